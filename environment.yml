@@ -12,6 +12,7 @@ dependencies:
   - mold=2
   - clang-tools=22
   - clangxx=22
+  - compiler-rt=22
   # Libraries
   - libgrpc=1.78
   - libprotobuf=6.33
@@ -30,6 +31,8 @@ dependencies:
   - zstd=1.5
   - libiconv=1.18
   - libedit=3.1
+  - libarrow=24
+  - libparquet=24
   # Tests, peers and Python linters
   - gtest=1.17
   - gmock=1.17
@@ -37,6 +40,10 @@ dependencies:
   - numpy=2.5
   - scipy=1.18
   - scikit-learn=1.9
+  - pandas=3.0
+  - pyarrow-core=24
+  - libarrow-dataset=24
+  - pytest-xdist=3
   - pytest=9
   - ruff=0.16
   - mypy=1.20

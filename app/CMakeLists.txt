@@ -11,3 +11,4 @@ set_source_files_properties(options.cc PROPERTIES
 add_executable(cuboid main.cc)
 target_link_libraries(cuboid PRIVATE cuboid_app)
 cuboid_enable_warnings(cuboid)
+cuboid_precompile(cuboid standard)

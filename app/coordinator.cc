@@ -24,9 +24,17 @@ int CountWorkerFolders(const Database& database) {
   return count;
 }
 
+// The workers on this machine mostly wait while a file is read or written, so it gets all of
+// theirs.
+int FileThreads(const Options& options) {
+  const int workers = std::max(options.workers.value_or(1), 1);
+  return WorkerOptionsFor({}, options, workers).threads * workers;
+}
+
 }  // namespace
 
-Coordinator::Coordinator(const Options& options) : database_(*options.data, options.replicas) {
+Coordinator::Coordinator(const Options& options)
+    : database_(*options.data, {options.replicas, FileThreads(options), options.file_roots}) {
   const int remembered = CountWorkerFolders(database_);
   if (!options.workers && remembered <= 1) {
     StartOwnWorker(options);
@@ -48,16 +56,17 @@ void Coordinator::StartOwnWorker(const Options& options) {
   own_worker_ = std::make_shared<Worker>(WorkerOptionsFor(WorkerFolder(database_, 0), options, 1));
   if (!own_worker_->identity()) own_worker_->Enroll(membership.Enroll());
   endpoint_.emplace(options.listen,
-                    std::vector{MakeClientService(database_), MakeMembershipService(membership),
+                    std::vector{MakeClientService(database_, options.role == Options::Role::kShell),
+                                MakeMembershipService(membership),
                                 MakeWorkerService(*own_worker_, own_worker_->memory())});
   const std::optional<Address>& address = endpoint_->address();
   membership.Admit(*own_worker_->identity(), address ? address->text() : "in-process", own_worker_);
 }
 
 void Coordinator::StartProcesses(const Options& options, int count) {
-  endpoint_.emplace(
-      options.listen.value_or(Address{"127.0.0.1", 0}),
-      std::vector{MakeClientService(database_), MakeMembershipService(database_.membership())});
+  endpoint_.emplace(options.listen.value_or(Address{"127.0.0.1", 0}),
+                    std::vector{MakeClientService(database_, options.role == Options::Role::kShell),
+                                MakeMembershipService(database_.membership())});
   for (int n = 0; n < count; ++n) {
     processes_.emplace_back(WorkerOptionsFor(WorkerFolder(database_, n), options, count),
                             *endpoint_->address());

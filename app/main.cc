@@ -1,6 +1,5 @@
 #include <csignal>
 #include <exception>
-#include <format>
 #include <iostream>
 #include <latch>
 #include <optional>
@@ -13,6 +12,7 @@
 #include "app/resources.h"
 #include "app/signal_watcher.h"
 #include "core/error.h"
+#include "core/format.h"
 #include "core/log.h"
 #include "core/temporary_folder.h"
 #include "core/text.h"
@@ -29,7 +29,7 @@ void Announce(const Endpoint& endpoint) {
 void LogGpus(WorkerLink& worker) {
   const WorkerStatus status = worker.Status();
   Log(LogLevel::kInfo,
-      std::format("worker {}'s GPUs: {}", status.identity.worker, status.gpus.Describe()));
+      Format("worker {}'s GPUs: {}", status.identity.worker, status.gpus.Describe()));
 }
 
 int ShellMain(Options options) {

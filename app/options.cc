@@ -2,12 +2,12 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <format>
 #include <iostream>
 #include <map>
 #include <ranges>
 #include <string>
 
+#include "core/format.h"
 #include "core/text.h"
 
 namespace cuboid {
@@ -25,7 +25,7 @@ CLI::Option* AddOption(CLI::App& command, const std::string& flag, const std::st
   const auto convert = [=](const std::string& text) {
     if (take(text)) return;
     throw CLI::ValidationError(
-        std::format("{} takes {}, not {}", flag, expected, Quoted(Printable(text))));
+        Format("{} takes {}, not {}", flag, expected, Quoted(Printable(text))));
   };
   return command.add_option_function<std::string>(flag, convert, help)->type_name(form);
 }
@@ -40,8 +40,7 @@ CLI::Option* AddAddress(CLI::App& command, const std::string& flag, const std::s
 template <typename Count>
 CLI::Option* AddCount(CLI::App& command, const std::string& flag, const std::string& help,
                       Count& count, int least, int most) {
-  return AddOption(command, flag, "N", help,
-                   std::format("a whole number from {} to {}", least, most),
+  return AddOption(command, flag, "N", help, Format("a whole number from {} to {}", least, most),
                    [&count, least, most](const std::string& text) {
                      count = ParseNumber<int>(text).value_or(least - 1);
                      return count >= least && count <= most;
@@ -52,6 +51,16 @@ CLI::Option* AddData(CLI::App& command, const std::string& help, Options& option
   return AddOption(command, "--data", "DIR", help, "a folder", [&options](const std::string& text) {
     return !options.data.emplace(text).empty();
   });
+}
+
+CLI::Option* AddFileRoot(CLI::App& command, Options& options) {
+  return AddOption(
+             command, "--file-root", "DIR", "Allow server: paths beneath this folder", "a folder",
+             [&options](const std::string& text) {
+               std::error_code failure;
+               return std::filesystem::is_directory(options.file_roots.emplace_back(text), failure);
+             })
+      ->trigger_on_parse();
 }
 
 bool TakeCards(const std::string& text, Options& options) {
@@ -122,8 +131,9 @@ void AddShellOptions(CLI::App& app, Options& options) {
   CLI::Option* data = AddData(app, "The database's folder. Without it, a temporary one", options);
   CLI::Option* workers = AddCount(app, "--workers", "Start this many worker processes",
                                   options.workers, 1, kMostWorkers);
+  CLI::Option* file_root = AddFileRoot(app, options);
   AddAddress(app, "--connect", "Use a running server", options.coordinator)
-      ->excludes(data, workers, memory, threads, gpus, gpu_memory);
+      ->excludes(data, workers, file_root, memory, threads, gpus, gpu_memory);
 }
 
 }  // namespace
@@ -144,6 +154,7 @@ std::variant<Options, int> ParseCommandLine(int argc, char** argv) {
   AddCount(server, "--replicas", "Store each matrix on this many workers", options.replicas, 1,
            kMostWorkers);
   AddResources(server, options);
+  AddFileRoot(server, options);
 
   CLI::App& worker = *app.add_subcommand("worker", "Add a worker to a server");
   AddData(worker, "The worker's own folder", options)->required();
@@ -163,9 +174,9 @@ std::variant<Options, int> ParseCommandLine(int argc, char** argv) {
       options.role = server.parsed() ? Options::Role::kServer : Options::Role::kWorker;
       if (!options.listen) options.listen = {"127.0.0.1", server.parsed() ? kDefaultPort : 0};
       if (!options.listen->is_loopback() && !insecure) {
-        throw CLI::ValidationError(std::format(
-            "anyone who can reach {} could read and change all data; --insecure allows that",
-            options.listen->text()));
+        throw CLI::ValidationError(
+            Format("anyone who can reach {} could read and change all data; --insecure allows that",
+                   options.listen->text()));
       }
     }
   } catch (const CLI::Success& help) {

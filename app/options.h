@@ -26,6 +26,7 @@ struct Options {
   gpu::Options gpus;
   bool use_gpus = true;
   int replicas = 1;
+  std::vector<std::filesystem::path> file_roots;
   std::optional<Address> listen;
   std::optional<Address> coordinator;  // to connect to, or to join
   std::optional<int> parent;           // the process id of the coordinator that started this worker

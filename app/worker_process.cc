@@ -10,13 +10,13 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <format>
 #include <iostream>
 #include <string>
 #include <system_error>
 #include <vector>
 
 #include "core/error.h"
+#include "core/format.h"
 
 namespace cuboid {
 namespace {
@@ -29,10 +29,10 @@ Error CannotStart(int cause) {
 std::vector<std::string> GpuFlags(const std::optional<gpu::Options>& gpus) {
   if (!gpus) return {"--gpus=none"};
   std::string cards;
-  for (const int card : gpus->cards) cards += std::format("{}{}", cards.empty() ? "" : ",", card);
+  for (const int card : gpus->cards) cards += Format("{}{}", cards.empty() ? "" : ",", card);
   std::vector<std::string> flags{"--gpus=" + (cards.empty() ? "all" : cards),
-                                 std::format("--gpu-sharing={}", gpus->sharing)};
-  if (gpus->memory_bytes) flags.push_back(std::format("--gpu-memory={}", *gpus->memory_bytes));
+                                 Format("--gpu-sharing={}", gpus->sharing)};
+  if (gpus->memory_bytes) flags.push_back(Format("--gpu-memory={}", *gpus->memory_bytes));
   return flags;
 }
 
@@ -67,9 +67,9 @@ WorkerProcess::WorkerProcess(const WorkerOptions& options, const Address& coordi
                                  "--data=" + folder_.string(),
                                  "--join=" + join.text(),
                                  "--listen=" + Address{coordinator.host, 0}.text(),
-                                 std::format("--memory={}", options.memory_bytes),
-                                 std::format("--threads={}", options.threads),
-                                 std::format("--parent={}", getpid())};
+                                 Format("--memory={}", options.memory_bytes),
+                                 Format("--threads={}", options.threads),
+                                 Format("--parent={}", getpid())};
   std::ranges::move(GpuFlags(options.gpus), std::back_inserter(words));
   if (!coordinator.is_loopback()) words.emplace_back("--insecure");
 
@@ -98,8 +98,7 @@ void WorkerProcess::AskToStop() const {
 void WorkerProcess::WaitUntilJoined() const {
   char byte = 0;
   if (TEMP_FAILURE_RETRY(read(output_, &byte, 1)) == 1) return;
-  throw Error(ErrorCode::kUnavailable,
-              std::format("the worker for {} did not start", folder_.string()));
+  throw Error(ErrorCode::kUnavailable, Format("the worker for {} did not start", folder_.string()));
 }
 
 void WorkerProcess::FollowParent(pid_t parent) {

@@ -11,24 +11,34 @@ cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH CUBOID_ROOT)
 # Abseil is prebuilt with NDEBUG, and the layout of its classes depends on it.
 add_compile_definitions(NDEBUG)
 # It is built by GCC too, which mangles the names of some templates as Clang did up to version 17.
-add_compile_options($<$<CXX_COMPILER_ID:Clang>:-fclang-abi-compat=17>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  add_compile_options(-fclang-abi-compat=17)
+endif()
 add_link_options(LINKER:--as-needed)
 
 find_package(Threads REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/Precompiled.cmake)
 
 function(cuboid_enable_warnings target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wnon-virtual-dtor -Wno-missing-field-initializers -Werror)
 endfunction()
 
-# cuboid_library(<folder> SOURCES <file>... [PUBLIC <library>...] [PRIVATE <library>...])
+# cuboid_library(<folder> SOURCES <file>... [PUBLIC <library>...] [PRIVATE <library>...]
+#                [OPTIONS <flag>...] [PRECOMPILE <set>])
 # makes the static library cuboid_<folder>.
 function(cuboid_library folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
+  set(arg_lists SOURCES PUBLIC PRIVATE OPTIONS)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" PRECOMPILE "${arg_lists}")
   add_library(cuboid_${folder} STATIC ${arg_SOURCES})
   target_include_directories(cuboid_${folder} PUBLIC ${CUBOID_ROOT})
   target_link_libraries(cuboid_${folder} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
   cuboid_enable_warnings(cuboid_${folder})
+  target_compile_options(cuboid_${folder} PRIVATE ${arg_OPTIONS})
+  if(NOT arg_PRECOMPILE)
+    set(arg_PRECOMPILE standard)
+  endif()
+  cuboid_precompile(cuboid_${folder} ${arg_PRECOMPILE})
 endfunction()
 
 # cuboid_test(<folder> SOURCES <file>... [LIBRARIES <library>...])
@@ -40,5 +50,8 @@ function(cuboid_test folder)
   target_link_libraries(${folder}_test PRIVATE cuboid_${folder} GTest::gmock_main ${arg_LIBRARIES})
   set_target_properties(${folder}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
   cuboid_enable_warnings(${folder}_test)
+  # Tests are quick to run and slow to optimize. Their reference loops round as the kernels do.
+  target_compile_options(${folder}_test PRIVATE -O1 -ffp-contract=off)
+  cuboid_precompile(${folder}_test gtest)
   add_test(NAME ${folder} COMMAND ${folder}_test)
 endfunction()

@@ -1,4 +1,4 @@
 cuboid_library(core
-  SOURCES block.cc check.cc cuboid_split.cc error.cc gpu_programs.cc labels.cc log.cc matrix.cc
-          memory_pool.cc subcuboid_split.cc task_cuboid.cc temporary_folder.cc text.cc thread_pool.cc
+  SOURCES block.cc check.cc cuboid_split.cc error.cc file_list.cc format.cc gpu_programs.cc
+          labels.cc log.cc matrix.cc memory_pool.cc subcuboid_split.cc task_cuboid.cc temporary_folder.cc text.cc thread_pool.cc
   PUBLIC Threads::Threads)

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <format>
 #include <new>
 
 #include "core/check.h"
 #include "core/error.h"
+#include "core/format.h"
 #include "core/geometry.h"
 #include "core/text.h"
 
@@ -79,8 +79,8 @@ void MemoryPool::Reserve(int64_t bytes) {
     lock.unlock();
     if (!reclaim_ || !reclaim_()) {
       throw Error(ErrorCode::kLimit,
-                  std::format("out of memory: {} more is needed, and {} of {} is in use",
-                              FormatBytes(bytes), FormatBytes(used), FormatBytes(limit_bytes_)),
+                  Format("out of memory: {} more is needed, and {} of {} is in use",
+                         FormatBytes(bytes), FormatBytes(used), FormatBytes(limit_bytes_)),
                   "raise --memory, or add workers");
     }
   }

@@ -2,20 +2,19 @@
 
 #include <cerrno>
 #include <cstdlib>
-#include <format>
 #include <string>
 #include <system_error>
 
 #include "core/error.h"
+#include "core/format.h"
 
 namespace cuboid {
 
 TemporaryFolder::TemporaryFolder(const std::filesystem::path& parent) {
   std::string name = parent / "cuboid-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) {
-    throw Error(ErrorCode::kStorage,
-                std::format("cannot create a folder in {}: {}", parent.string(),
-                            std::generic_category().message(errno)));
+    throw Error(ErrorCode::kStorage, Format("cannot create a folder in {}: {}", parent.string(),
+                                            std::generic_category().message(errno)));
   }
   path_ = name;
 }

@@ -5,9 +5,10 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
-#include <format>
 #include <utility>
 #include <vector>
+
+#include "core/format.h"
 
 namespace cuboid {
 namespace {
@@ -31,27 +32,35 @@ size_t EditDistance(std::string_view a, std::string_view b) {
   return d[a.size()][b.size()];
 }
 
+bool IsFormulaBehindApostrophes(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of('\''), text.size()));
+  if (text.empty() || std::string_view("=+-@\t\r").find(text[0]) == std::string_view::npos) {
+    return false;
+  }
+  return text[0] != '-' || text.find_first_not_of("0123456789.", 1) != std::string_view::npos;
+}
+
 }  // namespace
 
-std::string FormatShape(Shape shape) { return std::format("{}×{}", shape.rows, shape.cols); }
+std::string FormatShape(Shape shape) { return Format("{}×{}", shape.rows, shape.cols); }
 
 std::string FormatBytes(double bytes) {
   constexpr std::array kUnits = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
   size_t unit = 0;
   for (; bytes >= 999.5 && unit + 1 < kUnits.size(); ++unit) bytes /= 1000;
-  return std::format("{:.3g} {}", bytes, kUnits[unit]);
+  return Format("{:.3g} {}", bytes, kUnits[unit]);
 }
 
 std::string FormatNumber(double number) {
   if (std::isnan(number)) return "NaN";
   if (std::isinf(number)) return number > 0 ? "Infinity" : "-Infinity";
   // The shortest form of 100000 is 1e+05, which is no way to write a count.
-  if (std::abs(number) < 1e16 && number == std::trunc(number)) return std::format("{:.0f}", number);
-  return std::format("{}", number);
+  if (std::abs(number) < 1e16 && number == std::trunc(number)) return Format("{:.0f}", number);
+  return Format("{}", number);
 }
 
 std::string Counted(int64_t count, std::string_view noun) {
-  return std::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  return Format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::optional<int64_t> ParseBytes(std::string_view text) {
@@ -93,7 +102,7 @@ std::string Printable(std::string_view text) {
     const bool control = first < 0x20 || first == 0x7f ||
                          (length == 2 && first == 0xc2 && static_cast<uint8_t>(text[1]) < 0xa0);
     const bool escape = length == 0 || control;
-    printable += escape ? std::format("\\x{:02x}", first) : std::string(text.substr(0, length));
+    printable += escape ? Format("\\x{:02x}", first) : std::string(text.substr(0, length));
     text.remove_prefix(escape ? 1 : length);
   }
   return printable;
@@ -111,6 +120,15 @@ std::string Lowercase(std::string_view text) {
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
   }
   return lower;
+}
+
+// What only looks escaped is escaped too, so that every text comes back as it was.
+std::string EscapeFormula(std::string_view text) {
+  return (IsFormulaBehindApostrophes(text) ? "'" : "") + std::string(text);
+}
+
+std::string_view UnescapeFormula(std::string_view field) {
+  return field.starts_with('\'') && IsFormulaBehindApostrophes(field) ? field.substr(1) : field;
 }
 
 size_t Utf8CharacterLength(std::string_view text) {
@@ -143,7 +161,7 @@ std::string SuggestSpelling(std::string_view name, std::span<const std::string> 
       best_distance = distance;
     }
   }
-  return best != nullptr ? std::format("did you mean {}?", *best) : std::string();
+  return best != nullptr ? Format("did you mean {}?", *best) : std::string();
 }
 
 }  // namespace cuboid

@@ -40,6 +40,11 @@ std::string Printable(std::string_view text);
 std::string Abridged(std::string_view text, size_t bytes);
 std::string Lowercase(std::string_view text);
 
+// A spreadsheet runs a CSV field that starts with = + - @, a tab or a return, unless an apostrophe
+// comes first. These add that apostrophe and take it off again. Numbers need none.
+std::string EscapeFormula(std::string_view text);
+std::string_view UnescapeFormula(std::string_view field);
+
 // The length of the UTF-8 character at the start of `text`, or 0 if there is no valid one.
 size_t Utf8CharacterLength(std::string_view text);
 

@@ -6,12 +6,10 @@ cuboid_library(cpu
           paint.cc panel_kernels.cc panels.cc product.cc reduce.cc sampled_product.cc sparse_dense_product.cc
           sparse_product.cc speed.cc strassen_product.cc strip_kernels.cc
   PUBLIC cuboid_core
-  PRIVATE hwy::hwy ${OPENBLAS_LIBRARY})
-
-# Loops are vectorised, but no result changes: nothing is reordered, and nothing is fused unless
-# the source says so. Nobody reads errno or the floating-point exception flags.
-target_compile_options(cuboid_cpu PRIVATE
-  -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math)
+  PRIVATE hwy::hwy ${OPENBLAS_LIBRARY}
+  # Loops are vectorised, but no result changes: nothing is reordered, and nothing is fused unless
+  # the source says so. Nobody reads errno or the floating-point exception flags.
+  OPTIONS -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math)
 
 # The kernels keep vectors in arrays, which scalable vectors forbid, and use nothing that the other
 # targets named here add to their neighbours.

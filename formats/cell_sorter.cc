@@ -1,10 +1,10 @@
 #include "formats/cell_sorter.h"
 
 #include <algorithm>
-#include <format>
 #include <utility>
 
 #include "core/check.h"
+#include "core/format.h"
 #include "core/text.h"
 #include "formats/run_merge.h"
 
@@ -104,8 +104,8 @@ OpenedMatrix CellSorter::Finish(MatrixHeader header, Duplicates duplicates,
   header.kind = Kind::kSparse;
   header.stored_cells = all.cells();
   if (stated > header.stored_cells) {
-    understood_as += std::format("; {} {}", Counted(stated - header.stored_cells, "duplicate"),
-                                 duplicates == Duplicates::kSum ? "summed" : "merged");
+    understood_as += Format("; {} {}", Counted(stated - header.stored_cells, "duplicate"),
+                            duplicates == Duplicates::kSum ? "summed" : "merged");
   }
   return {std::make_unique<RunSource>(std::move(header), std::move(scratch_), std::move(all)),
           std::move(understood_as)};

@@ -8,10 +8,10 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <format>
 #include <new>
 #include <utility>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "formats/messages.h"
 
@@ -184,7 +184,7 @@ class Decompressor final : public ByteSource {
 
  private:
   [[noreturn]] void Fail(std::string_view state) const {
-    throw FileError(file_, std::format("the {} data is {}", compression_->name, state));
+    throw FileError(file_, Format("the {} data is {}", compression_->name, state));
   }
 
   MatrixFile file_;

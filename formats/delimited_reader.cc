@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
-#include <format>
 
+#include "core/format.h"
 #include "formats/delimited.h"
 #include "formats/messages.h"
 #include "formats/table.h"
@@ -45,7 +45,7 @@ bool IsTriplets(const Table& table) {
   if (HasOwnHeader(table)) return true;
   throw FileError(
       table.file(),
-      std::format("its {} columns could be a grid of values, or one cell a line", table.width()),
+      Format("its {} columns could be a grid of values, or one cell a line", table.width()),
       "say which: WITH (layout = 'grid') or WITH (layout = 'triplets')");
 }
 

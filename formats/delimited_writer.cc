@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <format>
 #include <vector>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "formats/delimited.h"
 #include "formats/dialect.h"
@@ -52,13 +52,13 @@ class DelimitedWriter {
       Warn(*file_, "without a header, the column labels are dropped");
     }
     if (header_->shape.empty()) {
-      Warn(*file_, std::format("a grid without cells does not record the shape {}",
-                               FormatShape(header_->shape)));
+      Warn(*file_, Format("a grid without cells does not record the shape {}",
+                          FormatShape(header_->shape)));
     }
   }
 
   void WriteTriplets(bool with_header) {
-    if (with_header) out_.Text(std::format("row{0}col{0}value\n", dialect_.delimiter));
+    if (with_header) out_.Text(Format("row{0}col{0}value\n", dialect_.delimiter));
     std::vector<bool> used_rows(header_->row_labels ? header_->shape.rows : 0);
     std::vector<bool> used_cols(header_->col_labels ? header_->shape.cols : 0);
     const auto write = [&](const Cell& cell) {
@@ -79,9 +79,9 @@ class DelimitedWriter {
     out_.Finish();
 
     if (!header_->row_labels && !header_->col_labels) {
-      Warn(*file_, std::format("the shape is dropped, and positions read back as labels; read the "
-                               "file WITH (index_base = 0, shape = '{}x{}') to restore both",
-                               header_->shape.rows, header_->shape.cols));
+      Warn(*file_, Format("the shape is dropped, and positions read back as labels; read the "
+                          "file WITH (index_base = 0, shape = '{}x{}') to restore both",
+                          header_->shape.rows, header_->shape.cols));
       return;
     }
     WarnOfAxis("row", header_->row_labels, used_rows);
@@ -140,14 +140,13 @@ class DelimitedWriter {
   void WarnOfAxis(std::string_view axis, const std::optional<Labels>& labels,
                   const std::vector<bool>& used) const {
     if (!labels) {
-      Warn(*file_, std::format("{0} positions read back as labels, without the empty {0}s", axis));
+      Warn(*file_, Format("{0} positions read back as labels, without the empty {0}s", axis));
       return;
     }
     if (const int64_t unused = std::ranges::count(used, false); unused > 0) {
-      Warn(*file_,
-           std::format("triplets leave out {} without a stored cell", Counted(unused, axis)));
+      Warn(*file_, Format("triplets leave out {} without a stored cell", Counted(unused, axis)));
     }
-    if (!IsSorted(*labels)) Warn(*file_, std::format("the {} labels read back sorted", axis));
+    if (!IsSorted(*labels)) Warn(*file_, Format("the {} labels read back sorted", axis));
   }
 
   MatrixSource* matrix_;
@@ -163,12 +162,11 @@ void WriteDelimited(MatrixSource& matrix, const MatrixFile& file, const char* us
   options.AllowOnly({"layout", "header", "delimiter", "decimal"}, "writing delimited text");
   const Dialect dialect{DelimiterOption(file).value_or(usual_delimiter),
                         DecimalOption(file).value_or('.')};
-  const std::string in_numbers = std::format("0123456789+-eNaInfity{}", dialect.decimal);
+  const std::string in_numbers = Format("0123456789+-eNaInfity{}", dialect.decimal);
   if (dialect.delimiter.find_first_of(in_numbers) != std::string::npos) {
-    throw Error(
-        ErrorCode::kArgument,
-        std::format("the delimiter {} can occur inside a number", Excerpt(dialect.delimiter)),
-        "choose another, as in WITH (delimiter = ';')");
+    throw Error(ErrorCode::kArgument,
+                Format("the delimiter {} can occur inside a number", Excerpt(dialect.delimiter)),
+                "choose another, as in WITH (delimiter = ';')");
   }
   const MatrixHeader& header = matrix.header();
   const bool sparse = header.kind == Kind::kSparse;

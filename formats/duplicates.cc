@@ -1,10 +1,10 @@
 #include "formats/duplicates.h"
 
-#include <format>
 #include <optional>
 #include <string>
 #include <utility>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "formats/cell_order.h"
 #include "formats/messages.h"
@@ -52,12 +52,12 @@ void DuplicateFolder::Settle() {
   const int64_t times = 1 + std::exchange(repeats_, 0);
   if (rule_ == Duplicates::kMean) cell.value /= static_cast<double>(times);
   if (rule_ != Duplicates::kError) return;
-  throw FileError(*file_,
-                  std::format("the cell at row {}, column {}{} is stated {} times",
-                              NameOnAxis(header_->row_labels, cell.row),
-                              NameOnAxis(header_->col_labels, cell.col),
-                              header_->row_labels ? "" : " (counting from 0)", times),
-                  "choose WITH (duplicates = 'sum'), 'last' or 'mean'");
+  throw FileError(
+      *file_,
+      Format("the cell at row {}, column {}{} is stated {} times",
+             NameOnAxis(header_->row_labels, cell.row), NameOnAxis(header_->col_labels, cell.col),
+             header_->row_labels ? "" : " (counting from 0)", times),
+      "choose WITH (duplicates = 'sum'), 'last' or 'mean'");
 }
 
 }  // namespace cuboid::formats

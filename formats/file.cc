@@ -6,10 +6,10 @@
 
 #include <cerrno>
 #include <cstdlib>
-#include <format>
 #include <string>
 #include <system_error>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "formats/messages.h"
 
@@ -97,11 +97,11 @@ std::FILE* File::OpenStream() const {
 void File::Fail(std::string_view action) const {
   const int cause = errno;
   const std::string reason = std::generic_category().message(cause);
-  if (mode_ != Mode::kScratch) throw FileError(file_, std::format("cannot {}: {}", action, reason));
+  if (mode_ != Mode::kScratch) throw FileError(file_, Format("cannot {}: {}", action, reason));
   const bool full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
   throw FileError(file_,
-                  std::format("cannot {} a scratch file in {}: {}", action,
-                              Printable(file_.path.parent_path().string()), reason),
+                  Format("cannot {} a scratch file in {}: {}", action,
+                         Printable(file_.path.parent_path().string()), reason),
                   full ? "make room on that disk; cells wait there on their way in or out" : "");
 }
 

@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <format>
 #include <utility>
 
+#include "core/format.h"
 #include "formats/id_table.h"
 #include "formats/messages.h"
 #include "formats/numbers.h"
@@ -135,8 +135,8 @@ std::optional<Labels> ColumnLabels(const Table& table, const std::vector<int64_t
     const int64_t known = names.size();
     if (names.Intern(name) == known) continue;
     throw LineError(table.file(), table.first_line(), "several columns are named " + Excerpt(name),
-                    std::format("labels must be unique; to read without them, say WITH (skip = {})",
-                                table.first_line()));
+                    Format("labels must be unique; to read without them, say WITH (skip = {})",
+                           table.first_line()));
   }
   return names.ToLabels();
 }
@@ -182,11 +182,10 @@ OpenedMatrix ReadGrid(const Table& table) {
   if (label_column) matrix.row_labels = row_ids.ToLabels();
 
   if (first_blank_row > 0) {
-    Warn(file,
-         std::format("rows of blanks, the first on line {}, are rows of NaN", first_blank_row));
+    Warn(file, Format("rows of blanks, the first on line {}, are rows of NaN", first_blank_row));
   }
   if (first_gap > 0 && table.width() == 1) {
-    Warn(file, std::format("lines without a value, such as line {}, are left out", first_gap));
+    Warn(file, Format("lines without a value, such as line {}, are left out", first_gap));
   }
   if (table.trailing_delimiter() && !header) Warn(file, "the last column is blank, and left out");
   return {std::move(values).Finish(std::move(matrix), Order::kRowMajor),

@@ -2,11 +2,11 @@
 
 #include <array>
 #include <cmath>
-#include <format>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "formats/compression.h"
 #include "formats/delimited.h"
@@ -21,30 +21,30 @@
 namespace cuboid::formats {
 namespace {
 
-struct Format {
+struct FileFormat {
   std::string_view name;  // also its extension
   OpenedMatrix (*read)(const MatrixFile&);
   void (*write)(MatrixSource&, const MatrixFile&);
 };
 
-constexpr Format kMtx = {"mtx", ReadMatrixMarket, WriteMatrixMarket};
-constexpr Format kCsv = {"csv", ReadDelimited, WriteCsv};
-constexpr Format kTsv = {"tsv", ReadDelimited, WriteTsv};
-constexpr Format kNpy = {"npy", ReadNpy, WriteNpy};
-constexpr Format kNpz = {"npz", ReadNpz, WriteNpz};
+constexpr FileFormat kMtx = {"mtx", ReadMatrixMarket, WriteMatrixMarket};
+constexpr FileFormat kCsv = {"csv", ReadDelimited, WriteCsv};
+constexpr FileFormat kTsv = {"tsv", ReadDelimited, WriteTsv};
+constexpr FileFormat kNpy = {"npy", ReadNpy, WriteNpy};
+constexpr FileFormat kNpz = {"npz", ReadNpz, WriteNpz};
 
 // By the `format` option, or else by the extension.
-std::optional<Format> NamedFormat(const MatrixFile& file) {
+std::optional<FileFormat> NamedFormat(const MatrixFile& file) {
   const auto chosen = Options(file).Choice("format", {"mtx", "csv", "tsv", "npy", "npz"});
   const std::string extension = chosen ? "." + *chosen : ContentExtension(file.name);
-  for (const Format& format : {kMtx, kCsv, kTsv, kNpy, kNpz}) {
-    if (extension == std::format(".{}", format.name)) return format;
+  for (const FileFormat& format : {kMtx, kCsv, kTsv, kNpy, kNpz}) {
+    if (extension == Format(".{}", format.name)) return format;
   }
   return std::nullopt;
 }
 
-Format FormatToRead(const MatrixFile& file) {
-  const Format named = NamedFormat(file).value_or(kCsv);
+FileFormat FormatToRead(const MatrixFile& file) {
+  const FileFormat named = NamedFormat(file).value_or(kCsv);
   if (Options(file).HasAny({"format"})) return named;
   const std::string start = OpenContent(file)->ReadString(16);
   if (start.empty()) throw FileError(file, "the file is empty");
@@ -60,7 +60,7 @@ Format FormatToRead(const MatrixFile& file) {
   }};
   for (const auto& [magic, name] : kForeign) {
     if (!start.starts_with(magic)) continue;
-    throw FileError(file, std::format("{} files are not supported", name),
+    throw FileError(file, Format("{} files are not supported", name),
                     "the formats are Matrix Market, delimited text, .npy and .npz");
   }
   return HasMatrixMarketBanner(OpenText(file)->ReadString(1024)) ? kMtx : named;
@@ -121,11 +121,11 @@ std::optional<ElementType> TypeOption(const MatrixFile& file) {
 
 std::string Described(const MatrixHeader& header) {
   std::string text =
-      std::format("{} {} {}", FormatShape(header.shape), NameOf(header.kind), NameOf(header.type));
+      Format("{} {} {}", FormatShape(header.shape), NameOf(header.kind), NameOf(header.type));
   if (header.kind == Kind::kSparse) text += ", " + Counted(header.stored_cells, "stored cell");
   const auto add_labels = [&](const std::optional<Labels>& labels, std::string_view axis) {
     if (!labels) return;
-    text += std::format(", {} {} labels", labels->are_strings() ? "string" : "integer", axis);
+    text += Format(", {} {} labels", labels->are_strings() ? "string" : "integer", axis);
   };
   add_labels(header.row_labels, "row");
   add_labels(header.col_labels, "column");
@@ -146,15 +146,15 @@ std::unique_ptr<MatrixSource> ReadMatrixFile(const MatrixFile& file) {
     source = std::make_unique<formats::Converted>(std::move(source), chosen.value_or(own), file);
   }
   if (file.notify) {
-    file.notify(std::format("read {}: {} ({})", Printable(file.name),
-                            formats::Described(source->header()), understood_as));
+    file.notify(Format("read {}: {} ({})", Printable(file.name),
+                       formats::Described(source->header()), understood_as));
   }
   return std::move(source);
 }
 
 void WriteMatrixFile(MatrixSource& matrix, const MatrixFile& file) {
   formats::Options(file).CheckSpelling();
-  const std::optional<formats::Format> format = formats::NamedFormat(file);
+  const std::optional<formats::FileFormat> format = formats::NamedFormat(file);
   if (!format) {
     throw formats::FileError(
         file, "the name tells no format that can be written",

@@ -8,12 +8,9 @@
 #include <variant>
 
 #include "core/matrix_source.h"
+#include "formats/files.h"
 
 namespace cuboid {
-
-// The `WITH (...)` list of a statement, by lower-case name. `std::monostate` is NULL.
-using FileOptionValue = std::variant<std::monostate, double, std::string>;
-using FileOptions = std::map<std::string, FileOptionValue>;
 
 struct MatrixFile {
   std::string name;            // as the user wrote it: for its extension, and for messages

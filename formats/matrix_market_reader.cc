@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
-#include <format>
 #include <string>
 #include <utility>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "formats/cell_sorter.h"
 #include "formats/line_reader.h"
@@ -29,7 +29,7 @@ class MatrixMarketReader {
     shape_.rows = TakeCount("the number of rows");
     shape_.cols = vector_ ? 1 : TakeCount("the number of columns");
     if (symmetry_ != Symmetry::kGeneral && shape_.rows != shape_.cols) {
-      Fail(std::format("a symmetric matrix must be square, not {}", FormatShape(shape_)));
+      Fail(Format("a symmetric matrix must be square, not {}", FormatShape(shape_)));
     }
     return coordinate_ ? ReadCoordinates() : ReadArray();
   }
@@ -56,8 +56,8 @@ class MatrixMarketReader {
     if (symmetry != "general") {
       symmetry_ = symmetry == "skew-symmetric" ? Symmetry::kSkew : Symmetry::kSymmetric;
     }
-    understood_as_ = std::format("Matrix Market {} {} {}", coordinate_ ? "coordinate" : "array",
-                                 field, symmetry);
+    understood_as_ =
+        Format("Matrix Market {} {} {}", coordinate_ ? "coordinate" : "array", field, symmetry);
   }
 
   OpenedMatrix ReadCoordinates() {
@@ -94,7 +94,7 @@ class MatrixMarketReader {
     Options(*file_).AllowOnly({"encoding"}, "a Matrix Market array");
     EndLine();
     if (shape_.area() > static_cast<double>(kMaxAxisLength)) {
-      Fail(std::format("no file can hold a {} array", FormatShape(shape_)));
+      Fail(Format("no file can hold a {} array", FormatShape(shape_)));
     }
     const int64_t n = shape_.rows;
     int64_t count = n * shape_.cols;
@@ -113,11 +113,11 @@ class MatrixMarketReader {
   template <typename Body>
   void ForEachEntry(int64_t count, const Body& take_entry) {
     for (int64_t n = 0; n < count; ++n) {
-      if (!NextLine()) Fail(std::format("the file ends after {} of its {} entries", n, count));
+      if (!NextLine()) Fail(Format("the file ends after {} of its {} entries", n, count));
       take_entry();
       EndLine();
     }
-    if (NextLine()) Fail(std::format("more entries than the {} that the size line states", count));
+    if (NextLine()) Fail(Format("more entries than the {} that the size line states", count));
   }
 
   // Moves to the next line that is neither blank nor a comment.
@@ -132,34 +132,33 @@ class MatrixMarketReader {
   void EndLine() const {
     const std::string_view extra = Trimmed(rest_);
     if (extra.empty() || extra.front() == '%') return;
-    Fail(std::format("unexpected {} at the end of the line", Excerpt(extra)));
+    Fail(Format("unexpected {} at the end of the line", Excerpt(extra)));
   }
 
   std::string_view Take(std::string_view what) {
     const std::string_view word = TakeWord(rest_);
-    if (word.empty()) Fail(std::format("the line ends before its {}", what));
+    if (word.empty()) Fail(Format("the line ends before its {}", what));
     return word;
   }
 
   std::string TakeKeyword(std::string_view what, std::initializer_list<std::string_view> known) {
     std::string word = Lowercase(Take(what));
     if (std::ranges::find(known, word) != known.end()) return word;
-    Fail(std::format("unknown {} {} in the banner", what, Excerpt(word)));
+    Fail(Format("unknown {} {} in the banner", what, Excerpt(word)));
   }
 
   int64_t TakeCount(std::string_view what) {
     const std::string_view word = TakeWord(rest_);
     const int64_t count = ParseInteger(word).value_or(-1);
     if (count >= 0 && count <= kMaxAxisLength) return count;
-    Fail(std::format("{} must be an integer from 0 to 2^62, not {}", what, Excerpt(word)));
+    Fail(Format("{} must be an integer from 0 to 2^62, not {}", what, Excerpt(word)));
   }
 
   int64_t TakeIndex(std::string_view axis, int64_t length) {
     const std::string_view word = Take(axis);
     const int64_t index = ParseInteger(word).value_or(0);
     if (index >= 1 && index <= length) return index - 1;
-    Fail(
-        std::format("the {} must be an integer from 1 to {}, not {}", axis, length, Excerpt(word)));
+    Fail(Format("the {} must be an integer from 1 to {}, not {}", axis, length, Excerpt(word)));
   }
 
   double TakeValue() {
@@ -168,12 +167,11 @@ class MatrixMarketReader {
     if (!value) Fail(WhyNoNumber(word));
     if (field_ != Entries::kInteger) return *value;
     if (*value != std::trunc(*value)) {
-      Fail(std::format("{} is not an integer, as the banner says it is", Excerpt(word)));
+      Fail(Format("{} is not an integer, as the banner says it is", Excerpt(word)));
     }
     if (std::abs(*value) >= 0x1p53 && !std::exchange(warned_of_rounding_, true)) {
-      Warn(*file_,
-           std::format("integers beyond 2^53, such as {} on line {}, are rounded to float64",
-                       Excerpt(word), lines_.line_number()));
+      Warn(*file_, Format("integers beyond 2^53, such as {} on line {}, are rounded to float64",
+                          Excerpt(word), lines_.line_number()));
     }
     return *value;
   }

@@ -1,5 +1,5 @@
-#include <format>
 
+#include "core/format.h"
 #include "formats/matrix_market.h"
 #include "formats/messages.h"
 #include "formats/options.h"
@@ -13,8 +13,8 @@ void WriteMatrixMarket(MatrixSource& matrix, const MatrixFile& file) {
   const MatrixHeader& header = matrix.header();
   TextWriter out(file);
   if (header.kind == Kind::kDense) {
-    out.Text(std::format("%%MatrixMarket matrix array real general\n{} {}\n", header.shape.rows,
-                         header.shape.cols));
+    out.Text(Format("%%MatrixMarket matrix array real general\n{} {}\n", header.shape.rows,
+                    header.shape.cols));
     ScanValues(matrix, Order::kColumnMajor, file, [&](std::span<const double> values) {
       for (const double value : values) {
         out.Number(value);
@@ -22,8 +22,8 @@ void WriteMatrixMarket(MatrixSource& matrix, const MatrixFile& file) {
       }
     });
   } else {
-    out.Text(std::format("%%MatrixMarket matrix coordinate real general\n{} {} {}\n",
-                         header.shape.rows, header.shape.cols, header.stored_cells));
+    out.Text(Format("%%MatrixMarket matrix coordinate real general\n{} {} {}\n", header.shape.rows,
+                    header.shape.cols, header.stored_cells));
     matrix.ScanCells([&](std::span<const Cell> cells) {
       for (const Cell& cell : cells) {
         out.Integer(cell.row + 1);

@@ -5,9 +5,9 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <format>
 #include <limits>
 
+#include "core/format.h"
 #include "core/geometry.h"
 #include "formats/line_reader.h"
 #include "formats/messages.h"
@@ -62,7 +62,7 @@ void DecodeIntegers(const Dtype& dtype, const char* raw, std::span<T> values) {
 // The header is a Python dictionary: {'descr': '<f8', 'fortran_order': False, 'shape': (3, 4), }.
 // Returns all that follows the key's colon.
 std::string_view ValueOf(std::string_view dictionary, std::string_view key) {
-  const size_t colon = dictionary.find(':', dictionary.find(std::format("'{}'", key)));
+  const size_t colon = dictionary.find(':', dictionary.find(Format("'{}'", key)));
   return colon == std::string_view::npos ? "" : Trimmed(dictionary.substr(colon + 1));
 }
 
@@ -74,7 +74,7 @@ std::optional<std::string_view> Enclosed(std::string_view text, char open, char 
 
 Dtype ParseDtype(std::string_view descr, const MatrixFile& file) {
   const auto refuse = [&](std::string_view elements) {
-    return FileError(file, std::format("the array holds {} ({})", elements, Excerpt(descr)),
+    return FileError(file, Format("the array holds {} ({})", elements, Excerpt(descr)),
                      "save real numbers, for instance with array.astype(float)");
   };
   Dtype dtype{.big_endian = descr.starts_with('>')};
@@ -112,8 +112,8 @@ std::optional<std::vector<int64_t>> ParseShape(std::string_view tuple) {
 
 std::string Dtype::Name() const {
   if (kind == 'b') return "bool";
-  if (kind == 'f') return std::format("float{}", 8 * bytes);
-  return std::format("{}int{}", kind == 'u' ? "u" : "", 8 * bytes);
+  if (kind == 'f') return Format("float{}", 8 * bytes);
+  return Format("{}int{}", kind == 'u' ? "u" : "", 8 * bytes);
 }
 
 void Dtype::Decode(const char* raw, std::span<double> values) const {
@@ -143,7 +143,7 @@ NpyHeader ReadNpyHeader(ByteSource& bytes, const MatrixFile& file) {
   }
   const auto version = static_cast<uint8_t>(take(2).front());
   if (version < 1 || version > 3) {
-    throw FileError(file, std::format("version {} of NumPy's format is not supported", version));
+    throw FileError(file, Format("version {} of NumPy's format is not supported", version));
   }
   const std::string size_bytes = take(version == 1 ? 2 : 4);
   uint32_t size = 0;
@@ -179,9 +179,9 @@ NpyHeader ReadNpyHeader(ByteSource& bytes, const MatrixFile& file) {
 
 std::string EncodeNpyHeader(std::string_view descr, std::span<const int64_t> shape) {
   std::string sides;
-  for (const int64_t side : shape) sides += std::format("{}, ", side);
+  for (const int64_t side : shape) sides += Format("{}, ", side);
   std::string dictionary =
-      std::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({})}}", descr, sides);
+      Format("{{'descr': '{}', 'fortran_order': False, 'shape': ({})}}", descr, sides);
   // Version 1.0, padded so that the elements are aligned.
   constexpr size_t kPrefixBytes = kNpyMagic.size() + 4;
   constexpr size_t kAlignment = 64;

@@ -1,8 +1,8 @@
-#include <format>
 #include <utility>
 #include <vector>
 
 #include "core/check.h"
+#include "core/format.h"
 #include "core/text.h"
 #include "formats/array_file.h"
 #include "formats/compression.h"
@@ -21,7 +21,7 @@ class NpySource final : public MatrixSource {
     if (array_.dtype.is_string()) throw FileError(file, "the array holds strings, not numbers");
     std::vector<int64_t> sides = array_.shape;
     if (sides.size() > 2) {
-      throw FileError(file, std::format("the array has {} dimensions, not 1 or 2", sides.size()),
+      throw FileError(file, Format("the array has {} dimensions, not 1 or 2", sides.size()),
                       "flatten it first, for instance with array.reshape(len(array), -1)");
     }
     sides.resize(2, 1);
@@ -30,13 +30,13 @@ class NpySource final : public MatrixSource {
     const int64_t needed = array_.count * array_.dtype.bytes;
     const int64_t present = bytes_->size() - array_.data_offset;
     if (present < needed) {
-      throw FileError(file, std::format("the file is cut short: its {} array takes {} bytes, and "
-                                        "only {} are there",
-                                        FormatShape(header_.shape), needed, present));
+      throw FileError(file, Format("the file is cut short: its {} array takes {} bytes, and "
+                                   "only {} are there",
+                                   FormatShape(header_.shape), needed, present));
     }
     if (present > needed) {
-      Warn(file, std::format("what follows the first array is ignored ({})",
-                             Counted(present - needed, "byte")));
+      Warn(file, Format("what follows the first array is ignored ({})",
+                        Counted(present - needed, "byte")));
     }
   }
 

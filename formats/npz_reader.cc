@@ -1,12 +1,12 @@
 #include <zip.h>
 
 #include <algorithm>
-#include <format>
 #include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "formats/cell_sorter.h"
 #include "formats/compression.h"
@@ -39,7 +39,7 @@ class Member final : public ByteSource {
   Member(zip_t* archive, const std::string& name, MatrixFile file)
       : file_(std::move(file)), member_(zip_fopen(archive, name.c_str(), 0), zip_fclose) {
     file_.name += ", " + name;
-    if (member_ == nullptr) Fail(std::format("cannot be read: {}", zip_strerror(archive)));
+    if (member_ == nullptr) Fail(Format("cannot be read: {}", zip_strerror(archive)));
     header_ = ReadNpyHeader(*this, file_);
     unread_ = header_.count;
   }
@@ -49,8 +49,7 @@ class Member final : public ByteSource {
 
   size_t Read(std::span<char> buffer) override {
     const int64_t count = zip_fread(member_.get(), buffer.data(), buffer.size());
-    if (count < 0)
-      Fail(std::format("the archive is damaged: {}", zip_file_strerror(member_.get())));
+    if (count < 0) Fail(Format("the archive is damaged: {}", zip_file_strerror(member_.get())));
     return count;
   }
 
@@ -93,7 +92,7 @@ class Elements {
 
   void ExpectSize(int64_t size) const {
     if (member_.size() == size) return;
-    member_.Fail(std::format("expected {}, found {}", Counted(size, "element"), member_.size()));
+    member_.Fail(Format("expected {}, found {}", Counted(size, "element"), member_.size()));
   }
 
   T Next() {
@@ -110,7 +109,7 @@ class Elements {
   T NextIn(Range range) {
     const T index = Next();
     if (range.Contains(index)) return index;
-    member_.Fail(std::format("{} lies outside {} to {}", index, range.begin, range.end - 1));
+    member_.Fail(Format("{} lies outside {} to {}", index, range.begin, range.end - 1));
   }
 
  private:
@@ -134,7 +133,7 @@ std::string ReadFormatName(zip_t* archive, const MatrixFile& file) {
   std::string name = member.ReadBatch();
   std::erase(name, '\0');  // what is left of UTF-32 is ASCII
   if (name == "csr" || name == "csc" || name == "coo") return name;
-  throw FileError(file, std::format("SciPy's {} format is not supported", Excerpt(name)),
+  throw FileError(file, Format("SciPy's {} format is not supported", Excerpt(name)),
                   "save matrix.tocsr() instead");
 }
 
@@ -142,8 +141,7 @@ Shape ReadShape(zip_t* archive, const MatrixFile& file) {
   Elements<int64_t> sides(archive, "shape.npy", file);
   if (sides.member().size() != 2) {
     throw FileError(
-        file,
-        std::format("the sparse array has {}, not 2", Counted(sides.member().size(), "dimension")),
+        file, Format("the sparse array has {}, not 2", Counted(sides.member().size(), "dimension")),
         "save array.reshape(array.shape[0], -1) instead");
   }
   constexpr Range kLengths{0, kMaxAxisLength + 1};
@@ -177,7 +175,7 @@ void ReadCompressed(zip_t* archive, Shape shape, bool by_row, Elements<double>& 
       cells.Add(by_row ? major : minor, by_row ? minor : major, data.Next());
     }
   }
-  if (n < count) offsets.member().Fail(std::format("it covers {} of the {} values", n, count));
+  if (n < count) offsets.member().Fail(Format("it covers {} of the {} values", n, count));
 }
 
 }  // namespace
@@ -200,7 +198,7 @@ OpenedMatrix ReadNpz(const MatrixFile& file) {
   if (data.rounded()) Warn(file, "integers beyond 2^53 are rounded to float64");
   const Dtype& dtype = data.member().dtype();
   return std::move(sorter).Finish({.shape = shape, .type = dtype.element_type()}, duplicates,
-                                  std::format("SciPy {} {}", format, dtype.Name()));
+                                  Format("SciPy {} {}", format, dtype.Name()));
 }
 
 }  // namespace cuboid::formats

@@ -1,13 +1,13 @@
 #include <zip.h>
 
 #include <algorithm>
-#include <format>
 #include <limits>
 #include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "core/format.h"
 #include "formats/compression.h"
 #include "formats/file.h"
 #include "formats/messages.h"
@@ -70,7 +70,7 @@ class ArchiveWriter {
 
  private:
   [[noreturn]] void Fail() const {
-    throw FileError(*file_, std::format("cannot write: {}", zip_strerror(archive_.get())));
+    throw FileError(*file_, Format("cannot write: {}", zip_strerror(archive_.get())));
   }
 
   const MatrixFile* file_;
@@ -80,7 +80,7 @@ class ArchiveWriter {
 template <typename Index, typename Value>
 void AddCells(MatrixSource& matrix, bool csr, const MatrixFile& file, ArchiveWriter& archive) {
   const MatrixHeader& header = matrix.header();
-  const std::string index_descr = std::format("<i{}", sizeof(Index));
+  const std::string index_descr = Format("<i{}", sizeof(Index));
   Array rows(file, index_descr, {csr ? header.shape.rows + 1 : header.stored_cells});
   Array cols(file, index_descr, {header.stored_cells});
   Array data(file, DescrOf(header.type), {header.stored_cells});

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 #include <utility>
 #include <vector>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "formats/messages.h"
 
@@ -45,7 +45,7 @@ void Options::AllowOnly(Names names, std::string_view subject) const {
   allowed.insert(allowed.end(), {"format", "type"});
   for (const auto& [name, value] : *values_) {
     if (std::ranges::find(allowed, name) != allowed.end()) continue;
-    throw Error(ErrorCode::kArgument, std::format("option {} does not apply to {}", name, subject),
+    throw Error(ErrorCode::kArgument, Format("option {} does not apply to {}", name, subject),
                 "those that do are " + Joined(allowed, " and "));
   }
 }
@@ -100,7 +100,7 @@ Error Options::Invalid(std::string_view name, std::string_view expected, std::st
   std::string given = "NULL";
   if (const auto* number = std::get_if<double>(value)) given = FormatNumber(*number);
   if (const auto* text = std::get_if<std::string>(value)) given = Excerpt(*text);
-  return {ErrorCode::kArgument, std::format("option {} must be {}, not {}", name, expected, given),
+  return {ErrorCode::kArgument, Format("option {} must be {}, not {}", name, expected, given),
           std::move(hint)};
 }
 

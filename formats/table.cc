@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 #include <limits>
 #include <map>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "formats/encoding.h"
 #include "formats/messages.h"
@@ -63,7 +63,7 @@ bool IsTitle(const SampledRecord& record) {
 }
 
 std::string SkipHint(int64_t line) {
-  return std::format("if the table starts on line {}, read it WITH (skip = {})", line, line - 1);
+  return Format("if the table starts on line {}, read it WITH (skip = {})", line, line - 1);
 }
 
 }  // namespace
@@ -82,9 +82,8 @@ Content Classify(std::string_view text, char decimal) {
 Table::Table(const MatrixFile& file) : file_(&file), dialect_(DetectDialect(file)) {
   const std::vector<SampledRecord> sample = Sample(Body(false), dialect_.decimal);
   if (sample.empty()) {
-    throw FileError(file, dialect_.skip == 0
-                              ? "the file holds no data"
-                              : std::format("no data follows line {}", dialect_.skip));
+    throw FileError(file, dialect_.skip == 0 ? "the file holds no data"
+                                             : Format("no data follows line {}", dialect_.skip));
   }
   const size_t width = CommonestWidth(sample);
   const auto regular = [&](const SampledRecord& record) { return record.fields.size() == width; };
@@ -105,11 +104,10 @@ Table::Table(const MatrixFile& file) : file_(&file), dialect_(DetectDialect(file
   }
   if (columns_.size() == width + 1 && columns_.back().first.empty()) columns_.pop_back();
   if (columns_.size() != width) {
-    throw LineError(
-        file, first_line_,
-        std::format("the line has {}, but most have {}, {}", Counted(std::ssize(columns_), "field"),
-                    width, dialect_.Described()),
-        SkipHint(model.line));
+    throw LineError(file, first_line_,
+                    Format("the line has {}, but most have {}, {}",
+                           Counted(std::ssize(columns_), "field"), width, dialect_.Described()),
+                    SkipHint(model.line));
   }
 
   const auto start = std::ranges::find_if_not(sample, IsTitle);
@@ -137,7 +135,7 @@ RecordReader Table::Body(bool header) const {
 
 int64_t Table::FindColumn(std::string_view name, bool header) const {
   if (!header) {
-    throw FileError(*file_, std::format("without a header, no column is named {}", Excerpt(name)),
+    throw FileError(*file_, Format("without a header, no column is named {}", Excerpt(name)),
                     "give its position from 0 instead");
   }
   const auto found = std::ranges::find(columns_, name, &Column::first);
@@ -166,16 +164,16 @@ std::optional<int64_t> Table::ColumnOption(std::string_view option, bool header)
   if (const auto* name = std::get_if<std::string>(value)) return FindColumn(*name, header);
   const std::optional<int64_t> position = options().Count(option);
   if (position < width()) return position;
-  throw options().Invalid(
-      option, std::format("a column's name, or its position from 0 to {}", width() - 1));
+  throw options().Invalid(option,
+                          Format("a column's name, or its position from 0 to {}", width() - 1));
 }
 
 void Table::CheckWidth(const RecordReader& record) const {
   const int64_t count = std::ssize(record.fields());
   if (count == width() || (count == width() + 1 && record.fields().back().text.empty())) return;
-  throw LineError(*file_, record.line(),
-                  std::format("expected {} {}, found {}", Counted(width(), "field"),
-                              dialect_.Described(), count));
+  throw LineError(
+      *file_, record.line(),
+      Format("expected {} {}, found {}", Counted(width(), "field"), dialect_.Described(), count));
 }
 
 double Table::Value(const RecordReader& record, int64_t column, bool header) const {
@@ -186,7 +184,7 @@ double Table::Value(const RecordReader& record, int64_t column, bool header) con
   const char other_mark = OtherMark(dialect_.decimal);
   std::string hint;
   if (ParseNumber(text, other_mark)) {
-    hint = std::format(
+    hint = Format(
         "if '{0}' is the decimal mark, read the file WITH (decimal = '{0}'); thousands separators "
         "must be removed",
         other_mark);
@@ -201,27 +199,27 @@ double Table::Value(const RecordReader& record, int64_t column, bool header) con
   }
   const std::string name = header ? Excerpt(columns_[column].first) : std::to_string(column);
   throw LineError(*file_, record.line(),
-                  std::format("in column {}, {}", name, WhyNoNumber(text, dialect_.decimal)), hint);
+                  Format("in column {}, {}", name, WhyNoNumber(text, dialect_.decimal)), hint);
 }
 
 void Table::CheckLabel(std::string_view label, int64_t line, int64_t column) const {
   if (label.empty()) {
     throw LineError(
-        *file_, line, std::format("column {} is blank, but must hold a label", column),
+        *file_, line, Format("column {} is blank, but must hold a label", column),
         line != first_line_
             ? ""
             : "if this line is not part of the table, pass over it with the option skip");
   }
   if (!IsUtf8(label)) {
-    throw LineError(*file_, line, std::format("the label {} is not valid UTF-8", Excerpt(label)),
+    throw LineError(*file_, line, Format("the label {} is not valid UTF-8", Excerpt(label)),
                     "name the file's encoding, as in WITH (encoding = 'cp1252')");
   }
 }
 
 std::string Table::Described(std::string_view layout, bool header,
                              const RecordReader& records) const {
-  std::string text = std::format("{} {}, {}", layout, dialect_.Described(),
-                                 header ? "with a header" : "no header");
+  std::string text =
+      Format("{} {}, {}", layout, dialect_.Described(), header ? "with a header" : "no header");
   if (dialect_.decimal == ',') text += ", decimal commas";
   if (records.comments() > 0) text += ", " + Counted(records.comments(), "comment line");
   return text;

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <format>
 #include <utility>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "formats/cell_sorter.h"
 #include "formats/id_table.h"
@@ -36,8 +36,8 @@ Roles FindRoles(const Table& table, bool header) {
     roles.value = table.ColumnOption("value", header);
   if (roles.row == roles.col || roles.value == roles.row || roles.value == roles.col) {
     throw FileError(table.file(),
-                    std::format("column {} is given two of the roles row, col and value",
-                                roles.row == roles.col ? roles.row : roles.value.value_or(0)),
+                    Format("column {} is given two of the roles row, col and value",
+                           roles.row == roles.col ? roles.row : roles.value.value_or(0)),
                     "by default they are the first three columns; give all three, with "
                     "value = NULL if every cell is 1");
   }
@@ -73,10 +73,9 @@ bool DetectHeader(const Table& table) {
   if (IsUsualName(row) && IsUsualName(col)) return true;
   if (!roles.value && std::ranges::any_of(table.columns(), NamesNumbers)) return true;
   if (!roles.value || (NamesNumbers(row) && NamesNumbers(col))) {
-    Warn(table.file(),
-         std::format("line {} is read as a cell; say WITH (header = true) if it names "
-                     "the columns, or header = false if it does not",
-                     table.first_line()));
+    Warn(table.file(), Format("line {} is read as a cell; say WITH (header = true) if it names "
+                              "the columns, or header = false if it does not",
+                              table.first_line()));
   }
   return false;
 }
@@ -124,8 +123,8 @@ class TripletReader {
     std::string understood_as =
         table_->Described(roles_.value ? "triplets" : "pairs", header_, records_);
     if (header_ || table_->width() > (roles_.value ? 3 : 2) || roles_.row != 0 || roles_.col != 1) {
-      understood_as += std::format("; row = {}, col = {}, value = {}", Name(roles_.row),
-                                   Name(roles_.col), roles_.value ? Name(*roles_.value) : "NULL");
+      understood_as += Format("; row = {}, col = {}, value = {}", Name(roles_.row),
+                              Name(roles_.col), roles_.value ? Name(*roles_.value) : "NULL");
     }
     return std::move(sorter).Finish(std::move(matrix), duplicates_, understood_as);
   }
@@ -195,8 +194,8 @@ class TripletReader {
     }
     throw LineError(
         table_->file(), records_.line(),
-        std::format("in column {}, {} is not a position from {} to {}", Name(column), Excerpt(id),
-                    base, length == kMaxAxisLength ? "2^62" : std::to_string(length - 1 + base)),
+        Format("in column {}, {} is not a position from {} to {}", Name(column), Excerpt(id), base,
+               length == kMaxAxisLength ? "2^62" : std::to_string(length - 1 + base)),
         "check index_base and shape; without them, ids are labels");
   }
 
@@ -206,7 +205,7 @@ class TripletReader {
     if (std::isnan(value) && !ParseNumber(records_.fields()[*roles_.value].text) &&
         !std::exchange(warned_of_missing_, true)) {
       Warn(table_->file(),
-           std::format("missing values, the first on line {}, are stored as NaN", records_.line()));
+           Format("missing values, the first on line {}, are stored as NaN", records_.line()));
     }
     return value;
   }
@@ -218,9 +217,9 @@ class TripletReader {
     constexpr std::array<std::string_view, 7> kNoRows = {"",    "col", "column", "target",
                                                          "dst", "to",  "value"};
     if (std::ranges::find(kNoRows, row) == kNoRows.end() && col != "value") return;
-    Warn(table_->file(), std::format("rows are taken from {} and columns from {}; the options row, "
-                                     "col and value choose others",
-                                     Name(roles_.row), Name(roles_.col)));
+    Warn(table_->file(), Format("rows are taken from {} and columns from {}; the options row, "
+                                "col and value choose others",
+                                Name(roles_.row), Name(roles_.col)));
   }
 
   // Ids such as 3.0 have passed through floating point, or are values in the wrong column.
@@ -234,8 +233,8 @@ class TripletReader {
     }
     if (example == nullptr) return;
     Warn(table_->file(),
-         std::format("the ids in column {} become strings, since {} is not a plain integer",
-                     Name(column), Excerpt(*example)));
+         Format("the ids in column {} become strings, since {} is not a plain integer",
+                Name(column), Excerpt(*example)));
   }
 
   std::string Name(int64_t column) const {

@@ -6,10 +6,10 @@
 #include <grpcpp/grpcpp.h>
 
 #include <chrono>
-#include <format>
 #include <mutex>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/text.h"
 
 namespace cuboid {
@@ -84,9 +84,9 @@ Endpoint::Endpoint(std::optional<Address> address,
   server_ = builder.BuildAndStart();
   if (!server_) {
     throw Error(ErrorCode::kUnavailable,
-                std::format("cannot listen on {}: the port is in use, or the address is not one "
-                            "of this machine's",
-                            requested));
+                Format("cannot listen on {}: the port is in use, or the address is not one "
+                       "of this machine's",
+                       requested));
   }
 }
 

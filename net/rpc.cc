@@ -1,6 +1,6 @@
 #include "net/rpc.h"
 
-#include <format>
+#include "core/format.h"
 
 namespace cuboid {
 
@@ -19,8 +19,7 @@ void ThrowIfFailed(const grpc::Status& status, std::string_view peer) {
       failure.ParseFromString(status.error_details())) {
     throw Error(static_cast<ErrorCode>(failure.code()), failure.message(), failure.hint());
   }
-  throw Error(ErrorCode::kUnavailable,
-              std::format("cannot reach {}: {}", peer, status.error_message()));
+  throw Error(ErrorCode::kUnavailable, Format("cannot reach {}: {}", peer, status.error_message()));
 }
 
 }  // namespace cuboid

@@ -1,7 +1,6 @@
 #include "net/worker_link.h"
 
-#include <format>
-
+#include "core/format.h"
 #include "core/text.h"
 
 namespace cuboid {
@@ -9,8 +8,8 @@ namespace cuboid {
 std::string GpuStatus::Describe() const {
   std::string text;
   for (const CardInfo& card : cards) {
-    text += std::format("{}{} with {}", text.empty() ? "" : ", ", card.name,
-                        FormatBytes(card.memory_bytes));
+    text +=
+        Format("{}{} with {}", text.empty() ? "" : ", ", card.name, FormatBytes(card.memory_bytes));
   }
   return cards.empty() ? "none: " + why_none : text;
 }

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <format>
 #include <utility>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/text.h"
 #include "optimizer/label_rules.h"
 
@@ -32,9 +32,8 @@ NodePtr MakeKeep(const NodePtr& operand, const NodePtr& mask, Environment& envir
   const Shape shape = operand->shape();
   const auto spreads = [](int64_t length, int64_t over) { return length == over || length == 1; };
   if (!spreads(mask->shape().rows, shape.rows) || !spreads(mask->shape().cols, shape.cols)) {
-    throw Error(ErrorCode::kShape,
-                std::format("the mask {} does not fit {}", DescribeWithShape(*mask),
-                            DescribeWithShape(*operand)));
+    throw Error(ErrorCode::kShape, Format("the mask {} does not fit {}", DescribeWithShape(*mask),
+                                          DescribeWithShape(*operand)));
   }
   NodePtr full_mask = mask;
   if (mask->shape() != shape) {
@@ -60,7 +59,7 @@ NodePtr Seal(Node node) {
   }
   if (node.depth > kMaxDepth) {
     throw Error(ErrorCode::kLimit,
-                std::format("the expression unfolds to more than {} levels", kMaxDepth),
+                Format("the expression unfolds to more than {} levels", kMaxDepth),
                 "compute it in steps with LET");
   }
   const double area = node.shape().area();
@@ -122,9 +121,9 @@ NodePtr MakeProduct(const NodePtr& left, const NodePtr& right, Environment& envi
   const int64_t inner = left->shape().cols;
   if (inner != right->shape().rows) {
     throw Error(ErrorCode::kShape,
-                std::format("cannot multiply {} by {}: {} against {}", DescribeWithShape(*left),
-                            DescribeWithShape(*right), Counted(inner, "column"),
-                            Counted(right->shape().rows, "row")),
+                Format("cannot multiply {} by {}: {} against {}", DescribeWithShape(*left),
+                       DescribeWithShape(*right), Counted(inner, "column"),
+                       Counted(right->shape().rows, "row")),
                 ProductHint(left, right));
   }
   MeetLabels(std::array{Axis{left.get(), false}, Axis{right.get(), true}}, inner, environment);
@@ -163,9 +162,9 @@ NodePtr MakeStack(bool horizontal, std::vector<NodePtr> parts, Environment& envi
     if (shared.back().length() != shared.front().length()) {
       const char* noun = horizontal ? "row" : "column";
       throw Error(ErrorCode::kShape,
-                  std::format("cannot stack {} and {}: {} against {}", DescribeWithShape(*parts[0]),
-                              DescribeWithShape(*part), Counted(shared.front().length(), noun),
-                              Counted(shared.back().length(), noun)));
+                  Format("cannot stack {} and {}: {} against {}", DescribeWithShape(*parts[0]),
+                         DescribeWithShape(*part), Counted(shared.front().length(), noun),
+                         Counted(shared.back().length(), noun)));
     }
     if (stacked.back().length() > kMaxAxisLength - length) {
       throw Error(ErrorCode::kLimit, "the stack would be longer than 2^62");

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <utility>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/text.h"
 #include "optimizer/algebra.h"
 #include "optimizer/cell_operators.h"
@@ -31,11 +31,11 @@ Error Misfit(CellOp op, const Axis& first, const Axis& second) {
     hint = "transpose one of them with .T";
   }
   const char* noun = first.is_rows ? "row" : "column";
-  return {ErrorCode::kShape,
-          std::format("cannot apply {} to {} and {}: {} against {}", NameOf(op),
-                      DescribeWithShape(a), DescribeWithShape(b), Counted(first.length(), noun),
-                      Counted(second.length(), noun)),
-          hint};
+  return {
+      ErrorCode::kShape,
+      Format("cannot apply {} to {} and {}: {} against {}", NameOf(op), DescribeWithShape(a),
+             DescribeWithShape(b), Counted(first.length(), noun), Counted(second.length(), noun)),
+      hint};
 }
 
 // The length of one axis of the result.

@@ -1,11 +1,11 @@
 #include "optimizer/binder.h"
 
 #include <algorithm>
-#include <format>
 #include <limits>
 #include <utility>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/overloaded.h"
 #include "core/text.h"
 #include "optimizer/algebra.h"
@@ -69,7 +69,7 @@ void RefuseKeywordByEquals(const syntax::Expression& argument, const Function& f
     return;
   }
   throw Error(ErrorCode::kSyntax, "an argument is named with =>, not with =",
-              std::format("write {} => ..., or put a comparison in parentheses", name->text))
+              Format("write {} => ..., or put a comparison in parentheses", name->text))
       .At(argument.position);
 }
 
@@ -103,8 +103,8 @@ Bound Binder::BindForm(const syntax::Name& name) {
 Bound Binder::BindForm(const syntax::Parameter& parameter) {
   const std::optional<Value> value = environment_.Parameter(parameter.name);
   if (!value) {
-    throw Error(ErrorCode::kName, std::format("the parameter ${} has no value", parameter.name),
-                std::format("pass it with --param {}=VALUE", parameter.name));
+    throw Error(ErrorCode::kName, Format("the parameter ${} has no value", parameter.name),
+                Format("pass it with --param {}=VALUE", parameter.name));
   }
   return FromValue(*value, "$" + parameter.name);
 }
@@ -116,8 +116,8 @@ Bound Binder::BindForm(const syntax::MatrixLiteral& literal) {
   for (const auto& row : literal.rows) {
     if (std::ssize(row) != cols) {
       const Error error(ErrorCode::kShape,
-                        std::format("this row of the matrix has {}, and the first has {}",
-                                    Counted(std::ssize(row), "cell"), cols));
+                        Format("this row of the matrix has {}, and the first has {}",
+                               Counted(std::ssize(row), "cell"), cols));
       throw row.empty() ? error : error.At(row.front()->begin);
     }
     for (const auto& cell : row) {
@@ -128,7 +128,7 @@ Bound Binder::BindForm(const syntax::MatrixLiteral& literal) {
 }
 
 NodePtr Binder::Operate(CellOp op, const std::vector<Term>& operands) {
-  const std::string role = std::format("an operand of {}", NameOf(op));
+  const std::string role = Format("an operand of {}", NameOf(op));
   if (IsComparison(op) && operands[0].is_string()) {
     const int order = operands[0].String(role).compare(operands[1].String(role));
     return MakeConstant(ApplyCellOp<double>(op, order, 0));

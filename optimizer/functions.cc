@@ -1,9 +1,9 @@
 #include "optimizer/functions.h"
 
 #include <algorithm>
-#include <format>
 #include <utility>
 
+#include "core/format.h"
 #include "core/text.h"
 
 namespace cuboid {
@@ -35,14 +35,14 @@ const Function& FindFunction(std::string_view name) {
   std::vector<std::string> names;
   for (const Function& function : AllFunctions()) names.push_back(function.name);
   const std::string suggestion = SuggestSpelling(name, names);
-  throw Error(ErrorCode::kName, std::format("there is no function named {}", name),
+  throw Error(ErrorCode::kName, Format("there is no function named {}", name),
               suggestion.empty() ? "SHOW FUNCTIONS lists them" : suggestion);
 }
 
 void Arguments::Add(const std::optional<syntax::Identifier>& name, Term term) {
   const auto refuse = [&](const std::string& message) {
     return Error(ErrorCode::kArgument, message,
-                 std::format("it is {}({})", function_.name, function_.Signature()))
+                 Format("it is {}({})", function_.name, function_.Signature()))
         .At(name ? name->position : term.position);
   };
   const auto& parameters = function_.parameters;
@@ -57,9 +57,9 @@ void Arguments::Add(const std::optional<syntax::Identifier>& name, Term term) {
     parameter = std::ranges::find(parameters, Lowercase(name->text), Lowercase);
   }
   if (parameter == parameters.end()) {
-    throw refuse(name ? std::format("{} has no argument named {}", function_.name, name->text)
-                      : std::format("{} takes at most {}", function_.name,
-                                    Counted(std::ssize(parameters), "argument")));
+    throw refuse(name ? Format("{} has no argument named {}", function_.name, name->text)
+                      : Format("{} takes at most {}", function_.name,
+                               Counted(std::ssize(parameters), "argument")));
   }
   if (named_.contains(*parameter)) throw refuse(Role(*parameter) + " is given twice");
   named_.emplace(*parameter, std::move(term));
@@ -74,7 +74,7 @@ const Term& Arguments::operator[](const std::string& parameter) const {
   const auto found = named_.find(parameter);
   if (found != named_.end()) return found->second;
   throw Error(ErrorCode::kArgument, Role(parameter) + " is missing",
-              std::format("it is {}({})", function_.name, function_.Signature()));
+              Format("it is {}({})", function_.name, function_.Signature()));
 }
 
 const NodePtr& Arguments::Numeric(const std::string& parameter) const {
@@ -101,13 +101,12 @@ std::vector<NodePtr> Arguments::Operands() const {
 }
 
 Error Arguments::Invalid(const std::string& parameter, std::string_view requirement) const {
-  const Error error(ErrorCode::kArgument,
-                    std::format("{} must be {}", Role(parameter), requirement));
+  const Error error(ErrorCode::kArgument, Format("{} must be {}", Role(parameter), requirement));
   return Has(parameter) ? error.At((*this)[parameter].position) : error;
 }
 
 std::string Arguments::Role(const std::string& parameter) const {
-  return std::format("the argument {} of {}", parameter, function_.name);
+  return Format("the argument {} of {}", parameter, function_.name);
 }
 
 }  // namespace cuboid

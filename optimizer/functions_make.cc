@@ -1,6 +1,6 @@
 #include <cmath>
-#include <format>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "optimizer/algebra.h"
 #include "optimizer/functions.h"
@@ -12,7 +12,7 @@ using Formula = Generator::Formula;
 
 int64_t Length(const Arguments& arguments, const std::string& parameter) {
   const int64_t length = arguments.Integer(parameter);
-  if (length < 0) throw arguments.Invalid(parameter, std::format("0 or more, not {}", length));
+  if (length < 0) throw arguments.Invalid(parameter, Format("0 or more, not {}", length));
   return length;
 }
 

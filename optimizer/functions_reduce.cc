@@ -1,6 +1,6 @@
-#include <format>
 #include <limits>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "optimizer/algebra.h"
 #include "optimizer/functions.h"
@@ -15,7 +15,7 @@ Lanes LanesOf(const Arguments& arguments) {
   const int64_t axis = arguments.Integer("axis");
   if (axis == 0 || axis == -2) return Lanes::kColumns;
   if (axis == 1 || axis == -1) return Lanes::kRows;
-  throw arguments.Invalid("axis", std::format("0 or 1, not {}", axis));
+  throw arguments.Invalid("axis", Format("0 or 1, not {}", axis));
 }
 
 NodePtr MaskOf(const Arguments& arguments) {
@@ -38,7 +38,7 @@ Function Extreme(const char* name, ReduceOp op) {
             if (arguments.Has("axis") && arguments.Numeric("A")->is_number) {
               throw Error(
                   ErrorCode::kArgument,
-                  std::format("the second argument of {} is an axis, and a number has none", name),
+                  Format("the second argument of {} is an axis, and a number has none", name),
                   "greatest(a, b) and least(a, b) compare two values");
             }
             NodePtr result = Reduce(op, arguments);
@@ -46,8 +46,8 @@ Function Extreme(const char* name, ReduceOp op) {
             const Node& operand = *arguments.Numeric("A");
             if ((lanes != Lanes::kRows && operand.shape().rows == 0) ||
                 (lanes != Lanes::kColumns && operand.shape().cols == 0)) {
-              throw Error(ErrorCode::kShape, std::format("cannot take the {} of {}: it is empty",
-                                                         name, DescribeWithShape(operand)));
+              throw Error(ErrorCode::kShape, Format("cannot take the {} of {}: it is empty", name,
+                                                    DescribeWithShape(operand)));
             }
             return result;
           }};
@@ -65,7 +65,7 @@ NodePtr Cumsum(const Arguments& arguments) {
   if (lanes == Lanes::kWhole) {
     if (!IsVector(*operand)) {
       throw Error(ErrorCode::kArgument,
-                  std::format("cumsum of {} needs an axis", DescribeWithShape(*operand)),
+                  Format("cumsum of {} needs an axis", DescribeWithShape(*operand)),
                   "axis => 0 runs down each column, and axis => 1 along each row");
     }
     lanes = operand->shape().cols == 1 ? Lanes::kColumns : Lanes::kRows;
@@ -90,7 +90,7 @@ NodePtr Norm(const Arguments& arguments) {
     // For a matrix NumPy means an operator norm by these, which is something else.
     if (lanes == Lanes::kWhole && !IsVector(*operand)) {
       throw arguments.Invalid(
-          "ord", std::format("'fro' for {}, unless there is an axis", DescribeWithShape(*operand)));
+          "ord", Format("'fro' for {}, unless there is an axis", DescribeWithShape(*operand)));
     }
   }
   const auto reduce = [&](ReduceOp op, const NodePtr& cells) {

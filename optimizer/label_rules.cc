@@ -1,9 +1,9 @@
 #include "optimizer/label_rules.h"
 
 #include <algorithm>
-#include <format>
 
 #include "core/error.h"
+#include "core/format.h"
 
 namespace cuboid {
 namespace {
@@ -14,14 +14,12 @@ Error Mismatch(const Axis& first, const Axis& second, Environment& environment) 
   int64_t at = 0;
   while (at + 1 < a->size() && (*a)[at] == (*b)[at]) ++at;
   const auto name = [](const Axis& axis) {
-    return std::format("the {} of {}", axis.is_rows ? "rows" : "columns",
-                       DescribeWithShape(*axis.node));
+    return Format("the {} of {}", axis.is_rows ? "rows" : "columns", DescribeWithShape(*axis.node));
   };
-  return {
-      ErrorCode::kShape,
-      std::format("{} and {} have different labels: position {} is {} in one and {} in the other",
-                  name(first), name(second), at, Spelled((*a)[at]), Spelled((*b)[at])),
-      "axes that meet must align label for label; unlabel(A) matches by position instead"};
+  return {ErrorCode::kShape,
+          Format("{} and {} have different labels: position {} is {} in one and {} in the other",
+                 name(first), name(second), at, Spelled((*a)[at]), Spelled((*b)[at])),
+          "axes that meet must align label for label; unlabel(A) matches by position instead"};
 }
 
 }  // namespace

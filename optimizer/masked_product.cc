@@ -1,8 +1,8 @@
 // V * (W @ H) and its kin: the product is computed only where the sparse V has cells.
 
-#include <format>
 #include <utility>
 
+#include "core/format.h"
 #include "optimizer/algebra.h"
 #include "optimizer/lowering.h"
 #include "optimizer/stage_layout.h"
@@ -38,17 +38,16 @@ View Lowering::Sampled(const NodePtr& product, const NodePtr& mask) {
   const ElementType element = product->type.element;
   // Stored as a matrix of its own, so that it is transposed once and not for every tile.
   const NodePtr right = made_.emplace_back(MakeTranspose(product->operands[1]));
-  Stage stage{
-      .description = std::format("{} at the cells of {}", Describe(*product), Describe(*mask)),
-      .shape = product->shape(),
+  Stage stage{.description = Format("{} at the cells of {}", Describe(*product), Describe(*mask)),
+              .shape = product->shape(),
 
-      .program = {{ReadStep{0, Kind::kSparse, mask->type.element},
-                   ReadStep{1, Kind::kDense, element}, ReadStep{2, Kind::kDense, element},
-                   SampleStep{0, 1, 2}}},
-      .inputs = {{ViewOf(mask), Role::kTile},
-                 {ViewOf(product->operands[0]), Role::kRowsByRows},
-                 {Whole(Materialize(right)), Role::kRowsByColumns}},
-      .support = {.everywhere = false, .inputs = {0}}};
+              .program = {{ReadStep{0, Kind::kSparse, mask->type.element},
+                           ReadStep{1, Kind::kDense, element}, ReadStep{2, Kind::kDense, element},
+                           SampleStep{0, 1, 2}}},
+              .inputs = {{ViewOf(mask), Role::kTile},
+                         {ViewOf(product->operands[0]), Role::kRowsByRows},
+                         {Whole(Materialize(right)), Role::kRowsByColumns}},
+              .support = {.everywhere = false, .inputs = {0}}};
   LayOutSparse(stage, mask->cells, slots(), context_);
   for (int64_t* side : {&stage.tile.rows, &stage.tile.cols}) {
     while (static_cast<double>(*side) > AffordableRows(*product, context_)) *side /= 2;

@@ -1,11 +1,11 @@
 #include "optimizer/multiply_method.h"
 
 #include <algorithm>
-#include <format>
 #include <tuple>
 #include <utility>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/text.h"
 #include "optimizer/methods/methods.h"
 #include "optimizer/stage_tiles.h"
@@ -93,7 +93,7 @@ Schedule ForcedCorner(MultiplyMethod method, const ProductSpace& space) {
   if (needed > available) {
     throw Error(
         ErrorCode::kLimit,
-        std::format(
+        Format(
             "one task of a product of {} by {} needs {} of memory under '{}', and a worker has {}",
             FormatBytes(size.a), FormatBytes(size.b), FormatBytes(needed), NameOf(method),
             FormatBytes(available)),

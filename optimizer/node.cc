@@ -1,9 +1,9 @@
 #include "optimizer/node.h"
 
 #include <array>
-#include <format>
 #include <string_view>
 
+#include "core/format.h"
 #include "core/overloaded.h"
 #include "core/text.h"
 #include "optimizer/cell_operators.h"
@@ -32,35 +32,35 @@ std::string Call(std::string_view name, const Node& node, int levels, std::strin
     arguments += n == 0 ? "" : ", ";
     arguments += n == kOperandsShown ? "…" : Spell(*node.operands[n], levels);
   }
-  return std::format("{}({}{})", name, arguments, more);
+  return Format("{}({}{})", name, arguments, more);
 }
 
 std::string SpellCell(CellOp op, const Node& node, int levels) {
   if (IsFunction(op)) return Call(NameOf(op), node, levels);
   const auto operand = [&](size_t n) { return Enclosed(*node.operands[n], levels); };
   if (op == CellOp::kSelect) {
-    return std::format("CASE WHEN {} THEN {} ELSE {} END", operand(0), operand(1), operand(2));
+    return Format("CASE WHEN {} THEN {} ELSE {} END", operand(0), operand(1), operand(2));
   }
-  if (ArityOf(op) == 2) return std::format("{} {} {}", operand(0), NameOf(op), operand(1));
-  return std::format("{}{}{}", NameOf(op), op == CellOp::kNot ? " " : "", operand(0));
+  if (ArityOf(op) == 2) return Format("{} {} {}", operand(0), NameOf(op), operand(1));
+  return Format("{}{}{}", NameOf(op), op == CellOp::kNot ? " " : "", operand(0));
 }
 
 std::string SpellGenerator(const Generator& generator) {
   const auto [rows, cols] = generator.shape;
   switch (generator.formula) {
     case Generator::Formula::kZeros:
-      return std::format("zeros({}, {})", rows, cols);
+      return Format("zeros({}, {})", rows, cols);
     case Generator::Formula::kOnes:
-      return std::format("ones({}, {})", rows, cols);
+      return Format("ones({}, {})", rows, cols);
     case Generator::Formula::kEye:
-      return std::format("eye({})", rows);
+      return Format("eye({})", rows);
     case Generator::Formula::kArange:
-      return std::format("arange({})", rows);
+      return Format("arange({})", rows);
     case Generator::Formula::kUniform:
     case Generator::Formula::kSparseUniform:
-      return std::format("rand({}, {})", rows, cols);
+      return Format("rand({}, {})", rows, cols);
     case Generator::Formula::kNormal:
-      return std::format("randn({}, {})", rows, cols);
+      return Format("randn({}, {})", rows, cols);
     case Generator::Formula::kLiteral:
       break;
   }
@@ -90,8 +90,8 @@ std::string Spell(const Node& node, int levels) {
           [&](const op::Transpose&) { return operand(0) + ".T"; },
           [&](const op::Slice& slice) {
             const auto [rows, cols] = slice.window;
-            return std::format("{}[{}:{}, {}:{}]", operand(0), rows.begin, rows.end, cols.begin,
-                               cols.end);
+            return Format("{}[{}:{}, {}:{}]", operand(0), rows.begin, rows.end, cols.begin,
+                          cols.end);
           },
           [&](const op::Stack& stack) {
             return Call(stack.horizontal ? "hstack" : "vstack", node, below);
@@ -100,7 +100,7 @@ std::string Spell(const Node& node, int levels) {
             if (node.type.element == node.operands[0]->type.element) {
               return Call(NameOf(node.type.kind), node, below);
             }
-            return Call("CAST", node, below, std::format(" AS {}", NameOf(node.type.element)));
+            return Call("CAST", node, below, Format(" AS {}", NameOf(node.type.element)));
           },
           [&](const op::Keep&) { return operand(0) + ", mask => " + operand(1); },
           [&](const op::Reduce& reduce) {
@@ -136,7 +136,7 @@ const Reduction* PlainSum(const Node& node) {
 std::string Describe(const Node& node) { return Spell(node, kLevelsShown); }
 
 std::string DescribeWithShape(const Node& node) {
-  return std::format("{} ({})", Describe(node), FormatShape(node.shape()));
+  return Format("{} ({})", Describe(node), FormatShape(node.shape()));
 }
 
 }  // namespace cuboid

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <format>
 #include <utility>
 
 #include "core/check.h"
+#include "core/format.h"
 #include "optimizer/layout.h"
 #include "optimizer/lowering.h"
 #include "optimizer/methods/product_space.h"
@@ -84,7 +84,7 @@ std::optional<View> Lowering::InOnePass(const NodePtr& product) {
   const int32_t input = builder.AddInput(rows_of_x, StageInput::Role::kRowsByRows);
   Stage stage = std::move(builder).Finish(ProjectSink{input, forward->operands[0]->type.kind});
   CUBOID_CHECK(stage.tile.cols == width);
-  stage.description = std::format("partial products of {}, in one pass", Describe(*product));
+  stage.description = Format("partial products of {}, in one pass", Describe(*product));
   const Blocking blocking = DenseBlocking(product->shape(), context_);
   partials_[product.get()] =
       AddStage(std::move(stage), {Describe(*product), product->type, blocking});

@@ -1,11 +1,11 @@
 #include "optimizer/placement.h"
 
 #include <algorithm>
-#include <format>
 #include <map>
 #include <optional>
 #include <utility>
 
+#include "core/format.h"
 #include "core/text.h"
 
 namespace cuboid {
@@ -123,10 +123,10 @@ std::string DescribePlacement(const Matrix& matrix, const Cluster& cluster) {
     return "in parts";
   const auto& [rows, cols, owners, hashed] = PlacementOf(matrix, cluster);
   if (hashed) return "by hash";
-  if (owners.size() == 1) return std::format("on worker {}", owners.front());
+  if (owners.size() == 1) return Format("on worker {}", owners.front());
   if (cols.size() == 1) return "by rows";
   if (rows.size() == 1) return "by columns";
-  return std::format("on a {} grid", FormatShape({rows.size(), cols.size()}));
+  return Format("on a {} grid", FormatShape({rows.size(), cols.size()}));
 }
 
 Placement PlaceNew(const Newcomer& matrix, const PlanContext& context) {

@@ -1,9 +1,9 @@
 // How a product is tiled, and how its schedule is chosen by trying the candidates in the simulator.
 
 #include <algorithm>
-#include <format>
 #include <utility>
 
+#include "core/format.h"
 #include "core/strassen.h"
 #include "optimizer/layout.h"
 #include "optimizer/lowering.h"
@@ -117,9 +117,8 @@ Stage ProductStage(const ProductDraft& draft) {
   const Node& product = *draft.planned.node;
   const int64_t parts = draft.schedule().split().r;
 
-  return {.description = parts > 1
-                             ? std::format("{} partial products of {}", parts, Describe(product))
-                             : Describe(product),
+  return {.description = parts > 1 ? Format("{} partial products of {}", parts, Describe(product))
+                                   : Describe(product),
           .shape = product.shape(),
           .tile = draft.tile,
           .program = {{draft.StepFor(0, 1)}, EmitSink{draft.symmetric}},

@@ -1,10 +1,10 @@
 #include "optimizer/room.h"
 
 #include <algorithm>
-#include <format>
 #include <set>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/text.h"
 
 namespace cuboid {
@@ -20,9 +20,9 @@ void RequireRoom(const std::string& what, double bytes, bool estimated,
   const double disk = context.disk_bytes();
   if (bytes <= memory + disk) return;
   throw Error(ErrorCode::kLimit,
-              std::format("{} needs {}{}, and the workers have {} of memory and {} of disk", what,
-                          estimated ? "an estimated " : "", FormatBytes(bytes), FormatBytes(memory),
-                          FormatBytes(disk)));
+              Format("{} needs {}{}, and the workers have {} of memory and {} of disk", what,
+                     estimated ? "an estimated " : "", FormatBytes(bytes), FormatBytes(memory),
+                     FormatBytes(disk)));
 }
 
 double BytesOn(WorkerId worker, const Matrix& matrix) {
@@ -77,11 +77,10 @@ void RequireMemoryFor(const Stage& stage, const PlanContext& context) {
     if (footprint.least_bytes <= static_cast<double>(memory)) continue;
     const bool forced =
         settings.method != MultiplyMethod::kAuto || settings.split || settings.block_size;
-    throw Error(
-        ErrorCode::kLimit,
-        std::format("one task of {} needs {} of memory, and worker {} has {}", stage.description,
-                    FormatBytes(footprint.least_bytes), id, FormatBytes(memory)),
-        forced ? "SET multiply_method, cuboid and block_size to 'auto'" : "raise --memory");
+    throw Error(ErrorCode::kLimit,
+                Format("one task of {} needs {} of memory, and worker {} has {}", stage.description,
+                       FormatBytes(footprint.least_bytes), id, FormatBytes(memory)),
+                forced ? "SET multiply_method, cuboid and block_size to 'auto'" : "raise --memory");
   }
 }
 

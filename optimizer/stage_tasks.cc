@@ -1,11 +1,11 @@
 #include "optimizer/stage_tasks.h"
 
 #include <algorithm>
-#include <format>
 #include <tuple>
 #include <utility>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/hash.h"
 
 #include "optimizer/stage_tiles.h"
@@ -208,10 +208,9 @@ WorkerId ChooseHolder(const PlacedObject& object, std::optional<WorkerId> prefer
   const auto up =
       std::ranges::find_first_of(object.holders, cluster.workers, {}, {}, &Cluster::Member::id);
   if (up != object.holders.end()) return *up;
-  throw Error(
-      ErrorCode::kUnavailable,
-      std::format("part of {} is on worker {}, which is down", owner, object.holders.front()),
-      "start that worker again; SHOW WORKERS lists them");
+  throw Error(ErrorCode::kUnavailable,
+              Format("part of {} is on worker {}, which is down", owner, object.holders.front()),
+              "start that worker again; SHOW WORKERS lists them");
 }
 
 }  // namespace cuboid

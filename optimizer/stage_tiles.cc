@@ -1,12 +1,12 @@
 #include "optimizer/stage_tiles.h"
 
 #include <algorithm>
-#include <format>
 #include <map>
 #include <set>
 #include <utility>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/text.h"
 
 namespace cuboid {
@@ -107,9 +107,8 @@ void CheckPieceCount(std::string_view what, Shape shape, double count) {
   if (count <= kMostTiles) return;
   throw Error(
       ErrorCode::kLimit,
-      std::format(
-          "{} ({}) is too large: it would be computed in {:.3g} pieces, and the limit is {}", what,
-          FormatShape(shape), count, FormatNumber(kMostTiles)));
+      Format("{} ({}) is too large: it would be computed in {:.3g} pieces, and the limit is {}",
+             what, FormatShape(shape), count, FormatNumber(kMostTiles)));
 }
 
 }  // namespace cuboid

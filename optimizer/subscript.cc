@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/text.h"
 
 namespace cuboid {
@@ -24,8 +24,8 @@ std::optional<int64_t> WrittenInteger(const syntax::Expression& expression) {
 Range SelectLabel(const Axis& axis, const Label& label, Environment& environment) {
   if (!axis.labels()) {
     throw Error(ErrorCode::kName,
-                std::format("the {}s of {} have no labels, so none is {}", Noun(axis),
-                            DescribeWithShape(*axis.node), Spelled(label)),
+                Format("the {}s of {} have no labels, so none is {}", Noun(axis),
+                       DescribeWithShape(*axis.node), Spelled(label)),
                 "select by position, from 0");
   }
   if (const auto position = environment.FetchLabels(*axis.labels())->Find(label)) {
@@ -37,8 +37,8 @@ Range SelectLabel(const Axis& axis, const Label& label, Environment& environment
                                       : "its labels are integers: write LABEL and the number";
   }
   throw Error(ErrorCode::kName,
-              std::format("{} has no {} with the label {}", DescribeWithShape(*axis.node),
-                          Noun(axis), Spelled(label)),
+              Format("{} has no {} with the label {}", DescribeWithShape(*axis.node), Noun(axis),
+                     Spelled(label)),
               hint);
 }
 
@@ -46,21 +46,21 @@ Range SelectPosition(const Axis& axis, int64_t position) {
   if (axis.labels() && !axis.labels()->are_strings) {
     const auto spelled = [&](const std::string& selector) {
       const std::string name = Describe(*axis.node);
-      return axis.is_rows ? std::format("{}[{}, :]", name, selector)
-                          : std::format("{}[:, {}]", name, selector);
+      return axis.is_rows ? Format("{}[{}, :]", name, selector)
+                          : Format("{}[:, {}]", name, selector);
     };
     const std::string end = position == -1 ? "" : std::to_string(position + 1);
-    throw Error(ErrorCode::kArgument,
-                std::format("the {}s of {} have integer labels, so {} may be a label or a position",
-                            Noun(axis), Describe(*axis.node), position),
-                std::format("write {} for the label, or {} for the position",
-                            spelled(std::format("LABEL {}", position)),
-                            spelled(std::format("{}:{}", position, end))));
+    throw Error(
+        ErrorCode::kArgument,
+        Format("the {}s of {} have integer labels, so {} may be a label or a position", Noun(axis),
+               Describe(*axis.node), position),
+        Format("write {} for the label, or {} for the position",
+               spelled(Format("LABEL {}", position)), spelled(Format("{}:{}", position, end))));
   }
   if (position < -axis.length() || position >= axis.length()) {
     throw Error(ErrorCode::kArgument,
-                std::format("{} {} is out of range: {} has {}", Noun(axis), position,
-                            DescribeWithShape(*axis.node), Counted(axis.length(), Noun(axis))),
+                Format("{} {} is out of range: {} has {}", Noun(axis), position,
+                       DescribeWithShape(*axis.node), Counted(axis.length(), Noun(axis))),
                 "positions start at 0");
   }
   if (position < 0) position += axis.length();

@@ -1,9 +1,9 @@
 #include "optimizer/term.h"
 
 #include <cmath>
-#include <format>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/text.h"
 
 namespace cuboid {
@@ -16,7 +16,7 @@ Error Unexpected(const Term& term, std::string_view role, std::string_view expec
     const Node& node = *std::get<NodePtr>(term.value);
     found = node.is_number ? Describe(node) : "the matrix " + DescribeWithShape(node);
   }
-  return Error(ErrorCode::kArgument, std::format("{} must be {}, not {}", role, expected, found))
+  return Error(ErrorCode::kArgument, Format("{} must be {}, not {}", role, expected, found))
       .At(term.position);
 }
 
@@ -45,8 +45,8 @@ int64_t Term::Integer(std::string_view role, Environment& environment) const {
   const double number = Number(role, environment);
   const bool whole = number == std::trunc(number);
   if (!whole || std::abs(number) > static_cast<double>(kMaxAxisLength)) {
-    throw Error(ErrorCode::kArgument, std::format("{} must be a whole number{}, not {}", role,
-                                                  whole ? " up to 2^62" : "", FormatNumber(number)))
+    throw Error(ErrorCode::kArgument, Format("{} must be a whole number{}, not {}", role,
+                                             whole ? " up to 2^62" : "", FormatNumber(number)))
         .At(position);
   }
   return static_cast<int64_t>(number);

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <format>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "parser/block_tracker.h"
 #include "parser/parser.h"
 
@@ -140,7 +140,7 @@ void CheckNesting(std::span<const Token> tokens) {
     expression.Take(token);
     if (blocks.depth() + expression.depth() > kMaxNesting) {
       throw Error(ErrorCode::kLimit,
-                  std::format("the statement is nested more than {} levels deep", kMaxNesting),
+                  Format("the statement is nested more than {} levels deep", kMaxNesting),
                   "each bracket, block and operator in a chain is a level; name parts with LET")
           .At(token.position);
     }

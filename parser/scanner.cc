@@ -1,10 +1,10 @@
 #include "parser/scanner.h"
 
 #include <array>
-#include <format>
 #include <utility>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/text.h"
 
 namespace cuboid {
@@ -165,8 +165,8 @@ class Scanner {
     while (At(i) == quote) {
       i = text_.find(quote, i + 1);
       if (i == std::string_view::npos) {
-        Fail(std::format("this {} is never closed", noun),
-             std::format("end it with {0}, and write {0}{0} for a {0} inside it", quote));
+        Fail(Format("this {} is never closed", noun),
+             Format("end it with {0}, and write {0}{0} for a {0} inside it", quote));
       }
       ++i;
     }
@@ -175,16 +175,16 @@ class Scanner {
 
   size_t SymbolEnd() const {
     for (const auto& [symbol, hint] : kForeignSymbols) {
-      if (LookingAt(symbol)) Fail(std::format("unexpected {}", symbol), hint);
+      if (LookingAt(symbol)) Fail(Format("unexpected {}", symbol), hint);
     }
     for (const std::string_view symbol : kSymbols) {
       if (LookingAt(symbol)) return position_ + symbol.size();
     }
     const char32_t code = Decode(text_.substr(position_));
     if (code <= ' ' || code > '~') {
-      Fail(std::format("unexpected character U+{:04X}", static_cast<uint32_t>(code)));
+      Fail(Format("unexpected character U+{:04X}", static_cast<uint32_t>(code)));
     }
-    Fail(std::format("unexpected {}", At(position_)),
+    Fail(Format("unexpected {}", At(position_)),
          code == '.' ? "a transpose is written A.T, and a range 1..5" : "");
   }
 
@@ -208,10 +208,9 @@ std::vector<Token> Scan(std::string_view text) {
   for (Scanner scanner(text); scanner.SkipBlanks();) {
     tokens.push_back(scanner.Next());
     if (tokens.size() > kMaxTokens) {
-      throw Error(
-          ErrorCode::kLimit,
-          std::format("the statement has more than {} words, numbers and symbols", kMaxTokens),
-          "load a large matrix from a file")
+      throw Error(ErrorCode::kLimit,
+                  Format("the statement has more than {} words, numbers and symbols", kMaxTokens),
+                  "load a large matrix from a file")
           .At(tokens.back().position);
     }
   }

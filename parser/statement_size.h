@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstddef>
-#include <format>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/text.h"
 #include "parser/script.h"
 
@@ -12,10 +12,9 @@ namespace cuboid {
 // Throws an `Error` if a statement of this size is over the limit.
 inline void CheckStatementSize(size_t bytes) {
   if (bytes <= kMaxStatementBytes) return;
-  throw Error(
-      ErrorCode::kLimit,
-      std::format("the statement is longer than {}", FormatBytes(double{kMaxStatementBytes})),
-      "load a large matrix from a file, or look for an unclosed quote, comment or loop");
+  throw Error(ErrorCode::kLimit,
+              Format("the statement is longer than {}", FormatBytes(double{kMaxStatementBytes})),
+              "load a large matrix from a file, or look for an unclosed quote, comment or loop");
 }
 
 }  // namespace cuboid

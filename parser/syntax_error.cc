@@ -1,13 +1,13 @@
 #include "parser/syntax_error.h"
 
 #include <algorithm>
-#include <format>
 #include <initializer_list>
 #include <optional>
 #include <ranges>
 #include <string_view>
 #include <vector>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "parser/block_tracker.h"
 
@@ -68,8 +68,8 @@ class Diagnosis {
 
   Error ToError() const {
     if (const std::optional<Error> error = Unclosed()) return *error;
-    return Error(ErrorCode::kSyntax,
-                 std::format("expected {}, found {}", Expected(), Describe(found_)), Hint())
+    return Error(ErrorCode::kSyntax, Format("expected {}, found {}", Expected(), Describe(found_)),
+                 Hint())
         .At(found_.position);
   }
 
@@ -85,8 +85,8 @@ class Diagnosis {
   // If the statement stops short, the place to look at is what it left open.
   std::optional<Error> Unclosed() const {
     const auto never_closed = [](const Token& opener, std::string_view what, std::string_view end) {
-      return Error(ErrorCode::kSyntax, std::format("this {} is never closed", what),
-                   std::format("end it with {}", end))
+      return Error(ErrorCode::kSyntax, Format("this {} is never closed", what),
+                   Format("end it with {}", end))
           .At(opener.position);
     };
     const bool at_end = found_.form == Token::Form::kEnd;
@@ -139,12 +139,12 @@ class Diagnosis {
     const Token& next =
         mismatch_.tokens[std::min(mismatch_.found + 1, mismatch_.tokens.size() - 1)];
     if (mismatch_.reserved && Expects(Token::Form::kWord)) {
-      return std::format("{0} is a reserved word: as a name, write it \"{0}\"", found_.text);
+      return Format("{0} is a reserved word: as a name, write it \"{0}\"", found_.text);
     }
     if (Expects(";") && !ExpectsStatement() &&
         (found_.IsOneOf(kStatementStarts) ||
          (!blocks_.empty() && found_.IsOneOf({"END", "ELSE", "ELSIF"})))) {
-      return std::format("a semicolon is missing before {}", found_.text);
+      return Format("a semicolon is missing before {}", found_.text);
     }
     if (ExpectsStatement() && next.Is("=")) return "a variable is set with LET name = ...";
     if (Follows("END") && !ExpectsOperator() && (Expects("LOOP") || Expects("IF"))) {

@@ -11,6 +11,7 @@ file(MAKE_DIRECTORY ${generated_dir})
 add_library(cuboid_messages STATIC)
 target_include_directories(cuboid_messages SYSTEM PUBLIC ${generated_dir})
 target_link_libraries(cuboid_messages PUBLIC protobuf::libprotobuf gRPC::grpc++)
+cuboid_precompile(cuboid_messages grpc)
 protobuf_generate(TARGET cuboid_messages PROTOS ${schemas}
   IMPORT_DIRS ${CMAKE_CURRENT_SOURCE_DIR} PROTOC_OUT_DIR ${generated_dir})
 protobuf_generate(TARGET cuboid_messages PROTOS ${services}
@@ -20,4 +21,5 @@ protobuf_generate(TARGET cuboid_messages PROTOS ${services}
 
 cuboid_library(proto
   SOURCES convert.cc records.cc
-  PUBLIC cuboid_core cuboid_messages)
+  PUBLIC cuboid_core cuboid_messages
+  PRECOMPILE grpc)

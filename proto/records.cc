@@ -1,10 +1,10 @@
 #include "proto/records.h"
 
-#include <format>
 #include <limits>
 #include <memory>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/text.h"
 #include "cuboid/internal/objects.pb.h"
 #include "proto/convert.h"
@@ -19,15 +19,15 @@ Message Parse(std::span<const std::byte> bytes, std::string_view what) {
   Message message;
   if (bytes.size() > kMaxRecordBytes ||
       !message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
-    throw Error(ErrorCode::kStorage, std::format("{} is damaged", what));
+    throw Error(ErrorCode::kStorage, Format("{} is damaged", what));
   }
   return message;
 }
 
 std::string Serialize(const google::protobuf::MessageLite& message, std::string_view what) {
   if (const size_t bytes = message.ByteSizeLong(); bytes > kMaxRecordBytes) {
-    throw Error(ErrorCode::kLimit, std::format("{} would take {}, and the limit is 2 GiB", what,
-                                               FormatBytes(static_cast<int64_t>(bytes))));
+    throw Error(ErrorCode::kLimit, Format("{} would take {}, and the limit is 2 GiB", what,
+                                          FormatBytes(static_cast<int64_t>(bytes))));
   }
   return message.SerializeAsString();
 }

@@ -2,18 +2,18 @@
 
 #include <filesystem>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "core/matrix_source.h"
+#include "core/table.h"
+#include "formats/files.h"
 
 namespace cuboid {
 
-struct Table {
-  using Cell = std::variant<std::monostate, double, std::string>;
-
+// A short result, whose columns need no types.
+struct Report {
   std::vector<std::string> columns;
-  std::vector<std::vector<Cell>> rows;
+  std::vector<Row> rows;
 };
 
 // The client, as a statement sees it. Every method throws if the client has gone.
@@ -22,13 +22,16 @@ class ClientPort {
   virtual ~ClientPort() = default;
 
   virtual void SendNotice(const std::string& line) = 0;
-  virtual void SendTable(const Table& table) = 0;
+  virtual void SendReport(const Report& report) = 0;
+  virtual void SendTable(TableSource& table) = 0;
   virtual void SendPlan(const std::string& text, const std::string& json) = 0;
   // `matrix` must answer `ReadRegion` whatever its kind.
   virtual void SendMatrix(MatrixSource& matrix) = 0;
 
-  // Copy the client's file at `path` to the server's at `local`, and the reverse.
-  virtual void ReceiveFile(const std::string& path, const std::filesystem::path& local) = 0;
+  // The client's files at `path`. Those that have to be copied go into `folder`.
+  virtual std::vector<LocalFile> ReceiveFiles(const std::string& path,
+                                              const std::filesystem::path& folder) = 0;
+  // Copies the server's file at `local` to the client's at `path`.
   virtual void SendFile(const std::string& path, const std::filesystem::path& local) = 0;
 };
 

@@ -24,6 +24,7 @@ Parameters ParametersOf(const v1::Execute& execute) {
     Value& value = parameters[name];
     if (given.has_number()) value = given.number();
     if (given.has_text()) value = given.text();
+    if (given.has_integer()) value = static_cast<double>(given.integer());
   }
   return parameters;
 }
@@ -43,7 +44,7 @@ void Fill(v1::Error& out, const Session::Failure& failure, const std::string& so
 
 class ClientService final : public v1::Cuboid::Service {
  public:
-  explicit ClientService(Database& database) : database_(database) {}
+  ClientService(Database& database, bool embedded) : database_(database), embedded_(embedded) {}
 
   grpc::Status Connect(grpc::ServerContext* context,
                        grpc::ServerReaderWriter<v1::Response, v1::Request>* stream) override {
@@ -53,7 +54,8 @@ class ClientService final : public v1::Cuboid::Service {
       if (context->IsCancelled()) throw Error(ErrorCode::kCancelled, "the statement was cancelled");
       next_check = Clock::now() + kCancellationInterval;
     };
-    StreamPort port(*stream);
+    const bool by_socket = context->peer().starts_with("ipv");
+    StreamPort port(*stream, /*shares_files=*/embedded_ && !by_socket);
     Session session(database_, port, client_gone);
     for (v1::Request request; stream->Read(&request);) {
       // Anything else is the rest of a transfer that an error cut short.
@@ -73,12 +75,13 @@ class ClientService final : public v1::Cuboid::Service {
 
  private:
   Database& database_;
+  bool embedded_;
 };
 
 }  // namespace
 
-std::shared_ptr<grpc::Service> MakeClientService(Database& database) {
-  return std::make_shared<ClientService>(database);
+std::shared_ptr<grpc::Service> MakeClientService(Database& database, bool embedded) {
+  return std::make_shared<ClientService>(database, embedded);
 }
 
 }  // namespace cuboid

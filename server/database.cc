@@ -1,8 +1,7 @@
 #include "server/database.h"
 
-#include <format>
-
 #include "core/error.h"
+#include "core/format.h"
 
 namespace cuboid {
 namespace {
@@ -13,21 +12,23 @@ std::unique_ptr<Catalog> OpenCatalog(const DataFolder& folder,
   const std::filesystem::path catalog = folder.path() / "catalog";
   if (!std::filesystem::exists(catalog) && !std::filesystem::is_empty(workers)) {
     throw Error(ErrorCode::kStorage,
-                std::format("the database is damaged: {} is missing", catalog.string()));
+                Format("the database is damaged: {} is missing", catalog.string()));
   }
   return OpenLocalCatalog(folder.Subfolder("catalog"));
 }
 
 }  // namespace
 
-Database::Database(const std::filesystem::path& folder, int replicas)
-    : folder_(folder, "database", {"catalog", "transfers", "workers"}),
+Database::Database(const std::filesystem::path& folder, const DatabaseOptions& options)
+    : file_roots_(options.file_roots),
+      file_threads_(options.file_threads),
+      folder_(folder, "database", {"catalog", "transfers", "workers"}),
       workers_folder_(folder_.Subfolder("workers")),
       transfers_folder_(folder_.Subfolder("transfers")),
       catalog_(OpenCatalog(folder_, workers_folder_)),
       versions_(catalog_->epoch()),
       membership_(*catalog_, versions_),
-      matrices_(*catalog_, versions_, replicas) {
+      matrices_(*catalog_, versions_, options.replicas) {
   for (const auto& leftover : std::filesystem::directory_iterator(transfers_folder_)) {
     std::filesystem::remove_all(leftover);
   }

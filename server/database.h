@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "server/file_roots.h"
 #include "server/matrix_store.h"
 #include "server/membership.h"
 #include "server/memory_ledger.h"
@@ -13,17 +14,25 @@
 
 namespace cuboid {
 
+struct DatabaseOptions {
+  int replicas = 1;      // of new matrices
+  int file_threads = 1;  // that read or write one file
+  std::vector<std::filesystem::path> file_roots;
+};
+
 // What all connections to a coordinator share.
 class Database {
  public:
-  // Opens the database in `folder`, or creates it. New matrices are stored on `replicas` workers.
-  Database(const std::filesystem::path& folder, int replicas);
+  // Opens the database in `folder`, or creates it.
+  Database(const std::filesystem::path& folder, const DatabaseOptions& options);
 
   Versions& versions() { return versions_; }
   Membership& membership() { return membership_; }
   MatrixStore& matrices() { return matrices_; }
   QueryList& queries() { return queries_; }
   MemoryLedger& memory() { return memory_; }
+  const FileRoots& file_roots() const { return file_roots_; }
+  int file_threads() const { return file_threads_; }
 
   // Holds a folder for each worker that the coordinator starts itself.
   const std::filesystem::path& workers_folder() const { return workers_folder_; }
@@ -31,6 +40,8 @@ class Database {
   const std::filesystem::path& transfers_folder() const { return transfers_folder_; }
 
  private:
+  FileRoots file_roots_;
+  int file_threads_;
   DataFolder folder_;
   std::filesystem::path workers_folder_;
   std::filesystem::path transfers_folder_;

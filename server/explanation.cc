@@ -1,9 +1,9 @@
 #include "server/explanation.h"
 
 #include <cmath>
-#include <format>
 #include <nlohmann/json.hpp>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "server/plan_tree.h"
 
@@ -106,9 +106,9 @@ std::string Explanation::Text() const {
   std::string text =
       stage_count_ == 0 ? "no stages: the workers have nothing to compute\n" : trees_;
   if (stage_count_ > stages_drawn_)
-    text += std::format("and {}\n", Counted(stage_count_ - stages_drawn_, "more stage"));
-  text += std::format("estimated: {}\n", FormatCost(estimated_));
-  if (seconds_) text += std::format("actual:    {}\n", FormatCost(Actual()));
+    text += Format("and {}\n", Counted(stage_count_ - stages_drawn_, "more stage"));
+  text += Format("estimated: {}\n", FormatCost(estimated_));
+  if (seconds_) text += Format("actual:    {}\n", FormatCost(Actual()));
   return text;
 }
 

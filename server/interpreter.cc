@@ -1,15 +1,15 @@
 #include "server/interpreter.h"
 
 #include <chrono>
-#include <format>
 #include <utility>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/overloaded.h"
 #include "core/text.h"
 #include "optimizer/binder.h"
-#include "server/file_statements.h"
 #include "server/reports.h"
+#include "server/user_file.h"
 
 namespace cuboid {
 namespace {
@@ -72,15 +72,15 @@ class Interpreter {
     return !std::exchange(exiting_, false);
   }
 
-  void Send(const Table& table) {
-    if (!muted()) client_.SendTable(table);
+  void Send(const Report& table) {
+    if (!muted()) client_.SendReport(table);
   }
 
   void Execute(const syntax::CreateMatrix& create) {
     const std::string& name = create.name.text;
     if (workspace_.IsStored(name) && !create.or_replace) {
       if (create.if_not_exists) return;
-      throw Error(ErrorCode::kName, std::format("the matrix {} already exists", name),
+      throw Error(ErrorCode::kName, Format("the matrix {} already exists", name),
                   "CREATE OR REPLACE MATRIX overwrites it")
           .At(create.name.position);
     }
@@ -89,14 +89,21 @@ class Interpreter {
           const NodePtr node = Bind(value).Numeric("what is stored");
           return workspace_.Materialize(node);
         },
-        [&](const syntax::FileClause& file) { return Import(file, workspace_, client_); },
+        [&](const syntax::FileClause& file) {
+          MatrixPtr matrix;
+          UserFile(file, workspace_, client_).ReadMatrix([&](MatrixSource& source) {
+            matrix = workspace_.Upload(source);
+          });
+          return matrix;
+        },
     };
     workspace_.Store(name, std::visit(make, create.source));
     variables().erase(name);
   }
 
   void Execute(const syntax::Copy& copy) {
-    Export(Bind(copy.matrix).Numeric("what is copied"), copy.target, workspace_, client_);
+    UserFile(copy.target, workspace_, client_)
+        .Write(*workspace_.Download(Bind(copy.matrix).Numeric("what is copied")));
   }
 
   void Execute(const syntax::DropMatrix& drop) {
@@ -106,7 +113,7 @@ class Interpreter {
     } else if (!drop.if_exists) {
       throw Error(ErrorCode::kName, "there is no stored matrix named " + name,
                   variables().contains(name)
-                      ? std::format("it is a variable; LET {} = NULL frees it", name)
+                      ? Format("it is a variable; LET {} = NULL frees it", name)
                       : SuggestSpelling(name, workspace_.Names()))
           .At(drop.name.position);
     }
@@ -159,7 +166,7 @@ class Interpreter {
     Binder binder(workspace_);
     std::vector<Term> terms;
     std::vector<NodePtr> numbers;
-    Table table;
+    Report table;
     for (const auto& [value, alias] : select.items) {
       const std::string_view written = text_.substr(value->begin, value->end - value->begin);
       table.columns.push_back(alias ? alias->text : std::string(written));
@@ -174,8 +181,8 @@ class Interpreter {
       }
       if (!one_cell) {
         throw Error(ErrorCode::kShape,
-                    std::format("SELECT shows one matrix or a row of numbers, and {} is not alone",
-                                DescribeWithShape(*node)),
+                    Format("SELECT shows one matrix or a row of numbers, and {} is not alone",
+                           DescribeWithShape(*node)),
                     "give it a SELECT of its own")
             .At(term.position);
       }
@@ -184,8 +191,8 @@ class Interpreter {
     auto next = values.begin();
     auto& row = table.rows.emplace_back();
     for (const Term& term : terms) {
-      row.push_back(std::visit(Overloaded{[&](const NodePtr&) -> Table::Cell { return *next++; },
-                                          [](const auto& plain) -> Table::Cell { return plain; }},
+      row.push_back(std::visit(Overloaded{[&](const NodePtr&) -> Datum { return *next++; },
+                                          [](const auto& plain) -> Datum { return plain; }},
                                term.value));
     }
     Send(table);

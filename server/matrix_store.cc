@@ -1,10 +1,10 @@
 #include "server/matrix_store.h"
 
 #include <algorithm>
-#include <format>
 #include <utility>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/text.h"
 #include "optimizer/stage_tasks.h"
 
@@ -110,8 +110,8 @@ std::shared_ptr<const StoredMatrix> MatrixStore::Persist(const std::string& name
                                                          const Roster& roster) {
   if (roster.cluster.size() < replicas_) {
     throw Error(ErrorCode::kUnavailable,
-                std::format("cannot store {} in {} with {} up", name, Counted(replicas_, "replica"),
-                            Counted(roster.cluster.size(), "worker")),
+                Format("cannot store {} in {} with {} up", name, Counted(replicas_, "replica"),
+                       Counted(roster.cluster.size(), "worker")),
                 "start more workers, or lower --replicas");
   }
   Replicator replicator(roster, replicas_, name);
@@ -145,7 +145,7 @@ void MatrixStore::Commit(const Snapshot& base, const Changes& changes, const Ros
   for (const auto& [name, matrix] : changes) {
     if (Find(matrices, name) != Find(*base, name)) {
       throw Error(ErrorCode::kConflict,
-                  std::format("another connection changed {} while this statement ran", name),
+                  Format("another connection changed {} while this statement ran", name),
                   "run it again");
     }
     matrices.erase(name);

@@ -1,9 +1,9 @@
 #include "server/membership.h"
 
 #include <algorithm>
-#include <format>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/log.h"
 
 namespace cuboid {
@@ -37,8 +37,7 @@ void Membership::Admit(const WorkerIdentity& identity, const std::string& addres
   }
   const WorkerStatus status = link->Status();
   if (status.identity != identity) {
-    throw Error(ErrorCode::kArgument,
-                std::format("the coordinator finds another worker at {}", address),
+    throw Error(ErrorCode::kArgument, Format("the coordinator finds another worker at {}", address),
                 "give --listen an address by which the coordinator reaches this machine");
   }
   const auto [live, next] = versions_.Live();
@@ -88,7 +87,7 @@ void Membership::CollectGarbage() {
   try {
     roster->OnEach(roster->cluster.ids(), [&](WorkerId, WorkerLink& link) { link.Drop(released); });
   } catch (const std::exception& error) {
-    Log(LogLevel::kWarning, std::format("unused blocks are left for later: {}", error.what()));
+    Log(LogLevel::kWarning, Format("unused blocks are left for later: {}", error.what()));
   }
 }
 

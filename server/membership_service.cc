@@ -1,7 +1,6 @@
 #include <grpcpp/server_context.h>
 
-#include <format>
-
+#include "core/format.h"
 #include "core/log.h"
 #include "cuboid/internal/cluster.grpc.pb.h"
 #include "net/rpc.h"
@@ -44,12 +43,11 @@ class MembershipService final : public internal::Membership::Service {
 
       const auto link = ConnectToWorker(reached.text());
       membership_.Admit(identity, told.text(), link);
-      Log(LogLevel::kInfo,
-          std::format("worker {} joined from {}", identity.worker, reached.text()));
+      Log(LogLevel::kInfo, Format("worker {} joined from {}", identity.worker, reached.text()));
       stream->Write({});
       stream->Read(&attendance);  // nothing more is sent, so this waits for the call's end
       membership_.Dismiss(identity.worker, link);
-      Log(LogLevel::kInfo, std::format("worker {} left", identity.worker));
+      Log(LogLevel::kInfo, Format("worker {} left", identity.worker));
     });
   }
 

@@ -1,11 +1,11 @@
 #include "server/plan_tree.h"
 
 #include <algorithm>
-#include <format>
 #include <map>
 #include <set>
 #include <vector>
 
+#include "core/format.h"
 #include "core/gpu_programs.h"
 #include "core/text.h"
 
@@ -16,26 +16,24 @@ namespace {
 constexpr size_t kDeepestIndentBytes = 100;
 
 std::string FormatSeconds(double seconds) {
-  if (seconds >= 999.5) return std::format("{:.0f} s", seconds);
-  return seconds < 0.9995 ? std::format("{:.3g} ms", seconds * 1e3)
-                          : std::format("{:.3g} s", seconds);
+  if (seconds >= 999.5) return Format("{:.0f} s", seconds);
+  return seconds < 0.9995 ? Format("{:.3g} ms", seconds * 1e3) : Format("{:.3g} s", seconds);
 }
 
 std::string FormatSplit(CuboidSplit split) {
-  return std::format("({}, {}, {})", split.p, split.q, split.r);
+  return Format("({}, {}, {})", split.p, split.q, split.r);
 }
 
 std::string FormatPrice(const Price& price) {
-  return std::format("{}, {} network, {} working set", FormatSeconds(price.cost.seconds),
-                     FormatBytes(price.cost.network_bytes),
-                     FormatBytes(price.cost.peak_memory_bytes));
+  return Format("{}, {} network, {} working set", FormatSeconds(price.cost.seconds),
+                FormatBytes(price.cost.network_bytes), FormatBytes(price.cost.peak_memory_bytes));
 }
 
 std::string OnGpu(const GpuWork& gpu, bool multiplies) {
   std::string line = "on the GPU";
   if (multiplies) line += ", (P₂, Q₂, R₂) = " + FormatSplit(gpu.subcuboids);
   if (gpu.fallbacks > 0)
-    line += std::format(", which left {} to the CPU", Counted(gpu.fallbacks, "task"));
+    line += Format(", which left {} to the CPU", Counted(gpu.fallbacks, "task"));
   return line;
 }
 
@@ -57,19 +55,19 @@ class Drawing {
   void Draw(SlotId id, const std::string& lead, const std::string& indent) {
     const Slot& slot = plan_.slots[id];
     if (slot.is_source) {
-      text_ += std::format("{}{}: {}\n", lead, Printable(slot.name), Layout(slot));
+      text_ += Format("{}{}: {}\n", lead, Printable(slot.name), Layout(slot));
       return;
     }
     const size_t index = writers_.at(id);
     const Stage& stage = plan_.stages[index];
     const bool again = !drawn_.insert(id).second;
-    text_ += std::format("{}stage {}: {}{}\n", lead, costed_.first_number + index,
-                         Printable(stage.description), again ? ", as above" : "");
+    text_ += Format("{}stage {}: {}{}\n", lead, costed_.first_number + index,
+                    Printable(stage.description), again ? ", as above" : "");
     if (again) return;
 
     const std::vector<SlotId> reads = ReadsOf(stage);
     for (const std::string& line : Details(index))
-      text_ += std::format("{}{} {}\n", indent, reads.empty() ? " " : "│", line);
+      text_ += Format("{}{} {}\n", indent, reads.empty() ? " " : "│", line);
     for (const SlotId read : reads) {
       const bool last = read == reads.back();
       const char* deeper = indent.size() > kDeepestIndentBytes ? "" : (last ? "   " : "│  ");
@@ -88,10 +86,9 @@ class Drawing {
   }
 
   std::string Layout(const Slot& slot) const {
-    std::string text = std::format("{} {}", FormatShape(slot.type.shape), NameOf(slot.type.kind));
+    std::string text = Format("{} {}", FormatShape(slot.type.shape), NameOf(slot.type.kind));
     if (slot.type.kind == Kind::kSparse)
-      text +=
-          std::format(" with {}{:.0f} cells", slot.is_source ? "" : "about ", slot.matrix->cells());
+      text += Format(" with {}{:.0f} cells", slot.is_source ? "" : "about ", slot.matrix->cells());
     if (costed_.cluster.size() > 1) text += ", " + DescribePlacement(*slot.matrix, costed_.cluster);
     return text;
   }
@@ -100,9 +97,9 @@ class Drawing {
     const Stage& stage = plan_.stages[index];
     const auto* emit = std::get_if<EmitSink>(&stage.program.sink);
     std::vector<std::string> lines{
-        std::format("{}, from tiles of {}{}", Layout(plan_.slots[stage.output]),
-                    FormatShape(stage.tile.Cells(0, 0, stage.shape).shape()),
-                    emit != nullptr && emit->mirror ? " in one triangle" : "")};
+        Format("{}, from tiles of {}{}", Layout(plan_.slots[stage.output]),
+               FormatShape(stage.tile.Cells(0, 0, stage.shape).shape()),
+               emit != nullptr && emit->mirror ? " in one triangle" : "")};
     for (const PlannedProduct& product : stage.products) AddProduct(product, lines);
     const GpuWork& gpu = (costed_.actual.empty() ? costed_.estimated : costed_.actual)[index].gpu;
     if (gpu.tasks > 0) {
@@ -120,21 +117,20 @@ class Drawing {
   void AddProduct(const PlannedProduct& product, std::vector<std::string>& lines) const {
     const auto& [schedule, price, losers] = product.choice;
     const auto& operands = product.node->operands;
-    lines.push_back(std::format("multiply {} by {}", Printable(DescribeWithShape(*operands[0])),
-                                Printable(DescribeWithShape(*operands[1]))));
-    lines.push_back(
-        std::format("  {}{}, (P, Q, R) = {} of {}×{}×{} voxels{}{}", NameOf(schedule.method),
-                    product.strassen ? " with Strassen" : "", FormatSplit(schedule.split()),
-                    product.size.i, product.size.j, product.size.k,
-                    schedule.rounds > 1 ? std::format(" in {} rounds", schedule.rounds) : "",
-                    price ? ": " + FormatPrice(*price) : ""));
+    lines.push_back(Format("multiply {} by {}", Printable(DescribeWithShape(*operands[0])),
+                           Printable(DescribeWithShape(*operands[1]))));
+    lines.push_back(Format("  {}{}, (P, Q, R) = {} of {}×{}×{} voxels{}{}", NameOf(schedule.method),
+                           product.strassen ? " with Strassen" : "", FormatSplit(schedule.split()),
+                           product.size.i, product.size.j, product.size.k,
+                           schedule.rounds > 1 ? Format(" in {} rounds", schedule.rounds) : "",
+                           price ? ": " + FormatPrice(*price) : ""));
     for (const Loser& loser : losers) {
       std::string why = "too many tasks to price";
       if (loser.task_bytes > costed_.cluster.least_memory_bytes())
         why = "a task needs " + FormatBytes(loser.task_bytes);
       if (loser.price) why = FormatPrice(*loser.price);
       lines.push_back(
-          std::format("  not {} {}: {}", NameOf(loser.method), FormatSplit(loser.split), why));
+          Format("  not {} {}: {}", NameOf(loser.method), FormatSplit(loser.split), why));
     }
   }
 
@@ -151,10 +147,10 @@ std::string DrawPlan(const CostedPlan& costed) { return Drawing(costed).Finish()
 
 std::string FormatCost(const Cost& cost) {
   const bool uses_cards = cost.gpu.tasks > 0 || cost.gpu.pcie_bytes > 0;
-  return std::format("{}, {:.3g} GFLOP, {} network, {}{} memory", FormatSeconds(cost.seconds),
-                     cost.flops / 1e9, FormatBytes(cost.network_bytes),
-                     uses_cards ? FormatBytes(cost.gpu.pcie_bytes) + " PCIe, " : "",
-                     FormatBytes(cost.peak_memory_bytes));
+  return Format("{}, {:.3g} GFLOP, {} network, {}{} memory", FormatSeconds(cost.seconds),
+                cost.flops / 1e9, FormatBytes(cost.network_bytes),
+                uses_cards ? FormatBytes(cost.gpu.pcie_bytes) + " PCIe, " : "",
+                FormatBytes(cost.peak_memory_bytes));
 }
 
 }  // namespace cuboid

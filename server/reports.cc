@@ -2,9 +2,9 @@
 
 #include <array>
 #include <chrono>
-#include <format>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/text.h"
 #include "optimizer/binder.h"
 #include "optimizer/functions.h"
@@ -12,7 +12,7 @@
 namespace cuboid {
 namespace {
 
-using Row = std::vector<Table::Cell>;
+using Row = std::vector<Datum>;
 
 double Real(int64_t count) { return static_cast<double>(count); }
 
@@ -25,8 +25,8 @@ Row MatrixRow(const std::string& name, const CatalogEntry& entry) {
           entry.cells};
 }
 
-Table Matrices(Workspace& workspace) {
-  Table table{{"name", "rows", "cols", "kind", "type", "cells", "bytes"}};
+Report Matrices(Workspace& workspace) {
+  Report table{{"name", "rows", "cols", "kind", "type", "cells", "bytes"}};
   for (const auto& [name, entry] : workspace.StoredEntries()) {
     table.rows.emplace_back(MatrixRow(name, entry)).emplace_back(Real(entry.bytes));
   }
@@ -42,9 +42,9 @@ std::optional<WorkerStatus> StatusOf(WorkerId worker, const Roster& roster) {
   }
 }
 
-Table Workers(Workspace& workspace) {
-  Table table{{"worker", "address", "state", "threads", "memory_bytes", "used_bytes", "tasks",
-               "received_bytes", "spilled_bytes", "pcie_bytes", "gpus"}};
+Report Workers(Workspace& workspace) {
+  Report table{{"worker", "address", "state", "threads", "memory_bytes", "used_bytes", "tasks",
+                "received_bytes", "spilled_bytes", "pcie_bytes", "gpus"}};
   const Membership& membership = workspace.database().membership();
   const RosterPtr roster = membership.Current();
   for (WorkerId worker = 0; worker < membership.enrolled(); ++worker) {
@@ -68,8 +68,8 @@ Table Workers(Workspace& workspace) {
   return table;
 }
 
-Table Queries(Workspace& workspace) {
-  Table table{{"id", "seconds", "statement"}};
+Report Queries(Workspace& workspace) {
+  Report table{{"id", "seconds", "statement"}};
   for (const auto& [id, start, text] : workspace.database().queries().Running()) {
     const std::chrono::duration<double> age = std::chrono::steady_clock::now() - start;
     table.rows.push_back({Real(id), age.count(), text});
@@ -77,16 +77,16 @@ Table Queries(Workspace& workspace) {
   return table;
 }
 
-Table Functions(Workspace& /*workspace*/) {
-  Table table{{"name", "arguments"}};
+Report Functions(Workspace& /*workspace*/) {
+  Report table{{"name", "arguments"}};
   for (const Function& function : AllFunctions()) {
     table.rows.push_back({function.name, function.Signature()});
   }
   return table;
 }
 
-Table SettingsTable(Workspace& workspace) {
-  Table table{{"name", "value"}};
+Report SettingsTable(Workspace& workspace) {
+  Report table{{"name", "value"}};
   for (const auto& [name, value] : workspace.state().settings.List())
     table.rows.push_back({name, value});
   return table;
@@ -99,8 +99,8 @@ std::string LabelType(const LabelSetPtr& labels) {
 
 }  // namespace
 
-Table ShowTopic(const std::string& topic, Workspace& workspace) {
-  constexpr auto kTopics = std::to_array<std::pair<std::string_view, Table (*)(Workspace&)>>({
+Report ShowTopic(const std::string& topic, Workspace& workspace) {
+  constexpr auto kTopics = std::to_array<std::pair<std::string_view, Report (*)(Workspace&)>>({
       {"matrices", Matrices},
       {"workers", Workers},
       {"queries", Queries},
@@ -114,14 +114,14 @@ Table ShowTopic(const std::string& topic, Workspace& workspace) {
               "SHOW takes MATRICES, WORKERS, QUERIES, FUNCTIONS or SETTINGS");
 }
 
-Table DescribeName(const std::string& name, Workspace& workspace) {
+Report DescribeName(const std::string& name, Workspace& workspace) {
   const auto& variables = workspace.state().variables;
   CatalogEntry entry;
   if (variables.contains(name)) {
     const auto* matrix = std::get_if<MatrixPtr>(&variables.at(name));
     if (matrix == nullptr) {
       throw Error(ErrorCode::kArgument, name + " is not a matrix",
-                  std::format("SELECT {} shows its value", name));
+                  Format("SELECT {} shows its value", name));
     }
     entry = Summarize(**matrix);
   } else if (workspace.IsStored(name)) {

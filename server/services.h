@@ -8,8 +8,8 @@
 // What a coordinator serves. The database must outlive the endpoint.
 namespace cuboid {
 
-// The public API.
-std::shared_ptr<grpc::Service> MakeClientService(Database& database);
+// The public API. If it is `embedded`, the client in its own process has its files read in place.
+std::shared_ptr<grpc::Service> MakeClientService(Database& database, bool embedded);
 // Where workers join.
 std::shared_ptr<grpc::Service> MakeMembershipService(Membership& membership);
 

@@ -1,8 +1,8 @@
 #include "server/session.h"
 
 #include <chrono>
-#include <format>
 
+#include "core/format.h"
 #include "core/text.h"
 #include "parser/parser.h"
 #include "server/interpreter.h"
@@ -20,7 +20,7 @@ CancellationPoint WithTimeout(const CancellationPoint& cancellation, double seco
     cancellation();
     if (Clock::now() < deadline) return;
     throw Error(ErrorCode::kCancelled,
-                std::format("the statement ran past its timeout of {} s", FormatNumber(seconds)),
+                Format("the statement ran past its timeout of {} s", FormatNumber(seconds)),
                 "SET timeout = 0 lifts the limit");
   };
 }

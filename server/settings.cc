@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <format>
 #include <optional>
 #include <ranges>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/text.h"
 
 namespace cuboid {
@@ -83,7 +83,7 @@ constexpr auto kDefinitions = std::to_array<Definition>({
     {"cuboid", "'auto' or three positive whole numbers, 'P,Q,R'", SetSplit,
      [](const Settings& s) -> std::string {
        const auto& split = s.planning.split;
-       return split ? std::format("{},{},{}", split->p, split->q, split->r) : "auto";
+       return split ? Format("{},{},{}", split->p, split->q, split->r) : "auto";
      }},
     {"device", "'auto', 'cpu' or 'gpu'", SetDevice,
      [](const Settings& s) {
@@ -118,8 +118,8 @@ void Settings::Set(const std::string& name, const std::string& value) {
   }
   Settings changed = *this;
   if (!definition->set(changed, Lowercase(value))) {
-    throw Error(ErrorCode::kArgument, std::format("{} must be {}, not {}", definition->name,
-                                                  definition->values, Quoted(value)));
+    throw Error(ErrorCode::kArgument, Format("{} must be {}, not {}", definition->name,
+                                             definition->values, Quoted(value)));
   }
   *this = changed;
 }

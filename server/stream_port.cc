@@ -1,11 +1,12 @@
 #include "server/stream_port.h"
 
 #include <cerrno>
-#include <format>
+#include <deque>
 #include <fstream>
 #include <system_error>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/overloaded.h"
 #include "core/text.h"
 
@@ -15,12 +16,27 @@ namespace {
 constexpr int64_t kMessageBytes = 1 << 20;
 constexpr int64_t kValuesPerMessage = kMessageBytes / sizeof(double);
 
+constexpr int64_t kCornersInWholeTable = 20;
+
 Error ClientGone() { return {ErrorCode::kCancelled, "the client has gone"}; }
 
 Error ServerFileError(const std::filesystem::path& local) {
   return {ErrorCode::kStorage,
-          std::format("the server cannot pass the file through {}: {}",
-                      local.parent_path().string(), std::generic_category().message(errno))};
+          Format("the server cannot pass the file through {}: {}", local.parent_path().string(),
+                 std::generic_category().message(errno))};
+}
+
+// Returns about how many bytes that adds.
+int64_t Append(v1::Table& table, const Row& row) {
+  v1::Table::Row& added = *table.add_rows();
+  for (const Datum& datum : row) {
+    v1::Value& value = *added.add_values();
+    std::visit(Overloaded{[](std::monostate) {}, [&](double number) { value.set_number(number); },
+                          [&](const std::string& text) { value.set_text(text); },
+                          [&](int64_t integer) { value.set_integer(integer); }},
+               datum);
+  }
+  return static_cast<int64_t>(added.ByteSizeLong()) + 4;
 }
 
 }  // namespace
@@ -35,20 +51,45 @@ void StreamPort::SendNotice(const std::string& line) {
   Write(response);
 }
 
-void StreamPort::SendTable(const Table& table) {
+void StreamPort::SendReport(const Report& report) {
   v1::Response response;
   v1::Table& out = *response.mutable_table();
-  out.mutable_columns()->Assign(table.columns.begin(), table.columns.end());
-  for (const auto& row : table.rows) {
-    v1::Table::Row& added = *out.add_rows();
-    for (const Table::Cell& cell : row) {
-      v1::Value& value = *added.add_values();
-      std::visit(Overloaded{[](std::monostate) {}, [&](double number) { value.set_number(number); },
-                            [&](const std::string& text) { value.set_text(text); }},
-                 cell);
-    }
-  }
+  out.mutable_columns()->Assign(report.columns.begin(), report.columns.end());
+  for (const Row& row : report.rows) Append(out, row);
   Write(response);
+}
+
+void StreamPort::SendTable(TableSource& table) {
+  v1::Response response;
+  v1::Table& out = *response.mutable_table();
+  for (const Column& column : table.columns()) out.add_columns(column.name);
+  out.set_more(true);
+  int64_t bytes = 0;
+  const auto flush = [&] {
+    Write(response);
+    out.clear_rows();
+    out.clear_skipped_rows();
+    bytes = 0;
+  };
+  const auto send = [&](const Row& row) {
+    if ((bytes += Append(out, row)) >= kMessageBytes) flush();
+  };
+  int64_t count = 0;
+  std::deque<Row> tail;  // the rows that may turn out to be the last
+  table.ScanRows([&](const Row& row) {
+    if (++count <= corner_size_ || corner_size_ <= 0) return send(row);
+    tail.push_back(row);
+    while (count > kCornersInWholeTable * corner_size_ && std::ssize(tail) > corner_size_) {
+      tail.pop_front();
+    }
+  });
+  if (corner_size_ > 0 && count > corner_size_ + std::ssize(tail)) {
+    flush();
+    out.set_skipped_rows(count - corner_size_ - std::ssize(tail));
+  }
+  for (const Row& row : tail) send(row);
+  out.set_more(false);
+  flush();
 }
 
 void StreamPort::SendPlan(const std::string& text, const std::string& json) {
@@ -154,25 +195,41 @@ void StreamPort::SendCells(MatrixSource& matrix) {
 v1::Request StreamPort::ReadTransfer(std::string_view action, const std::string& path) {
   v1::Request request;
   if (!stream_.Read(&request)) throw ClientGone();
-  if (!request.has_file_data() && !request.has_file_end()) {
-    throw Error(ErrorCode::kFile,
-                std::format("the client did not finish the transfer of {}", path));
+  if (!request.has_file_start() && !request.has_file_data() && !request.has_file_end()) {
+    throw Error(ErrorCode::kFile, Format("the client did not finish the transfer of {}", path));
   }
   if (const std::string& failure = request.file_end().failure(); !failure.empty()) {
-    throw Error(ErrorCode::kFile, std::format("cannot {} {}: {}", action, path, failure));
+    throw Error(ErrorCode::kFile, Format("cannot {} {}: {}", action, path, failure));
   }
   return request;
 }
 
-void StreamPort::ReceiveFile(const std::string& path, const std::filesystem::path& local) {
-  std::ofstream file(local, std::ios::binary);
+std::vector<LocalFile> StreamPort::ReceiveFiles(const std::string& path,
+                                                const std::filesystem::path& folder) {
   v1::Response response;
   response.mutable_read_file()->set_path(path);
+  response.mutable_read_file()->set_in_place(shares_files_);
   Write(response);
-  for (v1::Request request; !request.has_file_end();) {
+  std::vector<LocalFile> files;
+  v1::Request request = ReadTransfer("read", path);
+  while (request.has_file_start()) {
+    const v1::FileStart start = request.file_start();
     request = ReadTransfer("read", path);
-    if (!(file << request.file_data() << std::flush)) throw ServerFileError(local);
+    if (start.in_place() && shares_files_) {
+      files.push_back({start.name(), start.name()});
+      continue;
+    }
+    const LocalFile& copy =
+        files.emplace_back(start.name(), folder / std::to_string(files_received_++));
+    std::ofstream file(copy.path, std::ios::binary);
+    for (; request.has_file_data(); request = ReadTransfer("read", path)) {
+      if (!(file << request.file_data() << std::flush)) throw ServerFileError(copy.path);
+    }
   }
+  if (files.empty() || !request.has_file_end()) {
+    throw Error(ErrorCode::kFile, Format("the client did not begin {} with a file_start", path));
+  }
+  return files;
 }
 
 void StreamPort::SendFile(const std::string& path, const std::filesystem::path& local) {

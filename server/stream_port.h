@@ -12,16 +12,19 @@ class StreamPort final : public ClientPort {
  public:
   using Stream = grpc::ServerReaderWriterInterface<v1::Response, v1::Request>;
 
-  explicit StreamPort(Stream& stream) : stream_(stream) {}
+  // With `shares_files`, a path means the same here as it does to the client.
+  StreamPort(Stream& stream, bool shares_files) : stream_(stream), shares_files_(shares_files) {}
 
   // See `Execute.corner_size`.
   void set_corner_size(int64_t size) { corner_size_ = size; }
 
   void SendNotice(const std::string& line) override;
-  void SendTable(const Table& table) override;
+  void SendReport(const Report& report) override;
+  void SendTable(TableSource& table) override;
   void SendPlan(const std::string& text, const std::string& json) override;
   void SendMatrix(MatrixSource& matrix) override;
-  void ReceiveFile(const std::string& path, const std::filesystem::path& local) override;
+  std::vector<LocalFile> ReceiveFiles(const std::string& path,
+                                      const std::filesystem::path& folder) override;
   void SendFile(const std::string& path, const std::filesystem::path& local) override;
 
  private:
@@ -34,6 +37,8 @@ class StreamPort final : public ClientPort {
   void SendCells(MatrixSource& matrix);
 
   Stream& stream_;
+  bool shares_files_;
+  int64_t files_received_ = 0;
   int64_t corner_size_ = 0;
 };
 

@@ -6,13 +6,13 @@
 
 #include <cerrno>
 #include <chrono>
-#include <format>
 #include <fstream>
 #include <string>
 #include <system_error>
 #include <thread>
 
 #include "core/error.h"
+#include "core/format.h"
 
 namespace cuboid {
 namespace {
@@ -23,8 +23,7 @@ using namespace std::chrono_literals;
 constexpr std::string_view kMarker = "CUBOID";
 
 Error SystemError(std::string_view action, const fs::path& path, std::error_code cause) {
-  return {ErrorCode::kStorage,
-          std::format("cannot {} {}: {}", action, path.string(), cause.message())};
+  return {ErrorCode::kStorage, Format("cannot {} {}: {}", action, path.string(), cause.message())};
 }
 
 std::error_code LastCause() { return {errno, std::generic_category()}; }
@@ -56,8 +55,8 @@ DataFolder::DataFolder(fs::path path, std::string_view role,
     for (const std::string_view entry : entries) {
       if (!fs::exists(path_ / entry)) continue;
       throw Error(ErrorCode::kStorage,
-                  std::format("{} is not a Cuboid {}, and already has something named {}",
-                              path_.string(), role, entry),
+                  Format("{} is not a Cuboid {}, and already has something named {}",
+                         path_.string(), role, entry),
                   "choose a new or empty folder");
     }
     WriteMarker(role);
@@ -83,7 +82,7 @@ void DataFolder::Lock() const {
   while (!folder_.TryLock()) {
     if (std::chrono::steady_clock::now() > deadline) {
       throw Error(ErrorCode::kStorage,
-                  std::format("{} is in use by another Cuboid process", path_.string()),
+                  Format("{} is in use by another Cuboid process", path_.string()),
                   "to share a database, run `cuboid server` on it and use --connect");
     }
     std::this_thread::sleep_for(10ms);
@@ -91,7 +90,7 @@ void DataFolder::Lock() const {
 }
 
 void DataFolder::WriteMarker(std::string_view role) const {
-  const fs::path draft = path_ / std::format("{}.new", kMarker);
+  const fs::path draft = path_ / Format("{}.new", kMarker);
   std::ofstream file(draft);
   file << role << ' ' << kFormatVersion << '\n' << std::flush;
   if (!file) throw SystemError("write", draft, LastCause());
@@ -104,17 +103,17 @@ void DataFolder::CheckMarker(std::string_view role) const {
   std::string found_role;
   int version = 0;
   if (!(std::ifstream(path_ / kMarker) >> found_role >> version) || version < 1) {
-    throw Error(ErrorCode::kStorage, std::format("{} is damaged", (path_ / kMarker).string()));
+    throw Error(ErrorCode::kStorage, Format("{} is damaged", (path_ / kMarker).string()));
   }
   if (version > kFormatVersion) {
     throw Error(ErrorCode::kStorage,
-                std::format("{} has format {}, and this release reads up to format {}",
-                            path_.string(), version, kFormatVersion),
+                Format("{} has format {}, and this release reads up to format {}", path_.string(),
+                       version, kFormatVersion),
                 "open it with a newer release of Cuboid");
   }
   if (found_role != role) {
-    throw Error(ErrorCode::kStorage, std::format("{} is the folder of a {}, not of a {}",
-                                                 path_.string(), found_role, role));
+    throw Error(ErrorCode::kStorage,
+                Format("{} is the folder of a {}, not of a {}", path_.string(), found_role, role));
   }
 }
 

@@ -5,16 +5,15 @@
 #include <rocksdb/table.h>
 #include <rocksdb/write_batch.h>
 
-#include <format>
-
 #include "core/error.h"
+#include "core/format.h"
 
 namespace cuboid {
 namespace {
 
 void Check(const rocksdb::Status& status, const std::filesystem::path& folder) {
   if (status.ok()) return;
-  throw Error(ErrorCode::kStorage, std::format("{}: {}", folder.string(), status.ToString()));
+  throw Error(ErrorCode::kStorage, Format("{}: {}", folder.string(), status.ToString()));
 }
 
 rocksdb::Options StoreOptions() {

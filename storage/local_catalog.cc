@@ -1,9 +1,9 @@
 #include <charconv>
-#include <format>
 #include <mutex>
 
 #include "core/entropy.h"
 #include "core/error.h"
+#include "core/format.h"
 #include "storage/catalog.h"
 #include "storage/key_value_store.h"
 
@@ -66,7 +66,7 @@ class LocalCatalog final : public Catalog {
     store_.Get(key, [&](auto bytes) {
       const auto* digits = reinterpret_cast<const char*>(bytes.data());
       if (std::from_chars(digits, digits + bytes.size(), number.emplace()).ec != std::errc()) {
-        throw Error(ErrorCode::kStorage, std::format("the catalog's {} record is damaged", key));
+        throw Error(ErrorCode::kStorage, Format("the catalog's {} record is damaged", key));
       }
     });
     return number;

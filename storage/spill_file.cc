@@ -7,12 +7,12 @@
 #include <bit>
 #include <cerrno>
 #include <cstdlib>
-#include <format>
 #include <string>
 #include <system_error>
 #include <utility>
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/text.h"
 
 namespace cuboid {
@@ -28,9 +28,8 @@ int64_t PlaceFor(int64_t bytes) {
 }
 
 Error Failure(std::string_view action, const std::filesystem::path& folder) {
-  return {ErrorCode::kStorage,
-          std::format("cannot {} spilled data in {}: {}", action, folder.string(),
-                      std::generic_category().message(errno))};
+  return {ErrorCode::kStorage, Format("cannot {} spilled data in {}: {}", action, folder.string(),
+                                      std::generic_category().message(errno))};
 }
 
 // Repeats `pread` or `pwrite` until all of the extent has moved.
@@ -60,8 +59,8 @@ SpillFile::~SpillFile() { close(descriptor_); }
 SpillFile::ExtentPtr SpillFile::Write(std::span<const std::byte> bytes) {
   if (std::ssize(bytes) > available_bytes()) {
     throw Error(ErrorCode::kLimit,
-                std::format("out of memory and disk: {} is spilled, and {} has no more room",
-                            FormatBytes(used_bytes()), folder_.string()),
+                Format("out of memory and disk: {} is spilled, and {} has no more room",
+                       FormatBytes(used_bytes()), folder_.string()),
                 "raise --memory, free some disk space, or add workers");
   }
   ExtentPtr extent = Claim(std::ssize(bytes));

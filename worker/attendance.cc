@@ -4,10 +4,10 @@
 #include <grpcpp/client_context.h>
 
 #include <chrono>
-#include <format>
 #include <thread>
 #include <utility>
 
+#include "core/format.h"
 #include "core/log.h"
 #include "cuboid/internal/cluster.grpc.pb.h"
 #include "net/endpoint.h"
@@ -67,7 +67,7 @@ void Attend(Worker& worker, const std::string& address, const std::string& coord
       if (error.code() != ErrorCode::kUnavailable) throw;
       if (stop.stop_requested()) return;
       if (!std::exchange(warned, true)) {
-        Log(LogLevel::kWarning, std::format("{}; trying again until it answers", error.what()));
+        Log(LogLevel::kWarning, Format("{}; trying again until it answers", error.what()));
       }
     }
     std::this_thread::sleep_for(kRetryInterval);

@@ -1,8 +1,7 @@
 #include "worker/worker.h"
 
-#include <format>
-
 #include "core/error.h"
+#include "core/format.h"
 #include "cpu/assemble.h"
 #include "cpu/speed.h"
 #include "net/endpoint.h"
@@ -34,7 +33,7 @@ decltype(auto) Worker::Signed(const Body& body) const {
   } catch (const std::exception&) {
     const Error error = CurrentError();
     if (error.code() != ErrorCode::kLimit && error.code() != ErrorCode::kStorage) throw;
-    throw Error(error.code(), std::format("worker {}: {}", id_.load(), error.what()), error.hint());
+    throw Error(error.code(), Format("worker {}: {}", id_.load(), error.what()), error.hint());
   }
 }
 
@@ -163,7 +162,7 @@ Buffer Worker::FindOwn(const ObjectId& id) {
   // A card may have evicted it since the first look.
   if (std::optional<Buffer> object = objects_.Find(id)) return *object;
   throw Error(ErrorCode::kUnavailable,
-              std::format("worker {} no longer has a block that this needs", id_.load()),
+              Format("worker {} no longer has a block that this needs", id_.load()),
               "a worker that restarts loses its part of every variable; compute it again");
 }
 

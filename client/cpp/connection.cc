@@ -4,7 +4,6 @@
 #include <grpcpp/client_context.h>
 
 #include <chrono>
-#include <format>
 #include <future>
 #include <stop_token>
 #include <thread>
@@ -16,6 +15,8 @@
 #include "client/cpp/messages.h"
 #include "client/cpp/path_guard.h"
 #include "core/check.h"
+#include "core/file_list.h"
+#include "core/format.h"
 #include "core/text.h"
 #include "cuboid/v1/cuboid.grpc.pb.h"
 
@@ -61,7 +62,7 @@ class Connection::Call {
     });
     if (greeting.wait_for(kOpenTimeout) == std::future_status::timeout) {
       Cancel();
-      throw ConnectionError(std::format("no answer within {} seconds", kOpenTimeout.count()));
+      throw ConnectionError(Format("no answer within {} seconds", kOpenTimeout.count()));
     }
     greeting.get();
   }
@@ -135,7 +136,7 @@ class Connection::Call {
         response = ReceiveFile(response.write_file().path(), options);
       } else if (response.has_done()) {
         upload_ = {};
-        busy_ = false;
+        busy_ = in_table_ = false;
         return Decode(response.done());
       } else {
         Handle(response, options, results);
@@ -148,11 +149,13 @@ class Connection::Call {
     if (response.has_notice()) {
       if (options.on_notice) options.on_notice(response.notice());
     } else if (response.has_table()) {
-      results.OnTable(Decode(response.table()));
+      Table table = Decode(response.table());
+      table.is_start = !std::exchange(in_table_, !table.is_end);
+      results.OnTable(table);
     } else if (response.has_plan()) {
       results.OnPlan({response.plan().text(), response.plan().json()});
     } else if (response.has_read_file()) {
-      StartUpload(response.read_file().path());
+      StartUpload(response.read_file());
     } else if (response.kind_case() != v1::Response::KIND_NOT_SET) {  // else from a newer server
       FailOutOfTurn();
     }
@@ -210,19 +213,38 @@ class Connection::Call {
   }
 
   // On a thread of its own, so that an error in a large file's first line is seen at once.
-  void StartUpload(const std::string& path) {
+  void StartUpload(const v1::ReadFile& wanted) {
     upload_ = {};
-    upload_ = std::jthread([this, path,
-                            allowed = guard_.Allows(path)](const std::stop_token& stop) {
-      stream_->Write(FileEndRequest(allowed ? FailureOf([&] { Upload(path, stop); }) : kNotSent));
-    });
+    upload_ = std::jthread(
+        [this, wanted, allowed = guard_.Allows(wanted.path())](const std::stop_token& stop) {
+          stream_->Write(FileEndRequest(allowed ? UploadAll(wanted, stop) : kNotSent));
+        });
   }
 
-  void Upload(const std::string& path, const std::stop_token& token) {
-    const Descriptor file = OpenForReading(path);
+  // Why it failed, or "".
+  std::string UploadAll(const v1::ReadFile& wanted, const std::stop_token& stop) {
+    std::string culprit;
+    const std::string failure = FailureOf([&] {
+      for (const std::string& name : ListFiles(wanted.path())) {
+        culprit = name == wanted.path() ? "" : Printable(name) + ": ";
+        Upload(name, wanted.in_place(), stop);
+      }
+    });
+    return failure.empty() ? "" : culprit + failure;
+  }
+
+  void Upload(const std::string& name, bool in_place, const std::stop_token& token) {
+    const Descriptor file = OpenForReading(name);
+    v1::Request request;
+    v1::FileStart& start = *request.mutable_file_start();
+    // A name that is not UTF-8 cannot travel as it is.
+    start.set_name(Printable(name));
+    start.set_in_place(in_place && start.name() == name && std::filesystem::is_regular_file(name));
+    stream_->Write(request);
+    if (start.in_place()) return;
+
     const StopFlag stop;
     const std::stop_callback forward(token, [&] { stop.Raise(); });
-    v1::Request request;
     while (std::optional<std::string> chunk = ReadSome(file.get(), kChunkBytes, stop)) {
       if (chunk->empty()) return;
       request.set_file_data(*std::move(chunk));
@@ -235,6 +257,7 @@ class Connection::Call {
   grpc::ClientContext context_;
   std::unique_ptr<grpc::ClientReaderWriter<v1::Request, v1::Response>> stream_;
   bool busy_ = false;  // between an Execute and its Done
+  bool in_table_ = false;
   PathGuard guard_;
   // The only writer of `stream_` while it runs. Assigning to it stops and joins it.
   std::jthread upload_;

@@ -6,10 +6,11 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <format>
 #include <random>
 #include <stdexcept>
 #include <system_error>
+
+#include "core/format.h"
 
 namespace cuboid::client {
 namespace {
@@ -33,7 +34,7 @@ fs::path ResolveTarget(const fs::path& path) {
 
 fs::path TemporaryBeside(const fs::path& target) {
   std::random_device random;
-  return target.parent_path() / std::format(".cuboid-{:08x}{:08x}.tmp", random(), random());
+  return target.parent_path() / Format(".cuboid-{:08x}{:08x}.tmp", random(), random());
 }
 
 // What replaces a private file is private from its first byte.

@@ -29,6 +29,7 @@ inline v1::Request ExecuteRequest(std::string_view text, bool more, const Execut
     v1::Value& sent = (*execute.mutable_parameters())[name];
     if (const auto* number = std::get_if<double>(&value)) sent.set_number(*number);
     if (const auto* string = std::get_if<std::string>(&value)) sent.set_text(*string);
+    if (const auto* integer = std::get_if<int64_t>(&value)) sent.set_integer(*integer);
   }
   return request;
 }
@@ -40,7 +41,9 @@ inline v1::Request FileEndRequest(std::string_view failure) {
 }
 
 inline Table Decode(const v1::Table& message) {
-  Table table{.columns = {message.columns().begin(), message.columns().end()}};
+  Table table{.columns = {message.columns().begin(), message.columns().end()},
+              .is_end = !message.more(),
+              .skipped_rows = message.skipped_rows()};
   for (const v1::Table::Row& row : message.rows()) {
     if (row.values_size() != message.columns_size())
       throw ConnectionError("it sent a ragged table");
@@ -49,6 +52,7 @@ inline Table Decode(const v1::Table& message) {
       values.emplace_back();
       if (value.has_number()) values.back() = value.number();
       if (value.has_text()) values.back() = value.text();
+      if (value.has_integer()) values.back() = value.integer();
     }
   }
   return table;

@@ -10,16 +10,21 @@
 #include "core/element.h"
 #include "core/error.h"
 #include "core/geometry.h"
+#include "core/table.h"
 
 // What a server answers.
 namespace cuboid::client {
 
-// NULL, a number or a string.
-using Value = std::variant<std::monostate, double, std::string>;
+// NULL, a number, a string or an integer.
+using Value = Datum;
 
+// A table, or the next rows of a long one.
 struct Table {
   std::vector<std::string> columns;
   std::vector<std::vector<Value>> rows;  // each with one value a column
+  bool is_start = true;
+  bool is_end = true;
+  int64_t skipped_rows = 0;  // left out just before these, if only corners were asked for
 };
 
 struct Plan {
@@ -41,7 +46,7 @@ struct MatrixHeader {
 };
 
 // Receives results in the order of their statements, on the thread that executes them.
-// A failed statement may cut a matrix short: then there is no `OnMatrixEnd`.
+// A failed statement may cut a matrix or a table short, which then has no end.
 class ResultHandler {
  public:
   virtual ~ResultHandler() = default;

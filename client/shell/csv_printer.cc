@@ -12,9 +12,11 @@ class CsvPrinter final : public ResultHandler {
   CsvPrinter(Output& output, bool for_terminal) : output_(output), for_terminal_(for_terminal) {}
 
   void OnTable(const Table& table) override {
-    fields_ = 0;
-    for (const std::string& column : table.columns) WriteText(column);
-    EndLine();
+    if (table.is_start) {
+      fields_ = 0;
+      for (const std::string& column : table.columns) WriteText(column);
+      EndLine();
+    }
     for (const std::vector<Value>& row : table.rows) {
       for (const Value& value : row) WriteValue(value);
       EndLine();
@@ -78,7 +80,7 @@ class CsvPrinter final : public ResultHandler {
 
   // An empty string is quoted, which tells it from NULL.
   void WriteText(const std::string& text) {
-    std::string field = for_terminal_ ? Printable(text) : text;
+    std::string field = for_terminal_ ? Printable(text) : EscapeFormula(text);
     if (field.empty() || field.find_first_of(",\"\r\n") != std::string::npos) {
       std::string quoted = "\"";
       for (const char c : field) quoted.append(c == '"' ? 2 : 1, c);
@@ -90,6 +92,8 @@ class CsvPrinter final : public ResultHandler {
   void WriteValue(const Value& value) {
     if (const auto* text = std::get_if<std::string>(&value)) {
       WriteText(*text);
+    } else if (const auto* integer = std::get_if<int64_t>(&value)) {
+      WriteField(std::to_string(*integer));
     } else {
       const auto* number = std::get_if<double>(&value);
       WriteField(number != nullptr ? FormatNumber(*number) : "");

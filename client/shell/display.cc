@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cwchar>
-#include <format>
 
 #include "client/shell/utf8_locale.h"
+#include "core/format.h"
 #include "core/text.h"
 
 namespace cuboid::client {
@@ -53,7 +53,7 @@ std::string FormatError(const StatementError& error) {
   std::string text = "error: " + PrintableLines(error.message);
   if (const auto& at = error.location) {
     const std::string place =
-        std::format("  {}:{}:{}   ", Printable(at->source_name), at->line, at->column);
+        Format("  {}:{}:{}   ", Printable(at->source_name), at->line, at->column);
     const size_t indent = DisplayWidth(place + Printable(FirstCharacters(at->excerpt, at->caret)));
     text += place + Printable(at->excerpt) + '\n' + std::string(indent, ' ') + "^\n";
   }

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
-#include <format>
 #include <utility>
 
 #include "client/shell/printers.h"
+#include "core/format.h"
 #include "core/text.h"
 
 namespace cuboid::client {
@@ -21,7 +21,7 @@ std::string EscapeControls(std::string_view text) {
     if (two_bytes) ++i;
     const auto byte = static_cast<uint8_t>(text[i]);
     if (two_bytes || byte < 0x20 || byte == 0x7f) {
-      escaped += std::format("\\u{:04x}", byte);
+      escaped += Format("\\u{:04x}", byte);
     } else {
       escaped += text[i];
     }
@@ -55,11 +55,17 @@ class JsonPrinter final : public ResultHandler {
   explicit JsonPrinter(Output& output) : output_(output) {}
 
   void OnTable(const Table& table) override {
-    output_.Write(R"({"columns": )");
-    Write(table.columns);
-    output_.Write(R"(, "rows": )");
-    Write(table.rows);
-    output_.Write("}\n");
+    if (table.is_start) {
+      output_.Write(R"({"columns": )");
+      Write(table.columns);
+      output_.Write(R"(, "rows": [)");
+      written_ = 0;
+    }
+    for (const std::vector<Value>& row : table.rows) {
+      if (written_++ > 0) output_.Write(", ");
+      Write(row);
+    }
+    if (table.is_end) output_.Write("]}\n");
     output_.Flush();
   }
 
@@ -73,13 +79,13 @@ class JsonPrinter final : public ResultHandler {
     if ((header.kind == Kind::kSparse || shape.empty()) &&
         std::max(shape.area(), static_cast<double>(shape.rows)) > kMaxExpandedCells) {
       throw Error(ErrorCode::kLimit,
-                  std::format("this {} matrix is too large for JSON, which spells out every zero",
-                              FormatShape(shape)),
+                  Format("this {} matrix is too large for JSON, which spells out every zero",
+                         FormatShape(shape)),
                   "select a part of it, use --format csv, or COPY it to a file");
     }
     header_ = std::move(header);
     written_ = 0;
-    output_.Write(std::format(R"({{"shape": [{}, {}], "values": [)", shape.rows, shape.cols));
+    output_.Write(Format(R"({{"shape": [{}, {}], "values": [)", shape.rows, shape.cols));
   }
 
   void OnDenseValues(std::span<const double> values) override {
@@ -135,7 +141,7 @@ class JsonPrinter final : public ResultHandler {
 
   Output& output_;
   MatrixHeader header_;
-  int64_t written_ = 0;  // cells
+  int64_t written_ = 0;  // cells of a matrix, or rows of a table
 };
 
 }  // namespace

@@ -1,8 +1,9 @@
 #include "client/shell/parameter.h"
 
 #include <charconv>
-#include <format>
 #include <string_view>
+
+#include "core/format.h"
 
 namespace cuboid::client {
 
@@ -16,7 +17,7 @@ Value ParameterValue(const std::string& text) {
   const char* end = text.data() + text.size();
   const auto [rest, failure] = std::from_chars(text.data(), end, number);
   if (failure != std::errc() || rest != end) return text;
-  if (whole == magnitude && std::format("{:.0f}", number) != text) return text;
+  if (whole == magnitude && Format("{:.0f}", number) != text) return text;
   return number;
 }
 

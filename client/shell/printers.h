@@ -15,7 +15,8 @@ inline constexpr int32_t kTableCornerSize = 10;
 // Aligned and rounded, for people.
 std::unique_ptr<ResultHandler> MakeTablePrinter(Output& output);
 
-// RFC 4180, with \n between lines. For a terminal, control characters are escaped.
+// RFC 4180, with \n between lines. Control characters are escaped for a terminal, and else
+// what a spreadsheet would run as a formula.
 std::unique_ptr<ResultHandler> MakeCsvPrinter(Output& output, bool for_terminal);
 
 // One object a line. Throws an `Error`, before it prints anything, for a matrix that would be

@@ -6,7 +6,6 @@
 #include <cerrno>
 #include <climits>
 #include <cstdio>
-#include <format>
 #include <optional>
 #include <system_error>
 #include <utility>
@@ -18,6 +17,7 @@
 #include "client/shell/line_editor.h"
 #include "client/shell/parameter.h"
 #include "client/shell/printers.h"
+#include "core/format.h"
 #include "core/text.h"
 
 namespace cuboid {
@@ -68,7 +68,7 @@ auto Reading(const std::string& name, const auto& step) {
   try {
     return step();
   } catch (const std::runtime_error& error) {
-    Fail(Status::kWrongUsage, std::format("cannot read {}: {}", name, error.what()));
+    Fail(Status::kWrongUsage, Format("cannot read {}: {}", name, error.what()));
   }
 }
 
@@ -99,7 +99,7 @@ class Shell {
       return exit.status;
     } catch (const ConnectionError& error) {
       if (Interrupts::stop().raised()) return Status::kInterrupted;
-      Say(FormatError({.message = std::format(
+      Say(FormatError({.message = Format(
                            "{} {}: {}", connected_ ? "lost the connection to" : "cannot connect to",
                            options_.server_name, error.what())}));
       return Status::kNoConnection;
@@ -141,7 +141,7 @@ class Shell {
   void Configure() {
     for (const auto& [name, text] : options_.parameters) {
       if (!IsUtf8(name) || !IsUtf8(text)) {
-        Fail(Status::kWrongUsage, std::format("the parameter {} is not valid UTF-8", name));
+        Fail(Status::kWrongUsage, Format("the parameter {} is not valid UTF-8", name));
       }
       execute_.parameters[name] = ParameterValue(text);
     }

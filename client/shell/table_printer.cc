@@ -1,11 +1,12 @@
 #include <algorithm>
 #include <cmath>
-#include <format>
 #include <utility>
 
 #include "client/shell/display.h"
 #include "client/shell/printers.h"
 #include "core/check.h"
+#include "core/format.h"
+#include "core/overloaded.h"
 #include "core/text.h"
 
 namespace cuboid::client {
@@ -18,7 +19,15 @@ constexpr const char* kGap = "...";
 std::string Rounded(double number) {
   const bool in_full =
       !std::isfinite(number) || (number == std::trunc(number) && std::abs(number) < 1e16);
-  return in_full ? FormatNumber(number) : std::format("{:.6g}", number);
+  return in_full ? FormatNumber(number) : Format("{:.6g}", number);
+}
+
+std::string Shown(const Value& value) {
+  return std::visit(Overloaded{[](std::monostate) -> std::string { return "NULL"; },
+                               [](double number) { return Rounded(number); },
+                               [](const std::string& text) { return Printable(text); },
+                               [](int64_t integer) { return std::to_string(integer); }},
+                    value);
 }
 
 struct Column {
@@ -76,21 +85,24 @@ class TablePrinter final : public ResultHandler {
   explicit TablePrinter(Output& output) : output_(output) {}
 
   void OnTable(const Table& table) override {
-    std::vector<Column> columns;
-    for (size_t j = 0; j < table.columns.size(); ++j) {
-      Column& column = columns.emplace_back();
-      column.cells.push_back(Printable(table.columns[j]));
+    if (table.is_start) {
+      columns_.clear();
+      for (const std::string& name : table.columns) columns_.push_back({{Printable(name)}});
+      rows_ = 0;
+      cut_ = false;
+    }
+    rows_ += table.skipped_rows + std::ssize(table.rows);
+    cut_ = cut_ || table.skipped_rows > 0;
+    for (size_t j = 0; j < columns_.size(); ++j) {
+      if (table.skipped_rows > 0) columns_[j].cells.emplace_back(kGap);
       for (const std::vector<Value>& row : table.rows) {
-        if (const auto* text = std::get_if<std::string>(&row[j])) {
-          column.cells.push_back(Printable(*text));
-          column.numeric = false;
-        } else {
-          const auto* number = std::get_if<double>(&row[j]);
-          column.cells.push_back(number != nullptr ? Rounded(*number) : "NULL");
-        }
+        columns_[j].cells.push_back(Shown(row[j]));
+        columns_[j].numeric &= !std::holds_alternative<std::string>(row[j]);
       }
     }
-    WriteColumns(columns, output_);
+    if (!table.is_end) return;
+    WriteColumns(columns_, output_);
+    if (cut_) output_.Write(Counted(rows_, "row") + "; --format csv or COPY gives them all\n");
     output_.Flush();
   }
 
@@ -114,8 +126,8 @@ class TablePrinter final : public ResultHandler {
 
   void OnMatrixEnd() override {
     if (!header_.shape.empty()) WriteCorners();
-    output_.Write(std::format("{} {} {}", FormatShape(header_.shape), NameOf(header_.kind),
-                              NameOf(header_.type)));
+    output_.Write(
+        Format("{} {} {}", FormatShape(header_.shape), NameOf(header_.kind), NameOf(header_.type)));
     if (header_.kind == Kind::kSparse)
       output_.Write(", " + Counted(header_.stored_cells, "stored cell"));
     output_.Write("\n");
@@ -145,6 +157,10 @@ class TablePrinter final : public ResultHandler {
   Output& output_;
   MatrixHeader header_;
   std::vector<double> values_;
+  // The table so far.
+  std::vector<Column> columns_;
+  int64_t rows_ = 0;
+  bool cut_ = false;
 };
 
 }  // namespace

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cstdint>
-#include <format>
 #include <memory_resource>
 #include <span>
 #include <string>
@@ -13,6 +12,7 @@
 
 #include "core/block.h"
 #include "core/error.h"
+#include "core/format.h"
 #include "core/memory_pool.h"
 #include "core/sparse_builder.h"
 
@@ -105,7 +105,7 @@ class BlockBytes : public testing::Test {
   static std::string Hex(const Block& block) {
     std::string hex;
     for (size_t n = 0; const std::byte byte : block.buffer().bytes()) {
-      hex += std::format("{:02x}{}", std::to_integer<int>(byte), ++n % 4 == 0 ? " " : "");
+      hex += Format("{:02x}{}", std::to_integer<int>(byte), ++n % 4 == 0 ? " " : "");
     }
     return hex;
   }

@@ -4,6 +4,3 @@ cuboid_test(cpu
   SOURCES assemble_test.cc generate_test.cc map_test.cc model.cc product_test.cc reduce_test.cc
           strassen_test.cc
   LIBRARIES hwy::hwy)
-
-# The reference loops round as the cell programs do.
-target_compile_options(cpu_test PRIVATE -ffp-contract=off)

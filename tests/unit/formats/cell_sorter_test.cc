@@ -1,8 +1,8 @@
 #include "formats/cell_sorter.h"
+#include "core/format.h"
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <map>
 #include <numeric>
 #include <random>
@@ -71,7 +71,7 @@ class Sorter : public FileTest {
 
   void ExpectTheModel(const Cells& cells) {
     for (const SortLimits limits : kLimits) {
-      SCOPED_TRACE(std::format("in chunks of {}", limits.chunk_cells));
+      SCOPED_TRACE(Format("in chunks of {}", limits.chunk_cells));
       for (const Duplicates rule : {Duplicates::kSum, Duplicates::kLast, Duplicates::kMean}) {
         ExpectCells(Sort(cells, rule, limits), Model(cells, rule));
       }

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <csignal>
-#include <format>
 #include <numeric>
 #include <string>
 
+#include "core/format.h"
 #include "formats/value_scan.h"
 #include "tests/unit/formats/file_fixture.h"
 
@@ -73,11 +73,11 @@ TEST_F(Scratch, EveryRegionOfAnArrayCanBeRead) {
   for (const std::string symmetry : {"general", "symmetric", "skew-symmetric"}) {
     const bool skew = symmetry == "skew-symmetric";
     PlainMatrix model = Dense({5, 5}, std::vector<double>(25));
-    std::string text = std::format("%%MatrixMarket matrix array real {}\n5 5\n", symmetry);
+    std::string text = Format("%%MatrixMarket matrix array real {}\n5 5\n", symmetry);
     for (int j = 0; j < 5; ++j) {
       for (int i = symmetry == "general" ? 0 : skew ? j + 1 : j; i < 5; ++i) {
         const int value = 10 * i + j + 1;
-        text += std::format("{}\n", value);
+        text += Format("{}\n", value);
         model.values[5 * i + j] = value;
         if (symmetry != "general") model.values[5 * j + i] = skew ? -value : value;
       }

@@ -11,7 +11,6 @@ set_target_properties(cuboid_test_gpu PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAK
 cuboid_enable_warnings(cuboid_test_gpu)
 
 cuboid_test(gpu SOURCES accelerator_test.cc LIBRARIES gpu_conformance gpu_test_device)
-target_compile_options(gpu_test PRIVATE -O1)
 add_dependencies(gpu_test cuboid_test_gpu)
 
 if(TARGET cuboid_cuda_calls)

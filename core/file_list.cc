@@ -1,0 +1,91 @@
+#include "core/file_list.h"
+
+#include <glob.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <system_error>
+
+#include "core/format.h"
+
+namespace cuboid {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kMostFiles = 100'000;
+
+// Data archives put the sample's name in front, as in GSM123_matrix.mtx.gz.
+bool IsOf10x(std::string_view name) {
+  for (const std::string_view compression : {".gz", ".bz2", ".zst"}) {
+    if (name.ends_with(compression)) name.remove_suffix(compression.size());
+  }
+  return name.ends_with("matrix.mtx") || name.ends_with("barcodes.tsv") ||
+         name.ends_with("features.tsv") || name.ends_with("genes.tsv");
+}
+
+void Add(std::string name, std::vector<std::string>& files) {
+  if (files.size() == kMostFiles) {
+    throw std::runtime_error(Format("it stands for more than {} files", kMostFiles));
+  }
+  files.push_back(std::move(name));
+}
+
+void AddFolder(const fs::path& folder, std::vector<std::string>& files) {
+  const size_t before = files.size();
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const std::string name = entry.path().filename();
+    if (!name.starts_with('.') && IsOf10x(name)) Add(entry.path(), files);
+  }
+  if (files.size() > before) return;
+  for (fs::recursive_directory_iterator entry(folder); entry != end(entry); ++entry) {
+    const std::string name = entry->path().filename();
+    if (name.starts_with('.') || name.starts_with('_')) {
+      entry.disable_recursion_pending();
+    } else if (!entry->is_directory() &&
+               (name.ends_with(".parquet") || name.starts_with("part-"))) {
+      Add(entry->path(), files);
+    }
+  }
+  if (files.size() == before) {
+    throw std::runtime_error("it is a folder, with neither a 10x matrix nor part files in it");
+  }
+}
+
+std::vector<std::string> Matches(const std::string& path) {
+  std::string pattern;
+  for (const char c : path) {
+    if (c == '?' || c == '[' || c == '\\') pattern += '\\';
+    pattern += c;
+  }
+  glob_t found{};
+  const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, globfree);
+  if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found) != 0) {
+    throw std::runtime_error("no file matches it");
+  }
+  const std::span names(found.gl_pathv, found.gl_pathc);
+  return {names.begin(), names.end()};
+}
+
+}  // namespace
+
+std::vector<std::string> ListFiles(const std::string& path) try {
+  const bool is_pattern = path.find('*') != std::string::npos && !fs::exists(path);
+  std::vector<std::string> files;
+  for (const std::string& name : is_pattern ? Matches(path) : std::vector{path}) {
+    if (fs::is_directory(name)) {
+      AddFolder(name, files);
+    } else {
+      Add(name, files);
+    }
+  }
+  std::ranges::sort(files);
+  return files;
+} catch (const fs::filesystem_error& error) {
+  throw std::system_error(error.code());
+}
+
+}  // namespace cuboid

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace cuboid {
+
+// The files that a path stands for, sorted and named as the user would name them:
+//   - a file, a pipe or a device is itself;
+//   - a folder is the data set in it: a 10x matrix with its labels, or else the files called
+//     *.parquet or part-* at any depth. Names that start with . or _ are passed over;
+//   - any other path with a * is all that matches it. A * matches no / and no leading dot.
+// Throws a `std::runtime_error` that gives only the reason if there is none.
+std::vector<std::string> ListFiles(const std::string& path);
+
+}  // namespace cuboid

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/cancellation.h"
+#include "core/matrix_source.h"
+#include "core/table.h"
+
+// All that the other folders see of this one. A bad file or option throws an `Error`, at once or
+// while a source is read, that names the file, the line and the cause.
+namespace cuboid {
+
+// The `WITH (...)` list of a statement, by lower-case name. `std::monostate` is NULL.
+using FileOptionValue = std::variant<std::monostate, double, std::string>;
+using FileOptions = std::map<std::string, FileOptionValue>;
+
+// A regular file that this process can read, and must not change or write beside.
+struct LocalFile {
+  std::string name;  // as the user would write it: for its extension, and for messages
+  std::filesystem::path path;
+};
+
+struct FileRequest {
+  std::string name;  // the statement's path
+  FileOptions options;
+  std::filesystem::path scratch_folder;
+  int threads = 1;
+  // The files that a path stands for, as core/file_list.h says: at least one. It serves the
+  // statement's path and the label files that its options name.
+  std::function<std::vector<LocalFile>(const std::string&)> fetch;
+  // Receives lines for the user: what was read, and warnings, which start with "warning: ".
+  // Like `fetch`, it is only called on the caller's thread.
+  std::function<void(const std::string&)> notify = [](const std::string&) {};
+  CancellationPoint cancellation = [] {};
+};
+
+// Opens a matrix in the format that its content, name and options tell.
+std::unique_ptr<MatrixSource> ReadMatrix(const FileRequest& request);
+// Reads all columns of a small file, text included.
+Table ReadTable(const FileRequest& request);
+
+// These write `target` in the format that the name and options tell, and warn of what that drops.
+void WriteMatrix(MatrixSource& matrix, const FileRequest& request,
+                 const std::filesystem::path& target);
+void WriteTable(TableSource& table, const FileRequest& request,
+                const std::filesystem::path& target);
+
+}  // namespace cuboid

@@ -1,0 +1,67 @@
+#include "server/user_file.h"
+
+#include "core/error.h"
+#include "core/format.h"
+#include "core/text.h"
+#include "optimizer/binder.h"
+
+namespace cuboid {
+
+UserFile::UserFile(const syntax::FileClause& clause, Workspace& workspace, ClientPort& client)
+    : roots_(workspace.database().file_roots()),
+      client_(client),
+      position_(clause.path->position),
+      folder_(workspace.database().transfers_folder()) {
+  const Term path = Binder(workspace).Bind(*clause.path);
+  request_ = {// A parameter that looks like a number arrives as one.
+              .name = path.is_numeric() ? FormatNumber(path.Number("a path", workspace))
+                                        : path.String("a path"),
+              .scratch_folder = folder_.path(),
+              .threads = workspace.database().file_threads(),
+              .fetch =
+                  [this](const std::string& name) {
+                    return FileRoots::Claims(name) ? roots_.List(name)
+                                                   : client_.ReceiveFiles(name, folder_.path());
+                  },
+              .notify = [this](const std::string& line) { client_.SendNotice(line); },
+              .cancellation = [&workspace] { workspace.CheckCancelled(); }};
+  for (const syntax::Option& option : clause.options) {
+    if (!request_.options.emplace(Lowercase(option.name.text), OptionValue(option, workspace))
+             .second) {
+      throw Error(ErrorCode::kArgument, Format("the option {} is given twice", option.name.text))
+          .At(option.name.position);
+    }
+  }
+}
+
+void UserFile::ReadMatrix(const std::function<void(MatrixSource&)>& use) const {
+  PointingAt(position_, [&] { use(*cuboid::ReadMatrix(request_)); });
+}
+
+void UserFile::Write(MatrixSource& matrix) const {
+  Deliver([&](const std::filesystem::path& local) { WriteMatrix(matrix, request_, local); });
+}
+
+void UserFile::Deliver(const std::function<void(const std::filesystem::path&)>& write) const {
+  PointingAt(position_, [&] {
+    if (FileRoots::Claims(name())) return roots_.Replace(name(), write);
+    const std::filesystem::path local = folder_.path() / "export";
+    write(local);
+    client_.SendFile(name(), local);
+  });
+}
+
+FileOptionValue OptionValue(const syntax::Option& option, Workspace& workspace) {
+  if (const auto* word = std::get_if<syntax::Name>(&option.value->form)) {
+    const auto& variables = workspace.state().variables;
+    const auto found = variables.find(word->text);
+    if (found == variables.end() || std::holds_alternative<MatrixPtr>(found->second))
+      return word->text;
+  }
+  const Term term = Binder(workspace).Bind(*option.value);
+  if (term.is_null()) return {};
+  if (term.is_string()) return term.String(option.name.text);
+  return term.Number(option.name.text, workspace);
+}
+
+}  // namespace cuboid
