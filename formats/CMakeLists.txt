@@ -12,7 +12,7 @@ cuboid_library(formats
     delimited_writer.cc dialect.cc duplicates.cc encoding.cc file.cc files.cc grid_reader.cc id_table.cc
     line_reader.cc matrix_file.cc matrix_market_reader.cc matrix_market_writer.cc messages.cc
     npy_header.cc npy_reader.cc npy_writer.cc npz_reader.cc npz_writer.cc numbers.cc options.cc
-    record_reader.cc run_merge.cc table.cc triplet_reader.cc value_scan.cc value_spool.cc
+    record_reader.cc run_merge.cc delimited_file.cc delimited_table.cc triplet_reader.cc value_scan.cc value_spool.cc
   PUBLIC cuboid_core
   PRIVATE
     BZip2::BZip2 FastFloat::fast_float ZLIB::ZLIB libzip::zip zstd::libzstd_shared

@@ -3,21 +3,21 @@
 
 #include "core/format.h"
 #include "formats/delimited.h"
+#include "formats/delimited_file.h"
 #include "formats/messages.h"
-#include "formats/table.h"
 
 namespace cuboid::formats {
 namespace {
 
-bool HasOwnHeader(const Table& table) {
+bool HasOwnHeader(const DelimitedFile& table) {
   constexpr std::array<std::string_view, 3> kNames = {"row", "col", "value"};
   return table.options().Flag("header") != false &&
-         std::ranges::equal(table.columns(), kNames, {}, &Table::Column::first);
+         std::ranges::equal(table.columns(), kNames, {}, &DelimitedFile::Column::first);
 }
 
 // Whether the first two columns could be ids: each holds only integers, or else it is text.
 // Any line can disprove it, so this may read the whole file.
-bool StartsWithIds(const Table& table) {
+bool StartsWithIds(const DelimitedFile& table) {
   RecordReader records = table.Body(table.options().Flag("header").value_or(false));
   while (records.Next()) {
     for (size_t n = 0; n < 2 && n < records.fields().size(); ++n) {
@@ -29,7 +29,7 @@ bool StartsWithIds(const Table& table) {
   return true;
 }
 
-bool IsTriplets(const Table& table) {
+bool IsTriplets(const DelimitedFile& table) {
   const Options options = table.options();
   if (const auto layout = options.Choice("layout", {"grid", "triplets"})) {
     return layout == "triplets";
@@ -52,7 +52,7 @@ bool IsTriplets(const Table& table) {
 }  // namespace
 
 OpenedMatrix ReadDelimited(const MatrixFile& file) {
-  const Table table(file);
+  const DelimitedFile table(file);
   return IsTriplets(table) ? ReadTriplets(table) : ReadGrid(table);
 }
 

@@ -2,16 +2,16 @@
 #include <utility>
 
 #include "core/format.h"
+#include "formats/delimited_file.h"
 #include "formats/id_table.h"
 #include "formats/messages.h"
 #include "formats/numbers.h"
-#include "formats/table.h"
 #include "formats/value_spool.h"
 
 namespace cuboid::formats {
 namespace {
 
-using Column = Table::Column;
+using Column = DelimitedFile::Column;
 using Columns = std::span<const Column>;
 
 bool FirstIs(Content content, const Column& column) { return column.first_content == content; }
@@ -42,7 +42,7 @@ bool AreAscendingIntegers(Columns columns) {
 
 // Decides on a first line that holds integers, which may be values, or names such as years.
 // Where either is likely it throws: a wrong guess would lose or invent a row.
-bool AreIntegersAHeader(const Table& table) {
+bool AreIntegersAHeader(const DelimitedFile& table) {
   const Column& corner = table.columns().front();
   const Columns rest = Columns(table.columns()).subspan(1);
   const bool named = std::ranges::any_of(rest, NamesValues);
@@ -63,7 +63,7 @@ bool AreIntegersAHeader(const Table& table) {
                   "say which: WITH (header = false) or WITH (header = true)");
 }
 
-bool DetectHeader(const Table& table) {
+bool DetectHeader(const DelimitedFile& table) {
   const Options options = table.options();
   if (const std::optional<bool> header = options.Flag("header")) return *header;
   const FileOptionValue* row_labels = options.Find("row_labels");
@@ -87,7 +87,7 @@ bool DetectHeader(const Table& table) {
 }
 
 // The column that the option names; else the first, if it has no name or holds only text.
-std::optional<int64_t> FindLabelColumn(const Table& table, bool header) {
+std::optional<int64_t> FindLabelColumn(const DelimitedFile& table, bool header) {
   if (const FileOptionValue* option = table.options().Find("row_labels")) {
     return *option == FileOptionValue() ? std::nullopt : table.ColumnOption("row_labels", header);
   }
@@ -99,7 +99,7 @@ std::optional<int64_t> FindLabelColumn(const Table& table, bool header) {
   return text && !first.HasNumberBelow() ? std::optional(0) : std::nullopt;
 }
 
-std::vector<int64_t> FindValueColumns(const Table& table, bool header,
+std::vector<int64_t> FindValueColumns(const DelimitedFile& table, bool header,
                                       std::optional<int64_t> label_column) {
   std::vector<int64_t> chosen;
   const std::optional<std::string> list = table.options().Text("columns");
@@ -123,7 +123,7 @@ std::vector<int64_t> FindValueColumns(const Table& table, bool header,
   return chosen;
 }
 
-std::optional<Labels> ColumnLabels(const Table& table, const std::vector<int64_t>& chosen) {
+std::optional<Labels> ColumnLabels(const DelimitedFile& table, const std::vector<int64_t>& chosen) {
   std::vector<Column> columns;
   columns.reserve(chosen.size());
   for (const int64_t n : chosen) columns.push_back(table.columns()[n]);
@@ -143,7 +143,7 @@ std::optional<Labels> ColumnLabels(const Table& table, const std::vector<int64_t
 
 }  // namespace
 
-OpenedMatrix ReadGrid(const Table& table) {
+OpenedMatrix ReadGrid(const DelimitedFile& table) {
   const MatrixFile& file = table.file();
   table.options().AllowOnly(
       {"layout", "columns", "row_labels", "header", "delimiter", "decimal", "skip", "encoding"},

@@ -6,15 +6,15 @@
 #include "core/format.h"
 #include "core/text.h"
 #include "formats/cell_sorter.h"
+#include "formats/delimited_file.h"
 #include "formats/id_table.h"
 #include "formats/messages.h"
 #include "formats/numbers.h"
-#include "formats/table.h"
 
 namespace cuboid::formats {
 namespace {
 
-using Column = Table::Column;
+using Column = DelimitedFile::Column;
 
 // The columns that make a cell.
 struct Roles {
@@ -23,7 +23,7 @@ struct Roles {
   std::optional<int64_t> value;
 };
 
-Roles FindRoles(const Table& table, bool header) {
+Roles FindRoles(const DelimitedFile& table, bool header) {
   if (table.width() < 2) {
     throw LineError(table.file(), table.first_line(), "triplets need two columns or more, not one",
                     "if the delimiter was not recognized, name it with the option delimiter");
@@ -58,7 +58,7 @@ bool IsUsualName(const Column& column) {
   return std::ranges::find(kNames, name) != kNames.end();
 }
 
-bool DetectHeader(const Table& table) {
+bool DetectHeader(const DelimitedFile& table) {
   const Options options = table.options();
   if (const std::optional<bool> header = options.Flag("header")) return *header;
   for (const std::string_view option : {"row", "col", "value"}) {
@@ -98,7 +98,7 @@ std::optional<Shape> ShapeOption(const Options& options) {
 
 class TripletReader {
  public:
-  explicit TripletReader(const Table& table)
+  explicit TripletReader(const DelimitedFile& table)
       : table_(&table),
         header_(DetectHeader(table)),
         roles_(FindRoles(table, header_)),
@@ -241,7 +241,7 @@ class TripletReader {
     return header_ ? Excerpt(table_->columns()[column].first) : std::to_string(column);
   }
 
-  const Table* table_;
+  const DelimitedFile* table_;
   bool header_;
   Roles roles_;
   bool square_;
@@ -252,7 +252,7 @@ class TripletReader {
 
 }  // namespace
 
-OpenedMatrix ReadTriplets(const Table& table) {
+OpenedMatrix ReadTriplets(const DelimitedFile& table) {
   table.options().AllowOnly({"layout", "row", "col", "value", "index_base", "shape", "square",
                              "duplicates", "header", "delimiter", "decimal", "skip", "encoding"},
                             "triplets");

@@ -25,7 +25,7 @@ enum class Content : uint8_t {
 Content Classify(std::string_view text, char decimal);
 
 // A delimited file and what its first records show: all that is known before its layout is.
-class Table {
+class DelimitedFile {
  public:
   struct Column {
     std::string first;  // its field in the first record, which may be a header
@@ -44,7 +44,7 @@ class Table {
   };
 
   // `file` must outlive the table.
-  explicit Table(const MatrixFile& file);
+  explicit DelimitedFile(const MatrixFile& file);
 
   const MatrixFile& file() const { return *file_; }
   Options options() const { return Options(*file_); }
@@ -83,7 +83,7 @@ class Table {
 };
 
 // The two layouts.
-OpenedMatrix ReadGrid(const Table& table);
-OpenedMatrix ReadTriplets(const Table& table);
+OpenedMatrix ReadGrid(const DelimitedFile& table);
+OpenedMatrix ReadTriplets(const DelimitedFile& table);
 
 }  // namespace cuboid::formats

@@ -1,4 +1,4 @@
-#include "formats/table.h"
+#include "formats/delimited_file.h"
 
 #include <algorithm>
 #include <cmath>
@@ -25,7 +25,7 @@ std::optional<double> ValueOfWord(std::string_view text) {
 
 struct SampledRecord {
   int64_t line = 0;
-  std::vector<Table::Column> fields;  // each as if its record were the first
+  std::vector<DelimitedFile::Column> fields;  // each as if its record were the first
 };
 
 std::vector<SampledRecord> Sample(RecordReader records, char decimal) {
@@ -58,8 +58,9 @@ size_t CommonestWidth(const std::vector<SampledRecord>& sample) {
 // A spreadsheet pads a title with delimiters, to the width of the table.
 bool IsTitle(const SampledRecord& record) {
   return record.fields.size() >= 3 && record.fields.front().first_content == Content::kText &&
-         std::ranges::all_of(std::span(record.fields).subspan(1),
-                             [](const Table::Column& field) { return field.first.empty(); });
+         std::ranges::all_of(
+             std::span(record.fields).subspan(1),
+             [](const DelimitedFile::Column& field) { return field.first.empty(); });
 }
 
 std::string SkipHint(int64_t line) {
@@ -79,7 +80,7 @@ Content Classify(std::string_view text, char decimal) {
                                                                 : Content::kFraction;
 }
 
-Table::Table(const MatrixFile& file) : file_(&file), dialect_(DetectDialect(file)) {
+DelimitedFile::DelimitedFile(const MatrixFile& file) : file_(&file), dialect_(DetectDialect(file)) {
   const std::vector<SampledRecord> sample = Sample(Body(false), dialect_.decimal);
   if (sample.empty()) {
     throw FileError(file, dialect_.skip == 0 ? "the file holds no data"
@@ -127,13 +128,13 @@ Table::Table(const MatrixFile& file) : file_(&file), dialect_(DetectDialect(file
   if (trailing_delimiter_) columns_.pop_back();
 }
 
-RecordReader Table::Body(bool header) const {
+RecordReader DelimitedFile::Body(bool header) const {
   RecordReader records(*file_, dialect_);
   while (header && records.Next() && records.blank()) continue;
   return records;
 }
 
-int64_t Table::FindColumn(std::string_view name, bool header) const {
+int64_t DelimitedFile::FindColumn(std::string_view name, bool header) const {
   if (!header) {
     throw FileError(*file_, Format("without a header, no column is named {}", Excerpt(name)),
                     "give its position from 0 instead");
@@ -158,7 +159,7 @@ int64_t Table::FindColumn(std::string_view name, bool header) const {
                       : hint);
 }
 
-std::optional<int64_t> Table::ColumnOption(std::string_view option, bool header) const {
+std::optional<int64_t> DelimitedFile::ColumnOption(std::string_view option, bool header) const {
   const FileOptionValue* value = options().Find(option);
   if (value == nullptr) return std::nullopt;
   if (const auto* name = std::get_if<std::string>(value)) return FindColumn(*name, header);
@@ -168,7 +169,7 @@ std::optional<int64_t> Table::ColumnOption(std::string_view option, bool header)
                           Format("a column's name, or its position from 0 to {}", width() - 1));
 }
 
-void Table::CheckWidth(const RecordReader& record) const {
+void DelimitedFile::CheckWidth(const RecordReader& record) const {
   const int64_t count = std::ssize(record.fields());
   if (count == width() || (count == width() + 1 && record.fields().back().text.empty())) return;
   throw LineError(
@@ -176,7 +177,7 @@ void Table::CheckWidth(const RecordReader& record) const {
       Format("expected {} {}, found {}", Counted(width(), "field"), dialect_.Described(), count));
 }
 
-double Table::Value(const RecordReader& record, int64_t column, bool header) const {
+double DelimitedFile::Value(const RecordReader& record, int64_t column, bool header) const {
   const std::string_view text = Trimmed(record.fields()[column].text);
   if (const std::optional<double> number = ParseNumber(text, dialect_.decimal)) return *number;
   if (const std::optional<double> word = ValueOfWord(text)) return *word;
@@ -202,7 +203,7 @@ double Table::Value(const RecordReader& record, int64_t column, bool header) con
                   Format("in column {}, {}", name, WhyNoNumber(text, dialect_.decimal)), hint);
 }
 
-void Table::CheckLabel(std::string_view label, int64_t line, int64_t column) const {
+void DelimitedFile::CheckLabel(std::string_view label, int64_t line, int64_t column) const {
   if (label.empty()) {
     throw LineError(
         *file_, line, Format("column {} is blank, but must hold a label", column),
@@ -216,8 +217,8 @@ void Table::CheckLabel(std::string_view label, int64_t line, int64_t column) con
   }
 }
 
-std::string Table::Described(std::string_view layout, bool header,
-                             const RecordReader& records) const {
+std::string DelimitedFile::Described(std::string_view layout, bool header,
+                                     const RecordReader& records) const {
   std::string text =
       Format("{} {}, {}", layout, dialect_.Described(), header ? "with a header" : "no header");
   if (dialect_.decimal == ',') text += ", decimal commas";
