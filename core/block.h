@@ -74,6 +74,12 @@ class Block {
     CUBOID_CHECK(kind() == Kind::kDense && type() == kElementTypeOf<T>);
     return {At<T>(sizeof(Header)), header().rows, header().cols, header().cols};
   }
+  // Of a block of either kind, in row-major order.
+  template <typename T>
+  std::span<T> mutable_values() const {
+    CUBOID_CHECK(type() == kElementTypeOf<T>);
+    return {At<T>(sizeof(Header)), static_cast<size_t>(cells())};
+  }
   template <typename T>
   DenseView<const T> dense() const {
     return mutable_dense<const T>();

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include <unordered_map>
 #include "core/hash.h"
 #include "core/text.h"
 
@@ -24,6 +25,40 @@ std::optional<int64_t> Labels::Find(const Label& label) const {
         const auto found = std::ranges::find(values, std::get<T>(label));
         if (found == values.end()) return std::nullopt;
         return found - values.begin();
+      },
+      values_);
+}
+
+std::vector<int64_t> Labels::FindAll(const Labels& wanted) const {
+  std::vector<int64_t> positions(wanted.size(), kNotFound);
+  if (are_strings() != wanted.are_strings()) return positions;
+  std::visit(
+      [&]<typename T>(const std::vector<T>& values) {
+        using Key = std::conditional_t<std::is_integral_v<T>, T, std::string_view>;
+        std::unordered_map<Key, size_t> places(positions.size());
+        for (size_t n = 0; const T& label : std::get<std::vector<T>>(wanted.values_))
+          places[label] = n++;
+        for (int64_t at = 0; at < std::ssize(values); ++at) {
+          if (const auto place = places.find(values[at]); place != places.end())
+            positions[place->second] = at;
+        }
+      },
+      values_);
+  return positions;
+}
+
+std::optional<Labels> Labels::Take(std::span<const int64_t> positions) const {
+  return std::visit(
+      [&]<typename T>(const std::vector<T>& values) -> std::optional<Labels> {
+        std::vector<bool> seen(values.size());
+        std::vector<T> taken;
+        taken.reserve(positions.size());
+        for (const int64_t at : positions) {
+          if (seen[at]) return std::nullopt;
+          seen[at] = true;
+          taken.push_back(values[at]);
+        }
+        return Labels(std::move(taken));
       },
       values_);
 }

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include <span>
 #include "core/geometry.h"
 
 namespace cuboid {
@@ -17,6 +18,8 @@ using LabelHash = std::array<uint64_t, 2>;
 // The ids along one axis: all integers or all strings. Whoever makes them keeps them unique.
 class Labels {
  public:
+  static constexpr int64_t kNotFound = -1;
+
   explicit Labels(std::vector<int64_t> integers) : values_(std::move(integers)) {}
   explicit Labels(std::vector<std::string> strings) : values_(std::move(strings)) {}
 
@@ -27,8 +30,12 @@ class Labels {
   int64_t size() const;
   Label operator[](int64_t position) const;
   std::optional<int64_t> Find(const Label& label) const;
+  // The position of each of `wanted`, or `kNotFound`.
+  std::vector<int64_t> FindAll(const Labels& wanted) const;
 
   Labels Slice(Range range) const;
+  // Nothing if a position repeats.
+  std::optional<Labels> Take(std::span<const int64_t> positions) const;
   // These followed by `more`; nothing if the two differ in type or share a label.
   std::optional<Labels> Concatenated(const Labels& more) const;
 

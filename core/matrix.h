@@ -50,6 +50,10 @@ struct Matrix {
   // The block directory, in the order of `SortBlocks`. A block that is not listed is all zeros.
   std::vector<BlockEntry> blocks;
   Lease lease;
+  // After an update: the earlier versions whose blocks it shares, and at most how many of their
+  // bytes it has replaced. Those are freed only with their version.
+  std::vector<Lease> ancestors;
+  int64_t superseded_bytes = 0;
 
   // The blocks that `cells` touches, in time that grows with the block rows that are not empty.
   std::vector<const BlockEntry*> BlocksIn(const Region& cells) const;

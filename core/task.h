@@ -11,6 +11,7 @@
 #include "core/generator.h"
 #include "core/geometry.h"
 #include "core/object.h"
+#include "core/ranking.h"
 #include "core/reduction.h"
 
 // The task graph as plain data: all that a worker is told.
@@ -70,8 +71,20 @@ struct SampleStep {
   int32_t left_source = 0;
   int32_t right_source = 0;
 };
+// 1 at each stored cell of a sparse source.
+struct ObserveStep {
+  int32_t source = 0;
+};
+// The tile's part of the best cells that a `TopSink` left in the input, which has whole rows.
+struct TopStep {
+  int32_t input = 0;
+  Ranking ranking;
+  ElementType type = ElementType::kFloat64;
+};
 using Step = std::variant<ReadStep, MultiplyStep, AddUpStep, FinishStep, GenerateStep, ConvertStep,
-                          MapStep, KeepStep, SampleStep>;
+                          MapStep, KeepStep, SampleStep, ObserveStep, TopStep>;
+
+inline constexpr int32_t kNoInput = -1;
 
 // Stores each tile.
 struct EmitSink {
@@ -92,7 +105,18 @@ struct ProjectSink {
   int32_t input = 0;
   Kind kind = Kind::kDense;  // of the input
 };
-using Sink = std::variant<EmitSink, ReduceSink, ScanSink, ProjectSink>;
+// Stores the best cells of each row among a task's tiles, in blocks that are as wide as can be.
+struct TopSink {
+  Ranking ranking;
+  int64_t width = 0;                 // of the matrix
+  int32_t exclude_input = kNoInput;  // where it has a cell, the tile's is passed over
+
+  constexpr Region BlockAround(const Region& tile) const {
+    const int64_t left = tile.cols.begin / kMaxBlockSide * kMaxBlockSide;
+    return {tile.rows, {left, std::min(left + kMaxBlockSide, width)}};
+  }
+};
+using Sink = std::variant<EmitSink, ReduceSink, ScanSink, ProjectSink, TopSink>;
 
 struct Program {
   std::vector<Step> steps;
@@ -113,8 +137,6 @@ struct Input {
   Shape shape;
   std::vector<Piece> pieces;
 };
-
-inline constexpr int32_t kNoInput = -1;
 
 struct Tile {
   Region region;                // a whole number of the output's blocks

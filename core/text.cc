@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <tuple>
 #include "core/format.h"
 
 namespace cuboid {
@@ -57,6 +58,10 @@ std::string FormatNumber(double number) {
   // The shortest form of 100000 is 1e+05, which is no way to write a count.
   if (std::abs(number) < 1e16 && number == std::trunc(number)) return Format("{:.0f}", number);
   return Format("{}", number);
+}
+
+std::string SpellAsId(double number) {
+  return number == std::trunc(number) ? Format("{:.0f}", number) : FormatNumber(number);
 }
 
 std::string Counted(int64_t count, std::string_view noun) {
@@ -123,6 +128,28 @@ std::string Lowercase(std::string_view text) {
 }
 
 // What only looks escaped is escaped too, so that every text comes back as it was.
+bool IsLike(std::string_view text, std::string_view pattern) {
+  const auto next = [&](size_t at) {
+    return at + std::max<size_t>(1, Utf8CharacterLength(text.substr(at)));
+  };
+  size_t t = 0;
+  size_t p = 0;
+  std::optional<std::pair<size_t, size_t>> retry;  // just after the last %, in both
+  while (t < text.size()) {
+    if (p < pattern.size() && pattern[p] == '%') {
+      retry = {t, ++p};
+    } else if (p < pattern.size() && (pattern[p] == '_' || pattern[p] == text[t])) {
+      t = pattern[p++] == '_' ? next(t) : t + 1;
+    } else if (retry) {
+      retry->first = next(retry->first);
+      std::tie(t, p) = *retry;
+    } else {
+      return false;
+    }
+  }
+  return pattern.find_first_not_of('%', p) == std::string_view::npos;
+}
+
 std::string EscapeFormula(std::string_view text) {
   return (IsFormulaBehindApostrophes(text) ? "'" : "") + std::string(text);
 }

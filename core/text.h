@@ -18,6 +18,8 @@ std::string FormatBytes(double bytes);
 inline std::string FormatBytes(int64_t bytes) { return FormatBytes(static_cast<double>(bytes)); }
 // The shortest text that reads back as this number: "3", "0.1", "1e-12", "NaN", "-Infinity".
 std::string FormatNumber(double number);
+// How an id that was taken for a number had been written: like that, but never with an exponent.
+std::string SpellAsId(double number);
 // "1 row", "3 rows".
 std::string Counted(int64_t count, std::string_view noun);
 
@@ -27,6 +29,12 @@ std::optional<T> ParseNumber(std::string_view text) {
   T number{};
   const auto [rest, failure] = std::from_chars(text.begin(), text.end(), number);
   return failure == std::errc() && rest == text.end() ? std::optional(number) : std::nullopt;
+}
+
+// Empty unless the text is just how the integer would be written: not 007, +7 or -0.
+inline std::optional<int64_t> ParsePlainInteger(std::string_view text) {
+  const std::optional<int64_t> integer = ParseNumber<int64_t>(text);
+  return integer && std::to_string(*integer) == text ? integer : std::nullopt;
 }
 
 // "512MB", "1.5GiB" or a plain number of bytes.
@@ -39,6 +47,9 @@ std::string Printable(std::string_view text);
 // The text, or as many whole characters as fit in `bytes`, and an ellipsis.
 std::string Abridged(std::string_view text, size_t bytes);
 std::string Lowercase(std::string_view text);
+
+// SQL's LIKE: % is any run of characters, and _ any one.
+bool IsLike(std::string_view text, std::string_view pattern);
 
 // A spreadsheet runs a CSV field that starts with = + - @, a tab or a return, unless an apostrophe
 // comes first. These add that apostrophe and take it off again. Numbers need none.

@@ -170,4 +170,10 @@ Block KeepCells(const Block& values, const Block& mask, MemoryPool& pool) {
   });
 }
 
+Block ObserveCells(const Block& sparse, MemoryPool& pool) {
+  Block ones = Block::FromBuffer(pool.Copy(sparse.buffer().bytes()));
+  WithElement(ones.type(), [&]<typename T>() { std::ranges::fill(ones.mutable_values<T>(), 1); });
+  return ones;
+}
+
 }  // namespace cuboid

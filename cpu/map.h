@@ -18,4 +18,7 @@ Block MapCells(const CellProgram& program, std::span<const Block> inputs, Shape 
 // zero. The two have one shape, and any kinds and types; the result has the type of `values`.
 Block KeepCells(const Block& values, const Block& mask, MemoryPool& pool);
 
+// A sparse block with 1 in place of each stored cell.
+Block ObserveCells(const Block& sparse, MemoryPool& pool);
+
 }  // namespace cuboid

@@ -9,6 +9,7 @@
 #include "core/format.h"
 #include "core/text.h"
 #include "optimizer/label_rules.h"
+#include "optimizer/selection.h"
 
 namespace cuboid {
 namespace {
@@ -24,31 +25,7 @@ std::string ProductHint(const NodePtr& left, const NodePtr& right) {
   if (left->shape().rows == right->shape().rows) return fits(MakeTranspose(left), right);
   if (left->shape().cols == right->shape().cols) return fits(left, MakeTranspose(right));
   if (left->shape().rows == right->shape().cols) return fits(right, left);
-  return {};
-}
-
-// The operand's cells where the mask is not zero, as a sparse matrix that stores zeros too.
-NodePtr MakeKeep(const NodePtr& operand, const NodePtr& mask, Environment& environment) {
-  const Shape shape = operand->shape();
-  const auto spreads = [](int64_t length, int64_t over) { return length == over || length == 1; };
-  if (!spreads(mask->shape().rows, shape.rows) || !spreads(mask->shape().cols, shape.cols)) {
-    throw Error(ErrorCode::kShape, Format("the mask {} does not fit {}", DescribeWithShape(*mask),
-                                          DescribeWithShape(*operand)));
-  }
-  NodePtr full_mask = mask;
-  if (mask->shape() != shape) {
-    const NodePtr ones = MakeGenerated({.formula = Generator::Formula::kOnes, .shape = shape});
-    full_mask = MakeCell(CellOp::kMultiply, {mask, ones}, environment);
-  }
-  const auto meet = [&](bool rows, int64_t length) {
-    return MeetLabels(std::array{Axis{operand.get(), rows}, Axis{mask.get(), rows}}, length,
-                      environment);
-  };
-  return Seal({.op = op::Keep{},
-               .operands = {operand, full_mask},
-               .type = {shape, Kind::kSparse, operand->type.element, meet(true, shape.rows),
-                        meet(false, shape.cols)},
-               .cells = full_mask->cells});
+  return AlignHint({left.get(), false}, {right.get(), true});
 }
 
 }  // namespace
@@ -160,7 +137,7 @@ NodePtr MakeStack(bool horizontal, std::vector<NodePtr> parts, Environment& envi
     shared.push_back({part.get(), horizontal});
     stacked.push_back({part.get(), !horizontal});
     if (shared.back().length() != shared.front().length()) {
-      const char* noun = horizontal ? "row" : "column";
+      const char* noun = shared.front().noun();
       throw Error(ErrorCode::kShape,
                   Format("cannot stack {} and {}: {} against {}", DescribeWithShape(*parts[0]),
                          DescribeWithShape(*part), Counted(shared.front().length(), noun),

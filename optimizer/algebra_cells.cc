@@ -24,13 +24,13 @@ double Apply(CellOp op, ElementType element, const std::array<double, 3>& x) {
 Error Misfit(CellOp op, const Axis& first, const Axis& second) {
   const Node& a = *first.node;
   const Node& b = *second.node;
-  std::string hint;
+  std::string hint = AlignHint(first, second);
   if (op == CellOp::kMultiply && a.shape().cols == b.shape().rows) {
     hint = "* multiplies cell by cell; the matrix product is @";
   } else if (a.shape() == b.shape().Transposed()) {
     hint = "transpose one of them with .T";
   }
-  const char* noun = first.is_rows ? "row" : "column";
+  const char* noun = first.noun();
   return {
       ErrorCode::kShape,
       Format("cannot apply {} to {} and {}: {} against {}", NameOf(op), DescribeWithShape(a),

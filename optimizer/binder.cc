@@ -28,29 +28,6 @@ Bound FromValue(const Value& value, const std::string& name) {
                     value);
 }
 
-// SQL's LIKE: % is any run of characters, and _ any one.
-bool Matches(std::string_view text, std::string_view pattern) {
-  const auto next = [&](size_t at) {
-    return at + std::max<size_t>(1, Utf8CharacterLength(text.substr(at)));
-  };
-  size_t t = 0;
-  size_t p = 0;
-  std::optional<std::pair<size_t, size_t>> retry;  // just after the last %, in both
-  while (t < text.size()) {
-    if (p < pattern.size() && pattern[p] == '%') {
-      retry = {t, ++p};
-    } else if (p < pattern.size() && (pattern[p] == '_' || pattern[p] == text[t])) {
-      t = pattern[p++] == '_' ? next(t) : t + 1;
-    } else if (retry) {
-      retry->first = next(retry->first);
-      std::tie(t, p) = *retry;
-    } else {
-      return false;
-    }
-  }
-  return pattern.find_first_not_of('%', p) == std::string_view::npos;
-}
-
 bool TestsForNull(const syntax::Expression& condition) {
   const auto* form = std::get_if<syntax::Operator>(&condition.form);
   if (form != nullptr && form->op == CellOp::kNot) return TestsForNull(*form->operands[0]);
@@ -73,9 +50,23 @@ void RefuseKeywordByEquals(const syntax::Expression& argument, const Function& f
       .At(argument.position);
 }
 
+Error MisplacedColumn(const std::string& name) {
+  return {ErrorCode::kArgument,
+          Format("the column {} is one cell's, and a matrix is needed here", name),
+          "count, sum, avg, min and max take cells together"};
+}
+
 NodePtr Truth(bool holds) { return MakeConstant(holds ? 1 : 0); }
 
 }  // namespace
+
+std::optional<int64_t> WrittenInteger(const syntax::Expression& expression) {
+  if (const auto* number = std::get_if<syntax::Number>(&expression.form)) return number->integer;
+  const auto* form = std::get_if<syntax::Operator>(&expression.form);
+  if (form == nullptr || form->op != CellOp::kNegate) return std::nullopt;
+  const std::optional<int64_t> magnitude = WrittenInteger(*form->operands[0]);
+  return magnitude ? std::optional(-*magnitude) : std::nullopt;
+}
 
 Error UnknownName(const std::string& name, Environment& environment) {
   return {ErrorCode::kName, "there is no matrix or variable named " + name,
@@ -89,15 +80,27 @@ Term Binder::Bind(const syntax::Expression& expression) {
   });
 }
 
+void Binder::Define(std::span<const syntax::Select::Binding> bindings) {
+  for (const auto& [name, value] : bindings) names_[name.text] = Bind(*value).value;
+}
+
 Bound Binder::BindForm(const syntax::Number& number) { return MakeConstant(number.value, true); }
 Bound Binder::BindForm(const syntax::String& string) { return string.value; }
 Bound Binder::BindForm(const syntax::Null& /*null*/) { return {}; }
 
 Bound Binder::BindForm(const syntax::Name& name) {
+  if (columns_.contains(name.text)) throw MisplacedColumn(name.text);
   if (const auto known = names_.find(name.text); known != names_.end()) return known->second;
   const std::optional<Value> value = environment_.Lookup(name.text);
   if (!value) throw UnknownName(name.text, environment_);
   return names_[name.text] = FromValue(*value, name.text);
+}
+
+Bound Binder::BindForm(const syntax::Qualified& name) {
+  const std::string written = name.table.text + "." + name.column.text;
+  if (!columns_.empty()) throw MisplacedColumn(written);
+  throw Error(ErrorCode::kName, written + " would be a column, and there is no FROM for it",
+              "a transpose is written A.T, and a function f(A)");
 }
 
 Bound Binder::BindForm(const syntax::Parameter& parameter) {
@@ -175,7 +178,7 @@ Bound Binder::BindForm(const syntax::Between& between) {
 
 Bound Binder::BindForm(const syntax::Like& like) {
   const std::string text = Bind(*like.operand).String("the left side of LIKE");
-  return Truth(Matches(text, Bind(*like.pattern).String("the pattern of LIKE")));
+  return Truth(IsLike(text, Bind(*like.pattern).String("the pattern of LIKE")));
 }
 
 Bound Binder::BindForm(const syntax::IsNull& test) { return Truth(Bind(*test.operand).is_null()); }
@@ -230,6 +233,7 @@ Bound Binder::BindForm(const syntax::Cast& cast) {
 }
 
 Bound Binder::BindForm(const syntax::Call& call) {
+  if (call.star) throw Error(ErrorCode::kSyntax, "only count takes a *, in a SELECT with FROM");
   const Function& function = FindFunction(call.function);
   Arguments arguments(function, environment_);
   for (const auto& [name, value] : call.arguments) {

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <set>
+#include <span>
 #include "core/error.h"
 #include "optimizer/environment.h"
 #include "optimizer/term.h"
@@ -13,12 +15,23 @@ namespace cuboid {
 
 Error UnknownName(const std::string& name, Environment& environment);
 
+// Integer labels have 64 bits, and a number only 53, so a literal one is taken from the text.
+std::optional<int64_t> WrittenInteger(const syntax::Expression& expression);
+
 // Turns the expressions of one statement into nodes. Errors point into the statement.
 class Binder {
  public:
   explicit Binder(Environment& environment) : environment_(environment) {}
 
   Term Bind(const syntax::Expression& expression);
+
+  // Lets names stand for expressions, which are computed only as part of those that use them.
+  void Define(std::span<const syntax::Select::Binding> bindings);
+  bool Knows(const std::string& name) const {
+    return names_.contains(name) || environment_.Lookup(name);
+  }
+  // From now on this name is a column of a query, and no value.
+  void Reserve(const std::string& column) { columns_.insert(column); }
 
  private:
   using Bound = decltype(Term::value);
@@ -27,6 +40,7 @@ class Binder {
   Bound BindForm(const syntax::String& string);
   Bound BindForm(const syntax::Null& null);
   Bound BindForm(const syntax::Name& name);
+  Bound BindForm(const syntax::Qualified& name);
   Bound BindForm(const syntax::Parameter& parameter);
   Bound BindForm(const syntax::MatrixLiteral& literal);
   Bound BindForm(const syntax::Operator& form);
@@ -46,6 +60,7 @@ class Binder {
   Environment& environment_;
   // One node a name, so that two mentions of a matrix are seen to be the same.
   std::map<std::string, Bound> names_;
+  std::set<std::string> columns_;
 };
 
 }  // namespace cuboid

@@ -28,4 +28,13 @@ constexpr bool IsComparison(CellOp op) {
   return op >= CellOp::kEqual && op <= CellOp::kGreaterEqual;
 }
 
+// As NumPy rounds to some digits: scale by a power of ten, round half to even, and scale back.
+struct Rounding {
+  double scale = 1;
+  CellOp there = CellOp::kMultiply;
+  CellOp back = CellOp::kDivide;
+};
+// Throws if the type cannot hold that power.
+Rounding RoundingTo(int64_t digits, ElementType element);
+
 }  // namespace cuboid

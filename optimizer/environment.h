@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/matrix.h"
+#include "core/matrix_source.h"
 #include "optimizer/node.h"
 
 namespace cuboid {
@@ -26,6 +27,9 @@ class Environment {
 
   // Computes a 1×1 expression now, because a shape or a position depends on it.
   virtual double Compute(const NodePtr& number) = 0;
+  // Likewise, for a whole matrix.
+  virtual std::unique_ptr<MatrixSource> Download(const NodePtr& expression) = 0;
+  virtual MatrixPtr Upload(MatrixSource& source) = 0;
 
   virtual std::shared_ptr<const Labels> FetchLabels(const LabelSet& labels) = 0;
   virtual LabelSetPtr StoreLabels(const Labels& labels) = 0;

@@ -19,8 +19,8 @@ std::string Function::Signature() const {
 const std::vector<Function>& AllFunctions() {
   static const std::vector<Function> functions = [] {
     std::vector<Function> all;
-    for (const auto& group :
-         {ShapeFunctions(), MakeFunctions(), CellFunctions(), ReduceFunctions()}) {
+    for (const auto& group : {ShapeFunctions(), MakeFunctions(), CellFunctions(), ReduceFunctions(),
+                              SelectFunctions(), LabelFunctions()}) {
       all.insert(all.end(), group.begin(), group.end());
     }
     std::ranges::sort(all, {}, &Function::name);

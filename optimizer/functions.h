@@ -35,6 +35,8 @@ std::vector<Function> ShapeFunctions();
 std::vector<Function> MakeFunctions();
 std::vector<Function> CellFunctions();
 std::vector<Function> ReduceFunctions();
+std::vector<Function> SelectFunctions();
+std::vector<Function> LabelFunctions();
 
 // The arguments of one call, matched to the function's parameters. NULL counts as left out.
 // The accessors throw if the argument is of the wrong type, or left out and without a default.

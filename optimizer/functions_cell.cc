@@ -7,19 +7,14 @@
 namespace cuboid {
 namespace {
 
-// As NumPy does it: scale by a power of ten, round half to even, and scale back.
 NodePtr Round(const Arguments& arguments) {
   Environment& environment = arguments.environment();
   const NodePtr& operand = arguments.Numeric("A");
   if (!arguments.Has("digits")) return MakeCell(CellOp::kRound, {operand}, environment);
   const int64_t digits = arguments.Integer("digits");
-  const int64_t most = operand->type.element == ElementType::kFloat32 ? 38 : 308;
-  if (std::abs(digits) > most) {
-    throw arguments.Invalid("digits", "at most " + std::to_string(most) + " either way");
-  }
-  const NodePtr scale = MakeConstant(std::pow(10.0, std::abs(digits)), true);
-  const CellOp there = digits >= 0 ? CellOp::kMultiply : CellOp::kDivide;
-  const CellOp back = digits >= 0 ? CellOp::kDivide : CellOp::kMultiply;
+  const auto [factor, there, back] = PointingAt(
+      arguments["digits"].position, [&] { return RoundingTo(digits, operand->type.element); });
+  const NodePtr scale = MakeConstant(factor, true);
   const NodePtr scaled = MakeCell(there, {operand, scale}, environment);
   return MakeCell(back, {MakeCell(CellOp::kRound, {scaled}, environment), scale}, environment);
 }
@@ -37,6 +32,16 @@ Function Plain(CellOp op) {
 }
 
 }  // namespace
+
+Rounding RoundingTo(int64_t digits, ElementType element) {
+  const int64_t most = element == ElementType::kFloat32 ? 38 : 308;
+  if (std::abs(digits) > most) {
+    throw Error(ErrorCode::kArgument, "the argument digits of round must be at most " +
+                                          std::to_string(most) + " either way");
+  }
+  const double scale = std::pow(10.0, std::abs(digits));
+  return digits >= 0 ? Rounding{scale} : Rounding{scale, CellOp::kDivide, CellOp::kMultiply};
+}
 
 std::vector<Function> CellFunctions() {
   std::vector<Function> functions{{"round", {"A", "digits"}, Round}};

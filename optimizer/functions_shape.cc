@@ -59,15 +59,6 @@ Function Conversion(Kind kind) {
 
 NodePtr Transpose(const Arguments& arguments) { return MakeTranspose(arguments.Numeric("A")); }
 
-NodePtr Unlabel(const Arguments& arguments) {
-  const NodePtr& operand = arguments.Numeric("A");
-  if (!operand->type.row_labels && !operand->type.col_labels) return operand;
-  return Seal({.op = op::Slice{Region::Of(operand->shape())},
-               .operands = {operand},
-               .type = {operand->shape(), operand->type.kind, operand->type.element},
-               .cells = operand->cells});
-}
-
 NodePtr Trace(const Arguments& arguments) {
   return SumDiagonal(arguments.Numeric("A"), Lanes::kWhole, arguments.environment());
 }
@@ -77,8 +68,8 @@ NodePtr Trace(const Arguments& arguments) {
 std::vector<Function> ShapeFunctions() {
   return {Length("nrow", &Shape::rows),    Length("ncol", &Shape::cols), {"nnz", {"A"}, Nnz},
           {"transpose", {"A"}, Transpose}, {"diag", {"A"}, Diag},        {"trace", {"A"}, Trace},
-          {"unlabel", {"A"}, Unlabel},     Stack("hstack", true),        Stack("vstack", false),
-          Conversion(Kind::kSparse),       Conversion(Kind::kDense)};
+          Stack("hstack", true),           Stack("vstack", false),       Conversion(Kind::kSparse),
+          Conversion(Kind::kDense)};
 }
 
 }  // namespace cuboid

@@ -30,8 +30,8 @@ class Tracer {
     }
     for (size_t n = 0; n < task_.tiles.size(); ++n) VisitTile(task_.tiles[n], sums[n]);
     for (const auto& [region, state] : states_) {
-      itinerary_.holds.push_back(state);
-      Write(region, 0);
+      itinerary_.holds.push_back(state.hold);
+      Write(region, state.cells);
     }
     HoldInputs();
   }
@@ -46,6 +46,11 @@ class Tracer {
     int64_t first = -1;
     int64_t last = -1;
     double cells = 0;
+  };
+
+  struct State {
+    Hold hold;
+    double cells = 0;  // if it is sparse
   };
 
   int64_t now() const { return std::ssize(itinerary_.visits) - 1; }
@@ -97,12 +102,22 @@ class Tracer {
     }
 
     const Sink& sink = stage_.program.sink;
-    const auto fold_into = [&](const Region& written) {
-      states_.try_emplace(written, Hold{.first = now(), .bytes = visit.effort.bytes})
-          .first->second.last = now();
+    const auto fold_into = [&](const Region& written) -> State& {
+      State& state = states_.try_emplace(written, Hold{.first = now(), .bytes = visit.effort.bytes})
+                         .first->second;
+      state.hold.last = now();
+      return state;
     };
     if (const auto* reduce = std::get_if<ReduceSink>(&sink)) {
       fold_into({{0, output_.type.shape.rows}, reduce->reduction.LanesOf(tile.region)});
+    } else if (const auto* top = std::get_if<TopSink>(&sink)) {
+      const Region block = top->BlockAround(tile.region);
+      State& state = fold_into(block);
+      state.cells = std::min(state.cells + visit.effort.cells,
+                             Shape{block.rows.size(), top->ranking.count}.area());
+      state.hold.bytes =
+          2 * kSparseScratchFactor *
+          BlockBytes(block.shape(), Kind::kSparse, output_.type.element, state.cells);
     } else if (std::holds_alternative<ProjectSink>(sink)) {
       fold_into(Region::Of(output_.type.shape));
     } else {
@@ -169,7 +184,7 @@ class Tracer {
   Itinerary& itinerary_;
   std::vector<std::optional<Use>> inputs_;
   std::vector<int32_t> by_first_use_;
-  std::map<Region, Hold> states_;  // that the sink folds into, by where they are written
+  std::map<Region, State> states_;  // that the sink folds into, by where they are written
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/format.h"
+#include "optimizer/algebra.h"
 
 namespace cuboid {
 namespace {
@@ -13,16 +14,25 @@ Error Mismatch(const Axis& first, const Axis& second, Environment& environment) 
   const auto b = environment.FetchLabels(*second.labels());
   int64_t at = 0;
   while (at + 1 < a->size() && (*a)[at] == (*b)[at]) ++at;
-  const auto name = [](const Axis& axis) {
-    return Format("the {} of {}", axis.is_rows ? "rows" : "columns", DescribeWithShape(*axis.node));
-  };
   return {ErrorCode::kShape,
           Format("{} and {} have different labels: position {} is {} in one and {} in the other",
-                 name(first), name(second), at, Spelled((*a)[at]), Spelled((*b)[at])),
-          "axes that meet must align label for label; unlabel(A) matches by position instead"};
+                 Describe(first), Describe(second), at, Spelled((*a)[at]), Spelled((*b)[at])),
+          AlignHint(first, second)};
 }
 
 }  // namespace
+
+std::string Describe(const Axis& axis) {
+  return Format("the {}s of {}", axis.noun(), DescribeWithShape(*axis.node));
+}
+
+std::string AlignHint(const Axis& model, const Axis& axis) {
+  if (!model.labels() || !axis.labels()) return {};
+  const NodePtr flipped = MakeTranspose(std::make_shared<const Node>(*model.node));
+  return Format("align({}, {} => {}) matches them by label; unlabel(A) meets others by position",
+                Describe(*axis.node), axis.is_rows ? "rows" : "cols",
+                Describe(model.is_rows == axis.is_rows ? *model.node : *flipped));
+}
 
 LabelSetPtr MeetLabels(std::span<const Axis> axes, int64_t length, Environment& environment) {
   const Axis* leader = nullptr;

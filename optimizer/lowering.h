@@ -40,6 +40,8 @@ class Lowering {
   View ViewOf(const NodePtr& node);
   // The unfinished states of a reduction.
   View Reduced(const NodePtr& reduce);
+  // The best cells that each task finds for a ranking.
+  View Ranked(const NodePtr& top);
 
   // `sibling` is a product whose stage this one could join.
   const ProductDraft& Draft(const NodePtr& product, const ProductDraft* sibling = nullptr);
@@ -59,6 +61,7 @@ class Lowering {
   SlotId AddStage(Stage stage, Slot output);
   SlotId AddProductStage(const NodePtr& product);
   SlotId AddScanStage(const NodePtr& scan);
+  SlotId AddBlocksStage(const NodePtr& blocks);
   // Has the stage read finer copies of the sparse matrices whose blocks its tiles would cut across.
   void Reblock(Stage& stage);
   View Whole(SlotId slot) const { return View::Of(slot, plan_.slots[slot].type.shape); }

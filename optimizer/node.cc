@@ -76,6 +76,7 @@ std::string Spell(const Node& node, int levels) {
   if (levels == 0 && !node.operands.empty()) return "…";
   const int below = levels - 1;
   const auto operand = [&](size_t n) { return Enclosed(*node.operands[n], below); };
+  const auto argument = [&](size_t n) { return Spell(*node.operands[n], below); };
   constexpr std::array kReductions = {"sum", "mean",   "min",    "max",
                                       "var", "argmin", "argmax", "nnz"};
   return std::visit(
@@ -102,7 +103,21 @@ std::string Spell(const Node& node, int levels) {
             }
             return Call("CAST", node, below, Format(" AS {}", NameOf(node.type.element)));
           },
-          [&](const op::Keep&) { return operand(0) + ", mask => " + operand(1); },
+          [&](const op::Keep&) {
+            return Format("keep({}, cells => {})", argument(0), argument(1));
+          },
+          [&](const op::Observe&) { return Call("observed", node, below); },
+          [&](const op::Top& top) {
+            return Format("topk({}{}, {}{})", top.ranking.ascending ? "-" : "",
+                          top.ranking.ascending ? operand(0) : argument(0), top.ranking.count,
+                          node.operands.size() > 1 ? ", exclude => " + argument(1) : "");
+          },
+          [&](const op::Take& take) {
+            return Format("take({}, {} => …)", argument(0), take.rows ? "rows" : "cols");
+          },
+          [&](const op::Blocks& blocks) {
+            return Format("{} of {}", Counted(std::ssize(blocks.regions), "block"), argument(0));
+          },
           [&](const op::Reduce& reduce) {
             return Call(kReductions[static_cast<size_t>(reduce.reduction.op)], node, below,
                         AxisArgument(reduce.reduction.lanes));

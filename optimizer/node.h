@@ -11,6 +11,7 @@
 #include "core/cell_program.h"
 #include "core/generator.h"
 #include "core/matrix.h"
+#include "core/ranking.h"
 #include "core/reduction.h"
 
 namespace cuboid {
@@ -69,6 +70,28 @@ struct Convert {
 struct Keep {
   bool operator==(const Keep&) const = default;
 };
+// 1 at each stored cell of a sparse operand.
+struct Observe {
+  bool operator==(const Observe&) const = default;
+};
+// The best cells of each row, passing over those that a second operand has.
+struct Top {
+  Ranking ranking;
+  bool operator==(const Top&) const = default;
+};
+// Rows or columns of the first operand. The second is sparse, and has a 1 at (i, j) if the result's
+// i-th is the operand's j-th. Unlike a product, it lets no other row's NaN through.
+struct Take {
+  bool rows = true;
+  bool complete = true;  // else some come from nowhere, and are zero
+  bool operator==(const Take&) const = default;
+};
+// The operand in a given blocking, with only the blocks in `regions`. It is always a root.
+struct Blocks {
+  Blocking blocking;
+  std::vector<Region> regions;
+  bool operator==(const Blocks&) const = default;
+};
 struct Reduce {
   Reduction reduction;
   bool operator==(const Reduce&) const = default;
@@ -89,7 +112,8 @@ struct Node {
   };
 
   std::variant<op::Source, op::Constant, op::Generate, op::Cell, op::Product, op::Transpose,
-               op::Slice, op::Stack, op::Convert, op::Keep, op::Reduce, op::Scan>
+               op::Slice, op::Stack, op::Convert, op::Keep, op::Observe, op::Top, op::Take,
+               op::Blocks, op::Reduce, op::Scan>
       op;
   std::vector<NodePtr> operands;
   MatrixType type;
@@ -106,6 +130,11 @@ struct Node {
   bool is_view() const {
     return As<op::Transpose>() != nullptr || As<op::Slice>() != nullptr ||
            As<op::Stack>() != nullptr;
+  }
+  // Whether each cell follows from the same cell of its operands, or each row from the same row.
+  bool is_local(bool to_rows) const {
+    return As<op::Cell>() != nullptr || As<op::Convert>() != nullptr || As<op::Keep>() != nullptr ||
+           As<op::Observe>() != nullptr || (to_rows && As<op::Top>() != nullptr);
   }
   bool Applies(CellOp cell_op) const {
     return As<op::Cell>() != nullptr && As<op::Cell>()->op == cell_op;

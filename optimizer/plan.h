@@ -33,6 +33,7 @@ struct Support {
   bool everywhere = true;
   bool diagonal = false;
   std::vector<int32_t> inputs;  // wherever one of these has a block
+  std::vector<Region> regions;
 
   static Support Nowhere() { return {.everywhere = false}; }
 };

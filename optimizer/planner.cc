@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "core/check.h"
 #include "optimizer/lowering.h"
 #include "optimizer/rewrites/common_subexpressions.h"
 #include "optimizer/room.h"
@@ -31,6 +32,7 @@ SlotId Lowering::Materialize(const NodePtr& node) {
     }
     return materialized_[node.get()] = static_cast<SlotId>(plan_.slots.size() - 1);
   }
+  if (node->As<op::Blocks>() != nullptr) return AddBlocksStage(node);
   RequireRoomFor(*node, context_);
   stored_.insert(node.get());
   SlotId slot = 0;
@@ -94,6 +96,30 @@ View Lowering::Reduced(const NodePtr& reduce) {
   const Blocking blocking{4, lanes_per_tile};
   return Whole(partials_[reduce.get()] =
                    AddStage(std::move(stage), {Describe(*reduce), {states}, blocking}));
+}
+
+View Lowering::Ranked(const NodePtr& top) {
+  if (partials_.contains(top.get())) return Whole(partials_[top.get()]);
+  StageBuilder builder(*this, top->shape());
+  builder.ComputeOperand(top->operands[0]);
+  TopSink sink{top->As<op::Top>()->ranking, top->shape().cols};
+  if (top->operands.size() > 1)
+    sink.exclude_input = builder.AddInput(ViewOf(top->operands[1]), StageInput::Role::kTile);
+  Stage stage = std::move(builder).Finish(sink);
+  stage.description = "candidates for " + Describe(*top);
+  Slot output = SlotFor(*top, {stage.tile.rows, kMaxBlockSide});
+  return Whole(partials_[top.get()] = AddStage(std::move(stage), std::move(output)));
+}
+
+SlotId Lowering::AddBlocksStage(const NodePtr& blocks) {
+  const auto& [blocking, regions] = *blocks->As<op::Blocks>();
+  StageBuilder builder(*this, blocks->shape());
+  builder.Compute(blocks->operands[0]);
+  Stage stage = std::move(builder).Finish(EmitSink{});
+  CUBOID_CHECK(stage.products.empty());
+  stage.tile = blocking;
+  stage.support = {.everywhere = false, .regions = regions};
+  return AddStage(std::move(stage), SlotFor(*blocks, blocking));
 }
 
 SlotId Lowering::AddProductStage(const NodePtr& product) {

@@ -66,6 +66,14 @@ int32_t StageBuilder::Compute(const NodePtr& node) {
             const int32_t mask = ComputeOperand(node->operands[1]);
             return AddStep(KeepStep{source, mask}, *node, facts_[mask].support);
           },
+          [&](const op::Observe&) {
+            const int32_t source = ComputeOperand(node->operands[0]);
+            return AddStep(ObserveStep{source}, *node, facts_[source].support);
+          },
+          [&](const op::Top& op) {
+            const int32_t input = AddInput(lowering_.Ranked(node), Role::kRowsByRows);
+            return AddStep(TopStep{input, op.ranking, type.element}, *node, In(input));
+          },
           [&](const op::Reduce& op) {
             const int32_t states = AddInput(lowering_.Reduced(node), Role::kStates);
             return AddStep(FinishStep{states, op.reduction, type.element}, *node);

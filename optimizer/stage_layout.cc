@@ -150,7 +150,8 @@ void LayOutSparse(Stage& stage, double cells, Slots slots, const PlanContext& co
 bool IsFootloose(const Stage& stage) {
   return stage.products.empty() && std::holds_alternative<EmitSink>(stage.program.sink) &&
          std::ranges::none_of(stage.program.steps, [&](const Step& step) {
-           return TileInput(stage, step) != nullptr || std::holds_alternative<FinishStep>(step);
+           return TileInput(stage, step) != nullptr || std::holds_alternative<FinishStep>(step) ||
+                  std::holds_alternative<TopStep>(step);
          });
 }
 

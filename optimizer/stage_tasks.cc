@@ -91,8 +91,8 @@ class TaskCutter {
 
   // Whether each task writes a partial result of its own.
   bool folds() const {
-    return std::holds_alternative<ReduceSink>(stage_.program.sink) ||
-           std::holds_alternative<ProjectSink>(stage_.program.sink);
+    return !std::holds_alternative<EmitSink>(stage_.program.sink) &&
+           !std::holds_alternative<ScanSink>(stage_.program.sink);
   }
 
   Region Needed(const StageInput& input, const Region& tile,
@@ -124,7 +124,7 @@ class TaskCutter {
     std::vector<double> held(cluster_.size() + 1);  // the last is for those that are down
     for (const StageInput& input : stage_.inputs) {
       const bool own = input.role == Role::kStates ||
-                       (input.role == Role::kTile && input.view.shape == stage_.shape);
+                       (input.role != Role::kRowsByColumns && input.view.shape == stage_.shape);
       if (!own) continue;
       for (const Located& located : input.view.Locate(Needed(input, tile), slots_)) {
         for (const WorkerId holder : located.block->object.holders) {
@@ -151,8 +151,7 @@ class TaskCutter {
           const std::optional<Region> needed = needs(stage_.inputs[n], region);
           if (!needed) continue;
           // An input stays in memory from its first tile to its last. That pays for a product's,
-          // which
-          // is packed; any other is shared only by tiles that follow each other.
+          // which is packed; any other is shared only by tiles that follow each other.
           if (!IsMultiplied(stage_.inputs[n]) && !known[n].contains(*needed)) known[n].clear();
           const auto [entry, fresh] = known[n].try_emplace(*needed, task.inputs.size());
           if (fresh) task.inputs.push_back(BuildInput(stage_.inputs[n].view, *needed, worker));

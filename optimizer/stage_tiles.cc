@@ -90,6 +90,7 @@ std::vector<Region> TilesOf(const Stage& stage, const Region& cells, Range inner
     tiles.Add(cells);
   } else {
     if (stage.support.diagonal) tiles.AddDiagonal();
+    for (const Region& region : stage.support.regions) tiles.Add(region);
     for (const int32_t input : stage.support.inputs) {
       for (const Located& located : stage.inputs[input].view.Locate(cells, slots)) {
         tiles.Add(located.overlay.target().Shifted(cells.rows.begin, cells.cols.begin));

@@ -10,21 +10,10 @@
 namespace cuboid {
 namespace {
 
-const char* Noun(const Axis& axis) { return axis.is_rows ? "row" : "column"; }
-
-// Integer labels have 64 bits, and a number only 53, so a literal one is taken from the text.
-std::optional<int64_t> WrittenInteger(const syntax::Expression& expression) {
-  if (const auto* number = std::get_if<syntax::Number>(&expression.form)) return number->integer;
-  const auto* form = std::get_if<syntax::Operator>(&expression.form);
-  if (form == nullptr || form->op != CellOp::kNegate) return std::nullopt;
-  const std::optional<int64_t> magnitude = WrittenInteger(*form->operands[0]);
-  return magnitude ? std::optional(-*magnitude) : std::nullopt;
-}
-
 Range SelectLabel(const Axis& axis, const Label& label, Environment& environment) {
   if (!axis.labels()) {
     throw Error(ErrorCode::kName,
-                Format("the {}s of {} have no labels, so none is {}", Noun(axis),
+                Format("the {}s of {} have no labels, so none is {}", axis.noun(),
                        DescribeWithShape(*axis.node), Spelled(label)),
                 "select by position, from 0");
   }
@@ -37,7 +26,7 @@ Range SelectLabel(const Axis& axis, const Label& label, Environment& environment
                                       : "its labels are integers: write LABEL and the number";
   }
   throw Error(ErrorCode::kName,
-              Format("{} has no {} with the label {}", DescribeWithShape(*axis.node), Noun(axis),
+              Format("{} has no {} with the label {}", DescribeWithShape(*axis.node), axis.noun(),
                      Spelled(label)),
               hint);
 }
@@ -52,15 +41,15 @@ Range SelectPosition(const Axis& axis, int64_t position) {
     const std::string end = position == -1 ? "" : std::to_string(position + 1);
     throw Error(
         ErrorCode::kArgument,
-        Format("the {}s of {} have integer labels, so {} may be a label or a position", Noun(axis),
+        Format("the {}s of {} have integer labels, so {} may be a label or a position", axis.noun(),
                Describe(*axis.node), position),
         Format("write {} for the label, or {} for the position",
                spelled(Format("LABEL {}", position)), spelled(Format("{}:{}", position, end))));
   }
   if (position < -axis.length() || position >= axis.length()) {
     throw Error(ErrorCode::kArgument,
-                Format("{} {} is out of range: {} has {}", Noun(axis), position,
-                       DescribeWithShape(*axis.node), Counted(axis.length(), Noun(axis))),
+                Format("{} {} is out of range: {} has {}", axis.noun(), position,
+                       DescribeWithShape(*axis.node), Counted(axis.length(), axis.noun())),
                 "positions start at 0");
   }
   if (position < 0) position += axis.length();

@@ -17,8 +17,8 @@ constexpr double kWorkPerSparseTerm = 300;  // in a product of sparse and sparse
 constexpr double kWorkPerSampledFlop = 10;
 constexpr double kWorkPerInstruction = 15;
 constexpr double kWorkPerGeneratedCell = 100;
-// A sparse block is built in arrays that double as they grow, and is then copied together.
-constexpr double kSparseScratchFactor = 4;
+constexpr double kWorkPerRankedCell = 4000;  // that is kept: several others led before it
+
 constexpr double kWidestPanelBytes = 320;
 constexpr double kHeaderBytes = 64;
 
@@ -130,6 +130,15 @@ class Accountant {
         [&](const KeepStep& step) {
           return Write(shape, Kind::kSparse, made[step.source].type, made[step.mask_source].cells);
         },
+        [&](const ObserveStep& step) {
+          return Write(shape, Kind::kSparse, made[step.source].type, made[step.source].cells);
+        },
+        [&](const TopStep& step) {
+          const InputSize& parts = *inputs_[step.input];
+          Write(parts.shape, Kind::kSparse, step.type, parts.cells);
+          const double best = std::min(parts.cells, Shape{shape.rows, step.ranking.count}.area());
+          return Write(shape, Kind::kSparse, step.type, best * shape.area() / parts.shape.area());
+        },
         [&](const SampleStep& step) {
           const double flops_per_cell = 2 * Real(made[step.left_source].shape.cols);
           const double cells = made[step.pattern_source].cells;
@@ -153,6 +162,12 @@ class Accountant {
           effort_.work += tile.cells * kWorkPerInstruction;
           const Shape state{sink.reduction.state_rows(), sink.reduction.LanesOf(region).size()};
           return Write(state, Kind::kDense, ElementType::kFloat64, 0);
+        },
+        [&](const TopSink& sink) {
+          effort_.work += tile.cells * kWorkPerInstruction;
+          const double best =
+              std::min(tile.cells, Shape{tile.shape.rows, sink.ranking.count}.area());
+          return Write(tile.shape, Kind::kSparse, tile.type, best, kWorkPerRankedCell);
         },
         [&](const ProjectSink& sink) {
           InputSize left = *inputs_[sink.input];

@@ -11,6 +11,9 @@ namespace cuboid {
 // To write or copy a byte of memory.
 inline constexpr double kWorkPerByte = 8;
 
+// A sparse block is built in arrays that double as they grow, and is then copied together.
+inline constexpr double kSparseScratchFactor = 4;
+
 // What Strassen's algorithm holds, in tiles: packed operands, temporaries, a term and the sum.
 inline constexpr double kStrassenCopies = 7;
 

@@ -14,14 +14,19 @@ input : statement ';'? EOF ;
 statement
   : 'CREATE' ('OR' replace='REPLACE')? 'MATRIX' (guard='IF' 'NOT' 'EXISTS')? name
     ('AS' expression | 'FROM' file)                                           # CreateMatrix
-  | 'COPY' (name | '(' 'SELECT'? expression ')') 'TO' file                    # Copy
+  | 'COPY' (name | '(' (query | expression) ')') 'TO' file                    # Copy
+  | 'INSERT' 'INTO' name ('VALUES' cell (',' cell)* | 'FROM' file)            # Insert
+  | 'UPDATE' name 'SET' option where?                                         # Update
+  | 'DELETE' 'FROM' name where?                                               # Delete
+  | 'ALTER' 'MATRIX' old=name 'RENAME' 'TO' fresh=name                        # Rename
+  | verb=('BEGIN' | 'COMMIT' | 'ROLLBACK') 'TRANSACTION'?                     # Transaction
   | 'DROP' 'MATRIX' (guard='IF' 'EXISTS')? name                               # DropMatrix
   | 'LET' name '=' expression                                                 # Let
   | 'FOR' name 'IN' first=expression '..' last=expression loop                # For
   | 'WHILE' expression loop                                                   # While
   | 'EXIT' ('WHEN' expression)?                                               # Exit
   | 'IF' branch ('ELSIF' branch)* ('ELSE' body)? 'END' 'IF'                   # If
-  | 'SELECT' item (',' item)*                                                 # Select
+  | query                                                                     # Select
   | 'EXPLAIN' analyze='ANALYZE'? statement                                    # Explain
   | 'DESCRIBE' name                                                           # Describe
   | 'SHOW' name                                                               # Show
@@ -31,9 +36,25 @@ statement
 loop   : 'LOOP' body 'END' 'LOOP' ;
 branch : expression 'THEN' body ;
 body   : (statement? ';')* ;
-item   : expression ('AS' name)? ;
+cell   : '(' expression ',' expression ',' expression ')' ;
 file   : path=(STRING | PARAMETER) ('WITH' '(' option (',' option)* ')')? ;
 option : name '=' expression ;
+
+// Queries
+
+query   : ('WITH' binding (',' binding)*)? 'SELECT' item (',' item)* from? ;
+binding : name 'AS' '(' 'SELECT'? expression ')' ;
+item    : (table=name '.')? star='*' | expression ('AS' alias=name)? ;
+
+from
+  : 'FROM' matrix=expression ('AS' name)? join* where?
+    ('GROUP' 'BY' list)? ('HAVING' having=expression)? ('ORDER' 'BY' key (',' key)*)?
+    ('LIMIT' limit=expression)? ('OFFSET' offset=expression)?
+  ;
+
+join  : (left='LEFT' 'OUTER'? | 'INNER')? 'JOIN' file 'AS' name 'ON' expression ;
+where : 'WHERE' expression ;
+key   : expression ('ASC' | descending='DESC')? ;
 
 // Expressions. In each rule, earlier alternatives bind tighter.
 
@@ -65,7 +86,8 @@ arithmetic
   | '(' expression ')'                                                        # Parenthesized
   | 'CASE' subject=expression? when+ ('ELSE' otherwise=expression)? 'END'     # Case
   | 'CAST' '(' expression 'AS' name ')'                                       # Cast
-  | function '(' (argument (',' argument)*)? ')'                              # Call
+  | function '(' (star='*' | argument (',' argument)*)? ')'                   # Call
+  | table=name '.' column=name                                                # Qualified
   | name                                                                      # Variable
   ;
 
@@ -87,7 +109,10 @@ name : function | 'CAST' ;
 
 function
   : WORD | QUOTED_NAME
-  | 'ANALYZE' | 'BETWEEN' | 'COPY' | 'CREATE' | 'DESCRIBE' | 'DROP' | 'ELSIF' | 'EXISTS' | 'EXIT'
-  | 'EXPLAIN' | 'FOR' | 'IF' | 'IS' | 'LABEL' | 'LET' | 'LIKE' | 'MATRIX' | 'REPLACE' | 'SET'
-  | 'SHOW' | 'TO' | 'WHILE' | 'WITH'
+  | 'ALTER' | 'ANALYZE' | 'ASC' | 'BEGIN' | 'BETWEEN' | 'BY' | 'COMMIT' | 'COPY' | 'CREATE'
+  | 'DELETE' | 'DESC' | 'DESCRIBE' | 'DROP' | 'ELSIF' | 'EXISTS' | 'EXIT' | 'EXPLAIN' | 'FOR'
+  | 'GROUP' | 'HAVING' | 'IF' | 'INNER' | 'INSERT' | 'INTO' | 'IS' | 'JOIN' | 'LABEL' | 'LEFT'
+  | 'LET' | 'LIKE' | 'LIMIT' | 'MATRIX' | 'OFFSET' | 'ON' | 'ORDER' | 'OUTER' | 'RENAME' | 'REPLACE'
+  | 'ROLLBACK' | 'SET' | 'SHOW' | 'TO' | 'TRANSACTION' | 'UPDATE' | 'VALUES' | 'WHERE' | 'WHILE'
+  | 'WITH'
   ;

@@ -87,9 +87,10 @@ class ExpressionBuilder {
   Expression Visit(Node& node) const {
     return Dispatch<Expression, G::PredicateContext, G::ConstantContext, G::VariableContext,
                     G::BinaryContext, G::SignedContext, G::TransposeContext, G::SubscriptContext,
-                    G::CallContext, G::ParenthesizedContext, G::MatrixLiteralContext,
-                    G::CaseContext, G::CastContext, G::NotContext, G::LogicalContext>(
-        node, [this](auto& alternative) { return From(alternative); });
+                    G::CallContext, G::QualifiedContext, G::ParenthesizedContext,
+                    G::MatrixLiteralContext, G::CaseContext, G::CastContext, G::NotContext,
+                    G::LogicalContext>(node,
+                                       [this](auto& alternative) { return From(alternative); });
   }
 
   // An expression that spans `node`, and points at `op` or else at its first token.
@@ -194,6 +195,12 @@ class ExpressionBuilder {
     return Make(syntax::Name{TokenOf(node.start).Content()}, node);
   }
 
+  Expression From(G::QualifiedContext& node) const {
+    return Make(syntax::Qualified{BuildIdentifier(*node.table, tokens_),
+                                  BuildIdentifier(*node.column, tokens_)},
+                node);
+  }
+
   Expression From(G::ParenthesizedContext& node) const { return Widen(*node.expression(), node); }
 
   Expression From(G::MatrixLiteralContext& node) const {
@@ -217,7 +224,7 @@ class ExpressionBuilder {
   }
 
   Expression From(G::CallContext& node) const {
-    syntax::Call call{.function = TokenOf(node.start).Content()};
+    syntax::Call call{.function = TokenOf(node.start).Content(), .star = node.star != nullptr};
     for (auto* given : node.argument()) {
       syntax::Call::Argument& argument = call.arguments.emplace_back();
       if (given->name() != nullptr) argument.name = BuildIdentifier(*given->name(), tokens_);
@@ -231,8 +238,8 @@ class ExpressionBuilder {
 
 }  // namespace
 
-ExpressionPtr BuildExpression(Grammar::ExpressionContext& node, std::span<const Token> tokens) {
-  return ExpressionBuilder(tokens).Build(&node);
+ExpressionPtr BuildExpression(Grammar::ExpressionContext* node, std::span<const Token> tokens) {
+  return ExpressionBuilder(tokens).Build(node);
 }
 
 ExpressionPtr BuildLeaf(const Token& token) {

@@ -12,14 +12,20 @@ using StatementForm = decltype(syntax::Statement::form);
 
 class StatementBuilder {
  public:
-  StatementBuilder(std::span<const Token> tokens, bool in_loop)
-      : tokens_(tokens), in_loop_(in_loop) {}
+  // What encloses a statement.
+  struct Place {
+    bool in_statement = false;
+    bool in_loop = false;
+  };
+
+  StatementBuilder(std::span<const Token> tokens, Place place) : tokens_(tokens), place_(place) {}
 
   syntax::Statement Build(G::StatementContext& node) const {
     return {Dispatch<StatementForm, G::LetContext, G::SelectContext, G::CreateMatrixContext,
                      G::CopyContext, G::DropMatrixContext, G::ForContext, G::WhileContext,
                      G::ExitContext, G::IfContext, G::ExplainContext, G::DescribeContext,
-                     G::ShowContext, G::SetContext>(
+                     G::ShowContext, G::SetContext, G::InsertContext, G::UpdateContext,
+                     G::DeleteContext, G::RenameContext, G::TransactionContext>(
                 node, [this](auto& alternative) { return From(alternative); }),
             TokenOf(node.start).position};
   }
@@ -29,29 +35,25 @@ class StatementBuilder {
   syntax::Identifier Name(const G::NameContext* node) const {
     return BuildIdentifier(*node, tokens_);
   }
-  // Null for a part that was left out.
   syntax::ExpressionPtr Value(G::ExpressionContext* node) const {
-    return node != nullptr ? BuildExpression(*node, tokens_) : nullptr;
+    return BuildExpression(node, tokens_);
+  }
+  syntax::ExpressionPtr Where(G::WhereContext* node) const {
+    return node != nullptr ? Value(node->expression()) : nullptr;
+  }
+  syntax::FileClause File(G::FileContext* node) const { return BuildFile(*node, tokens_); }
+
+  StatementBuilder Inside(bool loop = false) const {
+    return {tokens_, {true, place_.in_loop || loop}};
   }
 
-  syntax::Body Body(G::BodyContext* node) const {
+  syntax::Body Body(G::BodyContext* node, bool loop = false) const {
     syntax::Body body;
     if (node == nullptr) return body;
-    for (auto* statement : node->statement()) body.push_back(Build(*statement));
+    for (auto* statement : node->statement()) body.push_back(Inside(loop).Build(*statement));
     return body;
   }
-
-  syntax::Body Loop(G::LoopContext* node) const {
-    return StatementBuilder(tokens_, /*in_loop=*/true).Body(node->body());
-  }
-
-  syntax::FileClause File(G::FileContext* node) const {
-    syntax::FileClause file{.path = BuildLeaf(TokenOf(node->path))};
-    for (auto* option : node->option()) {
-      file.options.push_back({Name(option->name()), Value(option->expression())});
-    }
-    return file;
-  }
+  syntax::Body Loop(G::LoopContext* node) const { return Body(node->body(), /*loop=*/true); }
 
   syntax::CreateMatrix From(G::CreateMatrixContext& node) const {
     syntax::CreateMatrix create{.name = Name(node.name()),
@@ -71,9 +73,49 @@ class StatementBuilder {
   }
 
   syntax::Copy From(G::CopyContext& node) const {
-    return {
-        node.name() != nullptr ? BuildLeaf(TokenOf(node.name()->start)) : Value(node.expression()),
-        File(node.file())};
+    if (node.query() != nullptr) return {BuildQuery(*node.query(), tokens_), File(node.file())};
+    syntax::Copy copy{.target = File(node.file())};
+    copy.source.items.emplace_back(node.name() != nullptr ? BuildLeaf(TokenOf(node.name()->start))
+                                                          : Value(node.expression()));
+    return copy;
+  }
+
+  syntax::Insert From(G::InsertContext& node) const {
+    if (node.file() != nullptr) return {Name(node.name()), File(node.file())};
+    std::vector<syntax::Insert::Cell> cells;
+    for (auto* cell : node.cell()) {
+      cells.push_back(
+          {Value(cell->expression(0)), Value(cell->expression(1)), Value(cell->expression(2))});
+    }
+    return {Name(node.name()), std::move(cells)};
+  }
+
+  syntax::Update From(G::UpdateContext& node) const {
+    if (const syntax::Identifier column = Name(node.option()->name()); column.text != "value") {
+      throw Error(ErrorCode::kSyntax, "UPDATE can only set value, not " + column.text,
+                  "to move a cell, DELETE it and INSERT it")
+          .At(column.position);
+    }
+    return {Name(node.name()), Value(node.option()->expression()), Where(node.where())};
+  }
+
+  syntax::Delete From(G::DeleteContext& node) const {
+    return {Name(node.name()), Where(node.where())};
+  }
+
+  syntax::Rename From(G::RenameContext& node) const { return {Name(node.old), Name(node.fresh)}; }
+
+  syntax::Transaction From(G::TransactionContext& node) const {
+    using enum syntax::Transaction::Verb;
+    const Token& verb = TokenOf(node.verb);
+    if (place_.in_statement) {
+      throw Error(ErrorCode::kSyntax,
+                  "BEGIN, COMMIT and ROLLBACK cannot stand inside another statement",
+                  "a statement takes effect entirely or not at all, with everything inside it")
+          .At(verb.position);
+    }
+    if (verb.Is("BEGIN")) return {kBegin};
+    return {verb.Is("COMMIT") ? kCommit : kRollback};
   }
 
   syntax::DropMatrix From(G::DropMatrixContext& node) const {
@@ -93,7 +135,7 @@ class StatementBuilder {
   }
 
   syntax::Exit From(G::ExitContext& node) const {
-    if (!in_loop_) {
+    if (!place_.in_loop) {
       throw Error(ErrorCode::kSyntax, "EXIT is only allowed inside a loop")
           .At(TokenOf(node.start).position);
     }
@@ -109,17 +151,11 @@ class StatementBuilder {
     return choice;
   }
 
-  syntax::Select From(G::SelectContext& node) const {
-    syntax::Select select;
-    for (auto* item : node.item()) {
-      select.items.push_back({.value = Value(item->expression())});
-      if (item->name() != nullptr) select.items.back().alias = Name(item->name());
-    }
-    return select;
-  }
+  syntax::Select From(G::SelectContext& node) const { return BuildQuery(*node.query(), tokens_); }
 
   syntax::Explain From(G::ExplainContext& node) const {
-    return {node.analyze != nullptr, std::make_unique<syntax::Statement>(Build(*node.statement()))};
+    return {node.analyze != nullptr,
+            std::make_unique<syntax::Statement>(Inside().Build(*node.statement()))};
   }
 
   syntax::Describe From(G::DescribeContext& node) const { return {Name(node.name())}; }
@@ -130,13 +166,13 @@ class StatementBuilder {
   }
 
   std::span<const Token> tokens_;
-  bool in_loop_;
+  Place place_;
 };
 
 }  // namespace
 
 syntax::Statement BuildStatement(Grammar::StatementContext& node, std::span<const Token> tokens) {
-  return StatementBuilder(tokens, /*in_loop=*/false).Build(node);
+  return StatementBuilder(tokens, {}).Build(node);
 }
 
 }  // namespace cuboid

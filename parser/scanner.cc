@@ -14,9 +14,9 @@ namespace {
 constexpr size_t kMaxTokens = 2'500'000;
 
 // Longer ones first.
-constexpr std::array<std::string_view, 23> kSymbols = {"..", "=>", "<=", ">=", "<>", "!=", ",", "(",
-                                                       ")",  "[",  "]",  ";",  ":",  "+",  "-", "*",
-                                                       "/",  "%",  "@",  "^",  "=",  "<",  ">"};
+constexpr std::array<std::string_view, 24> kSymbols = {
+    "..", "=>", "<=", ">=", "<>", "!=", ",", "(", ")", "[", "]", ";",
+    ":",  "+",  "-",  "*",  "/",  "%",  "@", "^", "=", "<", ">", "."};
 
 // What other languages and word processors write, and what to write instead.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 16> kForeignSymbols = {{
@@ -184,8 +184,7 @@ class Scanner {
     if (code <= ' ' || code > '~') {
       Fail(Format("unexpected character U+{:04X}", static_cast<uint32_t>(code)));
     }
-    Fail(Format("unexpected {}", At(position_)),
-         code == '.' ? "a transpose is written A.T, and a range 1..5" : "");
+    Fail(Format("unexpected {}", At(position_)));
   }
 
   std::string_view text_;

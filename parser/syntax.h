@@ -34,6 +34,9 @@ struct Null {};
 struct Name {
   std::string text;
 };
+struct Qualified {
+  Identifier table, column;
+};
 struct Parameter {
   std::string name;  // without the $
 };
@@ -84,6 +87,7 @@ struct Call {
   };
   std::string function;  // as written
   std::vector<Argument> arguments;
+  bool star = false;  // as in count(*)
 };
 // One axis of a subscript.
 struct Selector {
@@ -102,8 +106,8 @@ struct Subscript {
 };
 
 struct Expression {
-  std::variant<Number, String, Null, Name, Parameter, MatrixLiteral, Operator, Product, Transpose,
-               In, Between, Like, IsNull, Case, Cast, Call, Subscript>
+  std::variant<Number, String, Null, Name, Qualified, Parameter, MatrixLiteral, Operator, Product,
+               Transpose, In, Between, Like, IsNull, Case, Cast, Call, Subscript>
       form;
   size_t begin = 0;  // its text, with any parentheses around it
   size_t end = 0;
@@ -123,6 +127,42 @@ struct FileClause {
   std::vector<Option> options;
 };
 
+struct Join {
+  bool left = false;
+  FileClause file;
+  Identifier alias;
+  ExpressionPtr condition;
+};
+// FROM and all that follows it. A clause that was left out is null or empty.
+struct From {
+  struct Key {
+    ExpressionPtr value;
+    bool descending = false;
+  };
+  ExpressionPtr matrix;
+  std::optional<Identifier> alias;
+  std::vector<Join> joins;
+  ExpressionPtr where;
+  std::vector<ExpressionPtr> group_by;
+  ExpressionPtr having;
+  std::vector<Key> order_by;
+  ExpressionPtr limit, offset;
+};
+struct Select {
+  struct Binding {
+    Identifier name;
+    ExpressionPtr value;
+  };
+  struct Item {
+    ExpressionPtr value;              // null for * and table.*, which need a FROM
+    std::optional<Identifier> alias;  // or that table
+    std::string text;                 // as written
+  };
+  std::vector<Binding> with;
+  std::vector<Item> items;
+  std::optional<From> from;
+};
+
 struct CreateMatrix {
   Identifier name;
   bool or_replace = false;
@@ -130,8 +170,32 @@ struct CreateMatrix {
   std::variant<ExpressionPtr, FileClause> source;
 };
 struct Copy {
-  ExpressionPtr matrix;  // COPY (SELECT x) arrives as x
+  Select source;  // a name or an expression arrives as its one item
   FileClause target;
+};
+struct Insert {
+  struct Cell {
+    ExpressionPtr row, col, value;
+  };
+  Identifier name;
+  std::variant<std::vector<Cell>, FileClause> source;
+};
+struct Update {
+  Identifier name;
+  ExpressionPtr value;
+  ExpressionPtr where;  // may be null
+};
+struct Delete {
+  Identifier name;
+  ExpressionPtr where;  // may be null
+};
+struct Rename {
+  Identifier name, new_name;
+};
+// Only ever a top-level statement.
+struct Transaction {
+  enum class Verb : uint8_t { kBegin, kCommit, kRollback };
+  Verb verb = Verb::kBegin;
 };
 struct DropMatrix {
   Identifier name;
@@ -162,13 +226,6 @@ struct If {
   std::vector<Branch> branches;
   Body otherwise;
 };
-struct Select {
-  struct Item {
-    ExpressionPtr value;
-    std::optional<Identifier> alias;
-  };
-  std::vector<Item> items;
-};
 struct Explain {
   bool analyze = false;
   std::unique_ptr<const Statement> statement;
@@ -184,8 +241,8 @@ struct Set {
 };
 
 struct Statement {
-  std::variant<CreateMatrix, Copy, DropMatrix, Let, For, While, Exit, If, Select, Explain, Describe,
-               Show, Set>
+  std::variant<CreateMatrix, Copy, Insert, Update, Delete, Rename, Transaction, DropMatrix, Let,
+               For, While, Exit, If, Select, Explain, Describe, Show, Set>
       form;
   size_t position = 0;  // of its first token
 };

@@ -16,9 +16,10 @@ namespace {
 
 using Spellings = std::initializer_list<std::string_view>;
 
-constexpr Spellings kStatementStarts = {"COPY",    "CREATE", "DESCRIBE", "DROP", "EXIT",
-                                        "EXPLAIN", "FOR",    "IF",       "LET",  "SELECT",
-                                        "SET",     "SHOW",   "WHILE"};
+constexpr Spellings kStatementStarts = {
+    "ALTER",    "BEGIN",  "COMMIT",  "COPY", "CREATE", "DELETE", "DESCRIBE",
+    "DROP",     "EXIT",   "EXPLAIN", "FOR",  "IF",     "INSERT", "LET",
+    "ROLLBACK", "SELECT", "SET",     "SHOW", "UPDATE", "WHILE",  "WITH"};
 constexpr Spellings kExpressionStarts = {"(",     "[",   "+",    "-",   "CASE",
                                          "FALSE", "NOT", "NULL", "TRUE"};
 constexpr Spellings kComparisons = {"=", "<>", "!=", "<", "<=", ">", ">="};
@@ -115,6 +116,7 @@ class Diagnosis {
     if (Expects(Token::Form::kNumber)) {
       items.emplace_back("an expression");
       drop(kExpressionStarts);
+      drop({"*", "SELECT"});
     } else if (Expects(Token::Form::kWord)) {
       items.emplace_back("a name");
     } else if (Expects(Token::Form::kString)) {
@@ -126,7 +128,7 @@ class Diagnosis {
     } else if (Expects("*")) {
       drop(kComparisons);
       drop(kOtherOperators);
-      drop({"=>"});
+      drop({"=>", "."});
       if (!ExpectsOperator() && Expects("AND")) rest.emplace("AND");  // that of a BETWEEN
     } else if (ExpectsOperator()) {
       drop({"AND", "OR"});
@@ -146,6 +148,7 @@ class Diagnosis {
          (!blocks_.empty() && found_.IsOneOf({"END", "ELSE", "ELSIF"})))) {
       return Format("a semicolon is missing before {}", found_.text);
     }
+    if (found_.Is(".") || Follows(".")) return "a transpose is written A.T, and a range 1..5";
     if (ExpectsStatement() && next.Is("=")) return "a variable is set with LET name = ...";
     if (Follows("END") && !ExpectsOperator() && (Expects("LOOP") || Expects("IF"))) {
       return Expects("LOOP") ? "a loop is still open here: close it with END LOOP"

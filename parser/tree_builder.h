@@ -14,8 +14,11 @@ namespace cuboid {
 using Grammar = grammar::CuboidQLParser;
 
 syntax::Statement BuildStatement(Grammar::StatementContext& node, std::span<const Token> tokens);
-syntax::ExpressionPtr BuildExpression(Grammar::ExpressionContext& node,
+// Null for a part that was left out.
+syntax::ExpressionPtr BuildExpression(Grammar::ExpressionContext* node,
                                       std::span<const Token> tokens);
+syntax::Select BuildQuery(Grammar::QueryContext& node, std::span<const Token> tokens);
+syntax::FileClause BuildFile(Grammar::FileContext& node, std::span<const Token> tokens);
 // An expression of one token: a constant, a parameter or a name.
 syntax::ExpressionPtr BuildLeaf(const Token& token);
 

@@ -55,6 +55,16 @@ Reduction Read(const internal::Reduction& in) {
           in.stored_only(), in.ddof()};
 }
 
+void Fill(internal::Ranking& out, const Ranking& ranking) {
+  out.set_count(ranking.count);
+  out.set_ascending(ranking.ascending);
+  out.set_keeps_dense_nan(ranking.keeps_dense_nan);
+}
+
+Ranking Read(const internal::Ranking& in) {
+  return {in.count(), in.ascending(), in.keeps_dense_nan()};
+}
+
 void Fill(internal::Step::Generate& out, const Generator& generator) {
   out.set_formula(Number(generator.formula));
   Fill(*out.mutable_shape(), generator.shape);
@@ -144,6 +154,12 @@ void Fill(internal::Step& out, const Step& any) {
                    out.mutable_sample()->set_left_source(step.left_source);
                    out.mutable_sample()->set_right_source(step.right_source);
                  },
+                 [&](const ObserveStep& step) { out.mutable_observe()->set_source(step.source); },
+                 [&](const TopStep& step) {
+                   out.set_type(Number(step.type));
+                   out.mutable_top()->set_input(step.input);
+                   Fill(*out.mutable_top()->mutable_ranking(), step.ranking);
+                 },
                  [&](const KeepStep& step) {
                    out.mutable_keep()->set_source(step.source);
                    out.mutable_keep()->set_mask_source(step.mask_source);
@@ -180,6 +196,10 @@ Step Read(const internal::Step& in) {
     case internal::Step::kSample:
       return SampleStep{in.sample().pattern_source(), in.sample().left_source(),
                         in.sample().right_source()};
+    case internal::Step::kObserve:
+      return ObserveStep{in.observe().source()};
+    case internal::Step::kTop:
+      return TopStep{in.top().input(), Read(in.top().ranking()), type};
     case internal::Step::FORM_NOT_SET:
       break;
   }
@@ -286,6 +306,11 @@ internal::TaskBatch ToProto(const TaskBatch& batch) {
                    out.mutable_project()->set_input(sink.input);
                    out.mutable_project()->set_kind(Number(sink.kind));
                  },
+                 [&](const TopSink& sink) {
+                   Fill(*out.mutable_top()->mutable_ranking(), sink.ranking);
+                   out.mutable_top()->set_width(sink.width);
+                   out.mutable_top()->set_exclude_input(sink.exclude_input);
+                 },
                  [&](const ReduceSink& sink) { Fill(*out.mutable_reduce(), sink.reduction); },
                  [&](const ScanSink& sink) { out.set_scan_lanes(Number(sink.lanes)); },
              },
@@ -312,6 +337,10 @@ TaskBatch FromProto(const internal::TaskBatch& batch) {
   if (batch.has_project()) {
     out.program.sink =
         ProjectSink{batch.project().input(), static_cast<Kind>(batch.project().kind())};
+  }
+  if (batch.has_top()) {
+    out.program.sink =
+        TopSink{Read(batch.top().ranking()), batch.top().width(), batch.top().exclude_input()};
   }
   if (batch.has_reduce()) out.program.sink = ReduceSink{Read(batch.reduce())};
   if (batch.has_scan_lanes()) out.program.sink = ScanSink{static_cast<Lanes>(batch.scan_lanes())};

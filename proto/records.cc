@@ -70,6 +70,8 @@ std::string Encode(const CatalogEntry& entry) {
   out.set_bytes(entry.bytes);
   out.set_version(entry.version);
   Fill(*out.mutable_directory(), entry.directory);
+  out.mutable_ancestors()->Assign(entry.ancestors.begin(), entry.ancestors.end());
+  out.set_superseded_bytes(entry.superseded_bytes);
   return out.SerializeAsString();
 }
 
@@ -84,7 +86,9 @@ CatalogEntry DecodeCatalogEntry(std::span<const std::byte> bytes) {
           .cells = in.cells(),
           .bytes = in.bytes(),
           .version = in.version(),
-          .directory = Read(in.directory())};
+          .directory = Read(in.directory()),
+          .ancestors = {in.ancestors().begin(), in.ancestors().end()},
+          .superseded_bytes = in.superseded_bytes()};
 }
 
 std::string Encode(const WorkerIdentity& identity) { return ToProto(identity).SerializeAsString(); }

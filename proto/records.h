@@ -20,6 +20,8 @@ struct CatalogEntry {
   int64_t bytes = 0;
   VersionId version = 0;  // of its blocks
   PlacedObject directory;
+  std::vector<VersionId> ancestors;  // as in `Matrix`
+  int64_t superseded_bytes = 0;
 };
 
 struct WorkerIdentity {

@@ -3,8 +3,10 @@ find_package(nlohmann_json CONFIG REQUIRED)
 cuboid_library(server
   SOURCES calculator.cc client_service.cc database.cc download.cc explanation.cc file_roots.cc
           interpreter.cc matrix_store.cc membership.cc membership_service.cc memory_ledger.cc
-          plan_tree.cc reports.cc roster.cc scheduler.cc session.cc
+          plan_tree.cc reports.cc roster.cc scheduler.cc select.cc session.cc
           settings.cc stream_port.cc upload.cc user_file.cc versions.cc workspace.cc
+          changes/growing_axis.cc changes/insert.cc changes/revise.cc changes/update.cc
+          query/grouper.cc query/query_run.cc query/tuple_sorter.cc
   PUBLIC cuboid_formats cuboid_net cuboid_optimizer cuboid_storage
   PRIVATE nlohmann_json::nlohmann_json
   PRECOMPILE grpc)

@@ -68,8 +68,9 @@ std::vector<NodePtr> Calculator::Rewrite(std::span<const NodePtr> expressions) {
 
 // Even with the optimizer off, since a product that is too large must be refused.
 std::vector<NodePtr> Calculator::Size(std::span<const NodePtr> expressions) {
-  return SizeSparseProducts(
-      settings_.planning.optimize ? ShareSubexpressions(expressions) : expressions, *this);
+  const std::vector<NodePtr> roots = TakeByMultiplying(expressions);
+  return SizeSparseProducts(settings_.planning.optimize ? ShareSubexpressions(roots) : roots,
+                            *this);
 }
 
 NodePtr Calculator::LeafFor(const NodePtr& invariant) {

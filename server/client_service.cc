@@ -68,6 +68,7 @@ class ClientService final : public v1::Cuboid::Service {
       v1::Done& done = *response.mutable_done();
       if (failure) Fill(*done.mutable_error(), *failure, execute.source_name());
       done.set_unfinished(session.unfinished());
+      done.set_in_transaction(session.in_transaction());
       stream->Write(response);
     }
     return grpc::Status::OK;

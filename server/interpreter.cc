@@ -7,8 +7,11 @@
 #include "core/format.h"
 #include "core/overloaded.h"
 #include "core/text.h"
+#include "optimizer/algebra.h"
 #include "optimizer/binder.h"
+#include "server/changes/changes.h"
 #include "server/reports.h"
+#include "server/select.h"
 #include "server/user_file.h"
 
 namespace cuboid {
@@ -17,28 +20,9 @@ namespace {
 // Beyond this a loop's variable, a float64, would skip values.
 constexpr int64_t kLargestCounter = int64_t{1} << 53;
 
-// The expressions that a statement computes, if it can be explained without running it.
-std::vector<const syntax::Expression*> ExpressionsOf(const syntax::Statement& statement) {
-  if (const auto* let = std::get_if<syntax::Let>(&statement.form)) return {let->value.get()};
-  if (const auto* copy = std::get_if<syntax::Copy>(&statement.form)) return {copy->matrix.get()};
-  if (const auto* create = std::get_if<syntax::CreateMatrix>(&statement.form)) {
-    if (const auto* value = std::get_if<syntax::ExpressionPtr>(&create->source))
-      return {value->get()};
-  }
-  if (const auto* select = std::get_if<syntax::Select>(&statement.form)) {
-    std::vector<const syntax::Expression*> items;
-    items.reserve(select->items.size());
-    for (const auto& item : select->items) items.push_back(item.value.get());
-    return items;
-  }
-  throw Error(ErrorCode::kArgument, "EXPLAIN takes LET, SELECT, COPY or CREATE MATRIX ... AS",
-              "EXPLAIN ANALYZE runs any statement, and shows the plans that it made");
-}
-
 class Interpreter {
  public:
-  Interpreter(std::string_view text, Workspace& workspace, ClientPort& client)
-      : text_(text), workspace_(workspace), client_(client) {}
+  Interpreter(Workspace& workspace, ClientPort& client) : workspace_(workspace), client_(client) {}
 
   void Run(const syntax::Statement& statement) {
     PointingAt(statement.position, [&] {
@@ -102,20 +86,70 @@ class Interpreter {
   }
 
   void Execute(const syntax::Copy& copy) {
-    UserFile(copy.target, workspace_, client_)
-        .Write(*workspace_.Download(Bind(copy.matrix).Numeric("what is copied")));
+    const UserFile file(copy.target, workspace_, client_);
+    const auto write = [&](auto& result) { file.Write(result); };
+    RunSelect(copy.source, {write, write, /*takes_number_as_matrix=*/true}, workspace_, client_);
+  }
+
+  void Execute(const syntax::Insert& insert) { Modify(insert, client_); }
+  void Execute(const syntax::Update& update) { Modify(update); }
+  void Execute(const syntax::Delete& deletion) { Modify(deletion); }
+
+  // Of a variable, or else of a stored matrix.
+  void Modify(const auto& statement, auto&... more) {
+    const auto& [name, position] = statement.name;
+    const std::optional<Value> value = workspace_.Lookup(name);
+    if (!value) throw UnknownName(name, workspace_).At(position);
+    const auto* matrix = std::get_if<MatrixPtr>(&*value);
+    if (matrix == nullptr)
+      throw Error(ErrorCode::kArgument, name + " is not a matrix").At(position);
+    const MatrixPtr changed = Change(MakeSource(*matrix, name), statement, workspace_, more...);
+    if (variables().contains(name)) {
+      variables()[name] = changed;
+    } else if (changed != *matrix) {
+      workspace_.Store(name, changed);
+    }
+  }
+
+  void RequireStored(const syntax::Identifier& name) {
+    if (workspace_.IsStored(name.text)) return;
+    throw Error(ErrorCode::kName, "there is no stored matrix named " + name.text,
+                variables().contains(name.text)
+                    ? Format("it is a variable; LET {} = NULL frees it", name.text)
+                    : SuggestSpelling(name.text, workspace_.Names()))
+        .At(name.position);
   }
 
   void Execute(const syntax::DropMatrix& drop) {
-    const std::string& name = drop.name.text;
+    if (drop.if_exists && !workspace_.IsStored(drop.name.text)) return;
+    RequireStored(drop.name);
+    workspace_.Store(drop.name.text, nullptr);
+  }
+
+  void Execute(const syntax::Rename& rename) {
+    RequireStored(rename.name);
+    const auto& [name, position] = rename.new_name;
     if (workspace_.IsStored(name)) {
-      workspace_.Store(name, nullptr);
-    } else if (!drop.if_exists) {
-      throw Error(ErrorCode::kName, "there is no stored matrix named " + name,
-                  variables().contains(name)
-                      ? Format("it is a variable; LET {} = NULL frees it", name)
-                      : SuggestSpelling(name, workspace_.Names()))
-          .At(drop.name.position);
+      throw Error(ErrorCode::kName, Format("the matrix {} already exists", name),
+                  "DROP it first; in a transaction, others see both steps as one")
+          .At(position);
+    }
+    workspace_.Store(name, workspace_.Stored(rename.name.text));
+    workspace_.Store(rename.name.text, nullptr);
+    variables().erase(name);
+  }
+
+  void Execute(const syntax::Transaction& control) {
+    using Verb = syntax::Transaction::Verb;
+    const bool open = workspace_.state().transaction.has_value();
+    if (control.verb == Verb::kBegin) {
+      if (open) throw Error(ErrorCode::kArgument, "a transaction has already begun");
+      workspace_.BeginTransaction();
+    } else {
+      if (!open)
+        throw Error(ErrorCode::kArgument, "there is no transaction to end",
+                    "without BEGIN, each statement takes effect by itself");
+      workspace_.EndTransaction(/*keep_changes=*/control.verb == Verb::kCommit);
     }
   }
 
@@ -163,39 +197,33 @@ class Interpreter {
   }
 
   void Execute(const syntax::Select& select) {
-    Binder binder(workspace_);
-    std::vector<Term> terms;
-    std::vector<NodePtr> numbers;
-    Report table;
-    for (const auto& [value, alias] : select.items) {
-      const std::string_view written = text_.substr(value->begin, value->end - value->begin);
-      table.columns.push_back(alias ? alias->text : std::string(written));
-      const Term& term = terms.emplace_back(binder.Bind(*value));
-      if (!term.is_numeric()) continue;
-      const NodePtr& node = numbers.emplace_back(term.Numeric("a result"));
-      const bool one_cell = node->shape() == Shape{1, 1};
-      if (select.items.size() == 1 && !node->is_number && !(one_cell && alias)) {
-        const auto matrix = workspace_.Download(node);
-        if (!muted()) client_.SendMatrix(*matrix);
-        return;
-      }
-      if (!one_cell) {
-        throw Error(ErrorCode::kShape,
-                    Format("SELECT shows one matrix or a row of numbers, and {} is not alone",
-                           DescribeWithShape(*node)),
-                    "give it a SELECT of its own")
-            .At(term.position);
-      }
+    const Destination client{
+        [&](MatrixSource& matrix) {
+          if (!muted()) client_.SendMatrix(matrix);
+        },
+        [&](TableSource& table) {
+          muted() ? table.ScanRows([](const Row&) {}) : client_.SendTable(table);
+        },
+    };
+    RunSelect(select, client, workspace_, client_);
+  }
+
+  // What the workers would compute for a statement that can be explained without running it.
+  std::vector<NodePtr> Needs(const syntax::Statement& statement) {
+    if (const auto* select = std::get_if<syntax::Select>(&statement.form))
+      return NeedsOf(*select, workspace_, client_);
+    if (const auto* copy = std::get_if<syntax::Copy>(&statement.form))
+      return NeedsOf(copy->source, workspace_, client_);
+    const syntax::ExpressionPtr* value = nullptr;
+    if (const auto* let = std::get_if<syntax::Let>(&statement.form)) value = &let->value;
+    if (const auto* create = std::get_if<syntax::CreateMatrix>(&statement.form))
+      value = std::get_if<syntax::ExpressionPtr>(&create->source);
+    if (value == nullptr) {
+      throw Error(ErrorCode::kArgument, "EXPLAIN takes LET, SELECT, COPY or CREATE MATRIX ... AS",
+                  "EXPLAIN ANALYZE runs any statement, and shows the plans that it made");
     }
-    const std::vector<double> values = workspace_.calculator().ComputeAll(numbers);
-    auto next = values.begin();
-    auto& row = table.rows.emplace_back();
-    for (const Term& term : terms) {
-      row.push_back(std::visit(Overloaded{[&](const NodePtr&) -> Datum { return *next++; },
-                                          [](const auto& plain) -> Datum { return plain; }},
-                               term.value));
-    }
-    Send(table);
+    const Term term = Bind(*value);
+    return term.is_numeric() ? std::vector{term.Numeric("a value")} : std::vector<NodePtr>();
   }
 
   void Execute(const syntax::Explain& explain) {
@@ -208,13 +236,8 @@ class Interpreter {
       const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
       explanation->SetSeconds(elapsed.count());
     } else {
-      Binder binder(workspace_);
-      std::vector<NodePtr> nodes;
-      for (const syntax::Expression* expression : ExpressionsOf(*explain.statement)) {
-        const Term term = binder.Bind(*expression);
-        const auto* node = std::get_if<NodePtr>(&term.value);
-        if (node != nullptr && (*node)->As<op::Constant>() == nullptr) nodes.push_back(*node);
-      }
+      std::vector<NodePtr> nodes = Needs(*explain.statement);
+      std::erase_if(nodes, [](const NodePtr& node) { return node->As<op::Constant>() != nullptr; });
       workspace_.calculator().Explain(nodes);
     }
     client_.SendPlan(explanation->Text(), explanation->Json());
@@ -243,7 +266,6 @@ class Interpreter {
     });
   }
 
-  std::string_view text_;
   Workspace& workspace_;
   ClientPort& client_;
   bool exiting_ = false;  // an EXIT is on its way to its loop
@@ -251,9 +273,8 @@ class Interpreter {
 
 }  // namespace
 
-void Interpret(const syntax::Statement& statement, std::string_view text, Workspace& workspace,
-               ClientPort& client) {
-  Interpreter(text, workspace, client).Run(statement);
+void Interpret(const syntax::Statement& statement, Workspace& workspace, ClientPort& client) {
+  Interpreter(workspace, client).Run(statement);
 }
 
 }  // namespace cuboid

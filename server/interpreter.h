@@ -1,16 +1,13 @@
 #pragma once
 
-#include <string_view>
-
 #include "parser/syntax.h"
 #include "server/client_port.h"
 #include "server/workspace.h"
 
 namespace cuboid {
 
-// Runs a top-level statement, whose text is `text`, and leaves its changes in the workspace.
+// Runs a top-level statement, and leaves its changes in the workspace.
 // The coordinator steers loops and computes on numbers; all else is planned for the workers.
-void Interpret(const syntax::Statement& statement, std::string_view text, Workspace& workspace,
-               ClientPort& client);
+void Interpret(const syntax::Statement& statement, Workspace& workspace, ClientPort& client);
 
 }  // namespace cuboid

@@ -70,6 +70,7 @@ StoredMatrix::StoredMatrix(CatalogEntry entry, Versions& versions, MatrixPtr loa
       blocks_(versions.Adopt(entry_.version)),
       directory_(versions.Adopt(entry_.directory.id.version)),
       loaded_(std::move(loaded)) {
+  for (const VersionId version : entry_.ancestors) ancestors_.push_back(versions.Adopt(version));
   ChangeLabelSets(entry_.type, [&](LabelSet& labels) {
     labels.lease = versions.Adopt(labels.object.id.version);
   });
@@ -81,7 +82,8 @@ MatrixPtr StoredMatrix::Load(const std::string& name, const Roster& roster) cons
     MemoryPool pool;
     const Buffer directory = roster.Get(entry_.directory, name, pool);
     loaded_ = std::make_shared<const Matrix>(entry_.type, entry_.blocking,
-                                             DecodeDirectory(directory.bytes()), blocks_);
+                                             DecodeDirectory(directory.bytes()), blocks_,
+                                             ancestors_, entry_.superseded_bytes);
   }
   return loaded_;
 }
@@ -125,8 +127,15 @@ std::shared_ptr<const StoredMatrix> MatrixStore::Persist(const std::string& name
   PlacedObject directory = roster.Put({*lease}, BytesOf(Encode(placed->blocks)), home);
   replicator.Place(directory);
   replicator.Write();
-  const CatalogEntry entry{placed->type,    placed->blocking, placed->cells(),
-                           placed->bytes(), *placed->lease,   directory};
+  CatalogEntry entry{placed->type,
+                     placed->blocking,
+                     placed->cells(),
+                     placed->bytes(),
+                     *placed->lease,
+                     directory,
+                     {},
+                     placed->superseded_bytes};
+  for (const Lease& ancestor : placed->ancestors) entry.ancestors.push_back(*ancestor);
   return std::make_shared<const StoredMatrix>(entry, versions_, placed);
 }
 
@@ -145,8 +154,8 @@ void MatrixStore::Commit(const Snapshot& base, const Changes& changes, const Ros
   for (const auto& [name, matrix] : changes) {
     if (Find(matrices, name) != Find(*base, name)) {
       throw Error(ErrorCode::kConflict,
-                  Format("another connection changed {} while this statement ran", name),
-                  "run it again");
+                  Format("another connection changed {} first, so nothing was stored", name),
+                  "run the statement or the transaction again");
     }
     matrices.erase(name);
   }

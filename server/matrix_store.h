@@ -28,6 +28,7 @@ class StoredMatrix {
   CatalogEntry entry_;
   Lease blocks_;
   Lease directory_;
+  std::vector<Lease> ancestors_;
   mutable std::mutex mutex_;
   mutable MatrixPtr loaded_;
 };

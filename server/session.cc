@@ -45,12 +45,32 @@ std::optional<Session::Failure> Session::Execute(std::string_view text, bool mor
     }
   } catch (const std::exception&) {
     failure = {CurrentError()};
+    if (state_.transaction)
+      state_.transaction = {state_.transaction->snapshot, {}, /*failed=*/true};
     if (const auto position = failure->error.position())
       failure->location = statement->Locate(*position);
     database_.membership().CollectGarbage();
   }
   if (failure || !more) script_ = {};
   return failure;
+}
+
+void Session::CheckTransaction(const syntax::Statement& next) {
+  using Verb = syntax::Transaction::Verb;
+  if (!state_.transaction) return;
+  const bool failed = state_.transaction->failed;
+  const auto* control = std::get_if<syntax::Transaction>(&next.form);
+  if (control == nullptr || control->verb == Verb::kBegin) {
+    if (failed)
+      throw Error(ErrorCode::kArgument, "an earlier error has ended this transaction",
+                  "ROLLBACK to go on");
+    return;
+  }
+  state_.transaction.reset();
+  if (failed && control->verb == Verb::kCommit) {
+    throw Error(ErrorCode::kArgument,
+                "the transaction was rolled back, because of an earlier error");
+  }
 }
 
 void Session::Run(const StatementText& statement, const Parameters& parameters) {
@@ -61,7 +81,8 @@ void Session::Run(const StatementText& statement, const Parameters& parameters) 
   const double timeout =
       std::holds_alternative<syntax::Set>(parsed.form) ? 0 : state_.settings.timeout_seconds;
   Workspace workspace(database_, state_, parameters, WithTimeout(client_gone_, timeout));
-  Interpret(parsed, statement.text, workspace, client_);
+  PointingAt(parsed.position, [&] { CheckTransaction(parsed); });
+  Interpret(parsed, workspace, client_);
   state_ = PointingAt(parsed.position, [&] { return std::move(workspace).Commit(); });
 }
 

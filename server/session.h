@@ -30,8 +30,11 @@ class Session {
 
   // Whether the script so far ends inside a statement.
   bool unfinished() const { return script_.unfinished(); }
+  bool in_transaction() const { return state_.transaction.has_value(); }
 
  private:
+  // Refuses what cannot follow an error. COMMIT and ROLLBACK end it whether or not they succeed.
+  void CheckTransaction(const syntax::Statement& next);
   void Run(const StatementText& statement, const Parameters& parameters);
 
   Database& database_;

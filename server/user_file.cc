@@ -38,6 +38,14 @@ void UserFile::ReadMatrix(const std::function<void(MatrixSource&)>& use) const {
   PointingAt(position_, [&] { use(*cuboid::ReadMatrix(request_)); });
 }
 
+Table UserFile::ReadTable() const {
+  return PointingAt(position_, [&] { return cuboid::ReadTable(request_); });
+}
+
+void UserFile::Write(TableSource& table) const {
+  Deliver([&](const std::filesystem::path& local) { WriteTable(table, request_, local); });
+}
+
 void UserFile::Write(MatrixSource& matrix) const {
   Deliver([&](const std::filesystem::path& local) { WriteMatrix(matrix, request_, local); });
 }

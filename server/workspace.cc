@@ -32,11 +32,19 @@ Workspace::Workspace(Database& database, SessionState state, const Parameters& p
       state_(std::move(state)),
       parameters_(parameters),
       cancellation_(std::move(cancellation)),
-      snapshot_(database.matrices().Current()),
+      snapshot_(state_.transaction ? state_.transaction->snapshot : database.matrices().Current()),
+      changes_(state_.transaction ? state_.transaction->changes : MatrixStore::Changes()),
       calculator_(database, state_.settings, cancellation_, [this] { return VisibleMatrices(); }) {}
 
+void Workspace::EndTransaction(bool keep_changes) {
+  state_.transaction.reset();
+  if (!keep_changes) changes_.clear();
+}
+
 SessionState Workspace::Commit() && {
-  if (!changes_.empty()) {
+  if (state_.transaction) {
+    state_.transaction->changes = std::move(changes_);
+  } else if (!changes_.empty()) {
     cancellation_();
     database_.matrices().Commit(snapshot_, changes_, *database_.membership().Current());
   }
@@ -57,6 +65,11 @@ std::map<std::string, CatalogEntry> Workspace::StoredEntries() const {
 bool Workspace::IsStored(const std::string& name) const {
   const auto changed = changes_.find(name);
   return changed != changes_.end() ? changed->second != nullptr : snapshot_->contains(name);
+}
+
+MatrixPtr Workspace::Stored(const std::string& name) const {
+  if (changes_.contains(name)) return changes_.at(name);
+  return snapshot_->at(name)->Load(name, *database_.membership().Current());
 }
 
 std::vector<MatrixPtr> Workspace::VisibleMatrices() const {
@@ -91,8 +104,7 @@ std::unique_ptr<MatrixSource> Workspace::Download(const NodePtr& expression) {
 std::optional<Value> Workspace::Lookup(const std::string& name) {
   if (auto variable = Find(state_.variables, name)) return variable;
   if (!IsStored(name)) return std::nullopt;
-  if (changes_.contains(name)) return changes_.at(name);
-  return snapshot_->at(name)->Load(name, *database_.membership().Current());
+  return Stored(name);
 }
 
 std::vector<std::string> Workspace::Names() {

@@ -19,10 +19,18 @@ namespace cuboid {
 
 using Parameters = std::map<std::string, Value>;
 
+// From BEGIN on: the stored matrices as they were then, and the changes since.
+struct Transaction {
+  MatrixStore::Snapshot snapshot;
+  MatrixStore::Changes changes;
+  bool failed = false;  // then it can only be rolled back
+};
+
 // What lasts from one statement of a connection to the next.
 struct SessionState {
   std::map<std::string, Value> variables;
   Settings settings;
+  std::optional<Transaction> transaction;
 };
 
 // The world of one top-level statement: a snapshot of the stored matrices, a copy of the session's
@@ -37,7 +45,10 @@ class Workspace final : public Environment {
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
 
+  // Inside a transaction the changes only move to that.
   SessionState Commit() &&;
+  void BeginTransaction() { state_.transaction = {snapshot_}; }
+  void EndTransaction(bool keep_changes);
 
   Database& database() const { return database_; }
   SessionState& state() { return state_; }
@@ -46,6 +57,8 @@ class Workspace final : public Environment {
   // The stored matrices as this statement sees them. Listing them needs no worker.
   std::map<std::string, CatalogEntry> StoredEntries() const;
   bool IsStored(const std::string& name) const;
+  // Even if a variable hides it.
+  MatrixPtr Stored(const std::string& name) const;
   // Null drops it.
   void Store(const std::string& name, MatrixPtr matrix) { changes_[name] = std::move(matrix); }
 
@@ -53,13 +66,13 @@ class Workspace final : public Environment {
   MatrixPtr Materialize(const NodePtr& expression) {
     return calculator_.Materialize({&expression, 1}).front();
   }
-  MatrixPtr Upload(MatrixSource& source);
-  std::unique_ptr<MatrixSource> Download(const NodePtr& expression);
 
   std::optional<Value> Lookup(const std::string& name) override;
   std::vector<std::string> Names() override;
   std::optional<Value> Parameter(const std::string& name) override;
   double Compute(const NodePtr& number) override;
+  std::unique_ptr<MatrixSource> Download(const NodePtr& expression) override;
+  MatrixPtr Upload(MatrixSource& source) override;
   std::shared_ptr<const Labels> FetchLabels(const LabelSet& labels) override;
   LabelSetPtr StoreLabels(const Labels& labels) override;
   uint64_t FreshSeed() override;

@@ -4,22 +4,29 @@
 #include "core/overloaded.h"
 #include "cpu/assemble.h"
 #include "cpu/reduce.h"
+#include "cpu/top.h"
 
 namespace cuboid {
 
 TaskOutput::TaskOutput(const TaskBatch& batch, const Task& task, MemoryPool& pool,
                        const BlockKeeper& keep)
     : batch_(batch), part_(task.part), pool_(pool), keep_(keep) {
-  for (const Tile& tile : task.tiles) ++lanes_[LanesOf(tile.region)].tiles_left;
+  for (const Tile& tile : task.tiles) ++groups_[GroupOf(tile.region)].tiles_left;
 }
 
-// All tiles of a projection are one lane.
-Range TaskOutput::LanesOf(const Region& tile) const {
-  const Sink& sink = batch_.program.sink;
-  if (const auto* reduce = std::get_if<ReduceSink>(&sink)) return reduce->reduction.LanesOf(tile);
-  if (const auto* scan = std::get_if<ScanSink>(&sink))
-    return scan->lanes == Lanes::kColumns ? tile.cols : tile.rows;
-  return {};
+// Lanes stand as columns. All tiles of a projection are one group.
+Region TaskOutput::GroupOf(const Region& tile) const {
+  const Overloaded group{
+      [&](const ReduceSink& sink) {
+        return Region{{0, sink.reduction.state_rows()}, sink.reduction.LanesOf(tile)};
+      },
+      [&](const ScanSink& sink) {
+        return Region{{}, sink.lanes == Lanes::kColumns ? tile.cols : tile.rows};
+      },
+      [&](const TopSink& sink) { return sink.BlockAround(tile); },
+      [](const auto&) { return Region(); },
+  };
+  return std::visit(group, batch_.program.sink);
 }
 
 std::optional<Block> TaskOutput::Accept(const Region& region, const Block& tile,
@@ -40,35 +47,53 @@ std::optional<Block> TaskOutput::Accept(const Region& region, const Block& tile,
         return Multiply({inputs[sink.input]->mosaic.Transposed(), sink.kind, tile.type()},
                         {Mosaic::Of(tile), Kind::kDense, tile.type()}, pool_);
       },
+      [&](const TopSink& sink) -> Accepted {
+        std::optional<Block> excluded;
+        if (sink.exclude_input != kNoInput) {
+          excluded = Assemble(inputs[sink.exclude_input]->mosaic, Kind::kSparse,
+                              ElementType::kFloat64, pool_);
+        }
+        return TopOfTile(tile, sink.ranking, excluded, pool_);
+      },
   };
   return std::visit(accept, batch_.program.sink);
 }
 
 void TaskOutput::Fold(const Region& region, const Block& accepted) {
-  const Range range = LanesOf(region);
-  Lane& lane = lanes_.at(range);
-  const bool last = --lane.tiles_left == 0;
+  const Region place = GroupOf(region);
+  Group& group = groups_.at(place);
+  const bool last = --group.tiles_left == 0;
+  const auto update = [&](const Block& state, const Region& written) {
+    group.state = state;
+    if (last) Emit(written, state);
+  };
   const Overloaded fold{
       [](const EmitSink&) {},
       [&](const ReduceSink& sink) {
-        const Block state =
-            lane.state ? MergeStates(sink.reduction, Mosaic::Pile(*lane.state, accepted), pool_)
-                       : accepted;
-        lane.state = state;
-        if (last) Emit({{0, state.shape().rows}, range}, state);
+        update(group.state
+                   ? MergeStates(sink.reduction, Mosaic::Pile(*group.state, accepted), pool_)
+                   : accepted,
+               place);
       },
       [&](const ScanSink& sink) {
-        lane.carry.resize(range.size());
-        Emit(region, RunningSums(accepted, sink.lanes, lane.carry, pool_));
+        group.carry.resize(place.cols.size());
+        Emit(region, RunningSums(accepted, sink.lanes, group.carry, pool_));
       },
       [&](const ProjectSink&) {
-        const Block sum = lane.state ? Accumulate(*lane.state, accepted, pool_) : accepted;
-        lane.state = sum;
-        if (last) Emit(Region::Of(sum.shape()), sum);
+        update(group.state ? Accumulate(*group.state, accepted, pool_) : accepted,
+               Region::Of(accepted.shape()));
+      },
+      [&](const TopSink& sink) {
+        Mosaic parts = group.state ? Mosaic::Of(*group.state) : Mosaic{place.shape(), {}};
+        parts.patches.push_back({accepted,
+                                 {.window = Region::Of(accepted.shape()),
+                                  .col = region.cols.begin - place.cols.begin}});
+        update(TopOfParts(parts, sink.ranking, {0, place.cols.size()}, accepted.type(), pool_),
+               place);
       },
   };
   std::visit(fold, batch_.program.sink);
-  if (last) lanes_.erase(range);
+  if (last) groups_.erase(place);
 }
 
 void TaskOutput::Emit(const Region& region, const Block& tile, bool transposed) const {

@@ -26,21 +26,21 @@ class TaskOutput {
   void Fold(const Region& region, const Block& accepted);
 
  private:
-  // What has been gathered for one range of lanes.
-  struct Lane {
+  // What has been gathered from the tiles that are folded together.
+  struct Group {
     int64_t tiles_left = 0;
-    std::optional<Block> state;  // of a reduction, or of a projection
+    std::optional<Block> state;  // of a reduction, a projection or a ranking
     std::vector<double> carry;   // of running sums
   };
 
-  Range LanesOf(const Region& tile) const;
+  Region GroupOf(const Region& tile) const;
   void Emit(const Region& region, const Block& tile, bool transposed = false) const;
 
   const TaskBatch& batch_;
   int64_t part_;
   MemoryPool& pool_;
   const BlockKeeper& keep_;
-  std::map<Range, Lane> lanes_;  // each until its last tile
+  std::map<Region, Group> groups_;  // each until its last tile
 };
 
 }  // namespace cuboid

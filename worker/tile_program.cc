@@ -10,6 +10,7 @@
 #include "cpu/map.h"
 #include "cpu/reduce.h"
 #include "cpu/sampled_product.h"
+#include "cpu/top.h"
 
 namespace cuboid {
 
@@ -64,6 +65,10 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
       [&](const SampleStep& step) {
         return SampleProduct(results[step.pattern_source], results[step.left_source],
                              results[step.right_source], pool);
+      },
+      [&](const ObserveStep& step) { return ObserveCells(results[step.source], pool); },
+      [&](const TopStep& step) {
+        return TopOfParts(inputs[step.input]->mosaic, step.ranking, tile.cols, step.type, pool);
       },
       [&](const KeepStep& step) {
         return KeepCells(results[step.source], results[step.mask_source], pool);

@@ -40,6 +40,7 @@ struct Outcome {
   // Set if a statement failed. That ends the script, but not the connection.
   std::optional<StatementError> error;
   bool unfinished = false;  // the text so far ends inside a statement
+  bool in_transaction = false;
 };
 
 // A session with a server: its variables and settings last as long as this object.

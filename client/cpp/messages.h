@@ -76,7 +76,7 @@ inline std::vector<Label> Decode(const v1::Labels& message) {
 }
 
 inline Outcome Decode(const v1::Done& message) {
-  Outcome outcome{.unfinished = message.unfinished()};
+  Outcome outcome{.unfinished = message.unfinished(), .in_transaction = message.in_transaction()};
   if (!message.has_error()) return outcome;
   const v1::Error& error = message.error();
   outcome.error = {static_cast<ErrorCode>(error.code()), error.message(), error.hint()};

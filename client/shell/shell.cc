@@ -94,6 +94,7 @@ class Shell {
   Status Run() {
     try {
       RunAll();
+      if (in_transaction_) Say("warning: there was no COMMIT, so the transaction is rolled back\n");
       return Status::kSuccess;
     } catch (const Exit& exit) {
       return exit.status;
@@ -187,6 +188,7 @@ class Shell {
 
   // Whether there was an error to report.
   bool Report(const Outcome& outcome) {
+    in_transaction_ = outcome.in_transaction;
     if (!outcome.error) return false;
     output_.Discard();
     Say(FormatError(*outcome.error));
@@ -203,6 +205,7 @@ class Shell {
   std::unique_ptr<ResultHandler> printer_;
   ExecuteOptions execute_;
   bool connected_ = false;
+  bool in_transaction_ = false;
 };
 
 }  // namespace

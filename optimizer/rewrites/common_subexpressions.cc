@@ -22,7 +22,7 @@ void NoteStages(const Node& node, const Node& top,
   const bool by_tiles =
       !node.is_view() && node.As<op::Product>() == nullptr && node.As<op::Scan>() == nullptr;
   for (const NodePtr& operand : node.operands) {
-    if (node.As<op::Reduce>() != nullptr) {
+    if (node.As<op::Reduce>() != nullptr || node.As<op::Top>() != nullptr) {
       NoteStages(*operand, node, stages);
     } else {
       NoteStages(*operand, by_tiles && operand->shape() == node.shape() ? top : *operand, stages);

@@ -13,7 +13,7 @@ constexpr double kAlwaysKeptBytes = 16 << 20;
 // A result that is much larger than what it is made from is better made tile by tile, or under a
 // mask. Element-wise work is cheap, and saved only if there is memory to spare.
 bool IsWorthKeeping(const Node& node, double source_bytes, const Cluster& cluster) {
-  if (node.is_view()) return false;
+  if (node.is_view() || node.As<op::Blocks>() != nullptr) return false;
   const bool product = node.As<op::Product>() != nullptr;
   if (product && node.sparse()) return true;
   const double spare = cluster.total_memory_bytes() / 8;
@@ -32,6 +32,9 @@ void LoopInvariants::NoteAssignments(const syntax::Body& body) {
   const Overloaded note{
       [&](const syntax::Let& let) { assigned_.insert(let.name.text); },
       [&](const syntax::CreateMatrix& create) { assigned_.insert(create.name.text); },
+      [&](const syntax::Insert& insert) { assigned_.insert(insert.name.text); },
+      [&](const syntax::Update& update) { assigned_.insert(update.name.text); },
+      [&](const syntax::Delete& deletion) { assigned_.insert(deletion.name.text); },
       [&](const syntax::For& loop) {
         assigned_.insert(loop.variable.text);
         NoteAssignments(loop.body);

@@ -55,8 +55,9 @@ std::vector<NodePtr> RewriteUp(std::span<const NodePtr> roots,
 }
 
 NodePtr Simplify(NodePtr root, Evaluator& evaluator) {
-  root = ReduceBeforeMultiplying(PushDownTransposes(PushDownSlices(root)));
-  return MarkSymmetricProducts(KeepCentredSparse(OrderChains(root, evaluator)));
+  root = ReduceBeforeMultiplying(PushDownTransposes(PushDownTakes(PushDownSlices(root))));
+  root = KeepCentredSparse(OrderChains(root, evaluator));
+  return MarkSymmetricProducts(ComputeOnlyKeptCells(root));
 }
 
 }  // namespace cuboid

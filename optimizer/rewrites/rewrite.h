@@ -32,6 +32,9 @@ NodePtr Simplify(NodePtr root, Evaluator& evaluator);
 // one row of W @ H costs one row.
 NodePtr PushDownSlices(const NodePtr& root);
 
+// Likewise for `op::Take`.
+NodePtr PushDownTakes(const NodePtr& root);
+
 // Moves transposes down to what is stored, where they cost nothing and hide no chain.
 NodePtr PushDownTransposes(const NodePtr& root);
 
@@ -45,6 +48,9 @@ NodePtr OrderChains(const NodePtr& root, Evaluator& evaluator);
 // Turns (X - v) @ Q, for a sparse X and a broadcast v, into X @ Q less a correction.
 NodePtr KeepCentredSparse(const NodePtr& root);
 
+// Has keep(f(...), cells => M), for a sparse M, compute f at the cells of M alone.
+NodePtr ComputeOnlyKeptCells(const NodePtr& root);
+
 // Finds X.T @ X and X @ X.T, of which only one triangle need be computed, and X only once.
 NodePtr MarkSymmetricProducts(const NodePtr& root);
 
@@ -52,6 +58,10 @@ NodePtr MarkSymmetricProducts(const NodePtr& root);
 NodePtr Folded(CellOp op, std::span<const NodePtr> operands);
 // Folds again, once other rewrites have made constants.
 std::vector<NodePtr> FoldConstants(std::span<const NodePtr> roots);
+
+// Turns each `op::Take` into a product with its matrix of ones, which plans know how to compute.
+// It comes after all that would regroup that product.
+std::vector<NodePtr> TakeByMultiplying(std::span<const NodePtr> roots);
 
 // Estimates the cells of each large product of two sparse matrices from the counts of its operands'
 // rows and columns. An operand that is not stored is computed first.

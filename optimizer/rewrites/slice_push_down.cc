@@ -16,6 +16,11 @@ class Slicer {
       return Window(node->operands[0],
                     window.Shifted(slice->window.rows.begin, slice->window.cols.begin));
     }
+    // The rows of a ranking can be had alone, and its columns only from those.
+    const Region rows{window.rows, {0, node->shape().cols}};
+    if (node->As<op::Top>() != nullptr && window != rows && rows != Region::Of(node->shape())) {
+      return Window(Window(node, rows), window.RelativeTo(rows));
+    }
     NodePtr& sliced = done_[{node, window}];
     if (sliced) return sliced;
     Node result{.op = op::Slice{window},
@@ -38,7 +43,15 @@ class Slicer {
       return {Window(node.operands[0], {window.rows, inner}),
               Window(node.operands[1], {inner, window.cols})};
     }
-    if (node.As<op::Cell>() == nullptr && node.As<op::Convert>() == nullptr) return {};
+    if (const auto* take = node.As<op::Take>()) {
+      const Region all = Region::Of(node.operands[0]->shape());
+      const Region cells =
+          take->rows ? Region{all.rows, window.cols} : Region{window.rows, all.cols};
+      const Region picks =
+          take->rows ? Region{window.rows, all.rows} : Region{window.cols, all.cols};
+      return {Window(node.operands[0], cells), Window(node.operands[1], picks)};
+    }
+    if (!node.is_local(/*to_rows=*/window.cols.size() == node.shape().cols)) return {};
     std::vector<NodePtr> operands;
     operands.reserve(node.operands.size());
     for (const NodePtr& operand : node.operands) {

@@ -12,7 +12,7 @@ import pytest
 
 from tests.harness import ROOT
 
-PAGES = ["README.md", "docs/language.md", "docs/functions.md", "docs/command.md"]
+PAGES = ["README.md", "docs/language.md", "docs/functions.md", "docs/queries.md", "docs/command.md"]
 # Plans depend on these, and the defaults on the machine.
 RESOURCES = "--threads", 1, "--memory", "1GB"
 

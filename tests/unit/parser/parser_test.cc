@@ -127,9 +127,16 @@ TEST(Parser, ReadsStatements) {
       {"CREATE OR REPLACE MATRIX A AS B", "(replace A B)"},
       {"CREATE MATRIX IF NOT EXISTS A FROM 'a' WITH (row = 0, value = NULL)",
        "(create? A (file <a> [row=0 value=#null]))"},
-      {"COPY A TO $out", "(copy A (file (param out) []))"},
-      {"COPY (A.T) TO 'a'", "(copy (T A) (file <a> []))"},
-      {"COPY (SELECT -A) TO 'a'", "(copy (neg A) (file <a> []))"},
+      {"COPY A TO $out", "(copy (select [A]) (file (param out) []))"},
+      {"COPY (A.T) TO 'a'", "(copy (select [(T A)]) (file <a> []))"},
+      {"COPY (SELECT -A) TO 'a'", "(copy (select [(neg A)]) (file <a> []))"},
+      {"WITH B AS (A.T) SELECT *, count(*) FROM B LEFT JOIN 'a' AS m ON m.x",
+       "(select [B=(T A)] [* count[*]] (from B [(left (file <a> []) m m.x)] _ [] _ [] _ _))"},
+      {"INSERT INTO A VALUES (1, 'x', 2), (3, 4, 5)", "(insert A [(cell 1 <x> 2) (cell 3 4 5)])"},
+      {"UPDATE A SET value = value = 1 WHERE row", "(update A (= value 1) row)"},
+      {"DELETE FROM A", "(delete A _)"},
+      {"ALTER MATRIX A RENAME TO B", "(rename A B)"},
+      {"BEGIN TRANSACTION", "(begin)"},
       {"DROP MATRIX IF EXISTS A", "(drop? A)"},
       {"FOR i IN 1..50 LOOP LET a = i;; EXIT; END LOOP", "(for i 1 50 [(let a i) (exit _)])"},
       {"WHILE a LOOP IF b THEN EXIT WHEN c; END IF; END LOOP",
@@ -144,10 +151,13 @@ TEST(Parser, ReadsStatements) {
 
 TEST(Parser, MostKeywordsAreNamesToo) {
   for (const char* word :
-       {"row",     "col",     "value",   "rank", "data",   "error",    "label", "T",
-        "analyze", "between", "cast",    "copy", "create", "describe", "drop",  "elsif",
-        "exists",  "exit",    "explain", "for",  "if",     "is",       "let",   "like",
-        "matrix",  "replace", "set",     "show", "to",     "while",    "with"}) {
+       {"row",    "col",      "value",       "rank",    "data",   "error",  "label",    "T",
+        "insert", "into",     "values",      "update",  "delete", "alter",  "rename",   "begin",
+        "commit", "rollback", "transaction", "group",   "by",     "having", "order",    "limit",
+        "offset", "left",     "outer",       "inner",   "join",   "on",     "where",    "asc",
+        "desc",   "analyze",  "between",     "cast",    "copy",   "create", "describe", "drop",
+        "elsif",  "exists",   "exit",        "explain", "for",    "if",     "is",       "let",
+        "like",   "matrix",   "replace",     "set",     "show",   "to",     "while",    "with"}) {
     const auto both = [&](std::string_view text, std::string_view tree) {
       return std::pair(std::vformat(text, std::make_format_args(word)),
                        std::vformat(tree, std::make_format_args(word)));
@@ -155,7 +165,11 @@ TEST(Parser, MostKeywordsAreNamesToo) {
     ExpectStatements({
         both("CREATE MATRIX {0} AS f({0} => {0}.T)", "(create {0} f[{0}=>(T {0})])"),
         both("DROP MATRIX {0}", "(drop {0})"),
-        both("COPY {0} TO 'a'", "(copy {0} (file <a> []))"),
+        both("SELECT {0}.{0} FROM {0} JOIN 'a' AS {0} ON {0} WHERE {0} GROUP BY {0} HAVING {0} "
+             "ORDER BY {0} DESC LIMIT {0} OFFSET {0}",
+             "(select [] [{0}.{0}] (from {0} [(join (file <a> []) {0} {0})] {0} [{0}] {0} [-{0}] "
+             "{0} {0}))"),
+        both("COPY {0} TO 'a'", "(copy (select [{0}]) (file <a> []))"),
         both("FOR {0} IN {0}..{0} LOOP SET {0} TO {0}; END LOOP",
              "(for {0} {0} {0} [(set {0}={0})])"),
     });

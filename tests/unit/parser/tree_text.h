@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include <array>
 #include "core/text.h"
 #include "parser/syntax.h"
 
@@ -41,6 +42,7 @@ class TreeText {
   static std::string Of(const String& x) { return "<" + x.value + ">"; }
   static std::string Of(const Null&) { return "#null"; }
   static std::string Of(const Name& x) { return x.text; }
+  static std::string Of(const Qualified& x) { return x.table.text + "." + x.column.text; }
   static std::string Of(const Parameter& x) { return List("param " + x.name); }
   static std::string Of(const MatrixLiteral& x) { return Of(x.rows); }
   static std::string Of(const Operator& x) {
@@ -65,7 +67,7 @@ class TreeText {
   static std::string Of(const Call::Argument& x) {
     return (x.name ? x.name->text + "=>" : "") + Of(x.value);
   }
-  static std::string Of(const Call& x) { return x.function + Of(x.arguments); }
+  static std::string Of(const Call& x) { return x.function + (x.star ? "[*]" : Of(x.arguments)); }
   static std::string Of(const Selector& x) {
     if (x.form == Selector::Form::kRange) return Of(x.first) + ":" + Of(x.last);
     return x.form == Selector::Form::kLabel ? List("label", x.first) : Of(x.first);
@@ -80,7 +82,15 @@ class TreeText {
                                   : "create",
                 x.name, x.source);
   }
-  static std::string Of(const Copy& x) { return List("copy", x.matrix, x.target); }
+  static std::string Of(const Copy& x) { return List("copy", x.source, x.target); }
+  static std::string Of(const Insert::Cell& x) { return List("cell", x.row, x.col, x.value); }
+  static std::string Of(const Insert& x) { return List("insert", x.name, x.source); }
+  static std::string Of(const Update& x) { return List("update", x.name, x.value, x.where); }
+  static std::string Of(const Delete& x) { return List("delete", x.name, x.where); }
+  static std::string Of(const Rename& x) { return List("rename", x.name, x.new_name); }
+  static std::string Of(const Transaction& x) {
+    return List(std::array{"begin", "commit", "rollback"}[static_cast<size_t>(x.verb)]);
+  }
   static std::string Of(const DropMatrix& x) {
     return List(x.if_exists ? "drop?" : "drop", x.name);
   }
@@ -91,9 +101,22 @@ class TreeText {
   static std::string Of(const If::Branch& x) { return Of(x.condition) + "->" + Of(x.body); }
   static std::string Of(const If& x) { return List("if", x.branches, x.otherwise); }
   static std::string Of(const Select::Item& x) {
-    return Of(x.value) + (x.alias ? ":" + x.alias->text : "");
+    return (x.value ? Of(x.value) : "*") + (x.alias ? ":" + x.alias->text : "");
   }
-  static std::string Of(const Select& x) { return List("select", x.items); }
+  static std::string Of(const Select::Binding& x) { return x.name.text + "=" + Of(x.value); }
+  static std::string Of(const Join& x) {
+    return List(x.left ? "left" : "join", x.file, x.alias, x.condition);
+  }
+  static std::string Of(const From::Key& x) { return (x.descending ? "-" : "+") + Of(x.value); }
+  static std::string Of(const From& x) {
+    return List("from", x.matrix, x.joins, x.where, x.group_by, x.having, x.order_by, x.limit,
+                x.offset);
+  }
+  static std::string Of(const Select& x) {
+    return x.from           ? List("select", x.with, x.items, *x.from)
+           : x.with.empty() ? List("select", x.items)
+                            : List("select", x.with, x.items);
+  }
   static std::string Of(const Explain& x) {
     return List(x.analyze ? "analyze" : "explain", x.statement);
   }

@@ -98,7 +98,9 @@ TEST_F(CrashDeathTest, EveryCatalogChangeSurvives) {
         .cells = 10,
         .bytes = 200,
         .version = catalog->database_id(),  // to compare with the next opening's
-        .directory = {.id = {9}, .holders = {1, 0}}};
+        .directory = {.id = {9}, .holders = {1, 0}},
+        .ancestors = {3, 4},
+        .superseded_bytes = 50};
     catalog->Commit({{"V", CatalogEntry()}, {"V2", CatalogEntry()}, {"dropped", CatalogEntry()}});
     catalog->Commit({{"V", ratings}, {"dropped", std::nullopt}});
     raise(SIGKILL);
@@ -110,7 +112,10 @@ TEST_F(CrashDeathTest, EveryCatalogChangeSurvives) {
   EXPECT_EQ(catalog->EnrollWorker(), 2);
   const auto entries = catalog->Entries();
   ASSERT_THAT(entries, ElementsAre(Key("V"), Key("V2")));
-  const auto& [type, blocking, cells, bytes, version, directory] = entries.at("V");
+  const auto& [type, blocking, cells, bytes, version, directory, ancestors, superseded_bytes] =
+      entries.at("V");
+  EXPECT_THAT(ancestors, ElementsAre(3, 4));
+  EXPECT_EQ(superseded_bytes, 50);
   EXPECT_EQ(type.shape, (Shape{int64_t{1} << 40, 3}));
   EXPECT_EQ(type.kind, Kind::kSparse);
   EXPECT_EQ(type.element, ElementType::kFloat32);

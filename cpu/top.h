@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "core/block.h"
+#include "core/mosaic.h"
+#include "core/ranking.h"
+
+// The best cells of each row, as sparse blocks that store zeros too.
+namespace cuboid {
+
+// `excluded` is sparse and float64, and has the tile's shape or is broadcast to it.
+Block TopOfTile(const Block& tile, const Ranking& ranking, const std::optional<Block>& excluded,
+                MemoryPool& pool);
+
+// Ranks the cells of sparse patches, which may overlap if their cells do not, and gives the window
+// `cols` of the result.
+Block TopOfParts(const Mosaic& parts, const Ranking& ranking, Range cols, ElementType type,
+                 MemoryPool& pool);
+
+}  // namespace cuboid

@@ -1,0 +1,158 @@
+#include "optimizer/query/formula.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/overloaded.h"
+#include "core/text.h"
+#include "optimizer/algebra.h"
+#include "optimizer/cell_operators.h"
+
+namespace cuboid {
+namespace {
+
+Scalar Truth(bool holds) { return holds ? 1.0 : 0.0; }
+
+Scalar As(Column::Type type, const Scalar& scalar) {
+  return type == Column::Type::kNumber && !IsNull(scalar) ? NumberIn(scalar) : scalar;
+}
+
+// One operand can settle it even if the other is NULL.
+Scalar Connect(const Formula& formula, bool settling, Tuple tuple) {
+  bool unknown = false;
+  for (const FormulaPtr& operand : formula.operands) {
+    const Scalar value = operand->Evaluate(tuple);
+    if (!IsNull(value) && IsTrue(value) == settling) return Truth(settling);
+    unknown = unknown || IsNull(value);
+  }
+  return unknown ? Scalar() : Truth(!settling);
+}
+
+Scalar ApplyOperator(CellOp op, const Formula& formula, Tuple tuple) {
+  const auto operand = [&](size_t n) { return formula.operands[n]->Evaluate(tuple); };
+  if (op == CellOp::kAnd || op == CellOp::kOr) return Connect(formula, op == CellOp::kOr, tuple);
+  const Scalar a = operand(0);
+  if (op == CellOp::kSelect) return As(formula.type, operand(IsTrue(a) ? 1 : 2));
+  if (op == CellOp::kCoalesce) return As(formula.type, IsNullOrNan(a) ? operand(1) : a);
+  const Scalar b = ArityOf(op) == 2 ? operand(1) : Scalar(0.0);
+  if (IsNull(a) || IsNull(b)) return {};
+  if (formula.element == ElementType::kFloat32) {
+    return static_cast<double>(ApplyCellOp(op, NumberIn<float>(a), NumberIn<float>(b)));
+  }
+  if (!IsComparison(op)) return ApplyCellOp(op, NumberIn(a), NumberIn(b));
+  const std::partial_ordering order = Compare(a, b);
+  if (order == std::partial_ordering::unordered) return Truth(op == CellOp::kNotEqual);
+  return ApplyCellOp<double>(op, std::is_gt(order) ? 1 : 0, std::is_lt(order) ? 1 : 0);
+}
+
+}  // namespace
+
+Scalar Formula::Evaluate(Tuple tuple) const {
+  const auto first = [&] { return operands[0]->Evaluate(tuple); };
+  const Overloaded evaluate{
+      [](const Constant& constant) { return ScalarOf(constant.value); },
+      [&](const Field& field) { return tuple[field.index]; },
+      [&](const Aggregate& aggregate) { return tuple[aggregate.field]; },
+      [&](const Apply& apply) { return ApplyOperator(apply.op, *this, tuple); },
+      [&](const IsNull&) { return Truth(cuboid::IsNull(first())); },
+      [&](const LabelAt& at) -> Scalar {
+        const auto index = std::get<int64_t>(first());
+        if (at.labels->are_strings()) return std::string_view(at.labels->strings()[index]);
+        return at.labels->integers()[index];
+      },
+      [&](const ColumnAt& at) {
+        const Scalar row = first();
+        return cuboid::IsNull(row) ? row
+                                   : ScalarOf(at.table->rows[std::get<int64_t>(row)][at.column]);
+      },
+      [&](const Among& among) {
+        const Scalar value = first();
+        const auto precedes = [](const Scalar& a, const Scalar& b) {
+          return std::is_lt(Order(a, b));
+        };
+        return cuboid::IsNull(value)
+                   ? value
+                   : Truth(std::ranges::binary_search(among.values, value, precedes, ScalarOf));
+      },
+      [&](const Like&) {
+        const Scalar text = first();
+        const Scalar pattern = operands[1]->Evaluate(tuple);
+        if (cuboid::IsNull(text) || cuboid::IsNull(pattern)) return Scalar();
+        return Truth(IsLike(std::get<std::string_view>(text), std::get<std::string_view>(pattern)));
+      },
+  };
+  return std::visit(evaluate, form);
+}
+
+Datum DatumOf(const Scalar& scalar) {
+  return std::visit(Overloaded{[](std::string_view text) { return Datum(std::string(text)); },
+                               [](const auto& value) { return Datum(value); }},
+                    scalar);
+}
+
+FormulaPtr ConstantFormula(Datum value, size_t position, bool is_parameter) {
+  Formula formula{.position = position};
+  if (std::holds_alternative<std::string>(value)) formula.type = Column::Type::kText;
+  if (std::holds_alternative<int64_t>(value)) formula.type = Column::Type::kInteger;
+  formula.form = Formula::Constant{std::move(value), is_parameter};
+  return std::make_shared<const Formula>(std::move(formula));
+}
+
+FormulaPtr MakeFormula(Formula::Form form, std::vector<FormulaPtr> operands, Column::Type type,
+                       size_t position) {
+  Formula formula{.form = std::move(form),
+                  .operands = std::move(operands),
+                  .type = type,
+                  .element = ElementType::kFloat32,
+                  .position = position};
+  for (const FormulaPtr& operand : formula.operands) {
+    formula.reads |= operand->reads;
+    if (operand->reads != 0 && operand->element == ElementType::kFloat64)
+      formula.element = ElementType::kFloat64;
+  }
+  if (formula.reads != 0) return std::make_shared<const Formula>(std::move(formula));
+  formula.element = ElementType::kFloat64;
+  return ConstantFormula(DatumOf(formula.Evaluate({})), position);
+}
+
+bool AreSame(const Formula& a, const Formula& b) {
+  return a.form == b.form &&
+         std::ranges::equal(a.operands, b.operands, [](const FormulaPtr& x, const FormulaPtr& y) {
+           return AreSame(*x, *y);
+         });
+}
+
+std::vector<FormulaPtr> Conjuncts(const FormulaPtr& condition) {
+  if (!condition) return {};
+  if (!condition->Applies(CellOp::kAnd)) return {condition};
+  std::vector<FormulaPtr> all = Conjuncts(condition->operands[0]);
+  std::ranges::move(Conjuncts(condition->operands[1]), std::back_inserter(all));
+  return all;
+}
+
+bool AllHold(std::span<const FormulaPtr> conditions, Tuple tuple) {
+  return std::ranges::all_of(
+      conditions, [&](const FormulaPtr& condition) { return IsTrue(condition->Evaluate(tuple)); });
+}
+
+NodePtr OverCells(const Formula& formula, const NodePtr& matrix) {
+  if (formula.IsField(kValueField)) {
+    // A stored zero is a value like any other here: 0 / 0 is NaN, and not an absent cell.
+    return matrix->sparse() ? RebuildCell(CellOp::kAdd, {matrix, MakeConstant(0)}) : matrix;
+  }
+  if (const auto* constant = formula.As<Formula::Constant>()) {
+    return formula.is_text() || formula.is_null()
+               ? nullptr
+               : MakeConstant(NumberIn(ScalarOf(constant->value)));
+  }
+  const auto* apply = formula.As<Formula::Apply>();
+  if (apply == nullptr) return nullptr;
+  std::vector<NodePtr> operands;
+  for (const FormulaPtr& operand : formula.operands) {
+    if (!operands.emplace_back(OverCells(*operand, matrix))) return nullptr;
+  }
+  return RebuildCell(apply->op, std::move(operands));
+}
+
+}  // namespace cuboid

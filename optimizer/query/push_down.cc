@@ -1,0 +1,148 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "optimizer/algebra.h"
+#include "optimizer/query/query.h"
+#include "optimizer/selection.h"
+
+namespace cuboid {
+namespace {
+
+// Work along a whole axis pays only if the axis is short, or no longer than the cells are many.
+bool IsWorthVisiting(int64_t length, const Node& matrix) {
+  constexpr double kAlwaysVisited = 1 << 16;
+  return static_cast<double>(length) <= std::max(kAlwaysVisited, matrix.cells);
+}
+
+// Leaves out of `range` positions at which the condition cannot hold, as far as that is plain.
+Range Narrowed(Range range, const Formula& condition) {
+  const auto* apply = condition.As<Formula::Apply>();
+  if (apply == nullptr || apply->op < CellOp::kEqual || apply->op > CellOp::kGreaterEqual)
+    return range;
+  const bool mirrored = condition.operands[0]->reads == 0;
+  const Formula& position = *condition.operands[mirrored ? 1 : 0];
+  const Formula& bound = *condition.operands[mirrored ? 0 : 1];
+  if (position.As<Formula::Field>() == nullptr || bound.reads != 0 ||
+      IsNullOrNan(bound.Evaluate({})))
+    return range;
+  const auto holds = [&](double offset) {
+    return ApplyCellOp<double>(apply->op, mirrored ? -offset : offset, 0) != 0;
+  };
+  const auto at = static_cast<int64_t>(std::clamp<long double>(
+      std::floor(NumberIn<long double>(bound.Evaluate({}))), -1, kMaxAxisLength));
+  return range.Intersect({holds(-1) ? 0 : at, holds(1) ? range.end : at + 1});
+}
+
+bool NamesLabel(const FormulaPtr& formula) {
+  return formula->As<Formula::LabelAt>() != nullptr ||
+         std::ranges::any_of(formula->operands, NamesLabel);
+}
+
+// Conditions on one axis pick its rows or columns.
+void PushDownAxis(Query& query, bool rows, Environment& environment) {
+  const size_t field = rows ? kRowField : kColField;
+  const auto is_own = [&](const FormulaPtr& filter) {
+    return (filter->reads & ~FieldSet(field)) == 0;
+  };
+  std::vector<FormulaPtr> own;
+  std::ranges::copy_if(query.filters, std::back_inserter(own), is_own);
+  if (own.empty()) return;
+  Region window = Region::Of(query.matrix->shape());
+  Range& range = rows ? window.rows : window.cols;
+  for (const FormulaPtr& filter : own) range = Narrowed(range, *filter);
+  range = range.empty() ? Range() : range;
+
+  Positions& positions = rows ? query.rows : query.cols;
+  const bool has_labels = std::ranges::any_of(own, NamesLabel);
+  if (!has_labels && !IsWorthVisiting(range.size(), *query.matrix)) {
+    positions.first = range.begin;
+    query.matrix = MakeSlice(query.matrix, window, environment);
+    return;
+  }
+  std::array<Scalar, kFirstJoinField> tuple;
+  for (int64_t at = range.begin; at < range.end; ++at) {
+    tuple[field] = at;
+    if (AllHold(own, tuple)) positions.listed.push_back(at);
+  }
+  query.matrix = MakeTake(query.matrix, rows, positions.listed, environment);
+  std::erase_if(query.filters, is_own);
+}
+
+// Conditions on the value become a mask.
+void PushDownValues(Query& query) {
+  const NodePtr matrix = query.matrix;
+  NodePtr mask = matrix->sparse() ? MakeObserved(matrix) : nullptr;
+  const auto pushed = std::erase_if(query.filters, [&](const FormulaPtr& filter) {
+    const NodePtr test = filter->reads != 0 ? OverCells(*filter, matrix) : nullptr;
+    if (test) mask = mask ? RebuildCell(CellOp::kAnd, {mask, test}) : test;
+    return test != nullptr;
+  });
+  if (pushed > 0) query.matrix = RebuildKeep(matrix, mask);
+}
+
+// The first n cells of a dense matrix are in its first rows, and the best n of any matrix are among
+// the best n of each row.
+void PushDownLimit(Query& query, Environment& environment) {
+  if (!query.limit || query.grouped || !std::ranges::all_of(query.joins, &Join::left)) return;
+  const int64_t count = *query.limit + query.offset;
+  const auto [rows, cols] = query.matrix->shape();
+  if (query.order_by.empty() && !query.matrix->sparse() && cols > 0) {
+    const Shape needed{std::min(rows, CeilDiv(count, cols)), std::min(cols, count)};
+    query.matrix = MakeSlice(query.matrix, Region::Of(needed), environment);
+  } else if (query.order_by.size() == 1 && query.order_by[0].formula->IsField(kValueField) &&
+             Shape{rows, count}.area() < query.matrix->cells / 2) {
+    const Ranking ranking{
+        .count = count, .ascending = !query.order_by[0].descending, .keeps_dense_nan = true};
+    query.matrix = MakeTop(query.matrix, ranking, nullptr, environment);
+  }
+}
+
+std::optional<Lanes> LanesOfGroups(const Query& query) {
+  if (query.group_by.empty()) return Lanes::kWhole;
+  if (query.group_by.size() > 1) return std::nullopt;
+  const Node& matrix = *query.matrix;
+  if (query.group_by[0]->IsField(kRowField) && IsWorthVisiting(matrix.shape().rows, matrix))
+    return Lanes::kRows;
+  if (query.group_by[0]->IsField(kColField) && IsWorthVisiting(matrix.shape().cols, matrix))
+    return Lanes::kColumns;
+  return std::nullopt;
+}
+
+// Aggregates of the value over rows, columns or everything are reductions.
+void PushDownAggregates(Query& query, Environment& environment) {
+  const NodePtr& matrix = query.matrix;
+  const std::optional<Lanes> lanes = LanesOfGroups(query);
+  if (!query.grouped || !lanes || !query.joins.empty() || matrix->shape().empty()) return;
+  Query::Totals totals{
+      *lanes, matrix->sparse() ? RebuildReduce(ReduceOp::kCount, matrix, *lanes) : nullptr};
+  const NodePtr mask = matrix->sparse() ? MakeObserved(matrix) : nullptr;
+  for (const FormulaPtr& aggregate : query.aggregates) {
+    NodePtr& total = totals.values.emplace_back();
+    if (aggregate->operands.empty()) continue;
+    const Formula& argument = *aggregate->operands[0];
+    const NodePtr cells = argument.reads != 0 ? OverCells(argument, matrix) : nullptr;
+    if (!cells || argument.type != Column::Type::kNumber) return;
+    ReduceOp op = aggregate->As<Formula::Aggregate>()->op;
+    if (op == ReduceOp::kCount) continue;
+    if (op == ReduceOp::kMean) op = ReduceOp::kSum;
+    Node reduce = *MakeReduce(cells, {op, *lanes}, mask, environment);
+    reduce.type.element = ElementType::kFloat64;
+    total = Seal(std::move(reduce));
+  }
+  query.totals = std::move(totals);
+}
+
+}  // namespace
+
+void PushDown(Query& query, Environment& environment) {
+  PushDownAxis(query, /*rows=*/true, environment);
+  PushDownAxis(query, /*rows=*/false, environment);
+  PushDownValues(query);
+  if (!query.filters.empty()) return;
+  PushDownLimit(query, environment);
+  PushDownAggregates(query, environment);
+}
+
+}  // namespace cuboid

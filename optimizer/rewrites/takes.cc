@@ -1,0 +1,85 @@
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "optimizer/algebra.h"
+#include "optimizer/rewrites/rewrite.h"
+#include "optimizer/selection.h"
+
+namespace cuboid {
+namespace {
+
+class Taker {
+ public:
+  // These rows or columns of the node, with the selection moved as far down as it goes.
+  NodePtr Take(const NodePtr& node, bool rows, const NodePtr& picks) {
+    NodePtr& taken = done_[{node, rows, picks}];
+    if (taken) return taken;
+    Node result{.op = node->op,
+                .operands = node->operands,
+                .type = {node->shape(), node->type.kind, node->type.element}};
+    (rows ? result.type.shape.rows : result.type.shape.cols) = picks->shape().rows;
+    result.cells = node->density() * result.shape().area();
+    if (node->As<op::Transpose>() != nullptr) {
+      result.operands[0] = Take(node->operands[0], !rows, picks);
+    } else if (node->As<op::Product>() != nullptr) {
+      NodePtr& outer = result.operands[rows ? 0 : 1];
+      outer = Take(outer, rows, picks);
+    } else if (const auto* across = node->As<op::Take>();
+               across != nullptr && across->rows != rows) {
+      result.operands[0] = Take(node->operands[0], rows, picks);
+    } else if (node->As<op::Slice>() != nullptr &&
+               Axis{node->operands[0].get(), rows}.length() == picks->shape().cols) {
+      Region window = node->As<op::Slice>()->window;
+      (rows ? window.rows : window.cols) = {0, picks->shape().rows};
+      result.op = op::Slice{window};
+      result.operands[0] = Take(node->operands[0], rows, picks);
+    } else if (node->is_local(/*to_rows=*/rows) && !node->is_number) {
+      for (NodePtr& operand : result.operands) {
+        const bool broadcast = Axis{operand.get(), rows}.length() != picks->shape().cols;
+        if (!broadcast) operand = Take(operand, rows, picks);
+      }
+    } else {
+      result.op = op::Take{rows};
+      result.operands = {node, picks};
+    }
+    return taken = Seal(std::move(result));
+  }
+
+ private:
+  std::map<std::tuple<NodePtr, bool, NodePtr>, NodePtr> done_;
+};
+
+bool MayStoreZeros(const Node& node) {
+  return node.sparse() && node.As<op::Cell>() == nullptr && node.As<op::Product>() == nullptr &&
+         node.As<op::Observe>() == nullptr;
+}
+
+}  // namespace
+
+NodePtr PushDownTakes(const NodePtr& root) {
+  Taker taker;
+  return RewriteDown(root, [&](const NodePtr& node) {
+    const auto* take = node->As<op::Take>();
+    if (take == nullptr || !take->complete) return node;
+    const NodePtr& picks = node->operands[1];
+    const bool shrinks = picks->shape().rows <= picks->shape().cols;
+    return shrinks ? taker.Take(node->operands[0], take->rows, picks) : node;
+  });
+}
+
+std::vector<NodePtr> TakeByMultiplying(std::span<const NodePtr> roots) {
+  return RewriteUp(roots, [](const NodePtr& node, const Node& /*before*/) {
+    const auto* take = node->As<op::Take>();
+    if (take == nullptr) return node;
+    const auto picked = [&, picks = node->operands[1]](const NodePtr& cells) {
+      return take->rows ? RegroupProduct(picks, cells, node->type.element)
+                        : RegroupProduct(cells, MakeTranspose(picks), node->type.element);
+    };
+    const NodePtr& operand = node->operands[0];
+    if (!MayStoreZeros(*operand)) return picked(operand);
+    return RebuildKeep(picked(operand), picked(MakeObserved(operand)));
+  });
+}
+
+}  // namespace cuboid

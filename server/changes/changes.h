@@ -1,0 +1,20 @@
+#pragma once
+
+#include "parser/syntax.h"
+#include "server/client_port.h"
+#include "server/workspace.h"
+
+// INSERT, UPDATE and DELETE. Each gives the next version of `source`, which is an `op::Source`.
+namespace cuboid {
+
+MatrixPtr Change(const NodePtr& source, const syntax::Insert& insert, Workspace& workspace,
+                 ClientPort& client);
+MatrixPtr Change(const NodePtr& source, const syntax::Update& update, Workspace& workspace);
+MatrixPtr Change(const NodePtr& source, const syntax::Delete& deletion, Workspace& workspace);
+
+// Computes `changed`, which differs from `original` only at the stored cells of `patch` and where
+// it has grown. If that is a small part, the result shares the other blocks.
+MatrixPtr Revise(const Matrix& original, const NodePtr& changed, const NodePtr& patch,
+                 Workspace& workspace);
+
+}  // namespace cuboid

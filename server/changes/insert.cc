@@ -1,0 +1,136 @@
+#include <limits>
+#include <map>
+#include <utility>
+
+#include "core/cell_list.h"
+#include "core/format.h"
+#include "core/overloaded.h"
+#include "core/text.h"
+#include "optimizer/algebra.h"
+#include "optimizer/binder.h"
+#include "optimizer/selection.h"
+#include "server/changes/changes.h"
+#include "server/changes/growing_axis.h"
+#include "server/user_file.h"
+
+namespace cuboid {
+namespace {
+
+class Insertion {
+ public:
+  Insertion(const NodePtr& source, Workspace& workspace)
+      : source_(source),
+        workspace_(workspace),
+        rows_({source.get(), true}, workspace),
+        cols_({source.get(), false}, workspace) {}
+
+  MatrixPtr Read(const std::vector<syntax::Insert::Cell>& written) {
+    Binder binder(workspace_);
+    std::vector<Cell> cells;
+    cells.reserve(written.size());
+    for (const auto& [row, col, value] : written) {
+      cells.push_back({Place(*row, rows_, binder), Place(*col, cols_, binder),
+                       binder.Bind(*value).Number("a value", workspace_)});
+    }
+    CellList patch(shape(), std::move(cells));
+    return workspace_.Upload(patch);
+  }
+
+  MatrixPtr Read(const UserFile& file) {
+    NodePtr cells;
+    std::vector<Move> row_moves;
+    std::vector<Move> col_moves;
+    file.ReadMatrix([&](MatrixSource& matrix) {
+      const MatrixHeader& header = matrix.header();
+      row_moves = Place(header.row_labels, header.shape.rows, rows_);
+      col_moves = Place(header.col_labels, header.shape.cols, cols_);
+      cells = WithoutLabels(MakeSource(workspace_.Upload(matrix), file.name()));
+    });
+    if (!cells->sparse()) cells = RebuildKeep(cells, MakeObserved(cells));
+    cells = Laid(cells, /*rows=*/true, row_moves, shape().rows);
+    return workspace_.Materialize(Laid(cells, /*rows=*/false, col_moves, shape().cols));
+  }
+
+  MatrixPtr Apply(const MatrixPtr& cells) {
+    const NodePtr patch = MakeSource(cells, "the new cells");
+    const NodePtr grown =
+        Padded(Padded(WithoutLabels(source_), true, shape().rows), false, shape().cols);
+    const NodePtr changed =
+        WithLabels(MakeOverwritten(grown, patch), rows_.StoreLabels(), cols_.StoreLabels());
+    return Revise(*source_->As<op::Source>()->matrix, changed, patch, workspace_);
+  }
+
+ private:
+  static constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+  Shape shape() const { return {rows_.length(), cols_.length()}; }
+
+  int64_t Place(const syntax::Expression& id, GrowingAxis& axis, Binder& binder) const {
+    return PointingAt(id.begin, [&] {
+      const bool was_text = std::holds_alternative<syntax::Parameter>(id.form);
+      if (const std::optional<int64_t> integer = WrittenInteger(id))
+        return axis.Place(*integer, was_text);
+      const Term term = binder.Bind(id);
+      return axis.Place(term.is_string() ? Label(term.String("an id"))
+                                         : term.Integer("an id that is no string", workspace_),
+                        was_text);
+    });
+  }
+
+  // None if the file's axis has no labels: its positions stay as they are.
+  static std::vector<Move> Place(const std::optional<Labels>& ids, int64_t length,
+                                 GrowingAxis& axis) {
+    if (!ids && length > 0) axis.Position(length - 1);
+    std::vector<Move> moves;
+    std::map<int64_t, int64_t> taken;
+    for (int64_t from = 0; ids && from < length; ++from) {
+      const int64_t to = axis.Place((*ids)[from], /*was_text=*/true);
+      if (const auto [earlier, fresh] = taken.emplace(to, from); !fresh) {
+        throw Error(ErrorCode::kFile,
+                    Format("the ids {} and {} are the same integer",
+                           Spelled((*ids)[earlier->second]), Spelled((*ids)[from])));
+      }
+      moves.push_back({to, from});
+    }
+    return moves;
+  }
+
+  NodePtr Laid(const NodePtr& cells, bool rows, std::span<const Move> moves, int64_t length) const {
+    return moves.empty() ? Padded(cells, rows, length)
+                         : MakeMoved(cells, rows, moves, length, workspace_);
+  }
+
+  // With an axis extended by cells that are not observed.
+  NodePtr Padded(const NodePtr& matrix, bool rows, int64_t length) const {
+    Generator filler{
+        .formula = matrix->sparse() ? Generator::Formula::kZeros : Generator::Formula::kOnes,
+        .shape = matrix->shape(),
+        .type = matrix->type.element};
+    int64_t& added = rows ? filler.shape.rows : filler.shape.cols;
+    added = length - added;
+    if (added == 0) return matrix;
+    NodePtr blank = MakeGenerated(filler);
+    if (!matrix->sparse()) blank = RebuildCell(CellOp::kMultiply, {blank, MakeConstant(kNan)});
+    return MakeStack(/*horizontal=*/!rows, {matrix, blank}, workspace_);
+  }
+
+  const NodePtr& source_;
+  Workspace& workspace_;
+  GrowingAxis rows_, cols_;
+};
+
+}  // namespace
+
+MatrixPtr Change(const NodePtr& source, const syntax::Insert& insert, Workspace& workspace,
+                 ClientPort& client) {
+  Insertion insertion(source, workspace);
+  const Overloaded read{
+      [&](const syntax::FileClause& file) {
+        return insertion.Read(UserFile(file, workspace, client));
+      },
+      [&](const std::vector<syntax::Insert::Cell>& cells) { return insertion.Read(cells); },
+  };
+  return insertion.Apply(std::visit(read, insert.source));
+}
+
+}  // namespace cuboid

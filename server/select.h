@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "parser/syntax.h"
+#include "server/client_port.h"
+#include "server/workspace.h"
+
+namespace cuboid {
+
+// Where the result of a SELECT goes: one of these is called.
+struct Destination {
+  std::function<void(MatrixSource&)> matrix;
+  std::function<void(TableSource&)> table;
+  bool takes_number_as_matrix = false;  // if it stands alone and has no alias
+};
+
+void RunSelect(const syntax::Select& select, const Destination& destination, Workspace& workspace,
+               ClientPort& client);
+
+// What the workers would compute for it.
+std::vector<NodePtr> NeedsOf(const syntax::Select& select, Workspace& workspace,
+                             ClientPort& client);
+
+}  // namespace cuboid

@@ -1,0 +1,92 @@
+"""Transactions between connections and across crashes, and what a small change costs."""
+
+import os
+import pty
+import subprocess
+
+import pytest
+
+from tests.harness import BINARY, TIMEOUT_SECONDS
+
+TWO = "CREATE MATRIX A AS [[1]]; CREATE MATRIX B AS [[1]];"
+BOTH = "BEGIN; UPDATE A SET value = 2; INSERT INTO B VALUES (0, 0, 2);"
+
+
+def values(shell):
+    return shell.query("SELECT sum(A), sum(B);")[0].rows[0]
+
+
+@pytest.fixture
+def connections(cuboid):
+    address = cuboid.server("db").address
+    first, second = cuboid.shell("--connect", address), cuboid.shell("--connect", address)
+    first.query(TWO)
+    return first, second
+
+
+def test_others_see_a_transaction_whole_and_it_sees_one_snapshot(connections):
+    writer, reader = connections
+    writer.query(BOTH)
+    assert (values(writer), values(reader)) == ([2, 2], [1, 1])
+    reader.query("BEGIN;")
+    writer.query("COMMIT;")
+    assert values(reader) == [1, 1]
+    reader.query("COMMIT;")
+    assert values(reader) == [2, 2]
+
+
+def test_the_second_of_two_writers_stores_nothing(connections):
+    slow, fast = connections
+    slow.query(BOTH)
+    fast.query("UPDATE B SET value = 7;")
+    assert slow.execute("COMMIT;") is None
+    assert "another connection changed B first" in slow.wait().stderr
+    assert values(fast) == [1, 7]
+
+
+@pytest.mark.parametrize(("ending", "expected"), [("", [1, 1]), ("COMMIT;", [2, 2])])
+def test_a_crash_leaves_all_of_a_transaction_or_none(cuboid, ending, expected):
+    shell = cuboid.shell("--data", "db")
+    shell.query(TWO + BOTH + ending)
+    shell.kill()
+    assert values(cuboid.shell("--data", "db")) == expected
+
+
+def test_a_forgotten_commit_is_reported(cuboid):
+    outcome = cuboid.run(TWO + BOTH)
+    assert "there was no COMMIT" in outcome.stderr
+
+
+def test_after_an_error_a_transaction_cannot_commit(cuboid, tmp_path):
+    """Only a terminal goes on after an error."""
+    keyboard, terminal = pty.openpty()
+    typed = [TWO, BOTH, "DROP MATRIX C;", "SELECT 1;", "COMMIT;", "SELECT A + B + 40;"]
+    command = [BINARY, "--format", "json"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, stdin=terminal, cwd=tmp_path, text=True, **pipes) as shell:
+        os.write(keyboard, "\n".join([*typed, "\x04"]).encode())
+        output, log = shell.communicate(timeout=TIMEOUT_SECONDS)
+    os.close(keyboard)
+    os.close(terminal)
+    assert "ROLLBACK to go on" in log
+    assert "was rolled back" in log
+    assert "[[42]]" in output
+
+
+@pytest.mark.parametrize("flags", [[], ["--workers", 2, "--replicas", 2]], ids=["one", "replicas"])
+def test_a_small_change_shares_the_other_blocks(cuboid, flags):
+    """Across restarts, which forget all versions that the catalog does not name."""
+    written = []
+    for n in range(5):
+        server = cuboid.server("db", *flags)
+        shell = cuboid.shell("--connect", server.address)
+        shell.query("SET block_size = 4; CREATE MATRIX IF NOT EXISTS A AS ones(16, 16);")
+        for row in range(4):
+            [plan] = shell.query(f"EXPLAIN ANALYZE INSERT INTO A VALUES ({4 * row}, {3 * n}, 2);")
+            written.append(plan["stages"][-1]["expression"].startswith("1 block of"))
+        server.kill()
+    # Once as many bytes have been replaced as the matrix has, it is written afresh.
+    assert written == [True] * 15 + [False] + [True] * 4
+    [matrix] = cuboid.query("SELECT A;", "--data", "db")
+    assert matrix.values[::4, :15:3].tolist() == [[2] * 5] * 4
+    assert matrix.values.sum() == 256 + 20
