@@ -11,3 +11,4 @@ foreach(folder core proto net parser optimizer storage formats cpu gpu worker se
     add_subdirectory(tests/unit/${folder})
   endif()
 endforeach()
+add_subdirectory(tests/fuzz)

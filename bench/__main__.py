@@ -8,10 +8,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import dense, gnmf, memory, methods
+from bench import dense, gnmf, imports, memory, methods
 from bench.measure import CACHE, CORES
 
-CASES = {"dense": dense.run, "gnmf": gnmf.run, "memory": memory.run, "methods": methods.run}
+CASES = {
+    "dense": dense.run,
+    "gnmf": gnmf.run,
+    "import": imports.run,
+    "import10": imports.run_scaled,
+    "memory": memory.run,
+    "methods": methods.run,
+}
 
 
 def pin_to_cores() -> None:

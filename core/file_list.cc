@@ -18,15 +18,6 @@ namespace fs = std::filesystem;
 
 constexpr size_t kMostFiles = 100'000;
 
-// Data archives put the sample's name in front, as in GSM123_matrix.mtx.gz.
-bool IsOf10x(std::string_view name) {
-  for (const std::string_view compression : {".gz", ".bz2", ".zst"}) {
-    if (name.ends_with(compression)) name.remove_suffix(compression.size());
-  }
-  return name.ends_with("matrix.mtx") || name.ends_with("barcodes.tsv") ||
-         name.ends_with("features.tsv") || name.ends_with("genes.tsv");
-}
-
 void Add(std::string name, std::vector<std::string>& files) {
   if (files.size() == kMostFiles) {
     throw std::runtime_error(Format("it stands for more than {} files", kMostFiles));
@@ -38,7 +29,7 @@ void AddFolder(const fs::path& folder, std::vector<std::string>& files) {
   const size_t before = files.size();
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const std::string name = entry.path().filename();
-    if (!name.starts_with('.') && IsOf10x(name)) Add(entry.path(), files);
+    if (!name.starts_with('.') && TenXPartOf(name) != TenXPart::kNone) Add(entry.path(), files);
   }
   if (files.size() > before) return;
   for (fs::recursive_directory_iterator entry(folder); entry != end(entry); ++entry) {
@@ -71,6 +62,17 @@ std::vector<std::string> Matches(const std::string& path) {
 }
 
 }  // namespace
+
+// Data archives put the sample's name in front, as in GSM123_matrix.mtx.gz.
+TenXPart TenXPartOf(std::string_view name) {
+  for (const std::string_view compression : {".gz", ".bz2", ".zst"}) {
+    if (name.ends_with(compression)) name.remove_suffix(compression.size());
+  }
+  if (name.ends_with("matrix.mtx")) return TenXPart::kMatrix;
+  if (name.ends_with("barcodes.tsv")) return TenXPart::kBarcodes;
+  const bool features = name.ends_with("features.tsv") || name.ends_with("genes.tsv");
+  return features ? TenXPart::kFeatures : TenXPart::kNone;
+}
 
 std::vector<std::string> ListFiles(const std::string& path) try {
   const bool is_pattern = path.find('*') != std::string::npos && !fs::exists(path);

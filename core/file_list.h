@@ -1,9 +1,15 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace cuboid {
+
+// What a file of this name is in a folder of Cell Ranger's.
+enum class TenXPart : uint8_t { kNone, kMatrix, kFeatures, kBarcodes };
+TenXPart TenXPartOf(std::string_view name);
 
 // The files that a path stands for, sorted and named as the user would name them:
 //   - a file, a pipe or a device is itself;

@@ -60,32 +60,31 @@ void CellFile::Overwrite(const Extent& extent, std::span<const Cell> cells) {
   }
 }
 
-void CellFile::Read(const Extent& extent, int64_t first, std::span<Cell> cells) const {
+void CellFile::Read(const Extent& extent, std::vector<Cell>& cells) const {
+  cells.resize(extent.cells);
   if (extent.wide) {
-    scratch_.ReadAllAt(extent.OffsetOf(first), std::as_writable_bytes(cells));
+    scratch_.ReadAllAt(extent.offset_bytes, std::as_writable_bytes(std::span(cells)));
     return;
   }
   std::array<NarrowCell, kPieceCells> narrow;
   for (size_t done = 0; done < cells.size(); done += kPieceCells) {
     const std::span piece(narrow.data(), std::min(kPieceCells, cells.size() - done));
-    scratch_.ReadAllAt(extent.OffsetOf(first + done), std::as_writable_bytes(piece));
+    scratch_.ReadAllAt(extent.OffsetOf(done), std::as_writable_bytes(piece));
     for (Cell* cell = &cells[done]; const auto& [row, col, value] : piece) {
       *cell++ = {row, col, value};
     }
   }
 }
 
-std::span<const Cell> RunReader::Next() {
-  if (unread_.empty()) return {};
-  const Extent& extent = unread_.front();
-  batch_.resize(std::min(batch_cells_, extent.cells - first_));
-  file_->Read(extent, first_, batch_);
-  first_ += std::ssize(batch_);
-  if (first_ == extent.cells) {
-    unread_ = unread_.subspan(1);
-    first_ = 0;
+Extent RunCursor::Take(int64_t most_cells) {
+  const Extent& whole = rest_.front();
+  const Extent part{whole.OffsetOf(taken_), std::min(most_cells, whole.cells - taken_), whole.wide};
+  taken_ += part.cells;
+  if (taken_ == whole.cells) {
+    rest_ = rest_.subspan(1);
+    taken_ = 0;
   }
-  return batch_;
+  return part;
 }
 
 }  // namespace cuboid::formats

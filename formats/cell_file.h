@@ -32,37 +32,34 @@ class Run {
   int64_t cells_ = 0;
 };
 
-// Cells in a scratch file beside `file.path`. Any number of threads may call it at once.
+// Cells in a scratch file. Any number of threads may call it at once.
 class CellFile {
  public:
-  explicit CellFile(const MatrixFile& file) : scratch_(file, File::Mode::kScratch) {}
+  explicit CellFile(const DataFile& file) : scratch_(file, File::Mode::kScratch) {}
 
   Extent Append(std::span<const Cell> cells);
   // Replaces all cells of `extent`. They must fit its width.
   void Overwrite(const Extent& extent, std::span<const Cell> cells);
-  // Fills `cells` with those of `extent` from the `first` on.
-  void Read(const Extent& extent, int64_t first, std::span<Cell> cells) const;
+  // Makes `cells` those of `extent`.
+  void Read(const Extent& extent, std::vector<Cell>& cells) const;
 
  private:
   File scratch_;
   std::atomic<int64_t> size_bytes_ = 0;
 };
 
-// Reads a run from front to back. The file and the run must outlive it.
-class RunReader {
+// Walks a run, which must outlive it, from front to back.
+class RunCursor {
  public:
-  RunReader(const CellFile& file, const Run& run, int64_t batch_cells)
-      : file_(&file), unread_(run.extents()), batch_cells_(batch_cells) {}
+  explicit RunCursor(const Run& run) : rest_(run.extents()) {}
 
-  // The next few cells, which last until the next call. Empty at the end.
-  std::span<const Cell> Next();
+  bool ended() const { return rest_.empty(); }
+  // Where the next cells lie: at least one, and no more than `most_cells`.
+  Extent Take(int64_t most_cells);
 
  private:
-  const CellFile* file_;
-  std::span<const Extent> unread_;
-  int64_t first_ = 0;  // the next cell of `unread_.front()`
-  int64_t batch_cells_;
-  std::vector<Cell> batch_;
+  std::span<const Extent> rest_;
+  int64_t taken_ = 0;  // of the first of them
 };
 
 }  // namespace cuboid::formats

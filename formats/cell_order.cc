@@ -31,6 +31,11 @@ void SortBy(std::vector<Cell>& cells, std::vector<Cell>& spare) {
 
 }  // namespace
 
+bool AreStrictlyAscending(std::span<const Cell> cells) {
+  const auto not_before = [](const Cell& a, const Cell& b) { return KeyOf(a) >= KeyOf(b); };
+  return std::ranges::adjacent_find(cells, not_before) == cells.end();
+}
+
 void SortCells(std::vector<Cell>& cells, std::vector<Cell>& spare) {
   if (std::ranges::is_sorted(cells, {}, [](const Cell& cell) { return KeyOf(cell); })) return;
   SortBy<&Cell::col>(cells, spare);

@@ -142,8 +142,10 @@ constexpr std::array<Compression, 3> kCompressions = {{
 }};
 
 const Compression* ByMagic(const File& file) {
-  std::string start(4, '\0');
+  std::string start(5, '\0');
   file.ReadAt(0, start);
+  // Text too can start with bzip2's three letters, but not with the marks that follow them.
+  if (start.starts_with("BZh") && start[4] != '1' && start[4] != '\x17') return nullptr;
   const auto* found = std::ranges::find_if(
       kCompressions, [&](const Compression& one) { return start.starts_with(one.magic); });
   return found == kCompressions.end() ? nullptr : found;
@@ -159,8 +161,11 @@ const Compression* ByName(std::string_view name) {
 // Reads streams that follow one another as one, as `cat a.gz b.gz`, bgzip and pbzip2 make them.
 class Decompressor final : public ByteSource {
  public:
-  Decompressor(const MatrixFile& file, const Compression& compression)
-      : file_(file), compression_(&compression), packed_(file, File::Mode::kRead) {}
+  Decompressor(const DataFile& file, const Compression& compression)
+      : file_(file),
+        compression_(&compression),
+        packed_(file, File::Mode::kRead),
+        most_bytes_(file.limits().unpacked_bytes + kMostRatio * packed_.size()) {}
 
   size_t Read(std::span<char> buffer) override {
     size_t filled = 0;
@@ -179,17 +184,28 @@ class Decompressor final : public ByteSource {
       if (progress == Progress::kMore && exhausted && out.size() == room) Fail("cut short");
       if (progress == Progress::kStreamEnd) codec_.reset();
     }
+    file_.request->cancellation();
+    if ((unpacked_bytes_ += static_cast<int64_t>(filled)) > most_bytes_) {
+      throw LimitError(FileError(file_,
+                                 Format("its {} unpack to more than {}",
+                                        FormatBytes(packed_.size()), FormatBytes(most_bytes_)),
+                                 "if that is as it should be, unpack it first"));
+    }
     return filled;
   }
 
  private:
+  static constexpr int64_t kMostRatio = 2000;  // twice what gzip can reach
+
   [[noreturn]] void Fail(std::string_view state) const {
     throw FileError(file_, Format("the {} data is {}", compression_->name, state));
   }
 
-  MatrixFile file_;
+  DataFile file_;
   const Compression* compression_;
   File packed_;
+  int64_t most_bytes_;
+  int64_t unpacked_bytes_ = 0;
   std::unique_ptr<Codec> codec_;  // null between streams
   std::string chunk_ = std::string(kChunkBytes, '\0');
   std::string_view pending_;
@@ -197,7 +213,7 @@ class Decompressor final : public ByteSource {
 
 class Compressor final : public ByteSink {
  public:
-  Compressor(const MatrixFile& file, const Compression& compression)
+  Compressor(const DataFile& file, const Compression& compression)
       : packed_(file, File::Mode::kWrite), codec_(compression.start(Direction::kCompress)) {}
 
   void Write(std::string_view bytes) override {
@@ -230,14 +246,14 @@ class Compressor final : public ByteSink {
 
 }  // namespace
 
-std::unique_ptr<ByteSource> OpenContent(const MatrixFile& file) {
+std::unique_ptr<ByteSource> OpenContent(const DataFile& file) {
   auto plain = std::make_unique<File>(file, File::Mode::kRead);
   const Compression* compression = ByMagic(*plain);
   if (compression == nullptr) return plain;
   return std::make_unique<Decompressor>(file, *compression);
 }
 
-std::unique_ptr<File> OpenSeekableContent(const MatrixFile& file) {
+std::unique_ptr<File> OpenSeekableContent(const DataFile& file) {
   auto plain = std::make_unique<File>(file, File::Mode::kRead);
   const Compression* compression = ByMagic(*plain);
   if (compression == nullptr) return plain;
@@ -248,7 +264,7 @@ std::unique_ptr<File> OpenSeekableContent(const MatrixFile& file) {
   return scratch;
 }
 
-std::unique_ptr<ByteSink> CreateContent(const MatrixFile& file) {
+std::unique_ptr<ByteSink> CreateContent(const DataFile& file) {
   const Compression* compression = ByName(file.name);
   if (compression == nullptr) return std::make_unique<File>(file, File::Mode::kWrite);
   return std::make_unique<Compressor>(file, *compression);

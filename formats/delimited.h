@@ -1,17 +1,18 @@
 #pragma once
 
-#include "formats/matrix_file.h"
-#include "formats/opened_matrix.h"
+#include "core/table.h"
+#include "formats/data_file.h"
+#include "formats/opened.h"
 
 namespace cuboid::formats {
 
 // Delimited text: a grid is a dense matrix, and triplets or pairs are a sparse one.
-OpenedMatrix ReadDelimited(const MatrixFile& file);
-Table ReadDelimitedTable(const MatrixFile& file);
+OpenedMatrix ReadDelimited(DataFiles files);
+OpenedTable ReadDelimitedTable(DataFiles files);
 
-// They differ only in the delimiter that they use unless an option names another.
-void WriteCsv(MatrixSource& matrix, const MatrixFile& file);
-void WriteTsv(MatrixSource& matrix, const MatrixFile& file);
-void WriteDelimitedTable(TableSource& table, const MatrixFile& file, const char* usual_delimiter);
+// The delimiter is a tab if the name or the option `format` says TSV, and else a comma, unless an
+// option names another.
+void WriteDelimited(MatrixSource& matrix, const DataFile& file);
+void WriteDelimitedTable(TableSource& table, const DataFile& file);
 
 }  // namespace cuboid::formats

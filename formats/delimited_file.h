@@ -1,89 +1,126 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "formats/dialect.h"
-#include "formats/matrix_file.h"
-#include "formats/opened_matrix.h"
+#include "core/text.h"
+#include "formats/columns.h"
+#include "formats/data_file.h"
+#include "formats/encoding.h"
+#include "formats/numbers.h"
 #include "formats/options.h"
 #include "formats/record_reader.h"
+#include "formats/survey.h"
 
 namespace cuboid::formats {
 
-// What a field looks like.
-enum class Content : uint8_t {
-  kBlank,
-  kInteger,
-  kFraction,  // a finite number that is not written as an integer
-  kWord,      // a label or a value, depending on its column: NA, nan, inf, true
-  kText,
-};
-Content Classify(std::string_view text, char decimal);
-
-// A delimited file and what its first records show: all that is known before its layout is.
+// A delimited file that has been surveyed, and whose records can be read.
 class DelimitedFile {
  public:
-  struct Column {
-    std::string first;  // its field in the first record, which may be a header
-    bool first_quoted = false;
-    Content first_content = Content::kBlank;
-    uint8_t contents_below = 0;  // one bit for each sort
-    bool unquoted_below = false;
+  // `file` must outlive it.
+  explicit DelimitedFile(const DataFile& file)
+      : file_(&file), survey_(TakeSurvey(file)), names_(file, width()) {}
 
-    bool HasBelow(Content content) const {
-      return (contents_below >> static_cast<int>(content) & 1) != 0;
-    }
-    bool HasNumberBelow() const {
-      return HasBelow(Content::kInteger) || HasBelow(Content::kFraction);
-    }
-    bool IsBlankBelow() const { return contents_below <= 1 << static_cast<int>(Content::kBlank); }
-  };
-
-  // `file` must outlive the table.
-  explicit DelimitedFile(const MatrixFile& file);
-
-  const MatrixFile& file() const { return *file_; }
+  const DataFile& file() const { return *file_; }
   Options options() const { return Options(*file_); }
-  const Dialect& dialect() const { return dialect_; }
-  // Without a last one that exists only because every line ends in a delimiter.
-  const std::vector<Column>& columns() const { return columns_; }
-  int64_t width() const { return std::ssize(columns_); }
-  int64_t first_line() const { return first_line_; }
-  // Whether the first record has no field above the row labels, as R writes it.
-  bool short_header() const { return short_header_; }
-  bool trailing_delimiter() const { return trailing_delimiter_; }
+  const Survey& survey() const { return survey_; }
+  int64_t width() const { return std::ssize(survey_.columns); }
+  char decimal() const { return survey_.dialect.decimal; }
 
-  // The records from the first, or from the one after it if that is a header.
-  RecordReader Body(bool header) const;
+  // What the columns would be called if the first record were a header.
+  ColumnNames FirstAsNames() const;
+  // At first it has none.
+  void SetHeader(bool header);
+  const ColumnNames& names() const { return names_; }
 
-  // The position of the column that `name` or the option gives, by name or by position.
-  int64_t FindColumn(std::string_view name, bool header) const;
-  std::optional<int64_t> ColumnOption(std::string_view option, bool header) const;
+  // Has several threads `parse` the records below the header, a batch each, and the caller's
+  // `commit` the batches in order. `parse` must clear its batch, and change nothing else.
+  template <typename Batch>
+  void Scan(const std::function<void(RecordReader&, Batch&)>& parse,
+            const std::function<void(Batch&)>& commit);
 
-  // These three check the current record, and throw an error that names its line.
-  void CheckWidth(const RecordReader& record) const;
-  // NaN for a missing value.
-  double Value(const RecordReader& record, int64_t column, bool header) const;
+  // These check the current record, and throw an error that names its line.
+  void CheckWidth(const RecordReader& record) const {
+    if (std::ssize(record.fields()) != width() || record.malformed()) CheckOddWidth(record);
+  }
+  // Nothing for a missing value.
+  std::optional<double> Value(const RecordReader& record, int64_t column) const {
+    const std::string_view text = record.fields()[column].text;
+    double number = 0;
+    if (!text.empty() && ParseLeadingNumber(text, decimal(), number) == text.size()) return number;
+    return OddValue(record, column);
+  }
+  std::string_view Label(const RecordReader& record, int64_t column) const {
+    const std::string_view text = record.fields()[column].text;
+    if (!text.empty() && text.front() != '\'' && IsAscii(text)) return text;
+    CheckLabel(text, record.line(), column);
+    return UnescapeFormula(text);
+  }
   void CheckLabel(std::string_view label, int64_t line, int64_t column) const;
 
-  // "grid separated by ',', with a header", once `records` has met the end.
-  std::string Described(std::string_view layout, bool header, const RecordReader& records) const;
+  // These follow a scan. "a grid separated by ',', with a header".
+  std::string Described(std::string_view layout) const;
+  void WarnOfGuesses() const;
 
  private:
-  const MatrixFile* file_;
-  Dialect dialect_;
-  std::vector<Column> columns_;
-  int64_t first_line_ = 0;
-  bool short_header_ = false;
-  bool trailing_delimiter_ = false;
+  void CheckOddWidth(const RecordReader& record) const;
+  std::optional<double> OddValue(const RecordReader& record, int64_t column) const;
+
+  const DataFile* file_;
+  Survey survey_;
+  ColumnNames names_;
+  int64_t comments_ = 0;
+  bool guessed_encoding_ = false;
 };
 
-// The two layouts.
-OpenedMatrix ReadGrid(const DelimitedFile& table);
-OpenedMatrix ReadTriplets(const DelimitedFile& table);
+// A chunk may start inside a quoted field, which only the chunks before it can tell. So each is
+// parsed as if it did not, and again, behind the start of its record, in the rare case that it did.
+template <typename Batch>
+void DelimitedFile::Scan(const std::function<void(RecordReader&, Batch&)>& parse,
+                         const std::function<void(Batch&)>& commit) {
+  struct Attempt {
+    Batch batch;
+    std::exception_ptr failure;
+    int64_t comments = 0;
+    std::string unfinished;
+    int64_t unfinished_line = 0;
+  };
+  const auto attempt = [&](const TextChunk& chunk, Attempt& result) {
+    RecordReader records(*file_, survey_.dialect, chunk);
+    try {
+      parse(records, result.batch);
+      result.failure = nullptr;
+      result.comments = records.comments();
+      result.unfinished = records.unfinished();
+      result.unfinished_line = records.line();
+    } catch (const Error&) {
+      result.failure = std::current_exception();
+    }
+  };
+  std::string open;
+  int64_t open_line = 0;
+  comments_ = 0;
+  TextReader reader(*file_, names_.named() ? survey_.header_end : survey_.skip,
+                    TextReader::Foreign::kWindows1252);
+  reader.ParseAll<Attempt>(attempt, [&](const TextChunk& chunk, Attempt& result) {
+    if (std::ssize(open) > file_->limits().line_bytes) throw OpenQuote(*file_, open_line);
+    if (!open.empty()) {
+      open += chunk.text();
+      if (chunk.text().find('"') == std::string_view::npos) return;
+      attempt(TextChunk(std::move(open), open_line), result);
+    }
+    if (result.failure) std::rethrow_exception(result.failure);
+    open = std::move(result.unfinished);
+    open_line = result.unfinished_line;
+    comments_ += result.comments;
+    commit(result.batch);
+  });
+  if (!open.empty()) throw OpenQuote(*file_, open_line);
+  guessed_encoding_ = reader.guessed_encoding();
+}
 
 }  // namespace cuboid::formats

@@ -1,59 +1,55 @@
-#include <algorithm>
-#include <array>
-
-#include "core/format.h"
 #include "formats/delimited.h"
-#include "formats/delimited_file.h"
-#include "formats/messages.h"
+#include "formats/delimited_layouts.h"
 
 namespace cuboid::formats {
 namespace {
 
-bool HasOwnHeader(const DelimitedFile& table) {
-  constexpr std::array<std::string_view, 3> kNames = {"row", "col", "value"};
-  return table.options().Flag("header") != false &&
-         std::ranges::equal(table.columns(), kNames, {}, &DelimitedFile::Column::first);
-}
-
 // Whether the first two columns could be ids: each holds only integers, or else it is text.
 // Any line can disprove it, so this may read the whole file.
-bool StartsWithIds(const DelimitedFile& table) {
-  RecordReader records = table.Body(table.options().Flag("header").value_or(false));
-  while (records.Next()) {
-    for (size_t n = 0; n < 2 && n < records.fields().size(); ++n) {
-      if (table.columns()[n].HasBelow(Content::kText)) continue;
-      const Content content = Classify(records.fields()[n].text, table.dialect().decimal);
-      if (content == Content::kFraction) return false;
-    }
-  }
-  return true;
+bool StartsWithIds(DelimitedFile& text) {
+  const auto& columns = text.survey().columns;
+  const auto holds_values = [](const Survey::Column& column) {
+    return column.HasBelow(Content::kFraction) && !column.HasBelow(Content::kText);
+  };
+  if (holds_values(columns[0]) || holds_values(columns[1])) return false;
+  struct Finding {
+    bool disproved = false;
+  };
+  bool disproved = false;
+  text.SetHeader(text.options().Flag("header").value_or(false));
+  text.Scan<Finding>(
+      [&](RecordReader& records, Finding& finding) {
+        finding = {};
+        while (records.Next()) {
+          for (size_t n = 0; n < 2 && n < records.fields().size(); ++n) {
+            if (columns[n].HasBelow(Content::kText)) continue;
+            const Content content = Classify(records.fields()[n].text, text.decimal());
+            finding.disproved |= content == Content::kFraction;
+          }
+        }
+      },
+      [&](const Finding& finding) { disproved |= finding.disproved; });
+  return !disproved;
 }
 
-bool IsTriplets(const DelimitedFile& table) {
-  const Options options = table.options();
-  if (const auto layout = options.Choice("layout", {"grid", "triplets"})) {
-    return layout == "triplets";
-  }
-  if (options.HasAny({"row", "col", "square", "index_base", "value", "shape", "duplicates"}) ||
-      table.dialect().delimiter == "::") {
-    return true;
-  }
-  if (options.HasAny({"columns", "row_labels"})) return false;
+Layout DetectLayout(DelimitedFile& text) {
+  if (const std::optional<Layout> stated = StatedLayout(text.file())) return *stated;
+  if (text.survey().dialect.delimiter == "::") return Layout::kTriplets;
+  if (HasGridOption(text.file()) || text.width() < 2 || text.width() > 4) return Layout::kGrid;
+  const bool own_header =
+      text.options().Flag("header") != false && text.FirstAsNames().AreOfTriplets();
   // A grid of ours with these column labels has them quoted.
-  if (HasOwnHeader(table) && !table.columns().front().first_quoted) return true;
-  if (table.width() < 2 || table.width() > 4 || !StartsWithIds(table)) return false;
-  if (HasOwnHeader(table)) return true;
-  throw FileError(
-      table.file(),
-      Format("its {} columns could be a grid of values, or one cell a line", table.width()),
-      "say which: WITH (layout = 'grid') or WITH (layout = 'triplets')");
+  if (own_header && !text.survey().columns.front().first_quoted) return Layout::kTriplets;
+  if (!StartsWithIds(text)) return Layout::kGrid;
+  if (own_header) return Layout::kTriplets;
+  throw AmbiguousLayout(text.file(), text.width());
 }
 
 }  // namespace
 
-OpenedMatrix ReadDelimited(const MatrixFile& file) {
-  const DelimitedFile table(file);
-  return IsTriplets(table) ? ReadTriplets(table) : ReadGrid(table);
+OpenedMatrix ReadDelimited(DataFiles files) {
+  DelimitedFile first(files.front());
+  return DetectLayout(first) == Layout::kGrid ? ReadGrid(first, files) : ReadTriplets(first, files);
 }
 
 }  // namespace cuboid::formats

@@ -19,7 +19,7 @@ std::string NameOnAxis(const std::optional<Labels>& labels, int64_t position) {
 
 }  // namespace
 
-Duplicates DuplicatesOption(const MatrixFile& file, Duplicates fallback) {
+Duplicates DuplicatesOption(const DataFile& file, Duplicates fallback) {
   const auto choice = Options(file).Choice("duplicates", {"sum", "last", "mean", "error"});
   if (!choice) return fallback;
   if (choice == "sum") return Duplicates::kSum;

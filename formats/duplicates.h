@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/matrix_source.h"
-#include "formats/matrix_file.h"
+#include "formats/data_file.h"
 
 namespace cuboid::formats {
 
@@ -13,13 +13,13 @@ namespace cuboid::formats {
 enum class Duplicates : uint8_t { kError, kSum, kLast, kMean };
 
 // The `duplicates` option of `file`.
-Duplicates DuplicatesOption(const MatrixFile& file, Duplicates fallback);
+Duplicates DuplicatesOption(const DataFile& file, Duplicates fallback);
 
 // Turns a sorted stream of cells into one with a single cell at each position.
 class DuplicateFolder {
  public:
   // `header` and `file` name the cell in an error, and must outlive the folder.
-  DuplicateFolder(Duplicates rule, const MatrixHeader& header, const MatrixFile& file)
+  DuplicateFolder(Duplicates rule, const MatrixHeader& header, const DataFile& file)
       : rule_(rule), header_(&header), file_(&file) {}
 
   // Each returns the cells that are now complete, which last until the next call.
@@ -32,7 +32,7 @@ class DuplicateFolder {
 
   Duplicates rule_;
   const MatrixHeader* header_;
-  const MatrixFile* file_;
+  const DataFile* file_;
   std::vector<Cell> folded_;  // the last may yet be stated again
   int64_t repeats_ = 0;       // of that last
 };

@@ -15,9 +15,9 @@
 
 namespace cuboid::formats {
 
-File::File(const MatrixFile& file, Mode mode) : file_(file), mode_(mode) {
+File::File(const DataFile& file, Mode mode) : file_(file), mode_(mode) {
   if (mode == Mode::kScratch) {
-    std::string path = file.path.parent_path() / ".cuboid-XXXXXX";
+    std::string path = file.request->scratch_folder / ".cuboid-XXXXXX";
     descriptor_ = mkostemp(path.data(), O_CLOEXEC);
     if (descriptor_ < 0) Fail("make");
     unlink(path.c_str());
@@ -37,6 +37,7 @@ int64_t File::size() const {
 }
 
 size_t File::ReadAt(int64_t offset, std::span<char> buffer) const {
+  file_.request->cancellation();
   int64_t filled = 0;
   while (filled < std::ssize(buffer)) {
     const std::span<char> rest = buffer.subspan(filled);
@@ -82,10 +83,15 @@ void File::Finish() {
   if (close(fcntl(descriptor_, F_DUPFD_CLOEXEC, 0)) != 0) Fail("write");
 }
 
-std::FILE* File::OpenStream() const {
+int File::OpenDescriptor() const {
   if (lseek(descriptor_, 0, SEEK_SET) != 0) Fail("read");
   const int copy = fcntl(descriptor_, F_DUPFD_CLOEXEC, 0);
   if (copy < 0) Fail("read");
+  return copy;
+}
+
+std::FILE* File::OpenStream() const {
+  const int copy = OpenDescriptor();
   std::FILE* stream = fdopen(copy, "rb");
   if (stream == nullptr) {
     close(copy);
@@ -101,7 +107,7 @@ void File::Fail(std::string_view action) const {
   const bool full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
   throw FileError(file_,
                   Format("cannot {} a scratch file in {}: {}", action,
-                         Printable(file_.path.parent_path().string()), reason),
+                         Printable(file_.request->scratch_folder.string()), reason),
                   full ? "make room on that disk; cells wait there on their way in or out" : "");
 }
 

@@ -8,20 +8,21 @@
 #include <string_view>
 
 #include "formats/byte_stream.h"
-#include "formats/matrix_file.h"
+#include "formats/data_file.h"
 
 namespace cuboid::formats {
 
 // An open file, byte for byte as it is on disk. Its errors carry the name of `file`.
+// Every read is a point at which the request can be cancelled.
 class File final : public ByteSource, public ByteSink {
  public:
   enum class Mode : uint8_t {
     kRead,
     kWrite,    // created, or emptied
-    kScratch,  // a nameless file beside `file.path`, gone when it is closed
+    kScratch,  // a nameless file in the scratch folder, gone when it is closed
   };
 
-  File(const MatrixFile& file, Mode mode);
+  File(const DataFile& file, Mode mode);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File() override;
@@ -38,13 +39,14 @@ class File final : public ByteSource, public ByteSink {
   void Write(std::string_view bytes) override;
   void Finish() override;
 
-  // The same file from its start, for a library that reads it and then closes the stream.
+  // The same file from its start, for a library that reads it and then closes it.
+  int OpenDescriptor() const;
   std::FILE* OpenStream() const;
 
  private:
   [[noreturn]] void Fail(std::string_view action) const;
 
-  MatrixFile file_;
+  DataFile file_;
   Mode mode_;
   int descriptor_ = -1;
   int64_t read_offset_ = 0;

@@ -1,45 +1,125 @@
 #include "formats/files.h"
 
-#include "core/error.h"
+#include <optional>
+#include <utility>
+
+#include "core/format.h"
+#include "core/text.h"
+#include "formats/amended.h"
 #include "formats/compression.h"
-#include "formats/delimited.h"
-#include "formats/matrix_file.h"
+#include "formats/file_format.h"
+#include "formats/label_file.h"
 #include "formats/messages.h"
 #include "formats/options.h"
+#include "formats/ten_x.h"
 
 namespace cuboid {
+namespace {
+
+using formats::DataFile;
+using formats::FileFormat;
+using formats::Options;
+
+std::vector<DataFile> Fetch(const FileRequest& request) {
+  Options({.request = &request}).CheckSpelling();
+  std::vector<DataFile> files;
+  for (LocalFile& file : request.fetch(request.name)) {
+    files.push_back({std::move(file.name), std::move(file.path), &request});
+  }
+  if (formats::AreOf10x(files)) return files;
+  // Spark leaves an empty file for an empty partition, and another as a mark of success.
+  const DataFile first = files.front();
+  std::erase_if(files, [](const DataFile& file) {
+    return formats::OpenContent(file)->ReadString(1).empty();
+  });
+  return files.empty() ? std::vector{first} : files;
+}
+
+std::optional<ElementType> TypeOption(const DataFile& file) {
+  const auto choice = Options(file).Choice("type", {"float64", "float32"});
+  if (!choice) return std::nullopt;
+  return choice == "float32" ? ElementType::kFloat32 : ElementType::kFloat64;
+}
+
+std::string Described(const MatrixHeader& header) {
+  const bool sparse = header.kind == Kind::kSparse;
+  std::string text =
+      Format("{} {} {}, {}", FormatShape(header.shape), NameOf(header.kind), NameOf(header.type),
+             sparse ? Counted(header.stored_cells, "stored cell")
+                    : Counted(header.shape.rows * header.shape.cols, "cell"));
+  const auto add_labels = [&](const std::optional<Labels>& labels, std::string_view axis) {
+    if (!labels) return;
+    text += Format(", {} {} labels", labels->are_strings() ? "string" : "integer", axis);
+  };
+  add_labels(header.row_labels, "row");
+  add_labels(header.col_labels, "column");
+  return text;
+}
+
+void Report(formats::DataFiles files, std::string_view what, std::string_view how) {
+  const DataFile whole = WholeOf(files);
+  whole.request->notify(Format("read {}: {} ({}{})", Printable(whole.name), what,
+                               files.size() > 1 ? Format("{} files; ", files.size()) : "", how));
+}
+
+Error NoTable(const DataFile& file, const FileFormat& format) {
+  return FileError(
+      file, Format("a {} file holds a matrix, and no table with names and text", format.title),
+      "tables are delimited text or Parquet");
+}
+
+}  // namespace
 
 std::unique_ptr<MatrixSource> ReadMatrix(const FileRequest& request) {
-  const std::vector<LocalFile> files = request.fetch(request.name);
-  if (files.size() > 1) throw Error(ErrorCode::kFile, request.name + " stands for several files");
-  const std::filesystem::path link = request.scratch_folder / "file";
-  std::filesystem::create_symlink(std::filesystem::absolute(files[0].path), link);
-  return ReadMatrixFile({files[0].name, link, request.options, request.notify});
+  const std::vector<DataFile> files = Fetch(request);
+  const DataFile whole = formats::WholeOf(files);
+  const std::optional<ElementType> type = TypeOption(whole);
+  formats::OpenedMatrix matrix =
+      formats::AreOf10x(files) ? formats::Read10x(files) : formats::FormatToRead(files).read(files);
+  // Even a float32 file is rounded: the sum of its duplicates need not be a float32.
+  if (matrix.source->header().type == ElementType::kFloat32 ||
+      Options(whole).HasAny({"type", "row_labels", "col_labels"})) {
+    MatrixHeader header = matrix.source->header();
+    header.type = type.value_or(header.type);
+    ApplyLabelOptions(header, matrix, whole);
+    matrix.source = Amend(std::move(matrix.source), std::move(header), whole);
+  }
+  Report(files, Described(matrix.source->header()), matrix.understood_as);
+  return std::move(matrix.source);
+}
+
+Table ReadTable(const FileRequest& request) {
+  const std::vector<DataFile> files = Fetch(request);
+  const FileFormat& format = formats::FormatToRead(files);
+  if (format.read_table == nullptr) throw NoTable(files[0], format);
+  auto [table, understood_as] = format.read_table(files);
+  Report(files,
+         Format("a table of {} and {}", Counted(std::ssize(table.rows), "row"),
+                Counted(std::ssize(table.columns), "column")),
+         understood_as);
+  return std::move(table);
 }
 
 void WriteMatrix(MatrixSource& matrix, const FileRequest& request,
                  const std::filesystem::path& target) {
-  WriteMatrixFile(matrix, {request.name, target, request.options, request.notify});
-}
-
-Table ReadTable(const FileRequest& request) {
-  const std::vector<LocalFile> files = request.fetch(request.name);
-  if (files.size() > 1) throw Error(ErrorCode::kFile, request.name + " stands for several files");
-  const MatrixFile file{files[0].name, files[0].path, request.options, request.notify};
-  formats::Options(file).CheckSpelling();
-  return formats::ReadDelimitedTable(file);
+  const DataFile file{request.name, target, &request};
+  Options(file).CheckSpelling();
+  const FileFormat& format = FormatToWrite(file);
+  const std::optional<ElementType> type = TypeOption(file);
+  if (!type) return format.write(matrix, file);
+  MatrixHeader header = matrix.header();
+  header.type = *type;
+  const std::shared_ptr<MatrixSource> borrowed(std::shared_ptr<void>(), &matrix);
+  format.write(*Amend(borrowed, std::move(header), file), file);
 }
 
 void WriteTable(TableSource& table, const FileRequest& request,
                 const std::filesystem::path& target) {
-  const MatrixFile file{request.name, target, request.options, request.notify};
-  formats::Options(file).CheckSpelling();
-  const auto chosen = formats::Options(file).Choice("format", {"csv", "tsv"});
-  const std::string extension = chosen ? "." + *chosen : formats::ContentExtension(file.name);
-  if (extension != ".csv" && extension != ".tsv") {
-    throw formats::FileError(file, "a table can only be written as .csv or .tsv");
-  }
-  formats::WriteDelimitedTable(table, file, extension == ".csv" ? "," : "\t");
+  const DataFile file{request.name, target, &request};
+  Options(file).CheckSpelling();
+  const FileFormat& format = FormatToWrite(file);
+  if (format.write_table == nullptr) throw NoTable(file, format);
+  format.write_table(table, file);
 }
 
 }  // namespace cuboid

@@ -26,6 +26,20 @@ struct LocalFile {
   std::filesystem::path path;
 };
 
+// What bounds the memory and the disk that a file can take. docs/files.md states the defaults.
+struct FileLimits {
+  int64_t line_bytes = int64_t{1} << 26;
+  int64_t line_fields = int64_t{1} << 22;
+  int64_t axis_labels = int64_t{1} << 30;
+  int64_t table_bytes = int64_t{1} << 29;  // in memory
+  // A compressed file may unpack to this, and 2,000 times its own size more.
+  int64_t unpacked_bytes = int64_t{1} << 34;
+
+  int64_t chunk_bytes = int64_t{1} << 19;   // of text that a thread parses at once
+  int64_t sorted_cells = int64_t{1} << 18;  // that a thread sorts at once
+  int64_t merged_runs = 2048;               // at once, and at least 2; more take further passes
+};
+
 struct FileRequest {
   std::string name;  // the statement's path
   FileOptions options;
@@ -38,9 +52,11 @@ struct FileRequest {
   // Like `fetch`, it is only called on the caller's thread.
   std::function<void(const std::string&)> notify = [](const std::string&) {};
   CancellationPoint cancellation = [] {};
+  FileLimits limits;
 };
 
-// Opens a matrix in the format that its content, name and options tell.
+// Opens a matrix in the format that its content, name and options tell. The request must outlive
+// it.
 std::unique_ptr<MatrixSource> ReadMatrix(const FileRequest& request);
 // Reads all columns of a small file, text included.
 Table ReadTable(const FileRequest& request);

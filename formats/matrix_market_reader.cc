@@ -1,206 +1,234 @@
-#include <algorithm>
 #include <cmath>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "core/format.h"
-#include "core/text.h"
 #include "formats/cell_sorter.h"
-#include "formats/line_reader.h"
+#include "formats/eight_bytes.h"
 #include "formats/matrix_market.h"
+#include "formats/matrix_market_banner.h"
 #include "formats/messages.h"
 #include "formats/numbers.h"
 #include "formats/options.h"
+#include "formats/text_reader.h"
 #include "formats/value_spool.h"
+#include "formats/words.h"
 
 namespace cuboid::formats {
 namespace {
 
-enum class Entries : uint8_t { kReal, kInteger, kPattern };
-enum class Symmetry : uint8_t { kGeneral, kSymmetric, kSkew };
+using Field = Banner::Field;
+using Symmetry = Banner::Symmetry;
 
-class MatrixMarketReader {
+// What deserves a warning. The strings name the first case: "'1.5' on line 7".
+struct Oddities {
+  std::string fraction;
+  std::string rounded;
+  bool below = false;  // of the diagonal, in a symmetric file
+  bool above = false;
+
+  void Add(const Oddities& later) {
+    if (fraction.empty()) fraction = later.fraction;
+    if (rounded.empty()) rounded = later.rounded;
+    below |= later.below;
+    above |= later.above;
+  }
+};
+
+struct Batch {
+  int64_t entries = 0;
+  std::vector<Cell> cells;     // of a coordinate file, mirrored ones included
+  std::vector<double> values;  // of an array
+  Oddities oddities;
+};
+
+bool IsExactInteger(double value) {
+  return std::abs(value) < kExactIntegers &&
+         value == static_cast<double>(static_cast<int64_t>(value));
+}
+
+class EntryParser {
  public:
-  explicit MatrixMarketReader(const MatrixFile& file) : file_(&file), lines_(file) {}
+  EntryParser(const DataFile& file, const Banner& banner) : file_(&file), banner_(&banner) {}
 
-  OpenedMatrix Read() {
-    ReadBanner();
-    if (!NextLine()) Fail("the file ends before the line with the matrix's size");
-    shape_.rows = TakeCount("the number of rows");
-    shape_.cols = vector_ ? 1 : TakeCount("the number of columns");
-    if (symmetry_ != Symmetry::kGeneral && shape_.rows != shape_.cols) {
-      Fail(Format("a symmetric matrix must be square, not {}", FormatShape(shape_)));
+  void Parse(const TextChunk& chunk, Batch& batch) const {
+    batch.entries = 0;
+    batch.cells.clear();
+    batch.values.clear();
+    batch.oddities = {};
+    int64_t number = chunk.first_line();
+    for (std::string_view rest = chunk.text(); !rest.empty(); ++number) {
+      Cell cell;
+      if (!TakePlainEntry(rest, cell)) {
+        const WordLine line(*file_, TakeLine(rest), number);
+        if (line.IsBlankOrComment()) continue;
+        cell = ParseEntry(line, batch.oddities);
+      }
+      ++batch.entries;
+      if (!banner_->coordinate) {
+        batch.values.push_back(cell.value);
+        continue;
+      }
+      batch.cells.push_back(cell);
+      if (banner_->symmetry != Symmetry::kGeneral) Mirror(cell, number, batch);
     }
-    return coordinate_ ? ReadCoordinates() : ReadArray();
   }
 
  private:
-  void ReadBanner() {
-    while (lines_.Next(rest_) && Trimmed(rest_).empty()) continue;
-    if (!HasMatrixMarketBanner(rest_)) {
-      Fail("expected a banner such as '%%MatrixMarket matrix coordinate real general', found " +
-           Excerpt(Trimmed(rest_)));
-    }
-    TakeWord(rest_);
-    vector_ = TakeKeyword("object", {"matrix", "vector"}) == "vector";
-    coordinate_ = TakeKeyword("format", {"coordinate", "array"}) == "coordinate";
-    const std::string field = TakeKeyword(
-        "field", {"real", "integer", "pattern", "double", "unsigned-integer", "complex"});
-    if (field == "complex") Fail("complex numbers are not supported");
-    if (field.ends_with("integer")) field_ = Entries::kInteger;
-    if (field == "pattern") field_ = Entries::kPattern;
-    if (field_ == Entries::kPattern && !coordinate_) Fail("an array cannot be a pattern");
-    // A real Hermitian matrix is a symmetric one.
-    const std::string symmetry =
-        TakeKeyword("symmetry", {"general", "symmetric", "skew-symmetric", "hermitian"});
-    if (symmetry != "general") {
-      symmetry_ = symmetry == "skew-symmetric" ? Symmetry::kSkew : Symmetry::kSymmetric;
-    }
-    understood_as_ =
-        Format("Matrix Market {} {} {}", coordinate_ ? "coordinate" : "array", field, symmetry);
-  }
-
-  OpenedMatrix ReadCoordinates() {
-    Options(*file_).AllowOnly({"duplicates", "encoding"}, "Matrix Market");
-    const Duplicates duplicates = DuplicatesOption(*file_, Duplicates::kSum);
-    const int64_t count = TakeCount("the number of entries");
-    EndLine();
-    CellSorter sorter(*file_);
-    CellSorter::Feed cells(sorter);
-    bool below = false;
-    bool above = false;
-    ForEachEntry(count, [&] {
-      const int64_t i = TakeIndex("row", shape_.rows);
-      const int64_t j = vector_ ? 0 : TakeIndex("column", shape_.cols);
-      const double value = field_ == Entries::kPattern ? 1 : TakeValue();
-      cells.Add(i, j, value);
-      if (symmetry_ == Symmetry::kSkew && i == j && value != 0) {
-        Fail("a skew-symmetric matrix can have only zeros on its diagonal");
+  // The way of nearly every line: one blank between words, and nothing to remark on. Any other is
+  // left in `text` for `ParseEntry`.
+  bool TakePlainEntry(std::string_view& text, Cell& cell) const {
+    const char* at = text.data();
+    const auto take_index = [&](int64_t length, int64_t& position) {
+      const uint64_t bytes = LoadEight(at);
+      const int digits = FirstMark(MarkNonDigits(bytes));
+      if (digits == 0) return false;
+      int64_t index = ValueOfDigits(bytes, digits);
+      for (at += digits; *at >= '0' && *at <= '9' && index < kMaxAxisLength / 16; ++at) {
+        index = 10 * index + (*at - '0');
       }
-      if (symmetry_ == Symmetry::kGeneral || i == j) return;
-      cells.Add(j, i, Mirrored(value));
-      (i > j ? below : above) = true;
-    });
-    std::move(cells).Finish();
-    if (below && above) {
-      Warn(*file_,
-           "a symmetric file should state one triangle, but this has entries in both; "
-           "each was mirrored, so a pair that is stated on both sides counts twice");
+      position = index - 1;
+      return index >= 1 && index <= length;
+    };
+    const auto take_blank = [&] { return IsSpace(*at++); };
+    if (banner_->vector) return false;
+    if (banner_->coordinate && !(take_index(banner_->shape.rows, cell.row) && take_blank() &&
+                                 take_index(banner_->shape.cols, cell.col))) {
+      return false;
     }
-    return std::move(sorter).Finish({.shape = shape_}, duplicates, understood_as_);
-  }
-
-  OpenedMatrix ReadArray() {
-    Options(*file_).AllowOnly({"encoding"}, "a Matrix Market array");
-    EndLine();
-    if (shape_.area() > static_cast<double>(kMaxAxisLength)) {
-      Fail(Format("no file can hold a {} array", FormatShape(shape_)));
+    cell.value = 1;
+    if (banner_->field != Field::kPattern) {
+      if (banner_->coordinate && !take_blank()) return false;
+      const size_t length = ParseLeadingNumber({at, text.end()}, '.', cell.value);
+      if (length == 0) return false;
+      if (banner_->field == Field::kInteger && !IsExactInteger(cell.value)) return false;
+      at += length;
     }
-    const int64_t n = shape_.rows;
-    int64_t count = n * shape_.cols;
-    if (symmetry_ != Symmetry::kGeneral)
-      count = (count + (symmetry_ == Symmetry::kSkew ? -n : n)) / 2;
-    ValueSpool values(*file_);
-    ForEachEntry(count, [&] { values.Add(TakeValue()); });
-    return {symmetry_ == Symmetry::kGeneral
-                ? std::move(values).Finish({.shape = shape_}, Order::kColumnMajor)
-                : std::move(values).FinishTriangle({.shape = shape_}, symmetry_ == Symmetry::kSkew),
-            understood_as_};
+    if (*at == '\r') ++at;
+    if (*at != '\n') return false;
+    text = {at + 1, text.end()};
+    return true;
   }
 
-  double Mirrored(double value) const { return symmetry_ == Symmetry::kSkew ? 0 - value : value; }
-
-  template <typename Body>
-  void ForEachEntry(int64_t count, const Body& take_entry) {
-    for (int64_t n = 0; n < count; ++n) {
-      if (!NextLine()) Fail(Format("the file ends after {} of its {} entries", n, count));
-      take_entry();
-      EndLine();
+  Cell ParseEntry(WordLine line, Oddities& oddities) const {
+    Cell cell{.value = 1};
+    if (banner_->coordinate) {
+      cell.row = TakeIndex(line, "row", banner_->shape.rows);
+      if (!banner_->vector) cell.col = TakeIndex(line, "column", banner_->shape.cols);
     }
-    if (NextLine()) Fail(Format("more entries than the {} that the size line states", count));
+    if (banner_->field != Field::kPattern) cell.value = TakeValue(line, oddities);
+    line.End();
+    return cell;
   }
 
-  // Moves to the next line that is neither blank nor a comment.
-  bool NextLine() {
-    while (lines_.Next(rest_)) {
-      rest_ = Trimmed(rest_);
-      if (!rest_.empty() && rest_.front() != '%') return true;
-    }
-    return false;
-  }
-
-  void EndLine() const {
-    const std::string_view extra = Trimmed(rest_);
-    if (extra.empty() || extra.front() == '%') return;
-    Fail(Format("unexpected {} at the end of the line", Excerpt(extra)));
-  }
-
-  std::string_view Take(std::string_view what) {
-    const std::string_view word = TakeWord(rest_);
-    if (word.empty()) Fail(Format("the line ends before its {}", what));
-    return word;
-  }
-
-  std::string TakeKeyword(std::string_view what, std::initializer_list<std::string_view> known) {
-    std::string word = Lowercase(Take(what));
-    if (std::ranges::find(known, word) != known.end()) return word;
-    Fail(Format("unknown {} {} in the banner", what, Excerpt(word)));
-  }
-
-  int64_t TakeCount(std::string_view what) {
-    const std::string_view word = TakeWord(rest_);
-    const int64_t count = ParseInteger(word).value_or(-1);
-    if (count >= 0 && count <= kMaxAxisLength) return count;
-    Fail(Format("{} must be an integer from 0 to 2^62, not {}", what, Excerpt(word)));
-  }
-
-  int64_t TakeIndex(std::string_view axis, int64_t length) {
-    const std::string_view word = Take(axis);
+  static int64_t TakeIndex(WordLine& line, std::string_view axis, int64_t length) {
+    const std::string_view word = line.Take(axis);
     const int64_t index = ParseInteger(word).value_or(0);
     if (index >= 1 && index <= length) return index - 1;
-    Fail(Format("the {} must be an integer from 1 to {}, not {}", axis, length, Excerpt(word)));
+    line.Fail(
+        Format("the {} must be an integer from 1 to {}, not {}", axis, length, Excerpt(word)));
   }
 
-  double TakeValue() {
-    const std::string_view word = Take("value");
+  double TakeValue(WordLine& line, Oddities& oddities) const {
+    const std::string_view word = line.Take("value");
     const std::optional<double> value = ParseNumber(word);
-    if (!value) Fail(WhyNoNumber(word));
-    if (field_ != Entries::kInteger) return *value;
-    if (*value != std::trunc(*value)) {
-      Fail(Format("{} is not an integer, as the banner says it is", Excerpt(word)));
-    }
-    if (std::abs(*value) >= 0x1p53 && !std::exchange(warned_of_rounding_, true)) {
-      Warn(*file_, Format("integers beyond 2^53, such as {} on line {}, are rounded to float64",
-                          Excerpt(word), lines_.line_number()));
+    if (!value) line.Fail(WhyNoNumber(word));
+    if (banner_->field == Field::kInteger && !IsExactInteger(*value)) {
+      const bool whole = std::isfinite(*value) && *value == std::trunc(*value);
+      std::string& first = whole ? oddities.rounded : oddities.fraction;
+      if (first.empty()) first = Format("{} on line {}", Excerpt(word), line.number());
     }
     return *value;
   }
 
-  [[noreturn]] void Fail(std::string_view cause) const {
-    throw LineError(*file_, std::max<int64_t>(lines_.line_number(), 1), cause);
+  void Mirror(const Cell& cell, int64_t line, Batch& batch) const {
+    const bool skew = banner_->symmetry == Symmetry::kSkew;
+    if (cell.row != cell.col) {
+      batch.cells.push_back({cell.col, cell.row, skew ? 0 - cell.value : cell.value});
+      (cell.row > cell.col ? batch.oddities.below : batch.oddities.above) = true;
+    } else if (skew && cell.value != 0) {
+      throw LineError(*file_, line, "a skew-symmetric matrix can have only zeros on its diagonal");
+    }
   }
 
-  const MatrixFile* file_;
-  LineReader lines_;
-  std::string_view rest_;  // of the current line
-
-  bool vector_ = false;
-  bool coordinate_ = false;
-  Entries field_ = Entries::kReal;
-  Symmetry symmetry_ = Symmetry::kGeneral;
-  Shape shape_;
-  std::string understood_as_;
-  bool warned_of_rounding_ = false;
+  const DataFile* file_;
+  const Banner* banner_;
 };
+
+// The line of the entry that follows the chunk's first `count`.
+int64_t LineAfter(int64_t count, const TextChunk& chunk, const DataFile& file) {
+  std::string_view rest = chunk.text();
+  for (int64_t number = chunk.first_line();; ++number) {
+    if (!WordLine(file, TakeLine(rest), number).IsBlankOrComment() && count-- == 0) return number;
+  }
+}
+
+void WarnOf(const Oddities& oddities, const DataFile& file) {
+  if (!oddities.fraction.empty()) {
+    Warn(file, Format("the banner says integer, but {} is not one; it is kept as it is",
+                      oddities.fraction));
+  }
+  if (!oddities.rounded.empty()) {
+    Warn(file,
+         Format("integers beyond 2^53, such as {}, are rounded to float64", oddities.rounded));
+  }
+  if (oddities.below && oddities.above) {
+    Warn(file,
+         "a symmetric file should state one triangle, but this has entries in both; "
+         "each was mirrored, so a pair that is stated on both sides counts twice");
+  }
+}
+
+void ReadEntries(const DataFile& file, const Banner& banner,
+                 const std::function<void(const Batch&)>& consume) {
+  const EntryParser parser(file, banner);
+  TextReader reader(file, banner.size_line, TextReader::Foreign::kLeftAlone);
+  int64_t entries = 0;
+  Oddities oddities;
+  reader.ParseAll<Batch>(
+      [&](const TextChunk& chunk, Batch& batch) { parser.Parse(chunk, batch); },
+      [&](const TextChunk& chunk, Batch& batch) {
+        if (batch.entries > banner.entries - entries) {
+          throw LineError(
+              file, LineAfter(banner.entries - entries, chunk, file),
+              Format("more entries than the {} that the size line states", banner.entries));
+        }
+        entries += batch.entries;
+        oddities.Add(batch.oddities);
+        consume(batch);
+      });
+  if (entries < banner.entries) {
+    throw LineError(file, reader.lines(),
+                    Format("the file ends after {} of its {} entries", entries, banner.entries));
+  }
+  WarnOf(oddities, file);
+}
+
+OpenedMatrix ReadCoordinates(const DataFile& file, const Banner& banner) {
+  Options(file).AllowForMatrix({"duplicates", "encoding"}, "Matrix Market");
+  const Duplicates duplicates = DuplicatesOption(file, Duplicates::kSum);
+  CellSorter sorter(file);
+  ReadEntries(file, banner, [&](const Batch& batch) { sorter.Add(batch.cells); });
+  return std::move(sorter).Finish({.shape = banner.shape}, duplicates, banner.described);
+}
+
+OpenedMatrix ReadArray(const DataFile& file, const Banner& banner) {
+  Options(file).AllowForMatrix({"encoding"}, "a Matrix Market array");
+  ValueSpool values(file);
+  ReadEntries(file, banner, [&](const Batch& batch) { values.Add(batch.values); });
+  const MatrixHeader header{.shape = banner.shape};
+  return {banner.symmetry == Symmetry::kGeneral
+              ? std::move(values).Finish(header, Order::kColumnMajor)
+              : std::move(values).FinishTriangle(header, banner.symmetry == Symmetry::kSkew),
+          banner.described};
+}
 
 }  // namespace
 
-bool HasMatrixMarketBanner(std::string_view start) {
-  start.remove_prefix(std::min(start.find_first_not_of(" \t\r\n"), start.size()));
-  const std::string word = Lowercase(TakeWord(start));
-  return word == "%%matrixmarket" || word == "%matrixmarket";
+OpenedMatrix ReadMatrixMarket(const DataFile& file) {
+  const Banner banner = ReadBanner(file);
+  return banner.coordinate ? ReadCoordinates(file, banner) : ReadArray(file, banner);
 }
-
-OpenedMatrix ReadMatrixMarket(const MatrixFile& file) { return MatrixMarketReader(file).Read(); }
 
 }  // namespace cuboid::formats

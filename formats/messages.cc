@@ -7,33 +7,45 @@
 
 namespace cuboid::formats {
 
-Error FileError(const MatrixFile& file, std::string_view cause, std::string hint) {
+Error FileError(const DataFile& file, std::string_view cause, std::string hint) {
   return {ErrorCode::kFile, Format("{}: {}", Printable(file.name), cause), std::move(hint)};
 }
 
-Error LineError(const MatrixFile& file, int64_t line, std::string_view cause, std::string hint) {
-  return {ErrorCode::kFile, Format("{}, line {}: {}", Printable(file.name), line, cause),
+Error LineError(const DataFile& file, int64_t line, std::string_view cause, std::string hint) {
+  return {ErrorCode::kFile, Format("{}, {} {}: {}", Printable(file.name), file.unit, line, cause),
           std::move(hint)};
 }
 
-void Warn(const MatrixFile& file, std::string_view text) {
-  if (file.notify) file.notify(Format("warning: {}: {}", Printable(file.name), text));
+Error LabelNotUtf8(const DataFile& file, int64_t line, std::string_view label) {
+  return LineError(file, line, Format("the label {} is not valid UTF-8", Excerpt(label)),
+                   "name the file's encoding, as in WITH (encoding = 'cp1252')");
 }
 
-void WarnOfDroppedLabels(const MatrixFile& file, const MatrixHeader& matrix,
+Error LimitError(const Error& error) { return {ErrorCode::kLimit, error.what(), error.hint()}; }
+
+void Warn(const DataFile& file, std::string_view text) {
+  file.request->notify(Format("warning: {}: {}", Printable(file.name), text));
+}
+
+void WarnOfWindows1252(const DataFile& file) {
+  Warn(file,
+       "the text is not UTF-8, and is read as Windows-1252; the option encoding names another");
+}
+
+void WarnOfDroppedLabels(const DataFile& file, const MatrixHeader& matrix,
                          std::string_view format) {
   if (!matrix.row_labels && !matrix.col_labels) return;
-  Warn(file, Format("the labels are dropped: {} has no place for them, but .csv has", format));
+  Warn(file, Format("the labels are dropped: {} has no place for them, but .parquet has", format));
 }
 
-void WarnOfDroppedType(const MatrixFile& file, const MatrixHeader& matrix) {
+void WarnOfDroppedType(const DataFile& file, const MatrixHeader& matrix) {
   if (matrix.type != ElementType::kFloat32) return;
   Warn(file, "the element type is dropped; read the file WITH (type = 'float32') to restore it");
 }
 
 std::string Excerpt(std::string_view text) {
   constexpr size_t kLongest = 60;
-  return Quoted(Printable(text.substr(0, kLongest)) + (text.size() > kLongest ? "..." : ""));
+  return Quoted(Printable(Abridged(text, kLongest)));
 }
 
 }  // namespace cuboid::formats

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "formats/matrix_file.h"
-#include "formats/opened_matrix.h"
+#include "formats/data_file.h"
+#include "formats/opened.h"
 
 namespace cuboid::formats {
 
 // A dense matrix, as `numpy.save` writes it. The source reads only the regions it is asked for.
-OpenedMatrix ReadNpy(const MatrixFile& file);
-void WriteNpy(MatrixSource& matrix, const MatrixFile& file);
+OpenedMatrix ReadNpy(const DataFile& file);
+void WriteNpy(MatrixSource& matrix, const DataFile& file);
 
 }  // namespace cuboid::formats

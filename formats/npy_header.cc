@@ -9,9 +9,9 @@
 
 #include "core/format.h"
 #include "core/geometry.h"
-#include "formats/line_reader.h"
 #include "formats/messages.h"
 #include "formats/numbers.h"
+#include "formats/words.h"
 
 namespace cuboid::formats {
 namespace {
@@ -72,7 +72,7 @@ std::optional<std::string_view> Enclosed(std::string_view text, char open, char 
   return text.substr(1, end - 1);
 }
 
-Dtype ParseDtype(std::string_view descr, const MatrixFile& file) {
+Dtype ParseDtype(std::string_view descr, const DataFile& file) {
   const auto refuse = [&](std::string_view elements) {
     return FileError(file, Format("the array holds {} ({})", elements, Excerpt(descr)),
                      "save real numbers, for instance with array.astype(float)");
@@ -128,11 +128,12 @@ void Dtype::Decode(const char* raw, std::span<int64_t> values) const {
 }
 
 bool Dtype::MayHaveRounded(std::span<const double> values) const {
-  return is_integer() && bytes == 8 &&
-         std::ranges::any_of(values, [](double value) { return std::abs(value) >= 0x1p53; });
+  return is_integer() && bytes == 8 && std::ranges::any_of(values, [](double value) {
+           return std::abs(value) >= kExactIntegers;
+         });
 }
 
-NpyHeader ReadNpyHeader(ByteSource& bytes, const MatrixFile& file) {
+NpyHeader ReadNpyHeader(ByteSource& bytes, const DataFile& file) {
   const auto take = [&](size_t size) {
     std::string taken = bytes.ReadString(size);
     if (taken.size() < size) throw FileError(file, "the file ends inside its NumPy header");

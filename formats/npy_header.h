@@ -8,7 +8,7 @@
 
 #include "core/element.h"
 #include "formats/byte_stream.h"
-#include "formats/matrix_file.h"
+#include "formats/data_file.h"
 
 namespace cuboid::formats {
 
@@ -44,7 +44,7 @@ struct NpyHeader {
 };
 
 // Reads up to the first element. Refuses by name a type that `Dtype` cannot describe.
-NpyHeader ReadNpyHeader(ByteSource& bytes, const MatrixFile& file);
+NpyHeader ReadNpyHeader(ByteSource& bytes, const DataFile& file);
 
 // All that precedes the elements of a row-major array of the type `descr`.
 std::string EncodeNpyHeader(std::string_view descr, std::span<const int64_t> shape);

@@ -16,7 +16,7 @@ namespace {
 
 class NpySource final : public MatrixSource {
  public:
-  explicit NpySource(const MatrixFile& file)
+  explicit NpySource(const DataFile& file)
       : file_(file), bytes_(OpenSeekableContent(file)), array_(ReadNpyHeader(*bytes_, file)) {
     if (array_.dtype.is_string()) throw FileError(file, "the array holds strings, not numbers");
     std::vector<int64_t> sides = array_.shape;
@@ -58,7 +58,7 @@ class NpySource final : public MatrixSource {
   }
 
  private:
-  MatrixFile file_;
+  DataFile file_;
   std::unique_ptr<File> bytes_;
   NpyHeader array_;
   MatrixHeader header_;
@@ -67,8 +67,8 @@ class NpySource final : public MatrixSource {
 
 }  // namespace
 
-OpenedMatrix ReadNpy(const MatrixFile& file) {
-  Options(file).AllowOnly({}, "a NumPy array");
+OpenedMatrix ReadNpy(const DataFile& file) {
+  Options(file).AllowForMatrix({}, "a NumPy array");
   auto source = std::make_unique<NpySource>(file);
   std::string understood_as = "NumPy " + source->array().dtype.Name();
   if (source->array().shape.size() == 1) understood_as += "; one dimension, as a column";

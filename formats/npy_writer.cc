@@ -10,8 +10,8 @@
 
 namespace cuboid::formats {
 
-void WriteNpy(MatrixSource& matrix, const MatrixFile& file) {
-  Options(file).AllowOnly({}, "writing a NumPy array");
+void WriteNpy(MatrixSource& matrix, const DataFile& file) {
+  Options(file).AllowOnly({"type"}, "writing a NumPy array");
   const MatrixHeader& header = matrix.header();
   if (header.kind == Kind::kSparse) {
     throw FileError(file, "a .npy file holds a dense array, and this matrix is sparse",

@@ -20,7 +20,7 @@ namespace {
 
 using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 
-Archive OpenArchive(const MatrixFile& file) {
+Archive OpenArchive(const DataFile& file) {
   zip_error_t error;
   zip_error_init(&error);
   zip_source_t* source = zip_source_filep_create(OpenSeekableContent(file)->OpenStream(), 0,
@@ -36,11 +36,12 @@ Archive OpenArchive(const MatrixFile& file) {
 // One array of the archive, read from front to back.
 class Member final : public ByteSource {
  public:
-  Member(zip_t* archive, const std::string& name, MatrixFile file)
+  Member(zip_t* archive, const std::string& name, DataFile file)
       : file_(std::move(file)), member_(zip_fopen(archive, name.c_str(), 0), zip_fclose) {
     file_.name += ", " + name;
     if (member_ == nullptr) Fail(Format("cannot be read: {}", zip_strerror(archive)));
     header_ = ReadNpyHeader(*this, file_);
+    if (header_.fortran_order) Fail("the array must not be in Fortran order");
     unread_ = header_.count;
   }
 
@@ -56,6 +57,7 @@ class Member final : public ByteSource {
   // The bytes of the next few elements.
   std::string ReadBatch() {
     constexpr int64_t kBatchElements = int64_t{1} << 14;
+    file_.request->cancellation();
     if (unread_ == 0) Fail("the array has too few elements");
     const int64_t count = std::min(unread_, kBatchElements);
     std::string raw = ReadString(count * dtype().bytes);
@@ -69,7 +71,7 @@ class Member final : public ByteSource {
   [[noreturn]] void Fail(std::string_view cause) const { throw FileError(file_, cause); }
 
  private:
-  MatrixFile file_;
+  DataFile file_;
   std::unique_ptr<zip_file_t, decltype(&zip_fclose)> member_;
   NpyHeader header_;
   int64_t unread_ = 0;
@@ -79,7 +81,7 @@ class Member final : public ByteSource {
 template <typename T>
 class Elements {
  public:
-  Elements(zip_t* archive, const std::string& name, const MatrixFile& file)
+  Elements(zip_t* archive, const std::string& name, const DataFile& file)
       : member_(archive, name, file) {
     if (member_.dtype().is_string()) member_.Fail("the array holds strings, not numbers");
     if (std::is_integral_v<T> && !member_.dtype().is_integer()) {
@@ -90,9 +92,10 @@ class Elements {
   const Member& member() const { return member_; }
   bool rounded() const { return rounded_; }
 
-  void ExpectSize(int64_t size) const {
-    if (member_.size() == size) return;
-    member_.Fail(Format("expected {}, found {}", Counted(size, "element"), member_.size()));
+  void ExpectSize(int64_t size, int64_t times = 1) const {
+    if (member_.size() % times == 0 && member_.size() / times == size) return;
+    member_.Fail(Format("expected {}{}, found {}", times > 1 ? "twice " : "",
+                        Counted(size, "element"), member_.size()));
   }
 
   T Next() {
@@ -119,7 +122,7 @@ class Elements {
   bool rounded_ = false;
 };
 
-std::string ReadFormatName(zip_t* archive, const MatrixFile& file) {
+std::string ReadFormatName(zip_t* archive, const DataFile& file) {
   if (zip_name_locate(archive, "format.npy", 0) < 0) {
     const char* first = zip_get_name(archive, 0, 0);
     const std::string_view name = first != nullptr ? first : "";
@@ -137,31 +140,39 @@ std::string ReadFormatName(zip_t* archive, const MatrixFile& file) {
                   "save matrix.tocsr() instead");
 }
 
-Shape ReadShape(zip_t* archive, const MatrixFile& file) {
-  Elements<int64_t> sides(archive, "shape.npy", file);
-  if (sides.member().size() != 2) {
-    throw FileError(
-        file, Format("the sparse array has {}, not 2", Counted(sides.member().size(), "dimension")),
-        "save array.reshape(array.shape[0], -1) instead");
+// One or two.
+std::vector<int64_t> ReadSides(zip_t* archive, const DataFile& file) {
+  Elements<int64_t> elements(archive, "shape.npy", file);
+  const int64_t count = elements.member().size();
+  if (count != 1 && count != 2) {
+    throw FileError(file, Format("the sparse array has {} dimensions, not 1 or 2", count),
+                    "save array.reshape(array.shape[0], -1) instead");
   }
-  constexpr Range kLengths{0, kMaxAxisLength + 1};
-  return {sides.NextIn(kLengths), sides.NextIn(kLengths)};
+  std::vector<int64_t> sides(count);
+  for (int64_t& side : sides) side = elements.NextIn({0, kMaxAxisLength + 1});
+  return sides;
 }
 
-void ReadCoordinates(zip_t* archive, Shape shape, Elements<double>& data, const MatrixFile& file,
-                     CellSorter::Feed& cells) {
-  Elements<int64_t> rows(archive, "row.npy", file);
-  Elements<int64_t> cols(archive, "col.npy", file);
+void ReadCoordinates(zip_t* archive, std::span<const int64_t> sides, Elements<double>& data,
+                     const DataFile& file, CellSorter& cells) {
+  // Either each axis has an array, or one holds the axes one after the other.
+  const bool joint = zip_name_locate(archive, "coords.npy", 0) >= 0;
   const int64_t count = data.member().size();
-  rows.ExpectSize(count);
-  cols.ExpectSize(count);
+  std::vector<Elements<int64_t>> axes;
+  for (size_t axis = 0; axis < sides.size(); ++axis) {
+    const char* name = joint ? "coords.npy" : axis + 1 < sides.size() ? "row.npy" : "col.npy";
+    Elements<int64_t>& positions = axes.emplace_back(archive, name, file);
+    positions.ExpectSize(count, joint ? std::ssize(sides) : 1);
+    for (int64_t n = 0; joint && axis == 1 && n < count; ++n) positions.Next();
+  }
   for (int64_t n = 0; n < count; ++n) {
-    cells.Add(rows.NextIn({0, shape.rows}), cols.NextIn({0, shape.cols}), data.Next());
+    cells.Add({axes[0].NextIn({0, sides[0]}), axes.size() > 1 ? axes[1].NextIn({0, sides[1]}) : 0,
+               data.Next()});
   }
 }
 
 void ReadCompressed(zip_t* archive, Shape shape, bool by_row, Elements<double>& data,
-                    const MatrixFile& file, CellSorter::Feed& cells) {
+                    const DataFile& file, CellSorter& cells) {
   const auto [majors, minors] = by_row ? shape : shape.Transposed();
   Elements<int64_t> offsets(archive, "indptr.npy", file);
   Elements<int64_t> indices(archive, "indices.npy", file);
@@ -172,7 +183,7 @@ void ReadCompressed(zip_t* archive, Shape shape, bool by_row, Elements<double>& 
   for (int64_t major = 0; major < majors; ++major) {
     for (const int64_t end = offsets.NextIn({n, count + 1}); n < end; ++n) {
       const int64_t minor = indices.NextIn({0, minors});
-      cells.Add(by_row ? major : minor, by_row ? minor : major, data.Next());
+      cells.Add({by_row ? major : minor, by_row ? minor : major, data.Next()});
     }
   }
   if (n < count) offsets.member().Fail(Format("it covers {} of the {} values", n, count));
@@ -180,25 +191,26 @@ void ReadCompressed(zip_t* archive, Shape shape, bool by_row, Elements<double>& 
 
 }  // namespace
 
-OpenedMatrix ReadNpz(const MatrixFile& file) {
+OpenedMatrix ReadNpz(const DataFile& file) {
   const Archive archive = OpenArchive(file);
   const std::string format = ReadFormatName(archive.get(), file);
-  Options(file).AllowOnly({"duplicates"}, "a SciPy sparse matrix");
+  Options(file).AllowForMatrix({"duplicates"}, "a SciPy sparse matrix");
   const Duplicates duplicates = DuplicatesOption(file, Duplicates::kSum);
-  const Shape shape = ReadShape(archive.get(), file);
+  const std::vector<int64_t> sides = ReadSides(archive.get(), file);
+  const bool flat = sides.size() == 1;
+  const Shape shape{sides[0], flat ? 1 : sides[1]};
   Elements<double> data(archive.get(), "data.npy", file);
-  CellSorter sorter(file);
-  CellSorter::Feed cells(sorter);
+  CellSorter cells(file);
   if (format == "coo") {
-    ReadCoordinates(archive.get(), shape, data, file, cells);
+    ReadCoordinates(archive.get(), sides, data, file, cells);
   } else {
-    ReadCompressed(archive.get(), shape, format == "csr", data, file, cells);
+    ReadCompressed(archive.get(), shape, format == "csr" && !flat, data, file, cells);
   }
-  std::move(cells).Finish();
   if (data.rounded()) Warn(file, "integers beyond 2^53 are rounded to float64");
   const Dtype& dtype = data.member().dtype();
-  return std::move(sorter).Finish({.shape = shape, .type = dtype.element_type()}, duplicates,
-                                  Format("SciPy {} {}", format, dtype.Name()));
+  return std::move(cells).Finish(
+      {.shape = shape, .type = dtype.element_type()}, duplicates,
+      Format("SciPy {} {}{}", format, dtype.Name(), flat ? "; one dimension, as a column" : ""));
 }
 
 }  // namespace cuboid::formats

@@ -22,7 +22,7 @@ namespace {
 // members one after another and a pass over the matrix yields them side by side.
 class Array {
  public:
-  Array(const MatrixFile& file, std::string_view descr, const std::vector<int64_t>& shape)
+  Array(const DataFile& file, std::string_view descr, const std::vector<int64_t>& shape)
       : scratch_(file, File::Mode::kScratch), buffer_(EncodeNpyHeader(descr, shape)) {}
 
   template <typename T>
@@ -48,7 +48,7 @@ class Array {
 
 class ArchiveWriter {
  public:
-  explicit ArchiveWriter(const MatrixFile& file) : file_(&file) {
+  explicit ArchiveWriter(const DataFile& file) : file_(&file) {
     archive_.reset(zip_open(file.path.c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr));
     if (archive_ == nullptr) throw FileError(file, "cannot create the archive");
   }
@@ -73,12 +73,12 @@ class ArchiveWriter {
     throw FileError(*file_, Format("cannot write: {}", zip_strerror(archive_.get())));
   }
 
-  const MatrixFile* file_;
+  const DataFile* file_;
   std::unique_ptr<zip_t, decltype(&zip_discard)> archive_{nullptr, zip_discard};
 };
 
 template <typename Index, typename Value>
-void AddCells(MatrixSource& matrix, bool csr, const MatrixFile& file, ArchiveWriter& archive) {
+void AddCells(MatrixSource& matrix, bool csr, const DataFile& file, ArchiveWriter& archive) {
   const MatrixHeader& header = matrix.header();
   const std::string index_descr = Format("<i{}", sizeof(Index));
   Array rows(file, index_descr, {csr ? header.shape.rows + 1 : header.stored_cells});
@@ -109,8 +109,8 @@ void AddCells(MatrixSource& matrix, bool csr, const MatrixFile& file, ArchiveWri
 
 }  // namespace
 
-void WriteNpz(MatrixSource& matrix, const MatrixFile& file) {
-  Options(file).AllowOnly({}, "writing a SciPy sparse matrix");
+void WriteNpz(MatrixSource& matrix, const DataFile& file) {
+  Options(file).AllowOnly({"type"}, "writing a SciPy sparse matrix");
   const MatrixHeader& header = matrix.header();
   if (header.kind == Kind::kDense) {
     throw FileError(file, "a .npz file holds a SciPy sparse matrix, and this matrix is dense",

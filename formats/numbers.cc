@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <limits>
 
 #include "core/text.h"
 #include "formats/messages.h"
@@ -28,8 +29,9 @@ std::string Respelled(std::string_view text) {
   constexpr std::string_view kMinus = "−";
   std::string plain(text);
   if (text.starts_with(kMinus)) plain.replace(0, kMinus.size(), "-");
-  for (const std::string_view exponent : {"D+", "D-", "d+", "d-"}) {
-    if (const size_t at = plain.find(exponent); at != std::string::npos) plain[at] = 'e';
+  // Without a sign after it or a point before it, 5D3 is more likely a name.
+  if (const size_t at = plain.find_first_of("Dd"); at != std::string::npos) {
+    if (plain[at + 1] == '+' || plain[at + 1] == '-' || plain.find('.') < at) plain[at] = 'e';
   }
   return plain;
 }
@@ -43,6 +45,13 @@ std::optional<double> ParseNumber(std::string_view text, char decimal) {
     return number;
   }
   return std::nullopt;
+}
+
+size_t ParseLeadingNumber(std::string_view text, char decimal, double& number) {
+  const fast_float::parse_options options(fast_float::chars_format::general, decimal);
+  const auto [end, failure] =
+      fast_float::from_chars_advanced(text.begin(), text.end(), number, options);
+  return failure == std::errc() ? end - text.begin() : 0;
 }
 
 std::string WhyNoNumber(std::string_view text, char decimal) {
@@ -67,10 +76,14 @@ std::optional<int64_t> ParsePlainInteger(std::string_view text) {
   return ParseInteger(text);
 }
 
-bool IsMissing(std::string_view text) {
-  constexpr std::array<std::string_view, 9> kWords = {"",     "na",   "n/a", "#n/a", "<na>",
-                                                      "null", "none", "nan", "\\n"};
-  return text.size() <= 4 && std::ranges::find(kWords, Lowercase(text)) != kWords.end();
+std::optional<double> ValueOfWord(std::string_view text) {
+  constexpr std::array<std::string_view, 9> kMissing = {"",     "na",   "n/a", "#n/a", "<na>",
+                                                        "null", "none", "nan", "\\n"};
+  if (text.size() > 5) return std::nullopt;
+  const std::string word = Lowercase(text);
+  if (word == "true" || word == "false") return word == "true" ? 1 : 0;
+  if (std::ranges::find(kMissing, word) == kMissing.end()) return std::nullopt;
+  return std::numeric_limits<double>::quiet_NaN();
 }
 
 void AppendNumber(double number, NumberStyle style, std::string& text) {
@@ -86,7 +99,13 @@ void AppendNumber(double number, NumberStyle style, std::string& text) {
   const bool bare = std::none_of(digits.begin(), end, [](char c) { return c == '.' || c == 'e'; });
   if (style.always_fraction && bare) end = std::copy_n(".0", 2, end);
   std::replace(digits.begin(), end, '.', style.decimal);
-  text.append(digits.begin(), end);
+  text.append(digits.data(), end - digits.data());
+}
+
+void AppendInteger(int64_t integer, std::string& text) {
+  std::array<char, 20> digits;
+  text.append(digits.data(),
+              std::to_chars(digits.begin(), digits.end(), integer).ptr - digits.data());
 }
 
 }  // namespace cuboid::formats

@@ -25,24 +25,21 @@ std::string Joined(const std::vector<std::string>& words, std::string_view last_
 
 void Options::CheckSpelling() const {
   const std::vector<std::string> known = {
-      "col",    "columns", "decimal",    "delimiter", "duplicates", "encoding",
-      "format", "header",  "index_base", "layout",    "row",        "row_labels",
-      "shape",  "skip",    "square",     "type",      "value"};
+      "col",        "col_labels", "columns", "decimal",    "delimiter", "duplicates",
+      "encoding",   "format",     "header",  "index_base", "layout",    "row",
+      "row_labels", "shape",      "skip",    "square",     "type",      "value"};
   for (const auto& [name, value] : *values_) {
     if (std::ranges::find(known, name) != known.end()) continue;
-    if (name == "col_labels") {
-      throw Error(ErrorCode::kArgument, "option col_labels is not supported yet",
-                  "a grid takes its column labels from its header");
-    }
     const std::string hint = SuggestSpelling(name, known);
     throw Error(ErrorCode::kArgument, "unknown option " + Printable(name),
                 hint.empty() ? "the options are " + Joined(known, " and ") : hint);
   }
 }
 
-void Options::AllowOnly(Names names, std::string_view subject) const {
+void Options::Allow(Names names, Names more, std::string_view subject) const {
   std::vector<std::string> allowed(names.begin(), names.end());
-  allowed.insert(allowed.end(), {"format", "type"});
+  allowed.insert(allowed.end(), more.begin(), more.end());
+  allowed.emplace_back("format");
   for (const auto& [name, value] : *values_) {
     if (std::ranges::find(allowed, name) != allowed.end()) continue;
     throw Error(ErrorCode::kArgument, Format("option {} does not apply to {}", name, subject),

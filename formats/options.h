@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "core/error.h"
-#include "formats/matrix_file.h"
+#include "formats/data_file.h"
 
 namespace cuboid::formats {
 
@@ -17,14 +17,22 @@ class Options {
  public:
   using Names = std::initializer_list<std::string_view>;
 
-  explicit Options(const MatrixFile& file) : values_(&file.options) {}
+  explicit Options(const DataFile& file) : values_(&file.request->options) {}
 
   // Throws for a name that is no option of any format.
   void CheckSpelling() const;
-  // Throws for an option other than `names`, `format` and `type`. `subject` is "a grid", say.
-  void AllowOnly(Names names, std::string_view subject) const;
+  // Throws for an option other than `names` and `format`. `subject` is "a table", say.
+  void AllowOnly(Names names, std::string_view subject) const { Allow(names, {}, subject); }
+  // The same, but those that serve every matrix that is read are allowed too.
+  void AllowForMatrix(Names names, std::string_view subject) const {
+    Allow(names, {"row_labels", "col_labels", "type"}, subject);
+  }
 
   const FileOptionValue* Find(std::string_view name) const;
+  // Null unless the option is given, and as a string.
+  const std::string* FindText(std::string_view name) const {
+    return std::get_if<std::string>(Find(name));
+  }
   bool HasAny(Names names) const;
 
   std::optional<std::string> Text(std::string_view name) const;
@@ -38,6 +46,8 @@ class Options {
   Error Invalid(std::string_view name, std::string_view expected, std::string hint = {}) const;
 
  private:
+  void Allow(Names names, Names more, std::string_view subject) const;
+
   const FileOptions* values_;
 };
 

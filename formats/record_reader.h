@@ -1,15 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <forward_list>
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
+#include "core/error.h"
+#include "formats/data_file.h"
 #include "formats/dialect.h"
-#include "formats/line_reader.h"
-#include "formats/matrix_file.h"
+#include "formats/text_reader.h"
 
 namespace cuboid::formats {
 
@@ -19,61 +20,60 @@ struct Field {
   bool quoted = false;
 };
 
-// Cuts text into fields, with RFC 4180's quoting.
-class Splitter {
- public:
-  enum class Outcome : uint8_t { kComplete, kOpenQuote, kTextAfterQuote };
-
-  explicit Splitter(std::string delimiter)
-      : delimiter_(std::move(delimiter)), any_blanks_(delimiter_ == " ") {}
-
-  // The fields last as long as `text` does, or until the next call.
-  Outcome Split(std::string_view text);
-  std::span<const Field> fields() const { return fields_; }
-
- private:
-  bool IsDelimiterAt(std::string_view text, size_t at) const;
-  size_t SkipPadding(std::string_view text, size_t at) const;
-
-  std::string delimiter_;
-  bool any_blanks_;
-  std::vector<Field> fields_;
-  std::string unquoted_;
-};
-
-// The records of a delimited file: its lines, but for skipped ones, blank ones and comments, and
-// with those joined that a quoted field spans.
+// The records of some lines, quoted as in RFC 4180. Blank lines and comments are passed over.
+// Between tabs or `::`, which are mostly written without quoting, a stray quote is plain text.
 class RecordReader {
  public:
-  // `file` must outlive the reader.
-  RecordReader(const MatrixFile& file, const Dialect& dialect)
-      : file_(&file), lines_(file), splitter_(dialect.delimiter), skip_(dialect.skip) {}
+  // `file` and `lines` must outlive the reader.
+  RecordReader(const DataFile& file, Dialect dialect, const TextChunk& lines);
 
-  // False at the end.
+  // False at the end, or at a record that is `unfinished`.
   bool Next();
 
-  std::span<const Field> fields() const { return splitter_.fields(); }
+  // They last until the next call.
+  std::span<const Field> fields() const { return {fields_.data(), count_}; }
   bool blank() const;
+  bool starts_like_comment() const { return *record_ == '#' || *record_ == '%'; }
+  // Text follows the closing quote of the last of `fields`, and the rest of the line is lost.
+  bool malformed() const { return malformed_; }
   // Where the record starts.
   int64_t line() const { return line_; }
+  int64_t last_line() const { return next_line_ - 1; }
   int64_t comments() const { return comments_; }
+  // After the end: the lines from `line()` on, if a quote in them is still open.
+  std::string_view unfinished() const { return {record_, end_}; }
 
  private:
-  const MatrixFile* file_;
-  LineReader lines_;
-  Splitter splitter_;
-  int64_t skip_;
-  std::string joined_;
+  enum class Quote : uint8_t { kClosed, kOpen, kStray };
+
+  bool SkipIdleLine();
+  // False if a quote is still open at the end.
+  bool Split();
+  Quote TakeQuoted(const char*& at, Field& field);
+  bool IsDelimiterAt(const char* at) const;
+  const char* SkipPadding(const char* at) const;
+  const char* FindFieldEnd(const char* at) const;
+  void MakeRoom();
+
+  const DataFile* file_;
+  Dialect dialect_;
+  bool any_blanks_;
+  const char* record_;
+  const char* next_;
+  const char* end_;
   int64_t line_ = 0;
+  int64_t next_line_;
   int64_t comments_ = 0;
+  std::vector<Field> fields_;
+  size_t count_ = 0;
+  bool malformed_ = false;
+  std::forward_list<std::string> unquoted_;  // fields in which quotes were doubled
 };
 
-// A comment starts with # or % and a space, or with two of them: #cats can be an id.
-bool IsBlankOrComment(std::string_view line);
+Error MalformedRecord(const RecordReader& record, const DataFile& file);
+Error OpenQuote(const DataFile& file, int64_t line);
 
-// How much of a file's start is looked at to detect how it is written.
-constexpr bool IsSampleFull(size_t lines, size_t bytes) {
-  return lines >= 1000 || (lines >= 5 && bytes >= size_t{1} << 20);
-}
+// By the marks that make a comment in any file.
+bool IsBlankOrComment(std::string_view line);
 
 }  // namespace cuboid::formats

@@ -1,97 +1,90 @@
 #include "formats/run_merge.h"
 
 #include <algorithm>
-#include <bit>
-#include <cstddef>
-#include <limits>
 #include <vector>
+
+#include "formats/cell_order.h"
+#include "formats/pipeline.h"
 
 namespace cuboid::formats {
 namespace {
 
-constexpr int64_t kReadCells = 1024;
-constexpr int64_t kBatchCells = int64_t{1} << 12;
+// All runs together have about this many cells in memory, which is also the largest slice.
+constexpr int64_t kWindowCells = int64_t{1} << 18;
+constexpr int64_t kFewestCellsPerRead = 256;
 
-// A knockout among the runs' next cells. Node n has the children 2n and 2n + 1, and the runs are
-// the leaves, in order. A tie goes to the left, which keeps the merge stable.
-class Tournament {
+// The next few cells of a run.
+class Window {
  public:
-  Tournament(const CellFile& file, std::span<const Run> runs)
-      : leaves_(std::bit_ceil(runs.size())), nodes_(2 * leaves_) {
-    for (const Run& run : runs) cursors_.push_back({RunReader(file, run, kReadCells)});
-    for (size_t run = 0; run < runs.size(); ++run) Enter(run);
-  }
+  Window(const CellFile& file, const Run& run, int64_t cells)
+      : file_(&file), cursor_(run), read_cells_(cells) {}
 
-  // Removes the least cell. There must be one.
-  Cell Pop() {
-    const size_t run = nodes_[1].run;
-    const Cell cell = *cursors_[run].next++;
-    Enter(run);
-    return cell;
+  std::span<const Cell> cells() const { return std::span(cells_).subspan(taken_); }
+  void Drop(size_t count) { taken_ += count; }
+
+  // Keeps it half full, as far as the run goes. `spare` is working space.
+  void Refill(std::vector<Cell>& spare) {
+    if (cursor_.ended() || 2 * std::ssize(cells()) > read_cells_) return;
+    cells_.erase(cells_.begin(), cells_.begin() + std::exchange(taken_, 0));
+    file_->Read(cursor_.Take(read_cells_), spare);
+    cells_.reserve(read_cells_ + read_cells_ / 2);
+    cells_.insert(cells_.end(), spare.begin(), spare.end());
   }
 
  private:
-  struct Cursor {
-    RunReader reader;
-    const Cell* next = nullptr;  // in the reader's batch
-    const Cell* end = nullptr;
-  };
-
-  // By default it loses to every cell.
-  struct Entrant {
-    uint64_t row = std::numeric_limits<int64_t>::max();
-    uint64_t col = 0;
-    uint64_t run = 0;
-  };
-
-  Entrant NextOf(size_t run) {
-    Cursor& cursor = cursors_[run];
-    if (cursor.next == cursor.end) {
-      const std::span<const Cell> batch = cursor.reader.Next();
-      if (batch.empty()) return {};
-      cursor.next = batch.data();
-      cursor.end = batch.data() + batch.size();
-    }
-    // There are more runs than the processor follows by itself.
-    __builtin_prefetch(cursor.next + std::min<ptrdiff_t>(4, cursor.end - cursor.next));
-    return {static_cast<uint64_t>(cursor.next->row), static_cast<uint64_t>(cursor.next->col), run};
-  }
-
-  // Replays the matches from the run's leaf up. Their outcomes are coin tosses for shuffled cells,
-  // so a mask picks the winner, not a branch.
-  void Enter(size_t run) {
-    Entrant winner = NextOf(run);
-    for (size_t node = leaves_ + run; node > 1; node /= 2) {
-      nodes_[node] = winner;
-      const Entrant& rival = nodes_[node ^ 1];
-      const uint64_t rival_is_left = node & 1;
-      // The rival's position less the winner's, as a number of two digits: only the sign matters.
-      const uint64_t borrow = (rival.col - rival_is_left - winner.col) >> 63;
-      const uint64_t lost = -((rival.row - winner.row - borrow) >> 63);
-      winner.row ^= (winner.row ^ rival.row) & lost;
-      winner.col ^= (winner.col ^ rival.col) & lost;
-      winner.run ^= (winner.run ^ rival.run) & lost;
-    }
-    nodes_[1] = winner;
-  }
-
-  size_t leaves_;
-  std::vector<Cursor> cursors_;
-  std::vector<Entrant> nodes_;  // the winner at each
+  const CellFile* file_;
+  RunCursor cursor_;
+  int64_t read_cells_;
+  std::vector<Cell> cells_;
+  size_t taken_ = 0;
 };
+
+// Moves to `slice` all cells that come before any that is yet unread, run after run. The window
+// that ends first sets the bound; in later runs, cells at the bound must wait for the rest of its.
+void TakeSlice(std::span<Window> windows, std::vector<Cell>& slice) {
+  const auto last_key = [](const Window& window) { return KeyOf(window.cells().back()); };
+  const Window& first_to_end = *std::ranges::min_element(windows, {}, last_key);
+  const CellKey bound = last_key(first_to_end);
+  for (Window& window : windows) {
+    const std::span<const Cell> cells = window.cells();
+    const CellKey beyond = &window <= &first_to_end ? bound + 1 : bound;
+    if (KeyOf(cells.front()) >= beyond) continue;
+    const auto end = std::ranges::lower_bound(cells, beyond, {}, KeyOf);
+    slice.insert(slice.end(), cells.begin(), end);
+    window.Drop(end - cells.begin());
+  }
+}
 
 }  // namespace
 
-void MergeRuns(const CellFile& file, std::span<const Run> runs,
+// A heap of runs would make one thread compare every cell many times over. Instead the runs are cut
+// into slices that follow one another, and each thread sorts a slice by its digits.
+void MergeRuns(const CellFile& file, std::span<const Run> runs, int threads,
                const std::function<void(std::span<const Cell>)>& consume) {
-  int64_t remaining = 0;
-  for (const Run& run : runs) remaining += run.cells();
-  Tournament tournament(file, runs);
-  for (std::vector<Cell> batch; remaining > 0; remaining -= std::ssize(batch)) {
-    batch.resize(std::min(remaining, kBatchCells));
-    for (Cell& cell : batch) cell = tournament.Pop();
-    consume(batch);
+  struct Slice {
+    std::vector<Cell> cells;
+    std::vector<Cell> spare;
+  };
+  Pipeline<Slice> pipeline(
+      threads, [](Slice& slice) { SortCells(slice.cells, slice.spare); },
+      [&](Slice& slice) {
+        consume(slice.cells);
+        slice.cells.clear();
+      });
+  std::vector<Window> windows;
+  for (const Run& run : runs) {
+    windows.emplace_back(file, run, std::max(kWindowCells / std::ssize(runs), kFewestCellsPerRead));
   }
+  for (std::vector<Cell> spare;;) {
+    for (Window& window : windows) window.Refill(spare);
+    std::erase_if(windows, [](const Window& window) { return window.cells().empty(); });
+    if (windows.empty()) break;
+    std::vector<Cell>& slice = pipeline.vacant().cells;
+    TakeSlice(windows, slice);
+    if (std::ssize(slice) >= kWindowCells / 8) pipeline.Start();
+  }
+  pipeline.Start();
+  pipeline.Drain();
 }
 
 }  // namespace cuboid::formats

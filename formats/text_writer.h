@@ -1,47 +1,59 @@
 #pragma once
 
-#include <array>
-#include <charconv>
-#include <cstdint>
+#include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "formats/compression.h"
-#include "formats/numbers.h"
+#include "formats/data_file.h"
+#include "formats/pipeline.h"
 
 namespace cuboid::formats {
 
-// Buffers the small pieces of a text file.
+// Writes a text file of `head` and then of items, in order, which several threads spell out.
+template <typename Item>
 class TextWriter {
  public:
-  explicit TextWriter(const MatrixFile& file) : sink_(CreateContent(file)) {}
+  // `spell(item, text)` appends to `text`.
+  template <typename Spell>
+  TextWriter(const DataFile& file, std::string_view head, Spell spell)
+      : sink_(CreateContent(file)),
+        pipeline_(
+            file.request->threads,
+            [spell](Piece& piece) {
+              piece.text.clear();
+              for (const Item& item : piece.items) spell(item, piece.text);
+              piece.items.clear();
+            },
+            [this](Piece& piece) { sink_->Write(piece.text); }) {
+    sink_->Write(head);
+  }
 
-  void Text(std::string_view text) {
-    buffer_ += text;
-    if (buffer_.size() >= kBufferBytes) Flush();
+  void Add(std::span<const Item> items) {
+    constexpr size_t kPieceItems = size_t{1} << 13;
+    std::vector<Item>& waiting = pipeline_.vacant().items;
+    waiting.insert(waiting.end(), items.begin(), items.end());
+    if (waiting.size() >= kPieceItems) pipeline_.Start();
   }
-  void Integer(int64_t integer) {
-    std::array<char, 20> digits;
-    Text({digits.begin(), std::to_chars(digits.begin(), digits.end(), integer).ptr});
-  }
-  void Number(double number, NumberStyle style = {}) { AppendNumber(number, style, buffer_); }
 
   void Finish() {
-    Flush();
+    pipeline_.Start();
+    pipeline_.Drain();
     sink_->Finish();
   }
 
  private:
-  static constexpr size_t kBufferBytes = size_t{1} << 18;
-
-  void Flush() {
-    sink_->Write(buffer_);
-    buffer_.clear();
-  }
+  struct Piece {
+    std::vector<Item> items;
+    std::string text;
+  };
 
   std::unique_ptr<ByteSink> sink_;
-  std::string buffer_;
+  Pipeline<Piece> pipeline_;
 };
 
 }  // namespace cuboid::formats

@@ -59,7 +59,7 @@ void ScanWholeRows(Oriented& matrix, const Consumer& consume) {
   }
 }
 
-void ScanTiles(Oriented& matrix, const MatrixFile& file, const Consumer& consume) {
+void ScanTiles(Oriented& matrix, const DataFile& file, const Consumer& consume) {
   constexpr int64_t kBatchValues = int64_t{1} << 15;
   const Shape shape = matrix.shape();
   const int64_t width = SideAcross(std::min(shape.rows, kTileSide));
@@ -86,8 +86,7 @@ void ScanTiles(Oriented& matrix, const MatrixFile& file, const Consumer& consume
 
 }  // namespace
 
-void ScanValues(MatrixSource& matrix, Order order, const MatrixFile& file,
-                const Consumer& consume) {
+void ScanValues(MatrixSource& matrix, Order order, const DataFile& file, const Consumer& consume) {
   Oriented oriented(matrix, order);
   const Shape shape = oriented.shape();
   if (shape.empty()) return;
@@ -96,6 +95,36 @@ void ScanValues(MatrixSource& matrix, Order order, const MatrixFile& file,
   } else {
     ScanTiles(oriented, file, consume);
   }
+}
+
+void ScanAsCells(MatrixSource& matrix, Order order, const DataFile& file,
+                 const std::function<void(std::span<const Cell>)>& consume) {
+  if (matrix.header().kind == Kind::kSparse) {
+    matrix.ScanCells([&](std::span<const Cell> cells) {
+      for (size_t at = 0; at < cells.size(); at += kScanBatchCells) {
+        consume(cells.subspan(at, std::min(kScanBatchCells, cells.size() - at)));
+      }
+    });
+    return;
+  }
+  const int64_t length = Oriented(matrix, order).shape().cols;
+  int64_t major = 0;
+  int64_t minor = 0;
+  std::vector<Cell> batch;
+  ScanValues(matrix, order, file, [&](std::span<const double> values) {
+    for (const double value : values) {
+      batch.push_back(order == Order::kRowMajor ? Cell{major, minor, value}
+                                                : Cell{minor, major, value});
+      if (++minor == length) {
+        minor = 0;
+        ++major;
+      }
+      if (batch.size() < kScanBatchCells) continue;
+      consume(batch);
+      batch.clear();
+    }
+  });
+  if (!batch.empty()) consume(batch);
 }
 
 }  // namespace cuboid::formats

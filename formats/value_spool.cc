@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "core/check.h"
 
@@ -81,18 +82,11 @@ class Triangle final : public SpooledSource {
 }  // namespace
 
 std::unique_ptr<MatrixSource> ValueSpool::Finish(MatrixHeader header, Order order) && {
-  Flush();
   return std::make_unique<Rectangle>(std::move(header), std::move(scratch_), order);
 }
 
 std::unique_ptr<MatrixSource> ValueSpool::FinishTriangle(MatrixHeader header, bool skew) && {
-  Flush();
   return std::make_unique<Triangle>(std::move(header), std::move(scratch_), skew);
-}
-
-void ValueSpool::Flush() {
-  scratch_->Write({reinterpret_cast<const char*>(buffer_.data()), buffer_.size() * sizeof(double)});
-  buffer_.clear();
 }
 
 }  // namespace cuboid::formats

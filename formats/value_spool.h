@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <memory>
-#include <vector>
+#include <span>
 
 #include "core/matrix_source.h"
 #include "formats/array_file.h"
@@ -10,16 +10,15 @@
 
 namespace cuboid::formats {
 
-// Gathers a dense matrix's values in a scratch file beside `file.path`, where any region of them
+// Gathers a dense matrix's values in a scratch file, where any region of them
 // can be found without parsing text again.
 class ValueSpool {
  public:
-  explicit ValueSpool(const MatrixFile& file)
+  explicit ValueSpool(const DataFile& file)
       : scratch_(std::make_unique<File>(file, File::Mode::kScratch)) {}
 
-  void Add(double value) {
-    buffer_.push_back(value);
-    if (buffer_.size() == kBufferValues) Flush();
+  void Add(std::span<const double> values) {
+    scratch_->Write({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
   }
 
   // The matrix of which these are all the values, in `order`.
@@ -29,12 +28,7 @@ class ValueSpool {
   std::unique_ptr<MatrixSource> FinishTriangle(MatrixHeader header, bool skew) &&;
 
  private:
-  static constexpr size_t kBufferValues = size_t{1} << 15;
-
-  void Flush();
-
   std::unique_ptr<File> scratch_;
-  std::vector<double> buffer_;
 };
 
 }  // namespace cuboid::formats

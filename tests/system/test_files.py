@@ -1,40 +1,23 @@
-"""Files pass between Cuboid, NumPy and SciPy, and real public files load."""
+"""Files pass between Cuboid, NumPy, SciPy and pandas."""
 
 import bz2
 import csv
 import gzip
 import re
+import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.io
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
+from tests.system.files import convert, create, load, stored_cells
+
 DENSE = np.random.default_rng(1).normal(size=(7, 5))
 # Out of order, with a duplicate, a stored zero, and an empty last row and column.
 SPARSE = sp.coo_array(([1.5, -2, 0, 0.25, 4], ([3, 0, 1, 3, 0], [2, 4, 1, 2, 0])), shape=(5, 6))
-
-
-def create(path, options=""):
-    return f"CREATE OR REPLACE MATRIX A FROM '{path}' {f'WITH ({options})' if options else ''};"
-
-
-def load(cuboid, path, options=""):
-    return cuboid.query(f"{create(path, options)} SELECT A;")[-1]
-
-
-def convert(cuboid, source, target, options=""):
-    """Passes a file through the database, and returns what the user is told."""
-    outcome = cuboid.run(f"{create(source, options)} COPY A TO '{target}';")
-    assert outcome.status == 0, outcome.stderr
-    return outcome.stderr
-
-
-def stored_cells(matrix):
-    matrix = sp.coo_array(matrix, copy=True)
-    matrix.sum_duplicates()
-    return sorted(zip(matrix.row, matrix.col, matrix.data, strict=True))
 
 
 @pytest.mark.parametrize("order", "CF")
@@ -86,6 +69,35 @@ def test_scipy_sparse_files_pass_through(cuboid, tmp_path, layout, compressed):
     ):
         assert back.shape == SPARSE.shape
         assert stored_cells(back) == stored_cells(SPARSE)
+
+
+@pytest.mark.parametrize("dtype", [">f8", "<f4", "i1", ">u8", "?"])
+@pytest.mark.parametrize("index_dtype", ["<i4", ">i8", "u2"])
+def test_a_zip64_archive_of_any_types_is_read(cuboid, tmp_path, monkeypatch, dtype, index_dtype):
+    matrix = sp.csr_array(np.eye(3, 4, 1) * [0, 1, 2, 3])
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 10)
+    np.savez(
+        tmp_path / "a.npz",
+        format=b"csr",
+        shape=matrix.shape,
+        data=matrix.data.astype(dtype),
+        indices=matrix.indices.astype(index_dtype),
+        indptr=matrix.indptr.astype(index_dtype),
+    )
+    assert b"PK\x06\x06" in (tmp_path / "a.npz").read_bytes()  # the ZIP64 directory's end
+    assert_array_equal(load(cuboid, "a.npz").values, matrix.toarray().astype(dtype))
+
+
+@pytest.mark.parametrize("layout", ["csr", "coo"])
+def test_a_one_dimensional_sparse_array_is_a_column(cuboid, tmp_path, layout):
+    sp.save_npz(tmp_path / "a.npz", sp.coo_array(np.array([0, 2.5, 0, 4])).asformat(layout))
+    assert_array_equal(load(cuboid, "a.npz").values, [[0], [2.5], [0], [4]])
+
+
+def test_coordinates_may_share_one_array(cuboid, tmp_path):
+    arrays = {"shape": SPARSE.shape, "coords": SPARSE.coords, "data": SPARSE.data}
+    np.savez(tmp_path / "a.npz", format=b"coo", **arrays)
+    assert_array_equal(load(cuboid, "a.npz").values, sp.load_npz(tmp_path / "a.npz").toarray())
 
 
 def test_csr_indices_may_be_unsorted_and_repeated(cuboid, tmp_path):
@@ -152,58 +164,43 @@ def test_a_labelled_grid_passes_through_text(cuboid, tmp_path):
     assert_array_equal(back.values, [[0.75, 1], [np.nan, 2]])
 
 
+@pytest.mark.parametrize(
+    "style",
+    [
+        {},
+        {"sep": ";", "decimal": ",", "encoding": "cp1252", "lineterminator": "\r\n"},
+        {"sep": "\t", "encoding": "utf-16", "na_rep": "NA"},
+        {"quoting": csv.QUOTE_ALL, "encoding": "utf-8-sig", "lineterminator": "\r"},
+    ],
+)
+def test_a_frame_passes_between_pandas_and_text(cuboid, tmp_path, style):
+    frame = pd.DataFrame(DENSE[:3, :2], ["Zürich", 'a, "b"', "NA"], ["€ spent", "2024"])
+    frame.iloc[1, 1] = np.nan
+    frame.to_csv(tmp_path / "a.csv", **style)
+    convert(cuboid, "a.csv", "b.csv")
+    reading = {"keep_default_na": False, "na_values": "NaN", "float_precision": "round_trip"}
+    back = pd.read_csv(tmp_path / "b.csv", index_col=0, **reading)
+    pd.testing.assert_frame_equal(back, frame, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"%%MatrixMarket matrix coordinate real general\n60000 40000 2400000000\n1 1 1\n",
+        b"%%MatrixMarket matrix array real general\n60000 40000\n1\n2\n3\n",
+        gzip.compress(b"".join(b"%d::1::1\n" % n for n in range(100_000)))[:-9],
+    ],
+    ids=["coordinates", "array", "cut gzip"],
+)
+def test_a_bad_file_leaves_nothing_behind(cuboid, tmp_path, content):
+    (tmp_path / "bad").write_bytes(content)
+    message = cuboid.error(create("bad"), "--data", "db", "--memory", "20MB")
+    assert re.search(r"error: bad.*(ends after \d of its 2400000000|is cut short)", message)
+    assert list((tmp_path / "db/transfers").iterdir()) == []
+    assert cuboid.query("SHOW MATRICES;", "--data", "db")[0].rows == []
+
+
 def test_a_refused_export_leaves_the_old_file(cuboid, tmp_path):
     (tmp_path / "a.npy").write_text("precious")
     assert "dense(" in cuboid.error("COPY (eye(3)) TO 'a.npy';")
     assert (tmp_path / "a.npy").read_text() == "precious"
-
-
-def test_real_ratings(cuboid, tmp_path, shared_data):
-    path = shared_data / "movietweetings/ratings.dat"
-    ratings = [line.split("::") for line in path.read_text().splitlines()]
-    users, rows = np.unique([int(rating[0]) for rating in ratings], return_inverse=True)
-    films, cols = np.unique([rating[1] for rating in ratings], return_inverse=True)
-    expected = sp.coo_array(([float(rating[2]) for rating in ratings], (rows, cols)))
-    convert(cuboid, path, "v.csv")
-    convert(cuboid, "v.csv", "v.npz")
-    back = sp.load_npz(tmp_path / "v.npz")
-    assert back.shape == (len(users), len(films)) == (16554, 10506)
-    assert (back.nnz, np.count_nonzero(back.data == 0), back.sum()) == (100_000, 12, 732_482)
-    assert stored_cells(back) == stored_cells(expected)
-
-
-def files_in(folder):
-    paths = sorted(folder.iterdir())
-    assert paths
-    return paths
-
-
-def test_well_formed_matrix_market_files_load(cuboid, shared_data):
-    vector = [[101], [202], [0], [404]]
-    beyond_scipy = {
-        "vector_array": vector,
-        "vector_coordinate": vector,
-        "windows_newlines": [[1, 0, 0], [0, 1, 0], [0, 0, 1]],
-    }
-    for path in files_in(shared_data / "matrix-market/read"):
-        expected = beyond_scipy.get(path.stem) or scipy.io.mmread(path, spmatrix=False)
-        expected = expected.toarray() if sp.issparse(expected) else expected
-        assert_array_equal(load(cuboid, path).values, expected, path.name)
-
-
-def test_malformed_matrix_market_files_are_refused(cuboid, shared_data):
-    for path in files_in(shared_data / "matrix-market/refuse"):
-        assert re.search(rf"{re.escape(path.name)}, line \d+: \S", cuboid.error(create(path)))
-
-
-def test_doubtful_matrix_market_files_never_load_in_silence(cuboid, shared_data):
-    for path in files_in(shared_data / "matrix-market/warn-or-refuse"):
-        stderr = cuboid.run(create(path)).stderr
-        assert re.search(rf"(error|warning): .*{re.escape(path.name)}", stderr), stderr
-
-
-def test_nist_regression_data_loads(cuboid, shared_data):
-    for path in files_in(shared_data / "nist-strd"):
-        # Wampler1 is two columns of integers, which could as well be pairs.
-        options = "skip = 60, layout = 'grid'" if path.stem == "Wampler1" else "skip = 60"
-        assert_array_equal(load(cuboid, path, options).values, np.loadtxt(path, skiprows=60))

@@ -20,6 +20,7 @@
 namespace cuboid::client {
 namespace {
 
+using testing::ElementsAre;
 using testing::HasSubstr;
 
 using Stream = grpc::ServerReaderWriter<v1::Response, v1::Request>;
@@ -79,7 +80,9 @@ class ShellTest : public testing::Test {
   // Reads up to the FileEnd, and returns the data or else the failure.
   std::string ReceiveFile() {
     std::string data;
-    while (Receive() && request_.has_file_data()) {
+    names_.clear();
+    while (Receive() && !request_.has_file_end()) {
+      if (request_.has_file_start()) names_.push_back(request_.file_start().name());
       EXPECT_LE(request_.file_data().size(), kChunkBytes);
       data += request_.file_data();
     }
@@ -87,7 +90,8 @@ class ShellTest : public testing::Test {
   }
 
   const TemporaryFolder folder_;
-  v1::Request request_;  // the latest
+  v1::Request request_;             // the latest
+  std::vector<std::string> names_;  // of the files in the latest transfer
 
  private:
   Stream* stream_ = nullptr;
@@ -157,6 +161,32 @@ TEST_F(ShellTest, ServesOnlyFilesThatItNamed) {
       });
   EXPECT_EQ(result.status, 0);
   EXPECT_EQ(folder_.Read("other"), "o");
+}
+
+TEST_F(ShellTest, APatternOrAFolderAllowsOnlyItsOwnFiles) {
+  std::filesystem::create_directory(folder_.Path("set"));
+  const std::string first = folder_.Write("a1.csv", "1");
+  const std::string second = folder_.Write("a2.csv", "2");
+  const std::string part = folder_.Write("set/part-0", "p");
+  const std::string bystander = folder_.Write("set/notes.txt", "n");
+  const std::string other = folder_.Write("b.csv", "b");
+  const std::string pattern = folder_.Path("a*.csv");
+  const Result result = Run(Quoted(pattern) + " " + Quoted(folder_.Path("set")), [&] {
+    Send("read_file {path: '" + pattern + "'}");
+    EXPECT_EQ(ReceiveFile(), "12");
+    EXPECT_THAT(names_, ElementsAre(first, second));
+    Send("read_file {path: '" + folder_.Path("set") + "'}");
+    EXPECT_EQ(ReceiveFile(), "p");
+    EXPECT_THAT(names_, ElementsAre(part));
+    for (const std::string& path : {other, bystander, folder_.Path("*"), folder_.Path("set/*"),
+                                    folder_.Path("set/../b.csv"), folder_.Path("")}) {
+      Send("read_file {path: '" + path + "' in_place: true}");
+      EXPECT_THAT(ReceiveFile(), HasSubstr("did not send this path")) << path;
+      EXPECT_TRUE(names_.empty());
+    }
+    Send("done {}");
+  });
+  EXPECT_EQ(result.status, 0);
 }
 
 TEST_F(ShellTest, KeepsAFileUnlessItsReplacementIsComplete) {

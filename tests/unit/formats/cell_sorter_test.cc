@@ -1,14 +1,13 @@
 #include "formats/cell_sorter.h"
-#include "core/format.h"
 
 #include <algorithm>
 #include <array>
 #include <map>
 #include <numeric>
 #include <random>
-#include <thread>
 #include <utility>
 
+#include "core/format.h"
 #include "core/hash.h"
 #include "tests/unit/formats/file_fixture.h"
 
@@ -17,8 +16,14 @@ namespace {
 
 using testing::HasSubstr;
 
+struct SortLimits {
+  int64_t chunk_cells = FileLimits().sorted_cells;
+  int64_t merged_runs = FileLimits().merged_runs;
+  int threads = 3;
+};
+
 // From a run for each cell, merged in many passes, to a single run.
-constexpr std::array<SortLimits, 5> kLimits = {{{1, 2}, {7, 3}, {64, 5}, {100, 512}, {}}};
+constexpr std::array<SortLimits, 5> kLimits = {{{1, 2, 1}, {7, 3}, {64, 5}, {100, 512}, {}}};
 constexpr Shape kHugeShape = {kMaxAxisLength, kMaxAxisLength};
 
 // The values are such that a sum in another order is rounded differently.
@@ -43,12 +48,6 @@ Cells Model(const Cells& cells, Duplicates rule) {
   return result;
 }
 
-void FeedAll(CellSorter& sorter, std::span<const Cell> cells, int64_t part = 0) {
-  CellSorter::Feed feed(sorter, part);
-  for (const auto& [row, col, value] : cells) feed.Add(row, col, value);
-  std::move(feed).Finish();
-}
-
 void ExpectCells(const OpenedMatrix& matrix, const Cells& expected) {
   EXPECT_EQ(matrix.source->header().stored_cells, std::ssize(expected));
   for (int pass = 0; pass < 2; ++pass) {
@@ -62,18 +61,23 @@ void ExpectCells(const OpenedMatrix& matrix, const Cells& expected) {
 
 class Sorter : public FileTest {
  protected:
-  OpenedMatrix Sort(const Cells& cells, Duplicates rule, SortLimits limits) {
-    const MatrixFile file = Named("m.dat");
-    CellSorter sorter(file, CellSorter::Positions::kFinal, limits);
-    FeedAll(sorter, cells);
+  DataFile FileWith(SortLimits sort) {
+    limits = {.sorted_cells = sort.chunk_cells, .merged_runs = sort.merged_runs};
+    threads = sort.threads;
+    return {"m.dat", {}, &Named("m.dat")};
+  }
+
+  OpenedMatrix Sort(const Cells& cells, Duplicates rule, SortLimits sort) {
+    CellSorter sorter(FileWith(sort));
+    sorter.Add(cells);
     return std::move(sorter).Finish({.shape = kHugeShape}, rule, "cells");
   }
 
   void ExpectTheModel(const Cells& cells) {
-    for (const SortLimits limits : kLimits) {
-      SCOPED_TRACE(Format("in chunks of {}", limits.chunk_cells));
+    for (const SortLimits sort : kLimits) {
+      SCOPED_TRACE(Format("in chunks of {}", sort.chunk_cells));
       for (const Duplicates rule : {Duplicates::kSum, Duplicates::kLast, Duplicates::kMean}) {
-        ExpectCells(Sort(cells, rule, limits), Model(cells, rule));
+        ExpectCells(Sort(cells, rule, sort), Model(cells, rule));
       }
     }
   }
@@ -122,8 +126,8 @@ TEST_F(Sorter, TheErrorNamesTheFirstDuplicateAndCountsItInAllRuns) {
   cells.insert(cells.begin(), {{9000, 0, 1}, {9000, 0, 1}, {6000, 7, 1}});
   cells.insert(cells.begin() + 150, {6000, 7, 1});
   cells.push_back({6000, 7, 1});
-  for (const SortLimits limits : kLimits) {
-    EXPECT_THAT(ErrorOf([&] { Sort(cells, Duplicates::kError, limits); }),
+  for (const SortLimits sort : kLimits) {
+    EXPECT_THAT(ErrorOf([&] { Sort(cells, Duplicates::kError, sort); }),
                 HasSubstr("the cell at row 6000, column 7 (counting from 0) is stated 3 times"));
   }
 }
@@ -146,33 +150,16 @@ TEST_F(Sorter, CellsAreOrderedByTheirNewNumbers) {
   std::iota(rows.rbegin(), rows.rend(), 0);
   std::vector<uint32_t> cols = rows;
   std::ranges::shuffle(cols, std::mt19937(1));
-  const MatrixFile file = Named("m.dat");
   for (const Cells& cells : {RandomCells(700, 30), Model(RandomCells(700, 30), Duplicates::kSum)}) {
     Cells moved;
     for (const auto& [row, col, value] : cells) moved.push_back({rows[row], cols[col], value});
-    for (const SortLimits limits : kLimits) {
-      CellSorter sorter(file, CellSorter::Positions::kProvisional, limits);
-      FeedAll(sorter, cells);
+    for (const SortLimits sort : kLimits) {
+      CellSorter sorter(FileWith(sort), CellSorter::Positions::kProvisional);
+      for (const Cell& cell : cells) sorter.Add(cell);
       sorter.Renumber(rows, cols);
       ExpectCells(std::move(sorter).Finish({.shape = {30, 30}}, Duplicates::kLast, ""),
                   Model(moved, Duplicates::kLast));
     }
-  }
-}
-
-TEST_F(Sorter, FeedsOnSeveralThreadsKeepTheOrderOfTheirParts) {
-  const Cells cells = RandomCells(2000, 20);
-  const MatrixFile file = Named("m.dat");
-  for (const SortLimits limits : kLimits) {
-    CellSorter sorter(file, CellSorter::Positions::kFinal, limits);
-    std::vector<std::jthread> threads;
-    for (int64_t part = 3; part >= 0; --part) {
-      threads.emplace_back(
-          [&, part] { FeedAll(sorter, std::span(cells).subspan(500 * part, 500), part); });
-    }
-    threads.clear();
-    ExpectCells(std::move(sorter).Finish({.shape = {20, 20}}, Duplicates::kSum, ""),
-                Model(cells, Duplicates::kSum));
   }
 }
 

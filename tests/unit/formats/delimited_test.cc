@@ -33,6 +33,11 @@ TEST_F(Triplets, ReadTheSameHoweverTheyAreTyped) {
            "10\tb\t+1.5\n2\ta\t0\n10\ta\t-3e0\n"s,
            "# a comment\n  10   b 1.5\n   2\ta 0  \n  10 a -0.3D+1\n"s,
            "10::b::1.5::7\n2::a::0::7\n10::a::-3::7\n"s,
+           "10 b 1,5\n2 a 0,0\n10 a -3,0\n"s,
+           "Ratings, 2024\nby Ann\n\nuser,item,stars\n10,b,1.5\n2,a,0\n10,a,-3\n"s,
+           "Ratings;;\nExported by;Ann;\n;;\nuser;item;stars\n10;b;1,5\n2;a;0\n10;a;-3\n"s,
+           "#ratings\n10,b,1.5\n%more\n2,a,0\n10,a,-3.0D0\n\x1a"s,
+           "#three cells here\n10 b 1.5\n2 a 0\n10 a -3\n"s,
            "10|b|1.5\n2|a|0\n10|a|-3\n"s,
        }) {
     SCOPED_TRACE(text);
@@ -67,6 +72,45 @@ TEST_F(Triplets, ColumnsAreChosenByNameOrPosition) {
   EXPECT_THAT(Refusal(text, {{"row", "user"}, {"col", "movie"}}), HasSubstr("two of the roles"));
   Read("col,row,value\n1,2,3\n", AsTriplets());
   EXPECT_THAT(notes(), HasSubstr("rows are taken from 'col'"));
+}
+
+TEST_F(Triplets, ANameInAnotherCaseServesUnlessOneMatchesExactly) {
+  EXPECT_EQ(Read("STARS,Film,User\n3,1,2\n", {{"row", "user"}, {"col", "film"}, {"value", "stars"}})
+                .cells,
+            (Cells{{0, 0, 3}}));
+  EXPECT_THAT(notes(), HasSubstr("row = 'User', col = 'Film', value = 'STARS'"));
+  EXPECT_EQ(Read("a,b,x,X\n1,1,2,3\n", {{"value", "X"}}).cells, (Cells{{0, 0, 3}}));
+  EXPECT_THAT(Refusal("a,b,xy,XY\n1,1,2,3\n", {{"value", "Xy"}}), HasSubstr("several columns"));
+}
+
+TEST_F(Triplets, AStrayQuoteIsTextWhereFilesAreNotQuoted) {
+  for (const char* text : {"\"Weird\" Al::1\n5\" disk::2\n", "\"Weird\" Al\t1\n5\" disk\t2\n"}) {
+    EXPECT_EQ(Read(text, AsTriplets({{"header", 0.0}})).head.row_labels,
+              Labels(Strings{"\"Weird\" Al", "5\" disk"}));
+  }
+}
+
+TEST_F(Triplets, AnIdMayLookLikeAComment) {
+  EXPECT_EQ(Read("#cats,a,1\n#note\ndogs,a,2\n", AsTriplets()).head.row_labels,
+            Labels(Strings{"#cats", "dogs"}));
+  EXPECT_THAT(notes(), HasSubstr("1 comment line"));
+}
+
+TEST_F(Triplets, ALoneWordAmongIntegerIdsIsWarnedOf) {
+  std::string text;
+  for (int n = 0; n < 30; ++n) text += std::to_string(n) + "::1::1\n";
+  Read(text + "Total::1::30\n");
+  EXPECT_THAT(notes(), HasSubstr("become strings, since 'Total' is not a plain integer"));
+}
+
+TEST_F(Triplets, ControlCharactersNeverReachAMessage) {
+  for (const char* text :
+       {"a\x1b[2J::1::1\na\x1b[2J::1::1\n", "a::1::\x1b[2J\nb::1::1\nc::1::\x1b[2J\n"}) {
+    EXPECT_THAT(Refusal(text, {{"header", 0.0}}),
+                AllOf(HasSubstr("\\x1b[2J"), Not(HasSubstr("\x1b"))));
+  }
+  Read("a\x1b::b\a::c\n1::2::3\n");
+  EXPECT_THAT(notes(), HasSubstr("row = 'a\\x1b', col = 'b\\x07'"));
 }
 
 TEST_F(Triplets, ASquareEdgeListSharesItsLabels) {
@@ -109,7 +153,7 @@ TEST_F(Triplets, AFaultNamesItsLine) {
   EXPECT_THAT(Refusal("1::2::3\n1::3::1e999\n"), HasSubstr("too large for float64"));
   EXPECT_THAT(Refusal("1::2::3\n\"a::3::4\n5::6::7\n"),
               HasSubstr("line 2: a quote is never closed"));
-  EXPECT_THAT(Refusal("1::2::3\n\"a\"b::3::4\n"),
+  EXPECT_THAT(Refusal("1,2,3\n\"a\"b,3,4\n", AsTriplets()),
               HasSubstr("line 2: text follows the closing quote"));
   EXPECT_THAT(Read("1::2::3\n1::3::\n").cells[1].value, IsNan());
   EXPECT_THAT(notes(), HasSubstr("the first on line 2, are stored as NaN"));
@@ -117,13 +161,18 @@ TEST_F(Triplets, AFaultNamesItsLine) {
 
 TEST_F(Triplets, LabelsAreConvertedToUtf8) {
   EXPECT_THAT(
-      Refusal("a::1\ncaf\xe9::1\n"),
+      Refusal("é::1\ncaf\xe9::1\n"),
       AllOf(HasSubstr("line 2: the label 'caf\\xe9' is not valid UTF-8"), HasSubstr("encoding")));
+  EXPECT_EQ(Read("a::1\ncaf\xe9::1\n").head.row_labels, Labels(Strings{"a", "café"}));
+  EXPECT_THAT(notes(),
+              HasSubstr("warning: m.dat: the text is not UTF-8, and is read as Windows-1252"));
+  EXPECT_THAT(Refusal("a::1\n\x81::1\n"), HasSubstr("line 2: the text is not valid windows-1252"));
   EXPECT_EQ(Read("caf\xe9\x80::1\n", {{"encoding", "cp1252"}}).head.row_labels,
             Labels(Strings{"café€"}));
   const std::string utf16 = "\xe9\0:\0:\0x\0\n\0"s;
   EXPECT_EQ(Read("\xff\xfe" + utf16).head.row_labels, Labels(Strings{"é"}));
-  EXPECT_THAT(Refusal(utf16), HasSubstr("utf-16le"));
+  EXPECT_EQ(Read(utf16).head.row_labels, Labels(Strings{"é"}));
+  EXPECT_THAT(Refusal("\x16\x04" + utf16), HasSubstr("utf-16le"));
   EXPECT_THAT(Refusal("\xff\xfe" + utf16 + "x"),
               HasSubstr("line 2: the text is not valid utf-16le"));
   EXPECT_THAT(Refusal("1::1\n", {{"encoding", "runes"}}), HasSubstr("option encoding"));
@@ -188,11 +237,17 @@ TEST_F(Grid, ADoubtfulFirstLineIsNeitherLostNorInvented) {
   EXPECT_EQ(Read("0,1,2\n4,5.5,6\n", {{"header", 0.0}}).head.shape, (Shape{2, 3}));
 }
 
-TEST_F(Grid, ATitleIsRefusedWithTheLinesToSkip) {
-  for (const char* text : {"Report\n\n1.5,2,3\n4,5,6\n", "Report,,\n,,\n1.5,2,3\n4,5,6\n"}) {
+TEST_F(Grid, ATitleIsPassedOverOnlyWhereItCannotBeARow) {
+  for (const char* text : {"Report\n\nx,y,z\n1.5,2,3\n4,5,6\n",
+                           "Report,,\n,,\nx,y,z\n1.5,2,3\n4,5,6\n", "Report\n\n1.5,2,3\n4,5,6\n"}) {
+    EXPECT_THAT(Read(text).values, ElementsAre(1.5, 2, 3, 4, 5, 6)) << text;
+    EXPECT_THAT(notes(), HasSubstr("below 1 title line"));
+  }
+  for (const char* text : {"Report,,\n,,\n1.5,2,3\n4,5,6\n", "a,7\n\n1.5,2,3\n4,5,6\n"}) {
     EXPECT_THAT(Refusal(text), HasSubstr("skip = 2"));
     EXPECT_THAT(Read(text, {{"skip", 2.0}}).values, ElementsAre(1.5, 2, 3, 4, 5, 6));
   }
+  EXPECT_EQ(Read("a,,\nb,1.5,2\n", {{"header", 0.0}}).head.row_labels, Labels(Strings{"a", "b"}));
 }
 
 TEST_F(Grid, ACommaThatMayMarkThousandsIsNotGuessed) {

@@ -1,11 +1,11 @@
 #include "tests/unit/formats/file_fixture.h"
 
-#include <cstdlib>
 #include <fstream>
 #include <sstream>
 #include <utility>
 
 #include "core/error.h"
+#include "core/file_list.h"
 
 namespace cuboid {
 
@@ -44,30 +44,40 @@ PlainMatrix Sparse(Shape shape, Cells cells) {
   return matrix;
 }
 
-void FileTest::SetUp() {
-  std::string folder = std::filesystem::temp_directory_path() / "cuboid-formats-XXXXXX";
-  ASSERT_NE(mkdtemp(folder.data()), nullptr);
-  folder_ = folder;
-}
-
-MatrixFile FileTest::Named(const std::string& name, const FileOptions& options) {
+const FileRequest& FileTest::Named(const std::string& name, const FileOptions& options) {
   notes_.clear();
-  return {name, folder_ / name, options,
-          [this](const std::string& line) { notes_ += line + "\n"; }};
+  const auto fetch = [this](const std::string& path) {
+    if (path.find('*') == std::string::npos && !exists(PathOf(path)))
+      throw Error(ErrorCode::kFile, "no " + path);
+    std::vector<LocalFile> files;
+    for (const std::filesystem::path found : ListFiles(PathOf(path))) {
+      files.push_back({found.lexically_relative(folder_.path()), found});
+    }
+    return files;
+  };
+  return requests_.emplace_back(
+      FileRequest{.name = name,
+                  .options = options,
+                  .scratch_folder = folder_.path(),
+                  .threads = threads,
+                  .fetch = fetch,
+                  .notify = [this](const std::string& line) { notes_ += line + "\n"; },
+                  .limits = limits});
 }
 
 void FileTest::Put(const std::string& name, std::string_view bytes) const {
-  std::ofstream(folder_ / name, std::ios::binary) << bytes;
+  create_directories(PathOf(name).parent_path());
+  std::ofstream(PathOf(name), std::ios::binary) << bytes;
 }
 
 std::string FileTest::Bytes(const std::string& name) const {
   std::ostringstream bytes;
-  bytes << std::ifstream(folder_ / name, std::ios::binary).rdbuf();
+  bytes << std::ifstream(PathOf(name), std::ios::binary).rdbuf();
   return bytes.str();
 }
 
 PlainMatrix FileTest::Load(const std::string& name, const FileOptions& options) {
-  const std::unique_ptr<MatrixSource> source = ReadMatrixFile(Named(name, options));
+  const std::unique_ptr<MatrixSource> source = ReadMatrix(Named(name, options));
   PlainMatrix matrix;
   matrix.head = source->header();
   if (matrix.head.kind == Kind::kDense) {
@@ -83,7 +93,7 @@ PlainMatrix FileTest::Load(const std::string& name, const FileOptions& options) 
 }
 
 void FileTest::Save(PlainMatrix matrix, const std::string& name, const FileOptions& options) {
-  WriteMatrixFile(matrix, Named(name, options));
+  WriteMatrix(matrix, Named(name, options), PathOf(name));
 }
 
 PlainMatrix FileTest::Read(std::string_view bytes, const FileOptions& options) {
@@ -97,7 +107,7 @@ std::string FileTest::Refusal(std::string_view bytes, const FileOptions& options
 
 std::string FileTest::SaveRefusal(PlainMatrix matrix, const std::string& name,
                                   const FileOptions& options) {
-  return ErrorOf([&] { WriteMatrixFile(matrix, Named(name, options)); });
+  return ErrorOf([&] { Save(std::move(matrix), name, options); });
 }
 
 }  // namespace cuboid

@@ -3,13 +3,15 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <deque>
 #include <filesystem>
 #include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "formats/matrix_file.h"
+#include "core/temporary_folder.h"
+#include "formats/data_file.h"
 
 namespace cuboid {
 
@@ -39,10 +41,9 @@ std::string ErrorOf(const std::function<void()>& action);
 // Files in a folder that lasts for one test.
 class FileTest : public testing::Test {
  protected:
-  void SetUp() override;
-  void TearDown() override { std::filesystem::remove_all(folder_); }
-
-  MatrixFile Named(const std::string& name, const FileOptions& options = {});
+  // It lasts as long as the test, and has the present `limits` and `threads`.
+  const FileRequest& Named(const std::string& name, const FileOptions& options = {});
+  std::filesystem::path PathOf(const std::string& name) const { return folder_.path() / name; }
   void Put(const std::string& name, std::string_view bytes) const;
   std::string Bytes(const std::string& name) const;
 
@@ -59,8 +60,12 @@ class FileTest : public testing::Test {
   // The lines that the latest read or write had for the user.
   const std::string& notes() const { return notes_; }
 
+  FileLimits limits;
+  int threads = 3;
+
  private:
-  std::filesystem::path folder_;
+  TemporaryFolder folder_{std::filesystem::temp_directory_path()};
+  std::deque<FileRequest> requests_;
   std::string notes_;
 };
 

@@ -1,5 +1,6 @@
 #include <string>
 
+#include "core/format.h"
 #include "tests/unit/formats/file_fixture.h"
 
 namespace cuboid {
@@ -61,8 +62,6 @@ TEST_F(MatrixMarket, AFaultNamesItsLine) {
   EXPECT_THAT(Refusal(General("2 -2 0\n")), HasSubstr("line 2: the number of columns"));
   EXPECT_THAT(Refusal(Mtx("matrix array complex general\n")), HasSubstr("line 1: complex"));
   EXPECT_THAT(Refusal(Mtx("matrix array real symmetric\n2 3\n")), HasSubstr("must be square"));
-  EXPECT_THAT(Refusal(Mtx("matrix array integer general\n1 1\n1.5\n")),
-              HasSubstr("not an integer"));
   EXPECT_THAT(Refusal(Mtx("matrix coordinate real skew-symmetric\n1 1 1\n1 1 2\n")),
               HasSubstr("line 3: a skew-symmetric"));
   EXPECT_THAT(Refusal("1 1 1\n", {{"format", "mtx"}}), HasSubstr("line 1: expected a banner"));
@@ -73,6 +72,32 @@ TEST_F(MatrixMarket, AFaultNamesItsLine) {
 TEST_F(MatrixMarket, RoundingAnIntegerIsWarnedOf) {
   Read(Mtx("matrix array integer general\n1 1\n9007199254740993\n"));
   EXPECT_THAT(notes(), HasSubstr("warning: m.dat: integers beyond 2^53"));
+}
+
+TEST_F(MatrixMarket, AFractionUnderAnIntegerBannerIsKeptWithAWarning) {
+  EXPECT_EQ(Read(Mtx("matrix coordinate integer general\n1 2 2\n1 1 3\n1 2 1.5\n")).cells,
+            (Cells{{0, 0, 3}, {0, 1, 1.5}}));
+  EXPECT_THAT(notes(), HasSubstr("warning: m.dat: the banner says integer, but '1.5' on line 4"));
+}
+
+TEST_F(MatrixMarket, IndicesOfEveryLengthAreRead) {
+  for (int64_t index = 1; index < kMaxAxisLength / 3; index = 3 * index + 1) {
+    const std::string text = General(Format("{0} {0} 1\n{0} {0} 1.0D+00\n", index));
+    EXPECT_EQ(Read(text).cells, (Cells{{index - 1, index - 1, 1}}));
+    EXPECT_EQ(Read(General(Format("{0} {0} 1\n{0} 1 2\n", index))).cells,
+              (Cells{{index - 1, 0, 2}}));
+    EXPECT_THAT(Refusal(General(Format("{0} {0} 1\n1 {1} 1\n", index, index + 1))),
+                HasSubstr("line 3: the column must be"));
+  }
+}
+
+TEST_F(MatrixMarket, TheFirstFaultIsNamedWhicheverThreadMeetsIt) {
+  limits.chunk_bytes = 50;
+  std::string body;
+  for (int n = 0; n < 500; ++n) body += n % 7 == 0 ? "% note\n1 1 1\n" : "1 1 1\n";
+  EXPECT_THAT(Refusal(General("1 1 999\n" + body + "1 x 1\n" + body + "2 1 1\n")),
+              HasSubstr("line 575: the column must be"));
+  EXPECT_THAT(Refusal(General("1 1 499\n" + body)), HasSubstr("line 574: more entries"));
 }
 
 TEST_F(MatrixMarket, IsWrittenAsTheStandardSays) {

@@ -52,7 +52,7 @@ TEST_F(Npy, AnyRegionCanBeRead) {
   const std::string data(reinterpret_cast<const char*>(stored.data()), 8 * stored.size());
   for (const bool fortran : {false, true}) {
     Put("m.npy", NpyFile("'<f8'", "(700, 700)", data, fortran ? "True" : "False"));
-    const auto source = ReadMatrixFile(Named("m.npy"));
+    const auto source = ReadMatrix(Named("m.npy"));
     for (const Region& region : {Region{{690, 700}, {3, 9}}, Region{{1, 699}, {2, 700}}}) {
       std::vector<double> expected;
       for (int64_t i = region.rows.begin; i < region.rows.end; ++i) {

@@ -60,7 +60,7 @@ TEST_F(RoundTrip, AGridKeepsItsLabelsWithoutOptions) {
     matrix.head.row_labels = rows;
     matrix.head.col_labels = cols;
     for (const char* name : {"m.csv", "m.tsv"}) {
-      WriteMatrixFile(matrix, Named(name));
+      Save(matrix, name);
       SCOPED_TRACE(Bytes(name));
       const PlainMatrix back = Load(name);
       EXPECT_EQ(back.values, matrix.values);
@@ -77,12 +77,22 @@ TEST_F(RoundTrip, TripletsKeepTheirLabelsWithoutOptions) {
   PlainMatrix matrix = Sparse({Awkward().size(), 2}, cells);
   matrix.head.row_labels = Awkward();
   matrix.head.col_labels = Labels(Integers{-4, 9});
-  WriteMatrixFile(matrix, Named("m.csv"));
+  Save(matrix, "m.csv");
   EXPECT_EQ(notes(), "");
   const PlainMatrix back = Load("m.csv");
   EXPECT_EQ(back.cells, cells);
   EXPECT_EQ(back.head.row_labels, matrix.head.row_labels);
   EXPECT_EQ(back.head.col_labels, matrix.head.col_labels);
+}
+
+TEST_F(RoundTrip, ALabelThatASpreadsheetWouldRunIsEscaped) {
+  PlainMatrix matrix = Dense({3, 1}, {1, 2, 3});
+  matrix.head.row_labels = Labels(Strings{"=1+1", "'=1+1", "-7"});
+  matrix.head.col_labels = Labels(Strings{"@SUM(A1)"});
+  Save(matrix, "m.csv");
+  EXPECT_EQ(Bytes("m.csv"), ",\"'@SUM(A1)\"\n'=1+1,1.0\n''=1+1,2.0\n-7,3.0\n");
+  EXPECT_EQ(Load("m.csv").head.row_labels, matrix.head.row_labels);
+  EXPECT_EQ(Load("m.csv").head.col_labels, matrix.head.col_labels);
 }
 
 TEST_F(RoundTrip, WhatAFormatDropsIsWarnedOf) {
@@ -94,10 +104,10 @@ TEST_F(RoundTrip, WhatAFormatDropsIsWarnedOf) {
   matrix.head.row_labels = Labels(Strings{"b", "a"});
   matrix.head.col_labels = Labels(Strings{"7"});
   matrix.head.type = ElementType::kFloat32;
-  WriteMatrixFile(matrix, Named("m.csv"));
+  Save(matrix, "m.csv");
   EXPECT_THAT(notes(), AllOf(HasSubstr("leave out 1 row"), HasSubstr("row labels read back sorted"),
                              HasSubstr("read back as integers"), HasSubstr("type = 'float32'")));
-  WriteMatrixFile(matrix, Named("m.npz"));
+  Save(matrix, "m.npz");
   EXPECT_THAT(notes(), AllOf(HasSubstr("labels are dropped"), Not(HasSubstr("float32"))));
   EXPECT_EQ(Load("m.npz").head.type, ElementType::kFloat32);
 }

@@ -83,7 +83,7 @@ TEST_F(Scratch, EveryRegionOfAnArrayCanBeRead) {
       }
     }
     Put("m.mtx", text);
-    const auto source = ReadMatrixFile(Named("m.mtx"));
+    const auto source = ReadMatrix(Named("m.mtx"));
     for (const Region& region : AllRegions()) {
       std::vector<double> expected(region.rows.size() * region.cols.size());
       std::vector<double> values(expected.size(), -1);
@@ -111,7 +111,7 @@ TEST_F(Scratch, AScanTouchesFewBlocksAtOnceHoweverLongTheRows) {
       matrix.order = order;
       int64_t next = 0;
       int64_t misplaced = 0;
-      ScanValues(matrix, order, Named("m.npy"), [&](std::span<const double> values) {
+      ScanValues(matrix, order, {.request = &Named("m.npy")}, [&](std::span<const double> values) {
         for (const double value : values) misplaced += value == next++ ? 0 : 1;
       });
       EXPECT_EQ(next, shape.rows * shape.cols);
@@ -132,7 +132,7 @@ TEST_F(Scratch, AFullDiskIsNamedAsTheCause) {
       Load(name);
     });
     EXPECT_THAT(error, AllOf(HasSubstr(name + ": cannot write a scratch file in " +
-                                       Named(name).path.parent_path().string()),
+                                       PathOf(name).parent_path().string()),
                              HasSubstr("hint: make room on that disk")));
   }
 }

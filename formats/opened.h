@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/matrix_source.h"
+#include "core/table.h"
 
 namespace cuboid::formats {
 
@@ -11,6 +12,15 @@ namespace cuboid::formats {
 struct OpenedMatrix {
   std::unique_ptr<MatrixSource> source;
   // How the file was understood, so that the user can spot a wrong guess: "SciPy csr".
+  std::string understood_as;
+  // The file states no shape, so there may be empty rows and columns beyond its last cells.
+  bool open_ended = false;
+  // The option `row_labels` named one of the file's columns, and so no file of labels.
+  bool took_row_labels = false;
+};
+
+struct OpenedTable {
+  Table table;
   std::string understood_as;
 };
 

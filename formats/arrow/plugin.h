@@ -1,0 +1,111 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/element.h"
+#include "core/geometry.h"
+#include "core/labels.h"
+#include "formats/byte_stream.h"
+
+// All that the program sees of the Arrow plug-in: Parquet files as columns of plain values. The
+// plug-in links nothing of the program's. It fails with a `std::exception` that gives the reason.
+namespace cuboid::formats {
+
+struct ParquetColumn {
+  enum class Type : uint8_t {
+    kInteger,
+    kFloat32,  // and float16
+    kFloat64,  // and booleans and decimals
+    kText,     // and dates and times
+    kOther,
+  };
+
+  std::string name;
+  Type type = Type::kFloat64;
+  bool list = false;      // of values of `type`
+  std::string type_name;  // as Arrow spells it; only when reading
+
+  bool is_numeric() const { return type != Type::kText && type != Type::kOther; }
+};
+
+// What a file of Cuboid's says of its matrix, beyond what the columns show.
+struct MatrixNote {
+  struct Axis {
+    bool labelled = false;
+    bool strings = false;
+    std::optional<Labels> labels;  // unless the columns give them all, and in order
+  };
+
+  Shape shape;
+  Kind kind = Kind::kDense;
+  ElementType type = ElementType::kFloat64;
+  std::array<Axis, 2> axes;
+};
+
+// Some rows of a file. One thread at a time may use it, and that need not be the reader's.
+class ParquetBatch {
+ public:
+  virtual ~ParquetBatch() = default;
+
+  virtual int64_t rows() const = 0;
+  // Of a numeric column; of lists, the elements end to end.
+  virtual void ReadNumbers(int64_t column, std::vector<std::optional<double>>& numbers) = 0;
+  // Of a column of lists.
+  virtual void ReadSizes(int64_t column, std::vector<std::optional<int64_t>>& sizes) = 0;
+  // Of any column but lists and `kOther`; numbers are spelled out. They last as long as the batch.
+  virtual void ReadTexts(int64_t column, std::vector<std::optional<std::string_view>>& texts) = 0;
+};
+
+class ParquetReader {
+ public:
+  virtual ~ParquetReader() = default;
+
+  virtual const std::vector<ParquetColumn>& columns() const = 0;
+  // Nothing unless Cuboid wrote the file, and it still has the same columns and number of rows.
+  virtual std::optional<MatrixNote> ReadNote() const = 0;
+  // The column that pandas made of a frame's index, if it made just one.
+  virtual std::optional<std::string> ReadIndexName() const = 0;
+
+  // Starts a pass over these columns.
+  virtual void Select(std::span<const int64_t> columns) = 0;
+  // Null at the end.
+  virtual std::unique_ptr<ParquetBatch> Next() = 0;
+};
+
+// One column's part of some rows, in the member that suits its type. Lists are equally long.
+struct ParquetValues {
+  std::vector<double> numbers;
+  std::vector<int64_t> integers;
+  std::vector<std::string> texts;
+  std::vector<uint8_t> present;  // 0 for a null; empty if there is none
+};
+
+class ParquetWriter {
+ public:
+  virtual ~ParquetWriter() = default;
+
+  virtual void Write(std::span<const ParquetValues> columns, int64_t rows) = 0;
+  // A dense matrix's row labels become the index when pandas opens the file.
+  virtual void Finish(const std::optional<MatrixNote>& note) = 0;
+};
+
+struct ArrowPlugin {
+  // It closes the descriptor.
+  std::unique_ptr<ParquetReader> (*open)(int descriptor, int threads);
+  // The sink must outlive the writer, and what it throws passes through.
+  std::unique_ptr<ParquetWriter> (*create)(ByteSink& sink, std::vector<ParquetColumn> columns,
+                                           int threads);
+};
+
+// The number changes whenever this file does.
+extern "C" __attribute__((visibility("default"))) const ArrowPlugin* CuboidArrowPlugin1();
+inline constexpr const char* kArrowPluginEntry = "CuboidArrowPlugin1";
+
+}  // namespace cuboid::formats

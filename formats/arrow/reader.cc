@@ -1,0 +1,196 @@
+#include <arrow/array.h>
+#include <arrow/compute/cast.h>
+#include <arrow/compute/exec.h>
+#include <arrow/extension_type.h>
+#include <arrow/io/file.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
+#include <arrow/util/thread_pool.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
+#include <parquet/metadata.h>
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+#include "formats/arrow/notes.h"
+#include "formats/arrow/parquet_io.h"
+#include "formats/arrow/status.h"
+
+namespace cuboid::formats {
+namespace {
+
+using Type = ParquetColumn::Type;
+
+Type TypeOf(const arrow::DataType& type) {
+  const arrow::Type::type id = type.id();
+  if (id == arrow::Type::DICTIONARY) {
+    return TypeOf(*static_cast<const arrow::DictionaryType&>(type).value_type());
+  }
+  if (arrow::is_integer(id)) return Type::kInteger;
+  if (id == arrow::Type::FLOAT || id == arrow::Type::HALF_FLOAT) return Type::kFloat32;
+  if (arrow::is_floating(id) || arrow::is_decimal(id) || id == arrow::Type::BOOL ||
+      id == arrow::Type::NA) {
+    return Type::kFloat64;
+  }
+  const bool text = arrow::is_base_binary_like(id) || arrow::is_binary_view_like(id);
+  return text || arrow::is_temporal(id) ? Type::kText : Type::kOther;
+}
+
+ParquetColumn ColumnOf(const arrow::Field& field) {
+  const arrow::DataType& type = *field.type();
+  const bool list = type.id() == arrow::Type::LIST || type.id() == arrow::Type::LARGE_LIST ||
+                    type.id() == arrow::Type::FIXED_SIZE_LIST;
+  return {field.name(), TypeOf(list ? *type.field(0)->type() : type), list, type.ToString()};
+}
+
+class Batch final : public ParquetBatch {
+ public:
+  Batch(std::shared_ptr<arrow::RecordBatch> batch, std::shared_ptr<const std::vector<int>> places)
+      : batch_(std::move(batch)), places_(std::move(places)) {}
+
+  int64_t rows() const override { return batch_->num_rows(); }
+
+  void ReadNumbers(int64_t column, std::vector<std::optional<double>>& numbers) override {
+    std::shared_ptr<arrow::Array> values = Column(column);
+    if (arrow::is_list_like(values->type_id())) {
+      values = ValueOf(AsLists(*values)->Flatten(arrow::system_memory_pool()));
+    }
+    const auto doubles = Cast<arrow::DoubleArray>(*values, arrow::float64());
+    numbers.assign(doubles->begin(), doubles->end());
+  }
+
+  void ReadSizes(int64_t column, std::vector<std::optional<int64_t>>& sizes) override {
+    const auto lists = AsLists(*Column(column));
+    sizes.assign(rows(), std::nullopt);
+    for (int64_t n = 0; n < rows(); ++n) {
+      if (lists->IsValid(n)) sizes[n] = lists->value_length(n);
+    }
+  }
+
+  void ReadTexts(int64_t column, std::vector<std::optional<std::string_view>>& texts) override {
+    const auto& strings =
+        held_.emplace_back(Cast<arrow::StringArray>(*Column(column), arrow::utf8()));
+    Check(strings->ValidateFull());
+    texts.assign(strings->begin(), strings->end());
+  }
+
+ private:
+  template <typename Result>
+  static std::shared_ptr<Result> Cast(const arrow::Array& array, const arrow::TypeHolder& type) {
+    arrow::compute::CastOptions options;
+    options.allow_float_truncate = true;
+    arrow::compute::ExecContext context(arrow::system_memory_pool());
+    return std::static_pointer_cast<Result>(
+        ValueOf(arrow::compute::Cast(array, type, options, &context)));
+  }
+
+  static std::shared_ptr<arrow::LargeListArray> AsLists(const arrow::Array& array) {
+    return Cast<arrow::LargeListArray>(array, arrow::large_list(array.type()->field(0)));
+  }
+
+  std::shared_ptr<arrow::Array> Column(int64_t column) const {
+    return batch_->column((*places_)[column]);
+  }
+
+  std::shared_ptr<arrow::RecordBatch> batch_;
+  std::shared_ptr<const std::vector<int>> places_;  // of each of the file's columns, in the batch
+  std::vector<std::shared_ptr<arrow::StringArray>> held_;
+};
+
+class Reader final : public ParquetReader {
+ public:
+  Reader(int descriptor, int threads) {
+    const auto file =
+        ValueOf(arrow::io::ReadableFile::Open(descriptor, arrow::system_memory_pool()));
+    // A page at a time, however large the row groups are.
+    parquet::ReaderProperties pages(arrow::system_memory_pool());
+    pages.enable_buffered_stream();
+    pages.set_page_checksum_verification(true);
+    pages.set_thrift_string_size_limit(std::numeric_limits<int32_t>::max());
+    parquet::ArrowReaderProperties batches(threads > 1);
+    batches.set_pre_buffer(false);
+    Check(arrow::SetCpuThreadPoolCapacity(threads));
+
+    parquet::arrow::FileReaderBuilder builder;
+    Check(builder.Open(file, pages));
+    reader_ =
+        ValueOf(builder.memory_pool(arrow::system_memory_pool())->properties(batches)->Build());
+    footer_ = reader_->parquet_reader()->metadata();
+    for (const auto& field : reader_->manifest().schema_fields)
+      columns_.push_back(ColumnOf(*field.field));
+  }
+
+  const std::vector<ParquetColumn>& columns() const override { return columns_; }
+
+  std::optional<MatrixNote> ReadNote() const override {
+    const std::optional<std::string> json = Entry(kCuboidKey);
+    return json ? DecodeNote(*json, columns_, footer_->num_rows()) : std::nullopt;
+  }
+
+  std::optional<std::string> ReadIndexName() const override {
+    const std::optional<std::string> json = Entry(kPandasKey);
+    return json ? DecodePandasIndex(*json) : std::nullopt;
+  }
+
+  void Select(std::span<const int64_t> columns) override {
+    std::vector<int> places(columns_.size(), -1);
+    std::vector<int> leaves;
+    for (const int64_t column : columns) places[column] = 0;
+    for (size_t column = 0; column < places.size(); ++column) {
+      if (places[column] < 0) continue;
+      const parquet::arrow::SchemaField* field = &reader_->manifest().schema_fields[column];
+      while (!field->is_leaf()) field = &field->children.at(0);
+      places[column] = static_cast<int>(leaves.size());
+      leaves.push_back(field->column_index);
+    }
+    places_ = std::make_shared<const std::vector<int>>(std::move(places));
+    std::vector<int> groups(footer_->num_row_groups());
+    std::iota(groups.begin(), groups.end(), 0);
+    reader_->set_batch_size(RowsPerBatch(leaves));
+    batches_ = ValueOf(reader_->GetRecordBatchReader(groups, leaves));
+  }
+
+  std::unique_ptr<ParquetBatch> Next() override {
+    std::shared_ptr<arrow::RecordBatch> batch = ValueOf(batches_->Next());
+    if (batch == nullptr) return nullptr;
+    Check(batch->Validate());
+    return std::make_unique<Batch>(std::move(batch), places_);
+  }
+
+ private:
+  std::optional<std::string> Entry(const char* key) const {
+    const auto& entries = footer_->key_value_metadata();
+    if (entries == nullptr || !entries->Contains(key)) return std::nullopt;
+    return ValueOf(entries->Get(key));
+  }
+
+  int64_t RowsPerBatch(std::span<const int> leaves) const {
+    constexpr double kBatchValues = 1 << 18;
+    constexpr double kMostRows = 1 << 15;
+    double values = 1;
+    for (int n = 0; n < footer_->num_row_groups(); ++n) {
+      const auto group = footer_->RowGroup(n);
+      for (const int leaf : leaves) {
+        values += static_cast<double>(std::max<int64_t>(group->ColumnChunk(leaf)->num_values(), 0));
+      }
+    }
+    const double rows = kBatchValues * static_cast<double>(footer_->num_rows()) / values;
+    return static_cast<int64_t>(std::clamp(rows, 1.0, kMostRows));
+  }
+
+  std::unique_ptr<parquet::arrow::FileReader> reader_;
+  std::shared_ptr<parquet::FileMetaData> footer_;
+  std::vector<ParquetColumn> columns_;
+  std::shared_ptr<const std::vector<int>> places_;
+  std::unique_ptr<arrow::RecordBatchReader> batches_;
+};
+
+}  // namespace
+
+std::unique_ptr<ParquetReader> OpenParquet(int descriptor, int threads) {
+  return std::make_unique<Reader>(descriptor, threads);
+}
+
+}  // namespace cuboid::formats

@@ -1,0 +1,158 @@
+#include <arrow/array.h>
+#include <arrow/array/builder_binary.h>
+#include <arrow/array/builder_primitive.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
+#include <arrow/util/thread_pool.h>
+#include <parquet/arrow/writer.h>
+
+#include <exception>
+#include <utility>
+
+#include "formats/arrow/notes.h"
+#include "formats/arrow/parquet_io.h"
+#include "formats/arrow/status.h"
+
+namespace cuboid::formats {
+namespace {
+
+using Type = ParquetColumn::Type;
+using ArrayPtr = std::shared_ptr<arrow::Array>;
+
+// A row group waits in memory until it is complete.
+constexpr int64_t kRowGroupValues = int64_t{1} << 22;
+constexpr size_t kMostDictionaryColumns = 16;
+
+// Arrow is not written for exceptions to pass through it, so the sink's wait here.
+class SinkStream final : public arrow::io::OutputStream {
+ public:
+  explicit SinkStream(ByteSink& sink) : sink_(&sink) {}
+
+  arrow::Status Write(const void* data, int64_t bytes) override {
+    try {
+      if (!failure_) sink_->Write({static_cast<const char*>(data), static_cast<size_t>(bytes)});
+    } catch (const std::exception&) {
+      failure_ = std::current_exception();
+    }
+    written_ += bytes;
+    return arrow::Status::OK();
+  }
+  arrow::Result<int64_t> Tell() const override { return written_; }
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  bool closed() const override { return false; }
+
+  void ThrowAnyFailure() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  ByteSink* sink_;
+  int64_t written_ = 0;
+  std::exception_ptr failure_;
+};
+
+std::shared_ptr<arrow::DataType> ArrowTypeOf(const ParquetColumn& column) {
+  std::shared_ptr<arrow::DataType> type = arrow::float64();
+  if (column.type == Type::kFloat32) type = arrow::float32();
+  if (column.type == Type::kInteger) type = arrow::int64();
+  if (column.type == Type::kText) type = arrow::utf8();
+  return column.list ? arrow::list(type) : type;
+}
+
+template <typename Builder, typename T>
+ArrayPtr Build(const std::vector<T>& values, const uint8_t* present) {
+  Builder builder(arrow::system_memory_pool());
+  if constexpr (std::is_arithmetic_v<T>) {
+    Check(builder.AppendValues(values.data(), std::ssize(values), present));
+  } else {
+    Check(builder.AppendValues(values, present));
+  }
+  return ValueOf(builder.Finish());
+}
+
+ArrayPtr ScalarsOf(Type type, const ParquetValues& values) {
+  const uint8_t* present = values.present.empty() ? nullptr : values.present.data();
+  if (type == Type::kText) return Build<arrow::StringBuilder>(values.texts, present);
+  if (type == Type::kInteger) return Build<arrow::Int64Builder>(values.integers, present);
+  if (type == Type::kFloat64) return Build<arrow::DoubleBuilder>(values.numbers, present);
+  return Build<arrow::FloatBuilder>(
+      std::vector<float>(values.numbers.begin(), values.numbers.end()), present);
+}
+
+ArrayPtr ListsOf(const arrow::Array& elements, int64_t rows) {
+  std::vector<int32_t> offsets;
+  for (int64_t n = 0; n <= rows; ++n)
+    offsets.push_back(static_cast<int32_t>(elements.length() / rows * n));
+  return ValueOf(arrow::ListArray::FromArrays(*Build<arrow::Int32Builder>(offsets, nullptr),
+                                              elements, arrow::system_memory_pool()));
+}
+
+class Writer final : public ParquetWriter {
+ public:
+  Writer(ByteSink& sink, std::vector<ParquetColumn> columns, int threads)
+      : columns_(std::move(columns)), stream_(std::make_shared<SinkStream>(sink)) {
+    arrow::FieldVector fields;
+    for (const ParquetColumn& column : columns_)
+      fields.push_back(arrow::field(column.name, ArrowTypeOf(column)));
+    schema_ = arrow::schema(std::move(fields));
+
+    parquet::WriterProperties::Builder pages;
+    pages.memory_pool(arrow::system_memory_pool())
+        ->compression(parquet::Compression::SNAPPY)
+        ->max_row_group_length(kRowGroupValues)
+        ->enable_page_checksum();
+    if (columns_.size() > kMostDictionaryColumns) pages.disable_dictionary();
+    Check(arrow::SetCpuThreadPoolCapacity(threads));
+    writer_ = ValueOf(parquet::arrow::FileWriter::Open(
+        *schema_, arrow::system_memory_pool(), stream_, pages.build(),
+        parquet::ArrowWriterProperties::Builder().set_use_threads(threads > 1)->build()));
+  }
+
+  void Write(std::span<const ParquetValues> columns, int64_t rows) override {
+    if (rows == 0) return;
+    if (values_in_group_ >= kRowGroupValues) {
+      Check(writer_->NewBufferedRowGroup());
+      values_in_group_ = 0;
+    }
+    arrow::ArrayVector arrays;
+    for (size_t n = 0; n < columns.size(); ++n) {
+      const ArrayPtr scalars = ScalarsOf(columns_[n].type, columns[n]);
+      arrays.push_back(columns_[n].list ? ListsOf(*scalars, rows) : scalars);
+      values_in_group_ += scalars->length();
+    }
+    Check(writer_->WriteRecordBatch(*arrow::RecordBatch::Make(schema_, rows, std::move(arrays))));
+    rows_ += rows;
+    stream_->ThrowAnyFailure();
+  }
+
+  void Finish(const std::optional<MatrixNote>& note) override {
+    if (note) {
+      const auto entries = std::make_shared<arrow::KeyValueMetadata>();
+      entries->Append(kCuboidKey, EncodeNote(*note, columns_, rows_));
+      if (note->kind == Kind::kDense && note->axes[0].labelled) {
+        entries->Append(kPandasKey, EncodePandasIndex(columns_.front()));
+      }
+      Check(writer_->AddKeyValueMetadata(entries));
+    }
+    Check(writer_->Close());
+    stream_->ThrowAnyFailure();
+  }
+
+ private:
+  std::vector<ParquetColumn> columns_;
+  std::shared_ptr<SinkStream> stream_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::unique_ptr<parquet::arrow::FileWriter> writer_;
+  int64_t rows_ = 0;
+  int64_t values_in_group_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<ParquetWriter> CreateParquet(ByteSink& sink, std::vector<ParquetColumn> columns,
+                                             int threads) {
+  return std::make_unique<Writer>(sink, std::move(columns), threads);
+}
+
+}  // namespace cuboid::formats

@@ -1,0 +1,46 @@
+#include "formats/arrow_loader.h"
+
+#include <dlfcn.h>
+
+#include <filesystem>
+
+#include "core/format.h"
+#include "core/text.h"
+#include "formats/messages.h"
+
+namespace cuboid::formats {
+namespace {
+
+constexpr const char* kPluginFile = "libcuboid_arrow.so";
+
+// It is never unloaded: Arrow has threads and exit handlers of its own.
+const ArrowPlugin& Load(const DataFile& file) {
+  std::error_code ignored;
+  const auto folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+  for (const auto& path : {folder / kPluginFile, folder.parent_path() / "lib" / kPluginFile}) {
+    if (!std::filesystem::exists(path, ignored)) continue;
+    void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    void* entry = library != nullptr ? dlsym(library, kArrowPluginEntry) : nullptr;
+    if (entry == nullptr)
+      throw FileError(file, Format("cannot load the Arrow plug-in: {}", dlerror()));
+    return *reinterpret_cast<decltype(&CuboidArrowPlugin1)>(entry)();
+  }
+  throw FileError(file, Format("Parquet needs the Arrow plug-in, {}, which is neither beside the "
+                               "server's program nor in ../lib",
+                               kPluginFile));
+}
+
+}  // namespace
+
+const ArrowPlugin& LoadArrowPlugin(const DataFile& file) {
+  static const ArrowPlugin& plugin = Load(file);
+  return plugin;
+}
+
+Error ArrowError(const DataFile& file, std::string_view action, const std::exception& failure) {
+  constexpr size_t kLongestReason = 300;
+  return FileError(file, Format("cannot {} it as Parquet: {}", action,
+                                Printable(Abridged(failure.what(), kLongestReason))));
+}
+
+}  // namespace cuboid::formats

@@ -1,0 +1,95 @@
+#include "formats/file_format.h"
+
+#include <array>
+#include <utility>
+
+#include "core/format.h"
+#include "core/text.h"
+#include "formats/compression.h"
+#include "formats/delimited.h"
+#include "formats/encoding.h"
+#include "formats/matrix_market.h"
+#include "formats/matrix_market_banner.h"
+#include "formats/messages.h"
+#include "formats/npy.h"
+#include "formats/npy_header.h"
+#include "formats/npz.h"
+#include "formats/options.h"
+#include "formats/parquet.h"
+#include "formats/parts.h"
+
+namespace cuboid::formats {
+namespace {
+
+template <OpenedMatrix (*kRead)(const DataFile&)>
+OpenedMatrix InParts(DataFiles files) {
+  return ReadParts(files, kRead);
+}
+
+constexpr FileFormat kMtx = {"mtx", "Matrix Market", InParts<ReadMatrixMarket>, WriteMatrixMarket};
+constexpr FileFormat kNpy = {"npy", "NumPy", InParts<ReadNpy>, WriteNpy};
+constexpr FileFormat kNpz = {"npz", "SciPy", InParts<ReadNpz>, WriteNpz};
+constexpr FileFormat kText = {"csv",          "delimited text",   ReadDelimited,
+                              WriteDelimited, ReadDelimitedTable, WriteDelimitedTable};
+constexpr FileFormat kParquet = {"parquet",    "Parquet",        ReadParquet,
+                                 WriteParquet, ReadParquetTable, WriteParquetTable};
+
+// By the option `format`, or else by the extension.
+const FileFormat* NamedFormat(const DataFile& file) {
+  const auto chosen =
+      Options(file).Choice("format", {"mtx", "csv", "tsv", "npy", "npz", "parquet"});
+  const std::string extension = chosen ? "." + *chosen : ContentExtension(file.name);
+  if (extension == ".tsv") return &kText;
+  for (const FileFormat* format : {&kMtx, &kNpy, &kNpz, &kText, &kParquet}) {
+    if (extension == Format(".{}", format->name)) return format;
+  }
+  return nullptr;
+}
+
+const FileFormat& DetectFormat(const DataFile& file) {
+  const FileFormat* named = NamedFormat(file);
+  const std::string start = OpenContent(file)->ReadString(16);
+  if (start.empty()) throw FileError(file, "the file is empty");
+  if (Options(file).HasAny({"format"})) return *named;
+  if (start.starts_with(kNpyMagic)) return kNpy;
+  if (start.starts_with("PK\x03\x04")) return kNpz;
+  if (start.starts_with("PAR1\x15")) return kParquet;
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kForeign = {{
+      {"\x89HDF", "HDF5"},
+      {"MATLAB ", "MATLAB"},
+      {"\3757zXZ", "xz"},
+      {"\xd0\xcf\x11\xe0", "Excel"},
+      {"ARROW1", "Arrow"},
+  }};
+  for (const auto& [magic, name] : kForeign) {
+    if (!start.starts_with(magic)) continue;
+    throw FileError(file, Format("{} files are not supported", name),
+                    "the formats are Matrix Market, delimited text, Parquet, .npy and .npz");
+  }
+  if (named == &kParquet && start.starts_with("PAR1")) return kParquet;
+  if (HasMatrixMarketBanner(OpenText(file).bytes->ReadString(1024))) return kMtx;
+  return named != nullptr ? *named : kText;
+}
+
+}  // namespace
+
+const FileFormat& FormatToRead(DataFiles files) {
+  const FileFormat& format = DetectFormat(files[0]);
+  for (const DataFile& file : files.subspan(1)) {
+    if (const FileFormat& own = DetectFormat(file); &own != &format) {
+      throw FileError(
+          file, Format("it is {}, but {} is {}", own.title, Printable(files[0].name), format.title),
+          "files that are read as one must have one format");
+    }
+  }
+  return format;
+}
+
+const FileFormat& FormatToWrite(const DataFile& file) {
+  if (const FileFormat* format = NamedFormat(file)) return *format;
+  throw FileError(file, "the name tells no format that can be written",
+                  "end it in .mtx, .csv, .tsv, .parquet, .npy or .npz, or choose one as in WITH "
+                  "(format = 'csv')");
+}
+
+}  // namespace cuboid::formats

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string_view>
+
+#include "formats/data_file.h"
+#include "formats/opened.h"
+
+namespace cuboid::formats {
+
+struct FileFormat {
+  std::string_view name;  // also its extension
+  std::string_view title;
+  OpenedMatrix (*read)(DataFiles);
+  void (*write)(MatrixSource&, const DataFile&);
+  // Null where a format holds only matrices.
+  OpenedTable (*read_table)(DataFiles) = nullptr;
+  void (*write_table)(TableSource&, const DataFile&) = nullptr;
+};
+
+// By the option `format`, or else by the content, or else by the name. The files must agree.
+const FileFormat& FormatToRead(DataFiles files);
+// By the option `format`, or else by the name.
+const FileFormat& FormatToWrite(const DataFile& file);
+
+}  // namespace cuboid::formats

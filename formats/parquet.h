@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/table.h"
+#include "formats/data_file.h"
+#include "formats/opened.h"
+
+namespace cuboid::formats {
+
+// Triplets are a sparse matrix. A column for each of its own, or one of lists, is a dense one.
+OpenedMatrix ReadParquet(DataFiles files);
+OpenedTable ReadParquetTable(DataFiles files);
+
+// The matrix reads back exactly.
+void WriteParquet(MatrixSource& matrix, const DataFile& file);
+void WriteParquetTable(TableSource& table, const DataFile& file);
+
+}  // namespace cuboid::formats

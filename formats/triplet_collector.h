@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/error.h"
+#include "formats/cell_sorter.h"
+#include "formats/data_file.h"
+#include "formats/id_table.h"
+#include "formats/opened.h"
+
+namespace cuboid::formats {
+
+// What the ids of one axis of triplets mean. By default they become labels, sorted.
+struct AxisRule {
+  std::optional<int64_t> base;    // they are positions, counted from this
+  std::optional<int64_t> length;  // of an axis of positions, if it is stated
+  std::optional<Labels> labels;   // they are among these, whose order is kept
+  bool strings = false;           // they are strings even if they look like integers
+};
+
+struct TripletRules {
+  std::array<AxisRule, 2> axes;
+  bool square = false;
+
+  // From the options `index_base`, `shape` and `square`.
+  static TripletRules Of(const DataFile& file);
+};
+
+// Some triplets of one file, as a thread has parsed them.
+class TripletBatch {
+ public:
+  void Clear();
+
+  // False if the id is not the position that `rule` asks for; `NoPosition` then says so.
+  bool AddId(int axis, const AxisRule& rule, std::string_view id, char decimal = '.') {
+    if (rule.base) return AddPosition(axis, rule, id, decimal);
+    ids_[axis].Add(id);
+    return true;
+  }
+  void AddValue(double value) { values_.push_back(value); }
+  // Stored as NaN, with a warning that names the first's line.
+  void AddMissingValue(int64_t line);
+
+ private:
+  friend class TripletCollector;
+
+  bool AddPosition(int axis, const AxisRule& rule, std::string_view id, char decimal);
+
+  std::array<IdList, 2> ids_;
+  std::array<std::vector<int64_t>, 2> positions_;
+  std::vector<double> values_;
+  int64_t first_missing_ = 0;
+};
+
+// `column` is spelled for a message.
+Error NoPosition(const DataFile& file, int64_t line, std::string_view column, const AxisRule& rule,
+                 std::string_view id);
+
+// Makes a sparse matrix of triplets, from any number of files.
+class TripletCollector {
+ public:
+  TripletCollector(const DataFile& whole, TripletRules rules);
+
+  const AxisRule& rule(int axis) const { return rules_.axes[axis]; }
+  void Add(const TripletBatch& batch, const DataFile& file);
+  OpenedMatrix Finish(ElementType type, std::string understood_as) &&;
+
+ private:
+  IdTable& IdsOf(int axis) { return ids_[rules_.square ? 0 : axis]; }
+  void Place(int axis, const TripletBatch& batch, const DataFile& file);
+
+  DataFile whole_;
+  TripletRules rules_;
+  Duplicates duplicates_;
+  std::array<IdTable, 2> ids_;
+  std::array<int64_t, 2> used_{};  // of an axis of positions
+  CellSorter sorter_;
+  std::vector<Cell> cells_;
+  bool warned_of_missing_ = false;
+};
+
+}  // namespace cuboid::formats

@@ -1,0 +1,144 @@
+#include "tests/fuzz/harness.h"
+
+#include <algorithm>
+#include <bit>
+#include <fstream>
+#include <set>
+#include <vector>
+
+#include "core/check.h"
+#include "core/error.h"
+#include "core/hash.h"
+#include "core/temporary_folder.h"
+#include "core/text.h"
+
+namespace cuboid::fuzz {
+namespace {
+
+const std::filesystem::path& Folder() {
+  static const TemporaryFolder kFolder;
+  return kFolder.path();
+}
+
+void CheckPrintable(const std::string& message) { CUBOID_CHECK(Printable(message) == message); }
+
+// The limits are so low that short inputs reach them, and need several passes to merge.
+FileRequest RequestFor(const FileOptions& options, int64_t chunk_bytes, int copies) {
+  return {.name = "input",
+          .options = options,
+          .scratch_folder = Folder(),
+          .fetch =
+              [=](const std::string&) {
+                return std::vector<LocalFile>(copies, {"input", InputPath()});
+              },
+          .notify = CheckPrintable,
+          .limits = {.line_bytes = 1 << 16,
+                     .line_fields = 500,
+                     .axis_labels = 200,
+                     .table_bytes = 1 << 16,
+                     .unpacked_bytes = 0,
+                     .chunk_bytes = chunk_bytes,
+                     .sorted_cells = 8,
+                     .merged_runs = 4}};
+}
+
+std::optional<uint64_t> Attempt(const auto& read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    CUBOID_CHECK(error.code() != ErrorCode::kInternal);
+    CheckPrintable(error.what());
+    CheckPrintable(error.hint());
+    return std::nullopt;
+  }
+}
+
+void CheckUtf8(std::string_view text) {
+  while (const size_t length = Utf8CharacterLength(text)) text.remove_prefix(length);
+  CUBOID_CHECK(text.empty());
+}
+
+uint64_t CheckLabels(const std::optional<Labels>& labels, int64_t length) {
+  if (!labels) return 0;
+  std::set<Label> distinct;
+  for (int64_t n = 0; n < labels->size(); ++n) distinct.insert((*labels)[n]);
+  CUBOID_CHECK(labels->size() == length && std::ssize(distinct) == length);
+  if (labels->are_strings()) std::ranges::for_each(labels->strings(), CheckUtf8);
+  return labels->Hash()[0];
+}
+
+uint64_t CheckCells(MatrixSource& matrix) {
+  const Region all = Region::Of(matrix.header().shape);
+  uint64_t digest = 0;
+  int64_t count = 0;
+  std::pair<int64_t, int64_t> previous(-1, -1);
+  matrix.ScanCells([&](std::span<const Cell> cells) {
+    for (const auto& [row, col, value] : cells) {
+      CUBOID_CHECK(all.rows.Contains(row) && all.cols.Contains(col));
+      CUBOID_CHECK(std::exchange(previous, {row, col}) < std::pair(row, col));
+      digest = Draw(Draw(digest, row) ^ std::bit_cast<uint64_t>(value), col);
+      ++count;
+    }
+  });
+  CUBOID_CHECK(count == matrix.header().stored_cells);
+  return digest;
+}
+
+uint64_t CheckValues(MatrixSource& matrix) {
+  const Shape shape = matrix.header().shape;
+  std::vector<double> values(shape.rows * shape.cols);
+  matrix.ReadRegion(Region::Of(shape), values);
+  uint64_t digest = 0;
+  for (const double value : values) digest = Draw(digest, std::bit_cast<uint64_t>(value));
+  return digest;
+}
+
+}  // namespace
+
+const std::filesystem::path& InputPath() {
+  static const std::filesystem::path kPath = Folder() / "input";
+  return kPath;
+}
+
+void PutInput(std::string_view bytes) { std::ofstream(InputPath(), std::ios::binary) << bytes; }
+
+std::optional<uint64_t> CheckMatrix(const FileOptions& options, int64_t chunk_bytes, int copies) {
+  const FileRequest request = RequestFor(options, chunk_bytes, copies);
+  return Attempt([&] {
+    const std::unique_ptr<MatrixSource> matrix = ReadMatrix(request);
+    const MatrixHeader& header = matrix->header();
+    return Draw(CheckLabels(header.row_labels, header.shape.rows), header.shape.rows) ^
+           Mix(Draw(CheckLabels(header.col_labels, header.shape.cols), header.shape.cols)) ^
+           (header.kind == Kind::kSparse ? CheckCells(*matrix) : CheckValues(*matrix));
+  });
+}
+
+std::optional<uint64_t> CheckTable(const FileOptions& options, int64_t chunk_bytes, int copies) {
+  return Attempt([&] {
+    const Table table = ReadTable(RequestFor(options, chunk_bytes, copies));
+    uint64_t digest = 0;
+    for (const Column& column : table.columns) CheckUtf8(column.name);
+    for (const Row& row : table.rows) {
+      CUBOID_CHECK(row.size() == table.columns.size());
+      for (size_t n = 0; n < row.size(); ++n) {
+        const Column::Type type = table.columns[n].type;
+        CUBOID_CHECK(!std::holds_alternative<double>(row[n]) || type == Column::Type::kNumber);
+        CUBOID_CHECK(!std::holds_alternative<int64_t>(row[n]) || type == Column::Type::kInteger);
+        if (const auto* text = std::get_if<std::string>(&row[n])) {
+          CUBOID_CHECK(type == Column::Type::kText);
+          CheckUtf8(*text);
+        }
+        digest = Draw(digest, std::hash<Datum>()(row[n]));
+      }
+    }
+    return digest;
+  });
+}
+
+bool IsDetectedByChunk(std::string_view text) {
+  return text.starts_with("BZh") || std::ranges::any_of(text, [](char c) {
+           return c == '\r' || c == '\0' || static_cast<uint8_t>(c) >= 0x80;
+         });
+}
+
+}  // namespace cuboid::fuzz
