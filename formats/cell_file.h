@@ -6,17 +6,25 @@
 #include <vector>
 
 #include "core/matrix_source.h"
+#include "formats/cell_order.h"
 #include "formats/file.h"
 
 namespace cuboid::formats {
 
-// Cells that lie side by side in a `CellFile`.
+// Cells that lie side by side in a `CellFile`, each in as few bytes as suit them all: 4, 8 or 16
+// for its place in the frame, and 4 or 8 for its value. Sorted ratings take 8 in all.
 struct Extent {
   int64_t offset_bytes = 0;
   int64_t cells = 0;
-  bool wide = false;  // whether a position needs over 32 bits: 24 bytes a cell, not 16
+  Frame frame;
+  bool floats = false;  // whether every value is exactly a float
 
-  constexpr int64_t OffsetOf(int64_t cell) const { return offset_bytes + cell * (wide ? 24 : 16); }
+  constexpr int64_t OffsetOf(int64_t cell) const {
+    return offset_bytes + cell * ((frame.bits <= 32   ? 4
+                                   : frame.bits <= 64 ? 8
+                                                      : 16) +
+                                  (floats ? 4 : 8));
+  }
 };
 
 // A sequence of cells in row-major order.
@@ -38,8 +46,8 @@ class CellFile {
   explicit CellFile(const DataFile& file) : scratch_(file, File::Mode::kScratch) {}
 
   Extent Append(std::span<const Cell> cells);
-  // Replaces all cells of `extent`. They must fit its width.
-  void Overwrite(const Extent& extent, std::span<const Cell> cells);
+  // The same, but in the place of `old` if they fit there.
+  Extent Replace(const Extent& old, std::span<const Cell> cells);
   // Makes `cells` those of `extent`.
   void Read(const Extent& extent, std::vector<Cell>& cells) const;
 

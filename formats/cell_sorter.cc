@@ -11,7 +11,7 @@
 namespace cuboid::formats {
 namespace {
 
-// Each holds two buffers of `sorted_cells`.
+// Each holds 64 bytes for every one of `sorted_cells`.
 constexpr int kMostSortingThreads = 4;
 
 class RunSource final : public MatrixSource {
@@ -29,7 +29,7 @@ class RunSource final : public MatrixSource {
   }
 
   void ScanCells(const std::function<void(std::span<const Cell>)>& consume) override {
-    constexpr int64_t kBatchCells = int64_t{1} << 16;
+    constexpr int64_t kBatchCells = int64_t{1} << 15;
     struct Batch {
       Extent extent;
       std::vector<Cell> cells;
@@ -55,7 +55,7 @@ class RunSource final : public MatrixSource {
 void CellSorter::Piece::Sort() {
   chunk.distinct = AreStrictlyAscending(cells);
   if (!chunk.distinct) {
-    SortCells(cells, spare);
+    sorter.Sort(cells);
     chunk.distinct = AreStrictlyAscending(cells);
   }
   chunk.first = KeyOf(cells.front());
@@ -115,7 +115,7 @@ void CellSorter::Renumber(std::span<const uint32_t> rows, std::span<const uint32
       if (!cols.empty()) cell.col = cols[cell.col];
     }
     piece.Sort();
-    scratch_->Overwrite(piece.chunk.extent, piece.cells);
+    piece.chunk.extent = scratch_->Replace(piece.chunk.extent, piece.cells);
   };
   Pipeline<Piece> pipeline(threads_, renumber,
                            [&](Piece& piece) { chunks_.push_back(piece.chunk); });

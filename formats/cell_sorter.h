@@ -54,7 +54,7 @@ class CellSorter {
   };
   struct Piece {
     std::vector<Cell> cells;
-    std::vector<Cell> spare;
+    RadixSorter sorter;
     Chunk chunk;
 
     void Sort();

@@ -56,7 +56,7 @@ class DelimitedFile {
   }
   std::string_view Label(const RecordReader& record, int64_t column) const {
     const std::string_view text = record.fields()[column].text;
-    if (!text.empty() && text.front() != '\'' && IsAscii(text)) return text;
+    if (!text.empty() && text.front() != '\'' && (record.ascii() || IsAscii(text))) return text;
     CheckLabel(text, record.line(), column);
     return UnescapeFormula(text);
   }

@@ -43,7 +43,7 @@ void IdList::Clear() {
 
 inline size_t IdTable::HomeOf(uint64_t key) const { return Mix(key) & (slots_.size() - 1); }
 
-inline uint32_t IdTable::NumberOf(uint64_t key, std::string_view long_id) {
+[[gnu::always_inline]] inline uint32_t IdTable::NumberOf(uint64_t key, std::string_view long_id) {
   size_t at = HomeOf(key);
   for (; slots_[at].key != 0; at = (at + 1) & (slots_.size() - 1)) {
     const Slot& slot = slots_[at];
@@ -59,6 +59,10 @@ std::span<const uint32_t> IdTable::Intern(const IdList& ids) {
   const char* long_text = ids.long_ids_.data();
   auto long_size = ids.long_sizes_.begin();
   for (size_t n = 0; n < keys.size(); ++n) {
+    if (n > 0 && keys[n] == keys[n - 1] && keys[n] < kHashed) {  // as rows are in a sorted file
+      numbers_[n] = numbers_[n - 1];
+      continue;
+    }
     if (n + kLookAhead < keys.size()) __builtin_prefetch(&slots_[HomeOf(keys[n + kLookAhead])]);
     const std::string_view long_id(long_text, keys[n] >= kHashed ? *long_size++ : 0);
     long_text += long_id.size();

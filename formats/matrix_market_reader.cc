@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <string>
 #include <utility>
@@ -38,8 +39,7 @@ struct Oddities {
 
 struct Batch {
   int64_t entries = 0;
-  std::vector<Cell> cells;     // of a coordinate file, mirrored ones included
-  std::vector<double> values;  // of an array
+  std::vector<Cell> cells;  // mirrored ones included; those of an array have only a value
   Oddities oddities;
 };
 
@@ -50,28 +50,26 @@ bool IsExactInteger(double value) {
 
 class EntryParser {
  public:
-  EntryParser(const DataFile& file, const Banner& banner) : file_(&file), banner_(&banner) {}
+  EntryParser(const DataFile& file, const Banner& banner) : file_(&file), banner_(banner) {}
 
   void Parse(const TextChunk& chunk, Batch& batch) const {
     batch.entries = 0;
     batch.cells.clear();
-    batch.values.clear();
     batch.oddities = {};
+    const bool mirrors = banner_.coordinate && banner_.symmetry != Symmetry::kGeneral;
     int64_t number = chunk.first_line();
     for (std::string_view rest = chunk.text(); !rest.empty(); ++number) {
-      Cell cell;
+      Cell& cell = batch.cells.emplace_back();
       if (!TakePlainEntry(rest, cell)) {
         const WordLine line(*file_, TakeLine(rest), number);
-        if (line.IsBlankOrComment()) continue;
+        if (line.IsBlankOrComment()) {
+          batch.cells.pop_back();
+          continue;
+        }
         cell = ParseEntry(line, batch.oddities);
       }
       ++batch.entries;
-      if (!banner_->coordinate) {
-        batch.values.push_back(cell.value);
-        continue;
-      }
-      batch.cells.push_back(cell);
-      if (banner_->symmetry != Symmetry::kGeneral) Mirror(cell, number, batch);
+      if (mirrors) Mirror(cell, number, batch);
     }
   }
 
@@ -92,17 +90,17 @@ class EntryParser {
       return index >= 1 && index <= length;
     };
     const auto take_blank = [&] { return IsSpace(*at++); };
-    if (banner_->vector) return false;
-    if (banner_->coordinate && !(take_index(banner_->shape.rows, cell.row) && take_blank() &&
-                                 take_index(banner_->shape.cols, cell.col))) {
+    if (banner_.vector) return false;
+    if (banner_.coordinate && !(take_index(banner_.shape.rows, cell.row) && take_blank() &&
+                                take_index(banner_.shape.cols, cell.col))) {
       return false;
     }
     cell.value = 1;
-    if (banner_->field != Field::kPattern) {
-      if (banner_->coordinate && !take_blank()) return false;
+    if (banner_.field != Field::kPattern) {
+      if (banner_.coordinate && !take_blank()) return false;
       const size_t length = ParseLeadingNumber({at, text.end()}, '.', cell.value);
       if (length == 0) return false;
-      if (banner_->field == Field::kInteger && !IsExactInteger(cell.value)) return false;
+      if (banner_.field == Field::kInteger && !IsExactInteger(cell.value)) return false;
       at += length;
     }
     if (*at == '\r') ++at;
@@ -113,11 +111,11 @@ class EntryParser {
 
   Cell ParseEntry(WordLine line, Oddities& oddities) const {
     Cell cell{.value = 1};
-    if (banner_->coordinate) {
-      cell.row = TakeIndex(line, "row", banner_->shape.rows);
-      if (!banner_->vector) cell.col = TakeIndex(line, "column", banner_->shape.cols);
+    if (banner_.coordinate) {
+      cell.row = TakeIndex(line, "row", banner_.shape.rows);
+      if (!banner_.vector) cell.col = TakeIndex(line, "column", banner_.shape.cols);
     }
-    if (banner_->field != Field::kPattern) cell.value = TakeValue(line, oddities);
+    if (banner_.field != Field::kPattern) cell.value = TakeValue(line, oddities);
     line.End();
     return cell;
   }
@@ -134,7 +132,7 @@ class EntryParser {
     const std::string_view word = line.Take("value");
     const std::optional<double> value = ParseNumber(word);
     if (!value) line.Fail(WhyNoNumber(word));
-    if (banner_->field == Field::kInteger && !IsExactInteger(*value)) {
+    if (banner_.field == Field::kInteger && !IsExactInteger(*value)) {
       const bool whole = std::isfinite(*value) && *value == std::trunc(*value);
       std::string& first = whole ? oddities.rounded : oddities.fraction;
       if (first.empty()) first = Format("{} on line {}", Excerpt(word), line.number());
@@ -142,8 +140,8 @@ class EntryParser {
     return *value;
   }
 
-  void Mirror(const Cell& cell, int64_t line, Batch& batch) const {
-    const bool skew = banner_->symmetry == Symmetry::kSkew;
+  void Mirror(Cell cell, int64_t line, Batch& batch) const {
+    const bool skew = banner_.symmetry == Symmetry::kSkew;
     if (cell.row != cell.col) {
       batch.cells.push_back({cell.col, cell.row, skew ? 0 - cell.value : cell.value});
       (cell.row > cell.col ? batch.oddities.below : batch.oddities.above) = true;
@@ -153,7 +151,7 @@ class EntryParser {
   }
 
   const DataFile* file_;
-  const Banner* banner_;
+  Banner banner_;
 };
 
 // The line of the entry that follows the chunk's first `count`.
@@ -216,7 +214,12 @@ OpenedMatrix ReadCoordinates(const DataFile& file, const Banner& banner) {
 OpenedMatrix ReadArray(const DataFile& file, const Banner& banner) {
   Options(file).AllowForMatrix({"encoding"}, "a Matrix Market array");
   ValueSpool values(file);
-  ReadEntries(file, banner, [&](const Batch& batch) { values.Add(batch.values); });
+  std::vector<double> some;
+  ReadEntries(file, banner, [&](const Batch& batch) {
+    some.resize(batch.cells.size());
+    std::ranges::transform(batch.cells, some.begin(), &Cell::value);
+    values.Add(some);
+  });
   const MatrixHeader header{.shape = banner.shape};
   return {banner.symmetry == Symmetry::kGeneral
               ? std::move(values).Finish(header, Order::kColumnMajor)

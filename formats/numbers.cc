@@ -47,7 +47,7 @@ std::optional<double> ParseNumber(std::string_view text, char decimal) {
   return std::nullopt;
 }
 
-size_t ParseLeadingNumber(std::string_view text, char decimal, double& number) {
+size_t ParseLeadingNumberOfAnyLength(std::string_view text, char decimal, double& number) {
   const fast_float::parse_options options(fast_float::chars_format::general, decimal);
   const auto [end, failure] =
       fast_float::from_chars_advanced(text.begin(), text.end(), number, options);

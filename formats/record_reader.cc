@@ -5,6 +5,7 @@
 
 #include "core/format.h"
 #include "formats/eight_bytes.h"
+#include "formats/encoding.h"
 #include "formats/messages.h"
 #include "formats/words.h"
 
@@ -14,6 +15,7 @@ RecordReader::RecordReader(const DataFile& file, Dialect dialect, const TextChun
     : file_(&file),
       dialect_(std::move(dialect)),
       any_blanks_(dialect_.delimiter == " "),
+      ascii_(IsAscii(lines.text())),
       record_(lines.text().begin()),
       next_(record_),
       end_(lines.text().end()),

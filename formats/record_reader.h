@@ -39,6 +39,8 @@ class RecordReader {
   // Where the record starts.
   int64_t line() const { return line_; }
   int64_t last_line() const { return next_line_ - 1; }
+  // Whether all the lines are ASCII, so that no field needs a check of its own.
+  bool ascii() const { return ascii_; }
   int64_t comments() const { return comments_; }
   // After the end: the lines from `line()` on, if a quote in them is still open.
   std::string_view unfinished() const { return {record_, end_}; }
@@ -58,6 +60,7 @@ class RecordReader {
   const DataFile* file_;
   Dialect dialect_;
   bool any_blanks_;
+  bool ascii_;
   const char* record_;
   const char* next_;
   const char* end_;

@@ -9,9 +9,10 @@
 namespace cuboid::formats {
 namespace {
 
-// All runs together have about this many cells in memory, which is also the largest slice.
-constexpr int64_t kWindowCells = int64_t{1} << 18;
-constexpr int64_t kFewestCellsPerRead = 256;
+// All runs together have about this many cells in memory, unless they are very many. A slice is no
+// larger, and so is sorted within the cache.
+constexpr int64_t kWindowCells = int64_t{1} << 16;
+constexpr int64_t kFewestCellsPerRead = 128;
 
 // The next few cells of a run.
 class Window {
@@ -63,10 +64,10 @@ void MergeRuns(const CellFile& file, std::span<const Run> runs, int threads,
                const std::function<void(std::span<const Cell>)>& consume) {
   struct Slice {
     std::vector<Cell> cells;
-    std::vector<Cell> spare;
+    RadixSorter sorter;
   };
   Pipeline<Slice> pipeline(
-      threads, [](Slice& slice) { SortCells(slice.cells, slice.spare); },
+      threads, [](Slice& slice) { slice.sorter.Sort(slice.cells); },
       [&](Slice& slice) {
         consume(slice.cells);
         slice.cells.clear();
@@ -81,7 +82,7 @@ void MergeRuns(const CellFile& file, std::span<const Run> runs, int threads,
     if (windows.empty()) break;
     std::vector<Cell>& slice = pipeline.vacant().cells;
     TakeSlice(windows, slice);
-    if (std::ssize(slice) >= kWindowCells / 8) pipeline.Start();
+    if (std::ssize(slice) >= kWindowCells / 2) pipeline.Start();
   }
   pipeline.Start();
   pipeline.Drain();

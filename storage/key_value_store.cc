@@ -25,7 +25,11 @@ rocksdb::Options StoreOptions() {
   options.min_blob_size = 4 << 10;
   options.enable_blob_garbage_collection = true;
   options.compression = rocksdb::kNoCompression;
-  options.write_buffer_size = 16 << 20;
+  // A flush spends most of its time on checksums, so two run at once.
+  options.write_buffer_size = 8 << 20;
+  options.max_write_buffer_number = 4;
+  options.max_background_flushes = 2;
+  options.max_background_compactions = 1;
   rocksdb::BlockBasedTableOptions tables;
   tables.block_cache = rocksdb::NewLRUCache(4 << 20);
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(tables));

@@ -1,6 +1,8 @@
+#include <cstdlib>
 #include <string>
 
 #include "core/format.h"
+#include "core/hash.h"
 #include "tests/unit/formats/file_fixture.h"
 
 namespace cuboid {
@@ -89,6 +91,20 @@ TEST_F(MatrixMarket, IndicesOfEveryLengthAreRead) {
     EXPECT_THAT(Refusal(General(Format("{0} {0} 1\n1 {1} 1\n", index, index + 1))),
                 HasSubstr("line 3: the column must be"));
   }
+}
+
+TEST_F(MatrixMarket, ShortNumbersAreRoundedAsTheCLibraryDoes) {
+  std::string body;
+  std::vector<double> expected;
+  for (uint64_t n = 0; n < 20'000; ++n) {
+    std::string number = std::to_string(Draw(1, n)).substr(1, 1 + Draw(2, n) % 9);
+    if (n % 4 != 0) number.insert(Draw(3, n) % (number.size() + 1), ".");
+    if (n % 7 == 0) number += "E-1";
+    body += number + "\n";
+    expected.push_back(std::strtod(number.c_str(), nullptr));
+  }
+  EXPECT_EQ(Read(Mtx("matrix array real general\n20000 1\n" + body)).values, expected);
+  EXPECT_EQ(Read(body).values, expected);
 }
 
 TEST_F(MatrixMarket, TheFirstFaultIsNamedWhicheverThreadMeetsIt) {
