@@ -13,7 +13,9 @@ COPY . .
 RUN ./dev build
 # The program finds its libraries by the environment's path, so they keep that path.
 RUN mkdir /image \
- && ldd build/release/bin/cuboid | grep -o '/opt/cuboid/[^ ]*' | xargs cp -L --parents -t /image \
+ && ldd build/release/bin/cuboid build/release/lib/libcuboid_arrow.so \
+  | grep -o '/opt/cuboid/[^ ]*' | sort -u | xargs cp -L --parents -t /image \
+ && install -D build/release/lib/libcuboid_arrow.so /image/usr/local/lib/libcuboid_arrow.so \
  && install -D build/release/bin/cuboid /image/usr/local/bin/cuboid
 
 FROM debian:12-slim

@@ -3,6 +3,7 @@
 #include <glob.h>
 
 #include <algorithm>
+#include <cstring>
 #include <filesystem>
 #include <memory>
 #include <span>
@@ -84,7 +85,9 @@ std::vector<std::string> ListFiles(const std::string& path) try {
       Add(name, files);
     }
   }
-  std::ranges::sort(files);
+  std::ranges::sort(files, [](const std::string& a, const std::string& b) {
+    return strverscmp(a.c_str(), b.c_str()) < 0;
+  });
   return files;
 } catch (const fs::filesystem_error& error) {
   throw std::system_error(error.code());

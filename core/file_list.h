@@ -11,7 +11,8 @@ namespace cuboid {
 enum class TenXPart : uint8_t { kNone, kMatrix, kFeatures, kBarcodes };
 TenXPart TenXPartOf(std::string_view name);
 
-// The files that a path stands for, sorted and named as the user would name them:
+// The files that a path stands for, named as the user would name them and sorted, part2 before
+// part10:
 //   - a file, a pipe or a device is itself;
 //   - a folder is the data set in it: a 10x matrix with its labels, or else the files called
 //     *.parquet or part-* at any depth. Names that start with . or _ are passed over;

@@ -23,6 +23,12 @@ void DelimitedFile::SetHeader(bool header) {
   names_ = header ? FirstAsNames() : ColumnNames(*file_, width());
 }
 
+std::optional<bool> DelimitedFile::EndsInTotal(const RecordReader& records) {
+  if (records.fields().empty() || !records.unfinished().empty()) return std::nullopt;
+  const std::string name = Lowercase(records.fields().front().text);
+  return name == "total" || name == "totals" || name == "total:" || name == "grand total";
+}
+
 void DelimitedFile::CheckOddWidth(const RecordReader& record) const {
   if (record.malformed()) throw MalformedRecord(record, *file_);
   const int64_t count = std::ssize(record.fields());
@@ -75,6 +81,7 @@ void DelimitedFile::CheckLabel(std::string_view label, int64_t line, int64_t col
 
 void DelimitedFile::WarnOfGuesses() const {
   if (guessed_encoding_) WarnOfWindows1252(*file_);
+  if (ends_in_total_) Warn(*file_, "the last line looks like a total, but is read like any other");
   if (survey_.titles > 0 && !names_.named()) {
     Warn(*file_,
          Format("the text above line {} is taken for a title, and left out", survey_.first_line));

@@ -67,6 +67,8 @@ class DelimitedFile {
   void WarnOfGuesses() const;
 
  private:
+  // Of records that have all been read; nothing if there were none.
+  static std::optional<bool> EndsInTotal(const RecordReader& records);
   void CheckOddWidth(const RecordReader& record) const;
   std::optional<double> OddValue(const RecordReader& record, int64_t column) const;
 
@@ -75,6 +77,7 @@ class DelimitedFile {
   ColumnNames names_;
   int64_t comments_ = 0;
   bool guessed_encoding_ = false;
+  bool ends_in_total_ = false;
 };
 
 // A chunk may start inside a quoted field, which only the chunks before it can tell. So each is
@@ -88,6 +91,7 @@ void DelimitedFile::Scan(const std::function<void(RecordReader&, Batch&)>& parse
     int64_t comments = 0;
     std::string unfinished;
     int64_t unfinished_line = 0;
+    std::optional<bool> ends_in_total;
   };
   const auto attempt = [&](const TextChunk& chunk, Attempt& result) {
     RecordReader records(*file_, survey_.dialect, chunk);
@@ -97,6 +101,7 @@ void DelimitedFile::Scan(const std::function<void(RecordReader&, Batch&)>& parse
       result.comments = records.comments();
       result.unfinished = records.unfinished();
       result.unfinished_line = records.line();
+      result.ends_in_total = EndsInTotal(records);
     } catch (const Error&) {
       result.failure = std::current_exception();
     }
@@ -117,6 +122,7 @@ void DelimitedFile::Scan(const std::function<void(RecordReader&, Batch&)>& parse
     open = std::move(result.unfinished);
     open_line = result.unfinished_line;
     comments_ += result.comments;
+    ends_in_total_ = result.ends_in_total.value_or(ends_in_total_);
     commit(result.batch);
   });
   if (!open.empty()) throw OpenQuote(*file_, open_line);

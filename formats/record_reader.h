@@ -30,7 +30,7 @@ class RecordReader {
   // False at the end, or at a record that is `unfinished`.
   bool Next();
 
-  // They last until the next call.
+  // They last until the next record is read.
   std::span<const Field> fields() const { return {fields_.data(), count_}; }
   bool blank() const;
   bool starts_like_comment() const { return *record_ == '#' || *record_ == '%'; }

@@ -88,19 +88,17 @@ size_t CountTitles(std::span<const Outline> records, int64_t width, const DataFi
                     width)) {
     ++count;
   }
+  if (count == 0) return 0;
   const std::span<const Outline> titles = records.first(count);
   const Outline& next = records[count];
   const auto all = [&](auto test) { return std::ranges::all_of(titles, test); };
+  const bool bare = all([](const Outline& one) { return one.width == 1; });
   const bool lone = all([](const Outline& one) { return one.filled == 1; });
-  const bool header_follows =
-      options.Flag("header") != false && next.all_names &&
-      (lone || std::ranges::any_of(records.subspan(count + 1), &Outline::has_number)) &&
-      (!next.has_number || all([&](const Outline& one) { return one.width != width; }));
-  if (count == 0) return 0;
-  if (!options.HasAny({"skip"}) &&
-      (header_follows || all([](const Outline& one) { return one.width == 1; }))) {
-    return count;
-  }
+  const bool unpadded = all([&](const Outline& one) { return one.width != width; });
+  const bool numbers_below = count + 1 < records.size() && records[count + 1].has_number;
+  const bool header_follows = options.Flag("header") != false && next.all_names &&
+                              (lone || numbers_below) && (unpadded || !next.has_number);
+  if (!options.HasAny({"skip"}) && (bare || header_follows)) return count;
   if (lone && width >= 3 && titles.front().width == width && options.Flag("header") != false) {
     throw LineError(file, titles.front().line, "this line could be a title, or a row of blanks",
                     SkipHint(next.line) + "; if it is a row, WITH (header = false)");

@@ -1,4 +1,4 @@
-"""Packs the program with all that it loads, but for libc and CUDA, to run from any folder."""
+"""Packs the program, its plug-ins and all that they load but libc and CUDA, to run anywhere."""
 
 import argparse
 import os
@@ -39,7 +39,7 @@ def libraries_of(program: Path, environment: Path) -> list[Path]:
 def gather(build: Path, folder: Path) -> None:
     environment = Path(os.environ["CUBOID_ENV"])
     plugins = list(build.glob("lib/libcuboid_*.so"))
-    if not plugins:
+    if build / "lib/libcuboid_cuda.so" not in plugins:
         print("warning: there is no CUDA plug-in, as no toolkit was found", file=sys.stderr)
     (folder / "bin").mkdir(parents=True)
     (folder / "lib").mkdir()

@@ -250,6 +250,13 @@ TEST_F(Grid, ATitleIsPassedOverOnlyWhereItCannotBeARow) {
   EXPECT_EQ(Read("a,,\nb,1.5,2\n", {{"header", 0.0}}).head.row_labels, Labels(Strings{"a", "b"}));
 }
 
+TEST_F(Grid, ALastLineOfTotalsIsWarnedOf) {
+  EXPECT_THAT(Read("city,x\nOslo,1.5\nTotal,1.5\n\n").values, ElementsAre(1.5, 1.5));
+  EXPECT_THAT(notes(), HasSubstr("warning: m.dat: the last line looks like a total"));
+  Read("word,x\ntotal,1.5\nzebra,1.5\n");
+  EXPECT_THAT(notes(), Not(HasSubstr("warning")));
+}
+
 TEST_F(Grid, ACommaThatMayMarkThousandsIsNotGuessed) {
   const std::string text = "1,234;5;6;7;8\n";
   EXPECT_THAT(Refusal(text), HasSubstr("decimal = ','"));

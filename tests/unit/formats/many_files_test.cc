@@ -61,6 +61,9 @@ TEST_F(ManyFiles, ArraysAreStacked) {
   Save(Dense({1, 2}, {1, 2}), "p0.npy");
   Save(Dense({2, 2}, {3, 4, 5, 6}), "p1.npy");
   EXPECT_THAT(Load("p*.npy").values, ElementsAre(1, 2, 3, 4, 5, 6));
+  Save(Dense({1, 2}, {9, 9}), "p10.npy");
+  Save(Dense({1, 2}, {7, 8}), "p2.npy");
+  EXPECT_THAT(Load("p*.npy").values, ElementsAre(1, 2, 3, 4, 5, 6, 7, 8, 9, 9));
   Save(Dense({1, 1}, {7}), "p2.npy");
   EXPECT_THAT(LoadRefusal("p*.npy"), HasSubstr("p2.npy: it is 1×1 dense, and p0.npy is 1×2"));
 }
