@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import dense, gnmf, imports, memory, methods
+from bench import dense, gnmf, imports, masked, memory, methods, pagerank, pca
 from bench.measure import CACHE, CORES
 
 CASES = {
@@ -16,8 +16,11 @@ CASES = {
     "gnmf": gnmf.run,
     "import": imports.run,
     "import10": imports.run_scaled,
+    "masked": masked.run,
     "memory": memory.run,
     "methods": methods.run,
+    "pagerank": pagerank.run,
+    "pca": pca.run,
 }
 
 

@@ -15,6 +15,10 @@ inline constexpr ElementType kElementTypeOf =
     std::is_same_v<std::remove_const_t<T>, float> ? ElementType::kFloat32 : ElementType::kFloat64;
 
 constexpr int64_t SizeOf(ElementType type) { return type == ElementType::kFloat32 ? 4 : 8; }
+// The distance from 1 to the next number.
+constexpr double EpsilonOf(ElementType type) {
+  return type == ElementType::kFloat32 ? 0x1p-23 : 0x1p-52;
+}
 constexpr std::string_view NameOf(ElementType type) {
   return type == ElementType::kFloat32 ? "float32" : "float64";
 }

@@ -22,6 +22,7 @@ enum class ErrorCode : uint8_t {
   kUnavailable = 8,  // a worker or the server cannot be reached
   kCancelled = 9,
   kConflict = 10,  // another connection changed the same matrix first
+  kRaised = 11,    // by RAISE EXCEPTION
 };
 
 // What ends a statement. `what()` names the cause: lower case, no final full stop.

@@ -13,6 +13,7 @@
 #include "core/object.h"
 #include "core/ranking.h"
 #include "core/reduction.h"
+#include "core/routine.h"
 
 // The task graph as plain data: all that a worker is told.
 //
@@ -81,8 +82,12 @@ struct TopStep {
   Ranking ranking;
   ElementType type = ElementType::kFloat64;
 };
+// Its operands are the inputs of the program, in order.
+struct RoutineStep {
+  Routine routine;
+};
 using Step = std::variant<ReadStep, MultiplyStep, AddUpStep, FinishStep, GenerateStep, ConvertStep,
-                          MapStep, KeepStep, SampleStep, ObserveStep, TopStep>;
+                          MapStep, KeepStep, SampleStep, ObserveStep, TopStep, RoutineStep>;
 
 inline constexpr int32_t kNoInput = -1;
 

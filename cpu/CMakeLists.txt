@@ -2,9 +2,10 @@ find_package(hwy CONFIG REQUIRED)
 find_library(OPENBLAS_LIBRARY openblas REQUIRED)
 
 cuboid_library(cpu
-  SOURCES assemble.cc cell_interpreter.cc cell_reader.cc dense_product.cc generate.cc map.cc
-          paint.cc panel_kernels.cc panels.cc product.cc reduce.cc sampled_product.cc sparse_dense_product.cc
-          sparse_product.cc speed.cc strassen_product.cc strip_kernels.cc top.cc
+  SOURCES assemble.cc cell_interpreter.cc cell_reader.cc dense_product.cc generate.cc lapack.cc map.cc
+          paint.cc panel_kernels.cc panels.cc product.cc reduce.cc routine.cc row_systems.cc
+          sampled_product.cc sparse_dense_product.cc sparse_product.cc speed.cc strassen_product.cc
+          strip_kernels.cc top.cc
   PUBLIC cuboid_core
   PRIVATE hwy::hwy ${OPENBLAS_LIBRARY}
   # Loops are vectorised, but no result changes: nothing is reordered, and nothing is fused unless

@@ -3,12 +3,12 @@
 #include <cblas.h>
 
 #include <algorithm>
-#include <mutex>
 #include <set>
 #include <tuple>
 #include <vector>
 
 #include "cpu/assemble.h"
+#include "cpu/blas_threads.h"
 
 namespace cuboid {
 namespace {
@@ -182,23 +182,17 @@ void AddTerms(const std::vector<Term<T>>& terms, const Block& sum, MemoryPool& p
   for (const Term<T>& term : terms) AddTerm<T>(term, 1, sum.mutable_dense<T>().Window(term.target));
 }
 
-// The caller's threads are all the parallelism there is room for.
-void UseOneThread() {
-  static std::once_flag once;
-  std::call_once(once, openblas_set_num_threads, 1);
-}
-
 }  // namespace
 
 Block MultiplyDense(const Mosaic& left, const Mosaic& right, ElementType type, MemoryPool& pool) {
-  UseOneThread();
+  UseOneBlasThread();
   return WithElement(type, [&]<typename T>() {
     return MultiplyTerms(TermsOf<T>(left, right), {left.shape.rows, right.shape.cols}, pool);
   });
 }
 
 void AddDenseProduct(const Mosaic& left, const Mosaic& right, const Block& sum, MemoryPool& pool) {
-  UseOneThread();
+  UseOneBlasThread();
   WithElement(sum.type(), [&]<typename T>() { AddTerms(TermsOf<T>(left, right), sum, pool); });
 }
 

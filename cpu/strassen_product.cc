@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <functional>
-#include <mutex>
 #include <type_traits>
 
 #include "core/strassen.h"
 #include "cpu/assemble.h"
+#include "cpu/blas_threads.h"
 
 namespace cuboid {
 namespace {
@@ -64,8 +64,7 @@ Block MultiplyStrassen(const Mosaic& left, const Mosaic& right, ElementType type
   CUBOID_CHECK(left.shape.cols == right.shape.rows);
   const Shape shape{left.shape.rows, right.shape.cols};
   if (left.shape.empty() || right.shape.empty()) return Block::Zeros(shape, type, pool);
-  static std::once_flag single_threaded;
-  std::call_once(single_threaded, openblas_set_num_threads, 1);
+  UseOneBlasThread();
   return WithElement(type, [&]<typename T>() {
     using Matrix = BlasBackend<T>::Matrix;
     BlasBackend<T> blas{pool};

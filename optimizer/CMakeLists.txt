@@ -1,7 +1,8 @@
 cuboid_library(optimizer
   SOURCES algebra.cc algebra_cells.cc binder.cc cell_fusion.cc census.cc cuts.cc functions.cc
           functions_cell.cc functions_label.cc functions_make.cc functions_reduce.cc
-          functions_select.cc functions_shape.cc gpu_effort.cc itinerary.cc label_rules.cc layout.cc
+          functions_select.cc functions_shape.cc functions_solve.cc gpu_effort.cc itinerary.cc
+          label_rules.cc layout.cc
           masked_product.cc multiply_method.cc node.cc one_pass.cc placement.cc planner.cc
           planning.cc product_draft.cc room.cc selection.cc simulator.cc stage_builder.cc
           stage_layout.cc stage_tasks.cc stage_tiles.cc subscript.cc term.cc tile_effort.cc view.cc
@@ -13,4 +14,5 @@ cuboid_library(optimizer
           rewrites/reduced_products.cc rewrites/rewrite.cc rewrites/slice_push_down.cc
           rewrites/sparse_sizes.cc rewrites/squared_loss.cc rewrites/symmetric_product.cc
           rewrites/takes.cc rewrites/transpose_push_down.cc
+          solvers/banded_call.cc solvers/blocked_cholesky.cc solvers/orthogonal.cc solvers/solve.cc
   PUBLIC cuboid_core cuboid_parser)

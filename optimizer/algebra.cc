@@ -188,6 +188,20 @@ NodePtr MakeReduce(const NodePtr& operand, Reduction reduction, const NodePtr& m
       {.op = op::Reduce{reduction}, .operands = {input}, .type = type, .is_number = is_number});
 }
 
+NodePtr MakeOnDiagonal(const NodePtr& operand, int64_t n, const LabelSetPtr& labels,
+                       Environment& environment) {
+  const Generator eye{
+      .formula = Generator::Formula::kEye, .shape = {n, n}, .type = operand->type.element};
+  return MakeCell(CellOp::kMultiply, {MakeGenerated(eye, labels, labels), operand}, environment);
+}
+
+NodePtr MakeDiagonalOf(const NodePtr& matrix, Environment& environment, Lanes lanes) {
+  const int64_t n = std::min(matrix->shape().rows, matrix->shape().cols);
+  const NodePtr square = MakeSlice(matrix, Region::Of({n, n}), environment);
+  return MakeReduce(MakeOnDiagonal(square, n, nullptr, environment), {ReduceOp::kSum, lanes},
+                    nullptr, environment);
+}
+
 NodePtr RebuildReduce(ReduceOp op, const NodePtr& operand, Lanes lanes, ElementType element) {
   const Shape shape = operand->shape();
   return Seal(

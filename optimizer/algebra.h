@@ -37,6 +37,13 @@ NodePtr MakeReduce(const NodePtr& operand, Reduction reduction, const NodePtr& m
 NodePtr MakeScan(const NodePtr& operand, Lanes lanes, const NodePtr& mask,
                  Environment& environment);
 
+// `operand` on the diagonal of an n×n matrix, and nothing elsewhere: a product with the identity,
+// whose absent cells stay absent.
+NodePtr MakeOnDiagonal(const NodePtr& operand, int64_t n, const LabelSetPtr& labels,
+                       Environment& environment);
+// The main diagonal as a column, or with `Lanes::kWhole` its sum.
+NodePtr MakeDiagonalOf(const NodePtr& matrix, Environment& environment, Lanes lanes = Lanes::kRows);
+
 // For rewrites, whose operands are known to fit. These pay no heed to labels.
 NodePtr RegroupProduct(const NodePtr& left, const NodePtr& right, ElementType element);
 NodePtr RebuildCell(CellOp op, std::vector<NodePtr> operands);

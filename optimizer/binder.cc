@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include <cctype>
 #include "core/error.h"
 #include "core/format.h"
 #include "core/overloaded.h"
@@ -16,7 +17,7 @@
 namespace cuboid {
 namespace {
 
-using Bound = decltype(Term::value);
+using Bound = Term::Value;
 
 Bound FromValue(const Value& value, const std::string& name) {
   return std::visit(Overloaded{
@@ -36,12 +37,13 @@ bool TestsForNull(const syntax::Expression& condition) {
 
 // `sum(A, axis = 0)` is how NumPy names an argument. Here it would be a comparison, and a silent
 // wrong answer if there is a variable of that name.
-void RefuseKeywordByEquals(const syntax::Expression& argument, const Function& function) {
+void RefuseKeywordByEquals(const syntax::Expression& argument, const Signature& function) {
   const auto* form = std::get_if<syntax::Operator>(&argument.form);
   if (form == nullptr || form->op != CellOp::kEqual) return;
   const auto* name = std::get_if<syntax::Name>(&form->operands[0]->form);
   const bool parenthesized = argument.begin != form->operands[0]->begin;
-  if (name == nullptr || parenthesized || name->text == "A" ||
+  if (name == nullptr || parenthesized ||
+      (name->text.size() == 1 && std::isupper(name->text[0]) != 0) ||
       std::ranges::find(function.parameters, name->text) == function.parameters.end()) {
     return;
   }
@@ -71,6 +73,17 @@ std::optional<int64_t> WrittenInteger(const syntax::Expression& expression) {
 Error UnknownName(const std::string& name, Environment& environment) {
   return {ErrorCode::kName, "there is no matrix or variable named " + name,
           SuggestSpelling(name, environment.Names())};
+}
+
+Error UnknownCallee(const std::string& name, std::string_view noun, Environment& environment) {
+  std::vector<std::string> names = environment.ProcedureNames();
+  for (const Function& function : AllFunctions()) names.push_back(function.name);
+  std::string hint = SuggestSpelling(name, names);
+  if (hint.empty()) hint = "SHOW FUNCTIONS and SHOW PROCEDURES list them";
+  if (Lowercase(name) == "count" || Lowercase(name) == "avg")
+    hint = "it is an aggregate, for a SELECT with FROM";
+  if (FindFunction(name) != nullptr) hint = Format("it is a function: LET x = {}(...)", name);
+  return {ErrorCode::kName, Format("there is no {} named {}", noun, name), hint};
 }
 
 Term Binder::Bind(const syntax::Expression& expression) {
@@ -232,15 +245,23 @@ Bound Binder::BindForm(const syntax::Cast& cast) {
       .At(cast.type.position);
 }
 
-Bound Binder::BindForm(const syntax::Call& call) {
+Arguments Binder::BindArguments(const syntax::Call& call, const Signature& signature) {
   if (call.star) throw Error(ErrorCode::kSyntax, "only count takes a *, in a SELECT with FROM");
-  const Function& function = FindFunction(call.function);
-  Arguments arguments(function, environment_);
+  Arguments arguments(signature, environment_);
   for (const auto& [name, value] : call.arguments) {
-    if (!name) RefuseKeywordByEquals(*value, function);
+    if (!name) RefuseKeywordByEquals(*value, signature);
     arguments.Add(name, Bind(*value));
   }
-  return function.bind(arguments);
+  return arguments;
+}
+
+// Procedures come first, so that a function of a later release cannot take the place of a user's.
+Bound Binder::BindForm(const syntax::Call& call) {
+  if (const std::optional<Value> result = environment_.CallProcedure(call, *this))
+    return FromValue(*result, call.function + "(…)");
+  const Function* function = FindFunction(call.function);
+  if (function == nullptr) throw UnknownCallee(call.function, "function", environment_);
+  return function->bind(BindArguments(call, *function));
 }
 
 Bound Binder::BindForm(const syntax::Subscript& subscript) {

@@ -8,12 +8,15 @@
 #include <span>
 #include "core/error.h"
 #include "optimizer/environment.h"
+#include "optimizer/functions.h"
 #include "optimizer/term.h"
 #include "parser/syntax.h"
 
 namespace cuboid {
 
 Error UnknownName(const std::string& name, Environment& environment);
+// `noun` is what the call would need: a function or a procedure.
+Error UnknownCallee(const std::string& name, std::string_view noun, Environment& environment);
 
 // Integer labels have 64 bits, and a number only 53, so a literal one is taken from the text.
 std::optional<int64_t> WrittenInteger(const syntax::Expression& expression);
@@ -24,6 +27,7 @@ class Binder {
   explicit Binder(Environment& environment) : environment_(environment) {}
 
   Term Bind(const syntax::Expression& expression);
+  Arguments BindArguments(const syntax::Call& call, const Signature& signature);
 
   // Lets names stand for expressions, which are computed only as part of those that use them.
   void Define(std::span<const syntax::Select::Binding> bindings);
@@ -34,7 +38,7 @@ class Binder {
   void Reserve(const std::string& column) { columns_.insert(column); }
 
  private:
-  using Bound = decltype(Term::value);
+  using Bound = Term::Value;
 
   Bound BindForm(const syntax::Number& number);
   Bound BindForm(const syntax::String& string);

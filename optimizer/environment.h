@@ -10,11 +10,15 @@
 #include "core/matrix.h"
 #include "core/matrix_source.h"
 #include "optimizer/node.h"
+#include "optimizer/planning.h"
+#include "parser/syntax.h"
 
 namespace cuboid {
 
 // What a variable or a parameter holds. `std::monostate` is NULL.
 using Value = std::variant<std::monostate, double, std::string, MatrixPtr>;
+
+class Binder;
 
 // The binder's window on the world; the optimizer itself does no I/O.
 class Environment {
@@ -33,6 +37,17 @@ class Environment {
 
   virtual std::shared_ptr<const Labels> FetchLabels(const LabelSet& labels) = 0;
   virtual LabelSetPtr StoreLabels(const Labels& labels) = 0;
+
+  // Computes a step of a long algorithm now, and gives a leaf that stands for it.
+  virtual NodePtr Settle(const NodePtr& expression) = 0;
+  // The statement is only to be planned: `Settle` does nothing, and no procedure may run.
+  virtual bool only_plans() const = 0;
+  virtual PlanContext Resources() = 0;
+
+  // In lower case.
+  virtual std::vector<std::string> ProcedureNames() = 0;
+  // Runs a procedure that has one result. Empty if there is none of that name.
+  virtual std::optional<Value> CallProcedure(const syntax::Call& call, Binder& binder) = 0;
 
   // For a random matrix without a seed.
   virtual uint64_t FreshSeed() = 0;

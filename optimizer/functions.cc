@@ -8,19 +8,19 @@
 
 namespace cuboid {
 
-std::string Function::Signature() const {
+std::string Signature::Spelled() const {
   std::string signature;
   for (const std::string& parameter : parameters) {
     signature += (signature.empty() ? "" : ", ") + parameter;
   }
-  return parameters.empty() ? "A, ..." : signature;
+  return variadic ? "A, ..." : signature;
 }
 
 const std::vector<Function>& AllFunctions() {
   static const std::vector<Function> functions = [] {
     std::vector<Function> all;
     for (const auto& group : {ShapeFunctions(), MakeFunctions(), CellFunctions(), ReduceFunctions(),
-                              SelectFunctions(), LabelFunctions()}) {
+                              SelectFunctions(), LabelFunctions(), SolveFunctions()}) {
       all.insert(all.end(), group.begin(), group.end());
     }
     std::ranges::sort(all, {}, &Function::name);
@@ -29,24 +29,24 @@ const std::vector<Function>& AllFunctions() {
   return functions;
 }
 
-const Function& FindFunction(std::string_view name) {
+const Function* FindFunction(std::string_view name) {
   const auto found = std::ranges::find(AllFunctions(), Lowercase(name), &Function::name);
-  if (found != AllFunctions().end()) return *found;
-  std::vector<std::string> names;
-  for (const Function& function : AllFunctions()) names.push_back(function.name);
-  const std::string suggestion = SuggestSpelling(name, names);
-  throw Error(ErrorCode::kName, Format("there is no function named {}", name),
-              suggestion.empty() ? "SHOW FUNCTIONS lists them" : suggestion);
+  return found != AllFunctions().end() ? &*found : nullptr;
+}
+
+const Decomposition* FindDecomposition(std::string_view name) {
+  const auto found = std::ranges::find(AllDecompositions(), Lowercase(name), &Decomposition::name);
+  return found != AllDecompositions().end() ? &*found : nullptr;
 }
 
 void Arguments::Add(const std::optional<syntax::Identifier>& name, Term term) {
   const auto refuse = [&](const std::string& message) {
     return Error(ErrorCode::kArgument, message,
-                 Format("it is {}({})", function_.name, function_.Signature()))
+                 Format("it is {}({})", function_.name, function_.Spelled()))
         .At(name ? name->position : term.position);
   };
   const auto& parameters = function_.parameters;
-  if (!name && parameters.empty()) {
+  if (!name && function_.variadic) {
     operands_.push_back(std::move(term));
     return;
   }
@@ -54,7 +54,9 @@ void Arguments::Add(const std::optional<syntax::Identifier>& name, Term term) {
   auto parameter = parameters.begin() + std::ssize(named_);
   if (name) {
     seen_name_ = true;
-    parameter = std::ranges::find(parameters, Lowercase(name->text), Lowercase);
+    parameter = std::ranges::find(parameters, name->text);
+    if (parameter == parameters.end())
+      parameter = std::ranges::find(parameters, Lowercase(name->text), Lowercase);
   }
   if (parameter == parameters.end()) {
     throw refuse(name ? Format("{} has no argument named {}", function_.name, name->text)
@@ -74,7 +76,7 @@ const Term& Arguments::operator[](const std::string& parameter) const {
   const auto found = named_.find(parameter);
   if (found != named_.end()) return found->second;
   throw Error(ErrorCode::kArgument, Role(parameter) + " is missing",
-              Format("it is {}({})", function_.name, function_.Signature()));
+              Format("it is {}({})", function_.name, function_.Spelled()));
 }
 
 const NodePtr& Arguments::Numeric(const std::string& parameter) const {

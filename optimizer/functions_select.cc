@@ -83,6 +83,28 @@ NodePtr Keep(const Arguments& arguments) {
   return TakeAlongBoth(operand, arguments, MaskedPositions);
 }
 
+Term::Value FirstCell(const Arguments& arguments) {
+  Environment& environment = arguments.environment();
+  const NodePtr& mask = arguments.Numeric("M");
+  const NodePtr marks =
+      RebuildCell(CellOp::kNotEqual, {WithoutLabels(mask), MakeConstant(0, /*literal=*/true)});
+  std::optional<Cell> first;
+  WalkCells(*environment.Download(MakeTop(MakeConvert(marks, Kind::kSparse, marks->type.element),
+                                          {1}, nullptr, environment)),
+            [&](const Cell& cell) { first = first.value_or(cell); });
+  if (!first) return {};
+  const auto name = [&](bool rows, int64_t at) {
+    const Axis axis{mask.get(), rows};
+    return Format(
+        "{} {}", axis.noun(),
+        Spelled(axis.labels() ? (*environment.FetchLabels(*axis.labels()))[at] : Label(at)));
+  };
+  const auto [rows, cols] = mask->shape();
+  if (rows > 1 && cols == 1) return name(true, first->row);
+  if (cols > 1 && rows == 1) return name(false, first->col);
+  return name(true, first->row) + ", " + name(false, first->col);
+}
+
 NodePtr Take(const Arguments& arguments) {
   return TakeAlongBoth(arguments.Numeric("A"), arguments, ListedPositions);
 }
@@ -91,9 +113,8 @@ NodePtr Take(const Arguments& arguments) {
 
 std::vector<Function> SelectFunctions() {
   return {
-      {"observed", {"A"}, Observed},
-      {"topk", {"A", "k", "exclude"}, TopK},
-      {"keep", {"A", "rows", "cols", "cells"}, Keep},
+      {"observed", {"A"}, Observed},         {"first_cell", {"M"}, FirstCell},
+      {"topk", {"A", "k", "exclude"}, TopK}, {"keep", {"A", "rows", "cols", "cells"}, Keep},
       {"take", {"A", "rows", "cols"}, Take},
   };
 }

@@ -6,29 +6,14 @@
 namespace cuboid {
 namespace {
 
-// `operand` on the diagonal of an n×n matrix, and nothing elsewhere: a product with the identity,
-// whose absent cells stay absent.
-NodePtr OnDiagonal(const NodePtr& operand, int64_t n, const LabelSetPtr& labels,
-                   Environment& environment) {
-  const Generator eye{
-      .formula = Generator::Formula::kEye, .shape = {n, n}, .type = operand->type.element};
-  return MakeCell(CellOp::kMultiply, {MakeGenerated(eye, labels, labels), operand}, environment);
-}
-
-NodePtr SumDiagonal(const NodePtr& matrix, Lanes lanes, Environment& environment) {
-  const int64_t n = std::min(matrix->shape().rows, matrix->shape().cols);
-  const NodePtr square = MakeSlice(matrix, Region::Of({n, n}), environment);
-  return MakeReduce(OnDiagonal(square, n, nullptr, environment), {ReduceOp::kSum, lanes}, nullptr,
-                    environment);
-}
-
 NodePtr Diag(const Arguments& arguments) {
   const NodePtr& operand = arguments.Numeric("A");
   if (operand->shape().rows != 1 && operand->shape().cols != 1) {
-    return SumDiagonal(operand, Lanes::kRows, arguments.environment());
+    return MakeDiagonalOf(operand, arguments.environment());
   }
   const NodePtr column = operand->shape().cols == 1 ? operand : MakeTranspose(operand);
-  return OnDiagonal(column, column->shape().rows, column->type.row_labels, arguments.environment());
+  return MakeOnDiagonal(column, column->shape().rows, column->type.row_labels,
+                        arguments.environment());
 }
 
 NodePtr Nnz(const Arguments& arguments) {
@@ -59,17 +44,32 @@ Function Conversion(Kind kind) {
 
 NodePtr Transpose(const Arguments& arguments) { return MakeTranspose(arguments.Numeric("A")); }
 
+NodePtr IsSparse(const Arguments& arguments) {
+  return MakeConstant(arguments.Numeric("A")->sparse() ? 1 : 0);
+}
+
+NodePtr Epsilon(const Arguments& arguments) {
+  return MakeConstant(EpsilonOf(arguments.Numeric("A")->type.element));
+}
+
+NodePtr AsType(const Arguments& arguments) {
+  const NodePtr& operand = arguments.Numeric("A");
+  return MakeConvert(operand, operand->type.kind, arguments.Numeric("B")->type.element);
+}
+
 NodePtr Trace(const Arguments& arguments) {
-  return SumDiagonal(arguments.Numeric("A"), Lanes::kWhole, arguments.environment());
+  return MakeDiagonalOf(arguments.Numeric("A"), arguments.environment(), Lanes::kWhole);
 }
 
 }  // namespace
 
 std::vector<Function> ShapeFunctions() {
-  return {Length("nrow", &Shape::rows),    Length("ncol", &Shape::cols), {"nnz", {"A"}, Nnz},
-          {"transpose", {"A"}, Transpose}, {"diag", {"A"}, Diag},        {"trace", {"A"}, Trace},
-          Stack("hstack", true),           Stack("vstack", false),       Conversion(Kind::kSparse),
-          Conversion(Kind::kDense)};
+  return {
+      Length("nrow", &Shape::rows),    Length("ncol", &Shape::cols),  {"nnz", {"A"}, Nnz},
+      {"transpose", {"A"}, Transpose}, {"diag", {"A"}, Diag},         {"trace", {"A"}, Trace},
+      Stack("hstack", true),           Stack("vstack", false),        Conversion(Kind::kSparse),
+      Conversion(Kind::kDense),        {"issparse", {"A"}, IsSparse}, {"epsilon", {"A"}, Epsilon},
+      {"astype", {"A", "B"}, AsType}};
 }
 
 }  // namespace cuboid

@@ -62,6 +62,7 @@ class Lowering {
   SlotId AddProductStage(const NodePtr& product);
   SlotId AddScanStage(const NodePtr& scan);
   SlotId AddBlocksStage(const NodePtr& blocks);
+  SlotId AddBandedStage(const NodePtr& banded);
   // Has the stage read finer copies of the sparse matrices whose blocks its tiles would cut across.
   void Reblock(Stage& stage);
   View Whole(SlotId slot) const { return View::Of(slot, plan_.slots[slot].type.shape); }

@@ -115,6 +115,20 @@ std::string Spell(const Node& node, int levels) {
           [&](const op::Take& take) {
             return Format("take({}, {} => …)", argument(0), take.rows ? "rows" : "cols");
           },
+          [&](const op::Banded& banded) {
+            constexpr std::array kMethods = {"solve_for_rows",
+                                             "cholesky",
+                                             "divide_by_triangle",
+                                             "divide_by_triangle",
+                                             "r_factor",
+                                             "q_factor",
+                                             "eigh",
+                                             "svd",
+                                             "solve_rows",
+                                             "outer_rows",
+                                             "solve_rows"};
+            return Call(kMethods[static_cast<size_t>(banded.routine.method)], node, below);
+          },
           [&](const op::Blocks& blocks) {
             return Format("{} of {}", Counted(std::ssize(blocks.regions), "block"), argument(0));
           },

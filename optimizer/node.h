@@ -13,6 +13,7 @@
 #include "core/matrix.h"
 #include "core/ranking.h"
 #include "core/reduction.h"
+#include "core/routine.h"
 
 namespace cuboid {
 
@@ -92,6 +93,15 @@ struct Blocks {
   std::vector<Region> regions;
   bool operator==(const Blocks&) const = default;
 };
+// A dense routine, run for each band of the result's rows.
+struct Banded {
+  static constexpr int64_t kWhole = 0;
+
+  Routine routine;
+  int64_t band = 1;                    // a power of two
+  std::vector<int64_t> operand_bands;  // how many rows of each go with one, or `kWhole`
+  bool operator==(const Banded&) const = default;
+};
 struct Reduce {
   Reduction reduction;
   bool operator==(const Reduce&) const = default;
@@ -113,7 +123,7 @@ struct Node {
 
   std::variant<op::Source, op::Constant, op::Generate, op::Cell, op::Product, op::Transpose,
                op::Slice, op::Stack, op::Convert, op::Keep, op::Observe, op::Top, op::Take,
-               op::Blocks, op::Reduce, op::Scan>
+               op::Blocks, op::Banded, op::Reduce, op::Scan>
       op;
   std::vector<NodePtr> operands;
   MatrixType type;

@@ -22,10 +22,12 @@ struct StageInput {
     kStates,         // the reduction states of its lanes
     kRowsByRows,     // the whole rows that have the positions of its rows
     kRowsByColumns,  // or of its columns
+    kBand,           // for the n-th row of tiles, its n-th `band` rows; or all, if that is 0
   };
 
   View view;
   Role role = Role::kTile;
+  int64_t band = 0;
 };
 
 // The tiles in which a sparse step can have cells: no loop need run over the others.

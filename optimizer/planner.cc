@@ -5,7 +5,9 @@
 #include <set>
 #include <utility>
 
+#include <bit>
 #include "core/check.h"
+#include "optimizer/layout.h"
 #include "optimizer/lowering.h"
 #include "optimizer/rewrites/common_subexpressions.h"
 #include "optimizer/room.h"
@@ -38,6 +40,8 @@ SlotId Lowering::Materialize(const NodePtr& node) {
   SlotId slot = 0;
   if (node->As<op::Scan>() != nullptr) {
     slot = AddScanStage(node);
+  } else if (node->As<op::Banded>() != nullptr) {
+    slot = AddBandedStage(node);
   } else if (node->As<op::Product>() != nullptr && !InOnePass(node) &&
              Draft(node).schedule().split().r == 1) {
     slot = AddProductStage(node);
@@ -122,6 +126,22 @@ SlotId Lowering::AddBlocksStage(const NodePtr& blocks) {
   return AddStage(std::move(stage), SlotFor(*blocks, blocking));
 }
 
+SlotId Lowering::AddBandedStage(const NodePtr& banded) {
+  const auto& [routine, band, operand_bands] = *banded->As<op::Banded>();
+  const Shape shape = banded->shape();
+  Stage stage{
+      .shape = shape,
+      .tile = {band, static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(shape.cols)))},
+      .program = {{RoutineStep{routine}}}};
+  for (size_t n = 0; n < operand_bands.size(); ++n) {
+    stage.inputs.push_back(
+        {ViewOf(banded->operands[n]), StageInput::Role::kBand, operand_bands[n]});
+  }
+  stage.home = PlaceNew({shape, stage.tile, banded->bytes()}, context_);
+  const Blocking usual = DenseBlocking(shape, context_);
+  return AddStage(std::move(stage), SlotFor(*banded, {std::min(usual.rows, band), usual.cols}));
+}
+
 SlotId Lowering::AddProductStage(const NodePtr& product) {
   const ProductDraft& draft = Draft(product);
   return AddStage(ProductStage(draft), SlotFor(*product, draft.blocking));
@@ -142,7 +162,7 @@ void Lowering::Reblock(Stage& stage) {
   for (const Step& step : stage.program.steps) {
     const auto* read = std::get_if<ReadStep>(&step);
     if (read == nullptr) continue;
-    auto& [view, role] = stage.inputs[read->input];
+    auto& [view, role, band] = stage.inputs[read->input];
     if (role != StageInput::Role::kTile || view.shape != stage.shape) continue;
     for (View::Part& part : view.parts) {
       const Slot slot = plan_.slots[part.slot];

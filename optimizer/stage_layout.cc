@@ -15,7 +15,7 @@ constexpr double kSparsestBlocksKept = 8;
 const View* TileInput(const Stage& stage, const Step& step) {
   const auto* read = std::get_if<ReadStep>(&step);
   if (read == nullptr) return nullptr;
-  const auto& [view, role] = stage.inputs[read->input];
+  const auto& [view, role, band] = stage.inputs[read->input];
   return role == StageInput::Role::kTile && view.shape == stage.shape ? &view : nullptr;
 }
 
@@ -151,7 +151,8 @@ bool IsFootloose(const Stage& stage) {
   return stage.products.empty() && std::holds_alternative<EmitSink>(stage.program.sink) &&
          std::ranges::none_of(stage.program.steps, [&](const Step& step) {
            return TileInput(stage, step) != nullptr || std::holds_alternative<FinishStep>(step) ||
-                  std::holds_alternative<TopStep>(step);
+                  std::holds_alternative<TopStep>(step) ||
+                  std::holds_alternative<RoutineStep>(step);
          });
 }
 

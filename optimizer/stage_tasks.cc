@@ -109,6 +109,11 @@ class TaskCutter {
         return {tile.rows, {0, shape.cols}};
       case Role::kRowsByColumns:
         return {tile.cols, {0, shape.cols}};
+      case Role::kBand: {
+        const int64_t first = tile.rows.begin / stage_.tile.rows * input.band;
+        return {{first, input.band > 0 ? std::min(first + input.band, shape.rows) : shape.rows},
+                {0, shape.cols}};
+      }
       case Role::kTile:
         break;
     }
@@ -123,7 +128,7 @@ class TaskCutter {
     if (cluster_.size() == 1 || std::holds_alternative<ScanSink>(stage_.program.sink)) return home;
     std::vector<double> held(cluster_.size() + 1);  // the last is for those that are down
     for (const StageInput& input : stage_.inputs) {
-      const bool own = input.role == Role::kStates ||
+      const bool own = input.role == Role::kStates || input.band > 0 ||
                        (input.role != Role::kRowsByColumns && input.view.shape == stage_.shape);
       if (!own) continue;
       for (const Located& located : input.view.Locate(Needed(input, tile), slots_)) {

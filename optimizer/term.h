@@ -14,7 +14,9 @@ namespace cuboid {
 // What an expression binds to, and where it was written. The accessors throw an `Error` that
 // points there if it is something else; `role` says what it was needed as.
 struct Term {
-  std::variant<std::monostate, std::string, NodePtr> value;
+  using Value = std::variant<std::monostate, std::string, NodePtr>;
+
+  Value value;
   size_t position = 0;
 
   bool is_null() const { return value.index() == 0; }

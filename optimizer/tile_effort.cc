@@ -15,6 +15,7 @@ constexpr double kWorkPerSparseFlop = 5;  // in a product of sparse and dense
 constexpr double kWorkPerSparseCell = 60;
 constexpr double kWorkPerSparseTerm = 300;  // in a product of sparse and sparse
 constexpr double kWorkPerSampledFlop = 10;
+constexpr double kWorkPerRoutineFlop = 2;
 constexpr double kWorkPerInstruction = 15;
 constexpr double kWorkPerGeneratedCell = 100;
 constexpr double kWorkPerRankedCell = 4000;  // that is kept: several others led before it
@@ -129,6 +130,16 @@ class Accountant {
         },
         [&](const KeepStep& step) {
           return Write(shape, Kind::kSparse, made[step.source].type, made[step.mask_source].cells);
+        },
+        [&](const RoutineStep& step) {
+          std::vector<OperandSize> sizes;
+          for (const InputSize* input : inputs_) sizes.push_back({input->shape, input->cells});
+          const RoutineCost cost = CostOf(step.routine.method, sizes);
+          effort_.flops += cost.flops;
+          effort_.work += cost.flops * kWorkPerRoutineFlop;
+          effort_.scratch_bytes += cost.scratch_bytes;
+          Write(shape, Kind::kDense, ElementType::kFloat64, 0);
+          return Write(shape, Kind::kDense, step.routine.type, 0);  // cut into blocks
         },
         [&](const ObserveStep& step) {
           return Write(shape, Kind::kSparse, made[step.source].type, made[step.source].cells);

@@ -14,6 +14,13 @@ input : statement ';'? EOF ;
 statement
   : 'CREATE' ('OR' replace='REPLACE')? 'MATRIX' (guard='IF' 'NOT' 'EXISTS')? name
     ('AS' expression | 'FROM' file)                                           # CreateMatrix
+  | 'CREATE' ('OR' replace='REPLACE')? 'PROCEDURE' name
+    '(' (parameter (',' parameter)*)? ')' ('RETURNS' '(' names ')')?
+    'AS' 'BEGIN' body 'END'                                                   # CreateProcedure
+  | 'DROP' 'PROCEDURE' (guard='IF' 'EXISTS')? name                            # DropProcedure
+  | 'CALL' call ('INTO' names)?                                               # CallInto
+  | 'RAISE' level=('NOTICE' | 'EXCEPTION') STRING (',' expression)*           # Raise
+  | 'RETURN'                                                                  # Return
   | 'COPY' (name | '(' (query | expression) ')') 'TO' file                    # Copy
   | 'INSERT' 'INTO' name ('VALUES' cell (',' cell)* | 'FROM' file)            # Insert
   | 'UPDATE' name 'SET' option where?                                         # Update
@@ -39,6 +46,9 @@ body   : (statement? ';')* ;
 cell   : '(' expression ',' expression ',' expression ')' ;
 file   : path=(STRING | PARAMETER) ('WITH' '(' option (',' option)* ')')? ;
 option : name '=' expression ;
+
+parameter : name ('DEFAULT' expression)? ;
+names     : name (',' name)* ;
 
 // Queries
 
@@ -86,7 +96,7 @@ arithmetic
   | '(' expression ')'                                                        # Parenthesized
   | 'CASE' subject=expression? when+ ('ELSE' otherwise=expression)? 'END'     # Case
   | 'CAST' '(' expression 'AS' name ')'                                       # Cast
-  | function '(' (star='*' | argument (',' argument)*)? ')'                   # Call
+  | call                                                                      # Application
   | table=name '.' column=name                                                # Qualified
   | name                                                                      # Variable
   ;
@@ -101,6 +111,7 @@ selector
 row      : '[' list? ']' ;
 list     : expression (',' expression)* ;
 when     : 'WHEN' condition=expression 'THEN' result=expression ;
+call     : function '(' (star='*' | argument (',' argument)*)? ')' ;
 argument : (name '=>')? expression ;
 
 // Names. A keyword that is not listed here is reserved.
@@ -109,10 +120,10 @@ name : function | 'CAST' ;
 
 function
   : WORD | QUOTED_NAME
-  | 'ALTER' | 'ANALYZE' | 'ASC' | 'BEGIN' | 'BETWEEN' | 'BY' | 'COMMIT' | 'COPY' | 'CREATE'
-  | 'DELETE' | 'DESC' | 'DESCRIBE' | 'DROP' | 'ELSIF' | 'EXISTS' | 'EXIT' | 'EXPLAIN' | 'FOR'
-  | 'GROUP' | 'HAVING' | 'IF' | 'INNER' | 'INSERT' | 'INTO' | 'IS' | 'JOIN' | 'LABEL' | 'LEFT'
-  | 'LET' | 'LIKE' | 'LIMIT' | 'MATRIX' | 'OFFSET' | 'ON' | 'ORDER' | 'OUTER' | 'RENAME' | 'REPLACE'
-  | 'ROLLBACK' | 'SET' | 'SHOW' | 'TO' | 'TRANSACTION' | 'UPDATE' | 'VALUES' | 'WHERE' | 'WHILE'
-  | 'WITH'
+  | 'ALTER' | 'ANALYZE' | 'ASC' | 'BEGIN' | 'BETWEEN' | 'BY' | 'CALL' | 'COMMIT' | 'COPY' | 'CREATE'
+  | 'DEFAULT' | 'DELETE' | 'DESC' | 'DESCRIBE' | 'DROP' | 'ELSIF' | 'EXCEPTION' | 'EXISTS' | 'EXIT'
+  | 'EXPLAIN' | 'FOR' | 'GROUP' | 'HAVING' | 'IF' | 'INNER' | 'INSERT' | 'INTO' | 'IS' | 'JOIN'
+  | 'LABEL' | 'LEFT' | 'LET' | 'LIKE' | 'LIMIT' | 'MATRIX' | 'NOTICE' | 'OFFSET' | 'ON' | 'ORDER'
+  | 'OUTER' | 'PROCEDURE' | 'RAISE' | 'RENAME' | 'REPLACE' | 'RETURN' | 'RETURNS' | 'ROLLBACK'
+  | 'SET' | 'SHOW' | 'TO' | 'TRANSACTION' | 'UPDATE' | 'VALUES' | 'WHERE' | 'WHILE' | 'WITH'
   ;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <algorithm>
 #include "parser/scanner.h"
 
 namespace cuboid {
@@ -21,6 +22,7 @@ void BlockTracker::Take(std::string_view token) {
   } else {
     Continue(token);
   }
+  after_as_ = Spells(token, "AS");
 }
 
 // FOR, WHILE, IF, ELSIF and EXPLAIN are keywords only here. Anywhere else they are names.
@@ -31,6 +33,8 @@ void BlockTracker::Begin(std::string_view token) {
     place_ = Place::kIfHeader;
   } else if (Spells(token, "ELSIF")) {
     place_ = Place::kElsifHeader;
+  } else if (Spells(token, "CREATE")) {
+    place_ = Place::kCreate;
   } else if (Spells(token, "EXPLAIN")) {
     Open(Block::kExplain);
   } else if (!Spells(token, "ANALYZE") && !Spells(token, "ELSE")) {
@@ -40,7 +44,12 @@ void BlockTracker::Begin(std::string_view token) {
 }
 
 void BlockTracker::Continue(std::string_view token) {
-  if (Spells(token, "CASE")) {
+  if (place_ == Place::kCreate) {
+    if (Spells(token, "OR") || Spells(token, "REPLACE")) return;
+    place_ = Spells(token, "PROCEDURE") ? Place::kProcedureHeader : Place::kElsewhere;
+  } else if (place_ == Place::kProcedureHeader && after_as_ && Spells(token, "BEGIN")) {
+    Open(Block::kProcedure);
+  } else if (Spells(token, "CASE")) {
     ++open_cases_;
   } else if (open_cases_ > 0) {
     after_case_end_ = Spells(token, "END");
@@ -63,7 +72,15 @@ void BlockTracker::Open(Block block) {
 }
 
 // END LOOP also closes any IF that was left open inside the loop, and the other way round.
+// A plain END closes a procedure, with all in it.
 void BlockTracker::Close(std::string_view token_after_end) {
+  if (!Spells(token_after_end, "LOOP") && !Spells(token_after_end, "IF")) {
+    const auto procedure = std::ranges::find(open_, Block::kProcedure);
+    if (procedure != open_.end()) {
+      open_.erase(procedure, open_.end());
+      return;
+    }
+  }
   while (!open_.empty()) {
     const Block block = open_.back();
     open_.pop_back();

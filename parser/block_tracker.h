@@ -7,7 +7,7 @@
 
 namespace cuboid {
 
-// Follows statements into and out of loops, IFs and EXPLAINs from their tokens alone.
+// Follows statements into and out of loops, IFs, procedures and EXPLAINs from their tokens alone.
 // It is exact on well-formed text. On malformed text it leans towards closing a block, so that the
 // parser gets to report the mistake.
 class BlockTracker {
@@ -19,12 +19,14 @@ class BlockTracker {
   size_t depth() const { return open_.size(); }
 
  private:
-  enum class Block : uint8_t { kLoop, kIf, kExplain };
+  enum class Block : uint8_t { kLoop, kIf, kProcedure, kExplain };
   enum class Place : uint8_t {
     kStart,       // of a statement
     kLoopHeader,  // from FOR or WHILE to LOOP
     kIfHeader,    // from IF to THEN
     kElsifHeader,
+    kCreate,           // from CREATE to what it creates
+    kProcedureHeader,  // from there to AS BEGIN
     kElsewhere,
   };
 
@@ -39,6 +41,7 @@ class BlockTracker {
   int64_t open_cases_ = 0;
   bool after_block_end_ = false;
   bool after_case_end_ = false;
+  bool after_as_ = false;
 };
 
 }  // namespace cuboid

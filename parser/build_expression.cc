@@ -87,10 +87,10 @@ class ExpressionBuilder {
   Expression Visit(Node& node) const {
     return Dispatch<Expression, G::PredicateContext, G::ConstantContext, G::VariableContext,
                     G::BinaryContext, G::SignedContext, G::TransposeContext, G::SubscriptContext,
-                    G::CallContext, G::QualifiedContext, G::ParenthesizedContext,
-                    G::MatrixLiteralContext, G::CaseContext, G::CastContext, G::NotContext,
-                    G::LogicalContext>(node,
-                                       [this](auto& alternative) { return From(alternative); });
+                    G::ApplicationContext, G::CallContext, G::QualifiedContext,
+                    G::ParenthesizedContext, G::MatrixLiteralContext, G::CaseContext,
+                    G::CastContext, G::NotContext, G::LogicalContext>(
+        node, [this](auto& alternative) { return From(alternative); });
   }
 
   // An expression that spans `node`, and points at `op` or else at its first token.
@@ -223,6 +223,8 @@ class ExpressionBuilder {
                 node);
   }
 
+  Expression From(G::ApplicationContext& node) const { return From(*node.call()); }
+
   Expression From(G::CallContext& node) const {
     syntax::Call call{.function = TokenOf(node.start).Content(), .star = node.star != nullptr};
     for (auto* given : node.argument()) {
@@ -238,7 +240,7 @@ class ExpressionBuilder {
 
 }  // namespace
 
-ExpressionPtr BuildExpression(Grammar::ExpressionContext* node, std::span<const Token> tokens) {
+ExpressionPtr BuildExpression(antlr4::ParserRuleContext* node, std::span<const Token> tokens) {
   return ExpressionBuilder(tokens).Build(node);
 }
 

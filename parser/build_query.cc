@@ -9,11 +9,6 @@ namespace {
 using G = Grammar;
 using Tokens = std::span<const Token>;
 
-std::string Written(const antlr4::ParserRuleContext& node, Tokens tokens) {
-  const Token& first = tokens[node.start->getTokenIndex()];
-  return {first.text.data(), tokens[node.stop->getTokenIndex()].end() - first.position};
-}
-
 syntax::From BuildFrom(G::FromContext& node, Tokens tokens) {
   syntax::From from{.matrix = BuildExpression(node.matrix, tokens)};
   if (node.name() != nullptr) from.alias = BuildIdentifier(*node.name(), tokens);

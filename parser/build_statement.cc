@@ -1,7 +1,10 @@
 #include <memory>
 #include <utility>
 
+#include <set>
 #include "core/error.h"
+#include "core/format.h"
+#include "core/text.h"
 #include "parser/tree_builder.h"
 
 namespace cuboid {
@@ -10,12 +13,35 @@ namespace {
 using G = Grammar;
 using StatementForm = decltype(syntax::Statement::form);
 
+void RequireDistinct(std::span<const syntax::Identifier> names) {
+  std::set<std::string> seen;
+  for (const auto& [text, position] : names) {
+    if (!seen.insert(text).second)
+      throw Error(ErrorCode::kSyntax, Format("the name {} is given twice", text)).At(position);
+  }
+}
+
+// The text around each %. A %% stands for itself.
+std::vector<std::string> PiecesOf(std::string_view format) {
+  std::vector<std::string> pieces(1);
+  for (size_t at = 0; at < format.size(); ++at) {
+    if (format[at] == '%' && !format.substr(at).starts_with("%%")) {
+      pieces.emplace_back();
+    } else {
+      pieces.back() += format[at];
+      if (format[at] == '%') ++at;
+    }
+  }
+  return pieces;
+}
+
 class StatementBuilder {
  public:
   // What encloses a statement.
   struct Place {
     bool in_statement = false;
     bool in_loop = false;
+    bool in_procedure = false;
   };
 
   StatementBuilder(std::span<const Token> tokens, Place place) : tokens_(tokens), place_(place) {}
@@ -25,7 +51,9 @@ class StatementBuilder {
                      G::CopyContext, G::DropMatrixContext, G::ForContext, G::WhileContext,
                      G::ExitContext, G::IfContext, G::ExplainContext, G::DescribeContext,
                      G::ShowContext, G::SetContext, G::InsertContext, G::UpdateContext,
-                     G::DeleteContext, G::RenameContext, G::TransactionContext>(
+                     G::DeleteContext, G::RenameContext, G::TransactionContext,
+                     G::CreateProcedureContext, G::DropProcedureContext, G::CallIntoContext,
+                     G::RaiseContext, G::ReturnContext>(
                 node, [this](auto& alternative) { return From(alternative); }),
             TokenOf(node.start).position};
   }
@@ -44,7 +72,7 @@ class StatementBuilder {
   syntax::FileClause File(G::FileContext* node) const { return BuildFile(*node, tokens_); }
 
   StatementBuilder Inside(bool loop = false) const {
-    return {tokens_, {true, place_.in_loop || loop}};
+    return {tokens_, {true, place_.in_loop || loop, place_.in_procedure}};
   }
 
   syntax::Body Body(G::BodyContext* node, bool loop = false) const {
@@ -152,6 +180,60 @@ class StatementBuilder {
   }
 
   syntax::Select From(G::SelectContext& node) const { return BuildQuery(*node.query(), tokens_); }
+
+  std::vector<syntax::Identifier> Names(G::NamesContext* node) const {
+    std::vector<syntax::Identifier> names;
+    if (node == nullptr) return names;
+    for (auto* name : node->name()) names.push_back(Name(name));
+    RequireDistinct(names);
+    return names;
+  }
+
+  syntax::CreateProcedure From(G::CreateProcedureContext& node) const {
+    if (place_.in_statement) {
+      throw Error(ErrorCode::kSyntax, "CREATE PROCEDURE cannot stand inside another statement")
+          .At(TokenOf(node.start).position);
+    }
+    syntax::CreateProcedure create{
+        .name = Name(node.name()),
+        .or_replace = node.replace != nullptr,
+        .results = Names(node.names()),
+        .body = StatementBuilder(tokens_, {.in_procedure = true}).Body(node.body()),
+        .text = Written(node, tokens_)};
+    std::vector<syntax::Identifier> names;
+    for (auto* parameter : node.parameter()) {
+      create.parameters.push_back(
+          {names.emplace_back(Name(parameter->name())), Value(parameter->expression())});
+    }
+    RequireDistinct(names);
+    return create;
+  }
+
+  syntax::DropProcedure From(G::DropProcedureContext& node) const {
+    return {Name(node.name()), node.guard != nullptr};
+  }
+
+  syntax::CallInto From(G::CallIntoContext& node) const {
+    return {BuildExpression(node.call(), tokens_), Names(node.names())};
+  }
+
+  syntax::Raise From(G::RaiseContext& node) const {
+    const Token& format = TokenOf(node.STRING()->getSymbol());
+    syntax::Raise raise{TokenOf(node.level).Is("EXCEPTION"), PiecesOf(format.Content())};
+    for (auto* value : node.expression()) raise.values.push_back(Value(value));
+    if (raise.values.size() + 1 == raise.pieces.size()) return raise;
+    throw Error(ErrorCode::kSyntax,
+                Format("the message has room for {}, and is given {}",
+                       Counted(std::ssize(raise.pieces) - 1, "value"), raise.values.size()),
+                "each % stands for a value, and %% for a percent sign")
+        .At(format.position);
+  }
+
+  syntax::Return From(G::ReturnContext& node) const {
+    if (place_.in_procedure) return {};
+    throw Error(ErrorCode::kSyntax, "RETURN is only allowed inside a procedure")
+        .At(TokenOf(node.start).position);
+  }
 
   syntax::Explain From(G::ExplainContext& node) const {
     return {node.analyze != nullptr,

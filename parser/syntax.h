@@ -226,6 +226,34 @@ struct If {
   std::vector<Branch> branches;
   Body otherwise;
 };
+// Only ever a top-level statement.
+struct CreateProcedure {
+  struct Parameter {
+    Identifier name;
+    ExpressionPtr otherwise;  // may be null
+  };
+  Identifier name;
+  bool or_replace = false;
+  std::vector<Parameter> parameters;
+  std::vector<Identifier> results;
+  Body body;
+  std::string text;  // of the whole statement
+};
+struct DropProcedure {
+  Identifier name;
+  bool if_exists = false;
+};
+struct CallInto {
+  ExpressionPtr call;  // a `Call`
+  std::vector<Identifier> targets;
+};
+struct Raise {
+  bool exception = false;
+  std::vector<std::string> pieces;  // the text around the values
+  std::vector<ExpressionPtr> values;
+};
+// Only ever inside a procedure.
+struct Return {};
 struct Explain {
   bool analyze = false;
   std::unique_ptr<const Statement> statement;
@@ -242,7 +270,8 @@ struct Set {
 
 struct Statement {
   std::variant<CreateMatrix, Copy, Insert, Update, Delete, Rename, Transaction, DropMatrix, Let,
-               For, While, Exit, If, Select, Explain, Describe, Show, Set>
+               For, While, Exit, If, Select, Explain, Describe, Show, Set, CreateProcedure,
+               DropProcedure, CallInto, Raise, Return>
       form;
   size_t position = 0;  // of its first token
 };

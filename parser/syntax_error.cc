@@ -17,9 +17,9 @@ namespace {
 using Spellings = std::initializer_list<std::string_view>;
 
 constexpr Spellings kStatementStarts = {
-    "ALTER",    "BEGIN",  "COMMIT",  "COPY", "CREATE", "DELETE", "DESCRIBE",
-    "DROP",     "EXIT",   "EXPLAIN", "FOR",  "IF",     "INSERT", "LET",
-    "ROLLBACK", "SELECT", "SET",     "SHOW", "UPDATE", "WHILE",  "WITH"};
+    "ALTER",  "BEGIN",    "CALL",    "COMMIT", "COPY", "CREATE", "DELETE", "DESCRIBE",
+    "DROP",   "EXIT",     "EXPLAIN", "FOR",    "IF",   "INSERT", "LET",    "RAISE",
+    "RETURN", "ROLLBACK", "SELECT",  "SET",    "SHOW", "UPDATE", "WHILE",  "WITH"};
 constexpr Spellings kExpressionStarts = {"(",     "[",   "+",    "-",   "CASE",
                                          "FALSE", "NOT", "NULL", "TRUE"};
 constexpr Spellings kComparisons = {"=", "<>", "!=", "<", "<=", ">", ">="};
@@ -101,6 +101,7 @@ class Diagnosis {
       for (const Token* opener : blocks_ | std::views::reverse) {
         if (opener->Is("LOOP")) return never_closed(*opener, "loop", "END LOOP");
         if (opener->Is("THEN")) return never_closed(*opener, "IF", "END IF");
+        if (opener->Is("BEGIN")) return never_closed(*opener, "procedure", "END");
       }
     }
     return std::nullopt;
@@ -120,7 +121,8 @@ class Diagnosis {
     } else if (Expects(Token::Form::kWord)) {
       items.emplace_back("a name");
     } else if (Expects(Token::Form::kString)) {
-      items.emplace_back("a path in single quotes");
+      items.emplace_back(Expects(Token::Form::kParameter) ? "a path in single quotes"
+                                                          : "a message in single quotes");
     } else if (ExpectsStatement()) {
       items.emplace_back("a statement");
       drop(kStatementStarts);
@@ -163,7 +165,7 @@ class Diagnosis {
     if (found_.Is("]") && Expects(",") && !brackets_.empty() && brackets_.back()->Is("[")) {
       return "a subscript names both axes, as in A[0, :]";
     }
-    if (Expects(Token::Form::kString) && !Expects(Token::Form::kNumber)) {
+    if (Expects(Token::Form::kParameter) && !Expects(Token::Form::kNumber)) {
       return "write it like 'ratings.csv', or pass a $parameter";
     }
     return found_.form == Token::Form::kWord ? Suggestion() : "";

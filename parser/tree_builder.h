@@ -14,8 +14,8 @@ namespace cuboid {
 using Grammar = grammar::CuboidQLParser;
 
 syntax::Statement BuildStatement(Grammar::StatementContext& node, std::span<const Token> tokens);
-// Null for a part that was left out.
-syntax::ExpressionPtr BuildExpression(Grammar::ExpressionContext* node,
+// Of an expression or a call. Null for a part that was left out.
+syntax::ExpressionPtr BuildExpression(antlr4::ParserRuleContext* node,
                                       std::span<const Token> tokens);
 syntax::Select BuildQuery(Grammar::QueryContext& node, std::span<const Token> tokens);
 syntax::FileClause BuildFile(Grammar::FileContext& node, std::span<const Token> tokens);
@@ -26,6 +26,11 @@ inline syntax::Identifier BuildIdentifier(const Grammar::NameContext& node,
                                           std::span<const Token> tokens) {
   const Token& token = tokens[node.start->getTokenIndex()];
   return {token.Content(), token.position};
+}
+
+inline std::string Written(const antlr4::ParserRuleContext& node, std::span<const Token> tokens) {
+  const Token& first = tokens[node.start->getTokenIndex()];
+  return {first.text.data(), tokens[node.stop->getTokenIndex()].end() - first.position};
 }
 
 // Calls `visit` with `node` as the alternative of its rule that it is.

@@ -154,6 +154,12 @@ void Fill(internal::Step& out, const Step& any) {
                    out.mutable_sample()->set_left_source(step.left_source);
                    out.mutable_sample()->set_right_source(step.right_source);
                  },
+                 [&](const RoutineStep& step) {
+                   out.set_type(Number(step.routine.type));
+                   out.mutable_routine()->set_method(Number(step.routine.method));
+                   out.mutable_routine()->set_precision(Number(step.routine.precision));
+                   out.mutable_routine()->set_first_row(step.routine.first_row);
+                 },
                  [&](const ObserveStep& step) { out.mutable_observe()->set_source(step.source); },
                  [&](const TopStep& step) {
                    out.set_type(Number(step.type));
@@ -200,6 +206,10 @@ Step Read(const internal::Step& in) {
       return ObserveStep{in.observe().source()};
     case internal::Step::kTop:
       return TopStep{in.top().input(), Read(in.top().ranking()), type};
+    case internal::Step::kRoutine:
+      return RoutineStep{{static_cast<Routine::Method>(in.routine().method()), type,
+                          static_cast<ElementType>(in.routine().precision()),
+                          in.routine().first_row()}};
     case internal::Step::FORM_NOT_SET:
       break;
   }

@@ -34,6 +34,9 @@ class Calculator final : private Evaluator {
     LoopInvariants& invariants_;
   };
 
+  // Exchanges the loops that are running for others: a procedure's names are not its caller's.
+  void SwapLoops(std::list<LoopInvariants>& loops) { loops_.swap(loops); }
+
   // `neighbours` lists the matrices that the statement can see. The references must outlive it.
   Calculator(Database& database, const Settings& settings, const CancellationPoint& cancellation,
              std::function<std::vector<MatrixPtr>()> neighbours)

@@ -7,9 +7,9 @@
 #include "core/format.h"
 #include "core/overloaded.h"
 #include "core/text.h"
-#include "optimizer/algebra.h"
 #include "optimizer/binder.h"
-#include "server/changes/changes.h"
+#include "server/catalog_statements.h"
+#include "server/procedure_call.h"
 #include "server/reports.h"
 #include "server/select.h"
 #include "server/user_file.h"
@@ -22,7 +22,17 @@ constexpr int64_t kLargestCounter = int64_t{1} << 53;
 
 class Interpreter {
  public:
-  Interpreter(Workspace& workspace, ClientPort& client) : workspace_(workspace), client_(client) {}
+  Interpreter(Workspace& workspace, ClientPort& client)
+      : workspace_(workspace), client_(client), calls_(workspace, [this](const syntax::Body& body) {
+          Run(body);
+          flow_ = Flow::kOn;
+        }) {
+    workspace.activity().call_function = [this](const syntax::Call& call, Binder& binder) {
+      return calls_.CallAsFunction(call, binder);
+    };
+  }
+  Interpreter(const Interpreter&) = delete;
+  Interpreter& operator=(const Interpreter&) = delete;
 
   void Run(const syntax::Statement& statement) {
     PointingAt(statement.position, [&] {
@@ -32,6 +42,9 @@ class Interpreter {
   }
 
  private:
+  // Whether an EXIT is on its way to its loop, or a RETURN to its call.
+  enum class Flow : uint8_t { kOn, kExit, kReturn };
+
   Term Bind(const syntax::ExpressionPtr& expression) {
     return Binder(workspace_).Bind(*expression);
   }
@@ -44,7 +57,7 @@ class Interpreter {
 
   void Run(const syntax::Body& body) {
     for (const syntax::Statement& statement : body) {
-      if (!exiting_) Run(statement);
+      if (flow_ == Flow::kOn) Run(statement);
     }
   }
 
@@ -53,36 +66,18 @@ class Interpreter {
     workspace_.CheckCancelled();
     Run(body);
     scope.NextIteration();
-    return !std::exchange(exiting_, false);
+    if (flow_ == Flow::kReturn) return false;
+    return std::exchange(flow_, Flow::kOn) == Flow::kOn;
   }
 
   void Send(const Report& table) {
     if (!muted()) client_.SendReport(table);
   }
 
-  void Execute(const syntax::CreateMatrix& create) {
-    const std::string& name = create.name.text;
-    if (workspace_.IsStored(name) && !create.or_replace) {
-      if (create.if_not_exists) return;
-      throw Error(ErrorCode::kName, Format("the matrix {} already exists", name),
-                  "CREATE OR REPLACE MATRIX overwrites it")
-          .At(create.name.position);
-    }
-    const Overloaded make{
-        [&](const syntax::ExpressionPtr& value) {
-          const NodePtr node = Bind(value).Numeric("what is stored");
-          return workspace_.Materialize(node);
-        },
-        [&](const syntax::FileClause& file) {
-          MatrixPtr matrix;
-          UserFile(file, workspace_, client_).ReadMatrix([&](MatrixSource& source) {
-            matrix = workspace_.Upload(source);
-          });
-          return matrix;
-        },
-    };
-    workspace_.Store(name, std::visit(make, create.source));
-    variables().erase(name);
+  template <typename Form>
+    requires requires(CatalogStatements catalog, const Form& form) { catalog.Execute(form); }
+  void Execute(const Form& form) {
+    CatalogStatements(workspace_, client_).Execute(form);
   }
 
   void Execute(const syntax::Copy& copy) {
@@ -91,77 +86,8 @@ class Interpreter {
     RunSelect(copy.source, {write, write, /*takes_number_as_matrix=*/true}, workspace_, client_);
   }
 
-  void Execute(const syntax::Insert& insert) { Modify(insert, client_); }
-  void Execute(const syntax::Update& update) { Modify(update); }
-  void Execute(const syntax::Delete& deletion) { Modify(deletion); }
-
-  // Of a variable, or else of a stored matrix.
-  void Modify(const auto& statement, auto&... more) {
-    const auto& [name, position] = statement.name;
-    const std::optional<Value> value = workspace_.Lookup(name);
-    if (!value) throw UnknownName(name, workspace_).At(position);
-    const auto* matrix = std::get_if<MatrixPtr>(&*value);
-    if (matrix == nullptr)
-      throw Error(ErrorCode::kArgument, name + " is not a matrix").At(position);
-    const MatrixPtr changed = Change(MakeSource(*matrix, name), statement, workspace_, more...);
-    if (variables().contains(name)) {
-      variables()[name] = changed;
-    } else if (changed != *matrix) {
-      workspace_.Store(name, changed);
-    }
-  }
-
-  void RequireStored(const syntax::Identifier& name) {
-    if (workspace_.IsStored(name.text)) return;
-    throw Error(ErrorCode::kName, "there is no stored matrix named " + name.text,
-                variables().contains(name.text)
-                    ? Format("it is a variable; LET {} = NULL frees it", name.text)
-                    : SuggestSpelling(name.text, workspace_.Names()))
-        .At(name.position);
-  }
-
-  void Execute(const syntax::DropMatrix& drop) {
-    if (drop.if_exists && !workspace_.IsStored(drop.name.text)) return;
-    RequireStored(drop.name);
-    workspace_.Store(drop.name.text, nullptr);
-  }
-
-  void Execute(const syntax::Rename& rename) {
-    RequireStored(rename.name);
-    const auto& [name, position] = rename.new_name;
-    if (workspace_.IsStored(name)) {
-      throw Error(ErrorCode::kName, Format("the matrix {} already exists", name),
-                  "DROP it first; in a transaction, others see both steps as one")
-          .At(position);
-    }
-    workspace_.Store(name, workspace_.Stored(rename.name.text));
-    workspace_.Store(rename.name.text, nullptr);
-    variables().erase(name);
-  }
-
-  void Execute(const syntax::Transaction& control) {
-    using Verb = syntax::Transaction::Verb;
-    const bool open = workspace_.state().transaction.has_value();
-    if (control.verb == Verb::kBegin) {
-      if (open) throw Error(ErrorCode::kArgument, "a transaction has already begun");
-      workspace_.BeginTransaction();
-    } else {
-      if (!open)
-        throw Error(ErrorCode::kArgument, "there is no transaction to end",
-                    "without BEGIN, each statement takes effect by itself");
-      workspace_.EndTransaction(/*keep_changes=*/control.verb == Verb::kCommit);
-    }
-  }
-
   void Execute(const syntax::Let& let) {
-    const Overloaded evaluate{
-        [&](const NodePtr& node) -> Value {
-          if (node->is_number) return workspace_.Compute(node);
-          return workspace_.Materialize(node);
-        },
-        [](const auto& plain) -> Value { return plain; },
-    };
-    Value value = std::visit(evaluate, Bind(let.value).value);
+    Value value = workspace_.Evaluate(Bind(let.value));
     variables()[let.name.text] = std::move(value);
   }
 
@@ -188,7 +114,34 @@ class Interpreter {
     }
   }
 
-  void Execute(const syntax::Exit& exit) { exiting_ = !exit.condition || Holds(exit.condition); }
+  void Execute(const syntax::Exit& exit) {
+    if (!exit.condition || Holds(exit.condition)) flow_ = Flow::kExit;
+  }
+
+  void Execute(const syntax::Return& /*leave*/) { flow_ = Flow::kReturn; }
+
+  void Execute(const syntax::CallInto& statement) {
+    Binder binder(workspace_);
+    std::vector<Value> results = PointingAt(statement.call->position, [&] {
+      return calls_.Call(std::get<syntax::Call>(statement.call->form), statement.targets.size(),
+                         binder);
+    });
+    for (size_t n = 0; n < results.size(); ++n)
+      variables()[statement.targets[n].text] = std::move(results[n]);
+  }
+
+  void Execute(const syntax::Raise& raise) {
+    std::string message = raise.pieces.front();
+    for (size_t n = 0; n < raise.values.size(); ++n) {
+      const Term term = Bind(raise.values[n]);
+      constexpr std::string_view kRole = "a value in a message";
+      if (term.is_numeric()) message += FormatNumber(term.Number(kRole, workspace_));
+      if (!term.is_numeric()) message += term.is_null() ? "NULL" : term.String(kRole);
+      message += raise.pieces[n + 1];
+    }
+    if (raise.exception) throw Error(ErrorCode::kRaised, message);
+    client_.SendNotice(message);
+  }
 
   void Execute(const syntax::If& choice) {
     const auto taken = std::ranges::find_if(
@@ -214,6 +167,10 @@ class Interpreter {
       return NeedsOf(*select, workspace_, client_);
     if (const auto* copy = std::get_if<syntax::Copy>(&statement.form))
       return NeedsOf(copy->source, workspace_, client_);
+    if (const auto* call = std::get_if<syntax::CallInto>(&statement.form)) {
+      Binder binder(workspace_);
+      return calls_.Plan(std::get<syntax::Call>(call->call->form), call->targets.size(), binder);
+    }
     const syntax::ExpressionPtr* value = nullptr;
     if (const auto* let = std::get_if<syntax::Let>(&statement.form)) value = &let->value;
     if (const auto* create = std::get_if<syntax::CreateMatrix>(&statement.form))
@@ -236,7 +193,9 @@ class Interpreter {
       const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
       explanation->SetSeconds(elapsed.count());
     } else {
+      workspace_.activity().only_plans = true;
       std::vector<NodePtr> nodes = Needs(*explain.statement);
+      workspace_.activity().only_plans = false;
       std::erase_if(nodes, [](const NodePtr& node) { return node->As<op::Constant>() != nullptr; });
       workspace_.calculator().Explain(nodes);
     }
@@ -268,7 +227,8 @@ class Interpreter {
 
   Workspace& workspace_;
   ClientPort& client_;
-  bool exiting_ = false;  // an EXIT is on its way to its loop
+  ProcedureCalls calls_;
+  Flow flow_ = Flow::kOn;
 };
 
 }  // namespace

@@ -11,8 +11,6 @@
 namespace cuboid {
 namespace {
 
-using Matrices = MatrixStore::Snapshot::element_type;
-
 // Decides where the copies of objects go, and then has them all written.
 class Replicator {
  public:
@@ -58,9 +56,22 @@ void ChangeLabelSets(MatrixType& type, const Change& change) {
   }
 }
 
-const StoredMatrix* Find(const Matrices& matrices, const std::string& name) {
-  const auto found = matrices.find(name);
-  return found == matrices.end() ? nullptr : found->second.get();
+// Puts the changes, of which a null one is a removal, into `current`, which `base` has become.
+template <typename T>
+void Apply(const std::map<std::string, T>& changes, const std::map<std::string, T>& base,
+           std::map<std::string, T>& current) {
+  const auto find = [](const std::map<std::string, T>& map, const std::string& name) {
+    return map.contains(name) ? map.at(name) : nullptr;
+  };
+  for (const auto& [name, value] : changes) {
+    if (find(current, name) != find(base, name)) {
+      throw Error(ErrorCode::kConflict,
+                  Format("another connection changed {} first, so nothing was stored", name),
+                  "run the statement or the transaction again");
+    }
+    current.erase(name);
+    if (value) current[name] = value;
+  }
 }
 
 }  // namespace
@@ -95,11 +106,14 @@ MatrixPtr StoredMatrix::loaded() const {
 
 MatrixStore::MatrixStore(Catalog& catalog, Versions& versions, int replicas)
     : catalog_(catalog), versions_(versions), replicas_(replicas) {
-  std::remove_const_t<Matrices> matrices;
+  Contents contents;
   for (auto& [name, entry] : catalog.Entries()) {
-    matrices[name] = std::make_shared<const StoredMatrix>(std::move(entry), versions, nullptr);
+    contents.matrices[name] =
+        std::make_shared<const StoredMatrix>(std::move(entry), versions, nullptr);
   }
-  current_ = std::make_shared<Matrices>(std::move(matrices));
+  for (auto& [name, text] : catalog.Procedures())
+    contents.procedures[name] = std::make_shared<const Procedure>(std::move(text));
+  current_ = std::make_shared<const Contents>(std::move(contents));
 }
 
 MatrixStore::Snapshot MatrixStore::Current() const {
@@ -140,27 +154,20 @@ std::shared_ptr<const StoredMatrix> MatrixStore::Persist(const std::string& name
 }
 
 void MatrixStore::Commit(const Snapshot& base, const Changes& changes, const Roster& roster) {
-  std::remove_const_t<Matrices> written;
+  decltype(Contents::matrices) written;
   Catalog::Changes entries;
-  for (const auto& [name, matrix] : changes) {
-    entries[name] = std::nullopt;
-    if (!matrix) continue;
-    written[name] = Persist(name, *matrix, roster);
-    entries[name] = written[name]->entry();
+  for (const auto& [name, matrix] : changes.matrices) {
+    written[name] = matrix ? Persist(name, *matrix, roster) : nullptr;
+    entries.matrices[name] = matrix ? std::optional(written[name]->entry()) : std::nullopt;
+  }
+  for (const auto& [name, procedure] : changes.procedures) {
+    entries.procedures[name] = procedure ? std::optional(procedure->text()) : std::nullopt;
   }
 
   const std::scoped_lock commit_lock(commit_mutex_);
-  auto matrices = *Current();
-  for (const auto& [name, matrix] : changes) {
-    if (Find(matrices, name) != Find(*base, name)) {
-      throw Error(ErrorCode::kConflict,
-                  Format("another connection changed {} first, so nothing was stored", name),
-                  "run the statement or the transaction again");
-    }
-    matrices.erase(name);
-  }
-  matrices.merge(written);
-  const Snapshot next = std::make_shared<Matrices>(std::move(matrices));
+  const auto next = std::make_shared<Contents>(*Current());
+  Apply(written, base->matrices, next->matrices);
+  Apply(changes.procedures, base->procedures, next->procedures);
   in_doubt_.push_back(next);
   catalog_.Commit(entries);
   in_doubt_.pop_back();

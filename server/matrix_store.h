@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "server/membership.h"
+#include "server/procedure.h"
 #include "server/versions.h"
 #include "storage/catalog.h"
 
@@ -33,13 +34,19 @@ class StoredMatrix {
   mutable MatrixPtr loaded_;
 };
 
-// The stored matrices, as a series of immutable snapshots. Thread-safe.
+// The stored matrices and procedures, as a series of immutable snapshots. Thread-safe.
 class MatrixStore {
  public:
-  using Snapshot =
-      std::shared_ptr<const std::map<std::string, std::shared_ptr<const StoredMatrix>>>;
-  // A null matrix drops the name.
-  using Changes = std::map<std::string, MatrixPtr>;
+  struct Contents {
+    std::map<std::string, std::shared_ptr<const StoredMatrix>> matrices;
+    std::map<std::string, ProcedurePtr> procedures;  // by their names in lower case
+  };
+  using Snapshot = std::shared_ptr<const Contents>;
+  // Null drops the name.
+  struct Changes {
+    std::map<std::string, MatrixPtr> matrices;
+    std::map<std::string, ProcedurePtr> procedures;
+  };
 
   MatrixStore(Catalog& catalog, Versions& versions, int replicas);
 

@@ -3,6 +3,8 @@
 #include <array>
 #include <chrono>
 
+#include <algorithm>
+#include <ranges>
 #include "core/error.h"
 #include "core/format.h"
 #include "core/text.h"
@@ -80,8 +82,45 @@ Report Queries(Workspace& workspace) {
 Report Functions(Workspace& /*workspace*/) {
   Report table{{"name", "arguments"}};
   for (const Function& function : AllFunctions()) {
-    table.rows.push_back({function.name, function.Signature()});
+    table.rows.push_back({function.name, function.Spelled()});
   }
+  return table;
+}
+
+std::string Listed(const auto& items, const auto& spell) {
+  std::string list;
+  for (const auto& item : items) list += (list.empty() ? "" : ", ") + spell(item);
+  return list;
+}
+
+Report Procedures(Workspace& workspace) {
+  Report table{{"name", "arguments", "results", "origin"}};
+  for (const auto& [key, procedure] : workspace.Procedures()) {
+    const syntax::CreateProcedure& definition = procedure->definition();
+    const auto parameter = [&](const syntax::CreateProcedure::Parameter& given) {
+      const syntax::ExpressionPtr& value = given.otherwise;
+      return given.name.text +
+             (value ? " => " + procedure->text().substr(value->begin, value->end - value->begin)
+                    : "");
+    };
+    table.rows.push_back(
+        {definition.name.text, Listed(definition.parameters, parameter),
+         Listed(definition.results, [](const syntax::Identifier& result) { return result.text; }),
+         procedure->in_library() ? "library" : "stored"});
+  }
+  for (const Decomposition& decomposition : AllDecompositions()) {
+    table.rows.push_back({decomposition.name, decomposition.Spelled(),
+                          Listed(decomposition.results, std::identity()), "built in"});
+  }
+  std::ranges::sort(table.rows, {},
+                    [](const Row& row) { return Lowercase(std::get<std::string>(row[0])); });
+  return table;
+}
+
+Report SourceOf(const Procedure& procedure) {
+  Report table{{"source"}};
+  for (const auto line : std::views::split(procedure.text(), '\n'))
+    table.rows.push_back({std::string(line.begin(), line.end())});
   return table;
 }
 
@@ -104,6 +143,7 @@ Report ShowTopic(const std::string& topic, Workspace& workspace) {
       {"matrices", Matrices},
       {"workers", Workers},
       {"queries", Queries},
+      {"procedures", Procedures},
       {"functions", Functions},
       {"settings", SettingsTable},
   });
@@ -111,7 +151,7 @@ Report ShowTopic(const std::string& topic, Workspace& workspace) {
     if (name == Lowercase(topic)) return report(workspace);
   }
   throw Error(ErrorCode::kName, "cannot show " + topic,
-              "SHOW takes MATRICES, WORKERS, QUERIES, FUNCTIONS or SETTINGS");
+              "SHOW takes MATRICES, WORKERS, QUERIES, PROCEDURES, FUNCTIONS or SETTINGS");
 }
 
 Report DescribeName(const std::string& name, Workspace& workspace) {
@@ -126,6 +166,8 @@ Report DescribeName(const std::string& name, Workspace& workspace) {
     entry = Summarize(**matrix);
   } else if (workspace.IsStored(name)) {
     entry = workspace.StoredEntries().at(name);
+  } else if (const ProcedurePtr procedure = workspace.FindProcedure(name)) {
+    return SourceOf(*procedure);
   } else {
     throw UnknownName(name, workspace);
   }

@@ -7,6 +7,9 @@
 
 #include "server/download.h"
 
+#include "core/overloaded.h"
+#include "core/text.h"
+#include "optimizer/algebra.h"
 #include "server/upload.h"
 
 namespace cuboid {
@@ -38,13 +41,13 @@ Workspace::Workspace(Database& database, SessionState state, const Parameters& p
 
 void Workspace::EndTransaction(bool keep_changes) {
   state_.transaction.reset();
-  if (!keep_changes) changes_.clear();
+  if (!keep_changes) changes_ = {};
 }
 
 SessionState Workspace::Commit() && {
   if (state_.transaction) {
     state_.transaction->changes = std::move(changes_);
-  } else if (!changes_.empty()) {
+  } else if (!changes_.matrices.empty() || !changes_.procedures.empty()) {
     cancellation_();
     database_.matrices().Commit(snapshot_, changes_, *database_.membership().Current());
   }
@@ -53,23 +56,75 @@ SessionState Workspace::Commit() && {
 
 std::map<std::string, CatalogEntry> Workspace::StoredEntries() const {
   std::map<std::string, CatalogEntry> entries;
-  for (const auto& [name, stored] : *snapshot_) {
-    if (!changes_.contains(name)) entries[name] = stored->entry();
+  for (const auto& [name, stored] : snapshot_->matrices) {
+    if (!changes_.matrices.contains(name)) entries[name] = stored->entry();
   }
-  for (const auto& [name, matrix] : changes_) {
+  for (const auto& [name, matrix] : changes_.matrices) {
     if (matrix) entries[name] = Summarize(*matrix);
   }
   return entries;
 }
 
 bool Workspace::IsStored(const std::string& name) const {
-  const auto changed = changes_.find(name);
-  return changed != changes_.end() ? changed->second != nullptr : snapshot_->contains(name);
+  const auto changed = changes_.matrices.find(name);
+  return changed != changes_.matrices.end() ? changed->second != nullptr
+                                            : snapshot_->matrices.contains(name);
 }
 
 MatrixPtr Workspace::Stored(const std::string& name) const {
-  if (changes_.contains(name)) return changes_.at(name);
-  return snapshot_->at(name)->Load(name, *database_.membership().Current());
+  if (changes_.matrices.contains(name)) return changes_.matrices.at(name);
+  return snapshot_->matrices.at(name)->Load(name, *database_.membership().Current());
+}
+
+std::map<std::string, ProcedurePtr> Workspace::Procedures() const {
+  std::map<std::string, ProcedurePtr> procedures = changes_.procedures;
+  procedures.insert(snapshot_->procedures.begin(), snapshot_->procedures.end());
+  std::erase_if(procedures, [](const auto& entry) { return entry.second == nullptr; });
+  for (const auto& entry : Library()) {
+    if (!entry.first.starts_with('_')) procedures.insert(entry);
+  }
+  return procedures;
+}
+
+ProcedurePtr Workspace::FindProcedure(const std::string& name) const {
+  const std::string key = Lowercase(name);
+  const auto in = [&](const std::map<std::string, ProcedurePtr>& map) {
+    return map.contains(key) ? map.at(key) : nullptr;
+  };
+  if (activity_.in_library) return in(Library());
+  const ProcedurePtr own =
+      in(changes_.procedures.contains(key) ? changes_.procedures : snapshot_->procedures);
+  return own || key.starts_with('_') ? own : in(Library());
+}
+
+void Workspace::StoreProcedure(const std::string& name, ProcedurePtr procedure) {
+  changes_.procedures[Lowercase(name)] = std::move(procedure);
+}
+
+std::vector<std::string> Workspace::ProcedureNames() {
+  std::vector<std::string> names;
+  for (const auto& [name, procedure] : Procedures()) names.push_back(name);
+  for (const Decomposition& decomposition : AllDecompositions())
+    names.push_back(decomposition.name);
+  return names;
+}
+
+Value Workspace::Evaluate(const Term& term) {
+  const Overloaded evaluate{
+      [&](const NodePtr& node) -> Value {
+        if (node->is_number) return Compute(node);
+        return Materialize(node);
+      },
+      [](const auto& plain) -> Value { return plain; },
+  };
+  return std::visit(evaluate, term.value);
+}
+
+NodePtr Workspace::Settle(const NodePtr& expression) {
+  if (only_plans() || expression->As<op::Source>() != nullptr) return expression;
+  constexpr size_t kLongestNameBytes = 60;
+  return MakeSource(Materialize(expression),
+                    "(" + Abridged(Describe(*expression), kLongestNameBytes) + ")");
 }
 
 std::vector<MatrixPtr> Workspace::VisibleMatrices() const {
@@ -77,10 +132,10 @@ std::vector<MatrixPtr> Workspace::VisibleMatrices() const {
   for (const auto& [name, value] : state_.variables) {
     if (const auto* matrix = std::get_if<MatrixPtr>(&value)) matrices.push_back(*matrix);
   }
-  for (const auto& [name, stored] : *snapshot_) {
+  for (const auto& [name, stored] : snapshot_->matrices) {
     if (MatrixPtr matrix = stored->loaded()) matrices.push_back(std::move(matrix));
   }
-  for (const auto& [name, matrix] : changes_) {
+  for (const auto& [name, matrix] : changes_.matrices) {
     if (matrix) matrices.push_back(matrix);
   }
   return matrices;

@@ -13,6 +13,7 @@
 #include "server/calculator.h"
 #include "server/database.h"
 
+#include "optimizer/term.h"
 #include "server/settings.h"
 
 namespace cuboid {
@@ -60,7 +61,26 @@ class Workspace final : public Environment {
   // Even if a variable hides it.
   MatrixPtr Stored(const std::string& name) const;
   // Null drops it.
-  void Store(const std::string& name, MatrixPtr matrix) { changes_[name] = std::move(matrix); }
+  void Store(const std::string& name, MatrixPtr matrix) {
+    changes_.matrices[name] = std::move(matrix);
+  }
+
+  // By their names in lower case: the stored ones, and the library's but for its helpers.
+  std::map<std::string, ProcedurePtr> Procedures() const;
+  // In any case. Null if there is none. The library sees all of itself, and nothing else.
+  ProcedurePtr FindProcedure(const std::string& name) const;
+  // Null drops it.
+  void StoreProcedure(const std::string& name, ProcedurePtr procedure);
+
+  // What the interpreter is in the middle of.
+  struct Activity {
+    bool only_plans = false;
+    bool in_library = false;
+    std::function<std::optional<Value>(const syntax::Call&, Binder&)> call_function;
+  };
+  Activity& activity() { return activity_; }
+  // Computes it, if it is a number or a matrix.
+  Value Evaluate(const Term& term);
 
   Calculator& calculator() { return calculator_; }
   MatrixPtr Materialize(const NodePtr& expression) {
@@ -75,6 +95,13 @@ class Workspace final : public Environment {
   MatrixPtr Upload(MatrixSource& source) override;
   std::shared_ptr<const Labels> FetchLabels(const LabelSet& labels) override;
   LabelSetPtr StoreLabels(const Labels& labels) override;
+  NodePtr Settle(const NodePtr& expression) override;
+  bool only_plans() const override { return activity_.only_plans; }
+  PlanContext Resources() override { return calculator_.ContextOn(calculator_.Workers()); }
+  std::vector<std::string> ProcedureNames() override;
+  std::optional<Value> CallProcedure(const syntax::Call& call, Binder& binder) override {
+    return activity_.call_function(call, binder);
+  }
   uint64_t FreshSeed() override;
 
  private:
@@ -88,6 +115,7 @@ class Workspace final : public Environment {
   MatrixStore::Changes changes_;
 
   Calculator calculator_;
+  Activity activity_;
   std::map<LabelHash, std::shared_ptr<const Labels>> fetched_labels_;
 };
 

@@ -16,7 +16,10 @@ namespace cuboid {
 class Catalog {
  public:
   // A name without an entry is removed.
-  using Changes = std::map<std::string, std::optional<CatalogEntry>>;
+  struct Changes {
+    std::map<std::string, std::optional<CatalogEntry>> matrices;
+    std::map<std::string, std::optional<std::string>> procedures;
+  };
 
   virtual ~Catalog() = default;
 
@@ -30,6 +33,8 @@ class Catalog {
   virtual WorkerId EnrollWorker() = 0;
 
   virtual std::map<std::string, CatalogEntry> Entries() const = 0;
+  // The text of the statement that created each.
+  virtual std::map<std::string, std::string> Procedures() const = 0;
   // All of the changes or none. If it throws, the next opening shows which.
   virtual void Commit(const Changes& changes) = 0;
 };

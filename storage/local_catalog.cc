@@ -14,6 +14,7 @@ constexpr const char* kDatabaseKey = "database";
 constexpr const char* kEpochKey = "epoch";
 constexpr const char* kWorkersKey = "workers";
 constexpr std::string_view kMatrixPrefix = "matrix/";
+constexpr std::string_view kProcedurePrefix = "procedure/";
 
 class LocalCatalog final : public Catalog {
  public:
@@ -40,27 +41,39 @@ class LocalCatalog final : public Catalog {
   }
 
   std::map<std::string, CatalogEntry> Entries() const override {
-    std::map<std::string, CatalogEntry> entries;
-    auto key = store_.KeyFrom(kMatrixPrefix);
-    while (key && key->starts_with(kMatrixPrefix)) {
-      store_.Get(*key, [&](auto bytes) {
-        entries.emplace(key->substr(kMatrixPrefix.size()), DecodeCatalogEntry(bytes));
-      });
-      key = store_.KeyFrom(*key + '\0');
-    }
-    return entries;
+    return Under<CatalogEntry>(kMatrixPrefix, DecodeCatalogEntry);
+  }
+
+  std::map<std::string, std::string> Procedures() const override {
+    return Under<std::string>(kProcedurePrefix, [](auto bytes) {
+      return std::string(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    });
   }
 
   void Commit(const Changes& changes) override {
     KeyValueStore::Changes encoded;
-    for (const auto& [name, entry] : changes) {
+    for (const auto& [name, entry] : changes.matrices) {
       encoded[std::string(kMatrixPrefix) + name] =
           entry ? std::optional(Encode(*entry)) : std::nullopt;
     }
+    for (const auto& [name, text] : changes.procedures)
+      encoded[std::string(kProcedurePrefix) + name] = text;
     store_.Commit(encoded);
   }
 
  private:
+  template <typename T>
+  std::map<std::string, T> Under(std::string_view prefix, const auto& decode) const {
+    std::map<std::string, T> records;
+    auto key = store_.KeyFrom(prefix);
+    while (key && key->starts_with(prefix)) {
+      store_.Get(*key,
+                 [&](auto bytes) { records.emplace(key->substr(prefix.size()), decode(bytes)); });
+      key = store_.KeyFrom(*key + '\0');
+    }
+    return records;
+  }
+
   std::optional<uint64_t> Number(std::string_view key) const {
     std::optional<uint64_t> number;
     store_.Get(key, [&](auto bytes) {

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import scipy.sparse
 
 from tools.processes import children_of, has_ended
 from tools.sources import ROOT
@@ -216,6 +217,20 @@ class Cuboid:
         outcome = self.run(sql, *flags)
         assert outcome.status == 0, outcome.stderr
         return outcome.results
+
+    def compute(self, sql, results, *flags, **arrays):
+        """Stores each array or sparse matrix under its name, runs `sql`, and gives the matrices
+        that the names in `results` then have."""
+        load = ""
+        for name, array in arrays.items():
+            sparse = scipy.sparse.issparse(array)
+            path = self.cwd / f"{name}.{'npz' if sparse else 'npy'}"
+            (scipy.sparse.save_npz if sparse else np.save)(path, array)
+            load += f"CREATE OR REPLACE MATRIX {name} FROM '{path.name}';\n"
+        names = results.split()
+        save = "".join(f"COPY (dense({name})) TO 'result_{name}.npy';\n" for name in names)
+        self.query(f"{load}{sql}\n{save}", *flags)
+        return [np.load(self.cwd / f"result_{name}.npy") for name in names]
 
     def error(self, sql, *flags):
         """The standard error of statements that must fail."""

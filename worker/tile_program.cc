@@ -9,6 +9,7 @@
 #include "cpu/generate.h"
 #include "cpu/map.h"
 #include "cpu/reduce.h"
+#include "cpu/routine.h"
 #include "cpu/sampled_product.h"
 #include "cpu/top.h"
 
@@ -66,6 +67,11 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
         return SampleProduct(results[step.pattern_source], results[step.left_source],
                              results[step.right_source], pool);
       },
+      [&](const RoutineStep& step) {
+        std::vector<Mosaic> operands;
+        for (const auto& input : inputs) operands.push_back(input->mosaic);
+        return RunRoutine(step.routine, operands, tile, pool);
+      },
       [&](const ObserveStep& step) { return ObserveCells(results[step.source], pool); },
       [&](const TopStep& step) {
         return TopOfParts(inputs[step.input]->mosaic, step.ranking, tile.cols, step.type, pool);
@@ -101,6 +107,11 @@ double CountFlops(const Program& program, const Region& tile, LoadedInputs input
     if (const auto* sample = std::get_if<SampleStep>(&step)) {
       flops += 2 * read_by(sample->pattern_source).cells *
                static_cast<double>(read_by(sample->left_source).mosaic.shape.cols);
+    }
+    if (const auto* routine = std::get_if<RoutineStep>(&step)) {
+      std::vector<OperandSize> sizes;
+      for (const auto& input : inputs) sizes.push_back({input->mosaic.shape, input->cells});
+      flops += CostOf(routine->routine.method, sizes).flops;
     }
     const auto* product = std::get_if<MultiplyStep>(&step);
     if (product == nullptr || !inputs[product->left_input]) continue;

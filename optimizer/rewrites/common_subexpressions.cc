@@ -19,8 +19,8 @@ void NoteStages(const Node& node, const Node& top,
                 std::map<const Node*, std::set<const Node*>>& stages) {
   std::set<const Node*>& own = stages[&node];
   if (own.size() == 2 || !own.insert(&top).second) return;
-  const bool by_tiles =
-      !node.is_view() && node.As<op::Product>() == nullptr && node.As<op::Scan>() == nullptr;
+  const bool by_tiles = !node.is_view() && node.As<op::Product>() == nullptr &&
+                        node.As<op::Scan>() == nullptr && node.As<op::Banded>() == nullptr;
   for (const NodePtr& operand : node.operands) {
     if (node.As<op::Reduce>() != nullptr || node.As<op::Top>() != nullptr) {
       NoteStages(*operand, node, stages);

@@ -35,6 +35,9 @@ void LoopInvariants::NoteAssignments(const syntax::Body& body) {
       [&](const syntax::Insert& insert) { assigned_.insert(insert.name.text); },
       [&](const syntax::Update& update) { assigned_.insert(update.name.text); },
       [&](const syntax::Delete& deletion) { assigned_.insert(deletion.name.text); },
+      [&](const syntax::CallInto& call) {
+        for (const syntax::Identifier& target : call.targets) assigned_.insert(target.text);
+      },
       [&](const syntax::For& loop) {
         assigned_.insert(loop.variable.text);
         NoteAssignments(loop.body);

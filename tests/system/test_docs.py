@@ -12,7 +12,14 @@ import pytest
 
 from tests.harness import ROOT
 
-PAGES = ["README.md", "docs/language.md", "docs/functions.md", "docs/queries.md", "docs/command.md"]
+PAGES = [
+    "README.md",
+    "docs/language.md",
+    "docs/functions.md",
+    "docs/queries.md",
+    "docs/library.md",
+    "docs/command.md",
+]
 # Plans depend on these, and the defaults on the machine.
 RESOURCES = "--threads", 1, "--memory", "1GB"
 
@@ -64,3 +71,14 @@ def test_every_setting_is_documented_with_its_default(cuboid):
     documented = re.findall(r"^\| `(\w+)` \| `'?(\w+)'?` \|", section, re.MULTILINE)
     [listed] = cuboid.query("SHOW SETTINGS;")
     assert dict(documented) == dict(listed.rows)
+
+
+def test_every_procedure_is_documented_with_its_defaults(cuboid):
+    documented = re.findall(
+        r"^\| `(\w+)\((.*)\)` \| `(.*)` \|$", read("docs/library.md"), re.MULTILINE
+    )
+    documented += re.findall(
+        r"^\| `CALL (\w+)\((.*?)\) INTO (.*?)`", read("docs/functions.md"), re.MULTILINE
+    )
+    [listed] = cuboid.query("SHOW PROCEDURES;")
+    assert sorted(documented) == [tuple(row[:3]) for row in listed.rows]

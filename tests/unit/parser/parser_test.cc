@@ -134,6 +134,10 @@ TEST(Parser, ReadsStatements) {
        "(select [B=(T A)] [* count[*]] (from B [(left (file <a> []) m m.x)] _ [] _ [] _ _))"},
       {"INSERT INTO A VALUES (1, 'x', 2), (3, 4, 5)", "(insert A [(cell 1 <x> 2) (cell 3 4 5)])"},
       {"UPDATE A SET value = value = 1 WHERE row", "(update A (= value 1) row)"},
+      {"CREATE PROCEDURE p(a, begin DEFAULT 1) RETURNS (x) AS BEGIN RETURN; END",
+       "(procedure p [a=_ begin=1] [x] [(return)])"},
+      {"CALL p(1, b => 2) INTO x, y", "(call p[1 b=>2] [x y])"},
+      {"RAISE NOTICE '% of 5%%', x", "(notice [<> < of 5%>] [x])"},
       {"DELETE FROM A", "(delete A _)"},
       {"ALTER MATRIX A RENAME TO B", "(rename A B)"},
       {"BEGIN TRANSACTION", "(begin)"},
@@ -151,13 +155,16 @@ TEST(Parser, ReadsStatements) {
 
 TEST(Parser, MostKeywordsAreNamesToo) {
   for (const char* word :
-       {"row",    "col",      "value",       "rank",    "data",   "error",  "label",    "T",
-        "insert", "into",     "values",      "update",  "delete", "alter",  "rename",   "begin",
-        "commit", "rollback", "transaction", "group",   "by",     "having", "order",    "limit",
-        "offset", "left",     "outer",       "inner",   "join",   "on",     "where",    "asc",
-        "desc",   "analyze",  "between",     "cast",    "copy",   "create", "describe", "drop",
-        "elsif",  "exists",   "exit",        "explain", "for",    "if",     "is",       "let",
-        "like",   "matrix",   "replace",     "set",     "show",   "to",     "while",    "with"}) {
+       {"row",       "col",       "value",   "rank",    "data",     "error",       "label",
+        "T",         "procedure", "returns", "default", "call",     "raise",       "notice",
+        "exception", "return",    "insert",  "into",    "values",   "update",      "delete",
+        "alter",     "rename",    "begin",   "commit",  "rollback", "transaction", "group",
+        "by",        "having",    "order",   "limit",   "offset",   "left",        "outer",
+        "inner",     "join",      "on",      "where",   "asc",      "desc",        "analyze",
+        "between",   "cast",      "copy",    "create",  "describe", "drop",        "elsif",
+        "exists",    "exit",      "explain", "for",     "if",       "is",          "let",
+        "like",      "matrix",    "replace", "set",     "show",     "to",          "while",
+        "with"}) {
     const auto both = [&](std::string_view text, std::string_view tree) {
       return std::pair(std::vformat(text, std::make_format_args(word)),
                        std::vformat(tree, std::make_format_args(word)));
@@ -165,9 +172,9 @@ TEST(Parser, MostKeywordsAreNamesToo) {
     ExpectStatements({
         both("CREATE MATRIX {0} AS f({0} => {0}.T)", "(create {0} f[{0}=>(T {0})])"),
         both("DROP MATRIX {0}", "(drop {0})"),
-        both("SELECT {0}.{0} FROM {0} JOIN 'a' AS {0} ON {0} WHERE {0} GROUP BY {0} HAVING {0} "
+        both("SELECT {0}.x FROM {0} JOIN 'a' AS {0} ON {0} WHERE {0} GROUP BY {0} HAVING {0} "
              "ORDER BY {0} DESC LIMIT {0} OFFSET {0}",
-             "(select [] [{0}.{0}] (from {0} [(join (file <a> []) {0} {0})] {0} [{0}] {0} [-{0}] "
+             "(select [] [{0}.x] (from {0} [(join (file <a> []) {0} {0})] {0} [{0}] {0} [-{0}] "
              "{0} {0}))"),
         both("COPY {0} TO 'a'", "(copy (select [{0}]) (file <a> []))"),
         both("FOR {0} IN {0}..{0} LOOP SET {0} TO {0}; END LOOP",

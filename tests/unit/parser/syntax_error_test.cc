@@ -74,7 +74,7 @@ TEST(SyntaxError, GuessesTheMistake) {
       {"SELECT a~−b", "unexpected −", "write -"},
       {"SELECT~\u00a0a", "unexpected character U+00A0", ""},
       {"SELECT ~\x1b", "unexpected character U+001B", ""},
-      {"SELECT A.~(x)", "expected", "A.T"},
+      {"SELECT A.~(x)", "expected a name or '*', found '('", "A.T"},
       {"SELECT ~2x", "malformed number", "2 * x"},
       {"SELECT ~\"\"", "a name cannot be empty", "''"},
       {"SELECT 'a~\xff'", "the statement is not valid UTF-8", "UTF-8"},

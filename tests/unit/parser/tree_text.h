@@ -117,6 +117,19 @@ class TreeText {
            : x.with.empty() ? List("select", x.items)
                             : List("select", x.with, x.items);
   }
+  static std::string Of(const CreateProcedure::Parameter& x) {
+    return x.name.text + "=" + Of(x.otherwise);
+  }
+  static std::string Of(const CreateProcedure& x) {
+    return List("procedure", x.name, x.parameters, x.results, x.body);
+  }
+  static std::string Of(const DropProcedure& x) { return List("drop procedure", x.name); }
+  static std::string Of(const CallInto& x) { return List("call", x.call, x.targets); }
+  static std::string Of(const std::string& x) { return "<" + x + ">"; }
+  static std::string Of(const Raise& x) {
+    return List(x.exception ? "exception" : "notice", x.pieces, x.values);
+  }
+  static std::string Of(const Return&) { return "(return)"; }
   static std::string Of(const Explain& x) {
     return List(x.analyze ? "analyze" : "explain", x.statement);
   }

@@ -101,8 +101,10 @@ TEST_F(CrashDeathTest, EveryCatalogChangeSurvives) {
         .directory = {.id = {9}, .holders = {1, 0}},
         .ancestors = {3, 4},
         .superseded_bytes = 50};
-    catalog->Commit({{"V", CatalogEntry()}, {"V2", CatalogEntry()}, {"dropped", CatalogEntry()}});
-    catalog->Commit({{"V", ratings}, {"dropped", std::nullopt}});
+    catalog->Commit(
+        {.matrices = {{"V", CatalogEntry()}, {"V2", CatalogEntry()}, {"dropped", CatalogEntry()}}});
+    catalog->Commit(
+        {.matrices = {{"V", ratings}, {"dropped", std::nullopt}}, .procedures = {{"p", "text"}}});
     raise(SIGKILL);
   };
   ASSERT_EXIT(commit_and_die(), KilledBySignal(SIGKILL), "");
@@ -110,6 +112,7 @@ TEST_F(CrashDeathTest, EveryCatalogChangeSurvives) {
   const auto catalog = OpenLocalCatalog(folder_);
   EXPECT_EQ(catalog->epoch(), 2);
   EXPECT_EQ(catalog->EnrollWorker(), 2);
+  EXPECT_THAT(catalog->Procedures(), ElementsAre(testing::Pair("p", "text")));
   const auto entries = catalog->Entries();
   ASSERT_THAT(entries, ElementsAre(Key("V"), Key("V2")));
   const auto& [type, blocking, cells, bytes, version, directory, ancestors, superseded_bytes] =

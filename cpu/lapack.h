@@ -1,0 +1,32 @@
+#pragma once
+
+// What the routines share. LAPACK is column-major, so it sees the transpose of a block.
+
+#include <memory_resource>
+#include <vector>
+
+#include "core/block.h"
+#include "core/mosaic.h"
+
+namespace cuboid {
+
+// A dense float64 copy, which the caller may overwrite.
+Block WorkingCopy(const Mosaic& mosaic, MemoryPool& pool);
+
+// Solves systems of one order by Gaussian elimination with partial pivoting.
+class LuSolver {
+ public:
+  LuSolver(int order, MemoryPool& pool);
+
+  // Overwrites the column-major `a` with its factors, and the columns of `b` with the solutions.
+  // Returns an estimate of 1 / cond(a), taken after its rows and columns were scaled alike. If that
+  // is 0, `b` is unchanged.
+  double Solve(double* a, double* b, int columns);
+
+ private:
+  int order_;
+  std::pmr::vector<double> row_scales_, col_scales_, work_;
+  std::pmr::vector<int> pivots_, integer_work_;
+};
+
+}  // namespace cuboid

@@ -1,0 +1,162 @@
+#include "cpu/row_systems.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "core/error.h"
+#include "core/format.h"
+#include "cpu/assemble.h"
+#include "cpu/lapack.h"
+
+namespace cuboid {
+namespace {
+
+constexpr ElementType kDouble = ElementType::kFloat64;
+constexpr int64_t kRowsGathered = 128;
+
+// One small system after another, each of them G plus something symmetric.
+class Systems {
+ public:
+  Systems(const Mosaic& g, ElementType precision, MemoryPool& pool)
+      : k_(static_cast<int>(g.shape.rows)),
+        precision_(precision),
+        g_(WorkingCopy(g.Transposed(), pool)),
+        matrix_(g_.cells(), &pool),
+        factor_(g_.cells(), &pool),
+        lu_(k_, pool) {
+    const DenseView<const double> cells = g_.dense<double>();
+    for (int i = 0; i < k_; ++i) {
+      for (int j = 0; j < i; ++j) {
+        const double scale = std::sqrt(std::abs(cells.Row(i)[i] * cells.Row(j)[j]));
+        symmetric_ = symmetric_ && std::abs(cells.Row(i)[j] - cells.Row(j)[i]) <=
+                                       4 * EpsilonOf(precision) * scale;
+      }
+    }
+  }
+
+  // The next system's matrix, for the caller to add to.
+  double* Start() {
+    std::ranges::copy(g_.mutable_values<double>(), matrix_.begin());
+    return matrix_.data();
+  }
+
+  void Solve(double* b, int64_t row) {
+    if (symmetric_ && SolveIfClearlyDefinite(b)) return;
+    const bool finite =
+        std::ranges::all_of(matrix_, [](double cell) { return std::isfinite(cell); });
+    if (finite && lu_.Solve(matrix_.data(), b, 1) >= EpsilonOf(precision_)) return;
+    throw Error(ErrorCode::kArgument,
+                Format("the system of solve_rows for the row at position {} {}", row,
+                       finite ? "is singular" : "holds NaN or an infinity"),
+                finite ? "a multiple of the identity in G makes it regular" : "");
+  }
+
+ private:
+  bool SolveIfClearlyDefinite(double* b) {
+    factor_ = matrix_;
+    if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', k_, factor_.data(), k_) != 0) return false;
+    const double least = std::sqrt(EpsilonOf(precision_));
+    for (size_t at = 0; at < factor_.size(); at += k_ + 1) {
+      const bool clear = factor_[at] * factor_[at] > least * matrix_[at];
+      if (!clear) return false;
+    }
+    cblas_dtrsv(CblasColMajor, CblasLower, CblasNoTrans, CblasNonUnit, k_, factor_.data(), k_, b,
+                1);
+    cblas_dtrsv(CblasColMajor, CblasLower, CblasTrans, CblasNonUnit, k_, factor_.data(), k_, b, 1);
+    return true;
+  }
+
+  int k_;
+  ElementType precision_;
+  Block g_;
+  bool symmetric_ = true;
+  std::pmr::vector<double> matrix_, factor_;
+  LuSolver lu_;
+};
+
+// Adds F.T @ diag(C[row, :]) @ F to a matrix, from the rows of F that C has cells for.
+class WeightedGrams {
+ public:
+  WeightedGrams(const Mosaic& c, const Mosaic& f, MemoryPool& pool)
+      : c_(Assemble(c, Kind::kSparse, kDouble, pool)),
+        f_(Assemble(f, Kind::kDense, kDouble, pool)),
+        plain_(kRowsGathered * f.shape.cols, &pool),
+        weighted_(plain_.size(), &pool) {}
+
+  void AddTo(double* matrix, int64_t row) {
+    const SparseView<double> c = c_.sparse<double>();
+    const DenseView<const double> f = f_.dense<double>();
+    const auto k = static_cast<int>(f.cols);
+    const Range listed = c.Listed({row, row + 1});
+    const Range cells{c.offsets[listed.begin], c.offsets[listed.end]};
+    for (int64_t first = cells.begin; first < cells.end; first += kRowsGathered) {
+      const int64_t count = std::min(kRowsGathered, cells.end - first);
+      for (int64_t n = 0; n < count; ++n) {
+        const double* source = f.Row(c.columns[first + n]);
+        std::copy_n(source, k, &plain_[n * k]);
+        std::transform(source, source + k, &weighted_[n * k],
+                       [weight = c.values[first + n]](double cell) { return weight * cell; });
+      }
+      cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, k, k, static_cast<int>(count), 1,
+                  plain_.data(), k, weighted_.data(), k, 1, matrix, k);
+    }
+  }
+
+ private:
+  Block c_, f_;
+  std::pmr::vector<double> plain_, weighted_;
+};
+
+void AddTriangle(const double* triangle, int64_t k, double* matrix) {
+  for (int64_t i = 0; i < k; ++i) {
+    for (int64_t j = 0; j < i; ++j, ++triangle) {
+      matrix[i * k + j] += *triangle;
+      matrix[j * k + i] += *triangle;
+    }
+    matrix[i * k + i] += *triangle++;
+  }
+}
+
+}  // namespace
+
+Block SolveRowSystems(const Routine& routine, std::span<const Mosaic> operands, int64_t first_row,
+                      MemoryPool& pool) {
+  Block solutions = WorkingCopy(operands[0], pool);
+  const DenseView<double> x = solutions.mutable_dense<double>();
+  Systems systems(operands.back(), routine.precision, pool);
+  const auto solve_all = [&](const auto& add) {
+    for (int64_t row = 0; row < x.rows; ++row) {
+      add(systems.Start(), row);
+      systems.Solve(x.Row(row), first_row + row);
+    }
+  };
+  if (routine.method == Routine::Method::kSolveRows) {
+    WeightedGrams grams(operands[1], operands[2], pool);
+    solve_all([&](double* matrix, int64_t row) { grams.AddTo(matrix, row); });
+  } else {
+    const Block triangles = Assemble(operands[1], Kind::kDense, kDouble, pool);
+    solve_all([&](double* matrix, int64_t row) {
+      AddTriangle(triangles.dense<double>().Row(row), x.cols, matrix);
+    });
+  }
+  return solutions;
+}
+
+Block OuterRows(const Mosaic& factor, MemoryPool& pool) {
+  const Block rows = Assemble(factor, Kind::kDense, kDouble, pool);
+  const DenseView<const double> f = rows.dense<double>();
+  Block triangles = Block::Dense({f.rows, f.cols * (f.cols + 1) / 2}, kDouble, pool);
+  double* out = triangles.mutable_dense<double>().data;
+  for (int64_t row = 0; row < f.rows; ++row) {
+    for (int64_t i = 0; i < f.cols; ++i) {
+      for (int64_t j = 0; j <= i; ++j) *out++ = f.Row(row)[i] * f.Row(row)[j];
+    }
+  }
+  return triangles;
+}
+
+}  // namespace cuboid

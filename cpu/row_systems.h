@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+
+#include "core/block.h"
+#include "core/mosaic.h"
+#include "core/routine.h"
+
+// The methods of `solve_rows`, with results in float64.
+namespace cuboid {
+
+// `first_row` is where the band starts, for errors.
+Block SolveRowSystems(const Routine& routine, std::span<const Mosaic> operands, int64_t first_row,
+                      MemoryPool& pool);
+
+Block OuterRows(const Mosaic& factor, MemoryPool& pool);
+
+}  // namespace cuboid

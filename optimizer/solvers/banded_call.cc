@@ -1,0 +1,93 @@
+#include "optimizer/solvers/banded_call.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "core/format.h"
+#include "core/text.h"
+#include "optimizer/algebra.h"
+
+namespace cuboid {
+namespace {
+
+constexpr int64_t kBandsPerThread = 4;
+// LAPACK counts its workspace in 32 bits.
+constexpr double kLargestTileBytes = 16e9;
+
+}  // namespace
+
+int64_t PowerOfTwoAtLeast(int64_t length) {
+  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(length)));
+}
+
+double LoneTileBytes(const Cluster& cluster) {
+  return std::min(0.75 * cluster.least_memory_bytes(), kLargestTileBytes);
+}
+
+double BandedCall::Bytes(int64_t band) const {
+  const auto share = [band](int64_t rows) {
+    return band < rows ? static_cast<double>(band) / static_cast<double>(rows) : 1;
+  };
+  // The result is made as one block, and then cut up.
+  double bytes = 2 * share(shape.rows) * shape.area() * sizeof(double);
+  std::vector<OperandSize> sizes;
+  for (const NodePtr& operand : banded) {
+    const auto [rows, cols] = operand->shape();
+    sizes.push_back({{std::min(band, rows), cols}, share(rows) * operand->cells});
+    bytes += share(rows) * operand->bytes();
+  }
+  for (const NodePtr& operand : whole) {
+    sizes.push_back({operand->shape(), operand->cells});
+    bytes += operand->bytes();
+  }
+  return bytes + CostOf(routine.method, sizes).scratch_bytes;
+}
+
+int64_t BandedCall::AllRows() const {
+  return PowerOfTwoAtLeast(std::max(shape.rows, banded.front()->shape().rows));
+}
+
+std::optional<int64_t> BandedCall::BandWithin(double bytes, int64_t preferred,
+                                              int64_t least) const {
+  for (int64_t band = std::max(preferred, least); band >= least; band /= 2) {
+    if (Bytes(band) <= bytes) return std::min(band, AllRows());
+  }
+  return std::nullopt;
+}
+
+int64_t BandedCall::ParallelBand(int64_t least, const std::string& what,
+                                 const Cluster& cluster) const {
+  constexpr int64_t kFewestCells = 1 << 14;
+  const int64_t preferred = std::max(shape.rows / (kBandsPerThread * cluster.threads()),
+                                     kFewestCells / std::max<int64_t>(shape.cols, 1));
+  if (const auto band =
+          BandWithin(cluster.tile_memory_bytes(), PowerOfTwoAtLeast(preferred), least))
+    return *band;
+  if (const auto band = BandWithin(LoneTileBytes(cluster), least, least)) return *band;
+  throw TooLarge(least, what, cluster);
+}
+
+Error BandedCall::TooLarge(int64_t band, const std::string& what, const Cluster& cluster,
+                           std::string hint) const {
+  return {ErrorCode::kLimit,
+          Format("{} needs {} on one worker, which can give it {} of its {}", what,
+                 FormatBytes(Bytes(band)), FormatBytes(LoneTileBytes(cluster)),
+                 FormatBytes(cluster.least_memory_bytes())),
+          hint.empty() ? "raise --memory" : std::move(hint)};
+}
+
+NodePtr BandedCall::In(int64_t band) const {
+  op::Banded op{routine, band, std::vector(banded.size(), band)};
+  op.operand_bands.resize(banded.size() + whole.size(), op::Banded::kWhole);
+  Node node{.op = std::move(op), .operands = banded, .type = {shape, Kind::kDense, routine.type}};
+  node.operands.insert(node.operands.end(), whole.begin(), whole.end());
+  return Seal(std::move(node));
+}
+
+NodePtr BandedCall::AtOnce(const std::string& what, const Cluster& cluster) const {
+  if (Bytes(AllRows()) > LoneTileBytes(cluster)) throw TooLarge(AllRows(), what, cluster);
+  return In(AllRows());
+}
+
+}  // namespace cuboid

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string_view>
+
+#include "optimizer/environment.h"
+#include "optimizer/node.h"
+
+// The factorizations and solvers, as in algebra.h. Each is one LAPACK call on a worker if that has
+// the memory, or else made of such calls and of products, or else refused with the numbers. All
+// compute in float64, and their results are dense.
+namespace cuboid {
+
+NodePtr MakeSolve(const NodePtr& a, const NodePtr& b, Environment& environment);
+NodePtr MakeCholesky(const NodePtr& a, Environment& environment);
+NodePtr MakeSolveRows(const NodePtr& c, const NodePtr& f, const NodePtr& b, const NodePtr& g,
+                      Environment& environment);
+
+// Q and R.
+std::vector<NodePtr> MakeQr(const NodePtr& a, Environment& environment);
+// The eigenvalues as a column, and the eigenvectors as columns.
+std::vector<NodePtr> MakeEigh(const NodePtr& a, Environment& environment);
+// U, the singular values as a column, and V.T.
+std::vector<NodePtr> MakeThinSvd(const NodePtr& a, Environment& environment);
+
+void RequireSquare(std::string_view function, const Node& a);
+
+}  // namespace cuboid

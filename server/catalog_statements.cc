@@ -1,0 +1,124 @@
+#include "server/catalog_statements.h"
+
+#include "core/error.h"
+#include "core/format.h"
+#include "core/overloaded.h"
+#include "core/text.h"
+#include "optimizer/algebra.h"
+#include "optimizer/binder.h"
+#include "server/changes/changes.h"
+#include "server/user_file.h"
+
+namespace cuboid {
+
+void CatalogStatements::Execute(const syntax::CreateMatrix& create) {
+  const std::string& name = create.name.text;
+  if (workspace_.IsStored(name) && !create.or_replace) {
+    if (create.if_not_exists) return;
+    throw Error(ErrorCode::kName, Format("the matrix {} already exists", name),
+                "CREATE OR REPLACE MATRIX overwrites it")
+        .At(create.name.position);
+  }
+  const Overloaded make{
+      [&](const syntax::ExpressionPtr& value) {
+        const NodePtr node = Binder(workspace_).Bind(*value).Numeric("what is stored");
+        return workspace_.Materialize(node);
+      },
+      [&](const syntax::FileClause& file) {
+        MatrixPtr matrix;
+        UserFile(file, workspace_, client_).ReadMatrix([&](MatrixSource& source) {
+          matrix = workspace_.Upload(source);
+        });
+        return matrix;
+      },
+  };
+  workspace_.Store(name, std::visit(make, create.source));
+  variables().erase(name);
+}
+
+void CatalogStatements::Modify(const auto& statement, auto&... more) {
+  const auto& [name, position] = statement.name;
+  const std::optional<Value> value = workspace_.Lookup(name);
+  if (!value) throw UnknownName(name, workspace_).At(position);
+  const auto* matrix = std::get_if<MatrixPtr>(&*value);
+  if (matrix == nullptr) throw Error(ErrorCode::kArgument, name + " is not a matrix").At(position);
+  const MatrixPtr changed = Change(MakeSource(*matrix, name), statement, workspace_, more...);
+  if (variables().contains(name)) {
+    variables()[name] = changed;
+  } else if (changed != *matrix) {
+    workspace_.Store(name, changed);
+  }
+}
+
+void CatalogStatements::Execute(const syntax::Insert& insert) { Modify(insert, client_); }
+void CatalogStatements::Execute(const syntax::Update& update) { Modify(update); }
+void CatalogStatements::Execute(const syntax::Delete& deletion) { Modify(deletion); }
+
+void CatalogStatements::RequireStored(const syntax::Identifier& name) {
+  if (workspace_.IsStored(name.text)) return;
+  throw Error(ErrorCode::kName, "there is no stored matrix named " + name.text,
+              variables().contains(name.text)
+                  ? Format("it is a variable; LET {} = NULL frees it", name.text)
+                  : SuggestSpelling(name.text, workspace_.Names()))
+      .At(name.position);
+}
+
+void CatalogStatements::Execute(const syntax::DropMatrix& drop) {
+  if (drop.if_exists && !workspace_.IsStored(drop.name.text)) return;
+  RequireStored(drop.name);
+  workspace_.Store(drop.name.text, nullptr);
+}
+
+void CatalogStatements::Execute(const syntax::Rename& rename) {
+  RequireStored(rename.name);
+  const auto& [name, position] = rename.new_name;
+  if (workspace_.IsStored(name)) {
+    throw Error(ErrorCode::kName, Format("the matrix {} already exists", name),
+                "DROP it first; in a transaction, others see both steps as one")
+        .At(position);
+  }
+  workspace_.Store(name, workspace_.Stored(rename.name.text));
+  workspace_.Store(rename.name.text, nullptr);
+  variables().erase(name);
+}
+
+void CatalogStatements::Execute(const syntax::Transaction& control) {
+  using Verb = syntax::Transaction::Verb;
+  const bool open = workspace_.state().transaction.has_value();
+  if (control.verb == Verb::kBegin) {
+    if (open) throw Error(ErrorCode::kArgument, "a transaction has already begun");
+    workspace_.BeginTransaction();
+  } else {
+    if (!open)
+      throw Error(ErrorCode::kArgument, "there is no transaction to end",
+                  "without BEGIN, each statement takes effect by itself");
+    workspace_.EndTransaction(/*keep_changes=*/control.verb == Verb::kCommit);
+  }
+}
+
+void CatalogStatements::Execute(const syntax::CreateProcedure& create) {
+  const auto& [name, position] = create.name;
+  const ProcedurePtr existing = workspace_.FindProcedure(name);
+  if (existing ? existing->in_library()
+               : FindFunction(name) != nullptr || FindDecomposition(name) != nullptr) {
+    throw Error(ErrorCode::kName, name + " is built in", "give yours another name").At(position);
+  }
+  if (existing && !create.or_replace) {
+    throw Error(ErrorCode::kName, Format("the procedure {} already exists", name),
+                "CREATE OR REPLACE PROCEDURE overwrites it")
+        .At(position);
+  }
+  workspace_.StoreProcedure(name, std::make_shared<const Procedure>(create.text));
+}
+
+void CatalogStatements::Execute(const syntax::DropProcedure& drop) {
+  const auto& [name, position] = drop.name;
+  const ProcedurePtr existing = workspace_.FindProcedure(name);
+  if (existing && existing->in_library())
+    throw Error(ErrorCode::kName, name + " is built in").At(position);
+  if (!existing && !drop.if_exists)
+    throw UnknownCallee(name, "stored procedure", workspace_).At(position);
+  if (existing) workspace_.StoreProcedure(name, nullptr);
+}
+
+}  // namespace cuboid

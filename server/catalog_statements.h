@@ -1,0 +1,36 @@
+#pragma once
+
+#include "parser/syntax.h"
+#include "server/client_port.h"
+#include "server/workspace.h"
+
+namespace cuboid {
+
+// The statements that change what the database holds.
+class CatalogStatements {
+ public:
+  // The references must outlive it.
+  CatalogStatements(Workspace& workspace, ClientPort& client)
+      : workspace_(workspace), client_(client) {}
+
+  void Execute(const syntax::CreateMatrix& create);
+  void Execute(const syntax::Insert& insert);
+  void Execute(const syntax::Update& update);
+  void Execute(const syntax::Delete& deletion);
+  void Execute(const syntax::DropMatrix& drop);
+  void Execute(const syntax::Rename& rename);
+  void Execute(const syntax::Transaction& control);
+  void Execute(const syntax::CreateProcedure& create);
+  void Execute(const syntax::DropProcedure& drop);
+
+ private:
+  std::map<std::string, Value>& variables() { return workspace_.state().variables; }
+  // Changes a variable, or else a stored matrix.
+  void Modify(const auto& statement, auto&... more);
+  void RequireStored(const syntax::Identifier& name);
+
+  Workspace& workspace_;
+  ClientPort& client_;
+};
+
+}  // namespace cuboid

@@ -1,0 +1,33 @@
+-- Least squares by conjugate gradients, for all columns of y at once. It only multiplies by X and
+-- X.T, and never forms X.T @ X.
+CREATE PROCEDURE _cgls(X, y, l2) RETURNS (b) AS BEGIN
+  -- Scaling the columns speeds it up. With too few rows, it would change which b is the shortest.
+  LET weights = 1;
+  IF nrow(X) >= ncol(X) OR l2 > 0 THEN
+    LET squares = sum(X ^ 2, axis => 0).T + l2;
+    LET weights = CASE WHEN squares > 0 THEN 1 / squares ELSE 0 END;
+  END IF;
+
+  LET residual = y;
+  LET gradient = X.T @ y;
+  LET b = 0 * gradient;
+  LET direction = weights * gradient;
+  LET size = sum(weights * gradient ^ 2, axis => 0);
+  LET goal = 1e-24 * size;
+  FOR i IN 1..20000 LOOP
+    LET open = size > goal;
+    IF NOT max(open) THEN
+      RETURN;
+    END IF;
+    LET image = X @ direction;
+    LET curvature = sum(image ^ 2, axis => 0) + l2 * sum(direction ^ 2, axis => 0);
+    LET step = CASE WHEN open THEN size / curvature ELSE 0 END;
+    LET b = b + step * direction;
+    LET residual = residual - step * image;
+    LET gradient = X.T @ residual - l2 * b;
+    LET before = size;
+    LET size = sum(weights * gradient ^ 2, axis => 0);
+    LET direction = weights * gradient + CASE WHEN open THEN size / before ELSE 0 END * direction;
+  END LOOP;
+  RAISE EXCEPTION 'no convergence in 20000 iterations: X is close to rank deficient, so set l2';
+END

@@ -1,0 +1,61 @@
+-- Non-negative W and H with W @ H close to V, by Lee and Seung's multiplicative updates.
+CREATE PROCEDURE gnmf(V, rank DEFAULT 20, iterations DEFAULT 100, tolerance DEFAULT 1e-4,
+                      seed DEFAULT 1, loss DEFAULT 'frobenius', mask DEFAULT NULL,
+                      l1 DEFAULT 0, l2 DEFAULT 0, W0 DEFAULT NULL, H0 DEFAULT NULL)
+RETURNS (W, H) AS BEGIN
+  IF loss NOT IN ('frobenius', 'kl') THEN
+    RAISE EXCEPTION 'loss must be ''frobenius'' or ''kl'', not %', loss;
+  END IF;
+  CALL _require_count('rank', rank, 1);
+  CALL _require_count('iterations', iterations, 0);
+  CALL _require_weight('tolerance', tolerance);
+  CALL _require_weight('l1', l1);
+  CALL _require_weight('l2', l2);
+  LET M = NULL;
+  IF mask IS NOT NULL THEN
+    LET V = keep(V, cells => mask);
+    LET M = observed(V);
+  END IF;
+  CALL _require_nonnegative('V', V);
+  CALL _gnmf_start(V, M, rank, seed, W0, H0) INTO W, H;
+
+  -- Data far from 1 is scaled by a power of two, which changes no digit. Then nothing underflows,
+  -- and `tiny` matters only where a denominator is zero.
+  LET tiny = 1e-30;
+  LET unit = 1;
+  LET magnitude = log2(max(V));
+  IF isfinite(magnitude) AND abs(magnitude) > 10 THEN
+    LET unit = 2 ^ floor(magnitude / 2);
+    LET V = V / unit ^ 2;
+    LET W = W / unit;
+    LET H = H / unit;
+  END IF;
+  LET loss_unit = CASE loss WHEN 'kl' THEN unit ^ 2 ELSE unit ^ 4 END;
+  LET l1 = coalesce(l1 * unit / loss_unit, 0);
+  LET l2 = coalesce(l2 * unit ^ 2 / loss_unit, 0);
+
+  -- Cells that tend to zero would become denormal, and slow.
+  SET flush_denormals = on;
+  LET before = 1/0;
+  FOR i IN 1..iterations LOOP
+    IF loss = 'frobenius' THEN
+      LET H = H * (W.T @ V) / (l1 + tiny + l2 * H +
+                CASE WHEN M IS NULL THEN W.T @ W @ H ELSE W.T @ (M * (W @ H)) END);
+      LET W = W * (V @ H.T) / (l1 + tiny + l2 * W +
+                CASE WHEN M IS NULL THEN W @ H @ H.T ELSE (M * (W @ H)) @ H.T END);
+    ELSE
+      LET H = H * (W.T @ (V / (W @ H + tiny))) / (l1 + tiny + l2 * H +
+                CASE WHEN M IS NULL THEN sum(W, axis => 0).T ELSE W.T @ M END);
+      LET W = W * ((V / (W @ H + tiny)) @ H.T) / (l1 + tiny + l2 * W +
+                CASE WHEN M IS NULL THEN sum(H, axis => 1).T ELSE M @ H.T END);
+    END IF;
+    IF i % 10 = 0 OR i = iterations THEN
+      LET now = _gnmf_loss(V, M, W, H, loss, l1, l2, tiny);
+      RAISE NOTICE 'gnmf: iteration %, loss %', i, now * loss_unit;
+      EXIT WHEN tolerance > 0 AND before - now <= tolerance * now;
+      LET before = now;
+    END IF;
+  END LOOP;
+  LET W = W * unit;
+  LET H = H * unit;
+END

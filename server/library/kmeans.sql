@@ -1,0 +1,25 @@
+-- Groups the rows of X around k centres, by Lloyd's algorithm.
+CREATE PROCEDURE kmeans(X, k DEFAULT 8, seed DEFAULT 1, iterations DEFAULT 300)
+RETURNS (centers, assignment) AS BEGIN
+  CALL _require_count('k', k, 1, nrow(X));
+  CALL _require_count('iterations', iterations, 1);
+  CALL _require_finite('X', X);
+  -- Distances come from dot products, which lose digits far from the origin.
+  LET origin = 0;
+  IF NOT issparse(X) THEN
+    LET origin = mean(X, axis => 0);
+    LET X = X - origin;
+  END IF;
+
+  LET centers = _kmeans_start(X, k, seed);
+  LET before = zeros(nrow(X), k);
+  FOR i IN 0..iterations LOOP
+    LET members = observed(topk(X @ centers.T - sum(centers ^ 2, axis => 1).T / 2, 1));
+    EXIT WHEN nnz(members - before) = 0 OR i = iterations;
+    LET before = members;
+    -- A centre without members stays where it is.
+    LET centers = coalesce(dense(members.T @ X) / sum(members, axis => 0).T, centers);
+  END LOOP;
+  LET centers = centers + origin;
+  LET assignment = members @ arange(k);
+END

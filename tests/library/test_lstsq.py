@@ -1,0 +1,61 @@
+"""lstsq against NIST's certified values and NumPy."""
+
+import re
+
+import numpy as np
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose
+
+
+@pytest.mark.parametrize(
+    ("name", "design", "digits"),
+    [
+        ("Longley", "hstack(ones(nrow(D), 1), D[:, 1:])", 10),
+        ("Filip", "D[:, 1] ^ arange(11).T", 6),
+        ("Norris", "D[:, 1] ^ arange(2).T", 11),
+        ("Wampler1", "D[:, 1] ^ arange(6).T", 8),
+    ],
+)
+def test_certified_values(cuboid, shared_data, name, design, digits):
+    path = shared_data / "nist-strd" / f"{name}.dat"
+    [b] = cuboid.compute(
+        f"""CREATE MATRIX D FROM $path WITH (skip = 60, layout = 'grid');
+            LET b = lstsq({design}, D[:, 0]);""",
+        "b",
+        "--param",
+        f"path={path}",
+    )
+    certified = np.array(re.findall(r"^\s+B\d+\s+(\S+)", path.read_text(), re.MULTILINE), float)
+    assert_allclose(b[:, 0], certified, rtol=10.0**-digits)
+
+
+def ridge(x, y, l2):
+    n = x.shape[1]
+    padded = np.vstack([x, np.sqrt(l2) * np.eye(n)]), np.vstack([y, np.zeros((n, y.shape[1]))])
+    return np.linalg.lstsq(*(padded if l2 else (x, y)))[0]
+
+
+@pytest.mark.parametrize("shape", [(20000, 12), (40, 40), (10, 300)], ids=str)
+@pytest.mark.parametrize("l2", [0, 2.5])
+def test_dense(cuboid, flags, rng, shape, l2):
+    x, y = rng.standard_normal(shape) * rng.uniform(0.1, 10, shape[1]), rng.random((shape[0], 2))
+    [b] = cuboid.compute(f"LET b = lstsq(X, y, l2 => {l2});", "b", *flags, X=x, y=y)
+    assert_allclose(b, ridge(x, y, l2), atol=1e-10)
+
+
+@pytest.mark.parametrize("shape", [(4000, 300), (300, 4000)], ids=str)
+@pytest.mark.parametrize("l2", [0, 2.5])
+def test_large_and_sparse(cuboid, flags, rng, shape, l2):
+    x = scipy.sparse.random_array(shape, density=0.02, rng=rng, format="csc")
+    x = scipy.sparse.hstack([x, x[:, :1]], format="csr")
+    y = rng.random((shape[0], 2)) * [1, 0]
+    [b] = cuboid.compute(f"LET b = lstsq(X, y, l2 => {l2});", "b", *flags, X=x, y=y)
+    u, s, vt = np.linalg.svd(x.toarray(), full_matrices=False)
+    assert_allclose(b, vt.T * np.where(s > 1e-9, s / (s**2 + l2), 0) @ (u.T @ y), atol=1e-9)
+
+
+@pytest.mark.parametrize("column", ["X[:, 1]", "X[:, 0] * 1e-9 - X[:, 2] * 1e-9", "zeros(500, 1)"])
+def test_a_dependent_column_is_named(cuboid, column):
+    script = f"LET X = rand(500, 3, seed => 1); SELECT lstsq(hstack(X, {column}), ones(500, 1));"
+    assert "lstsq: X is rank deficient: column 3" in cuboid.error(script)

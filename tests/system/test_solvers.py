@@ -1,0 +1,94 @@
+"""The solve group against NumPy, in one LAPACK call and spread over workers."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose
+
+SMALL = "--memory", "6MB", "--threads", 2
+FORMS = pytest.mark.parametrize(
+    "flags", [(), SMALL, (*SMALL, "--workers", 3)], ids=["ample", "small", "workers"]
+)
+
+
+def definite(rng, n):
+    root = rng.standard_normal((n, n + 50))
+    return root @ root.T
+
+
+@FORMS
+def test_cholesky_and_a_definite_system(cuboid, rng, flags):
+    a, b = definite(rng, 900), rng.standard_normal((900, 3))
+    factor, x = cuboid.compute("LET L = cholesky(A); LET X = solve(A, B);", "L X", *flags, A=a, B=b)
+    assert_allclose(factor, np.linalg.cholesky(a), atol=1e-10)
+    assert_allclose(x, np.linalg.solve(a, b), atol=1e-10)
+
+
+@FORMS
+@pytest.mark.parametrize("rank", [256, 899])
+def test_a_singular_system_is_an_error(cuboid, rng, tmp_path, flags, rank):
+    root = rng.standard_normal((900, rank))
+    np.save(tmp_path / "a.npy", root @ root.T)
+    script = "CREATE MATRIX A FROM 'a.npy'; SELECT solve(A, ones(900, 1));"
+    assert "singular" in cuboid.error(script, *flags)
+
+
+@FORMS
+def test_a_general_system_with_many_right_hand_sides(cuboid, rng, flags):
+    a, b = rng.standard_normal((60, 60)), rng.standard_normal((60, 20000))
+    x, inverse = cuboid.compute("LET X = solve(A, B); LET I = inv(A);", "X I", *flags, A=a, B=b)
+    assert_allclose(x, np.linalg.solve(a, b), atol=1e-9)
+    assert_allclose(inverse, np.linalg.inv(a), atol=1e-11)
+
+
+@FORMS
+@pytest.mark.parametrize(
+    ("shape", "rank"), [((32771, 30), 30), ((16385, 7), 3), ((90, 90), 90), ((20, 70), 20)], ids=str
+)
+def test_qr_and_thin_svd(cuboid, rng, flags, shape, rank):
+    a = rng.standard_normal((shape[0], rank)) @ rng.standard_normal((rank, shape[1]))
+    script = "CALL qr(A) INTO Q, R; CALL thin_svd(A) INTO U, S, Vt;"
+    q, r, u, s, vt = cuboid.compute(script, "Q R U S Vt", *flags, A=a)
+    for orthonormal in q, u, vt.T:
+        assert_allclose(orthonormal.T @ orthonormal, np.eye(min(shape)), atol=1e-13)
+    assert_allclose(q @ r, a, atol=1e-11)
+    assert (r == np.triu(r)).all()
+    assert (np.diag(r) >= 0).all()
+    assert_allclose(u * s.T @ vt, a, atol=1e-11)
+    assert_allclose(s[:, 0], np.linalg.svdvals(a), atol=1e-10)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-10), (np.float32, 1e-3)])
+def test_eigh(cuboid, rng, dtype, tolerance):
+    a = (definite(rng, 80) - 100 * np.eye(80)).astype(dtype)
+    w, v = cuboid.compute("CALL eigh(A) INTO w, V;", "w V", A=a)
+    assert v.dtype == dtype
+    assert_allclose(w[:, 0], np.linalg.eigvalsh(a), atol=tolerance)
+    assert_allclose(a @ v, v * w.T, atol=tolerance)
+
+
+@FORMS
+def test_solve_rows(cuboid, rng, flags):
+    c = scipy.sparse.random_array((300, 20000), density=0.01, rng=rng, format="csr")
+    f, b = rng.standard_normal((20000, 6)), rng.standard_normal((300, 6))
+    lopsided = rng.standard_normal((6, 6))
+    script = "LET X = solve_rows(C, F, B, eye(6)); LET Y = solve_rows(-C, F, B, G);"
+    x, y = cuboid.compute(script, "X Y", *flags, C=c, F=f, B=b, G=lopsided)
+    grams = np.array([(f.T * row) @ f for row in c.toarray()])
+    assert_allclose(x, np.linalg.solve(grams + np.eye(6), b[..., None])[..., 0], atol=1e-13)
+    assert_allclose(y, np.linalg.solve(lopsided - grams, b[..., None])[..., 0], atol=1e-13)
+
+
+@pytest.mark.parametrize(
+    "statement", ["LET X = inv(A)", "CALL eigh(A + A.T) INTO w, V", "CALL qr(A) INTO Q, R"]
+)
+def test_what_is_too_large_is_refused_with_the_numbers(cuboid, statement):
+    message = cuboid.error(f"LET A = rand(1000, 1000, seed => 1); {statement};", *SMALL)
+    for fact in "1000×1000", "MB on one worker", "of its 6 MB":
+        assert fact in message
+
+
+def test_explain_does_not_solve(cuboid):
+    """This matrix is singular."""
+    [plan] = cuboid.query("EXPLAIN SELECT solve(ones(600, 600), ones(600, 1));", *SMALL)
+    assert plan["estimated"]["flops"] > 600**3 / 3
