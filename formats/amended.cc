@@ -24,7 +24,10 @@ class Amended final : public MatrixSource {
   }
 
   void ScanCells(const std::function<void(std::span<const Cell>)>& consume) override {
-    if (header_.type == ElementType::kFloat64) return matrix_->ScanCells(consume);
+    if (header_.type == ElementType::kFloat64) {
+      matrix_->ScanCells(consume);
+      return;
+    }
     std::vector<Cell> batch;
     matrix_->ScanCells([&](std::span<const Cell> cells) {
       batch.assign(cells.begin(), cells.end());

@@ -185,7 +185,8 @@ class Decompressor final : public ByteSource {
       if (progress == Progress::kStreamEnd) codec_.reset();
     }
     file_.request->cancellation();
-    if ((unpacked_bytes_ += static_cast<int64_t>(filled)) > most_bytes_) {
+    unpacked_bytes_ += static_cast<int64_t>(filled);
+    if (unpacked_bytes_ > most_bytes_) {
       throw LimitError(FileError(file_,
                                  Format("its {} unpack to more than {}",
                                         FormatBytes(packed_.size()), FormatBytes(most_bytes_)),

@@ -110,8 +110,11 @@ class DelimitedWriter {
   }
 
   void Id(const std::optional<Labels>& labels, int64_t position, std::string& text) const {
-    if (labels && labels->are_strings()) return fields_.Text(labels->strings()[position], text);
-    AppendInteger(labels ? labels->integers()[position] : position, text);
+    if (labels && labels->are_strings()) {
+      fields_.Text(labels->strings()[position], text);
+    } else {
+      AppendInteger(labels ? labels->integers()[position] : position, text);
+    }
   }
 
   void WarnOfAxis(std::string_view axis, bool labelled, const UsedLabels& labels) const {

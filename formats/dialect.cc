@@ -95,7 +95,7 @@ Fit FitOf(const std::string& delimiter, const TextChunk& lines, const DataFile& 
 }
 
 std::string DetectDelimiter(const TextChunk& lines, bool decimal_comma, const DataFile& file) {
-  const std::string none = decimal_comma ? ";" : ",";
+  const char* const none = decimal_comma ? ";" : ",";
   std::string best = none;
   Fit best_fit;
   // Earlier ones win a tie: a comma may be a decimal mark, and a space a part of a label.

@@ -26,8 +26,11 @@ FieldWriter::FieldWriter(const DataFile& file) {
 
 void FieldWriter::Text(std::string_view text, std::string& line) const {
   const auto is_special = [&](char c) { return special_[static_cast<uint8_t>(c)]; };
-  if (text.empty() || std::ranges::any_of(text, is_special)) return QuotedText(text, line);
-  line += EscapeFormula(text);
+  if (text.empty() || std::ranges::any_of(text, is_special)) {
+    QuotedText(text, line);
+  } else {
+    line += EscapeFormula(text);
+  }
 }
 
 void FieldWriter::QuotedText(std::string_view text, std::string& line) const {

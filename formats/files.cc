@@ -106,7 +106,10 @@ void WriteMatrix(MatrixSource& matrix, const FileRequest& request,
   Options(file).CheckSpelling();
   const FileFormat& format = FormatToWrite(file);
   const std::optional<ElementType> type = TypeOption(file);
-  if (!type) return format.write(matrix, file);
+  if (!type) {
+    format.write(matrix, file);
+    return;
+  }
   MatrixHeader header = matrix.header();
   header.type = *type;
   const std::shared_ptr<MatrixSource> borrowed(std::shared_ptr<void>(), &matrix);

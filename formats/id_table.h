@@ -16,8 +16,11 @@ namespace cuboid::formats {
 class IdList {
  public:
   void Add(std::string_view id) {
-    if (id.size() >= sizeof(uint64_t)) return AddLong(id);
-    keys_.push_back(ShortKey(id));
+    if (id.size() >= sizeof(uint64_t)) {
+      AddLong(id);
+    } else {
+      keys_.push_back(ShortKey(id));
+    }
   }
   void Clear();
 

@@ -50,7 +50,7 @@ bool IsExactInteger(double value) {
 
 class EntryParser {
  public:
-  EntryParser(const DataFile& file, const Banner& banner) : file_(&file), banner_(banner) {}
+  EntryParser(const DataFile& file, Banner banner) : file_(&file), banner_(std::move(banner)) {}
 
   void Parse(const TextChunk& chunk, Batch& batch) const {
     batch.entries = 0;

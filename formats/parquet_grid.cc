@@ -151,8 +151,9 @@ OpenedMatrix EmptyOf(MatrixNote note, const DataFile& file) {
 
 OpenedMatrix ReadParquetGrid(ParquetFile& first, std::optional<MatrixNote> note, DataFiles files) {
   Options(first.file()).AllowForMatrix({"layout", "columns"}, "a Parquet grid");
-  if (note && note->shape.empty() && files.size() == 1)
+  if (note && note->shape.empty() && files.size() == 1) {
     return EmptyOf(*std::move(note), first.file());
+  }
   const GridColumns grid = first.names().ChooseGrid(LikelyLabelColumn(first));
   GridReader reader(WholeOf(files));
   reader.Read(first, grid);
@@ -176,15 +177,14 @@ OpenedMatrix ReadParquetGrid(ParquetFile& first, std::optional<MatrixNote> note,
     if (AreNumbered(*header.col_labels)) header.col_labels.reset();
   }
   using enum GridCollector::RowLabels;
-  const bool strings = grid.labels && first.columns()[*grid.labels].type == Type::kText;
-  return {.source = std::move(reader.collector())
-                        .Finish(std::move(header), !grid.labels ? kNone
-                                                   : strings    ? kStrings
-                                                                : kAsWritten),
-          .understood_as = (reader.lists() ? "a Parquet column of lists, " +
-                                                 first.names().Spelled(grid.values[0])
-                                           : "a Parquet grid") +
-                           first.names().Described(grid),
+  GridCollector::RowLabels labels = kNone;
+  if (grid.labels)
+    labels = first.columns()[*grid.labels].type == Type::kText ? kStrings : kAsWritten;
+  const std::string layout =
+      reader.lists() ? "Parquet lists in column " + first.names().Spelled(grid.values[0])
+                     : "a Parquet grid";
+  return {.source = std::move(reader.collector()).Finish(std::move(header), labels),
+          .understood_as = layout + first.names().Described(grid),
           .took_row_labels = first.names().HasLabelOption()};
 }
 

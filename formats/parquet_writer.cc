@@ -37,7 +37,8 @@ class RowWriter {
   // After a row of this many values has been added.
   void EndRow(int64_t values) {
     ++rows_;
-    if ((waiting_ += values) >= kBatchValues) Flush();
+    waiting_ += values;
+    if (waiting_ >= kBatchValues) Flush();
   }
 
   void Finish(const std::optional<MatrixNote>& note) {
@@ -75,8 +76,11 @@ Type TypeOfIds(const std::optional<Labels>& labels) {
 }
 
 void AddId(const std::optional<Labels>& labels, int64_t position, ParquetValues& column) {
-  if (labels && labels->are_strings()) return column.texts.push_back(labels->strings()[position]);
-  column.integers.push_back(labels ? labels->integers()[position] : position);
+  if (labels && labels->are_strings()) {
+    column.texts.push_back(labels->strings()[position]);
+  } else {
+    column.integers.push_back(labels ? labels->integers()[position] : position);
+  }
 }
 
 MatrixNote::Axis NoteOn(const std::optional<Labels>& labels, bool listed) {

@@ -1,7 +1,7 @@
 find_package(nlohmann_json CONFIG REQUIRED)
 
 cuboid_library(server
-  SOURCES calculator.cc catalog_statements.cc client_service.cc database.cc
+  SOURCES calculator.cc catalog_statements.cc client_service.cc courier.cc database.cc
           download.cc explanation.cc file_roots.cc
           interpreter.cc matrix_store.cc membership.cc membership_service.cc memory_ledger.cc
           plan_tree.cc procedure.cc procedure_call.cc reports.cc

@@ -1,7 +1,6 @@
 #include "server/upload.h"
 
 #include <algorithm>
-#include <future>
 #include <map>
 #include <utility>
 #include <vector>
@@ -10,6 +9,7 @@
 #include "optimizer/census.h"
 #include "optimizer/layout.h"
 #include "proto/records.h"
+#include "server/courier.h"
 
 namespace cuboid {
 namespace {
@@ -91,25 +91,17 @@ MatrixPtr UploadMatrix(MatrixSource& source, const PlanContext& context, const R
                                                         : placement.Align(newcomer.blocking),
                 .lease = versions.Create()};
 
-  // One block travels while the next is cut. A small one is not worth a thread.
-  constexpr size_t kSmallBlockBytes = 1 << 18;
   MemoryPool pool;
-  std::future<void> travelling;
+  Courier courier(roster, newcomer.bytes);
   const BlockSink put = [&](int64_t i, int64_t j, const Block& block) {
     cancellation();
-    if (travelling.valid()) travelling.get();
-    const auto send = [&, i, j, block] {
-      const WorkerId home = placement.OwnerOf(matrix.blocking.Cells(i, j, header.shape));
-      matrix.blocks.push_back({roster.Put({*matrix.lease, i, j}, block.buffer().bytes(), home),
-                               block.cells(), std::ssize(block.buffer())});
-    };
-    if (block.buffer().size() < kSmallBlockBytes) return send();
-    travelling = std::async(std::launch::async, send);
+    courier.Send({*matrix.lease, i, j}, block,
+                 placement.OwnerOf(matrix.blocking.Cells(i, j, header.shape)));
   };
   WithElement(header.type, [&]<typename T>() {
     (sparse ? CutSparse<T> : CutDense<T>)(source, matrix.blocking, pool, put);
   });
-  if (travelling.valid()) travelling.get();
+  matrix.blocks = std::move(courier).Finish();
   return std::make_shared<const Matrix>(std::move(matrix));
 }
 

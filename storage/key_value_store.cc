@@ -25,9 +25,10 @@ rocksdb::Options StoreOptions() {
   options.min_blob_size = 4 << 10;
   options.enable_blob_garbage_collection = true;
   options.compression = rocksdb::kNoCompression;
-  // A flush spends most of its time on checksums, so two run at once.
+  // A flush spends most of its time on checksums, so two run at once. With more than three
+  // buffers, RocksDB would throttle the writer before they are full.
   options.write_buffer_size = 8 << 20;
-  options.max_write_buffer_number = 4;
+  options.max_write_buffer_number = 3;
   options.max_background_flushes = 2;
   options.max_background_compactions = 1;
   rocksdb::BlockBasedTableOptions tables;
