@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 #include <type_traits>
-
 #include <unordered_map>
+
 #include "core/hash.h"
 #include "core/text.h"
 

@@ -3,11 +3,11 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include <span>
 #include "core/geometry.h"
 
 namespace cuboid {

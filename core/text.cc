@@ -5,10 +5,10 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
+#include <tuple>
 #include <utility>
 #include <vector>
 
-#include <tuple>
 #include "core/format.h"
 
 namespace cuboid {

@@ -33,8 +33,8 @@ std::optional<T> ParseNumber(std::string_view text) {
 
 // Empty unless the text is just how the integer would be written: not 007, +7 or -0.
 inline std::optional<int64_t> ParsePlainInteger(std::string_view text) {
-  const std::optional<int64_t> integer = ParseNumber<int64_t>(text);
-  return integer && std::to_string(*integer) == text ? integer : std::nullopt;
+  if (text.starts_with("-0") || (text.starts_with('0') && text != "0")) return std::nullopt;
+  return ParseNumber<int64_t>(text);
 }
 
 // "512MB", "1.5GiB" or a plain number of bytes.

@@ -111,6 +111,45 @@ Block MapAllCells(const CellProgram& program, std::span<const Block> inputs, Sha
 }
 
 template <typename T>
+bool HaveSameCells(const Block& a, const Block& b) {
+  const auto is_sparse = [](const Block& block) {
+    return block.kind() == Kind::kSparse && block.type() == kElementTypeOf<T>;
+  };
+  if (!is_sparse(a) || !is_sparse(b) || a.shape() != b.shape() || a.cells() != b.cells())
+    return false;
+  const SparseView<T> x = a.sparse<T>();
+  const SparseView<T> y = b.sparse<T>();
+  if (x.columns == y.columns) return true;
+  const int64_t rows = x.listed_rows;
+  return rows == y.listed_rows && std::equal(x.offsets, x.offsets + rows, y.offsets) &&
+         (x.row_ids == nullptr || std::equal(x.row_ids, x.row_ids + rows, y.row_ids)) &&
+         std::equal(x.columns, x.columns + a.cells(), y.columns);
+}
+
+// Inputs that all store the same cells need no search: their values line up as dense ones do.
+template <typename T>
+Block MapAlignedCells(const CellProgram& program, std::span<const Block> inputs, MemoryPool& pool) {
+  Block result = Block::FromBuffer(pool.Copy(inputs.front().buffer().bytes()));
+  const std::span<T> values = result.mutable_values<T>();
+  CellInterpreter<T> interpreter(program, pool);
+  std::vector<const T*> strips(inputs.size());
+  int64_t zeros = 0;
+  for (int64_t at = 0; at < result.cells(); at += kStripCells) {
+    const std::span<T> strip = values.subspan(at, std::min(kStripCells, result.cells() - at));
+    for (size_t n = 0; n < inputs.size(); ++n) strips[n] = inputs[n].sparse<T>().values + at;
+    interpreter.Run(strips, strip);
+    zeros += std::ranges::count(strip, T{0});
+  }
+  if (zeros == 0) return result;
+  SparseBuilder<T> kept(result.shape(), pool);
+  kept.Reserve(result.cells() - zeros);
+  ForEachCell<T>(result, Region::Of(result.shape()), [&](int64_t row, int64_t col, T value) {
+    if (value != 0) kept.Add(row, col, value);
+  });
+  return std::move(kept).Finish();
+}
+
+template <typename T>
 Block MapDrivenCells(const CellProgram& program, std::span<const Block> inputs, Shape shape,
                      MemoryPool& pool) {
   std::vector<RowCursor> drivers;
@@ -148,7 +187,10 @@ Block MapCells(const CellProgram& program, std::span<const Block> inputs, Shape 
                MemoryPool& pool) {
   return WithElement(program.type, [&]<typename T>() {
     if (program.kind == Kind::kSparse && !program.drivers.empty()) {
-      return MapDrivenCells<T>(program, inputs, shape, pool);
+      const bool aligned = std::ranges::all_of(
+          inputs, [&](const Block& input) { return HaveSameCells<T>(input, inputs.front()); });
+      return aligned ? MapAlignedCells<T>(program, inputs, pool)
+                     : MapDrivenCells<T>(program, inputs, shape, pool);
     }
     const Block all = MapAllCells<T>(program, inputs, shape, pool);
     return Assemble(Mosaic::Of(all), program.kind, program.type, pool);
@@ -158,6 +200,9 @@ Block MapCells(const CellProgram& program, std::span<const Block> inputs, Shape 
 Block KeepCells(const Block& values, const Block& mask, MemoryPool& pool) {
   CUBOID_CHECK(values.shape() == mask.shape());
   return WithElement(values.type(), [&]<typename T>() {
+    if (HaveSameCells<T>(values, mask) &&
+        std::ranges::count(mask.mutable_values<const T>(), T{0}) == 0)
+      return values;
     CellReader<T> reader(values, mask.shape(), pool);
     SparseBuilder<T> kept(mask.shape(), pool);
     if (mask.kind() == Kind::kSparse) kept.Reserve(mask.cells());

@@ -69,10 +69,11 @@ class RowSelector {
         columns_(sparse.view().columns),
         last_cell_(sparse.row_cells().end - 1),
         first_col_(static_cast<uint32_t>(sparse.window().cols.begin)),
-        last_row_(static_cast<uint32_t>(sparse.window().cols.size() - 1)) {}
+        last_row_(static_cast<uint32_t>(sparse.window().cols.size() - 1)),
+        beyond_cache_(sparse.window().cols.size() * kRowBytes > kCachedBytes) {}
 
   HWY_INLINE T* Select(int64_t cell) const {
-    if constexpr (kRowBytes >= kLineBytes / 2) {
+    if (kWide || beyond_cache_) {
       // The later cell may lie outside the window.
       const uint32_t later = columns_[std::min(cell + kCellsAhead, last_cell_)] - first_col_;
       const T* row = panel_ + std::min(later, last_row_) * kWidth;
@@ -86,13 +87,16 @@ class RowSelector {
   static constexpr int64_t kBytes = sizeof(T);
   static constexpr int64_t kRowBytes = kWidth * kBytes;
   static constexpr int64_t kLineBytes = 64;
-  static constexpr int64_t kCellsAhead = 12;
+  static constexpr int64_t kCachedBytes = 1 << 20;
+  static constexpr bool kWide = kRowBytes >= kLineBytes / 2;
+  static constexpr int64_t kCellsAhead = kWide ? 12 : 48;
 
   T* panel_;
   const uint32_t* columns_;
   int64_t last_cell_;
   uint32_t first_col_;
   uint32_t last_row_;
+  bool beyond_cache_;
 };
 
 template <typename T, int64_t kWidth>

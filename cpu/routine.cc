@@ -59,18 +59,22 @@ void RequireConverged(int info) {
     throw Error(ErrorCode::kArgument, Format("LAPACK did not converge (code {})", info));
 }
 
+Error Singular(const Routine& routine, double reciprocal) {
+  return {ErrorCode::kArgument,
+          reciprocal > 0
+              ? Format("the matrix is singular in {}: its condition number is about {:.0e}",
+                       NameOf(routine.precision), 1 / reciprocal)
+              : "the matrix is singular",
+          "lstsq(A, B, l2 => 1e-6) gives a regularized solution"};
+}
+
 Block Solve(const Routine& routine, Operands operands, MemoryPool& pool) {
   const Block a = FiniteCopy(operands[1].Transposed(), pool);
   Block x = WorkingCopy(operands[0], pool);
   const double reciprocal =
       LuSolver(Rows(operands[1]), pool).Solve(Cells(a), Cells(x), Rows(operands[0]));
   if (reciprocal >= EpsilonOf(routine.precision)) return x;
-  throw Error(ErrorCode::kArgument,
-              reciprocal > 0
-                  ? Format("the matrix is singular in {}: its condition number is about {:.0e}",
-                           NameOf(routine.precision), 1 / reciprocal)
-                  : "the matrix is singular",
-              "lstsq(A, B, l2 => 1e-6) gives a regularized answer");
+  throw Singular(routine, reciprocal);
 }
 
 Block Cholesky(const Routine& routine, Operands operands, MemoryPool& pool) {
@@ -78,22 +82,36 @@ Block Cholesky(const Routine& routine, Operands operands, MemoryPool& pool) {
   Block factor = FiniteCopy(operands[0], pool);
   const DenseView<double> l = factor.mutable_dense<double>();
   const Block diagonal = WorkingCopy(operands[1], pool);
-  const std::span<double> roots = diagonal.mutable_values<double>();
-  for (double& cell : roots) cell = std::sqrt(std::abs(cell));
-  RequireSymmetric(l, routine, [&](int64_t i, int64_t j) { return roots[i] * roots[j]; });
-
-  const int failed_at = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', n, l.data, n);
+  const std::span<double> scales = diagonal.mutable_values<double>();
+  // Powers of two that bring the diagonal near 1, so that units cannot pass for ill condition.
+  for (double& cell : scales) cell = cell > 0 ? std::ldexp(1, -std::ilogb(cell) / 2) : 1;
   for (int64_t i = 0; i < n; ++i) {
-    // A pivot that is no more than the rounding of the terms before it could as well be zero.
-    const double noise =
-        std::max(EpsilonOf(routine.precision),
-                 static_cast<double>(routine.first_row + i + 1) * EpsilonOf(kDouble));
-    if (i + 1 == failed_at || l.Row(i)[i] <= std::sqrt(noise) * roots[i]) {
-      throw Error(ErrorCode::kArgument, Format("the matrix is not positive definite: it is "
-                                               "singular or indefinite from position {} on",
-                                               routine.first_row + i));
-    }
-    std::fill(l.Row(i) + i + 1, l.Row(i) + n, 0);
+    for (int64_t j = 0; j < n; ++j) l.Row(i)[j] = l.Row(i)[j] * scales[i] * scales[j];
+  }
+  RequireSymmetric(l, routine, [](int64_t /*i*/, int64_t /*j*/) { return 1.0; });
+
+  // In a later block of a singular matrix, all cells may be mere rounding.
+  const double norm =
+      std::max(1.0, LAPACKE_dlange_work(LAPACK_COL_MAJOR, '1', n, n, l.data, n, nullptr));
+  if (const int failed_at = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', n, l.data, n);
+      failed_at != 0) {
+    throw Error(
+        ErrorCode::kArgument,
+        Format(
+            "the matrix is not positive definite: it is singular or indefinite from position {} on",
+            routine.first_row + failed_at - 1));
+  }
+  std::pmr::vector<double> work(size_t{3} * n, &pool);
+  std::pmr::vector<int> integers(n, &pool);
+  double reciprocal = 0;
+  LAPACKE_dpocon_work(LAPACK_COL_MAJOR, 'U', n, l.data, n, norm, &reciprocal, work.data(),
+                      integers.data());
+  const double noise = std::max(EpsilonOf(routine.precision),
+                                static_cast<double>(routine.first_row) * EpsilonOf(kDouble));
+  if (reciprocal < noise) throw Singular(routine, reciprocal);
+
+  for (int64_t i = 0; i < n; ++i) {
+    for (int64_t j = 0; j < n; ++j) l.Row(i)[j] = j <= i ? l.Row(i)[j] / scales[i] : 0;
   }
   return factor;
 }
@@ -165,7 +183,12 @@ Block Eigh(const Routine& routine, const Mosaic& matrix, Shape shape, MemoryPool
   Paint(matrix, Region::Of(matrix.shape), a);
   RequireFinite(result.mutable_values<double>().subspan(n));
   const double largest = LAPACKE_dlange_work(LAPACK_COL_MAJOR, 'M', n, n, a.data, n, nullptr);
-  RequireSymmetric(a, routine, [largest](int64_t /*i*/, int64_t /*j*/) { return largest; });
+  // Each cell may also be off by the rounding of the largest.
+  const double floor = 16 * std::sqrt(EpsilonOf(routine.precision)) * largest;
+  RequireSymmetric(a, routine, [&](int64_t i, int64_t j) {
+    return floor + std::abs(a.Row(i)[j]) +
+           std::sqrt(std::abs(a.Row(i)[i])) * std::sqrt(std::abs(a.Row(j)[j]));
+  });
 
   double work_size = 0;
   int integer_size = 0;

@@ -52,7 +52,7 @@ class Systems {
     throw Error(ErrorCode::kArgument,
                 Format("the system of solve_rows for the row at position {} {}", row,
                        finite ? "is singular" : "holds NaN or an infinity"),
-                finite ? "a multiple of the identity in G makes it regular" : "");
+                finite ? "add a larger multiple of the identity to G; in als, raise l2" : "");
   }
 
  private:

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "core/format.h"
+#include "core/text.h"
 #include "formats/delimited.h"
 #include "formats/delimited_file.h"
 #include "formats/table_builder.h"

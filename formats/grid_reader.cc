@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/format.h"
+#include "core/text.h"
 #include "formats/delimited_layouts.h"
 #include "formats/grid_collector.h"
 #include "formats/messages.h"

@@ -6,6 +6,7 @@
 
 #include "core/format.h"
 #include "core/hash.h"
+#include "core/text.h"
 #include "formats/messages.h"
 #include "formats/numbers.h"
 

@@ -69,13 +69,6 @@ std::optional<int64_t> ParseInteger(std::string_view text) {
   return integer;
 }
 
-std::optional<int64_t> ParsePlainInteger(std::string_view text) {
-  if (text.starts_with('+') || text.starts_with("-0") || (text.starts_with('0') && text != "0")) {
-    return std::nullopt;
-  }
-  return ParseInteger(text);
-}
-
 std::optional<double> ValueOfWord(std::string_view text) {
   constexpr std::array<std::string_view, 9> kMissing = {"",     "na",   "n/a", "#n/a", "<na>",
                                                         "null", "none", "nan", "\\n"};

@@ -39,8 +39,6 @@ inline size_t ParseLeadingNumber(std::string_view text, char decimal, double& nu
 
 // Digits after an optional sign, if they fit 64 bits.
 std::optional<int64_t> ParseInteger(std::string_view text);
-// The same, but only as the integer itself would be printed: not 007, +7 or -0.
-std::optional<int64_t> ParsePlainInteger(std::string_view text);
 
 // 1 for true and 0 for false; NaN for a blank, and for the words that programs write for a missing
 // value: NA, NULL, #N/A and so on.

@@ -1,10 +1,10 @@
 #include "optimizer/binder.h"
 
 #include <algorithm>
+#include <cctype>
 #include <limits>
 #include <utility>
 
-#include <cctype>
 #include "core/error.h"
 #include "core/format.h"
 #include "core/overloaded.h"
@@ -91,6 +91,16 @@ Term Binder::Bind(const syntax::Expression& expression) {
     return Term{std::visit([this](const auto& form) { return BindForm(form); }, expression.form),
                 expression.begin};
   });
+}
+
+Label Binder::BindId(const syntax::Expression& expression, std::string_view role) {
+  if (const std::optional<int64_t> integer = WrittenInteger(expression)) return *integer;
+  const Term term = Bind(expression);
+  if (term.is_string()) return term.String(role);
+  const int64_t id = term.Integer(role, environment_);
+  if (!std::holds_alternative<syntax::Parameter>(expression.form))
+    RequireExactId(static_cast<double>(id), term.position);
+  return id;
 }
 
 void Binder::Define(std::span<const syntax::Select::Binding> bindings) {

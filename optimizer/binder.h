@@ -1,11 +1,11 @@
 #pragma once
 
 #include <map>
+#include <set>
+#include <span>
 #include <string>
 #include <vector>
 
-#include <set>
-#include <span>
 #include "core/error.h"
 #include "optimizer/environment.h"
 #include "optimizer/functions.h"
@@ -27,6 +27,8 @@ class Binder {
   explicit Binder(Environment& environment) : environment_(environment) {}
 
   Term Bind(const syntax::Expression& expression);
+  // An integer with all its digits, or a string.
+  Label BindId(const syntax::Expression& expression, std::string_view role);
   Arguments BindArguments(const syntax::Call& call, const Signature& signature);
 
   // Lets names stand for expressions, which are computed only as part of those that use them.

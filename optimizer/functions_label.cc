@@ -37,6 +37,13 @@ NodePtr Relabel(const Arguments& arguments) {
   return WithLabels(operand, LabelsOfResult(arguments, true), LabelsOfResult(arguments, false));
 }
 
+NodePtr AreAligned(const Arguments& arguments) {
+  const Axis a{arguments.Numeric("A").get(), true};
+  const Axis b{arguments.Numeric("B").get(), true};
+  const bool same_labels = !a.labels() || !b.labels() || a.labels()->hash == b.labels()->hash;
+  return MakeConstant(a.length() == b.length() && same_labels ? 1 : 0);
+}
+
 // Where each label of `axis` stands in `model`.
 std::vector<Move> Match(const Axis& axis, const Axis& model, Environment& environment) {
   for (const Axis& either : {axis, model}) {
@@ -101,6 +108,7 @@ NodePtr Align(const Arguments& arguments) {
 std::vector<Function> LabelFunctions() {
   return {
       {"align", {"A", "rows", "cols", "fill"}, Align},
+      {"aligned", {"A", "B"}, AreAligned},
       {"label", {"A", "rows", "cols"}, Relabel},
       {"unlabel", {"A"}, Unlabel},
   };

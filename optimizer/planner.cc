@@ -1,11 +1,11 @@
 #include "optimizer/planner.h"
 
 #include <algorithm>
+#include <bit>
 #include <ranges>
 #include <set>
 #include <utility>
 
-#include <bit>
 #include "core/check.h"
 #include "optimizer/layout.h"
 #include "optimizer/lowering.h"

@@ -71,14 +71,17 @@ Range Select(const Axis& axis, const syntax::Selector& selector, Binder& binder,
       const int64_t begin = bound(selector.first, 0);
       return {begin, std::max(begin, bound(selector.last, axis.length()))};
     }
+    if (selector.form == Form::kLabel) {
+      Label label = binder.BindId(*selector.first, "a label");
+      if (const auto* text = std::get_if<std::string>(&label);
+          text != nullptr && axis.labels() && !axis.labels()->are_strings) {
+        if (const std::optional<int64_t> integer = ParsePlainInteger(*text)) label = *integer;
+      }
+      return SelectLabel(axis, label, environment);
+    }
     const Term term = binder.Bind(*selector.first);
     if (term.is_string()) return SelectLabel(axis, term.String("a label"), environment);
-    if (selector.form == Form::kSingle) {
-      return SelectPosition(axis, term.Integer("a position", environment));
-    }
-    const std::optional<int64_t> written = WrittenInteger(*selector.first);
-    return SelectLabel(axis, written ? *written : term.Integer("a label", environment),
-                       environment);
+    return SelectPosition(axis, term.Integer("a position", environment));
   });
 }
 

@@ -52,6 +52,15 @@ int64_t Term::Integer(std::string_view role, Environment& environment) const {
   return static_cast<int64_t>(number);
 }
 
+void RequireExactId(double id, size_t position) {
+  if (std::abs(id) < 0x1p53 || !std::isfinite(id)) return;
+  throw Error(
+      ErrorCode::kArgument,
+      Format("{:.0f} may not be the id that was meant: a number holds only 15 digits or so", id),
+      "write a long id in place, or pass it as a string")
+      .At(position);
+}
+
 bool Term::Condition(Environment& environment) const {
   const double number = Number("a condition", environment);
   if (std::isnan(number)) throw Error(ErrorCode::kArgument, "the condition is NaN").At(position);

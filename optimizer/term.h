@@ -32,4 +32,7 @@ struct Term {
   bool Condition(Environment& environment) const;
 };
 
+// Throws if an id that went through a number may have lost digits.
+void RequireExactId(double id, size_t position);
+
 }  // namespace cuboid

@@ -62,7 +62,7 @@ from
     ('LIMIT' limit=expression)? ('OFFSET' offset=expression)?
   ;
 
-join  : (left='LEFT' 'OUTER'? | 'INNER')? 'JOIN' file 'AS' name 'ON' expression ;
+join  : (left='LEFT' 'OUTER'? | 'INNER')? 'JOIN' file 'AS'? name 'ON' expression ;
 where : 'WHERE' expression ;
 key   : expression ('ASC' | descending='DESC')? ;
 

@@ -1,8 +1,8 @@
 #include "parser/block_tracker.h"
 
+#include <algorithm>
 #include <utility>
 
-#include <algorithm>
 #include "parser/scanner.h"
 
 namespace cuboid {

@@ -1,7 +1,7 @@
 #include <memory>
+#include <set>
 #include <utility>
 
-#include <set>
 #include "core/error.h"
 #include "core/format.h"
 #include "core/text.h"

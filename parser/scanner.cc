@@ -23,7 +23,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 16> kForeign
     {"==", "equality is written ="},
     {"**", "a power is written ^"},
     {"&&", "write AND"},
-    {"||", "write OR"},
+    {"||", "write OR for either of two; strings cannot be joined"},
     {"//", "a comment starts with --"},
     {"#", "a comment starts with --"},
     {"&", "write AND"},

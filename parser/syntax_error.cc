@@ -142,6 +142,9 @@ class Diagnosis {
   std::string Hint() const {
     const Token& next =
         mismatch_.tokens[std::min(mismatch_.found + 1, mismatch_.tokens.size() - 1)];
+    if (found_.Is("SELECT") && Expects(Token::Form::kNumber))
+      return "there are no subqueries: name a matrix expression with WITH or LET";
+    if (Follows("DISTINCT")) return "GROUP BY gives distinct rows";
     if (mismatch_.reserved && Expects(Token::Form::kWord)) {
       return Format("{0} is a reserved word: as a name, write it \"{0}\"", found_.text);
     }

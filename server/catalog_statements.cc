@@ -43,6 +43,12 @@ void CatalogStatements::Modify(const auto& statement, auto&... more) {
   const auto* matrix = std::get_if<MatrixPtr>(&*value);
   if (matrix == nullptr) throw Error(ErrorCode::kArgument, name + " is not a matrix").At(position);
   const MatrixPtr changed = Change(MakeSource(*matrix, name), statement, workspace_, more...);
+  if (workspace_.Lookup(name) != value) {
+    throw Error(ErrorCode::kConflict,
+                Format("a procedure that this statement calls has changed {} too", name),
+                "call it first, with LET")
+        .At(position);
+  }
   if (variables().contains(name)) {
     variables()[name] = changed;
   } else if (changed != *matrix) {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cmath>
 
 #include "core/text.h"
 #include "cuboid/v1/cuboid.grpc.pb.h"
@@ -24,7 +25,10 @@ Parameters ParametersOf(const v1::Execute& execute) {
     Value& value = parameters[name];
     if (given.has_number()) value = given.number();
     if (given.has_text()) value = given.text();
-    if (given.has_integer()) value = static_cast<double>(given.integer());
+    if (!given.has_integer()) continue;
+    // A long id keeps its digits as a string, which is taken for an integer where one is wanted.
+    const auto number = static_cast<double>(given.integer());
+    value = std::abs(number) < 0x1p53 ? Value(number) : Value(std::to_string(given.integer()));
   }
   return parameters;
 }

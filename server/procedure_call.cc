@@ -71,7 +71,10 @@ std::vector<Value> ProcedureCalls::Run(const Procedure& procedure, const Argumen
   }
   std::map<std::string, Value> variables;
   for (const auto& [name, otherwise] : definition.parameters) {
-    if (otherwise && !arguments.WasGiven(name.text)) continue;
+    // The library takes NULL for a default, as functions do.
+    const bool given =
+        procedure.in_library() ? arguments.Has(name.text) : arguments.WasGiven(name.text);
+    if (otherwise && !given) continue;
     const Term& term = arguments[name.text];
     variables[name.text] = PointingAt(term.position, [&] { return workspace_.Evaluate(term); });
   }

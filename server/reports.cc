@@ -1,10 +1,10 @@
 #include "server/reports.h"
 
+#include <algorithm>
 #include <array>
 #include <chrono>
-
-#include <algorithm>
 #include <ranges>
+
 #include "core/error.h"
 #include "core/format.h"
 #include "core/text.h"

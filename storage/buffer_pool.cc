@@ -78,13 +78,30 @@ void BufferPool::Erase(VersionId version) {
   if (stored) disk_.Erase(version);
 }
 
+// The least recently used object tells which version gives way. But a matrix is mostly read from
+// end to end, again and again, so its oldest block is the next one needed: evicting that would make
+// every read a miss. One that has just been used goes instead, except now and then, so that blocks
+// that are never read again go too.
+std::list<BufferPool::Resident>::iterator BufferPool::ChooseVictimLocked() {
+  constexpr int kEvictionsPerOldest = 8;
+  constexpr int kNewestSpared = 4;  // the next tiles may need them too
+  // Letting go of a buffer that a task still reads would free nothing.
+  const auto idle = [](const Resident& resident) { return !resident.object.shared(); };
+  const auto oldest = std::ranges::find_if(by_last_use_, idle);
+  if (oldest == by_last_use_.end() || ++evictions_ % kEvictionsPerOldest == 0) return oldest;
+  int spared = 0;
+  for (auto newer = std::prev(by_last_use_.end()); newer != oldest; --newer) {
+    if (newer->id.version == oldest->id.version && idle(*newer) && spared++ == kNewestSpared)
+      return newer;
+  }
+  return oldest;
+}
+
 // It writes under the lock, so that a second thread in need waits for this memory rather than
 // finding nothing to evict.
 bool BufferPool::EvictOne() {
   const std::scoped_lock lock(mutex_);
-  // Letting go of a buffer that a task still reads would free nothing.
-  const auto victim = std::ranges::find_if(
-      by_last_use_, [](const Resident& resident) { return !resident.object.shared(); });
+  const auto victim = ChooseVictimLocked();
   if (victim == by_last_use_.end()) return false;
   if (!victim->stored && !spilled_.contains(victim->id)) {
     spilled_.emplace(victim->id, spill_file_.Write(victim->object.bytes()));

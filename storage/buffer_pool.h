@@ -46,6 +46,7 @@ class BufferPool {
   };
 
   void AddLocked(Resident resident);
+  std::list<Resident>::iterator ChooseVictimLocked();
   bool EvictOne();
 
   MemoryPool& memory_;
@@ -58,6 +59,7 @@ class BufferPool {
   // An object that is read back keeps its extent, so that it is written only once.
   std::map<ObjectId, SpillFile::ExtentPtr> spilled_;
   std::set<VersionId> stored_versions_;
+  int64_t evictions_ = 0;
 };
 
 }  // namespace cuboid

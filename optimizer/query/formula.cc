@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "core/error.h"
+#include "core/format.h"
 #include "core/overloaded.h"
 #include "core/text.h"
 #include "optimizer/algebra.h"
@@ -14,8 +16,13 @@ namespace {
 
 Scalar Truth(bool holds) { return holds ? 1.0 : 0.0; }
 
-Scalar As(Column::Type type, const Scalar& scalar) {
-  return type == Column::Type::kNumber && !IsNull(scalar) ? NumberIn(scalar) : scalar;
+constexpr int64_t kLargestFormula = 100'000;
+constexpr int kTallestFormula = 2000;
+
+// An operand as the result of a choice.
+Scalar Chosen(const Formula& formula, const Scalar& scalar) {
+  if (formula.type != Column::Type::kNumber || IsNull(scalar)) return scalar;
+  return formula.element == ElementType::kFloat32 ? NumberIn<float>(scalar) : NumberIn(scalar);
 }
 
 // One operand can settle it even if the other is NULL.
@@ -33,8 +40,8 @@ Scalar ApplyOperator(CellOp op, const Formula& formula, Tuple tuple) {
   const auto operand = [&](size_t n) { return formula.operands[n]->Evaluate(tuple); };
   if (op == CellOp::kAnd || op == CellOp::kOr) return Connect(formula, op == CellOp::kOr, tuple);
   const Scalar a = operand(0);
-  if (op == CellOp::kSelect) return As(formula.type, operand(IsTrue(a) ? 1 : 2));
-  if (op == CellOp::kCoalesce) return As(formula.type, IsNullOrNan(a) ? operand(1) : a);
+  if (op == CellOp::kSelect) return Chosen(formula, operand(IsTrue(a) ? 1 : 2));
+  if (op == CellOp::kCoalesce) return Chosen(formula, IsNullOrNan(a) ? operand(1) : a);
   const Scalar b = ArityOf(op) == 2 ? operand(1) : Scalar(0.0);
   if (IsNull(a) || IsNull(b)) return {};
   if (formula.element == ElementType::kFloat32) {
@@ -101,15 +108,28 @@ FormulaPtr ConstantFormula(Datum value, size_t position, bool is_parameter) {
 
 FormulaPtr MakeFormula(Formula::Form form, std::vector<FormulaPtr> operands, Column::Type type,
                        size_t position) {
-  Formula formula{.form = std::move(form),
-                  .operands = std::move(operands),
-                  .type = type,
-                  .element = ElementType::kFloat32,
-                  .position = position};
+  Formula formula{
+      .form = std::move(form),
+      .operands = std::move(operands),
+      .type = type,
+      .element = type == Column::Type::kNumber ? ElementType::kFloat32 : ElementType::kFloat64,
+      .position = position};
   for (const FormulaPtr& operand : formula.operands) {
     formula.reads |= operand->reads;
+    formula.size += operand->size;
+    formula.height = std::max(formula.height, operand->height + 1);
     if (operand->reads != 0 && operand->element == ElementType::kFloat64)
       formula.element = ElementType::kFloat64;
+  }
+  if (formula.size > kLargestFormula || formula.height > kTallestFormula) {
+    throw Error(ErrorCode::kLimit,
+                Format("the expression unfolds to more than {} operators or {} levels",
+                       kLargestFormula, kTallestFormula));
+  }
+  if (formula.As<Formula::Aggregate>() != nullptr) {
+    formula.reads = kAggregateFields;
+    const ReduceOp op = formula.As<Formula::Aggregate>()->op;
+    if (op != ReduceOp::kMin && op != ReduceOp::kMax) formula.element = ElementType::kFloat64;
   }
   if (formula.reads != 0) return std::make_shared<const Formula>(std::move(formula));
   formula.element = ElementType::kFloat64;
@@ -147,7 +167,7 @@ NodePtr OverCells(const Formula& formula, const NodePtr& matrix) {
                : MakeConstant(NumberIn(ScalarOf(constant->value)));
   }
   const auto* apply = formula.As<Formula::Apply>();
-  if (apply == nullptr) return nullptr;
+  if (apply == nullptr || formula.element != matrix->type.element) return nullptr;
   std::vector<NodePtr> operands;
   for (const FormulaPtr& operand : formula.operands) {
     if (!operands.emplace_back(OverCells(*operand, matrix))) return nullptr;

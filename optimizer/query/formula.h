@@ -71,6 +71,9 @@ struct Formula {
   ElementType element = ElementType::kFloat64;  // that it computes in, by the rule for matrices
   Fields reads = 0;
   size_t position = 0;  // in the statement
+  // As a tree: an alias or a BETWEEN shares an operand, which is evaluated each time.
+  int64_t size = 1;
+  int height = 0;
 
   template <typename T>
   const T* As() const {
@@ -86,6 +89,7 @@ struct Formula {
 
 FormulaPtr ConstantFormula(Datum value, size_t position, bool is_parameter = false);
 // Derives `reads` and `element` from the operands, and folds it if they are all constant.
+// Throws if it is too large.
 FormulaPtr MakeFormula(Formula::Form form, std::vector<FormulaPtr> operands, Column::Type type,
                        size_t position);
 

@@ -43,6 +43,11 @@ const FormulaPtr& Numeric(const FormulaPtr& formula, std::string_view role) {
 // integer 42, but the label 42 could be spelled '042'.
 FormulaPtr Adapted(const FormulaPtr& formula, const Formula& other) {
   const auto* constant = formula->As<Formula::Constant>();
+  if (constant != nullptr && other.type == Type::kInteger && other.reads != 0 &&
+      !constant->is_parameter) {
+    if (const auto* number = std::get_if<double>(&constant->value))
+      RequireExactId(*number, formula->position);
+  }
   if (constant == nullptr || formula->is_null() || other.is_null() ||
       formula->is_text() == other.is_text())
     return formula;
@@ -106,7 +111,17 @@ FormulaPtr FormulaBinder::BindConstant(const syntax::Expression& expression) {
   const Term term = binder_.Bind(expression);
   Datum value;
   if (term.is_string()) value = term.String("a value");
-  if (term.is_numeric()) value = term.Number(Format("a value in {}", clause_.name), environment_);
+  if (term.is_numeric()) {
+    const Node& node = *term.Numeric("a value");
+    if (node.shape() != Shape{1, 1}) {
+      throw Error(ErrorCode::kArgument,
+                  Format("a value in {} must be a number, not the matrix {}", clause_.name,
+                         DescribeWithShape(node)),
+                  "here count, sum, avg, min and max are aggregates of a column; to reduce a "
+                  "matrix, begin with WITH x AS (max(A))");
+    }
+    value = term.Number("a value", environment_);
+  }
   return ConstantFormula(std::move(value), expression.begin,
                          std::holds_alternative<syntax::Parameter>(expression.form));
 }
@@ -183,7 +198,7 @@ FormulaPtr FormulaBinder::BindForm(const syntax::In& in, size_t position) {
     const auto* constant = candidate->As<Formula::Constant>();
     // A test of the value alone is left as operators, which workers can apply.
     if (constant != nullptr && !IsNullOrNan(ScalarOf(constant->value)) &&
-        operand->reads != FieldSet(kValueField)) {
+        operand->reads != FieldSet(kValueField) && operand->element == ElementType::kFloat64) {
       among.values.push_back(constant->value);
     } else {
       tests.push_back(Operate(CellOp::kEqual, {operand, candidate}, position));
@@ -217,7 +232,10 @@ FormulaPtr FormulaBinder::BindForm(const syntax::Like& like, size_t position) {
 }
 
 FormulaPtr FormulaBinder::BindForm(const syntax::IsNull& test, size_t position) {
-  return MakeFormula(Formula::IsNull{}, {Bind(*test.operand)}, Type::kNumber, position);
+  const FormulaPtr operand = Bind(*test.operand);
+  if (operand->IsField(kValueField))
+    throw Error(ErrorCode::kArgument, "a cell is never NULL", "a blank is NaN: write isnan(value)");
+  return MakeFormula(Formula::IsNull{}, {operand}, Type::kNumber, position);
 }
 
 FormulaPtr FormulaBinder::BindForm(const syntax::Case& form, size_t position) {
@@ -275,26 +293,23 @@ FormulaPtr FormulaBinder::BindAggregate(ReduceOp op, const syntax::Call& call, s
                 Format("to reduce a matrix, begin with WITH x AS ({}(...))",
                        op == ReduceOp::kMean ? "mean" : call.function));
   }
-  Formula formula{.type = op == ReduceOp::kCount ? Type::kInteger : Type::kNumber,
-                  .reads = kAggregateFields,
-                  .position = position};
+  Type type = op == ReduceOp::kCount ? Type::kInteger : Type::kNumber;
+  std::vector<FormulaPtr> operands;
   if (!counts_rows) {
-    const FormulaPtr& operand = formula.operands.emplace_back(Bind(*call.arguments[0].value));
+    const FormulaPtr& operand = operands.emplace_back(Bind(*call.arguments[0].value));
     if ((operand->reads & kAggregateFields) != 0)
       throw Error(ErrorCode::kArgument, "an aggregate cannot hold another");
     if (op == ReduceOp::kSum || op == ReduceOp::kMean)
       Numeric(operand, "the argument of " + call.function);
-    if (op == ReduceOp::kMin || op == ReduceOp::kMax) {
-      formula.type = operand->type;
-      formula.element = operand->element;
-    }
+    if (op == ReduceOp::kMin || op == ReduceOp::kMax) type = operand->type;
   }
+  const auto in_field = [&](size_t n) {
+    return MakeFormula(Formula::Aggregate{op, columns_.width() + n}, operands, type, position);
+  };
   for (size_t n = 0; n < aggregates_.size(); ++n) {
-    formula.form = Formula::Aggregate{op, columns_.width() + n};
-    if (AreSame(formula, *aggregates_[n])) return aggregates_[n];
+    if (AreSame(*in_field(n), *aggregates_[n])) return aggregates_[n];
   }
-  formula.form = Formula::Aggregate{op, columns_.width() + aggregates_.size()};
-  return aggregates_.emplace_back(std::make_shared<const Formula>(std::move(formula)));
+  return aggregates_.emplace_back(in_field(aggregates_.size()));
 }
 
 }  // namespace cuboid

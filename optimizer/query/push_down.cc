@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "optimizer/algebra.h"
+#include "optimizer/cell_operators.h"
 #include "optimizer/query/query.h"
 #include "optimizer/selection.h"
 
@@ -16,23 +17,26 @@ bool IsWorthVisiting(int64_t length, const Node& matrix) {
   return static_cast<double>(length) <= std::max(kAlwaysVisited, matrix.cells);
 }
 
-// Leaves out of `range` positions at which the condition cannot hold, as far as that is plain.
-Range Narrowed(Range range, const Formula& condition) {
+// The positions at which the condition holds, if it compares them with a constant.
+std::optional<Range> RangeOf(const Formula& condition) {
   const auto* apply = condition.As<Formula::Apply>();
-  if (apply == nullptr || apply->op < CellOp::kEqual || apply->op > CellOp::kGreaterEqual)
-    return range;
+  if (apply == nullptr || !IsComparison(apply->op) || apply->op == CellOp::kNotEqual)
+    return std::nullopt;
   const bool mirrored = condition.operands[0]->reads == 0;
   const Formula& position = *condition.operands[mirrored ? 1 : 0];
-  const Formula& bound = *condition.operands[mirrored ? 0 : 1];
-  if (position.As<Formula::Field>() == nullptr || bound.reads != 0 ||
-      IsNullOrNan(bound.Evaluate({})))
-    return range;
+  const Formula& constant = *condition.operands[mirrored ? 0 : 1];
+  if (position.As<Formula::Field>() == nullptr || constant.reads != 0 ||
+      IsNullOrNan(constant.Evaluate({})))
+    return std::nullopt;
+  const long double bound =
+      std::clamp<long double>(NumberIn<long double>(constant.Evaluate({})), -1, kMaxAxisLength);
+  const Range equal{static_cast<int64_t>(std::ceil(bound)),
+                    static_cast<int64_t>(std::floor(bound)) + 1};
   const auto holds = [&](double offset) {
     return ApplyCellOp<double>(apply->op, mirrored ? -offset : offset, 0) != 0;
   };
-  const auto at = static_cast<int64_t>(std::clamp<long double>(
-      std::floor(NumberIn<long double>(bound.Evaluate({}))), -1, kMaxAxisLength));
-  return range.Intersect({holds(-1) ? 0 : at, holds(1) ? range.end : at + 1});
+  if (holds(-1)) return Range{0, holds(0) ? equal.end : equal.begin};
+  return holds(1) ? Range{holds(0) ? equal.begin : equal.end, kMaxAxisLength} : equal;
 }
 
 bool NamesLabel(const FormulaPtr& formula) {
@@ -46,17 +50,24 @@ void PushDownAxis(Query& query, bool rows, Environment& environment) {
   const auto is_own = [&](const FormulaPtr& filter) {
     return (filter->reads & ~FieldSet(field)) == 0;
   };
-  std::vector<FormulaPtr> own;
-  std::ranges::copy_if(query.filters, std::back_inserter(own), is_own);
-  if (own.empty()) return;
   Region window = Region::Of(query.matrix->shape());
   Range& range = rows ? window.rows : window.cols;
-  for (const FormulaPtr& filter : own) range = Narrowed(range, *filter);
+  std::erase_if(query.filters, [&](const FormulaPtr& filter) {
+    const std::optional<Range> allowed = is_own(filter) ? RangeOf(*filter) : std::nullopt;
+    if (allowed) range = range.Intersect(*allowed);
+    return allowed.has_value();
+  });
   range = range.empty() ? Range() : range;
+  std::vector<FormulaPtr> own;
+  std::ranges::copy_if(query.filters, std::back_inserter(own), is_own);
 
+  // The coordinator holds the list of positions, as it holds labels.
+  constexpr int64_t kLongestList = 1 << 21;
+  const bool lists =
+      std::ranges::any_of(own, NamesLabel) || (!own.empty() && range.size() <= kLongestList &&
+                                               IsWorthVisiting(range.size(), *query.matrix));
   Positions& positions = rows ? query.rows : query.cols;
-  const bool has_labels = std::ranges::any_of(own, NamesLabel);
-  if (!has_labels && !IsWorthVisiting(range.size(), *query.matrix)) {
+  if (!lists) {
     positions.first = range.begin;
     query.matrix = MakeSlice(query.matrix, window, environment);
     return;

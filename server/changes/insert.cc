@@ -1,3 +1,4 @@
+#include <cmath>
 #include <limits>
 #include <map>
 #include <utility>
@@ -31,6 +32,12 @@ class Insertion {
     for (const auto& [row, col, value] : written) {
       cells.push_back({Place(*row, rows_, binder), Place(*col, cols_, binder),
                        binder.Bind(*value).Number("a value", workspace_)});
+      const double number = cells.back().value;
+      if (source_->type.element == ElementType::kFloat32 && std::isfinite(number) &&
+          std::abs(number) > std::numeric_limits<float>::max()) {
+        throw Error(ErrorCode::kArgument, FormatNumber(number) + " is too large for float32")
+            .At(value->begin);
+      }
     }
     CellList patch(shape(), std::move(cells));
     return workspace_.Upload(patch);
@@ -65,15 +72,10 @@ class Insertion {
 
   Shape shape() const { return {rows_.length(), cols_.length()}; }
 
-  int64_t Place(const syntax::Expression& id, GrowingAxis& axis, Binder& binder) const {
+  static int64_t Place(const syntax::Expression& id, GrowingAxis& axis, Binder& binder) {
     return PointingAt(id.begin, [&] {
       const bool was_text = std::holds_alternative<syntax::Parameter>(id.form);
-      if (const std::optional<int64_t> integer = WrittenInteger(id))
-        return axis.Place(*integer, was_text);
-      const Term term = binder.Bind(id);
-      return axis.Place(term.is_string() ? Label(term.String("an id"))
-                                         : term.Integer("an id that is no string", workspace_),
-                        was_text);
+      return axis.Place(binder.BindId(id, "an id that is no string"), was_text);
     });
   }
 

@@ -38,10 +38,8 @@ std::set<Region> TouchedBlocks(const Matrix& original, Shape shape, MatrixSource
   return touched;
 }
 
-}  // namespace
-
-MatrixPtr Revise(const Matrix& original, const NodePtr& changed, const NodePtr& patch,
-                 Workspace& workspace) {
+MatrixPtr NextVersion(const Matrix& original, const NodePtr& changed, const NodePtr& patch,
+                      Workspace& workspace) {
   const Shape shape = changed->shape();
   // A matrix that has outgrown its blocking gets a new one.
   if (patch->cells > kMostPatchCells || original.ancestors.size() >= kMostAncestors ||
@@ -77,6 +75,18 @@ MatrixPtr Revise(const Matrix& original, const NodePtr& changed, const NodePtr& 
   next.ancestors.push_back(original.lease);
   std::erase_if(next.ancestors, [&](const Lease& lease) { return !shared.contains(*lease); });
   return std::make_shared<const Matrix>(std::move(next));
+}
+
+}  // namespace
+
+MatrixPtr Revise(const Matrix& original, const NodePtr& changed, const NodePtr& patch,
+                 Workspace& workspace) {
+  // Only the rewrites keep these expressions sparse, and they are none of the user's.
+  bool& optimize = workspace.state().settings.planning.optimize;
+  const bool chosen = std::exchange(optimize, true);
+  MatrixPtr next = NextVersion(original, changed, patch, workspace);
+  optimize = chosen;
+  return next;
 }
 
 }  // namespace cuboid

@@ -1,11 +1,10 @@
 -- Least squares by conjugate gradients, for all columns of y at once. It only multiplies by X and
--- X.T, and never forms X.T @ X.
-CREATE PROCEDURE _cgls(X, y, l2) RETURNS (b) AS BEGIN
+-- X.T, and never forms X.T @ X. `squares` are the sums over the columns of X.
+CREATE PROCEDURE _cgls(X, squares, y, l2) RETURNS (b) AS BEGIN
   -- Scaling the columns speeds it up. With too few rows, it would change which b is the shortest.
   LET weights = 1;
   IF nrow(X) >= ncol(X) OR l2 > 0 THEN
-    LET squares = sum(X ^ 2, axis => 0).T + l2;
-    LET weights = CASE WHEN squares > 0 THEN 1 / squares ELSE 0 END;
+    LET weights = CASE WHEN squares + l2 > 0 THEN 1 / (squares + l2) ELSE 0 END;
   END IF;
 
   LET residual = y;
@@ -13,9 +12,11 @@ CREATE PROCEDURE _cgls(X, y, l2) RETURNS (b) AS BEGIN
   LET b = 0 * gradient;
   LET direction = weights * gradient;
   LET size = sum(weights * gradient ^ 2, axis => 0);
-  LET goal = 1e-24 * size;
+  LET energy = sum(weights * (squares + l2));
   FOR i IN 1..20000 LOOP
-    LET open = size > goal;
+    -- As in LSQR: done if what is left of y is orthogonal to X, or next to nothing.
+    LET left = sum(residual ^ 2, axis => 0) + l2 * sum(b ^ 2, axis => 0);
+    LET open = size > 1e-26 * energy * left AND left > 1e-28 * sum(y ^ 2, axis => 0);
     IF NOT max(open) THEN
       RETURN;
     END IF;

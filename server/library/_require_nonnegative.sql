@@ -1,7 +1,8 @@
 CREATE PROCEDURE _require_nonnegative(name, A) AS BEGIN
   CALL _require_finite(name, A);
-  LET cell = first_cell(A < 0);
-  IF cell IS NOT NULL THEN
-    RAISE EXCEPTION '% holds a negative number at %', name, cell;
+  IF nrow(A) = 0 OR ncol(A) = 0 THEN
+    RETURN;
+  ELSIF min(A) < 0 THEN
+    RAISE EXCEPTION '% holds a negative number at %', name, first_cell(A < 0);
   END IF;
 END

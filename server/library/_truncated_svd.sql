@@ -6,7 +6,12 @@ CREATE PROCEDURE _truncated_svd(A, centre, rank, seed, tolerance) RETURNS (U, S,
   IF short <= greatest(200, 2 * rank) AND nrow(A) * ncol(A) <= greatest(4 * nnz(A), 1e6) THEN
     CALL thin_svd(A - centre) INTO U, S, Vt;
   ELSE
-    LET V = astype(_lanczos(A, centre, rank, seed, tolerance), A);
+    LET V = dense(zeros(ncol(A), 0));
+    LET scale = nrow(A) * sum(centre ^ 2);
+    WHILE ncol(V) < rank LOOP
+      CALL _lanczos(A, centre, V, scale, rank - ncol(V), seed, tolerance) INTO found, scale;
+      LET V = hstack(V, found);
+    END LOOP;
     CALL thin_svd(A @ V - centre @ V) INTO U, S, rotation;
     LET Vt = label(rotation @ V.T, cols => A);
   END IF;

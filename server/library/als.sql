@@ -7,6 +7,8 @@ RETURNS (W, H) AS BEGIN
   CALL _require_count('rank', rank, 1);
   CALL _require_count('iterations', iterations, 1);
   CALL _require_weight('l2', l2);
+  LET given = V;
+  LET V = CAST(V AS float64);
   IF mask IS NOT NULL THEN
     LET V = keep(V, cells => mask);
   ELSIF NOT issparse(V) THEN
@@ -22,11 +24,13 @@ RETURNS (W, H) AS BEGIN
   END IF;
 
   LET by_column = weights.T;
-  LET ridge = astype(l2 * eye(rank), V);
-  LET F = astype(rand(ncol(V), rank, seed) / sqrt(rank), V);
+  LET ridge = l2 * eye(rank);
+  -- Both factors should come out about as large, or l2 would hold back only one.
+  LET F = rand(ncol(V), rank, seed) * sqrt(coalesce(mean(abs(V), mask => weights), 1) / rank);
   FOR i IN 1..iterations LOOP
     LET W = solve_rows(weights, F, V @ F, ridge + implicit * (F.T @ F));
     LET F = solve_rows(by_column, W, V.T @ W, ridge + implicit * (W.T @ W));
   END LOOP;
-  LET H = F.T;
+  LET W = astype(W, given);
+  LET H = astype(F.T, given);
 END

@@ -22,13 +22,18 @@ RETURNS (W, H) AS BEGIN
   -- Data far from 1 is scaled by a power of two, which changes no digit. Then nothing underflows,
   -- and `tiny` matters only where a denominator is zero.
   LET tiny = 1e-30;
+  LET given = V[:0, :0];
   LET unit = 1;
-  LET magnitude = log2(max(V));
-  IF isfinite(magnitude) AND abs(magnitude) > 10 THEN
-    LET unit = 2 ^ floor(magnitude / 2);
+  LET peak = max(V);
+  IF peak > 0 AND abs(log2(peak)) > 10 THEN
+    -- Against data this far out, a start or a penalty may be beyond float32.
+    IF abs(log2(peak)) > 30 THEN
+      LET V = CAST(V AS float64);
+    END IF;
+    LET unit = _power_of_two(sqrt(peak));
     LET V = V / unit ^ 2;
-    LET W = W / unit;
-    LET H = H / unit;
+    LET W = astype(W, V) / unit;
+    LET H = astype(H, V) / unit;
   END IF;
   LET loss_unit = CASE loss WHEN 'kl' THEN unit ^ 2 ELSE unit ^ 4 END;
   LET l1 = coalesce(l1 * unit / loss_unit, 0);
@@ -56,6 +61,6 @@ RETURNS (W, H) AS BEGIN
       LET before = now;
     END IF;
   END LOOP;
-  LET W = W * unit;
-  LET H = H * unit;
+  LET W = astype(W * unit, given);
+  LET H = astype(H * unit, given);
 END

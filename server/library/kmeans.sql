@@ -3,23 +3,18 @@ CREATE PROCEDURE kmeans(X, k DEFAULT 8, seed DEFAULT 1, iterations DEFAULT 300)
 RETURNS (centers, assignment) AS BEGIN
   CALL _require_count('k', k, 1, nrow(X));
   CALL _require_count('iterations', iterations, 1);
-  CALL _require_finite('X', X);
-  -- Distances come from dot products, which lose digits far from the origin.
-  LET origin = 0;
-  IF NOT issparse(X) THEN
-    LET origin = mean(X, axis => 0);
-    LET X = X - origin;
-  END IF;
+  CALL _rescaled('X', X) INTO Y, unit, squares;
+  CALL _centred(Y, squares) INTO Y, origin, means;
 
-  LET centers = _kmeans_start(X, k, seed);
+  LET centers = _kmeans_start(Y, k, seed);
   LET before = zeros(nrow(X), k);
   FOR i IN 0..iterations LOOP
-    LET members = observed(topk(X @ centers.T - sum(centers ^ 2, axis => 1).T / 2, 1));
+    LET members = observed(topk(Y @ centers.T - sum(centers ^ 2, axis => 1).T / 2, 1));
     EXIT WHEN nnz(members - before) = 0 OR i = iterations;
     LET before = members;
     -- A centre without members stays where it is.
-    LET centers = coalesce(dense(members.T @ X) / sum(members, axis => 0).T, centers);
+    LET centers = coalesce(dense(members.T @ Y) / sum(members, axis => 0).T, centers);
   END LOOP;
-  LET centers = centers + origin;
+  LET centers = astype((centers + origin) * unit, X);
   LET assignment = members @ arange(k);
 END

@@ -4,8 +4,9 @@ CREATE PROCEDURE pagerank(G, damping DEFAULT 0.85, tolerance DEFAULT 1e-10,
                           iterations DEFAULT 10000)
 RETURNS (r) AS BEGIN
   LET n = nrow(G);
-  IF n <> ncol(G) THEN
-    RAISE EXCEPTION 'G must be square, not %×%; load an edge list WITH (square = TRUE)', n, ncol(G);
+  IF NOT aligned(G, G.T) THEN
+    RAISE EXCEPTION 'the rows and columns of G (%×%) must be the same nodes: %', n, ncol(G),
+      'load an edge list WITH (square = TRUE)';
   ELSIF NOT damping BETWEEN 0 AND 1 THEN
     RAISE EXCEPTION 'damping must be from 0 to 1, not %', damping;
   END IF;
@@ -16,6 +17,7 @@ RETURNS (r) AS BEGIN
   LET G = CAST(G AS float64);
   LET out = sum(G, axis => 1);
   LET share = CASE WHEN out > 0 THEN damping / out ELSE 0 END;
+  CALL _require_finite('the sum of each row of G, or its inverse,', out + share);
   LET r = label(ones(n, 1) / n, rows => G);
   FOR i IN 1..iterations LOOP
     LET followed = G.T @ (r * share);

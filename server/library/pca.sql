@@ -4,16 +4,10 @@ RETURNS (scores, components, variance) AS BEGIN
   IF nrow(X) < 2 THEN
     RAISE EXCEPTION 'X needs at least 2 rows, one for each sample';
   END IF;
-  LET centre = mean(X, axis => 0);
-  IF NOT isfinite(sum(centre)) THEN
-    CALL _require_finite('X', X);
-  END IF;
-  -- Centring ahead loses the fewest digits, but would fill a sparse matrix.
-  IF NOT issparse(X) THEN
-    LET X = X - centre;
-    LET centre = mean(X, axis => 0);
-  END IF;
-  CALL _truncated_svd(X, centre, rank, seed, tolerance) INTO U, S, components;
-  LET scores = U * S.T;
-  LET variance = S ^ 2 / (nrow(X) - 1);
+  CALL _rescaled('X', X) INTO Y, unit, squares;
+  CALL _centred(Y, squares) INTO Y, shift, means;
+  CALL _truncated_svd(Y, means, rank, seed, tolerance) INTO U, S, Vt;
+  LET scores = astype(U * S.T * unit, X);
+  LET components = astype(Vt, X);
+  LET variance = astype((S * unit) ^ 2 / (nrow(X) - 1), X);
 END

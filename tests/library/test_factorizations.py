@@ -152,3 +152,17 @@ def test_als_solves_each_row_exactly(cuboid, flags, start, implicit):
 
     assert_allclose(w, step(weights, targets, before.T), atol=1e-9)
     assert_allclose(h.T, step(weights.T, targets.T, w), atol=1e-9)
+
+
+def test_gnmf_in_float32_from_a_start_far_from_the_data(cuboid):
+    v = np.outer([1, 2], [3, 4]).astype(np.float32) * np.float32(1e-30)
+    w, h = cuboid.compute("CALL gnmf(V, W0 => ones(2, 1), H0 => ones(1, 2)) INTO W, H;", "W H", V=v)
+    assert_allclose(w @ h, v, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("dtype", "scale"), [(np.float32, 100), (np.float64, 1e9)])
+def test_als_with_its_defaults_on_large_values(cuboid, dtype, scale):
+    v = np.array([[1, 2], [3, 5], [4, 4]], dtype) * scale
+    w, h = cuboid.compute("CALL als(V, l2 => NULL) INTO W, H;", "W H", V=v)
+    assert w.dtype == dtype
+    assert_allclose(w @ h, v, rtol=1e-2)

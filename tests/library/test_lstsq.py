@@ -59,3 +59,18 @@ def test_large_and_sparse(cuboid, flags, rng, shape, l2):
 def test_a_dependent_column_is_named(cuboid, column):
     script = f"LET X = rand(500, 3, seed => 1); SELECT lstsq(hstack(X, {column}), ones(500, 1));"
     assert "lstsq: X is rank deficient: column 3" in cuboid.error(script)
+
+
+@pytest.mark.parametrize("kind", ["sparse", "dense"])
+@pytest.mark.parametrize("scale", [1e-170, 1, 1e160])
+def test_an_intercept_and_a_column_of_times(cuboid, rng, kind, scale):
+    """The second column of y is what the first leaves over, so nothing of it can be explained."""
+    noise = scipy.sparse.random_array((4000, 300), density=0.02, rng=rng).toarray()
+    x = np.column_stack([noise, np.ones(4000), np.arange(4000)])
+    y = x.sum(axis=1) + rng.standard_normal(4000)
+    expected = np.linalg.lstsq(x, y)[0]
+    y = np.column_stack([y + 1.7e9, y - x @ expected])
+    x[:, -1] += 1.7e9
+    [b] = cuboid.compute(f"LET b = lstsq({kind}(X), y);", "b", X=x * scale, y=y * scale)
+    slopes = np.r_[:300, 301]
+    assert_allclose(b[slopes], np.outer(expected[slopes], [1, 0]), atol=1e-4)

@@ -100,3 +100,32 @@ def test_labels_come_back_on_every_result(cuboid):
     )
     labels = [(result.row_labels, result.col_labels) for result in results]
     assert labels == [(users, None), (None, films)] * 7
+
+
+@pytest.mark.parametrize(
+    ("dtype", "scale", "offset"),
+    [
+        (np.float32, 1e-25, 0),
+        (np.float32, 1e19, 0),
+        (np.float32, 1, 1e3),
+        (np.float64, 1e-170, 0),
+        (np.float64, 1e170, 0),
+        (np.float64, 1, 1e7),
+    ],
+)
+def test_svd_far_from_one_or_with_a_dominant_direction(cuboid, rng, dtype, scale, offset):
+    a = ((rng.random((300, 250)) + offset) * scale).astype(dtype)
+    [s] = cuboid.compute("CALL svd(A, 3) INTO U, S, Vt;", "S", A=a)
+    assert_allclose(s[:, 0], np.linalg.svdvals(a.astype(float))[:3], rtol=1e-6)
+
+
+@pytest.mark.parametrize(("dtype", "offset"), [(np.float32, 2000), (np.float64, 1.7e9)])
+def test_a_sparse_matrix_with_a_column_of_dates(cuboid, rng, dtype, offset):
+    groups = rng.integers(0, 2, (2000, 1))
+    noise = scipy.sparse.random_array((2000, 600), density=0.02, rng=rng)
+    x = scipy.sparse.hstack([noise, offset + 30 * groups], format="csr").astype(dtype)
+    script = "CALL pca(X, 3) INTO s, c, variance; CALL kmeans(X, 2) INTO c, assignment;"
+    variance, assignment = cuboid.compute(script, "variance assignment", X=x)
+    expected = PCA(3, svd_solver="full").fit(x.toarray().astype(float)).explained_variance_
+    assert_allclose(variance[:, 0], expected, rtol=1e-6)
+    assert ((assignment == assignment[0]) == (groups == groups[0])).all()

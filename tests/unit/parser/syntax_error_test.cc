@@ -56,7 +56,8 @@ TEST(SyntaxError, SaysWhatWasExpected) {
 TEST(SyntaxError, GuessesTheMistake) {
   ExpectErrors({
       {"~SELCT 1", "expected a statement, found SELCT", "did you mean SELECT?"},
-      {"CREATE ~matirx A AS 1", "expected MATRIX or OR, found matirx", "did you mean MATRIX?"},
+      {"CREATE ~matirx A AS 1", "expected MATRIX, OR or PROCEDURE, found matirx",
+       "did you mean MATRIX?"},
       {"IF a THEN ~ELSEIF b THEN END IF", "expected a statement, ELSE, ELSIF or END, found ELSEIF",
        "did you mean ELSIF?"},
       {"LET ~end = 1", "expected a name, found end", "reserved word: as a name, write it \"end\""},

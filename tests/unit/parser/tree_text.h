@@ -1,11 +1,11 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include <array>
 #include "core/text.h"
 #include "parser/syntax.h"
 
