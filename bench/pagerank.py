@@ -28,7 +28,7 @@ def run(scratch: Path) -> None:
     graph = generate()
     scipy.sparse.save_npz(scratch / "g.npz", graph, compressed=False)
     print(
-        f"\nOne of {ITERATIONS} PageRank iterations, {NODES:,} nodes and {graph.nnz:,} generated links",
+        f"\nOne of {ITERATIONS} PageRank iterations: {NODES:,} nodes, {graph.nnz:,} links",
         flush=True,
     )
     # The peer's preparation is not timed, and Cuboid's is.

@@ -48,7 +48,7 @@ def run(scratch: Path) -> None:
     x = generate()
     scipy.sparse.save_npz(scratch / "x.npz", x, compressed=False)
     print(f"\nPCA to rank {RANK} of {ROWS:,}×{COLS:,} with {x.nnz:,} generated cells", flush=True)
-    peer = PCA(RANK, svd_solver="arpack", tol=TOLERANCE, random_state=1)
+    peer = PCA(RANK, svd_solver="arpack", tol=TOLERANCE**0.5, random_state=1)  # it squares tol
     call = (
         f"CALL pca(X, rank => {RANK}, tolerance => {TOLERANCE}) INTO scores, components, variance;"
     )

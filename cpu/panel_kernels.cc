@@ -78,7 +78,9 @@ class RowSelector {
       const uint32_t later = columns_[std::min(cell + kCellsAhead, last_cell_)] - first_col_;
       const T* row = panel_ + std::min(later, last_row_) * kWidth;
 #pragma GCC unroll 8
-      for (int64_t at = 0; at < kRowBytes; at += kLineBytes) __builtin_prefetch(row + at / kBytes);
+      for (int64_t at = 0; at < kRowBytes; at += kLineBytes) {
+        __builtin_prefetch(row + at / kBytes, 0, kLocality);
+      }
     }
     return panel_ + (columns_[cell] - first_col_) * kWidth;
   }
@@ -90,6 +92,8 @@ class RowSelector {
   static constexpr int64_t kCachedBytes = 1 << 20;
   static constexpr bool kWide = kRowBytes >= kLineBytes / 2;
   static constexpr int64_t kCellsAhead = kWide ? 12 : 48;
+  // Narrow rows are fetched only into L2, which can wait for twice as many lines at once as L1.
+  static constexpr int kLocality = kWide ? 3 : 1;
 
   T* panel_;
   const uint32_t* columns_;

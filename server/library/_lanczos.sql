@@ -35,8 +35,9 @@ RETURNS (V, scale) AS BEGIN
       RETURN;
     END IF;
 
-    -- Where a residual is exactly zero, the noise supplies a new direction.
-    LET fresh = residuals + randn(n, width, seed + step) * (noise / n / 100);
+    -- The noise supplies a direction where two residuals have only one between them.
+    LET fresh = keep(residuals, cols => excess > noise);
+    LET fresh = fresh + randn(n, ncol(fresh), seed + step) * (noise / n / 100);
     LET fresh = fresh[:, :room - ncol(basis)];
     IF ncol(basis) + width > widest THEN
       LET basis = basis @ Z[:, :widest / 2];

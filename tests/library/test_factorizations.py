@@ -56,7 +56,8 @@ def test_masked_gnmf_follows_its_formulas_and_reports_its_loss(cuboid, rng, star
     known = rng.random((400, 300)) < 0.08
     values = rng.integers(0, 4, known.shape) * known
     start["V"] = np.where(known, values, np.nan)
-    call = f"CALL gnmf(V, iterations => 5, loss => '{loss}', mask => observed(V), W0 => W0, H0 => H0) INTO W, H;"
+    call = f"""CALL gnmf(V, iterations => 5, loss => '{loss}', mask => observed(V),
+                         W0 => W0, H0 => H0) INTO W, H;"""
     actual = cuboid.compute(call, "W H", "--data", "db", **start)
     w, h = start["W0"], start["H0"]
     for _ in range(5):

@@ -61,7 +61,8 @@ def random_query(rng, table):
 
     def text(file, order):
         joined = f"{join} {file} AS m ON row = m.id" if join else ""
-        return f"SELECT {items} FROM A {joined} {where} {clauses} {order and 'ORDER BY'} {order} {limit};"
+        order = order and f"ORDER BY {order}"
+        return f"SELECT {items} FROM A {joined} {where} {clauses} {order} {limit};"
 
     return text("'tags.csv'", order), text("tags", ", ".join(filter(None, [order, natural])))
 
