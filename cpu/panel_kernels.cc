@@ -90,7 +90,7 @@ class RowSelector {
   static constexpr int64_t kRowBytes = kWidth * kBytes;
   static constexpr int64_t kLineBytes = 64;
   static constexpr int64_t kCachedBytes = 1 << 20;
-  static constexpr bool kWide = kRowBytes >= kLineBytes / 2;
+  static constexpr bool kWide = kRowBytes > kLineBytes;
   static constexpr int64_t kCellsAhead = kWide ? 12 : 48;
   // Narrow rows are fetched only into L2, which can wait for twice as many lines at once as L1.
   static constexpr int kLocality = kWide ? 3 : 1;

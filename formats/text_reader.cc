@@ -18,8 +18,7 @@ int64_t CountLines(std::string_view text) {
   int64_t count = 0;
   for (; text.size() >= kStride; text.remove_prefix(kStride)) {
     uint8_t some = 0;
-    for (const char c : std::span<const char, kStride>(text.data(), kStride))
-      some += c == '\n' ? 1 : 0;
+    for (const char c : std::span(text).first<kStride>()) some += c == '\n' ? 1 : 0;
     count += some;
   }
   return count + std::ranges::count(text, '\n');

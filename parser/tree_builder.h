@@ -30,7 +30,7 @@ inline syntax::Identifier BuildIdentifier(const Grammar::NameContext& node,
 
 inline std::string Written(const antlr4::ParserRuleContext& node, std::span<const Token> tokens) {
   const Token& first = tokens[node.start->getTokenIndex()];
-  return {first.text.data(), tokens[node.stop->getTokenIndex()].end() - first.position};
+  return {first.text.begin(), tokens[node.stop->getTokenIndex()].text.end()};
 }
 
 // Calls `visit` with `node` as the alternative of its rule that it is.

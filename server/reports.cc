@@ -98,10 +98,10 @@ Report Procedures(Workspace& workspace) {
   for (const auto& [key, procedure] : workspace.Procedures()) {
     const syntax::CreateProcedure& definition = procedure->definition();
     const auto parameter = [&](const syntax::CreateProcedure::Parameter& given) {
-      const syntax::ExpressionPtr& value = given.otherwise;
-      return given.name.text +
-             (value ? " => " + procedure->text().substr(value->begin, value->end - value->begin)
-                    : "");
+      if (!given.otherwise) return given.name.text;
+      const size_t begin = given.otherwise->begin;
+      return given.name.text + " => " +
+             procedure->text().substr(begin, given.otherwise->end - begin);
     };
     table.rows.push_back(
         {definition.name.text, Listed(definition.parameters, parameter),

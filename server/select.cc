@@ -56,7 +56,10 @@ void RunWithoutFrom(const syntax::Select& select, const Destination& destination
     const bool one_cell = node->shape() == Shape{1, 1};
     const bool as_matrix = !one_cell || (!select.items[0].alias &&
                                          (!node->is_number || destination.takes_number_as_matrix));
-    if (terms.size() == 1 && as_matrix) return destination.matrix(*workspace.Download(node));
+    if (terms.size() == 1 && as_matrix) {
+      destination.matrix(*workspace.Download(node));
+      return;
+    }
     if (one_cell) continue;
     throw Error(ErrorCode::kShape,
                 Format("SELECT shows one matrix or a row of numbers, and {} is not alone",
@@ -80,7 +83,10 @@ void RunWithoutFrom(const syntax::Select& select, const Destination& destination
 
 void RunSelect(const syntax::Select& select, const Destination& destination, Workspace& workspace,
                ClientPort& client) {
-  if (!select.from) return RunWithoutFrom(select, destination, workspace);
+  if (!select.from) {
+    RunWithoutFrom(select, destination, workspace);
+    return;
+  }
   const Query query = Prepare(select, workspace, client);
   QueryRun run(query, workspace);
   destination.table(run);

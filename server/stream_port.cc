@@ -72,12 +72,16 @@ void StreamPort::SendTable(TableSource& table) {
     bytes = 0;
   };
   const auto send = [&](const Row& row) {
-    if ((bytes += Append(out, row)) >= kMessageBytes) flush();
+    bytes += Append(out, row);
+    if (bytes >= kMessageBytes) flush();
   };
   int64_t count = 0;
   std::deque<Row> tail;  // the rows that may turn out to be the last
   table.ScanRows([&](const Row& row) {
-    if (++count <= corner_size_ || corner_size_ <= 0) return send(row);
+    if (++count <= corner_size_ || corner_size_ <= 0) {
+      send(row);
+      return;
+    }
     tail.push_back(row);
     while (count > kCornersInWholeTable * corner_size_ && std::ssize(tail) > corner_size_) {
       tail.pop_front();

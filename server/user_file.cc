@@ -52,7 +52,10 @@ void UserFile::Write(MatrixSource& matrix) const {
 
 void UserFile::Deliver(const std::function<void(const std::filesystem::path&)>& write) const {
   PointingAt(position_, [&] {
-    if (FileRoots::Claims(name())) return roots_.Replace(name(), write);
+    if (FileRoots::Claims(name())) {
+      roots_.Replace(name(), write);
+      return;
+    }
     const std::filesystem::path local = folder_.path() / "export";
     write(local);
     client_.SendFile(name(), local);

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_limits
 
 pytest.register_assert_rewrite("tests.harness")
 
@@ -16,13 +15,6 @@ def cuboid(tmp_path):
     """Runs the program with `tmp_path` as its working folder."""
     with Cuboid(tmp_path) as runner:
         yield runner
-
-
-@pytest.fixture(autouse=True, scope="session")
-def one_thread_for_oracles():
-    """Tests run side by side, and threads that spin for each other would take seconds."""
-    with threadpool_limits(1):
-        yield
 
 
 @pytest.fixture

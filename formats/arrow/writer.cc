@@ -25,6 +25,7 @@ constexpr int64_t kRowGroupValues = int64_t{1} << 22;
 constexpr size_t kMostDictionaryColumns = 16;
 
 // Arrow is not written for exceptions to pass through it, so the sink's wait here.
+// NOLINTNEXTLINE(misc-multiple-inheritance): the bases are Arrow's
 class SinkStream final : public arrow::io::OutputStream {
  public:
   explicit SinkStream(ByteSink& sink) : sink_(&sink) {}

@@ -33,7 +33,7 @@ std::optional<CellOp> CellFunctionNamed(std::string_view name) {
   return std::nullopt;
 }
 
-const FormulaPtr& Numeric(const FormulaPtr& formula, std::string_view role) {
+FormulaPtr Numeric(const FormulaPtr& formula, std::string_view role) {
   if (!formula->is_text()) return formula;
   throw Error(ErrorCode::kArgument, Format("{} must be a number, and this is text", role))
       .At(formula->position);

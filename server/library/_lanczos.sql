@@ -7,7 +7,7 @@ RETURNS (V, scale) AS BEGIN
   LET n = ncol(A);
   LET room = n - ncol(known);
   LET width = least(room, 4 * ceil((rank + 2) / 4));
-  LET widest = greatest(6 * width, 96);
+  LET widest = greatest(4 * width, 48);
   LET basis = known[:, :0];
   LET images = basis;
   LET fresh = randn(n, width, seed);
@@ -35,8 +35,10 @@ RETURNS (V, scale) AS BEGIN
       RETURN;
     END IF;
 
-    -- The noise supplies a direction where two residuals have only one between them.
-    LET fresh = keep(residuals, cols => excess > noise);
+    -- The leading residuals do most of the good, and a narrower block is a faster pass. The noise
+    -- supplies a direction where two of them have only one.
+    LET open = excess > noise;
+    LET fresh = keep(residuals, cols => open AND cumsum(open) <= 4 * ceil(width / 6));
     LET fresh = fresh + randn(n, ncol(fresh), seed + step) * (noise / n / 100);
     LET fresh = fresh[:, :room - ncol(basis)];
     IF ncol(basis) + width > widest THEN

@@ -112,7 +112,10 @@ void QueryRun::ScanGroups(const TupleSink& consume) {
   const TupleSink if_having = [&](Tuple group) {
     if (AllHold(query_.having, group)) consume(group);
   };
-  if (query_.totals) return ScanTotals(*query_.totals, if_having);
+  if (query_.totals) {
+    ScanTotals(*query_.totals, if_having);
+    return;
+  }
   Grouper grouper(query_, SorterOptions());
   ScanTuples([&](Tuple tuple) { grouper.Add(tuple); });
   std::move(grouper).Drain(if_having);
@@ -120,7 +123,10 @@ void QueryRun::ScanGroups(const TupleSink& consume) {
 
 void QueryRun::ScanInOrder(const TupleSink& consume) {
   const auto scan = query_.grouped ? &QueryRun::ScanGroups : &QueryRun::ScanTuples;
-  if (query_.order_by.empty()) return (this->*scan)(consume);
+  if (query_.order_by.empty()) {
+    (this->*scan)(consume);
+    return;
+  }
 
   const size_t keys = query_.order_by.size();
   TupleSorter::Options options = SorterOptions();

@@ -10,7 +10,7 @@ namespace cuboid::fuzz {
 namespace {
 
 FileOptions OptionsOf(uint8_t layout, uint8_t dialect) {
-  static const std::array<FileOptions, 12> kLayouts = {{
+  static const std::array<FileOptions, 12> layouts = {{
       {},
       {{"layout", "grid"}},
       {{"layout", "triplets"}},
@@ -24,7 +24,7 @@ FileOptions OptionsOf(uint8_t layout, uint8_t dialect) {
       {{"row_labels", 1.0}, {"col_labels", "input"}},
       {{"index_base", 0.0}, {"square", 1.0}, {"row_labels", "input"}},
   }};
-  static const std::array<FileOptions, 10> kDialects = {{
+  static const std::array<FileOptions, 10> dialects = {{
       {},
       {{"header", 1.0}},
       {{"header", 0.0}},
@@ -36,8 +36,8 @@ FileOptions OptionsOf(uint8_t layout, uint8_t dialect) {
       {{"encoding", "latin1"}},
       {{"encoding", "utf-8"}},
   }};
-  FileOptions options = kLayouts[layout % kLayouts.size()];
-  options.merge(FileOptions(kDialects[dialect % kDialects.size()]));
+  FileOptions options = layouts[layout % layouts.size()];
+  options.merge(FileOptions(dialects[dialect % dialects.size()]));
   options["format"] = "csv";
   return options;
 }

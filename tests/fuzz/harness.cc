@@ -16,8 +16,8 @@ namespace cuboid::fuzz {
 namespace {
 
 const std::filesystem::path& Folder() {
-  static const TemporaryFolder kFolder;
-  return kFolder.path();
+  static const TemporaryFolder folder;
+  return folder.path();
 }
 
 void CheckPrintable(const std::string& message) { CUBOID_CHECK(Printable(message) == message); }
@@ -96,8 +96,8 @@ uint64_t CheckValues(MatrixSource& matrix) {
 }  // namespace
 
 const std::filesystem::path& InputPath() {
-  static const std::filesystem::path kPath = Folder() / "input";
-  return kPath;
+  static const std::filesystem::path path = Folder() / "input";
+  return path;
 }
 
 void PutInput(std::string_view bytes) { std::ofstream(InputPath(), std::ios::binary) << bytes; }

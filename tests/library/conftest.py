@@ -1,4 +1,12 @@
 import pytest
+from threadpoolctl import threadpool_limits
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_thread_for_oracles():
+    """Tests run side by side, and threads that spin for each other would take seconds."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(

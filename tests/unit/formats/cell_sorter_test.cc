@@ -62,8 +62,8 @@ void ExpectCells(const OpenedMatrix& matrix, const Cells& expected) {
 class Sorter : public FileTest {
  protected:
   DataFile FileWith(SortLimits sort) {
-    limits = {.sorted_cells = sort.chunk_cells, .merged_runs = sort.merged_runs};
-    threads = sort.threads;
+    limits_ = {.sorted_cells = sort.chunk_cells, .merged_runs = sort.merged_runs};
+    threads_ = sort.threads;
     return {"m.dat", {}, &Named("m.dat")};
   }
 

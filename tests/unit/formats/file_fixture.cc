@@ -59,10 +59,10 @@ const FileRequest& FileTest::Named(const std::string& name, const FileOptions& o
       FileRequest{.name = name,
                   .options = options,
                   .scratch_folder = folder_.path(),
-                  .threads = threads,
+                  .threads = threads_,
                   .fetch = fetch,
                   .notify = [this](const std::string& line) { notes_ += line + "\n"; },
-                  .limits = limits});
+                  .limits = limits_});
 }
 
 void FileTest::Put(const std::string& name, std::string_view bytes) const {

@@ -41,7 +41,7 @@ std::string ErrorOf(const std::function<void()>& action);
 // Files in a folder that lasts for one test.
 class FileTest : public testing::Test {
  protected:
-  // It lasts as long as the test, and has the present `limits` and `threads`.
+  // It lasts as long as the test, and has the present `limits_` and `threads_`.
   const FileRequest& Named(const std::string& name, const FileOptions& options = {});
   std::filesystem::path PathOf(const std::string& name) const { return folder_.path() / name; }
   void Put(const std::string& name, std::string_view bytes) const;
@@ -60,8 +60,8 @@ class FileTest : public testing::Test {
   // The lines that the latest read or write had for the user.
   const std::string& notes() const { return notes_; }
 
-  FileLimits limits;
-  int threads = 3;
+  FileLimits limits_;
+  int threads_ = 3;
 
  private:
   TemporaryFolder folder_{std::filesystem::temp_directory_path()};

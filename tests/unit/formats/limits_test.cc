@@ -12,7 +12,7 @@ using testing::HasSubstr;
 using Limit = FileTest;
 
 TEST_F(Limit, OnALine) {
-  limits = {.line_bytes = 1000, .line_fields = 20, .chunk_bytes = 64};
+  limits_ = {.line_bytes = 1000, .line_fields = 20, .chunk_bytes = 64};
   const std::string label(990, 'x');
   EXPECT_EQ(Read("a::1::1\n" + label + "::1::1\n").head.shape, (Shape{2, 1}));
   EXPECT_THAT(Refusal("a::1::1\n" + label + label),
@@ -23,28 +23,28 @@ TEST_F(Limit, OnALine) {
 }
 
 TEST_F(Limit, OnTheLabelsOfAnAxis) {
-  limits.axis_labels = 2;
+  limits_.axis_labels = 2;
   EXPECT_EQ(Read("a::1\nb::2\na::2\n").head.shape, (Shape{2, 2}));
   EXPECT_THAT(Refusal("a::1\nb::2\nc::2\n"), HasSubstr("m.dat: an axis has more than 2 labels"));
 }
 
 TEST_F(Limit, OnWhatAFileUnpacksTo) {
   Save(Dense({1000, 1000}, std::vector<double>(1'000'000)), "zeros.npy.zst");
-  limits.unpacked_bytes = 8'000'000;
+  limits_.unpacked_bytes = 8'000'000;
   EXPECT_EQ(Load("zeros.npy.zst").head.shape, (Shape{1000, 1000}));
-  limits.unpacked_bytes = 1'000'000;
+  limits_.unpacked_bytes = 1'000'000;
   EXPECT_THAT(ErrorOf([&] { Load("zeros.npy.zst"); }), HasSubstr("unpack to more than"));
 }
 
 TEST_F(Limit, OnATable) {
-  limits.table_bytes = 1000;
+  limits_.table_bytes = 1000;
   Put("t.csv", "id,text\n1," + std::string(500, 'x') + "\n2," + std::string(500, 'y') + "\n");
   EXPECT_THAT(ErrorOf([&] { ReadTable(Named("t.csv")); }), HasSubstr("a table may take 1 kB"));
   EXPECT_EQ(ReadTable(Named("t.csv", {{"columns", "id"}})).rows.size(), 2);
 }
 
 TEST_F(Limit, AReadCanBeCancelledAtAnyPoint) {
-  limits = {.chunk_bytes = 200, .sorted_cells = 30, .merged_runs = 3};
+  limits_ = {.chunk_bytes = 200, .sorted_cells = 30, .merged_runs = 3};
   std::string text;
   for (int n = 300; n > 0; --n) text += std::to_string(n) + "::1::1\n";
   Put("m.dat", text);

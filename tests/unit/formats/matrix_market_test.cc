@@ -108,7 +108,7 @@ TEST_F(MatrixMarket, ShortNumbersAreRoundedAsTheCLibraryDoes) {
 }
 
 TEST_F(MatrixMarket, TheFirstFaultIsNamedWhicheverThreadMeetsIt) {
-  limits.chunk_bytes = 50;
+  limits_.chunk_bytes = 50;
   std::string body;
   for (int n = 0; n < 500; ++n) body += n % 7 == 0 ? "% note\n1 1 1\n" : "1 1 1\n";
   EXPECT_THAT(Refusal(General("1 1 999\n" + body + "1 x 1\n" + body + "2 1 1\n")),

@@ -30,10 +30,10 @@ class Property : public FileTest {
     for (uint64_t seed = FirstSeed(); seed < FirstSeed() + kCases && !HasFailure(); ++seed) {
       SCOPED_TRACE(Format("seed {}", seed));
       random_.seed(seed);
-      limits = {.chunk_bytes = 30 + Below(200),
-                .sorted_cells = 1 + Below(60),
-                .merged_runs = 2 + Below(6)};
-      threads = 1 + static_cast<int>(Below(4));
+      limits_ = {.chunk_bytes = 30 + Below(200),
+                 .sorted_cells = 1 + Below(60),
+                 .merged_runs = 2 + Below(6)};
+      threads_ = 1 + static_cast<int>(Below(4));
       check();
     }
   }
