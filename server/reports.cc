@@ -97,11 +97,11 @@ Report Procedures(Workspace& workspace) {
   Report table{{"name", "arguments", "results", "origin"}};
   for (const auto& [key, procedure] : workspace.Procedures()) {
     const syntax::CreateProcedure& definition = procedure->definition();
+    const std::string& text = procedure->text();
     const auto parameter = [&](const syntax::CreateProcedure::Parameter& given) {
       if (!given.otherwise) return given.name.text;
       const size_t begin = given.otherwise->begin;
-      return given.name.text + " => " +
-             procedure->text().substr(begin, given.otherwise->end - begin);
+      return given.name.text + " => " + text.substr(begin, given.otherwise->end - begin);
     };
     table.rows.push_back(
         {definition.name.text, Listed(definition.parameters, parameter),
