@@ -10,6 +10,7 @@ dependencies:
   - ninja=1.13
   - ccache=4
   - mold=2
+  - patchelf=0.19
   - clang-tools=22
   - clangxx=22
   - compiler-rt=22
@@ -33,6 +34,9 @@ dependencies:
   - libedit=3.1
   - libarrow=24
   - libparquet=24
+  - libpng=1.6
+  - cpp-httplib=0.43
+  - prometheus-cpp=1.3
   # Tests, peers and Python linters
   - gtest=1.17
   - gmock=1.17
@@ -43,6 +47,11 @@ dependencies:
   - pandas=3.0
   - pyarrow-core=24
   - libarrow-dataset=24
+  - grpcio=1.78
+  - protobuf=6.33
+  - types-protobuf=7
+  - grpcurl=1.9
+  - pyte=0.8
   - pytest-xdist=3
   - pytest=9
   - ruff=0.16

@@ -14,6 +14,8 @@ add_compile_definitions(NDEBUG)
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   add_compile_options(-fclang-abi-compat=17)
 endif()
+# The C++ client is a shared library made of the same objects as the program.
+add_compile_options(-fPIC)
 add_link_options(LINKER:--as-needed)
 
 find_package(Threads REQUIRED)
