@@ -5,7 +5,7 @@ cuboid_library(app
   SOURCES coordinator.cc logging.cc options.cc resources.cc signal_watcher.cc worker_process.cc
   PUBLIC cuboid_client cuboid_server cuboid_worker
   PRIVATE CLI11::CLI11 spdlog::spdlog)
-set_source_files_properties(options.cc PROPERTIES
+set_source_files_properties(main.cc options.cc PROPERTIES
   COMPILE_DEFINITIONS CUBOID_VERSION="${PROJECT_VERSION}")
 
 add_executable(cuboid main.cc)

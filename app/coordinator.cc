@@ -34,7 +34,8 @@ int FileThreads(const Options& options) {
 }  // namespace
 
 Coordinator::Coordinator(const Options& options)
-    : database_(*options.data, {options.replicas, FileThreads(options), options.file_roots}) {
+    : database_(*options.data,
+                {options.replicas, FileThreads(options), options.file_roots, options.temporary}) {
   const int remembered = CountWorkerFolders(database_);
   if (!options.workers && remembered <= 1) {
     StartOwnWorker(options);
@@ -55,18 +56,22 @@ void Coordinator::StartOwnWorker(const Options& options) {
   Membership& membership = database_.membership();
   own_worker_ = std::make_shared<Worker>(WorkerOptionsFor(WorkerFolder(database_, 0), options, 1));
   if (!own_worker_->identity()) own_worker_->Enroll(membership.Enroll());
-  endpoint_.emplace(options.listen,
-                    std::vector{MakeClientService(database_, options.role == Options::Role::kShell),
-                                MakeMembershipService(membership),
-                                MakeWorkerService(*own_worker_, own_worker_->memory())});
+  endpoint_.emplace(
+      options.listen, options.credentials,
+      std::vector{
+          MakeClientService(database_, options.credentials, options.role == Options::Role::kShell),
+          MakeMembershipService(membership, options.credentials),
+          MakeWorkerService(*own_worker_, own_worker_->memory(), options.credentials)});
   const std::optional<Address>& address = endpoint_->address();
   membership.Admit(*own_worker_->identity(), address ? address->text() : "in-process", own_worker_);
 }
 
 void Coordinator::StartProcesses(const Options& options, int count) {
-  endpoint_.emplace(options.listen.value_or(Address{"127.0.0.1", 0}),
-                    std::vector{MakeClientService(database_, options.role == Options::Role::kShell),
-                                MakeMembershipService(database_.membership())});
+  endpoint_.emplace(
+      options.listen.value_or(Address{"127.0.0.1", 0}), options.credentials,
+      std::vector{
+          MakeClientService(database_, options.credentials, options.role == Options::Role::kShell),
+          MakeMembershipService(database_.membership(), options.credentials)});
   for (int n = 0; n < count; ++n) {
     processes_.emplace_back(WorkerOptionsFor(WorkerFolder(database_, n), options, count),
                             *endpoint_->address());

@@ -6,6 +6,8 @@
 #include <stop_token>
 #include <utility>
 
+#include <unistd.h>
+#include <thread>
 #include "app/coordinator.h"
 #include "app/logging.h"
 #include "app/options.h"
@@ -16,6 +18,7 @@
 #include "core/log.h"
 #include "core/temporary_folder.h"
 #include "core/text.h"
+#include "net/channel.h"
 #include "net/worker_service.h"
 #include "worker/attendance.h"
 
@@ -32,13 +35,40 @@ void LogGpus(WorkerLink& worker) {
       Format("worker {}'s GPUs: {}", status.identity.worker, status.gpus.Describe()));
 }
 
+std::unique_ptr<TemporaryFolder> TemporaryUnlessGiven(Options& options) {
+  if (options.data) return nullptr;
+  auto folder = std::make_unique<TemporaryFolder>();
+  options.data = folder->path();
+  options.temporary = true;
+  return folder;
+}
+
+// Standard input closes however the program at its other end does.
+void EndWithStandardInput(const Options& options) {
+  std::thread([temporary = options.temporary ? *options.data : std::filesystem::path()] {
+    constexpr std::chrono::seconds kGrace(2);
+    for (char ignored = 0; TEMP_FAILURE_RETRY(read(STDIN_FILENO, &ignored, 1)) > 0;) {
+    }
+    kill(getpid(), SIGTERM);
+    // A statement may take long to stop, and being killed loses no stored data.
+    std::this_thread::sleep_for(kGrace);
+    std::error_code ignored;
+    std::filesystem::remove_all(temporary, ignored);
+    std::_Exit(0);
+  }).detach();
+}
+
 int ShellMain(Options options) {
   if (options.coordinator) {
     options.shell.server_name = options.coordinator->text();
-    return RunShell(OpenChannel(options.shell.server_name), options.shell);
+    options.shell.greeting = Format("Cuboid " CUBOID_VERSION ", on {}.", options.shell.server_name);
+    return RunShell(OpenChannel(options.shell.server_name, options.credentials, Caller::kClient),
+                    options.shell);
   }
-  std::optional<TemporaryFolder> temporary;
-  if (!options.data) options.data = temporary.emplace().path();
+  options.shell.greeting =
+      Format("Cuboid " CUBOID_VERSION ", on {}.",
+             options.data ? Printable(options.data->string()) : "a temporary database");
+  const std::unique_ptr<TemporaryFolder> temporary = TemporaryUnlessGiven(options);
   // A statement may take long to stop, and being killed loses no stored data.
   const SignalWatcher watcher({SIGTERM, SIGHUP}, [&](int signal) {
     if (temporary) temporary->Remove();
@@ -50,9 +80,11 @@ int ShellMain(Options options) {
   return RunShell(coordinator.endpoint().InProcessChannel(), options.shell);
 }
 
-int ServerMain(const Options& options) {
+int ServerMain(Options options) {
+  const std::unique_ptr<TemporaryFolder> temporary = TemporaryUnlessGiven(options);
   std::latch terminated(1);
   const SignalWatcher watcher({SIGTERM, SIGINT}, [&](int) { terminated.count_down(); });
+  if (options.serves_parent) EndWithStandardInput(options);
   Coordinator coordinator(options);
   Announce(coordinator.endpoint());
   // Only now, so that the announcement is the first line that a supervisor reads.
@@ -74,7 +106,8 @@ int WorkerMain(const Options& options) {
   WorkerOptions resources = WorkerOptionsFor(*options.data, options, 1);
   resources.coordinator_host = options.coordinator->host;
   Worker worker(resources);
-  const Endpoint endpoint(options.listen, {MakeWorkerService(worker, worker.memory())});
+  const Endpoint endpoint(options.listen, options.credentials,
+                          {MakeWorkerService(worker, worker.memory(), options.credentials)});
 
   const auto joined = [&, first = true]() mutable {
     if (!std::exchange(first, false)) {
@@ -95,6 +128,7 @@ int Main(int argc, char** argv) {
   if (const int* status = std::get_if<int>(&parsed)) return *status;
   const auto& options = std::get<Options>(parsed);
   std::signal(SIGPIPE, SIG_IGN);
+  SilenceGrpc();
   if (options.role == Options::Role::kServer) return ServerMain(options);
   return options.role == Options::Role::kWorker ? WorkerMain(options) : ShellMain(options);
 }

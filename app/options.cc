@@ -10,6 +10,9 @@
 #include "core/format.h"
 #include "core/text.h"
 
+#include "core/entropy.h"
+#include "core/error.h"
+
 namespace cuboid {
 namespace {
 
@@ -91,13 +94,71 @@ std::array<CLI::Option*, 4> AddResources(CLI::App& command, Options& options) {
                     })};
 }
 
-void AddListening(CLI::App& command, const std::string& help, Options& options, bool& insecure) {
-  AddAddress(command, "--listen", help, options.listen);
-  command.add_flag("--insecure", insecure,
-                   "Allow an address other than loopback. Nothing is encrypted or authenticated");
+// The flags from which `Options::credentials` follow.
+struct SecurityFlags {
+  std::optional<std::filesystem::path> token_file, read_token_file;
+  bool insecure = false;
+};
+
+template <typename Path>
+CLI::Option* AddFile(CLI::App& command, const std::string& flag, const std::string& help,
+                     Path& path) {
+  return AddOption(command, flag, "FILE", help, "a file", [&path](const std::string& text) {
+    path = text;
+    return !text.empty();
+  });
 }
 
-void AddShellOptions(CLI::App& app, Options& options) {
+void AddCallerSecurity(CLI::App& command, Options& options, SecurityFlags& flags) {
+  AddFile(command, "--token-file", "The token, in place of CUBOID_TOKEN", flags.token_file);
+  AddFile(command, "--tls-ca", "Use TLS, and trust the certificates that this one signed",
+          options.credentials.authority);
+}
+
+void AddListening(CLI::App& command, const std::string& help, Options& options,
+                  SecurityFlags& flags) {
+  AddAddress(command, "--listen", help, options.listen);
+  AddCallerSecurity(command, options, flags);
+  AddFile(command, "--tls-cert", "Use TLS, with this certificate", options.credentials.certificate);
+  AddFile(command, "--tls-key", "The certificate's private key", options.credentials.key);
+  command.add_flag("--insecure", flags.insecure,
+                   "Allow an address other than loopback without TLS or tokens");
+}
+
+void ReadCredentials(const SecurityFlags& flags, Options& options) {
+  Credentials& credentials = options.credentials;
+  if (options.role == Options::Role::kShell && !options.coordinator) {
+    credentials = {.tokens = {FreshSecret()}};  // keeps other users from its worker processes
+    return;
+  }
+  const auto tokens = [](const auto& file, const char* variable) {
+    return file ? ReadTokens(*file) : TokensInVariable(variable);
+  };
+  credentials.tokens = tokens(flags.token_file, "CUBOID_TOKEN");
+  for (const auto& file : {credentials.certificate, credentials.key, credentials.authority}) {
+    if (!file.empty()) credentials.tls = !ReadPem(file).empty();
+  }
+  if (options.role == Options::Role::kShell) return;
+  if (credentials.tls && (credentials.certificate.empty() || credentials.key.empty()))
+    throw CLI::ValidationError("to listen with TLS takes both --tls-cert and --tls-key");
+  if (options.role == Options::Role::kServer)
+    credentials.read_tokens = tokens(flags.read_token_file, "CUBOID_READ_TOKEN");
+  if (credentials.tokens.empty() && !credentials.read_tokens.empty())
+    throw CLI::ValidationError(
+        "a read-only token needs a read-write one beside it, or anybody may write");
+}
+
+void RequireProtection(const Address& address, const Credentials& credentials,
+                       const SecurityFlags& flags) {
+  if (address.is_loopback() || flags.insecure || (credentials.tls && !credentials.tokens.empty()))
+    return;
+  throw CLI::ValidationError(Format(
+      "anyone who can reach {} could read and change all data; give it --tls-cert, --tls-key and "
+      "--token-file, or allow that with --insecure",
+      address.text()));
+}
+
+void AddShellOptions(CLI::App& app, Options& options, SecurityFlags& flags) {
   ShellOptions& shell = options.shell;
   const auto script = [&shell](ScriptSource::Form form) {
     return [&shell, form](const std::string& value) {
@@ -105,9 +166,11 @@ void AddShellOptions(CLI::App& app, Options& options) {
       return true;
     };
   };
-  AddOption(app, "-c", "TEXT", "Run these statements", "", script(ScriptSource::Form::kText))
+  AddOption(app, "-c,--command", "TEXT", "Run these statements", "",
+            script(ScriptSource::Form::kText))
       ->trigger_on_parse();
-  AddOption(app, "-f", "FILE", "Run this file. With neither -c nor -f, standard input is run", "",
+  AddOption(app, "-f,--file", "FILE",
+            "Run this file. With neither -c nor -f, standard input is run", "",
             script(ScriptSource::Form::kFile))
       ->trigger_on_parse();
   AddOption(app, "--param", "NAME=VALUE", "Bind $NAME", "NAME=VALUE",
@@ -134,51 +197,96 @@ void AddShellOptions(CLI::App& app, Options& options) {
   CLI::Option* file_root = AddFileRoot(app, options);
   AddAddress(app, "--connect", "Use a running server", options.coordinator)
       ->excludes(data, workers, file_root, memory, threads, gpus, gpu_memory);
+  AddCallerSecurity(app, options, flags);
+  app.add_flag("--tls", options.credentials.tls, "Use TLS, and trust what the system does");
+}
+
+// Gives each flag that the command line left out, and does not rule out, the value of its variable.
+// If `only` is not empty, it does so just for those flags.
+void TakeVariables(CLI::App& command, const std::set<std::string>& only = {}) {
+  const auto given = [](const CLI::Option* option) { return option->count() > 0; };
+  const bool has_script =
+      command.get_parent() == nullptr && command.count("-c") + command.count("-f") > 0;
+  for (CLI::Option* option : command.get_options()) {
+    const std::string& flag = option->get_lnames().front();
+    const bool wanted = only.empty()
+                            ? flag != "help" && flag != "version" && !option->get_group().empty()
+                            : only.contains(flag);
+    if (!wanted || given(option) || std::ranges::any_of(option->get_excludes(), given)) continue;
+    if (has_script && (flag == "command" || flag == "file")) continue;
+    std::string variable = "CUBOID_";
+    for (const char c : flag) variable += c == '-' ? '_' : static_cast<char>(std::toupper(c));
+    const char* value = std::getenv(variable.c_str());
+    if (value == nullptr || *value == '\0') continue;
+    try {
+      option->add_result(value)->run_callback();
+    } catch (const CLI::ParseError& error) {
+      throw CLI::ValidationError(Format("{} (from {})", error.what(), variable));
+    }
+  }
 }
 
 }  // namespace
 
 std::variant<Options, int> ParseCommandLine(int argc, char** argv) {
   Options options;
-  bool insecure = false;
+  SecurityFlags flags;
   CLI::App app("Cuboid, a matrix database. Without a subcommand it is a shell.", "cuboid");
   app.set_version_flag("--version", "cuboid " CUBOID_VERSION);
   app.require_subcommand(0, 1);
-  AddShellOptions(app, options);
+  app.footer("A flag can also be set by a variable: CUBOID_GPU_MEMORY for --gpu-memory.");
+  AddShellOptions(app, options, flags);
 
   CLI::App& server = *app.add_subcommand("server", "Serve a database");
-  AddData(server, "The database's folder", options)->required();
-  AddListening(server, "Where to listen; 127.0.0.1:7470 by default", options, insecure);
+  AddData(server, "The database's folder", options);
+  AddListening(server, "Where to listen; 127.0.0.1:7470 by default", options, flags);
   AddCount(server, "--workers", "Start this many worker processes, instead of one in this process",
            options.workers, 0, kMostWorkers);
   AddCount(server, "--replicas", "Store each matrix on this many workers", options.replicas, 1,
            kMostWorkers);
   AddResources(server, options);
   AddFileRoot(server, options);
+  AddFile(server, "--read-token-file", "Tokens that may only read, in place of CUBOID_READ_TOKEN",
+          flags.read_token_file);
+  server.add_flag("--private", options.serves_parent,
+                  "End when standard input does. Without --data, the database is temporary");
 
   CLI::App& worker = *app.add_subcommand("worker", "Add a worker to a server");
-  AddData(worker, "The worker's own folder", options)->required();
-  AddAddress(worker, "--join", "The server", options.coordinator)->required();
-  AddListening(worker, "Where to listen; a free port of 127.0.0.1 by default", options, insecure);
+  AddData(worker, "The worker's own folder", options);
+  AddAddress(worker, "--join", "The server", options.coordinator);
+  AddListening(worker, "Where to listen; a free port of 127.0.0.1 by default", options, flags);
   AddResources(worker, options);
   worker.add_option("--parent", options.parent)->group("");
   worker.add_option("--gpu-sharing", options.gpus.sharing)->group("")->check(CLI::PositiveNumber);
 
   try {
     app.parse(argc, argv);
-    if (server.parsed() || worker.parsed()) {
-      if (!app.parse_order().empty()) {
-        throw CLI::ValidationError(app.parse_order().front()->get_name() +
-                                   " cannot come before a subcommand");
-      }
-      options.role = server.parsed() ? Options::Role::kServer : Options::Role::kWorker;
-      if (!options.listen) options.listen = {"127.0.0.1", server.parsed() ? kDefaultPort : 0};
-      if (!options.listen->is_loopback() && !insecure) {
-        throw CLI::ValidationError(
-            Format("anyone who can reach {} could read and change all data; --insecure allows that",
-                   options.listen->text()));
-      }
+    CLI::App& command = server.parsed() ? server : worker.parsed() ? worker : app;
+    if (&command != &app && !app.parse_order().empty()) {
+      throw CLI::ValidationError(app.parse_order().front()->get_name() +
+                                 " cannot come before a subcommand");
     }
+    // What one program starts for itself must not turn into the service that the variables
+    // describe.
+    if (options.serves_parent) {
+      TakeVariables(command, {"memory", "threads", "gpus", "gpu-memory", "workers"});
+    } else if (!options.parent) {
+      TakeVariables(command);
+    }
+    if (&command != &app) {
+      options.role = server.parsed() ? Options::Role::kServer : Options::Role::kWorker;
+      if (!options.data && !options.serves_parent) throw CLI::RequiredError("--data");
+      if (worker.parsed() && !options.coordinator) throw CLI::RequiredError("--join");
+      if (!options.listen)
+        options.listen = {"127.0.0.1",
+                          server.parsed() && !options.serves_parent ? kDefaultPort : 0};
+    }
+    ReadCredentials(flags, options);
+    if (options.listen) RequireProtection(*options.listen, options.credentials, flags);
+  } catch (const Error& error) {
+    std::cerr << "error: " << Printable(error.what()) << '\n';
+    if (!error.hint().empty()) std::cerr << "hint: " << error.hint() << '\n';
+    return kExitUsage;
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::ParseError& error) {

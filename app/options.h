@@ -29,7 +29,10 @@ struct Options {
   std::vector<std::filesystem::path> file_roots;
   std::optional<Address> listen;
   std::optional<Address> coordinator;  // to connect to, or to join
-  std::optional<int> parent;           // the process id of the coordinator that started this worker
+  bool serves_parent = false;          // it ends with its standard input
+  bool temporary = false;              // `data` is deleted at the end
+  Credentials credentials;
+  std::optional<int> parent;  // the process id of the coordinator that started this worker
   ShellOptions shell;
 };
 

@@ -63,7 +63,8 @@ WorkerOptions WorkerOptionsFor(const fs::path& folder, const Options& options, i
           .memory_bytes = options.memory_bytes.value_or(
               static_cast<int64_t>(kUsableMemory * MemoryBytes() / sharing)),
           .threads = options.threads.value_or(std::max(1, Cores() / sharing)),
-          .gpus = options.use_gpus ? std::optional(gpus) : std::nullopt};
+          .gpus = options.use_gpus ? std::optional(gpus) : std::nullopt,
+          .credentials = options.credentials};
 }
 
 }  // namespace cuboid

@@ -36,13 +36,25 @@ std::vector<std::string> GpuFlags(const std::optional<gpu::Options>& gpus) {
   return flags;
 }
 
-// Returns 0, or the cause of its failure.
-int Spawn(std::vector<std::string> words, int output, pid_t& pid) {
-  std::vector<char*> argv;
-  argv.reserve(words.size() + 1);
-  for (std::string& word : words) argv.push_back(word.data());
-  argv.push_back(nullptr);
+// The tokens go by the environment, since anybody can read a command line.
+std::vector<std::string> EnvironmentWith(const Credentials& credentials) {
+  std::vector<std::string> variables{"CUBOID_TOKEN="};
+  for (const std::string& token : credentials.tokens) variables.front() += token + '\n';
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (!std::string_view(*entry).starts_with("CUBOID_TOKEN=")) variables.emplace_back(*entry);
+  }
+  return variables;
+}
 
+std::vector<char*> PointersTo(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  return pointers;
+}
+
+// Returns 0, or the cause of its failure.
+int Spawn(std::vector<std::string> words, std::vector<std::string> variables, int output,
+          pid_t& pid) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -51,7 +63,8 @@ int Spawn(std::vector<std::string> words, int output, pid_t& pid) {
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  const int cause = posix_spawn(&pid, argv[0], &files, &attributes, argv.data(), environ);
+  const int cause = posix_spawn(&pid, words[0].c_str(), &files, &attributes,
+                                PointersTo(words).data(), PointersTo(variables).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   return cause;
@@ -72,11 +85,16 @@ WorkerProcess::WorkerProcess(const WorkerOptions& options, const Address& coordi
                                  Format("--parent={}", getpid())};
   std::ranges::move(GpuFlags(options.gpus), std::back_inserter(words));
   if (!coordinator.is_loopback()) words.emplace_back("--insecure");
+  for (const auto& [flag, file] : {std::pair("--tls-cert=", options.credentials.certificate),
+                                   {"--tls-key=", options.credentials.key},
+                                   {"--tls-ca=", options.credentials.authority}}) {
+    if (!file.empty()) words.push_back(flag + file.string());
+  }
 
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw CannotStart(errno);
   output_ = ends[0];
-  const int cause = Spawn(std::move(words), ends[1], pid_);
+  const int cause = Spawn(std::move(words), EnvironmentWith(options.credentials), ends[1], pid_);
   close(ends[1]);
   if (cause != 0) {
     close(output_);

@@ -43,6 +43,21 @@ function(cuboid_library folder)
   cuboid_precompile(cuboid_${folder} ${arg_PRECOMPILE})
 endfunction()
 
+# cuboid_embed(<source> <header> <file>...)
+# makes a header for the source that holds add("<stem>", "<text>"); for each of the files.
+function(cuboid_embed source header)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set(calls "")
+  foreach(path IN LISTS ARGN)
+    cmake_path(GET path STEM name)
+    file(READ ${path} text)
+    string(APPEND calls "add(\"${name}\", R\"text(${text})text\");\n")
+  endforeach()
+  file(CONFIGURE OUTPUT generated/${header} CONTENT "@calls@" @ONLY)
+  set_source_files_properties(${source}
+    PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
+endfunction()
+
 # cuboid_test(<folder> SOURCES <file>... [LIBRARIES <library>...])
 # makes the GoogleTest program <folder>_test for the library cuboid_<folder>.
 function(cuboid_test folder)

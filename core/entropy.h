@@ -2,6 +2,9 @@
 
 #include <cstdint>
 #include <random>
+#include <string>
+
+#include "core/format.h"
 
 namespace cuboid {
 
@@ -9,6 +12,11 @@ namespace cuboid {
 inline uint64_t FreshRandomBits() {
   std::random_device device;
   return std::uniform_int_distribution<uint64_t>()(device);
+}
+
+// 128 such bits, in hexadecimal.
+inline std::string FreshSecret() {
+  return Format("{:016x}{:016x}", FreshRandomBits(), FreshRandomBits());
 }
 
 }  // namespace cuboid

@@ -21,8 +21,9 @@ enum class ErrorCode : uint8_t {
   kStorage = 7,      // a data folder is locked, damaged or of a newer format
   kUnavailable = 8,  // a worker or the server cannot be reached
   kCancelled = 9,
-  kConflict = 10,  // another connection changed the same matrix first
-  kRaised = 11,    // by RAISE EXCEPTION
+  kConflict = 10,    // another connection changed the same matrix first
+  kRaised = 11,      // by RAISE EXCEPTION
+  kPermission = 12,  // the token is missing, wrong or read-only
 };
 
 // What ends a statement. `what()` names the cause: lower case, no final full stop.

@@ -47,6 +47,19 @@ std::vector<int64_t> Labels::FindAll(const Labels& wanted) const {
   return positions;
 }
 
+std::optional<Label> Labels::Repeated() const {
+  return std::visit(
+      []<typename T>(const std::vector<T>& values) -> std::optional<Label> {
+        using Key = std::conditional_t<std::is_integral_v<T>, T, std::string_view>;
+        std::vector<Key> sorted(values.begin(), values.end());
+        std::ranges::sort(sorted);
+        const auto twice = std::ranges::adjacent_find(sorted);
+        if (twice == sorted.end()) return std::nullopt;
+        return T(*twice);
+      },
+      values_);
+}
+
 std::optional<Labels> Labels::Take(std::span<const int64_t> positions) const {
   return std::visit(
       [&]<typename T>(const std::vector<T>& values) -> std::optional<Labels> {
@@ -78,10 +91,8 @@ std::optional<Labels> Labels::Concatenated(const Labels& more) const {
         const auto& tail = std::get<std::vector<T>>(more.values_);
         std::vector<T> all = values;
         all.insert(all.end(), tail.begin(), tail.end());
-        std::vector<T> sorted = all;
-        std::ranges::sort(sorted);
-        if (std::ranges::adjacent_find(sorted) != sorted.end()) return std::nullopt;
-        return Labels(std::move(all));
+        Labels both(std::move(all));
+        return both.Repeated() ? std::nullopt : std::optional(std::move(both));
       },
       values_);
 }

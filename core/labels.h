@@ -32,6 +32,8 @@ class Labels {
   std::optional<int64_t> Find(const Label& label) const;
   // The position of each of `wanted`, or `kNotFound`.
   std::vector<int64_t> FindAll(const Labels& wanted) const;
+  // A label that is there twice, if any.
+  std::optional<Label> Repeated() const;
 
   Labels Slice(Range range) const;
   // Nothing if a position repeats.

@@ -44,6 +44,10 @@ class MatrixSource {
   // Sparse only: hands over every stored cell once, in row-major order, a batch at a time.
   // It can be called again for another pass.
   virtual void ScanCells(const std::function<void(std::span<const Cell>)>& consume) = 0;
+  // The same, for a caller that ignores the values.
+  virtual void ScanPlaces(const std::function<void(std::span<const Cell>)>& consume) {
+    ScanCells(consume);
+  }
 };
 
 }  // namespace cuboid

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/bins.h"
 #include "core/cell_program.h"
 #include "core/cuboid_split.h"
 #include "core/generator.h"
@@ -121,7 +122,11 @@ struct TopSink {
     return {tile.rows, {left, std::min(left + kMaxBlockSide, width)}};
   }
 };
-using Sink = std::variant<EmitSink, ReduceSink, ScanSink, ProjectSink, TopSink>;
+// Adds up the cells of a task's tiles in each bin of a coarse grid, and stores those partial sums.
+struct BinSink {
+  Bins bins;
+};
+using Sink = std::variant<EmitSink, ReduceSink, ScanSink, ProjectSink, TopSink, BinSink>;
 
 struct Program {
   std::vector<Step> steps;

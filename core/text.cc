@@ -41,6 +41,12 @@ bool IsFormulaBehindApostrophes(std::string_view text) {
   return text[0] != '-' || text.find_first_not_of("0123456789.", 1) != std::string_view::npos;
 }
 
+std::string Between(char quote, std::string_view text) {
+  std::string quoted(1, quote);
+  for (const char c : text) quoted.append(c == quote ? 2 : 1, c);
+  return quoted + quote;
+}
+
 }  // namespace
 
 std::string FormatShape(Shape shape) { return Format("{}×{}", shape.rows, shape.cols); }
@@ -93,10 +99,21 @@ std::optional<int64_t> ParseBytes(std::string_view text) {
   return std::nullopt;
 }
 
-std::string Quoted(std::string_view text) {
-  std::string quoted = "'";
-  for (const char c : text) quoted.append(c == '\'' ? 2 : 1, c);
-  return quoted + "'";
+std::string Quoted(std::string_view text) { return Between('\'', text); }
+std::string QuotedName(std::string_view name) { return Between('"', name); }
+
+std::string Joined(std::span<const std::string> words, std::string_view last) {
+  std::string joined;
+  for (size_t n = 0; n < words.size(); ++n) {
+    if (n > 0) joined += n + 1 == words.size() ? last : ", ";
+    joined += words[n];
+  }
+  return joined;
+}
+
+bool IsUtf8(std::string_view text) {
+  while (const size_t length = Utf8CharacterLength(text)) text.remove_prefix(length);
+  return text.empty();
 }
 
 std::string Printable(std::string_view text) {

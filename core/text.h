@@ -42,6 +42,10 @@ std::optional<int64_t> ParseBytes(std::string_view text);
 
 // As a string literal: 'it''s'.
 std::string Quoted(std::string_view text);
+// As a name, whatever it holds: "a ""b""".
+std::string QuotedName(std::string_view name);
+// "a, b, c", or with another `last` separator "a, b or c".
+std::string Joined(std::span<const std::string> words, std::string_view last = ", ");
 // With control characters and bytes that are not UTF-8 written as \xNN, safe for a terminal.
 std::string Printable(std::string_view text);
 // The text, or as many whole characters as fit in `bytes`, and an ellipsis.
@@ -58,6 +62,7 @@ std::string_view UnescapeFormula(std::string_view field);
 
 // The length of the UTF-8 character at the start of `text`, or 0 if there is no valid one.
 size_t Utf8CharacterLength(std::string_view text);
+bool IsUtf8(std::string_view text);
 
 // "did you mean X?" for the candidate closest to `name`, or "" if none is close.
 std::string SuggestSpelling(std::string_view name, std::span<const std::string> candidates);

@@ -2,8 +2,8 @@ find_package(hwy CONFIG REQUIRED)
 find_library(OPENBLAS_LIBRARY openblas REQUIRED)
 
 cuboid_library(cpu
-  SOURCES assemble.cc cell_interpreter.cc cell_reader.cc dense_product.cc generate.cc lapack.cc map.cc
-          paint.cc panel_kernels.cc panels.cc product.cc reduce.cc routine.cc row_systems.cc
+  SOURCES assemble.cc bin.cc cell_interpreter.cc cell_reader.cc dense_product.cc generate.cc
+          lapack.cc map.cc paint.cc panel_kernels.cc panels.cc product.cc reduce.cc routine.cc row_systems.cc
           sampled_product.cc sparse_dense_product.cc sparse_product.cc speed.cc strassen_product.cc
           strip_kernels.cc top.cc
   PUBLIC cuboid_core

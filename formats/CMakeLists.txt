@@ -1,5 +1,6 @@
 find_package(BZip2 REQUIRED)
 find_package(FastFloat CONFIG REQUIRED)
+find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(libzip CONFIG REQUIRED)
 find_package(zstd CONFIG REQUIRED)
@@ -15,11 +16,11 @@ cuboid_library(formats
     matrix_market_reader.cc matrix_market_writer.cc messages.cc npy_header.cc npy_reader.cc
     npy_writer.cc npz_reader.cc npz_writer.cc numbers.cc options.cc parquet_file.cc parquet_grid.cc
     parquet_reader.cc parquet_table_reader.cc parquet_triplets.cc parquet_writer.cc parts.cc
-    record_reader.cc run_merge.cc survey.cc table_builder.cc ten_x.cc text_reader.cc
+    png_writer.cc record_reader.cc run_merge.cc survey.cc table_builder.cc ten_x.cc text_reader.cc
     triplet_collector.cc triplet_reader.cc value_scan.cc value_spool.cc
   PUBLIC cuboid_core
   PRIVATE
-    BZip2::BZip2 FastFloat::fast_float ZLIB::ZLIB libzip::zip zstd::libzstd_shared
+    BZip2::BZip2 FastFloat::fast_float PNG::PNG ZLIB::ZLIB libzip::zip zstd::libzstd_shared
     ${CMAKE_DL_LIBS} ${ICONV_LIBRARY})
 
 if(NOT CUBOID_SANITIZERS MATCHES fuzzer)

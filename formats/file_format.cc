@@ -34,11 +34,15 @@ constexpr FileFormat kText = {"csv",          "delimited text",   ReadDelimited,
 constexpr FileFormat kParquet = {"parquet",    "Parquet",        ReadParquet,
                                  WriteParquet, ReadParquetTable, WriteParquetTable};
 
-// By the option `format`, or else by the extension.
-const FileFormat* NamedFormat(const DataFile& file) {
+// The option `format` stands in for it.
+std::string ExtensionOf(const DataFile& file) {
   const auto chosen =
-      Options(file).Choice("format", {"mtx", "csv", "tsv", "npy", "npz", "parquet"});
-  const std::string extension = chosen ? "." + *chosen : ContentExtension(file.name);
+      Options(file).Choice("format", {"mtx", "csv", "tsv", "npy", "npz", "parquet", "png"});
+  return chosen ? "." + *chosen : ContentExtension(file.name);
+}
+
+const FileFormat* NamedFormat(const DataFile& file) {
+  const std::string extension = ExtensionOf(file);
   if (extension == ".tsv") return &kText;
   for (const FileFormat* format : {&kMtx, &kNpy, &kNpz, &kText, &kParquet}) {
     if (extension == Format(".{}", format->name)) return format;
@@ -50,11 +54,15 @@ const FileFormat& DetectFormat(const DataFile& file) {
   const FileFormat* named = NamedFormat(file);
   const std::string start = OpenContent(file)->ReadString(16);
   if (start.empty()) throw FileError(file, "the file is empty");
-  if (Options(file).HasAny({"format"})) return *named;
+  if (Options(file).HasAny({"format"})) {
+    if (named == nullptr) throw FileError(file, "pictures can only be written");
+    return *named;
+  }
   if (start.starts_with(kNpyMagic)) return kNpy;
   if (start.starts_with("PK\x03\x04")) return kNpz;
   if (start.starts_with("PAR1\x15")) return kParquet;
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kForeign = {{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kForeign = {{
+      {"\x89PNG", "picture"},
       {"\x89HDF", "HDF5"},
       {"MATLAB ", "MATLAB"},
       {"\3757zXZ", "xz"},
@@ -85,11 +93,14 @@ const FileFormat& FormatToRead(DataFiles files) {
   return format;
 }
 
+bool NamesPicture(const DataFile& file) { return ExtensionOf(file) == ".png"; }
+
 const FileFormat& FormatToWrite(const DataFile& file) {
   if (const FileFormat* format = NamedFormat(file)) return *format;
+  if (NamesPicture(file)) throw FileError(file, "a picture shows a matrix, and this is a table");
   throw FileError(file, "the name tells no format that can be written",
-                  "end it in .mtx, .csv, .tsv, .parquet, .npy or .npz, or choose one as in WITH "
-                  "(format = 'csv')");
+                  "end it in .mtx, .csv, .tsv, .parquet, .npy, .npz or .png, or choose one as in "
+                  "WITH (format = 'csv')");
 }
 
 }  // namespace cuboid::formats

@@ -21,5 +21,7 @@ struct FileFormat {
 const FileFormat& FormatToRead(DataFiles files);
 // By the option `format`, or else by the name.
 const FileFormat& FormatToWrite(const DataFile& file);
+// Likewise: whether it is to be a PNG file, which holds no cells.
+bool NamesPicture(const DataFile& file);
 
 }  // namespace cuboid::formats

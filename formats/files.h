@@ -10,6 +10,7 @@
 
 #include "core/cancellation.h"
 #include "core/matrix_source.h"
+#include "core/picture.h"
 #include "core/table.h"
 
 // All that the other folders see of this one. A bad file or option throws an `Error`, at once or
@@ -66,5 +67,11 @@ void WriteMatrix(MatrixSource& matrix, const FileRequest& request,
                  const std::filesystem::path& target);
 void WriteTable(TableSource& table, const FileRequest& request,
                 const std::filesystem::path& target);
+
+// If the name or the options ask for a picture and not for the cells: the pixels that it may take.
+std::optional<Shape> PictureFrame(const FileRequest& request);
+std::string EncodePng(const Picture& picture);
+void WritePicture(const Picture& picture, const FileRequest& request,
+                  const std::filesystem::path& target);
 
 }  // namespace cuboid

@@ -10,24 +10,12 @@
 #include "formats/messages.h"
 
 namespace cuboid::formats {
-namespace {
-
-std::string Joined(const std::vector<std::string>& words, std::string_view last_separator) {
-  std::string joined;
-  for (size_t i = 0; i < words.size(); ++i) {
-    if (i > 0) joined += i + 1 == words.size() ? last_separator : ", ";
-    joined += words[i];
-  }
-  return joined;
-}
-
-}  // namespace
 
 void Options::CheckSpelling() const {
   const std::vector<std::string> known = {
-      "col",        "col_labels", "columns", "decimal",    "delimiter", "duplicates",
-      "encoding",   "format",     "header",  "index_base", "layout",    "row",
-      "row_labels", "shape",      "skip",    "square",     "type",      "value"};
+      "col",    "col_labels", "columns",    "decimal", "delimiter", "duplicates", "encoding",
+      "format", "header",     "index_base", "layout",  "row",       "row_labels", "shape",
+      "size",   "skip",       "square",     "type",    "value"};
   for (const auto& [name, value] : *values_) {
     if (std::ranges::find(known, name) != known.end()) continue;
     const std::string hint = SuggestSpelling(name, known);

@@ -1,5 +1,6 @@
 cuboid_library(net
-  SOURCES endpoint.cc remote_worker.cc rpc.cc worker_link.cc worker_service.cc
+  SOURCES address.cc channel.cc credentials.cc endpoint.cc remote_worker.cc rpc.cc worker_link.cc
+          worker_service.cc
   PUBLIC cuboid_proto
-  PRIVATE absl::log_initialize absl::log_globals
+  PRIVATE absl::log_initialize absl::log_globals gRPC::grpc++_reflection
   PRECOMPILE grpc)

@@ -2,9 +2,10 @@
 
 #include <memory>
 #include <optional>
-#include <string>
-#include <string_view>
 #include <vector>
+
+#include "net/address.h"
+#include "net/credentials.h"
 
 namespace grpc {
 class Channel;
@@ -14,26 +15,16 @@ class Service;
 
 namespace cuboid {
 
-struct Address {
-  std::string host;  // an IPv6 one in brackets
-  int port = 0;
+// gRPC's own log lines repeat, in its terms, what our errors say. For `main`, once.
+void SilenceGrpc();
 
-  // HOST:PORT.
-  static std::optional<Address> Parse(std::string_view text);
-
-  std::string text() const { return host + ":" + std::to_string(port); }
-  bool is_loopback() const;
-  bool is_wildcard() const { return host == "0.0.0.0" || host == "[::]"; }
-};
-
-// A channel that notices a dead peer within seconds, and reconnects quickly.
-std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address);
-
-// Serves gRPC services until it is destroyed, which cancels the running calls and waits for them.
+// Serves gRPC services, and gRPC's health checks and reflection, until it is destroyed. That
+// cancels the running calls and waits for them. Each service checks tokens itself.
 class Endpoint {
  public:
   // Without an address it opens no socket. Port 0 picks a free one.
-  Endpoint(std::optional<Address> address, std::vector<std::shared_ptr<grpc::Service>> services);
+  Endpoint(std::optional<Address> address, const Credentials& credentials,
+           std::vector<std::shared_ptr<grpc::Service>> services);
   Endpoint(const Endpoint&) = delete;
   Endpoint& operator=(const Endpoint&) = delete;
   ~Endpoint();

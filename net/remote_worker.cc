@@ -6,7 +6,7 @@
 #include <exception>
 
 #include "cuboid/internal/cluster.grpc.pb.h"
-#include "net/endpoint.h"
+#include "net/channel.h"
 #include "net/rpc.h"
 #include "net/worker_link.h"
 #include "proto/convert.h"
@@ -24,8 +24,9 @@ constexpr auto kCancellationInterval = 50ms;
 
 class RemoteWorker final : public WorkerLink {
  public:
-  explicit RemoteWorker(const std::string& address)
-      : name_("the worker at " + address), stub_(OpenChannel(address)) {}
+  RemoteWorker(const std::string& address, const Credentials& credentials)
+      : name_("the worker at " + address),
+        stub_(OpenChannel(address, credentials, Caller::kMember)) {}
 
   BatchReport Run(const TaskBatch& batch, const CancellationPoint& cancellation) override {
     grpc::ClientContext context;
@@ -145,8 +146,9 @@ class RemoteWorker final : public WorkerLink {
 
 }  // namespace
 
-std::shared_ptr<WorkerLink> ConnectToWorker(const std::string& address) {
-  return std::make_shared<RemoteWorker>(address);
+std::shared_ptr<WorkerLink> ConnectToWorker(const std::string& address,
+                                            const Credentials& credentials) {
+  return std::make_shared<RemoteWorker>(address, credentials);
 }
 
 }  // namespace cuboid

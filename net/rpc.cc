@@ -4,6 +4,27 @@
 
 namespace cuboid {
 
+namespace {
+
+std::string_view TokenOf(const grpc::ServerContext& context) {
+  constexpr std::string_view kScheme = "Bearer ";
+  const auto found = context.client_metadata().find("authorization");
+  if (found == context.client_metadata().end()) return {};
+  const std::string_view header(found->second.data(), found->second.size());
+  return header.starts_with(kScheme) ? header.substr(kScheme.size()) : std::string_view();
+}
+
+}  // namespace
+
+Access AccessOf(const grpc::ServerContext& context, const Credentials& credentials) {
+  return credentials.AccessOf(TokenOf(context));
+}
+
+grpc::Status Unauthenticated(const grpc::ServerContext& context) {
+  return {grpc::StatusCode::UNAUTHENTICATED,
+          TokenOf(context).empty() ? "it wants a token" : "it does not accept this token"};
+}
+
 grpc::Status ToStatus(const Error& error) {
   internal::Failure failure;
   failure.set_code(static_cast<uint32_t>(error.code()));
@@ -18,6 +39,11 @@ void ThrowIfFailed(const grpc::Status& status, std::string_view peer) {
   if (status.error_code() == grpc::StatusCode::ABORTED &&
       failure.ParseFromString(status.error_details())) {
     throw Error(static_cast<ErrorCode>(failure.code()), failure.message(), failure.hint());
+  }
+  if (status.error_code() == grpc::StatusCode::UNAUTHENTICATED) {
+    throw Error(
+        ErrorCode::kPermission, Format("{} refuses: {}", peer, status.error_message()),
+        "all processes of a cluster need its read-write token, by --token-file or CUBOID_TOKEN");
   }
   throw Error(ErrorCode::kUnavailable, Format("cannot reach {}: {}", peer, status.error_message()));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <grpcpp/server_context.h>
 #include <grpcpp/support/status.h>
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 #include "core/error.h"
 #include "core/memory_pool.h"
 #include "cuboid/internal/cluster.pb.h"
+#include "net/credentials.h"
 
 // What both ends of an internal call share: errors as statuses, and objects as chunks.
 namespace cuboid {
@@ -29,6 +31,18 @@ grpc::Status Guarded(const Handler& handler) {
   } catch (const std::exception&) {
     return ToStatus(CurrentError());
   }
+}
+
+Access AccessOf(const grpc::ServerContext& context, const Credentials& credentials);
+// What to tell a caller that has none.
+grpc::Status Unauthenticated(const grpc::ServerContext& context);
+
+// The boundary of a handler that only the members of the cluster may call.
+template <typename Handler>
+grpc::Status ForMembers(const grpc::ServerContext& context, const Credentials& credentials,
+                        const Handler& handler) {
+  return AccessOf(context, credentials) == Access::kWrite ? Guarded(handler)
+                                                          : Unauthenticated(context);
 }
 
 // Sends an object after filling in `chunk`, which may hold its id. Stops if the call has ended.

@@ -13,6 +13,7 @@
 #include "core/card_info.h"
 #include "core/memory_pool.h"
 #include "core/task.h"
+#include "net/credentials.h"
 #include "proto/records.h"
 
 namespace cuboid {
@@ -72,6 +73,7 @@ class WorkerLink {
 };
 
 // The worker that listens at `address`. It connects on first use.
-std::shared_ptr<WorkerLink> ConnectToWorker(const std::string& address);
+std::shared_ptr<WorkerLink> ConnectToWorker(const std::string& address,
+                                            const Credentials& credentials);
 
 }  // namespace cuboid

@@ -31,19 +31,21 @@ void Fill(internal::WorkerStatus& out, const GpuStatus& gpus) {
 
 class WorkerService final : public internal::Worker::Service {
  public:
-  WorkerService(WorkerLink& worker, MemoryPool& pool) : worker_(worker), pool_(pool) {}
+  WorkerService(WorkerLink& worker, MemoryPool& pool, Credentials credentials)
+      : worker_(worker), pool_(pool), credentials_(std::move(credentials)) {}
 
   grpc::Status Run(ServerContext* context, const internal::TaskBatch* batch,
                    internal::BatchReport* report) override {
     const CancellationPoint cancellation = [context] {
       if (context->IsCancelled()) throw Error(ErrorCode::kCancelled, "the tasks were cancelled");
     };
-    return Guarded([&] { *report = ToProto(worker_.Run(FromProto(*batch), cancellation)); });
+    return ForMembers(*context, credentials_,
+                      [&] { *report = ToProto(worker_.Run(FromProto(*batch), cancellation)); });
   }
 
-  grpc::Status Put(ServerContext* /*context*/, grpc::ServerReader<internal::Chunk>* stream,
+  grpc::Status Put(ServerContext* context, grpc::ServerReader<internal::Chunk>* stream,
                    Nothing* /*reply*/) override {
-    return Guarded([&] {
+    return ForMembers(*context, credentials_, [&] {
       internal::Chunk first;
       const auto object = stream->Read(&first) ? ReadChunks(*stream, first, pool_) : std::nullopt;
       if (!object) throw Error(ErrorCode::kUnavailable, "only part of a block arrived");
@@ -51,9 +53,9 @@ class WorkerService final : public internal::Worker::Service {
     });
   }
 
-  grpc::Status Get(ServerContext* /*context*/, const internal::GetRequest* request,
+  grpc::Status Get(ServerContext* context, const internal::GetRequest* request,
                    grpc::ServerWriter<internal::Chunk>* stream) override {
-    return Guarded([&] {
+    return ForMembers(*context, credentials_, [&] {
       const ObjectId id = FromProto(request->id());
       const Range rows{request->first_row(), request->end_row()};
       const Buffer object =
@@ -62,28 +64,29 @@ class WorkerService final : public internal::Worker::Service {
     });
   }
 
-  grpc::Status Persist(ServerContext* /*context*/, const internal::PersistRequest* request,
+  grpc::Status Persist(ServerContext* context, const internal::PersistRequest* request,
                        Nothing* /*reply*/) override {
-    return Guarded([&] {
+    return ForMembers(*context, credentials_, [&] {
       std::vector<ObjectRef> objects;
       for (const auto& object : request->objects()) objects.push_back(FromProto(object));
       worker_.Persist(objects, {request->peers().begin(), request->peers().end()});
     });
   }
 
-  grpc::Status Drop(ServerContext* /*context*/, const internal::Versions* request,
+  grpc::Status Drop(ServerContext* context, const internal::Versions* request,
                     Nothing* /*reply*/) override {
-    return Guarded([&] { worker_.Drop(request->versions()); });
+    return ForMembers(*context, credentials_, [&] { worker_.Drop(request->versions()); });
   }
 
-  grpc::Status Retain(ServerContext* /*context*/, const internal::Versions* request,
+  grpc::Status Retain(ServerContext* context, const internal::Versions* request,
                       Nothing* /*reply*/) override {
-    return Guarded([&] { worker_.Retain(request->versions(), request->next()); });
+    return ForMembers(*context, credentials_,
+                      [&] { worker_.Retain(request->versions(), request->next()); });
   }
 
-  grpc::Status Status(ServerContext* /*context*/, const Nothing* /*request*/,
+  grpc::Status Status(ServerContext* context, const Nothing* /*request*/,
                       internal::WorkerStatus* reply) override {
-    return Guarded([&] {
+    return ForMembers(*context, credentials_, [&] {
       const WorkerStatus status = worker_.Status();
       reply->set_threads(status.threads);
       reply->set_memory_bytes(status.memory_bytes);
@@ -104,12 +107,14 @@ class WorkerService final : public internal::Worker::Service {
  private:
   WorkerLink& worker_;
   MemoryPool& pool_;
+  const Credentials credentials_;
 };
 
 }  // namespace
 
-std::shared_ptr<grpc::Service> MakeWorkerService(WorkerLink& worker, MemoryPool& pool) {
-  return std::make_shared<WorkerService>(worker, pool);
+std::shared_ptr<grpc::Service> MakeWorkerService(WorkerLink& worker, MemoryPool& pool,
+                                                 const Credentials& credentials) {
+  return std::make_shared<WorkerService>(worker, pool, credentials);
 }
 
 }  // namespace cuboid

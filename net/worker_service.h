@@ -9,6 +9,7 @@ namespace cuboid {
 
 // Offers `worker` to other processes. Incoming objects are received into `pool`.
 // Both must outlive the endpoint that serves it.
-std::shared_ptr<grpc::Service> MakeWorkerService(WorkerLink& worker, MemoryPool& pool);
+std::shared_ptr<grpc::Service> MakeWorkerService(WorkerLink& worker, MemoryPool& pool,
+                                                 const Credentials& credentials);
 
 }  // namespace cuboid

@@ -4,7 +4,7 @@ cuboid_library(optimizer
           functions_select.cc functions_shape.cc functions_solve.cc gpu_effort.cc itinerary.cc
           label_rules.cc layout.cc
           masked_product.cc multiply_method.cc node.cc one_pass.cc placement.cc planner.cc
-          planning.cc product_draft.cc room.cc selection.cc simulator.cc stage_builder.cc
+          planning.cc product_draft.cc room.cc selection.cc simulator.cc spy.cc stage_builder.cc
           stage_layout.cc stage_tasks.cc stage_tiles.cc subscript.cc term.cc tile_effort.cc view.cc
           methods/corners.cc methods/cuboid_mm.cc methods/product_space.cc
           query/columns.cc query/formula.cc query/formula_binder.cc query/join.cc

@@ -130,7 +130,8 @@ Bound Binder::BindForm(const syntax::Parameter& parameter) {
   const std::optional<Value> value = environment_.Parameter(parameter.name);
   if (!value) {
     throw Error(ErrorCode::kName, Format("the parameter ${} has no value", parameter.name),
-                Format("pass it with --param {}=VALUE", parameter.name));
+                Format("pass it with --param {0}=VALUE, or from an SDK under the name {0}",
+                       parameter.name));
   }
   return FromValue(*value, "$" + parameter.name);
 }

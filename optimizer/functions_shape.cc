@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "core/format.h"
 #include "optimizer/algebra.h"
 #include "optimizer/functions.h"
+#include "optimizer/spy.h"
 
 namespace cuboid {
 namespace {
@@ -61,15 +63,33 @@ NodePtr Trace(const Arguments& arguments) {
   return MakeDiagonalOf(arguments.Numeric("A"), arguments.environment(), Lanes::kWhole);
 }
 
+NodePtr Spy(const Arguments& arguments) {
+  constexpr int64_t kUsualBins = 64;
+  const auto bins = [&](const char* parameter) {
+    const int64_t count = arguments.Has(parameter) ? arguments.Integer(parameter) : kUsualBins;
+    if (count >= 1 && count <= kMostSpyBins) return count;
+    throw arguments.Invalid(parameter, Format("from 1 to {}, not {}", kMostSpyBins, count));
+  };
+  return MakeSpy(arguments.Numeric("A"), {bins("rows"), bins("cols")}, arguments.environment());
+}
+
 }  // namespace
 
 std::vector<Function> ShapeFunctions() {
-  return {
-      Length("nrow", &Shape::rows),    Length("ncol", &Shape::cols),  {"nnz", {"A"}, Nnz},
-      {"transpose", {"A"}, Transpose}, {"diag", {"A"}, Diag},         {"trace", {"A"}, Trace},
-      Stack("hstack", true),           Stack("vstack", false),        Conversion(Kind::kSparse),
-      Conversion(Kind::kDense),        {"issparse", {"A"}, IsSparse}, {"epsilon", {"A"}, Epsilon},
-      {"astype", {"A", "B"}, AsType}};
+  return {Length("nrow", &Shape::rows),
+          Length("ncol", &Shape::cols),
+          {"nnz", {"A"}, Nnz},
+          {"transpose", {"A"}, Transpose},
+          {"diag", {"A"}, Diag},
+          {"trace", {"A"}, Trace},
+          Stack("hstack", true),
+          Stack("vstack", false),
+          Conversion(Kind::kSparse),
+          Conversion(Kind::kDense),
+          {"issparse", {"A"}, IsSparse},
+          {"epsilon", {"A"}, Epsilon},
+          {"astype", {"A", "B"}, AsType},
+          {"spy", {"A", "rows", "cols"}, Spy}};
 }
 
 }  // namespace cuboid

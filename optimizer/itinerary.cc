@@ -120,6 +120,10 @@ class Tracer {
           BlockBytes(block.shape(), Kind::kSparse, output_.type.element, state.cells);
     } else if (std::holds_alternative<ProjectSink>(sink)) {
       fold_into(Region::Of(output_.type.shape));
+    } else if (const auto* bin = std::get_if<BinSink>(&sink)) {
+      const Shape shape = bin->bins.shape();
+      fold_into(Region::Of(shape)).hold.bytes =
+          BlockBytes(shape, Kind::kDense, ElementType::kFloat64, 0);
     } else {
       Write(tile.region, visit.effort.cells);
       const auto* emit = std::get_if<EmitSink>(&sink);

@@ -42,6 +42,8 @@ class Lowering {
   View Reduced(const NodePtr& reduce);
   // The best cells that each task finds for a ranking.
   View Ranked(const NodePtr& top);
+  // Each task's sums over the bins.
+  View Binned(const NodePtr& bin);
 
   // `sibling` is a product whose stage this one could join.
   const ProductDraft& Draft(const NodePtr& product, const ProductDraft* sibling = nullptr);

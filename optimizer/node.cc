@@ -136,6 +136,7 @@ std::string Spell(const Node& node, int levels) {
             return Call(kReductions[static_cast<size_t>(reduce.reduction.op)], node, below,
                         AxisArgument(reduce.reduction.lanes));
           },
+          [&](const op::Bin&) { return Call("binned", node, below); },
           [&](const op::Scan& scan) {
             return Call("cumsum", node, below, AxisArgument(scan.lanes));
           },

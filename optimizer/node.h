@@ -110,6 +110,10 @@ struct Scan {
   Lanes lanes = Lanes::kColumns;
   bool operator==(const Scan&) const = default;
 };
+// The sums of the operand's cells over a grid of the node's own shape.
+struct Bin {
+  bool operator==(const Bin&) const = default;
+};
 }  // namespace op
 
 // A bound expression: names are resolved and shapes checked. Nodes are immutable, and may be
@@ -123,7 +127,7 @@ struct Node {
 
   std::variant<op::Source, op::Constant, op::Generate, op::Cell, op::Product, op::Transpose,
                op::Slice, op::Stack, op::Convert, op::Keep, op::Observe, op::Top, op::Take,
-               op::Blocks, op::Banded, op::Reduce, op::Scan>
+               op::Blocks, op::Banded, op::Reduce, op::Scan, op::Bin>
       op;
   std::vector<NodePtr> operands;
   MatrixType type;

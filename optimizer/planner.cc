@@ -115,6 +115,17 @@ View Lowering::Ranked(const NodePtr& top) {
   return Whole(partials_[top.get()] = AddStage(std::move(stage), std::move(output)));
 }
 
+View Lowering::Binned(const NodePtr& bin) {
+  if (partials_.contains(bin.get())) return Whole(partials_[bin.get()]);
+  const NodePtr& operand = bin->operands[0];
+  StageBuilder builder(*this, operand->shape());
+  builder.ComputeOperand(operand);
+  Stage stage = std::move(builder).Finish(BinSink{Bins::Over(operand->shape(), bin->shape())});
+  stage.description = "partial sums of " + Describe(*bin);
+  Slot output = SlotFor(*bin, DenseBlocking(bin->shape(), context_));
+  return Whole(partials_[bin.get()] = AddStage(std::move(stage), std::move(output)));
+}
+
 SlotId Lowering::AddBlocksStage(const NodePtr& blocks) {
   const auto& [blocking, regions] = *blocks->As<op::Blocks>();
   StageBuilder builder(*this, blocks->shape());

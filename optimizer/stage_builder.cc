@@ -78,6 +78,7 @@ int32_t StageBuilder::Compute(const NodePtr& node) {
             const int32_t states = AddInput(lowering_.Reduced(node), Role::kStates);
             return AddStep(FinishStep{states, op.reduction, type.element}, *node);
           },
+          [&](const op::Bin&) { return AddUp(lowering_.Binned(node), *node); },
           [&](const auto& /*stored, or a view of what is*/) { return Read(node, type.kind); },
       },
       node->op);

@@ -180,6 +180,10 @@ class Accountant {
               std::min(tile.cells, Shape{tile.shape.rows, sink.ranking.count}.area());
           return Write(tile.shape, Kind::kSparse, tile.type, best, kWorkPerRankedCell);
         },
+        [&](const BinSink& sink) {
+          effort_.work += tile.cells * kWorkPerInstruction;
+          return Write(sink.bins.Covering(region).shape(), Kind::kDense, ElementType::kFloat64, 0);
+        },
         [&](const ProjectSink& sink) {
           InputSize left = *inputs_[sink.input];
           left.shape = left.shape.Transposed();

@@ -51,6 +51,14 @@ class Vocabulary {
     return found->second;
   }
 
+  std::vector<std::string> Keywords() const {
+    std::vector<std::string> keywords;
+    for (const auto& [spelling, type] : types_) {
+      if (IsWordByte(spelling.front())) keywords.push_back(spelling);
+    }
+    return keywords;
+  }
+
   Mismatch Describe(std::span<const Token> tokens, size_t found,
                     const IntervalSet& expected) const {
     Mismatch mismatch{.tokens = tokens,
@@ -147,6 +155,8 @@ class StopAtFirstError final : public antlr4::DefaultErrorStrategy {
 };
 
 }  // namespace
+
+std::vector<std::string> Keywords() { return Vocabulary::Get().Keywords(); }
 
 syntax::Statement ParseStatement(std::string_view text) {
   CheckStatementSize(text.size());

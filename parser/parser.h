@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include <string>
+#include <vector>
 #include "parser/syntax.h"
 
 namespace cuboid {
@@ -13,5 +15,8 @@ inline constexpr int kMaxNesting = 500;
 // Throws an `Error` that points into `text` if it is malformed, not UTF-8 or nested too deeply.
 // Thread-safe.
 syntax::Statement ParseStatement(std::string_view text);
+
+// In capitals, and sorted.
+std::vector<std::string> Keywords();
 
 }  // namespace cuboid

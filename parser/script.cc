@@ -78,6 +78,15 @@ std::optional<StatementText> Script::Next() {
                        start.column};
 }
 
+bool Script::EndsUnfinished(std::string_view text) {
+  if (text.size() > kMaxStatementBytes) return false;
+  Script script;
+  script.Append(text);
+  while (script.Next()) {
+  }
+  return script.unfinished();
+}
+
 bool Script::unfinished() const { return start_.has_value() || !unread().empty(); }
 
 bool Script::MayBecome(std::string_view marker) const {

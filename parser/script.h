@@ -44,6 +44,9 @@ class Script {
   // Whether a statement or a block comment has begun and not ended, once `Next` has run dry.
   bool unfinished() const;
 
+  // The same for a whole text. One that is too long to run counts as finished.
+  static bool EndsUnfinished(std::string_view text);
+
  private:
   // What the next byte is part of.
   enum class Mode : uint8_t { kFirstByte, kCode, kWord, kQuoted, kLineComment, kBlockComment };

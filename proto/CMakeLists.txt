@@ -20,6 +20,6 @@ protobuf_generate(TARGET cuboid_messages PROTOS ${services}
   PLUGIN "protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>")
 
 cuboid_library(proto
-  SOURCES convert.cc records.cc
+  SOURCES convert.cc packed_cells.cc records.cc
   PUBLIC cuboid_core cuboid_messages
   PRECOMPILE grpc)

@@ -321,6 +321,11 @@ internal::TaskBatch ToProto(const TaskBatch& batch) {
                    out.mutable_top()->set_width(sink.width);
                    out.mutable_top()->set_exclude_input(sink.exclude_input);
                  },
+                 [&](const BinSink& sink) {
+                   Fill(*out.mutable_bin()->mutable_matrix(),
+                        {sink.bins.rows.length, sink.bins.cols.length});
+                   Fill(*out.mutable_bin()->mutable_grid(), sink.bins.shape());
+                 },
                  [&](const ReduceSink& sink) { Fill(*out.mutable_reduce(), sink.reduction); },
                  [&](const ScanSink& sink) { out.set_scan_lanes(Number(sink.lanes)); },
              },
@@ -352,6 +357,8 @@ TaskBatch FromProto(const internal::TaskBatch& batch) {
     out.program.sink =
         TopSink{Read(batch.top().ranking()), batch.top().width(), batch.top().exclude_input()};
   }
+  if (batch.has_bin())
+    out.program.sink = BinSink{Bins::Over(Read(batch.bin().matrix()), Read(batch.bin().grid()))};
   if (batch.has_reduce()) out.program.sink = ReduceSink{Read(batch.reduce())};
   if (batch.has_scan_lanes()) out.program.sink = ScanSink{static_cast<Lanes>(batch.scan_lanes())};
   for (const auto& task : batch.tasks()) out.tasks.push_back(Read(task));

@@ -7,6 +7,7 @@
 #include "core/matrix_source.h"
 #include "core/table.h"
 #include "formats/files.h"
+#include "server/progress_meter.h"
 
 namespace cuboid {
 
@@ -22,6 +23,8 @@ class ClientPort {
   virtual ~ClientPort() = default;
 
   virtual void SendNotice(const std::string& line) = 0;
+  // Any thread may call it, and often: it sends a report only if one is wanted and due.
+  virtual void OfferProgress(const ProgressMeter& meter) = 0;
   virtual void SendReport(const Report& report) = 0;
   virtual void SendTable(TableSource& table) = 0;
   virtual void SendPlan(const std::string& text, const std::string& json) = 0;

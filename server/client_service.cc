@@ -4,8 +4,13 @@
 #include <chrono>
 #include <cmath>
 
+#include "core/entropy.h"
+#include "core/finally.h"
 #include "core/text.h"
 #include "cuboid/v1/cuboid.grpc.pb.h"
+#include "net/rpc.h"
+#include "proto/packed_cells.h"
+#include "server/client_matrix.h"
 #include "server/services.h"
 #include "server/session.h"
 #include "server/stream_port.h"
@@ -19,10 +24,11 @@ constexpr size_t kLongestMessageBytes = 4000;
 // Asking gRPC costs more than a turn of a loop on numbers.
 constexpr std::chrono::milliseconds kCancellationInterval(10);
 
-Parameters ParametersOf(const v1::Execute& execute) {
+Parameters ParametersOf(const v1::Execute& execute, ClientStream& client) {
   Parameters parameters;
   for (const auto& [name, given] : execute.parameters()) {
-    Value& value = parameters[name];
+    auto& [value, open] = parameters[name];
+    if (given.has_matrix()) open = [&] { return OpenClientMatrix(client, name, given.matrix()); };
     if (given.has_number()) value = given.number();
     if (given.has_text()) value = given.text();
     if (!given.has_integer()) continue;
@@ -46,47 +52,122 @@ void Fill(v1::Error& out, const Session::Failure& failure, const std::string& so
   location.set_caret(failure.location->caret);
 }
 
+v1::Response Inspect(const v1::Inspect& inspect, Session& session) {
+  v1::Response response;
+  v1::Inspection& out = *response.mutable_inspection();
+  out.set_unfinished(Script::EndsUnfinished(inspect.text()));
+  if (!inspect.list_words()) return response;
+  const Session::Words words = session.KnownWords();
+  // A database may have more names than fit in a message, or than anyone would want listed.
+  int64_t bytes = 0;
+  for (const auto& [list, field] : {std::pair(&words.keywords, out.mutable_keywords()),
+                                    {&words.functions, out.mutable_functions()},
+                                    {&words.settings, out.mutable_settings()},
+                                    {&words.procedures, out.mutable_procedures()},
+                                    {&words.names, out.mutable_names()}}) {
+    for (const std::string& word : *list) {
+      bytes += std::ssize(word);
+      if (bytes < kMessageBytes) *field->Add() = word;
+    }
+  }
+  return response;
+}
+
+// Lets the `Cancel` call reach the scripts of a `Connect` call.
+struct Connection {
+  std::atomic<int64_t> executes = 0;
+  std::atomic<int64_t> cancelled = 0;  // the number of that `Execute`
+};
+
 class ClientService final : public v1::Cuboid::Service {
  public:
-  ClientService(Database& database, bool embedded) : database_(database), embedded_(embedded) {}
+  ClientService(Database& database, Credentials credentials, bool embedded)
+      : database_(database), credentials_(std::move(credentials)), embedded_(embedded) {}
 
   grpc::Status Connect(grpc::ServerContext* context,
                        grpc::ServerReaderWriter<v1::Response, v1::Request>* stream) override {
+    const Access access = AccessFor(*context);
+    if (access == Access::kNone) return Unauthenticated(*context);
+    const std::string key = FreshSecret();
+    Connection& connection = *Locked([&] { return &connections_[key]; });
+    const Finally forget([&] { Locked([&] { connections_.erase(key); }); });
+    return Guarded([&] { Serve(*context, *stream, connection, key, access); });
+  }
+
+  grpc::Status Cancel(grpc::ServerContext* context, const v1::CancelRequest* request,
+                      v1::CancelResponse* /*response*/) override {
+    if (AccessFor(*context) == Access::kNone) return Unauthenticated(*context);
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = connections_.find(request->connection_key());
+        found != connections_.end()) {
+      std::atomic<int64_t>& cancelled = found->second.cancelled;
+      cancelled = std::max(cancelled.load(), request->execute_number());
+    }
+    return grpc::Status::OK;
+  }
+
+ private:
+  bool IsOwnShell(const grpc::ServerContext& context) const {
+    return embedded_ && !context.peer().starts_with("ipv");
+  }
+  Access AccessFor(const grpc::ServerContext& context) const {
+    return IsOwnShell(context) ? Access::kWrite : AccessOf(context, credentials_);
+  }
+
+  template <typename Body>
+  std::invoke_result_t<Body> Locked(const Body& body) {
+    const std::scoped_lock lock(mutex_);
+    return body();
+  }
+
+  void Serve(grpc::ServerContext& context, ClientStream::Grpc& stream, Connection& connection,
+             const std::string& key, Access access) {
     std::atomic<Clock::time_point> next_check = Clock::now();
-    const auto client_gone = [&] {
-      if (Clock::now() < next_check.load()) return;
-      if (context->IsCancelled()) throw Error(ErrorCode::kCancelled, "the statement was cancelled");
+    const auto has_gone = [&] {
+      if (Clock::now() < next_check.load()) return false;
+      if (context.IsCancelled()) return true;
       next_check = Clock::now() + kCancellationInterval;
+      return false;
     };
-    const bool by_socket = context->peer().starts_with("ipv");
-    StreamPort port(*stream, /*shares_files=*/embedded_ && !by_socket);
-    Session session(database_, port, client_gone);
-    for (v1::Request request; stream->Read(&request);) {
+    const CancellationPoint cancellation = [&] {
+      if (connection.cancelled == connection.executes || has_gone())
+        throw Error(ErrorCode::kCancelled, "the statement was cancelled");
+    };
+    ClientStream client(stream, cancellation);
+    StreamPort port(client, /*shares_files=*/IsOwnShell(context));
+    Session session(database_, port, cancellation, access == Access::kRead);
+    for (v1::Request request; stream.Read(&request);) {
+      if (request.has_inspect()) client.Write(Inspect(request.inspect(), session));
       // Anything else is the rest of a transfer that an error cut short.
       if (!request.has_execute()) continue;
       const v1::Execute& execute = request.execute();
-      port.set_corner_size(execute.corner_size());
-      const auto failure = session.Execute(execute.text(), execute.more(), ParametersOf(execute));
+      ++connection.executes;
+      port.Begin(execute);
+      const auto failure =
+          session.Execute(execute.text(), execute.more(), ParametersOf(execute, client));
 
       v1::Response response;
       v1::Done& done = *response.mutable_done();
       if (failure) Fill(*done.mutable_error(), *failure, execute.source_name());
       done.set_unfinished(session.unfinished());
       done.set_in_transaction(session.in_transaction());
-      stream->Write(response);
+      done.set_connection_key(key);
+      client.Write(response);
     }
-    return grpc::Status::OK;
   }
 
- private:
   Database& database_;
-  bool embedded_;
+  const Credentials credentials_;
+  const bool embedded_;
+  std::mutex mutex_;
+  std::map<std::string, Connection> connections_;  // by their keys
 };
 
 }  // namespace
 
-std::shared_ptr<grpc::Service> MakeClientService(Database& database, bool embedded) {
-  return std::make_shared<ClientService>(database, embedded);
+std::shared_ptr<grpc::Service> MakeClientService(Database& database, const Credentials& credentials,
+                                                 bool embedded) {
+  return std::make_shared<ClientService>(database, credentials, embedded);
 }
 
 }  // namespace cuboid

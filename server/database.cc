@@ -28,7 +28,7 @@ Database::Database(const std::filesystem::path& folder, const DatabaseOptions& o
       catalog_(OpenCatalog(folder_, workers_folder_)),
       versions_(catalog_->epoch()),
       membership_(*catalog_, versions_),
-      matrices_(*catalog_, versions_, options.replicas) {
+      matrices_(*catalog_, versions_, options.replicas, options.temporary) {
   for (const auto& leftover : std::filesystem::directory_iterator(transfers_folder_)) {
     std::filesystem::remove_all(leftover);
   }

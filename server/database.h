@@ -18,6 +18,7 @@ struct DatabaseOptions {
   int replicas = 1;      // of new matrices
   int file_threads = 1;  // that read or write one file
   std::vector<std::filesystem::path> file_roots;
+  bool temporary = false;  // it will never be opened again, so nothing need be made durable
 };
 
 // What all connections to a coordinator share.

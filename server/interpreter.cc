@@ -20,10 +20,32 @@ namespace {
 // Beyond this a loop's variable, a float64, would skip values.
 constexpr int64_t kLargestCounter = int64_t{1} << 53;
 
+// Whether the body holds a RETURN, or an EXIT of its own loop.
+bool MayLeave(const syntax::Body& body, bool in_inner_loop = false) {
+  const Overloaded leaves{
+      [&](const syntax::Exit&) { return !in_inner_loop; },
+      [](const syntax::Return&) { return true; },
+      [](const syntax::For& loop) { return MayLeave(loop.body, true); },
+      [](const syntax::While& loop) { return MayLeave(loop.body, true); },
+      [&](const syntax::If& choice) {
+        return MayLeave(choice.otherwise, in_inner_loop) ||
+               std::ranges::any_of(choice.branches, [&](const syntax::If::Branch& branch) {
+                 return MayLeave(branch.body, in_inner_loop);
+               });
+      },
+      [](const auto&) { return false; },
+  };
+  return std::ranges::any_of(
+      body, [&](const syntax::Statement& statement) { return std::visit(leaves, statement.form); });
+}
+
 class Interpreter {
  public:
-  Interpreter(Workspace& workspace, ClientPort& client)
-      : workspace_(workspace), client_(client), calls_(workspace, [this](const syntax::Body& body) {
+  Interpreter(Workspace& workspace, ClientPort& client, ProgressMeter& progress)
+      : workspace_(workspace),
+        client_(client),
+        progress_(progress),
+        calls_(workspace, [this](const syntax::Body& body) {
           Run(body);
           flow_ = Flow::kOn;
         }) {
@@ -62,10 +84,11 @@ class Interpreter {
   }
 
   // False if the body left the loop.
-  bool Iterate(const syntax::Body& body, Calculator::Loop& scope) {
+  bool Iterate(const syntax::Body& body, Calculator::Loop& scope, ProgressMeter::Loop& meter) {
     workspace_.CheckCancelled();
     Run(body);
     scope.NextIteration();
+    meter.NextIteration();
     if (flow_ == Flow::kReturn) return false;
     return std::exchange(flow_, Flow::kOn) == Flow::kOn;
   }
@@ -99,9 +122,11 @@ class Interpreter {
     }
     auto hidden = variables().extract(loop.variable.text);
     Calculator::Loop scope(workspace_.calculator(), loop.body, loop.variable.text);
+    ProgressMeter::Loop meter(progress_, calls_.outermost(), std::max<int64_t>(last - first + 1, 0),
+                              MayLeave(loop.body));
     for (int64_t n = first; n <= last; ++n) {
       variables()[loop.variable.text] = static_cast<double>(n);
-      if (!Iterate(loop.body, scope)) break;
+      if (!Iterate(loop.body, scope, meter)) break;
     }
     variables().erase(loop.variable.text);
     variables().insert(std::move(hidden));
@@ -109,8 +134,9 @@ class Interpreter {
 
   void Execute(const syntax::While& loop) {
     Calculator::Loop scope(workspace_.calculator(), loop.body);
+    ProgressMeter::Loop meter(progress_, calls_.outermost(), 0, /*may_end_early=*/true);
     while (Holds(loop.condition)) {
-      if (!Iterate(loop.body, scope)) break;
+      if (!Iterate(loop.body, scope, meter)) break;
     }
   }
 
@@ -151,8 +177,9 @@ class Interpreter {
 
   void Execute(const syntax::Select& select) {
     const Destination client{
-        [&](MatrixSource& matrix) {
-          if (!muted()) client_.SendMatrix(matrix);
+        [&](const NodePtr& matrix) {
+          const std::unique_ptr<MatrixSource> cells = workspace_.Download(matrix);
+          if (!muted()) client_.SendMatrix(*cells);
         },
         [&](TableSource& table) {
           muted() ? table.ScanRows([](const Row&) {}) : client_.SendTable(table);
@@ -227,14 +254,16 @@ class Interpreter {
 
   Workspace& workspace_;
   ClientPort& client_;
+  ProgressMeter& progress_;
   ProcedureCalls calls_;
   Flow flow_ = Flow::kOn;
 };
 
 }  // namespace
 
-void Interpret(const syntax::Statement& statement, Workspace& workspace, ClientPort& client) {
-  Interpreter(workspace, client).Run(statement);
+void Interpret(const syntax::Statement& statement, Workspace& workspace, ClientPort& client,
+               ProgressMeter& progress) {
+  Interpreter(workspace, client, progress).Run(statement);
 }
 
 }  // namespace cuboid

@@ -104,8 +104,8 @@ MatrixPtr StoredMatrix::loaded() const {
   return loaded_;
 }
 
-MatrixStore::MatrixStore(Catalog& catalog, Versions& versions, int replicas)
-    : catalog_(catalog), versions_(versions), replicas_(replicas) {
+MatrixStore::MatrixStore(Catalog& catalog, Versions& versions, int replicas, bool temporary)
+    : catalog_(catalog), versions_(versions), replicas_(replicas), temporary_(temporary) {
   Contents contents;
   for (auto& [name, entry] : catalog.Entries()) {
     contents.matrices[name] =
@@ -140,7 +140,7 @@ std::shared_ptr<const StoredMatrix> MatrixStore::Persist(const std::string& name
                                                : placed->blocks.front().object.holders.front();
   PlacedObject directory = roster.Put({*lease}, BytesOf(Encode(placed->blocks)), home);
   replicator.Place(directory);
-  replicator.Write();
+  if (!temporary_ || replicas_ > 1) replicator.Write();
   CatalogEntry entry{placed->type,
                      placed->blocking,
                      placed->cells(),

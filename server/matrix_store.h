@@ -48,7 +48,7 @@ class MatrixStore {
     std::map<std::string, ProcedurePtr> procedures;
   };
 
-  MatrixStore(Catalog& catalog, Versions& versions, int replicas);
+  MatrixStore(Catalog& catalog, Versions& versions, int replicas, bool temporary);
 
   Snapshot Current() const;
 
@@ -63,6 +63,7 @@ class MatrixStore {
   Catalog& catalog_;
   Versions& versions_;
   const int replicas_;
+  const bool temporary_;  // then stored matrices stay in memory, or spill, as variables do
 
   std::mutex commit_mutex_;
   // A failed catalog write may still be there after a restart, so what it names must be too.

@@ -20,17 +20,18 @@ Address CallerOf(const grpc::ServerContext& context) {
 
 class MembershipService final : public internal::Membership::Service {
  public:
-  explicit MembershipService(Membership& membership) : membership_(membership) {}
+  MembershipService(Membership& membership, Credentials credentials)
+      : membership_(membership), credentials_(std::move(credentials)) {}
 
-  grpc::Status Enroll(grpc::ServerContext* /*context*/, const internal::Nothing* /*request*/,
+  grpc::Status Enroll(grpc::ServerContext* context, const internal::Nothing* /*request*/,
                       internal::WorkerIdentity* reply) override {
-    return Guarded([&] { *reply = ToProto(membership_.Enroll()); });
+    return ForMembers(*context, credentials_, [&] { *reply = ToProto(membership_.Enroll()); });
   }
 
   grpc::Status Attend(
       grpc::ServerContext* context,
       grpc::ServerReaderWriter<internal::Nothing, internal::Attendance>* stream) override {
-    return Guarded([&] {
+    return ForMembers(*context, credentials_, [&] {
       internal::Attendance attendance;
       if (!stream->Read(&attendance)) return;
       const WorkerIdentity identity = FromProto(attendance.identity());
@@ -41,7 +42,7 @@ class MembershipService final : public internal::Membership::Service {
       if (told.is_wildcard()) reached.host = CallerOf(*context).host;
       if (!reached.is_loopback()) told = reached;
 
-      const auto link = ConnectToWorker(reached.text());
+      const auto link = ConnectToWorker(reached.text(), credentials_);
       membership_.Admit(identity, told.text(), link);
       Log(LogLevel::kInfo, Format("worker {} joined from {}", identity.worker, reached.text()));
       stream->Write({});
@@ -53,12 +54,14 @@ class MembershipService final : public internal::Membership::Service {
 
  private:
   Membership& membership_;
+  const Credentials credentials_;
 };
 
 }  // namespace
 
-std::shared_ptr<grpc::Service> MakeMembershipService(Membership& membership) {
-  return std::make_shared<MembershipService>(membership);
+std::shared_ptr<grpc::Service> MakeMembershipService(Membership& membership,
+                                                     const Credentials& credentials) {
+  return std::make_shared<MembershipService>(membership, credentials);
 }
 
 }  // namespace cuboid

@@ -4,13 +4,14 @@
 #include <list>
 #include <utility>
 
+#include "core/finally.h"
 #include "core/format.h"
 #include "core/text.h"
 
 namespace cuboid {
 namespace {
 
-constexpr int kDeepestCall = 100;
+constexpr size_t kDeepestCall = 100;
 // Each of those may hold deeply nested statements.
 constexpr uintptr_t kMostStackBytes = 2 << 20;
 
@@ -18,8 +19,7 @@ uintptr_t StackPosition() { return reinterpret_cast<uintptr_t>(__builtin_frame_a
 
 void RequireResults(const std::string& name, std::span<const std::string> results, size_t wanted) {
   if (results.size() == wanted) return;
-  std::string into;
-  for (const std::string& result : results) into += (into.empty() ? " INTO " : ", ") + result;
+  const std::string into = results.empty() ? "" : " INTO " + Joined(results);
   throw Error(ErrorCode::kArgument,
               Format("{} has {}, not {}", name, Counted(std::ssize(results), "result"), wanted),
               Format("write CALL {}(...){}", name, into));
@@ -66,8 +66,9 @@ std::optional<Value> ProcedureCalls::CallAsFunction(const syntax::Call& call, Bi
 
 std::vector<Value> ProcedureCalls::Run(const Procedure& procedure, const Arguments& arguments) {
   const syntax::CreateProcedure& definition = procedure.definition();
-  if (depth_ == kDeepestCall || stack_start_ - StackPosition() > kMostStackBytes) {
-    throw Error(ErrorCode::kLimit, Format("procedures are nested too deeply: {} calls", depth_));
+  if (running_.size() == kDeepestCall || stack_start_ - StackPosition() > kMostStackBytes) {
+    throw Error(ErrorCode::kLimit,
+                Format("procedures are nested too deeply: {} calls", running_.size()));
   }
   std::map<std::string, Value> variables;
   for (const auto& [name, otherwise] : definition.parameters) {
@@ -89,19 +90,16 @@ std::vector<Value> ProcedureCalls::Run(const Procedure& procedure, const Argumen
     std::swap(workspace_.activity().in_library, in_library);
     workspace_.calculator().SwapLoops(loops);
   };
-  exchange_scopes();
-  ++depth_;
   try {
-    std::vector<Value> results = RunInScope(definition);
-    --depth_;
+    running_.push_back(definition.name.text);
     exchange_scopes();
-    return results;
+    const Finally leave([&] {
+      exchange_scopes();
+      running_.pop_back();
+    });
+    return RunInScope(definition);
   } catch (const Error& error) {
-    exchange_scopes();
     throw Located(error, procedure, workspace_.activity().in_library);
-  } catch (...) {
-    exchange_scopes();
-    throw;
   }
 }
 

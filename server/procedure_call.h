@@ -25,6 +25,9 @@ class ProcedureCalls {
   // The results of a decomposition, not yet computed. Throws for any other procedure.
   std::vector<NodePtr> Plan(const syntax::Call& call, size_t results, Binder& binder);
 
+  // The procedure that the statement itself called, while that runs; else "".
+  std::string outermost() const { return running_.empty() ? "" : running_.front(); }
+
  private:
   std::vector<Value> Run(const Procedure& procedure, const Arguments& arguments);
   std::vector<Value> RunInScope(const syntax::CreateProcedure& definition);
@@ -32,7 +35,7 @@ class ProcedureCalls {
 
   Workspace& workspace_;
   BodyRunner run_;
-  int depth_ = 0;
+  std::vector<std::string> running_;
   uintptr_t stack_start_;
   bool located_ = false;  // an error is on its way out, and already says where
 };

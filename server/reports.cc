@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
+
 #include <ranges>
 
 #include "core/error.h"
@@ -71,10 +71,11 @@ Report Workers(Workspace& workspace) {
 }
 
 Report Queries(Workspace& workspace) {
-  Report table{{"id", "seconds", "statement"}};
-  for (const auto& [id, start, text] : workspace.database().queries().Running()) {
-    const std::chrono::duration<double> age = std::chrono::steady_clock::now() - start;
-    table.rows.push_back({Real(id), age.count(), text});
+  Report table{{"id", "seconds", "statement", "progress"}};
+  for (const auto& [id, query] : workspace.database().queries().Running()) {
+    const Progress progress = query->progress.Read();
+    table.rows.push_back({Real(id), progress.seconds, query->text,
+                          progress.iteration > 0 ? Datum(progress.Describe()) : Datum()});
   }
   return table;
 }
@@ -88,9 +89,9 @@ Report Functions(Workspace& /*workspace*/) {
 }
 
 std::string Listed(const auto& items, const auto& spell) {
-  std::string list;
-  for (const auto& item : items) list += (list.empty() ? "" : ", ") + spell(item);
-  return list;
+  std::vector<std::string> words;
+  std::ranges::transform(items, std::back_inserter(words), spell);
+  return Joined(words);
 }
 
 Report Procedures(Workspace& workspace) {

@@ -57,7 +57,7 @@ void RunWithoutFrom(const syntax::Select& select, const Destination& destination
     const bool as_matrix = !one_cell || (!select.items[0].alias &&
                                          (!node->is_number || destination.takes_number_as_matrix));
     if (terms.size() == 1 && as_matrix) {
-      destination.matrix(*workspace.Download(node));
+      destination.matrix(node);
       return;
     }
     if (one_cell) continue;

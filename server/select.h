@@ -11,7 +11,7 @@ namespace cuboid {
 
 // Where the result of a SELECT goes: one of these is called.
 struct Destination {
-  std::function<void(MatrixSource&)> matrix;
+  std::function<void(const NodePtr&)> matrix;  // not yet computed
   std::function<void(TableSource&)> table;
   bool takes_number_as_matrix = false;  // if it stands alone and has no alias
 };

@@ -9,8 +9,10 @@
 namespace cuboid {
 
 // The public API. If it is `embedded`, the client in its own process has its files read in place.
-std::shared_ptr<grpc::Service> MakeClientService(Database& database, bool embedded);
+std::shared_ptr<grpc::Service> MakeClientService(Database& database, const Credentials& credentials,
+                                                 bool embedded);
 // Where workers join.
-std::shared_ptr<grpc::Service> MakeMembershipService(Membership& membership);
+std::shared_ptr<grpc::Service> MakeMembershipService(Membership& membership,
+                                                     const Credentials& credentials);
 
 }  // namespace cuboid

@@ -2,8 +2,10 @@
 
 #include <chrono>
 
+#include <algorithm>
 #include "core/format.h"
 #include "core/text.h"
+#include "optimizer/functions.h"
 #include "parser/parser.h"
 #include "server/interpreter.h"
 
@@ -33,7 +35,7 @@ Session::~Session() {
 }
 
 std::optional<Session::Failure> Session::Execute(std::string_view text, bool more,
-                                                 const Parameters& parameters) {
+                                                 Parameters parameters) {
   std::optional<Failure> failure;
   std::optional<StatementText> statement;
   try {
@@ -49,10 +51,25 @@ std::optional<Session::Failure> Session::Execute(std::string_view text, bool mor
       state_.transaction = {state_.transaction->snapshot, {}, /*failed=*/true};
     if (const auto position = failure->error.position())
       failure->location = statement->Locate(*position);
-    database_.membership().CollectGarbage();
   }
+  parameters.clear();
+  database_.membership().CollectGarbage();
   if (failure || !more) script_ = {};
   return failure;
+}
+
+Session::Words Session::KnownWords() {
+  Parameters none;
+  Workspace workspace(database_, state_, none, client_gone_);
+  Words words{.keywords = Keywords(), .names = workspace.Names()};
+  for (const Function& function : AllFunctions()) words.functions.push_back(function.name);
+  words.procedures = workspace.ProcedureNames();
+  for (const auto& [name, value] : state_.settings.List()) words.settings.push_back(name);
+  for (std::vector<std::string>* list : {&words.procedures, &words.names, &words.settings}) {
+    std::ranges::sort(*list);
+    list->erase(std::ranges::unique(*list).begin(), list->end());
+  }
+  return words;
 }
 
 void Session::CheckTransaction(const syntax::Statement& next) {
@@ -73,16 +90,22 @@ void Session::CheckTransaction(const syntax::Statement& next) {
   }
 }
 
-void Session::Run(const StatementText& statement, const Parameters& parameters) {
+void Session::Run(const StatementText& statement, Parameters& parameters) {
   const QueryList::Entry listed(database_.queries(),
                                 Abridged(statement.text, kListedStatementBytes));
   const syntax::Statement parsed = ParseStatement(statement.text);
   // A timeout too short for anything must not stop the SET that lifts it.
   const double timeout =
       std::holds_alternative<syntax::Set>(parsed.form) ? 0 : state_.settings.timeout_seconds;
-  Workspace workspace(database_, state_, parameters, WithTimeout(client_gone_, timeout));
+  RunningQuery& query = listed.query();
+  const CancellationPoint watch = [&] {
+    client_gone_();
+    if (query.cancelled) throw Error(ErrorCode::kCancelled, "the statement was stopped by CANCEL");
+    client_.OfferProgress(query.progress);
+  };
+  Workspace workspace(database_, state_, parameters, WithTimeout(watch, timeout));
   PointingAt(parsed.position, [&] { CheckTransaction(parsed); });
-  Interpret(parsed, workspace, client_);
+  Interpret(parsed, workspace, client_, query.progress);
   state_ = PointingAt(parsed.position, [&] { return std::move(workspace).Commit(); });
 }
 

@@ -18,24 +18,34 @@ class Session {
     std::optional<SourceLocation> location;
   };
 
+  // What an editor can complete. Each list is sorted.
+  struct Words {
+    std::vector<std::string> keywords, functions, procedures, names, settings;
+  };
+
   // `client_gone` throws once the client has cancelled or vanished.
-  Session(Database& database, ClientPort& client, CancellationPoint client_gone)
-      : database_(database), client_(client), client_gone_(std::move(client_gone)) {}
+  Session(Database& database, ClientPort& client, CancellationPoint client_gone, bool read_only)
+      : database_(database),
+        client_(client),
+        client_gone_(std::move(client_gone)),
+        state_{.read_only = read_only} {}
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
 
   // Runs the statements that this piece of a script completes. The first failure ends the script.
-  std::optional<Failure> Execute(std::string_view text, bool more, const Parameters& parameters);
+  std::optional<Failure> Execute(std::string_view text, bool more, Parameters parameters);
 
   // Whether the script so far ends inside a statement.
   bool unfinished() const { return script_.unfinished(); }
   bool in_transaction() const { return state_.transaction.has_value(); }
 
+  Words KnownWords();
+
  private:
   // Refuses what cannot follow an error. COMMIT and ROLLBACK end it whether or not they succeed.
   void CheckTransaction(const syntax::Statement& next);
-  void Run(const StatementText& statement, const Parameters& parameters);
+  void Run(const StatementText& statement, Parameters& parameters);
 
   Database& database_;
   ClientPort& client_;

@@ -9,16 +9,15 @@
 #include "core/format.h"
 #include "core/overloaded.h"
 #include "core/text.h"
+#include "proto/packed_cells.h"
 
 namespace cuboid {
 namespace {
 
-constexpr int64_t kMessageBytes = 1 << 20;
+constexpr std::chrono::milliseconds kProgressInterval(200);
 constexpr int64_t kValuesPerMessage = kMessageBytes / sizeof(double);
 
 constexpr int64_t kCornersInWholeTable = 20;
-
-Error ClientGone() { return {ErrorCode::kCancelled, "the client has gone"}; }
 
 Error ServerFileError(const std::filesystem::path& local) {
   return {ErrorCode::kStorage,
@@ -41,14 +40,34 @@ int64_t Append(v1::Table& table, const Row& row) {
 
 }  // namespace
 
-void StreamPort::Write(const v1::Response& response) {
-  if (!stream_.Write(response)) throw ClientGone();
+void StreamPort::Begin(const v1::Execute& execute) {
+  corner_size_ = execute.corner_size();
+  packed_ = execute.packed() && corner_size_ <= 0;
+  next_progress_ = execute.progress() ? Clock::now() + kProgressInterval : Clock::time_point::max();
+}
+
+void StreamPort::OfferProgress(const ProgressMeter& meter) {
+  const Clock::time_point now = Clock::now();
+  Clock::time_point due = next_progress_;
+  if (now < due || !next_progress_.compare_exchange_strong(due, now + kProgressInterval)) return;
+  const Progress progress = meter.Read();
+  if (std::chrono::duration<double>(progress.seconds) < kProgressInterval / 2) return;
+  v1::Response response;
+  v1::Progress& out = *response.mutable_progress();
+  out.set_seconds(progress.seconds);
+  out.set_iteration(progress.iteration);
+  out.set_iterations(progress.iterations);
+  out.set_procedure(progress.procedure);
+  out.set_fraction(progress.fraction);
+  if (progress.seconds_left) out.set_seconds_left(*progress.seconds_left);
+  out.set_may_end_early(progress.may_end_early);
+  stream_.WriteIfIdle(response);
 }
 
 void StreamPort::SendNotice(const std::string& line) {
   v1::Response response;
   response.set_notice(Printable(Abridged(line, kMessageBytes / 4)));
-  Write(response);
+  stream_.Write(response);
 }
 
 void StreamPort::SendReport(const Report& report) {
@@ -56,7 +75,7 @@ void StreamPort::SendReport(const Report& report) {
   v1::Table& out = *response.mutable_table();
   out.mutable_columns()->Assign(report.columns.begin(), report.columns.end());
   for (const Row& row : report.rows) Append(out, row);
-  Write(response);
+  stream_.Write(response);
 }
 
 void StreamPort::SendTable(TableSource& table) {
@@ -66,7 +85,7 @@ void StreamPort::SendTable(TableSource& table) {
   out.set_more(true);
   int64_t bytes = 0;
   const auto flush = [&] {
-    Write(response);
+    stream_.Write(response);
     out.clear_rows();
     out.clear_skipped_rows();
     bytes = 0;
@@ -100,7 +119,7 @@ void StreamPort::SendPlan(const std::string& text, const std::string& json) {
   v1::Response response;
   response.mutable_plan()->set_text(text);
   response.mutable_plan()->set_json(json);
-  Write(response);
+  stream_.Write(response);
 }
 
 std::vector<Range> StreamPort::Shown(int64_t length) const {
@@ -111,15 +130,8 @@ std::vector<Range> StreamPort::Shown(int64_t length) const {
 void StreamPort::SendMatrix(MatrixSource& matrix) {
   const MatrixHeader& header = matrix.header();
   v1::Response response;
-  v1::MatrixStart& start = *response.mutable_matrix_start();
-  start.set_rows(header.shape.rows);
-  start.set_cols(header.shape.cols);
-  start.set_element_type(header.type == ElementType::kFloat32 ? v1::FLOAT32 : v1::FLOAT64);
-  start.set_sparse(header.kind == Kind::kSparse);
-  start.set_stored_cells(header.stored_cells);
-  start.set_has_row_labels(header.row_labels.has_value());
-  start.set_has_col_labels(header.col_labels.has_value());
-  Write(response);
+  *response.mutable_matrix_start() = ToProto(header);
+  stream_.Write(response);
   if (header.row_labels) SendLabels(*header.row_labels, &v1::Response::mutable_row_labels);
   if (header.col_labels) SendLabels(*header.col_labels, &v1::Response::mutable_col_labels);
   if (header.kind == Kind::kSparse && corner_size_ <= 0) {
@@ -128,84 +140,71 @@ void StreamPort::SendMatrix(MatrixSource& matrix) {
     SendValues(matrix);
   }
   response.mutable_matrix_end();
-  Write(response);
+  stream_.Write(response);
 }
 
 void StreamPort::SendLabels(const Labels& labels, v1::Labels* (v1::Response::*field)()) {
-  constexpr int64_t kBytesBesideText = 10;
-  v1::Response response;
-  v1::Labels& out = *(response.*field)();
-  int64_t bytes = 0;
   for (const Range range : Shown(labels.size())) {
-    for (int64_t at = range.begin; at < range.end; ++at) {
-      if (labels.are_strings()) {
-        out.add_strings(labels.strings()[at]);
-        bytes += std::ssize(labels.strings()[at]);
-      } else {
-        out.add_integers(labels.integers()[at]);
-      }
-      bytes += kBytesBesideText;
-      if (bytes < kMessageBytes) continue;
-      Write(response);
-      out.Clear();
-      bytes = 0;
-    }
+    PackLabels(labels, range, [&](v1::Labels& batch) {
+      v1::Response response;
+      (response.*field)()->Swap(&batch);
+      stream_.Write(response);
+    });
   }
-  if (bytes > 0) Write(response);
 }
 
 void StreamPort::SendValues(MatrixSource& matrix) {
+  // Cutting a row makes the source fetch its blocks again for the next, so only a long one is.
+  constexpr int64_t kWidestBand = 1 << 22;
   const Shape shape = matrix.header().shape;
-  const std::vector<Range> shown_cols = Shown(shape.cols);
-  const int64_t width = shown_cols[0].size() * std::ssize(shown_cols);
-  const int64_t band_rows = std::max<int64_t>(1, kValuesPerMessage / width);
-  v1::Response response;
+  std::vector<Range> parts;  // of a row
+  for (const Range cols : Shown(shape.cols)) {
+    for (int64_t left = cols.begin; left < cols.end; left += kWidestBand)
+      parts.push_back({left, std::min(left + kWidestBand, cols.end)});
+  }
+  const int64_t band_rows = parts.size() > 1 ? 1 : CeilDiv(kValuesPerMessage / 2, shape.cols);
   std::vector<double> band;
-  std::vector<double> part;
   for (const Range rows : Shown(shape.rows)) {
     for (int64_t top = rows.begin; top < rows.end; top += band_rows) {
-      const Range slice{top, std::min(top + band_rows, rows.end)};
-      band.resize(slice.size() * width);
-      for (int64_t left = 0; const Range cols : shown_cols) {
-        part.resize(slice.size() * cols.size());
-        matrix.ReadRegion({slice, cols}, part);
-        for (int64_t i = 0; i < slice.size(); ++i) {
-          std::copy_n(&part[i * cols.size()], cols.size(), &band[i * width + left]);
-        }
-        left += cols.size();
-      }
-      for (int64_t at = 0; at < std::ssize(band); at += kValuesPerMessage) {
-        response.mutable_dense_values()->mutable_values()->Assign(
-            band.begin() + at, band.begin() + std::min(at + kValuesPerMessage, std::ssize(band)));
-        Write(response);
+      for (const Range cols : parts) {
+        const Region region{{top, std::min(top + band_rows, rows.end)}, cols};
+        band.resize(region.rows.size() * cols.size());
+        matrix.ReadRegion(region, band);
+        SendValues(band, matrix.header().type);
       }
     }
+  }
+}
+
+void StreamPort::SendValues(std::span<const double> values, ElementType type) {
+  for (v1::Response response; !values.empty();) {
+    const auto part = values.first(std::min<size_t>(values.size(), kValuesPerMessage));
+    values = values.subspan(part.size());
+    if (packed_) {
+      PackValues(part, type, *response.mutable_packed_cells());
+    } else {
+      response.mutable_dense_values()->mutable_values()->Assign(part.begin(), part.end());
+    }
+    stream_.Write(response);
   }
 }
 
 void StreamPort::SendCells(MatrixSource& matrix) {
+  v1::Response response;
   matrix.ScanCells([&](std::span<const Cell> batch) {
-    v1::Response response;
-    v1::SparseCells& out = *response.mutable_sparse_cells();
-    for (const auto& [row, col, value] : batch) {
-      out.add_rows(row);
-      out.add_cols(col);
-      out.add_values(value);
+    if (packed_) {
+      PackCells(batch, matrix.header(), *response.mutable_packed_cells());
+    } else {
+      v1::SparseCells& out = *response.mutable_sparse_cells();
+      out.Clear();
+      for (const auto& [row, col, value] : batch) {
+        out.add_rows(row);
+        out.add_cols(col);
+        out.add_values(value);
+      }
     }
-    Write(response);
+    stream_.Write(response);
   });
-}
-
-v1::Request StreamPort::ReadTransfer(std::string_view action, const std::string& path) {
-  v1::Request request;
-  if (!stream_.Read(&request)) throw ClientGone();
-  if (!request.has_file_start() && !request.has_file_data() && !request.has_file_end()) {
-    throw Error(ErrorCode::kFile, Format("the client did not finish the transfer of {}", path));
-  }
-  if (const std::string& failure = request.file_end().failure(); !failure.empty()) {
-    throw Error(ErrorCode::kFile, Format("cannot {} {}: {}", action, path, failure));
-  }
-  return request;
 }
 
 std::vector<LocalFile> StreamPort::ReceiveFiles(const std::string& path,
@@ -213,12 +212,14 @@ std::vector<LocalFile> StreamPort::ReceiveFiles(const std::string& path,
   v1::Response response;
   response.mutable_read_file()->set_path(path);
   response.mutable_read_file()->set_in_place(shares_files_);
-  Write(response);
+  stream_.Write(response);
   std::vector<LocalFile> files;
-  v1::Request request = ReadTransfer("read", path);
+  v1::Request request;
+  const auto next = [&] { stream_.ReadTransfer(request, "read " + path); };
+  next();
   while (request.has_file_start()) {
     const v1::FileStart start = request.file_start();
-    request = ReadTransfer("read", path);
+    next();
     if (start.in_place() && shares_files_) {
       files.push_back({start.name(), start.name()});
       continue;
@@ -226,7 +227,7 @@ std::vector<LocalFile> StreamPort::ReceiveFiles(const std::string& path,
     const LocalFile& copy =
         files.emplace_back(start.name(), folder / std::to_string(files_received_++));
     std::ofstream file(copy.path, std::ios::binary);
-    for (; request.has_file_data(); request = ReadTransfer("read", path)) {
+    for (; request.has_file_data(); next()) {
       if (!(file << request.file_data() << std::flush)) throw ServerFileError(copy.path);
     }
   }
@@ -240,16 +241,17 @@ void StreamPort::SendFile(const std::string& path, const std::filesystem::path& 
   std::ifstream file(local, std::ios::binary);
   v1::Response response;
   response.mutable_write_file()->set_path(path);
-  Write(response);
+  stream_.Write(response);
   std::string chunk(kMessageBytes, '\0');
   while (file.read(chunk.data(), kMessageBytes).gcount() > 0) {
     response.set_file_data(chunk.data(), file.gcount());
-    Write(response);
+    stream_.Write(response);
   }
   if (!file.eof()) throw ServerFileError(local);
   response.mutable_file_end();
-  Write(response);
-  for (v1::Request request; !request.has_file_end();) request = ReadTransfer("write", path);
+  stream_.Write(response);
+  for (v1::Request request; !request.has_file_end();)
+    stream_.ReadTransfer(request, "write " + path);
 }
 
 }  // namespace cuboid

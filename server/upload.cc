@@ -69,7 +69,7 @@ Newcomer SurveyDense(const MatrixHeader& header, const PlanContext& context) {
 
 Newcomer SurveySparse(MatrixSource& source, const PlanContext& context) {
   Census census(source.header().shape);
-  source.ScanCells([&](std::span<const Cell> batch) { census.Count(batch); });
+  source.ScanPlaces([&](std::span<const Cell> batch) { census.Count(batch); });
   return census.Summary(context);
 }
 

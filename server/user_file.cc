@@ -4,11 +4,13 @@
 #include "core/format.h"
 #include "core/text.h"
 #include "optimizer/binder.h"
+#include "server/drawing.h"
 
 namespace cuboid {
 
 UserFile::UserFile(const syntax::FileClause& clause, Workspace& workspace, ClientPort& client)
-    : roots_(workspace.database().file_roots()),
+    : workspace_(workspace),
+      roots_(workspace.database().file_roots()),
       client_(client),
       position_(clause.path->position),
       folder_(workspace.database().transfers_folder()) {
@@ -46,8 +48,14 @@ void UserFile::Write(TableSource& table) const {
   Deliver([&](const std::filesystem::path& local) { WriteTable(table, request_, local); });
 }
 
-void UserFile::Write(MatrixSource& matrix) const {
-  Deliver([&](const std::filesystem::path& local) { WriteMatrix(matrix, request_, local); });
+void UserFile::Write(const NodePtr& matrix) const {
+  if (const auto frame = PointingAt(position_, [&] { return PictureFrame(request_); })) {
+    const Picture picture = Draw(matrix, *frame, workspace_);
+    Deliver([&](const std::filesystem::path& local) { WritePicture(picture, request_, local); });
+  } else {
+    const std::unique_ptr<MatrixSource> cells = workspace_.Download(matrix);
+    Deliver([&](const std::filesystem::path& local) { WriteMatrix(*cells, request_, local); });
+  }
 }
 
 void UserFile::Deliver(const std::function<void(const std::filesystem::path&)>& write) const {

@@ -22,12 +22,14 @@ class UserFile {
   // Calls `use` with the open file, whose faults may show only as it is read.
   void ReadMatrix(const std::function<void(MatrixSource&)>& use) const;
   Table ReadTable() const;
-  void Write(MatrixSource& matrix) const;
+  // Computes it, and writes its cells or its picture.
+  void Write(const NodePtr& matrix) const;
   void Write(TableSource& table) const;
 
  private:
   void Deliver(const std::function<void(const std::filesystem::path&)>& write) const;
 
+  Workspace& workspace_;
   const FileRoots& roots_;
   ClientPort& client_;
   size_t position_;

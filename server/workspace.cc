@@ -18,18 +18,13 @@ namespace {
 // Enough for a loop that slices a few labelled matrices to fetch their labels once.
 constexpr size_t kLabelSetsKept = 16;
 
-std::optional<Value> Find(const std::map<std::string, Value>& values, const std::string& name) {
-  const auto found = values.find(name);
-  return found != values.end() ? std::optional(found->second) : std::nullopt;
-}
-
 }  // namespace
 
 CatalogEntry Summarize(const Matrix& matrix) {
   return {matrix.type, matrix.blocking, matrix.cells(), matrix.bytes()};
 }
 
-Workspace::Workspace(Database& database, SessionState state, const Parameters& parameters,
+Workspace::Workspace(Database& database, SessionState state, Parameters& parameters,
                      CancellationPoint cancellation)
     : database_(database),
       state_(std::move(state)),
@@ -157,7 +152,7 @@ std::unique_ptr<MatrixSource> Workspace::Download(const NodePtr& expression) {
 }
 
 std::optional<Value> Workspace::Lookup(const std::string& name) {
-  if (auto variable = Find(state_.variables, name)) return variable;
+  if (state_.variables.contains(name)) return state_.variables.at(name);
   if (!IsStored(name)) return std::nullopt;
   return Stored(name);
 }
@@ -170,7 +165,11 @@ std::vector<std::string> Workspace::Names() {
 }
 
 std::optional<Value> Workspace::Parameter(const std::string& name) {
-  return Find(parameters_, name);
+  const auto found = parameters_.find(name);
+  if (found == parameters_.end()) return std::nullopt;
+  auto& [value, open] = found->second;
+  if (open) value = Upload(*std::exchange(open, nullptr)());
+  return value;
 }
 
 std::shared_ptr<const Labels> Workspace::FetchLabels(const LabelSet& labels) {

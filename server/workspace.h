@@ -18,7 +18,12 @@
 
 namespace cuboid {
 
-using Parameters = std::map<std::string, Value>;
+struct ParameterValue {
+  Value value;
+  // Set for a matrix that the client holds, until its first use.
+  std::function<std::unique_ptr<MatrixSource>()> open;
+};
+using Parameters = std::map<std::string, ParameterValue>;
 
 // From BEGIN on: the stored matrices as they were then, and the changes since.
 struct Transaction {
@@ -32,6 +37,7 @@ struct SessionState {
   std::map<std::string, Value> variables;
   Settings settings;
   std::optional<Transaction> transaction;
+  bool read_only = false;
 };
 
 // The world of one top-level statement: a snapshot of the stored matrices, a copy of the session's
@@ -40,7 +46,7 @@ struct SessionState {
 class Workspace final : public Environment {
  public:
   // The references must outlive it.
-  Workspace(Database& database, SessionState state, const Parameters& parameters,
+  Workspace(Database& database, SessionState state, Parameters& parameters,
             CancellationPoint cancellation);
 
   Workspace(const Workspace&) = delete;
@@ -109,7 +115,7 @@ class Workspace final : public Environment {
 
   Database& database_;
   SessionState state_;
-  const Parameters& parameters_;
+  Parameters& parameters_;
   CancellationPoint cancellation_;
   MatrixStore::Snapshot snapshot_;
   MatrixStore::Changes changes_;

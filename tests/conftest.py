@@ -10,6 +10,15 @@ def pytest_report_header():
     return f"cuboid: {BINARY}"
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _own_folders(tmp_path_factory):
+    """Keeps a shell's history, and the folders of the ones that are killed, out of the user's."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CUBOID_HISTORY", "")
+        patch.setenv("TMPDIR", str(tmp_path_factory.mktemp("temporary")))
+        yield
+
+
 @pytest.fixture
 def cuboid(tmp_path):
     """Runs the program with `tmp_path` as its working folder."""

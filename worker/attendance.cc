@@ -10,7 +10,7 @@
 #include "core/format.h"
 #include "core/log.h"
 #include "cuboid/internal/cluster.grpc.pb.h"
-#include "net/endpoint.h"
+#include "net/channel.h"
 #include "net/rpc.h"
 #include "proto/convert.h"
 
@@ -46,7 +46,7 @@ WorkerIdentity Identify(Worker& worker, Stub& stub, std::string_view peer,
 void Attend(Worker& worker, const std::string& address, const std::string& coordinator,
             const std::function<void()>& joined, const std::stop_token& stop) {
   const std::string peer = "the coordinator at " + coordinator;
-  Stub stub(OpenChannel(coordinator));
+  Stub stub(OpenChannel(coordinator, worker.credentials(), Caller::kMember));
   bool warned = false;
   while (!stop.stop_requested()) {
     try {

@@ -3,6 +3,7 @@
 #include "core/mosaic.h"
 #include "core/overloaded.h"
 #include "cpu/assemble.h"
+#include "cpu/bin.h"
 #include "cpu/reduce.h"
 #include "cpu/top.h"
 
@@ -14,7 +15,7 @@ TaskOutput::TaskOutput(const TaskBatch& batch, const Task& task, MemoryPool& poo
   for (const Tile& tile : task.tiles) ++groups_[GroupOf(tile.region)].tiles_left;
 }
 
-// Lanes stand as columns. All tiles of a projection are one group.
+// Lanes stand as columns. All tiles of a projection, or of a binning, are one group.
 Region TaskOutput::GroupOf(const Region& tile) const {
   const Overloaded group{
       [&](const ReduceSink& sink) {
@@ -55,6 +56,7 @@ std::optional<Block> TaskOutput::Accept(const Region& region, const Block& tile,
         }
         return TopOfTile(tile, sink.ranking, excluded, pool_);
       },
+      [&](const BinSink& sink) -> Accepted { return SumInBins(sink.bins, tile, region, pool_); },
   };
   return std::visit(accept, batch_.program.sink);
 }
@@ -90,6 +92,12 @@ void TaskOutput::Fold(const Region& region, const Block& accepted) {
                                   .col = region.cols.begin - place.cols.begin}});
         update(TopOfParts(parts, sink.ranking, {0, place.cols.size()}, accepted.type(), pool_),
                place);
+      },
+      [&](const BinSink& sink) {
+        const Block sums =
+            group.state ? *group.state : Block::Zeros(sink.bins.shape(), accepted.type(), pool_);
+        AddToWindow(sums, sink.bins.Covering(region), accepted);
+        update(sums, Region::Of(sums.shape()));
       },
   };
   std::visit(fold, batch_.program.sink);

@@ -4,13 +4,14 @@
 #include "core/format.h"
 #include "cpu/assemble.h"
 #include "cpu/speed.h"
-#include "net/endpoint.h"
+#include "net/address.h"
 #include "worker/executor.h"
 
 namespace cuboid {
 
 Worker::Worker(const WorkerOptions& options)
     : coordinator_host_(options.coordinator_host),
+      credentials_(options.credentials),
       processor_(ProcessorModel()),
       flops_per_second_(MeasureFlopsPerSecond()),
       memory_(options.memory_bytes),
@@ -172,7 +173,7 @@ std::shared_ptr<WorkerLink> Worker::LinkTo(const std::string& address) {
   if (!link) {
     Address reachable = Address::Parse(address).value();
     if (reachable.is_wildcard()) reachable.host = coordinator_host_;
-    link = ConnectToWorker(reachable.text());
+    link = ConnectToWorker(reachable.text(), credentials_);
   }
   return link;
 }

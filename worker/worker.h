@@ -23,6 +23,7 @@ struct WorkerOptions {
   int threads = 1;
   std::string coordinator_host = "127.0.0.1";  // as this worker reaches it
   std::optional<gpu::Options> gpus;
+  Credentials credentials;
 };
 
 // Holds objects and runs tasks. Every error that it raises says which worker it is.
@@ -35,6 +36,7 @@ class Worker final : public WorkerLink {
   void Enroll(const WorkerIdentity& identity);
 
   MemoryPool& memory() { return memory_; }
+  const Credentials& credentials() const { return credentials_; }
 
   BatchReport Run(const TaskBatch& batch, const CancellationPoint& cancellation) override;
   void Put(const ObjectId& id, std::span<const std::byte> bytes) override;
@@ -54,6 +56,7 @@ class Worker final : public WorkerLink {
   decltype(auto) Signed(const Body& body) const;
 
   const std::string coordinator_host_;
+  const Credentials credentials_;
   const std::string processor_;
   const double flops_per_second_;
   MemoryPool memory_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/cpp/connection.h"
+#include "cuboid/v1/cuboid.pb.h"
 
 namespace cuboid::client {
 namespace {
@@ -22,7 +23,9 @@ MatrixReceiver::MatrixReceiver(MatrixHeader header, int32_t corner_size, ResultH
       sent_{SentLength(header_.shape.rows, corner_size),
             SentLength(header_.shape.cols, corner_size)},
       as_cells_(header_.kind == Kind::kSparse && corner_size <= 0),
-      results_(results) {
+      results_(results),
+      type_(header_.type),
+      unpacker_(header_.shape, type_) {
   Require(sent_.rows >= 0 && sent_.cols >= 0);
   header_.sent = sent_;
 }
@@ -46,16 +49,24 @@ void MatrixReceiver::AddDense(std::span<const double> values) {
   results_.OnDenseValues(values);
 }
 
-void MatrixReceiver::AddSparse(std::span<const int64_t> rows, std::span<const int64_t> cols,
-                               std::span<const double> values) {
+void MatrixReceiver::AddSparse(std::span<const Cell> cells) {
   Start();
-  Require(as_cells_ && rows.size() == values.size() && cols.size() == values.size());
+  Require(as_cells_);
   const Region whole = Region::Of(sent_);
-  for (size_t i = 0; i < values.size(); ++i) {
-    const std::pair cell(rows[i], cols[i]);
-    Require(cell > last_cell_ && whole.rows.Contains(rows[i]) && whole.cols.Contains(cols[i]));
-    last_cell_ = cell;
-    results_.OnSparseCell(rows[i], cols[i], values[i]);
+  for (const auto& [row, col, value] : cells) {
+    Require(std::pair(row, col) > last_cell_ && whole.rows.Contains(row) &&
+            whole.cols.Contains(col));
+    last_cell_ = {row, col};
+    results_.OnSparseCell(row, col, value);
+  }
+}
+
+void MatrixReceiver::AddPacked(const v1::PackedCells& cells) {
+  if (as_cells_) {
+    AddSparse(unpacker_.Unpack(cells));
+  } else {
+    unpacked_.resize(cells.values().size() / SizeOf(type_));
+    AddDense({unpacked_.data(), UnpackValues(cells, type_, unpacked_)});
   }
 }
 

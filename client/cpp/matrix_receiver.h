@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "client/cpp/results.h"
+#include "proto/packed_cells.h"
 
 namespace cuboid::client {
 
@@ -20,8 +21,8 @@ class MatrixReceiver {
   void AddRowLabel(Label label) { AddLabel(header_.row_labels, std::move(label)); }
   void AddColLabel(Label label) { AddLabel(header_.col_labels, std::move(label)); }
   void AddDense(std::span<const double> values);
-  void AddSparse(std::span<const int64_t> rows, std::span<const int64_t> cols,
-                 std::span<const double> values);
+  void AddSparse(std::span<const Cell> cells);
+  void AddPacked(const v1::PackedCells& cells);
   void End();
 
  private:
@@ -32,6 +33,9 @@ class MatrixReceiver {
   Shape sent_;
   bool as_cells_;  // rather than as dense values
   ResultHandler& results_;
+  ElementType type_;
+  CellUnpacker unpacker_;
+  std::vector<double> unpacked_;
   bool started_ = false;
   int64_t dense_count_ = 0;
   std::pair<int64_t, int64_t> last_cell_ = {-1, 0};

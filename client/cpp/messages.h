@@ -9,6 +9,7 @@
 #include "client/cpp/connection.h"
 #include "client/cpp/results.h"
 #include "cuboid/v1/cuboid.pb.h"
+#include "proto/packed_cells.h"
 
 // Between the protocol's messages and the client's own types. Only for connection.cc.
 namespace cuboid::client {
@@ -25,6 +26,10 @@ inline v1::Request ExecuteRequest(std::string_view text, bool more, const Execut
   execute.set_more(more);
   execute.set_source_name(options.source_name);
   execute.set_corner_size(options.corner_size);
+  execute.set_packed(true);
+  execute.set_progress(options.on_progress != nullptr);
+  for (const auto& [name, matrix] : options.matrices)
+    *(*execute.mutable_parameters())[name].mutable_matrix() = ToProto(matrix->header());
   for (const auto& [name, value] : options.parameters) {
     v1::Value& sent = (*execute.mutable_parameters())[name];
     if (const auto* number = std::get_if<double>(&value)) sent.set_number(*number);
@@ -73,6 +78,31 @@ inline std::vector<Label> Decode(const v1::Labels& message) {
   std::vector<Label> labels(message.integers().begin(), message.integers().end());
   labels.insert(labels.end(), message.strings().begin(), message.strings().end());
   return labels;
+}
+
+inline Progress Decode(const v1::Progress& message) {
+  return {message.seconds(),
+          message.iteration(),
+          message.iterations(),
+          message.procedure(),
+          message.fraction(),
+          message.has_seconds_left() ? std::optional(message.seconds_left()) : std::nullopt,
+          message.may_end_early()};
+}
+
+inline std::vector<Cell> Decode(const v1::SparseCells& message) {
+  if (message.rows_size() != message.values_size() || message.cols_size() != message.values_size())
+    throw ConnectionError("it sent cells whose lists do not fit together");
+  std::vector<Cell> cells(message.values_size());
+  for (int n = 0; n < message.values_size(); ++n)
+    cells[n] = {message.rows(n), message.cols(n), message.values(n)};
+  return cells;
+}
+
+inline Words Decode(const v1::Inspection& message) {
+  const auto list = [](const auto& field) { return std::vector(field.begin(), field.end()); };
+  return {list(message.keywords()), list(message.functions()), list(message.procedures()),
+          list(message.names()), list(message.settings())};
 }
 
 inline Outcome Decode(const v1::Done& message) {

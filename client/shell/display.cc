@@ -39,6 +39,16 @@ size_t DisplayWidth(std::string_view text) {
   return width;
 }
 
+std::string Clipped(std::string_view text, size_t columns) {
+  if (DisplayWidth(text) <= columns) return std::string(text);
+  std::string kept;
+  for (size_t width = 1;; text.remove_prefix(FirstCharacters(text, 1).size())) {
+    width += DisplayWidth(FirstCharacters(text, 1));
+    if (width > columns || text.empty()) return kept + "…";
+    kept += FirstCharacters(text, 1);
+  }
+}
+
 std::string PrintableLines(std::string_view text) {
   std::string lines;
   do {
@@ -49,15 +59,16 @@ std::string PrintableLines(std::string_view text) {
   return lines;
 }
 
-std::string FormatError(const StatementError& error) {
-  std::string text = "error: " + PrintableLines(error.message);
+std::string FormatError(const StatementError& error, const Screen& screen) {
+  std::string text = screen.Styled("error:", kBoldRed) + " " + PrintableLines(error.message);
   if (const auto& at = error.location) {
     const std::string place =
         Format("  {}:{}:{}   ", Printable(at->source_name), at->line, at->column);
     const size_t indent = DisplayWidth(place + Printable(FirstCharacters(at->excerpt, at->caret)));
-    text += place + Printable(at->excerpt) + '\n' + std::string(indent, ' ') + "^\n";
+    text += place + Printable(at->excerpt) + '\n' + std::string(indent, ' ') +
+            screen.Styled("^", kBoldRed) + '\n';
   }
-  if (!error.hint.empty()) text += "hint: " + PrintableLines(error.hint);
+  if (!error.hint.empty()) text += screen.Styled("hint:", kBold) + " " + PrintableLines(error.hint);
   return text;
 }
 

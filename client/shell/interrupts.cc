@@ -1,23 +1,20 @@
 #include "client/shell/interrupts.h"
 
-#include <atomic>
 #include <cerrno>
 #include <utility>
 
 namespace cuboid::client {
 namespace {
 
-// The flags are never destroyed, because a handler on another thread may outlast any owner.
-const StopFlag& DivertedFlag() {
+// Never destroyed, because a handler on another thread may outlast any owner.
+const StopFlag& Signalled() {
   static const StopFlag& flag = *new StopFlag();
   return flag;
 }
 
-std::atomic<const StopFlag*> flag_to_raise;
-
 void HandleInterrupt(int /*signal*/) {
   const int saved_errno = errno;
-  flag_to_raise.load()->Raise();
+  Signalled().Raise();
   errno = saved_errno;
 }
 
@@ -32,17 +29,14 @@ struct sigaction Install(int signal, void (*handler)(int)) {
 
 }  // namespace
 
-const StopFlag& Interrupts::stop() {
-  static const StopFlag& flag = *new StopFlag();
-  return flag;
-}
-
 Interrupts::Interrupts(std::function<void()> on_interrupt) {
-  stop().Lower();
+  Signalled().Lower();
   watcher_ = std::jthread([this, on_interrupt = std::move(on_interrupt)] {
-    if (finished_.WaitUnlessRaised(stop())) on_interrupt();
+    while (finished_.WaitUnlessRaised(Signalled())) {
+      Signalled().Lower();
+      on_interrupt();
+    }
   });
-  flag_to_raise = &stop();
   previous_interrupt_ = Install(SIGINT, HandleInterrupt);
   previous_pipe_ = Install(SIGPIPE, SIG_IGN);
 }
@@ -52,14 +46,5 @@ Interrupts::~Interrupts() {
   sigaction(SIGPIPE, &previous_pipe_, nullptr);
   finished_.Raise();
 }
-
-Interrupts::Diversion::Diversion() {
-  flag().Lower();
-  flag_to_raise = &flag();
-}
-
-Interrupts::Diversion::~Diversion() { flag_to_raise = &stop(); }
-
-const StopFlag& Interrupts::Diversion::flag() const { return DivertedFlag(); }
 
 }  // namespace cuboid::client

@@ -12,23 +12,9 @@ namespace cuboid::client {
 // The handler only raises a flag and restarts system calls, so it may run on any thread.
 class Interrupts {
  public:
-  // `on_interrupt` runs once, on a thread of its own, after `stop()` is raised.
+  // `on_interrupt` runs after each SIGINT, on a thread of its own.
   explicit Interrupts(std::function<void()> on_interrupt);
   ~Interrupts();
-
-  // Raised by SIGINT, and then for good.
-  static const StopFlag& stop();
-
-  // While one lives, SIGINT raises its flag instead, and stops nothing else.
-  class Diversion {
-   public:
-    Diversion();
-    Diversion(const Diversion&) = delete;
-    Diversion& operator=(const Diversion&) = delete;
-    ~Diversion();
-
-    const StopFlag& flag() const;
-  };
 
  private:
   struct sigaction previous_interrupt_{};

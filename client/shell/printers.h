@@ -5,6 +5,7 @@
 
 #include "client/cpp/results.h"
 #include "client/shell/output.h"
+#include "client/shell/screen.h"
 
 // The output formats. Each printer flushes `output`, which must outlive it, after every result.
 namespace cuboid::client {
@@ -12,8 +13,8 @@ namespace cuboid::client {
 // The `corner_size` to ask for on behalf of the table printer. The others need whole matrices.
 inline constexpr int32_t kTableCornerSize = 10;
 
-// Aligned and rounded, for people.
-std::unique_ptr<ResultHandler> MakeTablePrinter(Output& output);
+// Aligned and rounded, for people. It asks about the screen for each result.
+std::unique_ptr<ResultHandler> MakeTablePrinter(Output& output, std::function<Screen()> screen);
 
 // RFC 4180, with \n between lines. Control characters are escaped for a terminal, and else
 // what a spreadsheet would run as a formula.

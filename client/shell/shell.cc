@@ -1,22 +1,21 @@
 #include "client/shell/shell.h"
 
-#include <poll.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <climits>
-#include <cstdio>
+#include <chrono>
+#include <mutex>
 #include <optional>
 #include <system_error>
 #include <utility>
 
 #include "client/cpp/connection.h"
 #include "client/cpp/local_file.h"
+#include "client/shell/console.h"
 #include "client/shell/display.h"
 #include "client/shell/interrupts.h"
 #include "client/shell/line_editor.h"
 #include "client/shell/parameter.h"
-#include "client/shell/printers.h"
+#include "client/shell/runner.h"
 #include "core/format.h"
 #include "core/text.h"
 
@@ -24,197 +23,170 @@ namespace cuboid {
 namespace client {
 namespace {
 
-enum class Status : uint8_t {
-  kSuccess = 0,
-  kFailed = 1,
-  kWrongUsage = 2,
-  kNoConnection = 3,
-  kInterrupted = 128 + SIGINT,
-  kOutputClosed = 128 + SIGPIPE,
-};
+using Clock = std::chrono::steady_clock;
 
-// Thrown to end the shell, once whatever there is to say has been said.
-struct Exit {
-  Status status;
-};
+// Ctrl-C ends the shell if the statement has ignored an earlier one for this long.
+constexpr std::chrono::seconds kPatience(2);
 
-void Say(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
-
-[[noreturn]] void Fail(Status status, const std::string& message) {
-  Say(FormatError({.message = message}));
-  throw Exit{status};
+// The first word of a text, in lower case.
+std::string FirstWord(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\n"), text.size()));
+  return Lowercase(text.substr(0, text.find_first_of(" \t\n;")));
 }
 
-// A pipe that polls as writable takes PIPE_BUF bytes without blocking, so a reader that has stalled
-// cannot keep SIGINT waiting.
-void WriteStandardOutput(std::string_view text) {
-  while (!text.empty()) {
-    if (!Interrupts::stop().WaitUnlessRaised(STDOUT_FILENO, POLLOUT))
-      throw Exit{Status::kInterrupted};
-    const std::string_view part = text.substr(0, PIPE_BUF);
-    if (const ssize_t count = write(STDOUT_FILENO, part.data(), part.size()); count >= 0) {
-      text.remove_prefix(count);
-    } else if (errno == EPIPE) {
-      throw Exit{Status::kOutputClosed};
-    } else if (errno != EINTR && errno != EAGAIN) {
-      Fail(Status::kFailed,
-           "cannot write to standard output: " + std::generic_category().message(errno));
-    }
-  }
-}
-
-// Runs `step`, which reads the script called `name`.
-auto Reading(const std::string& name, const auto& step) {
-  try {
-    return step();
-  } catch (const std::runtime_error& error) {
-    Fail(Status::kWrongUsage, Format("cannot read {}: {}", name, error.what()));
-  }
-}
-
-bool IsUtf8(std::string_view text) {
-  while (const size_t length = Utf8CharacterLength(text)) text.remove_prefix(length);
-  return text.empty();
-}
-
-std::unique_ptr<ResultHandler> MakePrinter(OutputFormat format, Output& output) {
-  if (format == OutputFormat::kJson) return MakeJsonPrinter(output);
-  if (format == OutputFormat::kCsv) return MakeCsvPrinter(output, isatty(STDOUT_FILENO) != 0);
-  return MakeTablePrinter(output);
+// What people type at a prompt that they do not know yet, as the command that they mean.
+std::string Understood(const std::string& entry) {
+  const std::string word = FirstWord(entry);
+  const bool alone = entry.find_first_not_of(" \t\n;", entry.find_first_not_of(" \t\n") +
+                                                           word.size()) == std::string::npos;
+  if (alone && (word == "quit" || word == "exit")) return "\\q";
+  if (alone && word == "help") return "\\?";
+  return entry;
 }
 
 class Shell {
  public:
-  Shell(Connection& connection, const ShellOptions& options)
-      : connection_(connection),
-        options_(options),
-        output_(WriteStandardOutput),
-        printer_(MakePrinter(options.format, output_)) {}
+  Shell(const std::shared_ptr<grpc::Channel>& channel, const ShellOptions& options)
+      : options_(options),
+        interactive_(options.scripts.empty() && isatty(STDIN_FILENO) != 0),
+        connection_(channel),
+        console_(interrupted_),
+        interrupts_([this] { OnInterrupt(); }) {}
 
   Status Run() {
     try {
       RunAll();
-      if (in_transaction_) Say("warning: there was no COMMIT, so the transaction is rolled back\n");
       return Status::kSuccess;
     } catch (const Exit& exit) {
       return exit.status;
     } catch (const ConnectionError& error) {
-      if (Interrupts::stop().raised()) return Status::kInterrupted;
-      Say(FormatError({.message = Format(
-                           "{} {}: {}", connected_ ? "lost the connection to" : "cannot connect to",
-                           options_.server_name, error.what())}));
+      console_.HideProgress();
+      if (interrupted_.raised()) return Status::kInterrupted;
+      console_.Say({.message = Format("{} {}: {}",
+                                      connected_ ? "lost the connection to" : "cannot connect to",
+                                      options_.server_name, error.what())});
       return Status::kNoConnection;
     } catch (const std::exception&) {
       const Error error = CurrentError();
-      Say(FormatError({error.code(), error.what(), error.hint()}));
+      console_.Say({error.code(), error.what(), error.hint()});
       return Status::kFailed;
     }
   }
 
  private:
+  void OnInterrupt() {
+    const std::scoped_lock lock(mutex_);
+    const bool again = interrupted_.raised();
+    if (!again) interrupted_at_ = Clock::now();
+    interrupted_.Raise();
+    if (!interactive_ || !connected_ || Clock::now() > interrupted_at_ + kPatience) {
+      connection_.Abort();
+    } else if (!again) {
+      connection_.Cancel();
+    }
+  }
+
+  [[noreturn]] void Misused(std::string message) {
+    console_.Say({.message = std::move(message)});
+    throw Exit{Status::kWrongUsage};
+  }
+
   void RunAll() {
-    Configure();
+    Runner runner(connection_, console_, interrupted_, options_.format, Configure());
     std::vector<Descriptor> files;
     for (const auto& [form, path] : options_.scripts) {
-      if (form != ScriptSource::Form::kFile) continue;
-      files.push_back(Reading(Quoted(path), [&] { return OpenForReading(path); }));
+      try {
+        if (form == ScriptSource::Form::kFile) files.push_back(OpenForReading(path));
+      } catch (const std::runtime_error& error) {
+        Misused(Format("cannot read {}: {}", Quoted(path), error.what()));
+      }
     }
     connection_.Open();
     connected_ = true;
-
-    auto file = files.begin();
-    for (const auto& [form, value] : options_.scripts) {
-      if (form == ScriptSource::Form::kFile) {
-        RunStream((file++)->get(), Printable(value));
-      } else {
-        execute_.source_name = "<command>";
-        StopOnError(connection_.Execute(value, execute_, *printer_));
-      }
+    try {
+      interactive_ ? Converse(runner) : RunScripts(runner, files);
+    } catch (const Exit& exit) {
+      if (exit.status != Status::kSuccess) throw;
     }
-    if (!options_.scripts.empty()) return;
-    if (isatty(STDIN_FILENO) != 0) {
-      Converse();
-    } else {
-      RunStream(STDIN_FILENO, "<stdin>");
-    }
+    if (runner.in_transaction())
+      console_.Say("warning: there was no COMMIT, so the transaction is rolled back\n");
   }
 
-  void Configure() {
+  ExecuteOptions Configure() {
+    ExecuteOptions execute;
     for (const auto& [name, text] : options_.parameters) {
-      if (!IsUtf8(name) || !IsUtf8(text)) {
-        Fail(Status::kWrongUsage, Format("the parameter {} is not valid UTF-8", name));
-      }
-      execute_.parameters[name] = ParameterValue(text);
+      if (!IsUtf8(name) || !IsUtf8(text))
+        Misused(Format("the parameter {} is not valid UTF-8", name));
+      execute.parameters[name] = ParameterValue(text);
     }
-    if (options_.format == OutputFormat::kTable) execute_.corner_size = kTableCornerSize;
-    execute_.on_notice = [](std::string_view notice) { Say(PrintableLines(notice)); };
+    execute.on_notice = [this](std::string_view notice) { console_.Say(PrintableLines(notice)); };
+    if (!interactive_ && !Console::ShowsProgress()) return execute;
+    execute.on_progress = [this](const Progress& progress) {
+      // A Ctrl-C just before the statement was sent has cancelled nothing.
+      interrupted_.raised() ? connection_.Cancel() : console_.ShowProgress(progress);
+    };
+    return execute;
   }
 
-  // Sends text as it arrives, so that a program can write one statement and wait for its answer.
-  void RunStream(int fd, const std::string& name) {
-    execute_.source_name = name;
-    while (true) {
-      const std::optional<std::string> piece =
-          Reading(name, [&] { return ReadSome(fd, kChunkBytes, Interrupts::stop()); });
-      if (!piece) throw Exit{Status::kInterrupted};
-      if (piece->empty()) break;
-      StopOnError(connection_.ExecutePiece(*piece, execute_, *printer_));
+  void RunScripts(Runner& runner, const std::vector<Descriptor>& files) {
+    const auto require = [this](bool succeeded) {
+      if (!succeeded) throw Exit{interrupted_.raised() ? Status::kInterrupted : Status::kFailed};
+    };
+    const auto run_stream = [&](int fd, const std::string& name) {
+      try {
+        require(runner.RunStream(fd, name));
+      } catch (const std::system_error& error) {
+        Misused(Format("cannot read {}: {}", name, error.what()));
+      }
+    };
+    if (options_.scripts.empty()) run_stream(STDIN_FILENO, "<stdin>");
+    for (auto file = files.begin(); const auto& [form, value] : options_.scripts) {
+      if (form == ScriptSource::Form::kFile) {
+        run_stream((file++)->get(), Printable(value));
+      } else {
+        require(runner.RunText(value, "<command>"));
+      }
     }
-    StopOnError(connection_.Execute("", execute_, *printer_));
   }
 
-  void Converse() {
-    execute_.source_name = "<input>";
-    LineEditor editor;
-    bool unfinished = false;
+  void Converse(Runner& runner) {
+    const auto is_unfinished = [this](std::string_view text) {
+      if (FirstWord(Understood(std::string(text))).starts_with('\\')) return false;
+      return !text.ends_with("\n\\q\n") && connection_.IsUnfinished(text);
+    };
+    const auto complete = [this](std::string_view text) {
+      return Complete(text, connection_.ListWords());
+    };
+    LineEditor editor({is_unfinished, complete}, interrupted_);
+    console_.Say(options_.greeting + " \\? is for help, and \\q leaves.\n");
     while (true) {
-      if (Interrupts::stop().raised()) throw Exit{Status::kInterrupted};
-      const std::optional<std::string> line =
-          editor.ReadLine(unfinished ? "   ...> " : "cuboid> ", Interrupts::Diversion().flag());
-      if (!line) {
-        Say("\n");
-        if (std::exchange(unfinished, false)) connection_.Abandon();
-        continue;
-      }
-      if (line->empty()) break;
-      const Outcome outcome = connection_.ExecutePiece(*line, execute_, *printer_);
-      unfinished = !Report(outcome) && outcome.unfinished;
+      const std::optional<std::string> entry =
+          editor.Read(runner.in_transaction() ? "cuboid*> " : "cuboid> ");
+      if (!entry || entry->empty()) console_.Say("\n");
+      if (entry && (entry->empty() || entry->ends_with("\n\\q\n"))) return;
       // Each entry is a script of its own, so that its lines count from 1.
-      if (!unfinished) Report(connection_.Execute("", execute_, *printer_));
+      if (entry) runner.RunText(Understood(*entry), "<input>");
+      const std::scoped_lock lock(mutex_);
+      interrupted_.Lower();
     }
-    Say("\n");
-    Report(connection_.Execute("", execute_, *printer_));
   }
 
-  // Whether there was an error to report.
-  bool Report(const Outcome& outcome) {
-    in_transaction_ = outcome.in_transaction;
-    if (!outcome.error) return false;
-    output_.Discard();
-    Say(FormatError(*outcome.error));
-    return true;
-  }
-
-  void StopOnError(const Outcome& outcome) {
-    if (Report(outcome)) throw Exit{Status::kFailed};
-  }
-
-  Connection& connection_;
   const ShellOptions& options_;
-  Output output_;
-  std::unique_ptr<ResultHandler> printer_;
-  ExecuteOptions execute_;
-  bool connected_ = false;
-  bool in_transaction_ = false;
+  const bool interactive_;
+  Connection connection_;
+  std::atomic<bool> connected_ = false;
+  StopFlag interrupted_;
+  Console console_;
+  std::mutex mutex_;  // keeps a late reaction to Ctrl-C from cancelling the next statement
+  Clock::time_point interrupted_at_;
+  Interrupts interrupts_;  // last, since its thread uses the rest
 };
 
 }  // namespace
 }  // namespace client
 
 int RunShell(const std::shared_ptr<grpc::Channel>& channel, const ShellOptions& options) {
-  client::Connection connection(channel);
-  const client::Interrupts interrupts([&] { connection.Cancel(); });
-  return static_cast<int>(client::Shell(connection, options).Run());
+  return static_cast<int>(client::Shell(channel, options).Run());
 }
 
 }  // namespace cuboid

@@ -26,6 +26,7 @@ struct ShellOptions {
   std::map<std::string, std::string> parameters;  // the values of `$name`, as they were typed
   OutputFormat format = OutputFormat::kTable;
   std::string server_name;  // for messages
+  std::string greeting;     // a sentence, for a terminal
 };
 
 // Runs statements on one connection: results go to standard output, all else to standard error.

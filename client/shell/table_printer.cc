@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "client/shell/display.h"
+#include "client/shell/grid.h"
 #include "client/shell/printers.h"
 #include "core/check.h"
 #include "core/format.h"
@@ -12,9 +13,8 @@
 namespace cuboid::client {
 namespace {
 
-// Fewer than of the rows, because a terminal scrolls down but not sideways.
+// Where no terminal tells how many fit.
 constexpr int64_t kColumnsAtEachEnd = 5;
-constexpr const char* kGap = "...";
 
 std::string Rounded(double number) {
   const bool in_full =
@@ -28,35 +28,6 @@ std::string Shown(const Value& value) {
                                [](const std::string& text) { return Printable(text); },
                                [](int64_t integer) { return std::to_string(integer); }},
                     value);
-}
-
-struct Column {
-  std::vector<std::string> cells;  // printable; the first is the heading
-  bool numeric = true;             // and so aligned to the right
-};
-
-void WriteColumns(const std::vector<Column>& columns, Output& output) {
-  if (columns.empty()) return;
-  std::vector<size_t> widths;
-  for (const Column& column : columns) {
-    size_t& width = widths.emplace_back(1);
-    for (const std::string& cell : column.cells) width = std::max(width, DisplayWidth(cell));
-  }
-  const auto write_line = [&](const auto& cell_in_column) {
-    std::string line;
-    for (size_t j = 0; j < columns.size(); ++j) {
-      const std::string& cell = cell_in_column(j);
-      const std::string padding(widths[j] - DisplayWidth(cell), ' ');
-      line += columns[j].numeric ? padding + cell : cell + padding;
-      line += "  ";
-    }
-    line.erase(line.find_last_not_of(' ') + 1);
-    output.Write(line + '\n');
-  };
-  for (size_t i = 0; i < columns[0].cells.size(); ++i) {
-    write_line([&](size_t j) { return columns[j].cells[i]; });
-    if (i == 0) write_line([&](size_t j) { return std::string(widths[j], '-'); });
-  }
 }
 
 // A row or a column of the display.
@@ -82,7 +53,8 @@ std::vector<Line> LinesOf(int64_t length, int64_t sent, int64_t at_each_end,
 
 class TablePrinter final : public ResultHandler {
  public:
-  explicit TablePrinter(Output& output) : output_(output) {}
+  TablePrinter(Output& output, std::function<Screen()> screen)
+      : output_(output), screen_(std::move(screen)) {}
 
   void OnTable(const Table& table) override {
     if (table.is_start) {
@@ -101,8 +73,15 @@ class TablePrinter final : public ResultHandler {
       }
     }
     if (!table.is_end) return;
-    WriteColumns(columns_, output_);
-    if (cut_) output_.Write(Counted(rows_, "row") + "; --format csv or COPY gives them all\n");
+    const Screen screen = screen_();
+    const int64_t all_columns = std::ssize(columns_);
+    const bool narrowed = FitGrid(columns_, 0, screen) > 0;
+    output_.Write(FormatGrid(columns_, screen));
+    if (cut_ || narrowed) {
+      const std::string size =
+          Counted(rows_, "row") + (narrowed ? " of " + Counted(all_columns, "column") : "");
+      output_.Write(screen.Styled(size + "; --format csv or COPY gives them all", kFaint) + '\n');
+    }
     output_.Flush();
   }
 
@@ -138,12 +117,14 @@ class TablePrinter final : public ResultHandler {
   void WriteCorners() {
     const auto rows =
         LinesOf(header_.shape.rows, header_.sent.rows, kTableCornerSize, header_.row_labels);
+    const Screen screen = screen_();
     const auto cols =
-        LinesOf(header_.shape.cols, header_.sent.cols, kColumnsAtEachEnd, header_.col_labels);
-    std::vector<Column> columns = {{.cells = {""}, .numeric = false}};
+        LinesOf(header_.shape.cols, header_.sent.cols,
+                screen.columns > 0 ? kTableCornerSize : kColumnsAtEachEnd, header_.col_labels);
+    std::vector<GridColumn> columns = {{.cells = {""}, .numeric = false}};
     for (const Line& row : rows) columns[0].cells.push_back(row.heading);
     for (const Line& col : cols) {
-      Column& column = columns.emplace_back();
+      GridColumn& column = columns.emplace_back();
       column.cells.push_back(col.heading);
       for (const Line& row : rows) {
         column.cells.push_back(row.index && col.index
@@ -151,22 +132,24 @@ class TablePrinter final : public ResultHandler {
                                    : kGap);
       }
     }
-    WriteColumns(columns, output_);
+    FitGrid(columns, 1, screen);
+    output_.Write(FormatGrid(columns, screen));
   }
 
   Output& output_;
+  std::function<Screen()> screen_;
   MatrixHeader header_;
   std::vector<double> values_;
   // The table so far.
-  std::vector<Column> columns_;
+  std::vector<GridColumn> columns_;
   int64_t rows_ = 0;
   bool cut_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<ResultHandler> MakeTablePrinter(Output& output) {
-  return std::make_unique<TablePrinter>(output);
+std::unique_ptr<ResultHandler> MakeTablePrinter(Output& output, std::function<Screen()> screen) {
+  return std::make_unique<TablePrinter>(output, std::move(screen));
 }
 
 }  // namespace cuboid::client

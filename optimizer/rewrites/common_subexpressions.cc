@@ -22,7 +22,8 @@ void NoteStages(const Node& node, const Node& top,
   const bool by_tiles = !node.is_view() && node.As<op::Product>() == nullptr &&
                         node.As<op::Scan>() == nullptr && node.As<op::Banded>() == nullptr;
   for (const NodePtr& operand : node.operands) {
-    if (node.As<op::Reduce>() != nullptr || node.As<op::Top>() != nullptr) {
+    if (node.As<op::Reduce>() != nullptr || node.As<op::Top>() != nullptr ||
+        node.As<op::Bin>() != nullptr) {
       NoteStages(*operand, node, stages);
     } else {
       NoteStages(*operand, by_tiles && operand->shape() == node.shape() ? top : *operand, stages);

@@ -6,11 +6,13 @@ is the exact output; without one, the example need only succeed. A block fenced 
 file that later examples can read.
 """
 
+import json
 import re
+import subprocess
 
 import pytest
 
-from tests.harness import ROOT
+from tests.harness import BINARY, ROOT, TIMEOUT_SECONDS
 
 PAGES = [
     "README.md",
@@ -18,7 +20,8 @@ PAGES = [
     "docs/functions.md",
     "docs/queries.md",
     "docs/library.md",
-    "docs/command.md",
+    "docs/files.md",
+    "docs/shell.md",
 ]
 # Plans depend on these, and the defaults on the machine.
 RESOURCES = "--threads", 1, "--memory", "1GB"
@@ -82,3 +85,27 @@ def test_every_procedure_is_documented_with_its_defaults(cuboid):
     )
     [listed] = cuboid.query("SHOW PROCEDURES;")
     assert sorted(documented) == [tuple(row[:3]) for row in listed.rows]
+
+
+def fenced(page, language):
+    """The page's one block in that language, and the output that is shown below it, if any."""
+    pattern = rf"^```{language}\n(.*?)^```\n(?:```text\n(.*?)^```$)?"
+    [block] = re.findall(pattern, read(page), re.MULTILINE | re.DOTALL)
+    return block
+
+
+def test_the_cpp_example_is_the_one_that_is_built(cuboid):
+    assert fenced("docs/cpp.md", "cmake")[0] == read("examples/cpp/CMakeLists.txt")
+    source, shown = fenced("docs/cpp.md", "cpp")
+    assert source == read("examples/cpp/main.cc")
+    command = [BINARY.parent.parent / "tests/factorize", cuboid.server("db").address]
+    assert subprocess.check_output(command, text=True, timeout=TIMEOUT_SECONDS) == shown
+
+
+def test_the_query_with_grpcurl(cuboid):
+    script, shown = fenced("docs/cpp.md", "sh")
+    script = script.replace("127.0.0.1:7470", cuboid.server("db").address)
+    output = subprocess.check_output(["bash", "-c", script], text=True, timeout=TIMEOUT_SECONDS)
+    output = re.sub(r'(?<="connectionKey": ")[^"]+', "...", output)
+    messages = json.loads("[" + output.replace("}\n{", "},{") + "]")
+    assert messages == [json.loads(line) for line in shown.splitlines()]

@@ -50,11 +50,12 @@ class Printers : public testing::Test {
   const MatrixHeader labelled_{
       .shape = {2, 2}, .row_labels = Labels{9007199254740993, -1}, .col_labels = Labels{"a", "b"}};
 
+  Screen screen_;
   std::string printed_;
   Output output_{[this](std::string_view text) { printed_ += text; }};
   std::unique_ptr<ResultHandler> json_ = MakeJsonPrinter(output_);
   std::unique_ptr<ResultHandler> csv_ = MakeCsvPrinter(output_, /*for_terminal=*/false);
-  std::unique_ptr<ResultHandler> table_ = MakeTablePrinter(output_);
+  std::unique_ptr<ResultHandler> table_ = MakeTablePrinter(output_, [this] { return screen_; });
 };
 
 TEST_F(Printers, JsonIsExact) {

@@ -1,0 +1,50 @@
+#include "cpu/bin.h"
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+namespace cuboid {
+
+Block SumInBins(const Bins& bins, const Block& tile, const Region& region, MemoryPool& pool) {
+  const Region touched = bins.Covering(region);
+  const Block sums = Block::Zeros(touched.shape(), ElementType::kFloat64, pool);
+  const auto sums_for = [&](int64_t row) {
+    return sums.mutable_dense<double>().Row(bins.rows.BinOf(region.rows.begin + row) -
+                                            touched.rows.begin);
+  };
+  std::vector<int64_t> ends;  // of the bins, among the tile's columns
+  for (int64_t bin = touched.cols.begin; bin < touched.cols.end; ++bin)
+    ends.push_back(bins.cols.PositionsIn(bin).Intersect(region.cols).end - region.cols.begin);
+
+  WithElement(tile.type(), [&]<typename T>() {
+    if (tile.kind() == Kind::kDense) {
+      const DenseView<const T> cells = tile.dense<T>();
+      for (int64_t i = 0; i < cells.rows; ++i) {
+        double* sum = sums_for(i);
+        for (int64_t begin = 0; const int64_t end : ends) {
+          *sum++ += std::accumulate(cells.Row(i) + begin, cells.Row(i) + end, 0.0);
+          begin = end;
+        }
+      }
+      return;
+    }
+    const SparseView<T> cells = tile.sparse<T>();
+    for (int64_t n = 0; n < cells.listed_rows; ++n) {
+      double* row = sums_for(cells.RowId(n));
+      for (uint32_t at = cells.offsets[n]; at < cells.offsets[n + 1]; ++at)
+        row[std::ranges::upper_bound(ends, cells.columns[at]) - ends.begin()] += cells.values[at];
+    }
+  });
+  return sums;
+}
+
+void AddToWindow(const Block& sums, const Region& window, const Block& part) {
+  const DenseView<double> out = sums.mutable_dense<double>().Window(window);
+  const DenseView<const double> in = part.dense<double>();
+  for (int64_t i = 0; i < in.rows; ++i) {
+    for (int64_t j = 0; j < in.cols; ++j) out.Row(i)[j] += in.Row(i)[j];
+  }
+}
+
+}  // namespace cuboid

@@ -1,0 +1,27 @@
+#include "net/address.h"
+
+#include <arpa/inet.h>
+
+#include "core/text.h"
+
+namespace cuboid {
+
+std::optional<Address> Address::Parse(std::string_view text) {
+  const size_t colon = text.rfind(':');
+  if (colon == std::string_view::npos || colon == 0) return std::nullopt;
+  const auto port = ParseNumber<uint16_t>(text.substr(colon + 1));
+  const std::string_view host = text.substr(0, colon);
+  const bool plain_host = host.starts_with('[') || host.find_first_of(":/") == std::string::npos;
+  if (!port || !plain_host) return std::nullopt;
+  return Address{std::string(host), *port};
+}
+
+bool Address::is_loopback() const {
+  in_addr numeric{};
+  if (inet_pton(AF_INET, host.c_str(), &numeric) == 1) {
+    return ntohl(numeric.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+  }
+  return host == "localhost" || host == "[::1]";
+}
+
+}  // namespace cuboid

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace cuboid {
+
+struct Address {
+  std::string host;  // an IPv6 one in brackets
+  int port = 0;
+
+  // HOST:PORT.
+  static std::optional<Address> Parse(std::string_view text);
+
+  std::string text() const { return host + ":" + std::to_string(port); }
+  bool is_loopback() const;
+  bool is_wildcard() const { return host == "0.0.0.0" || host == "[::]"; }
+};
+
+}  // namespace cuboid

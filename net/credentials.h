@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cuboid {
+
+enum class Access : uint8_t { kNone, kRead, kWrite };
+
+// How a process proves who it is, and whom it lets in.
+struct Credentials {
+  // These may do anything, and the first is shown to other processes. If there is none, anybody
+  // may.
+  std::vector<std::string> tokens;
+  std::vector<std::string> read_tokens;
+
+  bool tls = false;
+  // PEM files. A process that listens needs the first two.
+  std::filesystem::path certificate, key;
+  // Who must have signed the other end's certificate. If it is empty, a client trusts what the
+  // system does, and a member of a cluster its own certificate.
+  std::filesystem::path authority;
+
+  // It takes as long for a token that is nearly right as for any other.
+  Access AccessOf(std::string_view token) const;
+};
+
+// One a line, and at least one. Blank lines and those that start with # are passed over. An error
+// names the `origin` of the text, and shows no token.
+std::vector<std::string> ParseTokens(std::string text, std::string_view origin);
+std::vector<std::string> ReadTokens(const std::filesystem::path& file);
+// None if it is unset or empty.
+std::vector<std::string> TokensInVariable(const char* name);
+
+// Throws an `Error` unless the file can be read and holds something in PEM.
+std::string ReadPem(const std::filesystem::path& file);
+
+}  // namespace cuboid
