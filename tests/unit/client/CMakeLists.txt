@@ -3,9 +3,8 @@ cuboid_test(client
   LIBRARIES cuboid_messages)
 
 # These see only the public header, and talk to a real server.
-cuboid_test(sdk SOURCES sdk_test.cc)
+cuboid_test(sdk SOURCES sdk_test.cc LIBRARIES cuboid_core)
 target_compile_definitions(sdk_test PRIVATE CUBOID_BINARY="$<TARGET_FILE:cuboid>")
-target_include_directories(sdk_test PRIVATE ${CUBOID_ROOT})
 add_dependencies(sdk_test cuboid)
 
 add_executable(factorize ${CUBOID_ROOT}/examples/cpp/main.cc)
