@@ -85,23 +85,26 @@ int ServerMain(Options options) {
   std::latch terminated(1);
   const SignalWatcher watcher({SIGTERM, SIGINT}, [&](int) { terminated.count_down(); });
   if (options.serves_parent) EndWithStandardInput(options);
+  std::optional<Logging> logging;
   Coordinator coordinator(options);
   Announce(coordinator.endpoint());
   // Only now, so that the announcement is the first line that a supervisor reads.
-  StartLogging();
+  if (!options.serves_parent) logging.emplace(options.log_format);
   const RosterPtr roster = coordinator.workers_so_far();
   for (const auto& [id, worker] : roster->links) LogGpus(*worker);
   terminated.wait();
+  Log(LogLevel::kInfo, "shutting down");
   return 0;
 }
 
 int WorkerMain(const Options& options) {
   std::stop_source stop;
   const SignalWatcher watcher({SIGTERM, SIGINT}, [&](int) { stop.request_stop(); });
+  std::optional<Logging> logging;
   if (options.parent) {
     WorkerProcess::FollowParent(*options.parent);
   } else {
-    StartLogging();
+    logging.emplace(options.log_format);
   }
   WorkerOptions resources = WorkerOptionsFor(*options.data, options, 1);
   resources.coordinator_host = options.coordinator->host;

@@ -118,6 +118,11 @@ void AddCallerSecurity(CLI::App& command, Options& options, SecurityFlags& flags
 void AddListening(CLI::App& command, const std::string& help, Options& options,
                   SecurityFlags& flags) {
   AddAddress(command, "--listen", help, options.listen);
+  AddOption(command, "--log-format", "FORMAT", "text (the default) or json", "text or json",
+            [&options](const std::string& text) {
+              options.log_format = text == "json" ? LogFormat::kJson : LogFormat::kText;
+              return text == "json" || text == "text";
+            });
   AddCallerSecurity(command, options, flags);
   AddFile(command, "--tls-cert", "Use TLS, with this certificate", options.credentials.certificate);
   AddFile(command, "--tls-key", "The certificate's private key", options.credentials.key);

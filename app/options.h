@@ -5,6 +5,7 @@
 #include <optional>
 #include <variant>
 
+#include "app/logging.h"
 #include "client/shell/shell.h"
 #include "gpu/accelerator.h"
 #include "net/endpoint.h"
@@ -32,6 +33,7 @@ struct Options {
   bool serves_parent = false;          // it ends with its standard input
   bool temporary = false;              // `data` is deleted at the end
   Credentials credentials;
+  LogFormat log_format = LogFormat::kText;
   std::optional<int> parent;  // the process id of the coordinator that started this worker
   ShellOptions shell;
 };

@@ -6,26 +6,32 @@
 namespace cuboid {
 namespace {
 
-struct Logger {
+struct Destination {
   std::mutex mutex;
-  std::function<void(LogLevel, std::string_view)> sink;
+  LogSink sink;
 };
 
-Logger& TheLogger() {
-  static Logger logger;
-  return logger;
+// Never destroyed, since other threads may outlive main.
+Destination& TheDestination() {
+  static Destination& destination = *new Destination();
+  return destination;
 }
+
+thread_local int64_t current_query = 0;
 
 }  // namespace
 
-void SetLogSink(std::function<void(LogLevel, std::string_view)> sink) {
-  const std::scoped_lock lock(TheLogger().mutex);
-  TheLogger().sink = std::move(sink);
+void SetLogSink(LogSink sink) {
+  const std::scoped_lock lock(TheDestination().mutex);
+  TheDestination().sink = std::move(sink);
 }
 
 void Log(LogLevel level, std::string_view line) {
-  const std::scoped_lock lock(TheLogger().mutex);
-  if (TheLogger().sink) TheLogger().sink(level, line);
+  const std::scoped_lock lock(TheDestination().mutex);
+  if (TheDestination().sink) TheDestination().sink(level, current_query, line);
 }
+
+LogContext::LogContext(int64_t query) : outer_(std::exchange(current_query, query)) {}
+LogContext::~LogContext() { current_query = outer_; }
 
 }  // namespace cuboid

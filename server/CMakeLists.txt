@@ -4,7 +4,7 @@ cuboid_library(server
   SOURCES calculator.cc catalog_statements.cc client_matrix.cc client_service.cc client_stream.cc
           courier.cc database.cc download.cc drawing.cc explanation.cc file_roots.cc
           interpreter.cc matrix_store.cc membership.cc membership_service.cc memory_ledger.cc
-          plan_tree.cc procedure.cc procedure_call.cc progress_meter.cc reports.cc
+          plan_tree.cc procedure.cc procedure_call.cc progress_meter.cc query_list.cc reports.cc
           roster.cc scheduler.cc select.cc session.cc
           settings.cc stream_port.cc upload.cc user_file.cc versions.cc workspace.cc
           changes/growing_axis.cc changes/insert.cc changes/revise.cc changes/update.cc

@@ -8,6 +8,10 @@
 #include <string>
 #include <utility>
 
+#include <array>
+#include <optional>
+#include "core/error.h"
+#include "core/log.h"
 #include "server/progress_meter.h"
 
 namespace cuboid {
@@ -25,37 +29,45 @@ class QueryList {
  public:
   using ById = std::map<int64_t, std::shared_ptr<RunningQuery>>;
 
-  // Lists a statement for as long as it lives.
+  // Of the statements that have ended.
+  struct Totals {
+    static constexpr std::array kBoundsSeconds = {0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0};
+
+    int64_t succeeded = 0;
+    std::map<ErrorCode, int64_t> failed;
+    double seconds = 0;
+    // How many took up to each bound and more than the one before; the last, more than all.
+    std::array<int64_t, kBoundsSeconds.size() + 1> by_duration{};
+  };
+
+  // Lists a statement for as long as it lives, and logs its end.
   class Entry {
    public:
-    Entry(QueryList& list, std::string text) : list_(list) {
-      const std::scoped_lock lock(list_.mutex_);
-      const int64_t id = ++list_.last_id_;
-      query_ = list_.queries_[id] = std::make_shared<RunningQuery>(id, std::move(text));
-    }
+    Entry(QueryList& list, std::string text);
     Entry(const Entry&) = delete;
     Entry& operator=(const Entry&) = delete;
-    ~Entry() {
-      const std::scoped_lock lock(list_.mutex_);
-      list_.queries_.erase(query_->id);
-    }
+    ~Entry();
 
+    void Fail(const Error& error) { failure_ = error; }
     RunningQuery& query() const { return *query_; }
 
    private:
     QueryList& list_;
     std::shared_ptr<RunningQuery> query_;
+    LogContext context_;
+    std::optional<Error> failure_;
   };
 
-  ById Running() const {
-    const std::scoped_lock lock(mutex_);
-    return queries_;
-  }
+  ById Running() const;
+  Totals totals() const;
 
  private:
+  std::shared_ptr<RunningQuery> Add(std::string text);
+
   mutable std::mutex mutex_;
   int64_t last_id_ = 0;
   ById queries_;
+  Totals totals_;
 };
 
 }  // namespace cuboid

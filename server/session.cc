@@ -91,13 +91,21 @@ void Session::CheckTransaction(const syntax::Statement& next) {
 }
 
 void Session::Run(const StatementText& statement, Parameters& parameters) {
-  const QueryList::Entry listed(database_.queries(),
-                                Abridged(statement.text, kListedStatementBytes));
+  QueryList::Entry listed(database_.queries(), Abridged(statement.text, kListedStatementBytes));
+  try {
+    Run(statement, parameters, listed.query());
+  } catch (const std::exception&) {
+    listed.Fail(CurrentError());
+    throw;
+  }
+}
+
+void Session::Run(const StatementText& statement, Parameters& parameters, RunningQuery& query) {
   const syntax::Statement parsed = ParseStatement(statement.text);
   // A timeout too short for anything must not stop the SET that lifts it.
   const double timeout =
       std::holds_alternative<syntax::Set>(parsed.form) ? 0 : state_.settings.timeout_seconds;
-  RunningQuery& query = listed.query();
+
   const CancellationPoint watch = [&] {
     client_gone_();
     if (query.cancelled) throw Error(ErrorCode::kCancelled, "the statement was stopped by CANCEL");

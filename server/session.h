@@ -46,6 +46,7 @@ class Session {
   // Refuses what cannot follow an error. COMMIT and ROLLBACK end it whether or not they succeed.
   void CheckTransaction(const syntax::Statement& next);
   void Run(const StatementText& statement, Parameters& parameters);
+  void Run(const StatementText& statement, Parameters& parameters, RunningQuery& query);
 
   Database& database_;
   ClientPort& client_;

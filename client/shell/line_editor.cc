@@ -136,9 +136,10 @@ std::optional<std::string> LineEditor::Read(const std::string& prompt) {
   earlier_lines_.clear();
   rows_used_ = 0;
   reopened_.reset();
-  for (finished_ = false; !finished_;) {
+  do {
     prompt_ = earlier_lines_.empty() ? prompt : kContinuation;
     el_resize(editor_.get());
+    el_set(editor_.get(), EL_PREP_TERM, 1);  // or what is typed just now would be echoed twice
     if (reopened_) Press(kReopenKey);
     int count = 0;
     const char* line = el_gets(editor_.get(), &count);
@@ -154,15 +155,15 @@ std::optional<std::string> LineEditor::Read(const std::string& prompt) {
       Show(Format("\x1b[{}A\r\x1b[J", std::exchange(rows_used_, 0)));
       earlier_lines_.clear();
     }
-  }
+  } while (reopened_ || language_.is_unfinished(earlier_lines_));
   const std::string entry = earlier_lines_.substr(0, earlier_lines_.find_last_not_of(" \t\n") + 1);
   if (!entry.empty()) history_.Add(entry);
   return earlier_lines_;
 }
 
 unsigned char LineEditor::Enter() {
-  finished_ = !language_.is_unfinished(earlier_lines_ + Narrow(buffer()) + '\n');
-  if (finished_ || buffer().find(L'\n', cursor()) == std::wstring_view::npos)
+  const bool on_last_line = buffer().find(L'\n', cursor()) == std::wstring_view::npos;
+  if (on_last_line || !language_.is_unfinished(earlier_lines_ + Narrow(buffer()) + '\n'))
     return Press(kAcceptKey);
   el_winsertstr(editor_.get(), L"\n");
   return CC_REFRESH;
@@ -265,6 +266,8 @@ int LineEditor::ReadCharacter(editline* editor, wchar_t* character) {
       if (byte->empty()) return 0;
       const size_t result = std::mbrtowc(character, byte->data(), 1, &state);
       if (result == kInvalid) *character = L'\ufffd';
+      // That is what remains of a Ctrl-D that was typed while a statement ran.
+      if (*character == 0 && Of(editor).buffer().empty()) *character = L'\x04';
       if (result != kIncomplete) return 1;
     }
     errno = EINTR;

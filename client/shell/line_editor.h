@@ -69,7 +69,7 @@ class LineEditor {
   std::string earlier_lines_;
   size_t rows_used_ = 0;                 // by those, on the screen
   std::optional<std::string> reopened_;  // the text for the next buffer
-  bool finished_ = false;
+
   bool pasting_ = false;
   std::exception_ptr failure_;  // which cannot pass through libedit
 };

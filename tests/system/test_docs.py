@@ -106,6 +106,6 @@ def test_the_query_with_grpcurl(cuboid):
     script, shown = fenced("docs/cpp.md", "sh")
     script = script.replace("127.0.0.1:7470", cuboid.server("db").address)
     output = subprocess.check_output(["bash", "-c", script], text=True, timeout=TIMEOUT_SECONDS)
-    output = re.sub(r'(?<="connectionKey": ")[^"]+', "...", output)
+    output = re.sub(r'(?<="connection_key": ")[^"]+', "...", output)
     messages = json.loads("[" + output.replace("}\n{", "},{") + "]")
     assert messages == [json.loads(line) for line in shown.splitlines()]
