@@ -2,9 +2,8 @@
 
 #include <dlfcn.h>
 
-#include <filesystem>
-
 #include "core/format.h"
+#include "core/plugin_file.h"
 #include "core/text.h"
 #include "formats/messages.h"
 
@@ -15,19 +14,17 @@ constexpr const char* kPluginFile = "libcuboid_arrow.so";
 
 // It is never unloaded: Arrow has threads and exit handlers of its own.
 const ArrowPlugin& Load(const DataFile& file) {
-  std::error_code ignored;
-  const auto folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
-  for (const auto& path : {folder / kPluginFile, folder.parent_path() / "lib" / kPluginFile}) {
-    if (!std::filesystem::exists(path, ignored)) continue;
-    void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-    void* entry = library != nullptr ? dlsym(library, kArrowPluginEntry) : nullptr;
-    if (entry == nullptr)
-      throw FileError(file, Format("cannot load the Arrow plug-in: {}", dlerror()));
-    return *reinterpret_cast<decltype(&CuboidArrowPlugin1)>(entry)();
+  const auto path = FindPluginFile(kPluginFile);
+  if (!path) {
+    throw FileError(file, Format("Parquet needs the Arrow plug-in, {}, which is neither beside the "
+                                 "server's program nor in ../lib/cuboid",
+                                 kPluginFile));
   }
-  throw FileError(file, Format("Parquet needs the Arrow plug-in, {}, which is neither beside the "
-                               "server's program nor in ../lib",
-                               kPluginFile));
+  void* library = dlopen(path->c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = library != nullptr ? dlsym(library, kArrowPluginEntry) : nullptr;
+  if (entry == nullptr)
+    throw FileError(file, Format("cannot load the Arrow plug-in: {}", dlerror()));
+  return *reinterpret_cast<decltype(&CuboidArrowPlugin1)>(entry)();
 }
 
 }  // namespace

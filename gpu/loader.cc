@@ -8,6 +8,7 @@
 #include <string>
 
 #include "core/error.h"
+#include "core/plugin_file.h"
 #include "core/text.h"
 
 namespace cuboid::gpu {
@@ -23,16 +24,14 @@ void* Load(const char* library) { return dlopen(library, RTLD_NOW | RTLD_LOCAL);
 std::filesystem::path FindPlugin() {
   const char* named = std::getenv("CUBOID_GPU_PLUGIN");
   if (named != nullptr && *named != '\0') return std::filesystem::absolute(named);
-  std::error_code ignored;
-  const auto folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
-  for (const auto& path : {folder / kPluginFile, folder.parent_path() / "lib" / kPluginFile}) {
-    if (!std::filesystem::exists(path, ignored)) continue;
-    // Asking first spares a host without a driver the time that loading cuBLAS takes.
-    if (Load("libcuda.so.1") == nullptr) throw Unavailable("no NVIDIA driver is installed");
-    return path;
+  const auto path = FindPluginFile(kPluginFile);
+  if (!path) {
+    throw Unavailable(std::string("the CUDA plug-in, ") + kPluginFile +
+                      ", is neither beside the program nor in ../lib/cuboid");
   }
-  throw Unavailable(std::string("the CUDA plug-in, ") + kPluginFile +
-                    ", is neither beside the program nor in ../lib");
+  // Asking first spares a host without a driver the time that loading cuBLAS takes.
+  if (Load("libcuda.so.1") == nullptr) throw Unavailable("no NVIDIA driver is installed");
+  return *path;
 }
 
 const Plugin& LoadPlugin() {

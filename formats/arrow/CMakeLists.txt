@@ -5,7 +5,7 @@ add_library(cuboid_arrow MODULE notes.cc plugin.cc reader.cc writer.cc)
 target_include_directories(cuboid_arrow PRIVATE ${CUBOID_ROOT})
 target_link_libraries(cuboid_arrow PRIVATE Parquet::parquet_shared nlohmann_json::nlohmann_json)
 set_target_properties(cuboid_arrow PROPERTIES
-  CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
+  CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/cuboid)
 cuboid_enable_warnings(cuboid_arrow)
 
 # Whatever can load it is built with it.

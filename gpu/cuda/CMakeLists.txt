@@ -26,7 +26,7 @@ cuboid_enable_warnings(cuboid_cuda_calls)
 add_library(cuboid_cuda MODULE ${CMAKE_CURRENT_BINARY_DIR}/launch.o)
 target_link_libraries(cuboid_cuda PRIVATE cuboid_cuda_calls CUDA::cudart CUDA::cublas CUDA::cusparse)
 set_target_properties(cuboid_cuda PROPERTIES
-  LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
+  LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/cuboid)
 
 add_executable(gpu_benchmark benchmark.cc)
 target_link_libraries(gpu_benchmark PRIVATE cuboid_gpu CUDA::cudart CUDA::cublas)
