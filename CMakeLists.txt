@@ -1,14 +1,20 @@
 cmake_minimum_required(VERSION 3.29)
 project(Cuboid VERSION 0.1.0 LANGUAGES C CXX)
 
+option(BUILD_TESTING "Build the unit tests and the fuzzers" ON)
+
 include(cmake/Sanitizers.cmake)
 include(cmake/Targets.cmake)
 enable_testing()
 
 foreach(folder core proto net parser optimizer storage formats cpu gpu worker server client app)
   add_subdirectory(${folder})
-  if(EXISTS ${PROJECT_SOURCE_DIR}/tests/unit/${folder}/CMakeLists.txt)
+  if(BUILD_TESTING AND EXISTS ${PROJECT_SOURCE_DIR}/tests/unit/${folder}/CMakeLists.txt)
     add_subdirectory(tests/unit/${folder})
   endif()
 endforeach()
-add_subdirectory(tests/fuzz)
+if(BUILD_TESTING)
+  add_subdirectory(tests/fuzz)
+endif()
+
+include(cmake/Install.cmake)

@@ -10,16 +10,10 @@ COPY dev environment.yml ./
 COPY tools tools
 RUN ./dev run true
 COPY . .
-RUN ./dev build
-# The program finds its libraries by the environment's path, so they keep that path.
-RUN mkdir /image \
- && ldd build/release/bin/cuboid build/release/lib/libcuboid_arrow.so \
-  | grep -o '/opt/cuboid/[^ ]*' | sort -u | xargs cp -L --parents -t /image \
- && install -D build/release/lib/libcuboid_arrow.so /image/usr/local/lib/libcuboid_arrow.so \
- && install -D build/release/bin/cuboid /image/usr/local/bin/cuboid
+RUN ./dev install /image
 
 FROM debian:12-slim
-COPY --from=build /image /
+COPY --from=build /image /usr/local
 RUN useradd --create-home cuboid && install -d -o cuboid /data
 USER cuboid
 WORKDIR /home/cuboid

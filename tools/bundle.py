@@ -1,24 +1,25 @@
-"""Packs the program, its plug-ins and all that they load but libc and CUDA, to run anywhere."""
+"""Packs an installation, with the manual and the tests that `check` runs, into one archive."""
 
 import argparse
-import os
-import re
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from tools.install import stage
+from tools.runtime import PRIVATE
 from tools.sources import ROOT
 
 MOST_BYTES = 60_000_000
-# What `check` needs, by patterns from the checkout's root.
+# The manual, the examples and what `check` needs, by patterns from the checkout's root.
 SOURCES = (
     "LICENSE",
     "README.md",
     "pyproject.toml",
     "docs/*.md",
     "examples/*.sql",
+    "examples/cpp/*.*",
     "bench/*.py",
     "tests/conftest.py",
     "tests/harness.py",
@@ -29,37 +30,10 @@ SOURCES = (
 )
 
 
-def libraries_of(program: Path, environment: Path) -> list[Path]:
-    """Those that it loads from the environment, under the names by which it asks for them."""
-    listing = subprocess.check_output(["ldd", str(program)], text=True)
-    paths = map(Path, re.findall(r"=> (/\S+)", listing))
-    return [path for path in paths if path.resolve().is_relative_to(environment.resolve())]
-
-
 def gather(build: Path, folder: Path) -> None:
-    environment = Path(os.environ["CUBOID_ENV"])
-    plugins = list(build.glob("lib/libcuboid_*.so"))
-    if build / "lib/libcuboid_cuda.so" not in plugins:
+    stage(build, folder)
+    if not (folder / PRIVATE / "libcuboid_cuda.so").exists():
         print("warning: there is no CUDA plug-in, as no toolkit was found", file=sys.stderr)
-    (folder / "bin").mkdir(parents=True)
-    (folder / "lib").mkdir()
-    shutil.copy(build / "bin/cuboid", folder / "bin")
-
-    # Several names may lead to one file, which must be loaded only once.
-    copies: dict[Path, str] = {}
-    needed = (libraries_of(program, environment) for program in [build / "bin/cuboid", *plugins])
-    for library in sorted({*plugins, *(path for paths in needed for path in paths)}):
-        target = folder / "lib" / library.name
-        if target.exists():
-            continue
-        if (first := copies.setdefault(library.resolve(), library.name)) == library.name:
-            shutil.copy(library, target)
-        else:
-            target.symlink_to(first)
-    packed = [folder / "bin/cuboid", *(folder / "lib" / name for name in copies.values())]
-    strip = next(environment.glob("bin/*-conda-linux-gnu-strip"))
-    subprocess.run([strip, "--strip-debug", *packed], check=True)
-
     for source in (path for pattern in SOURCES for path in ROOT.glob(pattern)):
         (folder / source.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, folder / source.relative_to(ROOT))
