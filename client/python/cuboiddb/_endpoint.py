@@ -1,0 +1,65 @@
+"""Where a server is, and how to be let in."""
+
+import ipaddress
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import grpc
+
+_ADDRESS = re.compile(r"(?:\[(?P<ipv6>[^\]]+)\]|(?P<host>[\w.-]+)):(?P<port>\d{1,5})")
+
+_CHANNEL_OPTIONS = {
+    # Notices a server that has vanished, however long its statement may take.
+    "grpc.keepalive_time_ms": 10_000,
+    "grpc.keepalive_timeout_ms": 20_000,
+    "grpc.http2.max_pings_without_data": 0,
+    # A fresh channel must not inherit another's memory of a failed connection.
+    "grpc.use_local_subchannel_pool": 1,
+    "grpc.enable_retries": 0,
+}
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    address: str
+    token: str | None = field(default=None, repr=False)
+    tls: bool | str | os.PathLike[str] = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.address, str) or not _ADDRESS.fullmatch(self.address):
+            raise ValueError(
+                f"an address looks like 'localhost:7470', not {self.address!r}; "
+                "to open a database's folder, use connect(data=...)"
+            )
+        # gRPC would refuse it too, but with the token in its message.
+        if self.token and not re.fullmatch(r"[ -~]+", self.token):
+            raise ValueError("a token must be printable ASCII, on one line")
+
+    @property
+    def metadata(self) -> list[tuple[str, str]]:
+        return [("authorization", f"Bearer {self.token}")] if self.token else []
+
+    def open_channel(self) -> grpc.Channel:
+        options = {**_CHANNEL_OPTIONS, "grpc.enable_http_proxy": int(not self._is_loopback())}
+        target = f"dns:///{self.address}"
+        if self.tls is False:
+            return grpc.insecure_channel(target, options.items())
+        roots = _system_roots() if self.tls is True else Path(self.tls).read_bytes()
+        return grpc.secure_channel(target, grpc.ssl_channel_credentials(roots), options.items())
+
+    def _is_loopback(self) -> bool:
+        host = self.address.rpartition(":")[0].strip("[]")
+        try:
+            return ipaddress.ip_address(host).is_loopback
+        except ValueError:
+            return host.lower() == "localhost"
+
+
+def _system_roots() -> bytes | None:
+    """The authorities that Python's own TLS trusts. Without any, gRPC uses those that it ships."""
+    import ssl
+
+    bundle = ssl.get_default_verify_paths().cafile
+    return Path(bundle).read_bytes() if bundle else None

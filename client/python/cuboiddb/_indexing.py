@@ -1,0 +1,89 @@
+"""Python's subscripts as CuboidQL's."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from cuboiddb._expression import Node, call, parameter, text
+from cuboiddb._upload import as_source
+
+_ALL = slice(None)
+_AXES = "rows", "cols"
+
+
+def by_position(matrix: Node, key: tuple[object, ...], length: Callable[[int], int]) -> Node:
+    """`key` may hold nodes, as masks. `length` asks the server for that of an axis."""
+    selectors = _one_for_each_axis(key)
+    if all(isinstance(selector, Node) or np.ndim(selector) > 0 for selector in selectors):
+        raise IndexError("to select rows and columns by two lists, write A[rows, :][:, cols]")
+    is_mask = matrix.is_mask
+    for axis, selector in enumerate(selectors):
+        matrix = _select(matrix, axis, selector, length)
+    return text(*matrix.parts, is_mask=True) if is_mask else matrix
+
+
+def by_label(matrix: Node, key: tuple[object, ...]) -> Node:
+    for axis, selector in enumerate(_one_for_each_axis(key)):
+        if isinstance(selector, slice):
+            if selector != _ALL:
+                raise IndexError("labels have no ranges: use a list, or positions")
+        elif np.ndim(selector) == 0:
+            matrix = _subscript(matrix, axis, _label(selector))
+        else:
+            parts = [_subscript(matrix, axis, _label(label)) for label in selector]
+            matrix = call(("vstack", "hstack")[axis], *parts or [_subscript(matrix, axis, ":0")])
+    return matrix
+
+
+def _one_for_each_axis(key: tuple[Any, ...]) -> list[Any]:
+    if len(key) > 2 or any(selector is None for selector in key):
+        raise IndexError("a matrix has exactly two axes")
+    return [_ALL if selector is Ellipsis else selector for selector in (*key, _ALL, _ALL)[:2]]
+
+
+def _subscript(matrix: Node, axis: int, selector: str | Node) -> Node:
+    rows, cols = (selector, ":") if axis == 0 else (":", selector)
+    return text(matrix, "[", rows, ", ", cols, "]")
+
+
+def _integer(value: Any) -> int:
+    if isinstance(value, bool | np.bool_) or not hasattr(value, "__index__"):
+        raise IndexError(f"a {type(value).__name__} is neither a position nor a label")
+    return operator.index(value)
+
+
+def _label(label: object) -> str | Node:
+    return parameter(label) if isinstance(label, str) else f"LABEL {_integer(label)}"
+
+
+def _select(matrix: Node, axis: int, selector: Any, length: Callable[[int], int]) -> Node:
+    if isinstance(selector, Node):
+        if not selector.is_mask:
+            raise IndexError("only a comparison can select; for positions, call take()")
+        return call("keep", matrix, **{_AXES[axis]: selector})
+    if isinstance(selector, slice):
+        if selector.step not in (None, 1):
+            return _by_list(matrix, axis, np.arange(*selector.indices(length(axis))))
+        if selector == _ALL:
+            return matrix
+        bounds = selector.start, selector.stop
+        return _subscript(matrix, axis, ":".join(map(_bound, bounds)))
+    if isinstance(selector, str):
+        return _subscript(matrix, axis, parameter(selector))
+    if np.ndim(selector) == 0:
+        return _subscript(matrix, axis, str(_integer(selector)))
+    return _by_list(matrix, axis, np.array(selector))
+
+
+def _bound(bound: object) -> str:
+    # Python lets a bound be of any size.
+    return "" if bound is None else str(max(-(2**62), min(_integer(bound), 2**62)))
+
+
+def _by_list(matrix: Node, axis: int, selector: Any) -> Node:
+    if selector.ndim != 1 or (selector.size and selector.dtype.kind not in "biu"):
+        raise IndexError("a list must hold positions or booleans; for labels, use .loc")
+    function = "keep" if selector.dtype == bool else "take"
+    return call(function, matrix, **{_AXES[axis]: parameter(as_source(selector))})

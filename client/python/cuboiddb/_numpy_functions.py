@@ -1,0 +1,107 @@
+"""NumPy's functions that work on handles. Each takes a handle first, for its connection."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from cuboiddb._handle import Handle
+
+# In these formulas each {} is an operand.
+UFUNCS: dict[np.ufunc, str] = {
+    np.add: "({} + {})",
+    np.subtract: "({} - {})",
+    np.multiply: "({} * {})",
+    np.divide: "({} / {})",
+    np.remainder: "({} % {})",
+    np.power: "({} ^ {})",
+    np.matmul: "({} @ {})",
+    np.negative: "(-{})",
+    np.positive: "(+{})",
+    np.square: "({} ^ 2)",
+    np.absolute: "abs({})",
+    np.fabs: "abs({})",
+    np.sign: "sign({})",
+    np.sqrt: "sqrt({})",
+    np.exp: "exp({})",
+    np.log: "log({})",
+    np.log1p: "log1p({})",
+    np.log2: "log2({})",
+    np.tanh: "tanh({})",
+    np.floor: "floor({})",
+    np.ceil: "ceil({})",
+    np.rint: "round({})",
+    np.maximum: "greatest({}, {})",
+    np.minimum: "least({}, {})",
+}
+MASK_UFUNCS: dict[np.ufunc, str] = {
+    np.equal: "({} = {})",
+    np.not_equal: "({} <> {})",
+    np.less: "({} < {})",
+    np.less_equal: "({} <= {})",
+    np.greater: "({} > {})",
+    np.greater_equal: "({} >= {})",
+    np.logical_and: "({} AND {})",
+    np.bitwise_and: "({} AND {})",
+    np.logical_or: "({} OR {})",
+    np.bitwise_or: "({} OR {})",
+    np.logical_not: "(NOT {})",
+    np.invert: "(NOT {})",
+    np.isnan: "isnan({})",
+    np.isfinite: "isfinite({})",
+}
+
+
+def _method(name: str) -> Callable[..., Any]:
+    # `keepdims` changes nothing, since a result has two dimensions anyway.
+    def call(_: "Handle", a: "Handle", *args: Any, keepdims: bool = True, **named: Any) -> Any:
+        return getattr(a, name)(*args, **named)
+
+    return call
+
+
+def _stack(function: str) -> Callable[..., Any]:
+    def call(handle: "Handle", parts: Iterable[object]) -> "Handle":
+        parts = list(parts)
+        return handle._formula(f"{function}({', '.join(['{}'] * len(parts))})", *parts)
+
+    return call
+
+
+def _clip(handle: "Handle", a: object, low: object = None, high: object = None) -> object:
+    if low is not None:
+        a = handle._formula("greatest({}, {})", a, low)
+    return a if high is None else handle._formula("least({}, {})", a, high)
+
+
+def _where(handle: "Handle", condition: object, x: object, y: object) -> "Handle":
+    return handle._formula("(CASE WHEN {} THEN {} ELSE {} END)", condition, x, y)
+
+
+FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
+    np.sum: _method("sum"),
+    np.mean: _method("mean"),
+    np.min: _method("min"),
+    np.amin: _method("min"),
+    np.max: _method("max"),
+    np.amax: _method("max"),
+    np.var: _method("var"),
+    np.std: _method("std"),
+    np.argmin: _method("argmin"),
+    np.argmax: _method("argmax"),
+    np.cumsum: _method("cumsum"),
+    np.round: _method("round"),
+    np.linalg.norm: _method("norm"),
+    np.shape: lambda _, a: a.shape,
+    np.ndim: lambda _, a: a.ndim,
+    np.transpose: lambda _, a: a.T,
+    np.hstack: _stack("hstack"),
+    np.vstack: _stack("vstack"),
+    np.clip: _clip,
+    np.where: _where,
+    np.trace: lambda handle, a: handle.connection.call("trace", a),
+    np.linalg.inv: lambda handle, a: handle.connection.call("inv", a),
+    np.linalg.cholesky: lambda handle, a: handle.connection.call("cholesky", a),
+    np.linalg.solve: lambda handle, a, b: handle.connection.call("solve", a, b),
+}

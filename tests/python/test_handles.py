@@ -1,0 +1,188 @@
+"""Lazy handles compute what NumPy computes."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose
+
+import cuboiddb
+
+CELLS = np.array([[3, -1, 0, 2.5], [0.5, 4, -2, 1], [1, 0, 5, -3]])
+
+# Each runs with A as a handle and as an array. X is always an array.
+FORMULAS = """
+    A + X; X + A; A - X; X - A; A * X; X * A; A / X; X / A; A % X; X % (A + 9); A @ X.T; X.T @ A
+    2 + A; 2 - A; A - -2; -2 * A; 2 / (A + 9); 7 % (A + 9); A ** 2; (-2) ** np.floor(A); -A ** 2
+    np.float32(2) * A; np.int64(2) - A; A + True; A * 1e-300; A + np.inf; A * np.nan; 1 / (A * -0.0)
+    -(-A); +A; abs(A); A - (A - 1); A / (2 / X); (A ** 2) ** 0.5; A.T @ (A * X); A.T.T; (A + 1).T
+    A < 1; A <= 1; 1 < A; A >= X; X > A; A == 0; A != 0; X == A; (A > 0) == (A < 3)
+    (A > 0) & (A < 3); (X > 6) | (A < 0); ~(A > 0); A + [[1], [2], [3]]; A - X[:1]
+    np.exp(A); np.log1p(abs(A)); np.sqrt(np.square(A)); np.maximum(A, X); np.minimum(0, A)
+    np.rint(A); np.sign(A); np.isnan(A / A); np.isfinite(1 / A); np.round(A / 7, 2)
+    np.where(A > 0, A, X); np.clip(A, -1, 2); np.hstack([A, X]); np.vstack((X, A, A))
+    A.sum(); A.mean(); A.min(); A.max(); A.var(); A.std(ddof=1); A.argmax(); A.argmin(); A.cumsum(1)
+    np.sum(A, axis=0, keepdims=True); np.mean(A, 1, keepdims=True); np.var(A, 0, keepdims=True)
+    np.linalg.norm(A); np.linalg.norm(A, np.inf, 1, keepdims=True); np.trace(A); A / A.sum()
+    np.linalg.inv(A @ A.T); np.linalg.solve(A @ A.T, X); np.linalg.cholesky(A @ A.T)
+    A[1:]; A[:, -2:]; A[:2, 1:3]; A[5:9]; A[:10**30]; A[::-1]; A[:, 3:0:-2]; A[..., :1]; A[1, 2]
+    A[[2, 0, 2]]; A[1:, [-1, 0]]; A[np.array([True, False, True])]; A[[]]; (A @ A.T)[1:, :1].T
+"""
+
+
+@pytest.fixture
+def A(db):
+    return db.let("A", CELLS)
+
+
+def test_formulas_agree_with_numpy(A):
+    names = {"np": np, "X": np.arange(1.0, 13).reshape(3, 4)}
+    for formula in filter(None, map(str.strip, FORMULAS.replace("\n", ";").split(";"))):
+        with np.errstate(all="ignore"):
+            expected = np.atleast_2d(eval(formula, names | {"A": CELLS})).astype(float)
+        handle = eval(formula, names | {"A": A})
+        assert isinstance(handle, cuboiddb.Handle), formula
+        assert_allclose(handle.to_numpy(), expected, atol=1e-12, err_msg=formula, strict=True)
+
+
+def test_results_keep_two_dimensions(A):
+    assert A[1].to_numpy().tolist() == CELLS[1:2].tolist()
+    assert A[:, -1].to_numpy().tolist() == CELLS[:, 3:].tolist()
+    assert A.sum(axis=1).shape == (3, 1)
+
+
+def test_a_vector_multiplies_from_either_side_but_does_not_broadcast(A):
+    assert_allclose((A @ np.arange(4)).to_numpy()[:, 0], CELLS @ np.arange(4))
+    assert_allclose((np.arange(3) @ A).to_numpy()[0], np.arange(3) @ CELLS)
+    with pytest.raises(ValueError, match="row or a column"):
+        A @ np.ones(4) - np.ones(3)
+
+
+def test_comparisons_select_rows_and_columns(A):
+    assert_allclose(A[A.max(axis=1) > 3].to_numpy(), CELLS[CELLS.max(axis=1) > 3])
+    assert_allclose(A[:, (A > 0)[0]].to_numpy(), CELLS[:, CELLS[0] > 0])
+
+
+@pytest.mark.parametrize(
+    "formula",
+    ["A[0, 0, 0]", "A[None]", "A[1.5]", "A[True]", "A[[0], [1]]", "A[A[:, 0]]", "A[['a']]"],
+)
+def test_subscripts_that_could_be_misread(A, formula):
+    with pytest.raises(IndexError):
+        eval(formula, {"A": A})
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "A + 'x'",
+        "A + None",
+        "A ^ 2",
+        "np.sin(A)",
+        "np.median(A)",
+        "list(A)",
+        "A.astype(int)",
+        "{A}",
+    ],
+)
+def test_what_has_no_meaning_is_a_type_error(A, formula):
+    with pytest.raises(TypeError):
+        eval(formula, {"A": A, "np": np})
+
+
+def test_labels_select(db):
+    frame = pd.DataFrame(CELLS, ["a", "it's", "c"], [2**60 + 1, -4, 0, 1])
+    V = db.let("V", frame)
+    assert V["it's"].to_pandas().equals(frame.loc[["it's"]])
+    assert V.loc["c", 2**60 + 1].item() == 1
+    assert V.loc[["c", "a"], [0, -4]].to_pandas().equals(frame.loc[["c", "a"], [0, -4]])
+    with pytest.raises(cuboiddb.ArgumentError, match="a label or a position"):
+        V[:, 1].fetch()
+    with pytest.raises(LookupError):
+        V.loc["d"].fetch()
+
+
+def test_a_frame_as_an_operand_has_its_labels_checked(db):
+    frame = pd.DataFrame(CELLS, list("abc"), list("wxyz"))
+    V = db.let("V", frame)
+    assert (frame + V).to_pandas().equals(2 * frame)
+    with pytest.raises(cuboiddb.ShapeError):
+        (V + frame[::-1]).fetch()
+
+
+def test_sparse_stays_sparse(db):
+    cells = scipy.sparse.csr_array(CELLS)
+    S = db.let("S", cells)
+    for handle in S.T @ S, S > 0, S < -1, S**2, np.exp(S) - 1, S + cells, cells + S:
+        assert handle.is_sparse, handle.sql
+    assert (S.nnz, (S + 1).is_sparse) == (10, False)
+    assert_allclose((S.T @ cells).to_scipy().toarray(), CELLS.T @ CELLS)
+
+
+def test_properties_and_conversions(db, A):
+    assert (A.shape, np.shape(A.T), A.dtype, A.astype("f4").dtype) == ((3, 4), (4, 3), "f8", "f4")
+    assert (float(A.sum()), int(A.argmax()), bool(A.min() > 0)) == (11, 10, False)
+    assert np.asarray(A, np.float32).tolist() == CELLS.tolist()
+    assert A.mean(mask=A > 0).item() == pytest.approx(CELLS[CELLS > 0].mean())
+    with pytest.raises(ValueError, match="3×4"):
+        bool(A > 0)
+
+
+def test_shape_does_not_compute(db):
+    ones = db.call("ones", 10**7, 1)
+    assert (ones @ ones.T).shape == (10**7, 10**7)
+
+
+def test_call_reaches_functions_and_procedures(db, A):
+    best = db.call("topk", A, 1, exclude=CELLS == 5)
+    assert best.to_numpy().tolist() == [[3, 0, 0, 0], [0, 4, 0, 0], [1, 0, 0, 0]]
+    assert_allclose(db.call("lstsq", A.T, np.ones(4)), np.linalg.lstsq(CELLS.T, np.ones((4, 1)))[0])
+    with pytest.raises(cuboiddb.CatalogError):
+        db.call("sum(A); DROP MATRIX A; SELECT sum", A).fetch()
+
+
+def test_a_handle_reads_its_names_each_time(db):
+    double = db["later"] * 2
+    with pytest.raises(cuboiddb.CatalogError):
+        double.fetch()
+    db.let("later", [[4]])
+    assert double.item() == 8
+
+
+def test_a_reused_part_is_written_and_computed_once(db, A):
+    x = A
+    for _ in range(30):
+        x = x + x
+    assert len(x.sql) < 3000
+    assert_allclose(x.to_numpy(), CELLS * 2**30)
+    assert_allclose(x.save("saved").to_numpy(), CELLS * 2**30)
+    assert db.names() == ["A", "saved"]
+    assert db.query("SELECT _cuboiddb_1").item() is None
+    noise = db.call("rand", 2, 2)
+    assert (noise - noise).nnz == 0
+
+
+def test_a_chain_deeper_than_the_parser_and_python_allow(A):
+    x = A
+    for _ in range(1200):
+        x = x + 1
+    assert_allclose(x.let("x").to_numpy(), CELLS + 1200)
+
+
+def test_a_failed_save_leaves_nothing_behind(db, A):
+    part = A + 1
+    with pytest.raises(cuboiddb.ShapeError):
+        (part @ part).save("B")
+    with pytest.raises(cuboiddb.CatalogError):
+        db.query("SELECT _cuboiddb_1")
+
+
+def test_explain(A):
+    plan = (A @ A.T).explain(analyze=True)
+    assert len(plan.details["multiplies"]) == 1
+    assert "actual" in plan.text
+
+
+def test_handles_of_two_connections_do_not_mix(db, A):
+    with db.new_connection() as other, pytest.raises(ValueError, match="connection"):
+        A + other["A"]
