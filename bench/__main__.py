@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import dense, gnmf, imports, masked, memory, methods, pagerank, pca
+from bench import dense, gnmf, imports, masked, memory, methods, pagerank, pca, transfer
 from bench.measure import CACHE, CORES
 
 CASES = {
@@ -21,6 +21,7 @@ CASES = {
     "methods": methods.run,
     "pagerank": pagerank.run,
     "pca": pca.run,
+    "transfer": transfer.run,
 }
 
 
