@@ -85,7 +85,8 @@ Block Block::FromBuffer(Buffer buffer) {
            Range{0, header.rows + 1}.Contains(header.listed_rows) &&
            Range{0, size}.Contains(header.cells) && header.type <= ElementType::kFloat32 &&
            (header.kind == Kind::kSparse ||
-            (header.kind == Kind::kDense && header.cells == header.rows * header.cols)) &&
+            (header.kind == Kind::kDense && header.listed_rows == 0 &&
+             header.cells == header.rows * header.cols)) &&
            SectionsOf(header).end == size;
   };
   if (size < int64_t{sizeof(Header)} || !sound(block.header())) {

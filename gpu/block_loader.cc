@@ -1,11 +1,13 @@
 #include "gpu/block_loader.h"
 
+#include "core/malformed_task.h"
 #include "gpu/arithmetic.h"
 
 namespace cuboid::gpu {
 namespace {
 
 Dense Laid(const Dense& block, const Overlay& overlay) {
+  RequireWindowIn(block.shape(), overlay.window);
   const Dense window = block.Window(overlay.window);
   return overlay.transposed ? window.Transposed() : window;
 }
@@ -45,7 +47,7 @@ Dense BlockLoader::LoadDense(const Piece& piece, ElementType type) {
 Sparse BlockLoader::LoadSparse(const Piece& piece, ElementType type) {
   const BlockKey key{piece.block.id, piece.overlay.window, type, piece.overlay.transposed};
   if (const std::optional<Resident> found = Find(key)) return std::get<Sparse>(*found);
-  if (!key.transposed) return UploadWindow(Fetch(piece.block), key);
+  if (!key.transposed) return UploadWindow(Fetch(piece), key);
   // cuSPARSE can multiply by a transpose in place, but only through atomic additions.
   Piece as_stored = piece;
   as_stored.overlay.transposed = false;
@@ -57,7 +59,7 @@ Sparse BlockLoader::LoadSparse(const Piece& piece, ElementType type) {
 Mosaic BlockLoader::Gather(const Input& input) {
   Mosaic mosaic{input.shape, {}};
   for (const Piece& piece : input.pieces) {
-    mosaic.patches.push_back({Fetch(piece.block), piece.overlay});
+    mosaic.patches.push_back({Fetch(piece), piece.overlay});
   }
   return mosaic;
 }
@@ -69,7 +71,7 @@ Resident BlockLoader::Load(const Piece& piece, ElementType type) {
   for (const BlockKey& key : {whole, window}) {
     if (const std::optional<Resident> found = Find(key)) return *found;
   }
-  const Block block = Fetch(piece.block);
+  const Block block = Fetch(piece);
   if (block.kind() == Kind::kSparse) return UploadWindow(block, window);
   Dense dense = card_.Upload(block);
   Remember(whole, dense);
@@ -92,11 +94,12 @@ Sparse BlockLoader::UploadWindow(const Block& block, const BlockKey& key) {
   return sparse;
 }
 
-Block BlockLoader::Fetch(const ObjectRef& object) {
+Block BlockLoader::Fetch(const Piece& piece) {
   host_.cancellation();
-  if (const auto held = held_.find(object.id); held != held_.end()) return held->second;
-  Block block = Block::FromBuffer(host_.fetch(object));
-  if (policy_.holds) held_.emplace(object.id, block);
+  const auto held = held_.find(piece.block.id);
+  Block block = held != held_.end() ? held->second : Block::FromBuffer(host_.fetch(piece.block));
+  RequireWindowIn(block.shape(), piece.overlay.window);
+  if (policy_.holds) held_.emplace(piece.block.id, block);
   return block;
 }
 

@@ -7,7 +7,8 @@
 
 namespace cuboid::gpu {
 
-// Brings a task's inputs onto a card, from its cache or else from the host.
+// Brings a task's inputs onto a card, from its cache or else from the host. Throws an `Error` if a
+// piece lies outside its block.
 class BlockLoader {
  public:
   struct Policy {
@@ -38,7 +39,7 @@ class BlockLoader {
   Resident Load(const Piece& piece, ElementType type);
   void Paint(const Dense& out, const Input& input);
   Sparse UploadWindow(const Block& block, const BlockKey& key);
-  Block Fetch(const ObjectRef& object);
+  Block Fetch(const Piece& piece);
   std::optional<Resident> Find(const BlockKey& key);
   void Remember(const BlockKey& key, const Resident& block);
 

@@ -1,8 +1,9 @@
 #include "proto/convert.h"
 
+#include <utility>
 #include <vector>
 
-#include "core/error.h"
+#include "core/malformed_task.h"
 #include "core/overloaded.h"
 #include "cuboid/internal/tasks.pb.h"
 
@@ -12,6 +13,26 @@ namespace {
 template <typename Enum>
 uint32_t Number(Enum value) {
   return static_cast<uint32_t>(value);
+}
+
+// Each enum's last value, and what its values are.
+constexpr auto LastOf(Kind) { return std::pair(Kind::kSparse, "kind of block"); }
+constexpr auto LastOf(ElementType) { return std::pair(ElementType::kFloat32, "element type"); }
+constexpr auto LastOf(CellOp) { return std::pair(CellOp::kSelect, "operator"); }
+constexpr auto LastOf(ReduceOp) { return std::pair(ReduceOp::kCount, "reduction"); }
+constexpr auto LastOf(Lanes) { return std::pair(Lanes::kRows, "axis"); }
+constexpr auto LastOf(Generator::Formula) {
+  return std::pair(Generator::Formula::kLiteral, "generator");
+}
+constexpr auto LastOf(Routine::Method) {
+  return std::pair(Routine::Method::kSolveGrams, "routine");
+}
+
+template <typename Enum>
+Enum Known(uint32_t number) {
+  const auto [last, noun] = LastOf(Enum());
+  Require(number <= Number(last), "this worker knows no {} with the number {}", noun, number);
+  return static_cast<Enum>(number);
 }
 
 template <typename T>
@@ -51,8 +72,8 @@ void Fill(internal::Reduction& out, const Reduction& reduction) {
 }
 
 Reduction Read(const internal::Reduction& in) {
-  return {static_cast<ReduceOp>(in.op()), static_cast<Lanes>(in.lanes()), Read(in.shape()),
-          in.stored_only(), in.ddof()};
+  return {Known<ReduceOp>(in.op()), Known<Lanes>(in.lanes()), Read(in.shape()), in.stored_only(),
+          in.ddof()};
 }
 
 void Fill(internal::Ranking& out, const Ranking& ranking) {
@@ -76,7 +97,7 @@ void Fill(internal::Step::Generate& out, const Generator& generator) {
 }
 
 Generator Read(const internal::Step::Generate& in, ElementType type) {
-  return {.formula = static_cast<Generator::Formula>(in.formula()),
+  return {.formula = Known<Generator::Formula>(in.formula()),
           .shape = Read(in.shape()),
           .type = type,
           .seed = in.seed(),
@@ -102,7 +123,7 @@ void Fill(internal::Step::Map& out, const MapStep& step) {
 MapStep Read(const internal::Step::Map& in, Kind kind, ElementType type) {
   MapStep step{Read(in.sources()), {{}, type, kind, Read(in.drivers())}};
   for (const auto& instruction : in.instructions()) {
-    step.program.instructions.push_back({static_cast<CellOp>(instruction.op()),
+    step.program.instructions.push_back({Known<CellOp>(instruction.op()),
                                          {instruction.a(), instruction.b(), instruction.c()},
                                          instruction.constant()});
   }
@@ -175,16 +196,16 @@ void Fill(internal::Step& out, const Step& any) {
 }
 
 Step Read(const internal::Step& in) {
-  const auto kind = static_cast<Kind>(in.kind());
-  const auto type = static_cast<ElementType>(in.type());
+  const auto kind = Known<Kind>(in.kind());
+  const auto type = Known<ElementType>(in.type());
   switch (in.form_case()) {
     case internal::Step::kRead:
       return ReadStep{in.read().input(), kind, type};
     case internal::Step::kMultiply:
       return MultiplyStep{in.multiply().left_input(),
                           in.multiply().right_input(),
-                          static_cast<Kind>(in.multiply().left_kind()),
-                          static_cast<Kind>(in.multiply().right_kind()),
+                          Known<Kind>(in.multiply().left_kind()),
+                          Known<Kind>(in.multiply().right_kind()),
                           type,
                           in.multiply().strassen()};
     case internal::Step::kAddUp:
@@ -207,14 +228,32 @@ Step Read(const internal::Step& in) {
     case internal::Step::kTop:
       return TopStep{in.top().input(), Read(in.top().ranking()), type};
     case internal::Step::kRoutine:
-      return RoutineStep{{static_cast<Routine::Method>(in.routine().method()), type,
-                          static_cast<ElementType>(in.routine().precision()),
-                          in.routine().first_row()}};
+      return RoutineStep{{Known<Routine::Method>(in.routine().method()), type,
+                          Known<ElementType>(in.routine().precision()), in.routine().first_row()}};
     case internal::Step::FORM_NOT_SET:
       break;
   }
-  throw Error(ErrorCode::kInternal, "a task has a step that this worker does not know",
-              "run the same release of Cuboid on every machine");
+  throw MalformedTask("it has a step that this worker does not know");
+}
+
+Sink ReadSink(const internal::TaskBatch& in) {
+  switch (in.sink_case()) {
+    case internal::TaskBatch::kEmitMirrored:
+      return EmitSink{in.emit_mirrored()};
+    case internal::TaskBatch::kReduce:
+      return ReduceSink{Read(in.reduce())};
+    case internal::TaskBatch::kScanLanes:
+      return ScanSink{Known<Lanes>(in.scan_lanes())};
+    case internal::TaskBatch::kProject:
+      return ProjectSink{in.project().input(), Known<Kind>(in.project().kind())};
+    case internal::TaskBatch::kTop:
+      return TopSink{Read(in.top().ranking()), in.top().width(), in.top().exclude_input()};
+    case internal::TaskBatch::kBin:
+      return BinSink{Bins::Over(Read(in.bin().matrix()), Read(in.bin().grid()))};
+    case internal::TaskBatch::SINK_NOT_SET:
+      break;
+  }
+  throw MalformedTask("it has a sink that this worker does not know");
 }
 
 void Fill(internal::Task::Pass& out, const std::vector<Tile>& tiles) {
@@ -348,19 +387,7 @@ TaskBatch FromProto(const internal::TaskBatch& batch) {
                 .tiles_ahead = batch.tiles_ahead(),
                 .on_gpu = batch.on_gpu()};
   for (const auto& step : batch.steps()) out.program.steps.push_back(Read(step));
-  if (batch.has_emit_mirrored()) out.program.sink = EmitSink{batch.emit_mirrored()};
-  if (batch.has_project()) {
-    out.program.sink =
-        ProjectSink{batch.project().input(), static_cast<Kind>(batch.project().kind())};
-  }
-  if (batch.has_top()) {
-    out.program.sink =
-        TopSink{Read(batch.top().ranking()), batch.top().width(), batch.top().exclude_input()};
-  }
-  if (batch.has_bin())
-    out.program.sink = BinSink{Bins::Over(Read(batch.bin().matrix()), Read(batch.bin().grid()))};
-  if (batch.has_reduce()) out.program.sink = ReduceSink{Read(batch.reduce())};
-  if (batch.has_scan_lanes()) out.program.sink = ScanSink{static_cast<Lanes>(batch.scan_lanes())};
+  out.program.sink = ReadSink(batch);
   for (const auto& task : batch.tasks()) out.tasks.push_back(Read(task));
   return out;
 }

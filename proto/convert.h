@@ -22,6 +22,7 @@ internal::WorkerIdentity ToProto(const WorkerIdentity& identity);
 
 ObjectId FromProto(const internal::ObjectId& id);
 ObjectRef FromProto(const internal::ObjectRef& object);
+// Throws an `Error` if it names a step, a sink or an enum's value that this release lacks.
 TaskBatch FromProto(const internal::TaskBatch& batch);
 BatchReport FromProto(const internal::BatchReport& report);
 WorkerIdentity FromProto(const internal::WorkerIdentity& identity);

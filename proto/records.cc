@@ -1,8 +1,11 @@
 #include "proto/records.h"
 
+#include <algorithm>
 #include <limits>
 #include <memory>
+#include <tuple>
 
+#include "core/bounds.h"
 #include "core/error.h"
 #include "core/format.h"
 #include "core/text.h"
@@ -54,6 +57,45 @@ LabelSetPtr Read(const internal::CatalogEntry::LabelSet& labels) {
                                           labels.are_strings(), Read(labels.object()));
 }
 
+// What is wrong with a record that could be parsed, or null.
+const char* FaultOf(const PlacedObject& object) {
+  if (object.holders.empty() || std::ranges::min(object.holders) < 0)
+    return "it names an object that no worker holds";
+  const ObjectId& id = object.id;
+  return std::min({id.row, id.col, id.part}) < 0 ? "it names an impossible object" : nullptr;
+}
+
+const char* FaultOf(const CatalogEntry& entry) {
+  if (!IsPossible(entry.type.shape)) return "its shape is impossible";
+  if (!IsPossible(entry.blocking)) return "the shape of its blocks is impossible";
+  if (!(entry.cells >= 0) || entry.bytes < 0 || entry.superseded_bytes < 0)
+    return "its size is impossible";
+  for (const LabelSetPtr& labels : {entry.type.row_labels, entry.type.col_labels}) {
+    if (const char* fault = labels ? FaultOf(labels->object) : nullptr) return fault;
+  }
+  return FaultOf(entry.directory);
+}
+
+const char* FaultOf(const std::vector<BlockEntry>& directory) {
+  for (const BlockEntry& block : directory) {
+    if (const char* fault = FaultOf(block.object)) return fault;
+    if (block.cells < 0 || block.bytes < 0) return "the size of a block is impossible";
+  }
+  const auto place = [](const BlockEntry& block) {
+    return std::tie(block.object.id.row, block.object.id.col, block.object.id.part);
+  };
+  const bool ascend =
+      std::ranges::adjacent_find(directory, std::ranges::greater_equal(), place) == directory.end();
+  return ascend ? nullptr : "its blocks are out of order";
+}
+
+template <typename Record>
+Record Checked(Record record, std::string_view what) {
+  if (const char* fault = FaultOf(record))
+    throw Error(ErrorCode::kStorage, Format("{} is damaged: {}", what, fault));
+  return record;
+}
+
 }  // namespace
 
 std::string Encode(const CatalogEntry& entry) {
@@ -77,18 +119,20 @@ std::string Encode(const CatalogEntry& entry) {
 
 CatalogEntry DecodeCatalogEntry(std::span<const std::byte> bytes) {
   const auto in = Parse<internal::CatalogEntry>(bytes, "a catalog entry");
-  return {.type = {.shape = {in.rows(), in.cols()},
-                   .kind = in.sparse() ? Kind::kSparse : Kind::kDense,
-                   .element = in.float32() ? ElementType::kFloat32 : ElementType::kFloat64,
-                   .row_labels = Read(in.row_labels()),
-                   .col_labels = Read(in.col_labels())},
-          .blocking = {in.block_rows(), in.block_cols()},
-          .cells = in.cells(),
-          .bytes = in.bytes(),
-          .version = in.version(),
-          .directory = Read(in.directory()),
-          .ancestors = {in.ancestors().begin(), in.ancestors().end()},
-          .superseded_bytes = in.superseded_bytes()};
+  CatalogEntry entry{
+      .type = {.shape = {in.rows(), in.cols()},
+               .kind = in.sparse() ? Kind::kSparse : Kind::kDense,
+               .element = in.float32() ? ElementType::kFloat32 : ElementType::kFloat64,
+               .row_labels = Read(in.row_labels()),
+               .col_labels = Read(in.col_labels())},
+      .blocking = {in.block_rows(), in.block_cols()},
+      .cells = in.cells(),
+      .bytes = in.bytes(),
+      .version = in.version(),
+      .directory = Read(in.directory()),
+      .ancestors = {in.ancestors().begin(), in.ancestors().end()},
+      .superseded_bytes = in.superseded_bytes()};
+  return Checked(std::move(entry), "a catalog entry");
 }
 
 std::string Encode(const WorkerIdentity& identity) { return ToProto(identity).SerializeAsString(); }
@@ -133,7 +177,7 @@ std::vector<BlockEntry> DecodeDirectory(std::span<const std::byte> bytes) {
   for (const auto& block : in.blocks()) {
     directory.push_back({Read(block.object()), block.cells(), block.bytes()});
   }
-  return directory;
+  return Checked(std::move(directory), "a block directory");
 }
 
 }  // namespace cuboid

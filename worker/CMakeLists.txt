@@ -1,3 +1,4 @@
 cuboid_library(worker
-  SOURCES attendance.cc executor.cc gpus.cc task_inputs.cc task_output.cc tile_program.cc worker.cc
+  SOURCES attendance.cc batch_check.cc executor.cc gpus.cc program_check.cc task_inputs.cc
+          task_output.cc tile_check.cc tile_program.cc worker.cc
   PUBLIC cuboid_cpu cuboid_gpu cuboid_net cuboid_storage)

@@ -1,6 +1,28 @@
 #include "worker/task_inputs.h"
 
+#include "core/malformed_task.h"
+
 namespace cuboid {
+namespace {
+
+void RequireBlocksOf(Kind kind, ElementType type, const Mosaic& mosaic) {
+  for (const auto& [block, overlay] : mosaic.patches) {
+    Require(block.kind() == kind && block.type() == type, "a partial result is {} {}, not {} {}",
+            NameOf(block.kind()), NameOf(block.type()), NameOf(kind), NameOf(type));
+  }
+}
+
+// Partial results are taken as they are. The kernels convert any other input.
+void CheckPartialResults(const Program& program, int32_t input, const Mosaic& mosaic) {
+  for (const Step& step : program.steps) {
+    if (const auto* sum = std::get_if<AddUpStep>(&step); sum != nullptr && sum->input == input)
+      RequireBlocksOf(sum->kind, sum->type, mosaic);
+    if (const auto* end = std::get_if<FinishStep>(&step); end != nullptr && end->input == input)
+      RequireBlocksOf(Kind::kDense, ElementType::kFloat64, mosaic);
+  }
+}
+
+}  // namespace
 
 TaskInputs::TaskInputs(const Program& program, const Task& task, WorkerId worker,
                        const ObjectFetcher& fetch)
@@ -27,8 +49,11 @@ std::vector<std::shared_ptr<const LoadedInput>> TaskInputs::Load(const Tile& til
   for (int32_t n = 0; n < std::ssize(loaded); ++n) {
     const int32_t input = tile.inputs[n];
     if (input == kNoInput) continue;
-    loaded[n] =
-        inputs_[input].Use([&] { return PrepareInput(program_, n, Gather(task_.inputs[input])); });
+    loaded[n] = inputs_[input].Use([&] {
+      Mosaic mosaic = Gather(task_.inputs[input]);
+      CheckPartialResults(program_, n, mosaic);
+      return PrepareInput(program_, n, std::move(mosaic));
+    });
   }
   return loaded;
 }
@@ -38,8 +63,9 @@ Mosaic TaskInputs::Gather(const Input& input) {
   for (const Piece& piece : input.pieces) {
     const auto fetch = [&] { return Block::FromBuffer(fetch_(piece.block)); };
     const auto remote = remote_blocks_.find(piece.block.id);
-    mosaic.patches.push_back(
-        {remote != remote_blocks_.end() ? remote->second.Use(fetch) : fetch(), piece.overlay});
+    Block block = remote != remote_blocks_.end() ? remote->second.Use(fetch) : fetch();
+    RequireWindowIn(block.shape(), piece.overlay.window);
+    mosaic.patches.push_back({std::move(block), piece.overlay});
   }
   return mosaic;
 }

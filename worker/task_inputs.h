@@ -23,7 +23,8 @@ class TaskInputs {
   // The references must outlive it.
   TaskInputs(const Program& program, const Task& task, WorkerId worker, const ObjectFetcher& fetch);
 
-  // Call it once for each of the task's tiles, in its rounds too.
+  // Call it once for each of the task's tiles, in its rounds too. Throws an `Error` if a block
+  // is not what the task takes it for.
   std::vector<std::shared_ptr<const LoadedInput>> Load(const Tile& tile);
 
  private:

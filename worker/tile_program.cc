@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/block_check.h"
 #include "core/overloaded.h"
 #include "cpu/assemble.h"
 #include "cpu/generate.h"
@@ -74,7 +75,10 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
       },
       [&](const ObserveStep& step) { return ObserveCells(results[step.source], pool); },
       [&](const TopStep& step) {
-        return TopOfParts(inputs[step.input]->mosaic, step.ranking, tile.cols, step.type, pool);
+        Block best =
+            TopOfParts(inputs[step.input]->mosaic, step.ranking, tile.cols, step.type, pool);
+        CheckBlock(best.buffer());  // only now does it show if two parts had the same cell
+        return best;
       },
       [&](const KeepStep& step) {
         return KeepCells(results[step.source], results[step.mask_source], pool);

@@ -1,10 +1,12 @@
 #include "worker/worker.h"
 
+#include "core/block_check.h"
 #include "core/error.h"
 #include "core/format.h"
 #include "cpu/assemble.h"
 #include "cpu/speed.h"
 #include "net/address.h"
+#include "worker/batch_check.h"
 #include "worker/executor.h"
 
 namespace cuboid {
@@ -39,6 +41,7 @@ decltype(auto) Worker::Signed(const Body& body) const {
 }
 
 BatchReport Worker::Run(const TaskBatch& batch, const CancellationPoint& cancellation) {
+  CheckBatch(batch, id_);
   BatchReport report;
   std::mutex report_mutex;
   const ExecutionContext context{
@@ -85,7 +88,11 @@ BatchReport Worker::Run(const TaskBatch& batch, const CancellationPoint& cancell
 }
 
 void Worker::Put(const ObjectId& id, std::span<const std::byte> bytes) {
-  Signed([&] { objects_.Insert(id, memory_.Copy(bytes)); });
+  Signed([&] {
+    const Buffer object = memory_.Copy(bytes);
+    CheckIfBlock(object);
+    objects_.Insert(id, object);
+  });
 }
 
 Buffer Worker::Get(const ObjectId& id, MemoryPool& pool) {
@@ -145,6 +152,7 @@ Buffer Worker::Fetch(const ObjectRef& object, const Peers& peers) {
   if (object.holder == id_) return FindOwn(object.id);
   Buffer buffer = LinkTo(peers.at(object.holder))->Get(object.id, memory_);
   received_bytes_ += std::ssize(buffer);
+  CheckIfBlock(buffer);
   return buffer;
 }
 

@@ -101,8 +101,8 @@ TEST_F(CrashDeathTest, EveryCatalogChangeSurvives) {
         .directory = {.id = {9}, .holders = {1, 0}},
         .ancestors = {3, 4},
         .superseded_bytes = 50};
-    catalog->Commit(
-        {.matrices = {{"V", CatalogEntry()}, {"V2", CatalogEntry()}, {"dropped", CatalogEntry()}}});
+    const CatalogEntry empty{.directory = {.holders = {0}}};
+    catalog->Commit({.matrices = {{"V", empty}, {"V2", empty}, {"dropped", empty}}});
     catalog->Commit(
         {.matrices = {{"V", ratings}, {"dropped", std::nullopt}}, .procedures = {{"p", "text"}}});
     raise(SIGKILL);

@@ -1,0 +1,190 @@
+#include "worker/batch_check.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "core/malformed_task.h"
+#include "net/address.h"
+#include "worker/program_check.h"
+#include "worker/tile_check.h"
+
+namespace cuboid {
+namespace {
+
+// Sweeps down the rows, and keeps the latest region in each run of columns.
+template <typename T>
+bool LieApart(const std::vector<T>& things, const auto& region_of) {
+  if (things.size() < 2) return true;
+  std::vector<Region> regions(things.size());
+  std::ranges::transform(things, regions.begin(), region_of);
+  std::ranges::sort(regions);
+  std::map<int64_t, Region> by_end_col;
+  for (const Region& region : regions) {
+    auto above = by_end_col.upper_bound(region.cols.begin);
+    while (above != by_end_col.end() && above->second.cols.begin < region.cols.end) {
+      if (above->second.rows.end > region.rows.begin) return false;
+      above = by_end_col.erase(above);
+    }
+    by_end_col.emplace_hint(above, region.cols.end, region);
+  }
+  return true;
+}
+
+void CheckOverlay(const Overlay& overlay, Shape input, InputUse use) {
+  const auto [rows, cols] = overlay.window;
+  Require(LiesIn(overlay.window, {kMaxBlockSide, kMaxBlockSide}),
+          "it reads [{}:{}, {}:{}] of a block", rows.begin, rows.end, cols.begin, cols.end);
+  Require(IsPossible(Shape{overlay.row, overlay.col}) && LiesIn(overlay.target(), input),
+          "a piece at ({}, {}) lies outside its {}×{} input", overlay.row, overlay.col, input.rows,
+          input.cols);
+  Require(!overlay.transposed || use == InputUse::kCells || use == InputUse::kFactor,
+          "a partial result is transposed");
+  Require(use != InputUse::kStates || rows.size() == input.rows,
+          "the state of a reduction lacks rows");
+}
+
+class TaskChecker {
+ public:
+  // It adds the holders of the task's blocks to `holders`.
+  TaskChecker(const TaskBatch& batch, std::span<const InputUse> uses, const Task& task,
+              std::set<WorkerId>& holders)
+      : batch_(batch),
+        uses_(uses),
+        task_(task),
+        holders_(holders),
+        read_as_(task.inputs.size(), kNoInput) {}
+
+  void Run() {
+    Require(task_.part >= 0, "it writes part {}", task_.part);
+    for (const Tile& tile : task_.tiles) {
+      const auto [rows, cols] = tile.region;
+      Require(LiesIn(tile.region, {kMaxAxisLength, kMaxAxisLength}),
+              "it has the tile [{}:{}, {}:{}]", rows.begin, rows.end, cols.begin, cols.end);
+    }
+    Require(LieApart(task_.tiles, &Tile::region), "its tiles overlap");
+    if (!task_.rounds.empty()) CheckRounds();
+
+    std::optional<Region> projection;
+    for (const Tile& tile : task_.tiles) {
+      Load(tile, [&](InputUse use) { return use != InputUse::kFactor || task_.rounds.empty(); });
+      const Region written = CheckTile(batch_, tile.region, shapes_);
+      if (!std::holds_alternative<ProjectSink>(batch_.program.sink)) continue;
+      Require(projection.value_or(written) == written, "its projections differ in shape");
+      projection = written;
+    }
+    if (task_.rounds.empty()) CheckProducts(task_.tiles);
+  }
+
+ private:
+  void CheckRounds() {
+    Require(std::ranges::count(uses_, InputUse::kFactor) == 2 &&
+                std::ranges::none_of(
+                    batch_.program.steps,
+                    [](const Step& step) { return std::holds_alternative<SampleStep>(step); }),
+            "it has rounds, but not exactly one product");
+    int64_t depth = 0;
+    for (const std::vector<Tile>& round : task_.rounds) {
+      Require(std::ranges::equal(round, task_.tiles, {}, &Tile::region, &Tile::region),
+              "a round has other tiles than its task");
+      for (const Tile& tile : round)
+        Load(tile, [](InputUse use) { return use == InputUse::kFactor; });
+      const int64_t more = CheckProducts(round);
+      Require(more <= kMaxAxisLength - depth, "its rounds are longer than any axis");
+      depth += more;
+    }
+  }
+
+  // Returns the length of the last product's common dimension.
+  int64_t CheckProducts(const std::vector<Tile>& pass) const {
+    int64_t depth = 0;
+    for (const Step& any : batch_.program.steps) {
+      const auto* step = std::get_if<MultiplyStep>(&any);
+      if (step == nullptr) continue;
+      depth = ShapeOf(pass.front(), step->left_input).cols;
+      for (const Tile& tile : pass) {
+        const Shape left = ShapeOf(tile, step->left_input);
+        CheckFactors(*step, left, ShapeOf(tile, step->right_input), tile.region.shape());
+        Require(left.cols == depth, "the tiles of a product differ in its common dimension");
+      }
+    }
+    return depth;
+  }
+
+  Shape ShapeOf(const Tile& tile, int32_t input) const {
+    return task_.inputs[tile.inputs[input]].shape;
+  }
+
+  // Checks that the tile has the inputs that are `wanted` and no others, and notes their shapes.
+  void Load(const Tile& tile, const auto& wanted) {
+    Require(tile.inputs.size() == uses_.size(), "a tile has {} inputs, and the first has {}",
+            tile.inputs.size(), uses_.size());
+    shapes_.resize(uses_.size());
+    for (int32_t n = 0; n < std::ssize(uses_); ++n) {
+      const int32_t input = tile.inputs[n];
+      if (!wanted(uses_[n])) {
+        Require(input == kNoInput, "a tile has input {} in a pass that does not read it", n);
+        continue;
+      }
+      Require(Range{0, std::ssize(task_.inputs)}.Contains(input), "a tile names input {} of {}",
+              input, task_.inputs.size());
+      if (read_as_[input] == kNoInput) {
+        CheckInput(task_.inputs[input], uses_[n]);
+        read_as_[input] = n;
+      }
+      // It is prepared once, for the step that reads it first.
+      Require(read_as_[input] == n, "input {} serves two purposes", input);
+      shapes_[n] = task_.inputs[input].shape;
+    }
+  }
+
+  void CheckInput(const Input& input, InputUse use) {
+    Require(IsPossible(input.shape), "an input is {}×{}", input.shape.rows, input.shape.cols);
+    for (const Piece& piece : input.pieces) {
+      CheckOverlay(piece.overlay, input.shape, use);
+      Require(piece.cells >= 0, "a block has {} cells", piece.cells);
+      // A batch that fails erases its output.
+      Require(piece.block.id.version != batch_.output, "it reads the version that it writes");
+      holders_.insert(piece.block.holder);
+    }
+    Require(use == InputUse::kTerms || use == InputUse::kStates ||
+                LieApart(input.pieces, [](const Piece& piece) { return piece.overlay.target(); }),
+            "the pieces of an input overlap");
+  }
+
+  const TaskBatch& batch_;
+  std::span<const InputUse> uses_;
+  const Task& task_;
+  std::set<WorkerId>& holders_;
+  std::vector<int32_t> read_as_;  // for each of the task's inputs, which of the program's it is
+  std::vector<Shape> shapes_;     // of the inputs of the tile that was last loaded
+};
+
+}  // namespace
+
+void CheckBatch(const TaskBatch& batch, WorkerId worker) {
+  Require(IsPossible(batch.output_blocking), "it writes blocks of {}×{}",
+          batch.output_blocking.rows, batch.output_blocking.cols);
+  Require(batch.output != std::numeric_limits<VersionId>::max(), "it writes version {}",
+          batch.output);
+  Require(batch.tiles_ahead >= 1, "it allows {} tiles at a time", batch.tiles_ahead);
+  for (const Task& task : batch.tasks) Require(!task.tiles.empty(), "it has no tiles");
+  if (batch.tasks.empty()) return;
+
+  const std::vector<InputUse> uses =
+      CheckProgram(batch.program, std::ssize(batch.tasks.front().tiles.front().inputs));
+  std::set<WorkerId> holders;
+  for (const Task& task : batch.tasks) TaskChecker(batch, uses, task, holders).Run();
+  holders.erase(worker);
+  for (const WorkerId holder : holders) {
+    const auto peer = batch.peers.find(holder);
+    Require(peer != batch.peers.end() && Address::Parse(peer->second).has_value(),
+            "it has no address for worker {}", holder);
+  }
+}
+
+}  // namespace cuboid
