@@ -23,6 +23,7 @@ class Coordinator {
   ~Coordinator();
 
   const Endpoint& endpoint() const { return *endpoint_; }
+  Database& database() { return database_; }
   RosterPtr workers_so_far() { return database_.membership().SoFar(); }
 
  private:

@@ -20,6 +20,7 @@
 #include "core/text.h"
 #include "net/channel.h"
 #include "net/worker_service.h"
+#include "server/status/status_server.h"
 #include "worker/attendance.h"
 
 namespace cuboid {
@@ -87,13 +88,22 @@ int ServerMain(Options options) {
   if (options.serves_parent) EndWithStandardInput(options);
   std::optional<Logging> logging;
   Coordinator coordinator(options);
+  std::optional<StatusServer> status;
+  if (options.http) status.emplace(coordinator.database(), *options.http, options.credentials);
   Announce(coordinator.endpoint());
+  if (status) std::cerr << "status page on " + status->url() + "\n";
   // Only now, so that the announcement is the first line that a supervisor reads.
   if (!options.serves_parent) logging.emplace(options.log_format);
   const RosterPtr roster = coordinator.workers_so_far();
   for (const auto& [id, worker] : roster->links) LogGpus(*worker);
   terminated.wait();
   Log(LogLevel::kInfo, "shutting down");
+  if (status && !status->Stop(std::chrono::seconds(2))) {
+    // A request waits for a worker that is frozen, and ending at once loses no stored data.
+    logging.reset();
+    if (temporary) temporary->Remove();
+    std::_Exit(0);
+  }
   return 0;
 }
 

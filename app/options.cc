@@ -154,13 +154,14 @@ void ReadCredentials(const SecurityFlags& flags, Options& options) {
 }
 
 void RequireProtection(const Address& address, const Credentials& credentials,
-                       const SecurityFlags& flags) {
+                       const SecurityFlags& flags,
+                       std::string_view danger = "read and change all data") {
   if (address.is_loopback() || flags.insecure || (credentials.tls && !credentials.tokens.empty()))
     return;
-  throw CLI::ValidationError(Format(
-      "anyone who can reach {} could read and change all data; give it --tls-cert, --tls-key and "
-      "--token-file, or allow that with --insecure",
-      address.text()));
+  throw CLI::ValidationError(
+      Format("anyone who can reach {} could {}; give it --tls-cert, --tls-key and "
+             "--token-file, or allow that with --insecure",
+             address.text(), danger));
 }
 
 void AddShellOptions(CLI::App& app, Options& options, SecurityFlags& flags) {
@@ -249,6 +250,7 @@ std::variant<Options, int> ParseCommandLine(int argc, char** argv) {
            options.workers, 0, kMostWorkers);
   AddCount(server, "--replicas", "Store each matrix on this many workers", options.replicas, 1,
            kMostWorkers);
+  AddAddress(server, "--http", "Serve a status page and Prometheus metrics here", options.http);
   AddResources(server, options);
   AddFileRoot(server, options);
   AddFile(server, "--read-token-file", "Tokens that may only read, in place of CUBOID_READ_TOKEN",
@@ -288,6 +290,8 @@ std::variant<Options, int> ParseCommandLine(int argc, char** argv) {
     }
     ReadCredentials(flags, options);
     if (options.listen) RequireProtection(*options.listen, options.credentials, flags);
+    if (options.http)
+      RequireProtection(*options.http, options.credentials, flags, "see statements and matrices");
   } catch (const Error& error) {
     std::cerr << "error: " << Printable(error.what()) << '\n';
     if (!error.hint().empty()) std::cerr << "hint: " << error.hint() << '\n';

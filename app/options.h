@@ -29,6 +29,7 @@ struct Options {
   int replicas = 1;
   std::vector<std::filesystem::path> file_roots;
   std::optional<Address> listen;
+  std::optional<Address> http;
   std::optional<Address> coordinator;  // to connect to, or to join
   bool serves_parent = false;          // it ends with its standard input
   bool temporary = false;              // `data` is deleted at the end

@@ -15,3 +15,13 @@ cuboid_library(server
 
 file(GLOB library CONFIGURE_DEPENDS library/*.sql)
 cuboid_embed(procedure.cc library.inc ${library})
+
+find_package(OpenSSL REQUIRED)
+# Its CMake package asks for libcurl, which only the parts that we do not use need.
+find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)
+target_sources(cuboid_server PRIVATE
+  status/gallery.cc status/gate.cc status/html.cc status/http_server.cc status/metrics.cc
+  status/overview.cc status/page.cc status/status_server.cc)
+target_link_libraries(cuboid_server PRIVATE absl::strings OpenSSL::SSL ${PROMETHEUS_CORE})
+file(GLOB assets CONFIGURE_DEPENDS status/assets/*)
+cuboid_embed(status/status_server.cc status_assets.inc ${assets})

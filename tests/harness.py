@@ -114,9 +114,13 @@ class Process:
             lines.put(None)
         return line
 
+    def next_log_line(self):
+        line = self._next(self._log)
+        self.stderr += line or ""
+        return line
+
     def await_listening(self):
-        while (line := self._next(self._log)) is not None:
-            self.stderr += line
+        while (line := self.next_log_line()) is not None:
             if match := re.search(r"listening on (\S+:\d+)", line):
                 self.address = match[1]
                 return self

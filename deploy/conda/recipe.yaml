@@ -42,6 +42,9 @@ requirements:
     - libarrow 24.*
     - libparquet 24.*
     - libpng 1.6.*
+    - cpp-httplib 0.43.*
+    - prometheus-cpp 1.3.*
+    - openssl
   # The other libraries add themselves.
   run:
     - libopenblas 0.3.34.*
