@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <string>
 
+#include <cmath>
 #include "app/resources.h"
 #include "core/text.h"
 #include "net/worker_service.h"
 #include "server/services.h"
+#include "server/steward.h"
 
 namespace cuboid {
 namespace {
@@ -35,7 +37,9 @@ int FileThreads(const Options& options) {
 
 Coordinator::Coordinator(const Options& options)
     : database_(*options.data,
-                {options.replicas, FileThreads(options), options.file_roots, options.temporary}) {
+                {options.replicas, FileThreads(options), options.file_roots, options.temporary,
+                 std::chrono::milliseconds(std::llround(1000 * options.worker_timeout_seconds)),
+                 options.max_connections}) {
   const int remembered = CountWorkerFolders(database_);
   if (!options.workers && remembered <= 1) {
     StartOwnWorker(options);
@@ -43,11 +47,16 @@ Coordinator::Coordinator(const Options& options)
     StartProcesses(options,
                    options.workers == 0 ? 0 : std::max(remembered, options.workers.value_or(0)));
   }
+  if (options.temporary) return;
+  steward_ = std::jthread([this](const std::stop_token& stop) {
+    Steward(database_.membership(), database_.matrices()).Serve(stop);
+  });
 }
 
 // Workers go first, or they would complain of the lost coordinator. Statements that are still
 // running then fail, and change nothing.
 Coordinator::~Coordinator() {
+  steward_.request_stop();
   for (const WorkerProcess& process : processes_) process.AskToStop();
   processes_.clear();
 }
@@ -60,18 +69,17 @@ void Coordinator::StartOwnWorker(const Options& options) {
       options.listen, options.credentials,
       std::vector{
           MakeClientService(database_, options.credentials, options.role == Options::Role::kShell),
-          MakeMembershipService(membership, options.credentials),
+          MakeMembershipService(database_, options.credentials),
           MakeWorkerService(*own_worker_, own_worker_->memory(), options.credentials)});
   const std::optional<Address>& address = endpoint_->address();
   membership.Admit(*own_worker_->identity(), address ? address->text() : "in-process", own_worker_);
 }
 
 void Coordinator::StartProcesses(const Options& options, int count) {
-  endpoint_.emplace(
-      options.listen.value_or(Address{"127.0.0.1", 0}), options.credentials,
-      std::vector{
-          MakeClientService(database_, options.credentials, options.role == Options::Role::kShell),
-          MakeMembershipService(database_.membership(), options.credentials)});
+  endpoint_.emplace(options.listen.value_or(Address{"127.0.0.1", 0}), options.credentials,
+                    std::vector{MakeClientService(database_, options.credentials,
+                                                  options.role == Options::Role::kShell),
+                                MakeMembershipService(database_, options.credentials)});
   for (int n = 0; n < count; ++n) {
     processes_.emplace_back(WorkerOptionsFor(WorkerFolder(database_, n), options, count),
                             *endpoint_->address());

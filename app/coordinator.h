@@ -3,6 +3,7 @@
 #include <list>
 #include <memory>
 #include <optional>
+#include <thread>
 
 #include "app/options.h"
 #include "app/worker_process.h"
@@ -34,6 +35,7 @@ class Coordinator {
   std::shared_ptr<Worker> own_worker_;
   std::list<WorkerProcess> processes_;
   std::optional<Endpoint> endpoint_;
+  std::jthread steward_;
 };
 
 }  // namespace cuboid

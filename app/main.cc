@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <unistd.h>
+#include <future>
 #include <thread>
 #include "app/coordinator.h"
 #include "app/logging.h"
@@ -14,6 +15,7 @@
 #include "app/resources.h"
 #include "app/signal_watcher.h"
 #include "core/error.h"
+#include "core/finally.h"
 #include "core/format.h"
 #include "core/log.h"
 #include "core/temporary_folder.h"
@@ -31,7 +33,7 @@ void Announce(const Endpoint& endpoint) {
 }
 
 void LogGpus(WorkerLink& worker) {
-  const WorkerStatus status = worker.Status();
+  const WorkerStatus status = worker.Status([] {});
   Log(LogLevel::kInfo,
       Format("worker {}'s GPUs: {}", status.identity.worker, status.gpus.Describe()));
 }
@@ -94,8 +96,7 @@ int ServerMain(Options options) {
   if (status) std::cerr << "status page on " + status->url() + "\n";
   // Only now, so that the announcement is the first line that a supervisor reads.
   if (!options.serves_parent) logging.emplace(options.log_format);
-  const RosterPtr roster = coordinator.workers_so_far();
-  for (const auto& [id, worker] : roster->links) LogGpus(*worker);
+  for (const auto& [id, worker] : std::map(coordinator.workers_so_far()->links)) LogGpus(*worker);
   terminated.wait();
   Log(LogLevel::kInfo, "shutting down");
   if (status && !status->Stop(std::chrono::seconds(2))) {
@@ -116,12 +117,28 @@ int WorkerMain(const Options& options) {
   } else {
     logging.emplace(options.log_format);
   }
+  std::optional<WorkerIdentity> drained;
+  if (options.drain) {
+    drained = BlockStore::IdentityIn(*options.data);
+    if (!drained)
+      throw Error(ErrorCode::kArgument,
+                  Format("{} is not the folder of a worker", options.data->string()));
+  }
+  const auto drain = [&] {
+    const bool done =
+        Drain(*drained, options.coordinator->text(), options.credentials, stop.get_token());
+    Log(LogLevel::kInfo, Format("worker {} {}", drained->worker, done ? "is empty" : "stays"));
+    return done ? 0 : kExitFailed;
+  };
+  if (options.drain && DataFolder::IsInUse(*options.data)) return drain();
+
   WorkerOptions resources = WorkerOptionsFor(*options.data, options, 1);
   resources.coordinator_host = options.coordinator->host;
   Worker worker(resources);
   const Endpoint endpoint(options.listen, options.credentials,
                           {MakeWorkerService(worker, worker.memory(), options.credentials)});
 
+  std::future<int> draining;
   const auto joined = [&, first = true]() mutable {
     if (!std::exchange(first, false)) {
       Log(LogLevel::kInfo, "joined again");
@@ -130,10 +147,21 @@ int WorkerMain(const Options& options) {
     } else {
       Announce(endpoint);
       LogGpus(worker);
+      if (!options.drain) return;
+      draining = std::async(std::launch::async, [&] {
+        const Finally end([&] { stop.request_stop(); });
+        return drain();
+      });
     }
   };
-  Attend(worker, endpoint.address()->text(), options.coordinator->text(), joined, stop.get_token());
-  return 0;
+  try {
+    Attend(worker, endpoint.address()->text(), options.coordinator->text(), joined,
+           stop.get_token());
+  } catch (const std::exception&) {
+    stop.request_stop();
+    throw;
+  }
+  return draining.valid() ? draining.get() : options.drain ? kExitFailed : 0;
 }
 
 int Main(int argc, char** argv) {

@@ -251,6 +251,14 @@ std::variant<Options, int> ParseCommandLine(int argc, char** argv) {
   AddCount(server, "--replicas", "Store each matrix on this many workers", options.replicas, 1,
            kMostWorkers);
   AddAddress(server, "--http", "Serve a status page and Prometheus metrics here", options.http);
+  AddOption(server, "--worker-timeout", "SECONDS",
+            "Give up on a worker that is silent for this long; 10 by default",
+            "seconds from 0.5 to 20", [&options](const std::string& text) {
+              options.worker_timeout_seconds = ParseNumber<double>(text).value_or(0);
+              return options.worker_timeout_seconds >= 0.5 && options.worker_timeout_seconds <= 20;
+            });
+  AddCount(server, "--max-connections", "Refuse clients beyond this many; 1024 by default",
+           options.max_connections, 1, 1'000'000);
   AddResources(server, options);
   AddFileRoot(server, options);
   AddFile(server, "--read-token-file", "Tokens that may only read, in place of CUBOID_READ_TOKEN",
@@ -263,6 +271,8 @@ std::variant<Options, int> ParseCommandLine(int argc, char** argv) {
   AddAddress(worker, "--join", "The server", options.coordinator);
   AddListening(worker, "Where to listen; a free port of 127.0.0.1 by default", options, flags);
   AddResources(worker, options);
+  worker.add_flag("--drain", options.drain,
+                  "Move all that this folder's worker holds to the others, and end it");
   worker.add_option("--parent", options.parent)->group("");
   worker.add_option("--gpu-sharing", options.gpus.sharing)->group("")->check(CLI::PositiveNumber);
 

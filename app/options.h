@@ -27,6 +27,9 @@ struct Options {
   gpu::Options gpus;
   bool use_gpus = true;
   int replicas = 1;
+  double worker_timeout_seconds = 10;
+  int max_connections = 1024;
+  bool drain = false;
   std::vector<std::filesystem::path> file_roots;
   std::optional<Address> listen;
   std::optional<Address> http;

@@ -7,6 +7,8 @@
 #include <string>
 #include <utility>
 
+#include "core/object.h"
+
 namespace cuboid {
 
 // The numbers are those of `cuboid.v1.Error.Code`.
@@ -39,14 +41,27 @@ class Error : public std::runtime_error {
     return error;
   }
 
+  // This error, as the fault of a worker or a link, so that another attempt may succeed.
+  // `bad_copy` is what turned out to be missing or damaged.
+  Error Transient(std::optional<ObjectRef> bad_copy = {}) const {
+    Error error = *this;
+    error.transient_ = true;
+    error.bad_copy_ = bad_copy;
+    return error;
+  }
+
   ErrorCode code() const { return code_; }
   const std::string& hint() const { return hint_; }
   std::optional<size_t> position() const { return position_; }
+  bool transient() const { return transient_; }
+  const std::optional<ObjectRef>& bad_copy() const { return bad_copy_; }
 
  private:
   ErrorCode code_;
   std::string hint_;
   std::optional<size_t> position_;
+  bool transient_ = false;
+  std::optional<ObjectRef> bad_copy_;
 };
 
 // The exception being handled, as an `Error`. Call it only inside a catch block.

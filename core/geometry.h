@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <compare>
 #include <cstdint>
 
@@ -12,6 +13,9 @@ inline constexpr int64_t kMaxAxisLength = int64_t{1} << 62;
 inline constexpr int64_t kMaxBlockSide = int64_t{1} << 30;
 
 constexpr int64_t CeilDiv(int64_t a, int64_t b) { return a / b + (a % b != 0 ? 1 : 0); }
+constexpr int64_t PowerOfTwoAtLeast(int64_t length) {
+  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(length)));
+}
 
 // The positions from `begin` up to, but without, `end`.
 struct Range {

@@ -18,7 +18,8 @@ using Lease = std::shared_ptr<const VersionId>;
 
 struct PlacedObject {
   ObjectId id;
-  std::vector<WorkerId> holders;  // its replicas
+  // When it was made. Copies come and go, and the coordinator looks them up before each use.
+  std::vector<WorkerId> holders;
 };
 
 struct LabelSet {

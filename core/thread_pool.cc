@@ -1,5 +1,7 @@
 #include "core/thread_pool.h"
 
+#include <algorithm>
+
 namespace cuboid {
 
 ThreadPool::ThreadPool(int threads) {
@@ -8,9 +10,10 @@ ThreadPool::ThreadPool(int threads) {
   }
 }
 
-void ThreadPool::Enqueue(std::function<void()> job) {
+void ThreadPool::Enqueue(std::function<void()> job, Turn& turn) {
   const std::scoped_lock lock(mutex_);
-  jobs_.push_back(std::move(job));
+  turn = std::max(turn + 1, now_);
+  jobs_.emplace(turn, std::move(job));
   wake_.notify_one();
 }
 
@@ -18,8 +21,8 @@ void ThreadPool::Serve(const std::stop_token& stop) {
   while (true) {
     std::unique_lock lock(mutex_);
     if (!wake_.wait(lock, stop, [this] { return !jobs_.empty(); })) return;
-    const std::function<void()> job = std::move(jobs_.front());
-    jobs_.pop_front();
+    now_ = jobs_.begin()->first;
+    const std::function<void()> job = std::move(jobs_.extract(jobs_.begin()).mapped());
     lock.unlock();
     job();
   }

@@ -20,9 +20,7 @@ double ThreadSeconds() {
   return static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) / 1e9;
 }
 
-}  // namespace
-
-double MeasureFlopsPerSecond() {
+double Measure() {
   MemoryPool pool;
   const Mosaic operand = Mosaic::Of(Block::Zeros({kSide, kSide}, ElementType::kFloat64, pool));
   double fastest = std::numeric_limits<double>::infinity();
@@ -32,6 +30,13 @@ double MeasureFlopsPerSecond() {
     fastest = std::min(fastest, ThreadSeconds() - start);
   }
   return 2.0 * kSide * kSide * kSide / std::max(fastest, kClockResolutionSeconds);
+}
+
+}  // namespace
+
+double MeasureFlopsPerSecond() {
+  static const double speed = Measure();
+  return speed;
 }
 
 std::string ProcessorModel() {

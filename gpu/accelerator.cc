@@ -20,7 +20,6 @@ namespace {
 
 constexpr int kAttempts = 3;
 constexpr int kCopyThreads = 3;
-constexpr std::chrono::milliseconds kCancellationInterval(50);
 
 void Merge(Report& total, const Report& more) {
   const auto count = [](const CuboidSplit& split) { return split.p * split.q * split.r; };

@@ -14,96 +14,156 @@
 namespace cuboid {
 namespace {
 
-using std::chrono::system_clock;
-using namespace std::chrono_literals;
+using internal::Nothing;
+using Stub = internal::Worker::Stub;
 
-// Calls whose time grows with the data have no deadline: the channel's keepalive ends them if the
-// worker dies or freezes.
-constexpr auto kBriefCallDeadline = 60s;
-constexpr auto kCancellationInterval = 50ms;
+// One call, during which its thread keeps looking for a reason to stop. None has a deadline: the
+// time that they take grows with the data, and heartbeats tell whether the worker is still there.
+class Call {
+ public:
+  Call(std::string_view peer, CancellationPoint cancellation)
+      : peer_(peer), cancellation_(std::move(cancellation)) {}
+
+  grpc::ClientContext* context() { return &context_; }
+  grpc::CompletionQueue* queue() { return &queue_; }
+  grpc::Status* status() { return &status_; }
+
+  // Waits for the operation that was just started, and tells whether it succeeded.
+  bool Await() {
+    void* tag = nullptr;
+    bool ok = false;
+    while (queue_.AsyncNext(&tag, &ok, std::chrono::system_clock::now() + kCancellationInterval) ==
+           grpc::CompletionQueue::TIMEOUT) {
+      try {
+        if (!cancelled_) cancellation_();
+      } catch (const std::exception&) {
+        cancelled_ = std::current_exception();
+        context_.TryCancel();
+      }
+    }
+    return ok;
+  }
+
+  // Likewise for the last, which fills in `status()`. Throws unless the whole call succeeded.
+  void AwaitEnd() {
+    Await();
+    if (cancelled_) std::rethrow_exception(cancelled_);
+    ThrowIfFailed(status_, peer_);
+  }
+
+ private:
+  std::string_view peer_;
+  CancellationPoint cancellation_;
+  grpc::CompletionQueue queue_;
+  grpc::ClientContext context_;
+  grpc::Status status_;
+  std::exception_ptr cancelled_;
+};
+
+// Makes an asynchronous stream wait, as `ReadChunks` and `WriteChunks` expect.
+template <typename Stream>
+struct Waiting {
+  bool Read(internal::Chunk* chunk) {
+    stream.Read(chunk, &call);
+    return call.Await();
+  }
+  bool Write(const internal::Chunk& chunk) {
+    stream.Write(chunk, &call);
+    return open = call.Await();
+  }
+
+  Stream& stream;
+  Call& call;
+  bool open = call.Await();
+};
 
 class RemoteWorker final : public WorkerLink {
  public:
-  RemoteWorker(const std::string& address, const Credentials& credentials)
+  RemoteWorker(const std::string& address, const Credentials& credentials,
+               CancellationPoint given_up)
       : name_("the worker at " + address),
+        given_up_(std::move(given_up)),
         stub_(OpenChannel(address, credentials, Caller::kMember)) {}
 
   BatchReport Run(const TaskBatch& batch, const CancellationPoint& cancellation) override {
-    grpc::ClientContext context;
-    grpc::CompletionQueue queue;
-    grpc::Status status;
-    internal::BatchReport report;
-    const auto call = stub_.AsyncRun(&context, ToProto(batch), &queue);
-    call->Finish(&report, &status, &report);
-
-    std::exception_ptr cancelled;
-    void* tag = nullptr;
-    bool ok = false;
-    while (queue.AsyncNext(&tag, &ok, system_clock::now() + kCancellationInterval) ==
-           grpc::CompletionQueue::TIMEOUT) {
-      try {
-        cancellation();
-      } catch (const Error&) {
-        cancelled = std::current_exception();
-        context.TryCancel();
-      }
-    }
-    if (cancelled) std::rethrow_exception(cancelled);
-    ThrowIfFailed(status, name_);
-    return FromProto(report);
+    return FromProto(Unary(&Stub::AsyncRun, ToProto(batch), cancellation));
   }
 
   void Put(const ObjectId& id, std::span<const std::byte> bytes) override {
-    grpc::ClientContext context;
-    internal::Nothing nothing;
+    Call call(name_, given_up_);
+    Nothing nothing;
+    const auto stream = stub_.AsyncPut(call.context(), &nothing, call.queue(), &call);
+    Waiting<decltype(*stream)> writer{*stream, call};
     internal::Chunk first;
     *first.mutable_id() = ToProto(id);
-    const auto stream = stub_.Put(&context, &nothing);
-    WriteChunks(*stream, std::move(first), bytes);
-    stream->WritesDone();
-    ThrowIfFailed(stream->Finish(), name_);
+    if (writer.open) WriteChunks(writer, std::move(first), bytes);
+    if (writer.open) {
+      stream->WritesDone(&call);
+      call.Await();
+    }
+    stream->Finish(call.status(), &call);
+    call.AwaitEnd();
   }
 
-  Buffer Get(const ObjectId& id, MemoryPool& pool) override { return GetRows(id, {}, pool); }
-
-  Buffer GetRows(const ObjectId& id, Range rows, MemoryPool& pool) override {
+  Buffer Get(const ObjectId& id, Range rows, MemoryPool& pool,
+             const CancellationPoint& cancellation) override {
     internal::GetRequest request;
     *request.mutable_id() = ToProto(id);
     request.set_first_row(rows.begin);
     request.set_end_row(rows.end);
-    grpc::ClientContext context;
-    const auto stream = stub_.Get(&context, request);
+    Call call(name_, Either(cancellation));
+    const auto stream = stub_.AsyncGet(call.context(), request, call.queue(), &call);
+    Waiting<decltype(*stream)> reader{*stream, call};
     std::optional<Buffer> object;
-    if (internal::Chunk first; stream->Read(&first)) {
-      object = ReadChunks(*stream, std::move(first), pool);
-      if (!object) context.TryCancel();
+    if (internal::Chunk first; reader.open && reader.Read(&first)) {
+      object = ReadChunks(reader, std::move(first), pool);
+      if (!object) call.context()->TryCancel();
     }
-    ThrowIfFailed(stream->Finish(), name_);
-    if (!object) throw Error(ErrorCode::kUnavailable, name_ + " sent part of a block");
+    stream->Finish(call.status(), &call);
+    call.AwaitEnd();
+    if (!object) throw Error(ErrorCode::kUnavailable, name_ + " sent part of a block").Transient();
     return *object;
   }
 
-  void Persist(std::span<const ObjectRef> objects, const Peers& peers) override {
-    internal::PersistRequest request;
-    for (const ObjectRef& object : objects) *request.add_objects() = ToProto(object);
-    request.mutable_peers()->insert(peers.begin(), peers.end());
-    grpc::ClientContext context;
-    internal::Nothing nothing;
-    ThrowIfFailed(stub_.Persist(&context, request, &nothing), name_);
+  void Hold(const HoldRequest& wanted, const CancellationPoint& cancellation) override {
+    internal::HoldRequest request;
+    for (const auto& [object, bytes] : wanted.items) {
+      *request.add_objects() = ToProto(object);
+      request.add_bytes(bytes);
+    }
+    request.mutable_peers()->insert(wanted.peers.begin(), wanted.peers.end());
+    request.set_durably(wanted.durably);
+    request.set_ticket(wanted.ticket);
+    Unary(&Stub::AsyncHold, request, cancellation);
   }
 
   void Drop(std::span<const VersionId> versions) override {
-    BriefCall(&Stub::Drop, ToMessage(versions));
+    Unary(&Stub::AsyncDrop, ToMessage(versions));
   }
 
   void Retain(std::span<const VersionId> versions, VersionId next) override {
     internal::Versions request = ToMessage(versions);
     request.set_next(next);
-    BriefCall(&Stub::Retain, request);
+    Unary(&Stub::AsyncRetain, request);
   }
 
-  WorkerStatus Status() override {
-    const internal::WorkerStatus status = BriefCall(&Stub::Status, internal::Nothing());
+  Inventory List() override {
+    const internal::Inventory listed = Unary(&Stub::AsyncList, Nothing());
+    Inventory inventory;
+    for (const auto& id : listed.stored()) inventory.stored.push_back(FromProto(id));
+    for (const auto& id : listed.loose()) inventory.loose.push_back(FromProto(id));
+    return inventory;
+  }
+
+  void Discard(std::span<const ObjectId> objects, Ticket ticket) override {
+    internal::DiscardRequest request;
+    for (const ObjectId& id : objects) *request.add_objects() = ToProto(id);
+    request.set_ticket(ticket);
+    Unary(&Stub::AsyncDiscard, request);
+  }
+
+  WorkerStatus Status(const CancellationPoint& cancellation) override {
+    const internal::WorkerStatus status = Unary(&Stub::AsyncStatus, Nothing(), cancellation);
     GpuStatus gpus{{},
                    status.why_no_cards(),
                    {status.versions_on_cards().begin(), status.versions_on_cards().end()},
@@ -118,37 +178,51 @@ class RemoteWorker final : public WorkerLink {
         status.received_bytes(),   status.spilled_bytes(),
         status.spill_room_bytes(), FromProto(status.identity()),
         status.flops_per_second(), {status.resident_bytes().begin(), status.resident_bytes().end()},
-        std::move(gpus),           status.processor()};
+        std::move(gpus),           status.processor(),
+        status.stored_bytes(),     status.incarnation()};
   }
 
  private:
-  using Stub = internal::Worker::Stub;
-
   static internal::Versions ToMessage(std::span<const VersionId> versions) {
     internal::Versions message;
     message.mutable_versions()->Assign(versions.begin(), versions.end());
     return message;
   }
 
+  CancellationPoint Either(const CancellationPoint& cancellation) const {
+    return [this, &cancellation] {
+      given_up_();
+      cancellation();
+    };
+  }
+
   template <typename Request, typename Response>
-  Response BriefCall(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
-                     const Request& request) {
-    grpc::ClientContext context;
-    context.set_deadline(system_clock::now() + kBriefCallDeadline);
+  using Method = std::unique_ptr<grpc::ClientAsyncResponseReader<Response>> (Stub::*)(
+      grpc::ClientContext*, const Request&, grpc::CompletionQueue*);
+
+  template <typename Request, typename Response>
+  Response Unary(
+      Method<Request, Response> method, const Request& request,
+      const CancellationPoint& cancellation = [] {}) {
+    Call call(name_, Either(cancellation));
     Response response;
-    ThrowIfFailed((stub_.*method)(&context, request, &response), name_);
+    const auto reader = (stub_.*method)(call.context(), request, call.queue());
+    reader->Finish(&response, call.status(), &call);
+    call.AwaitEnd();
     return response;
   }
 
   std::string name_;
+  CancellationPoint given_up_;
   Stub stub_;
 };
 
 }  // namespace
 
 std::shared_ptr<WorkerLink> ConnectToWorker(const std::string& address,
-                                            const Credentials& credentials) {
-  return std::make_shared<RemoteWorker>(address, credentials);
+                                            const Credentials& credentials,
+                                            CancellationPoint given_up) {
+  return std::make_shared<RemoteWorker>(address, credentials, std::move(given_up));
 }
 
 }  // namespace cuboid

@@ -1,6 +1,7 @@
 #include "net/rpc.h"
 
 #include "core/format.h"
+#include "proto/convert.h"
 
 namespace cuboid {
 
@@ -30,6 +31,8 @@ grpc::Status ToStatus(const Error& error) {
   failure.set_code(static_cast<uint32_t>(error.code()));
   failure.set_message(error.what());
   failure.set_hint(error.hint());
+  failure.set_transient(error.transient());
+  if (error.bad_copy()) *failure.mutable_bad_copy() = ToProto(*error.bad_copy());
   return {grpc::StatusCode::ABORTED, error.what(), failure.SerializeAsString()};
 }
 
@@ -38,14 +41,17 @@ void ThrowIfFailed(const grpc::Status& status, std::string_view peer) {
   internal::Failure failure;
   if (status.error_code() == grpc::StatusCode::ABORTED &&
       failure.ParseFromString(status.error_details())) {
-    throw Error(static_cast<ErrorCode>(failure.code()), failure.message(), failure.hint());
+    const Error error(static_cast<ErrorCode>(failure.code()), failure.message(), failure.hint());
+    if (failure.has_bad_copy()) throw error.Transient(FromProto(failure.bad_copy()));
+    throw failure.transient() ? error.Transient() : error;
   }
   if (status.error_code() == grpc::StatusCode::UNAUTHENTICATED) {
     throw Error(
         ErrorCode::kPermission, Format("{} refuses: {}", peer, status.error_message()),
         "all processes of a cluster need its read-write token, by --token-file or CUBOID_TOKEN");
   }
-  throw Error(ErrorCode::kUnavailable, Format("cannot reach {}: {}", peer, status.error_message()));
+  throw Error(ErrorCode::kUnavailable, Format("cannot reach {}: {}", peer, status.error_message()))
+      .Transient();
 }
 
 }  // namespace cuboid

@@ -41,10 +41,33 @@ struct WorkerStatus {
   std::map<VersionId, int64_t> resident_bytes;  // what is in memory, of each version
   GpuStatus gpus;
   std::string processor;
+  int64_t stored_bytes = 0;  // on its disk
+  uint64_t incarnation = 0;  // another each time that it starts
+};
+
+// A number that grows with each request that the coordinator makes, over all its restarts. It keeps
+// a request that arrives late from undoing a newer one.
+using Ticket = uint64_t;
+
+struct HoldRequest {
+  struct Item {
+    ObjectRef object;
+    int64_t bytes = 0;  // 0 if unknown
+  };
+
+  std::vector<Item> items;
+  Peers peers;
+  bool durably = false;
+  Ticket ticket = 0;
+};
+
+struct Inventory {
+  std::vector<ObjectId> stored;
+  std::vector<ObjectId> loose;  // only in memory, or spilled
 };
 
 // All that can be asked of a worker, in this process or in another. Failures throw an `Error`.
-// Thread-safe.
+// A request that is carried out twice, or late, does no harm. Thread-safe.
 class WorkerLink {
  public:
   virtual ~WorkerLink() = default;
@@ -55,25 +78,30 @@ class WorkerLink {
 
   // Keeps a copy of the bytes, likewise.
   virtual void Put(const ObjectId& id, std::span<const std::byte> bytes) = 0;
-  // The bytes land in `pool`, without a copy if that is the worker's own.
-  virtual Buffer Get(const ObjectId& id, MemoryPool& pool) = 0;
-  // Likewise some rows of a block, at least one, as a block of their own.
-  virtual Buffer GetRows(const ObjectId& id, Range rows, MemoryPool& pool) = 0;
+  // An object, or unless `rows` is empty those rows of a block as a block of their own. The bytes
+  // land in `pool`, without a copy if that is the worker's own.
+  virtual Buffer Get(const ObjectId& id, Range rows, MemoryPool& pool,
+                     const CancellationPoint& cancellation) = 0;
 
-  // Returns once all of the objects would survive a crash of this worker. Those of other holders
-  // are fetched first.
-  virtual void Persist(std::span<const ObjectRef> objects, const Peers& peers) = 0;
+  // Fetches the objects of other holders, and keeps them. If `durably`, it returns once all of them
+  // would survive a crash of this worker.
+  virtual void Hold(const HoldRequest& request, const CancellationPoint& cancellation) = 0;
 
   // Deletes the objects of these versions, in memory and on disk.
   virtual void Drop(std::span<const VersionId> versions) = 0;
   // Deletes the objects of all other versions before `next`.
   virtual void Retain(std::span<const VersionId> versions, VersionId next) = 0;
 
-  virtual WorkerStatus Status() = 0;
+  virtual Inventory List() = 0;
+  // Deletes single objects. Throws instead if a `Hold` with a later ticket has begun.
+  virtual void Discard(std::span<const ObjectId> objects, Ticket ticket) = 0;
+
+  virtual WorkerStatus Status(const CancellationPoint& cancellation) = 0;
 };
 
-// The worker that listens at `address`. It connects on first use.
-std::shared_ptr<WorkerLink> ConnectToWorker(const std::string& address,
-                                            const Credentials& credentials);
+// The worker that listens at `address`. It connects on first use. Every call ends soon after
+// `given_up` begins to throw.
+std::shared_ptr<WorkerLink> ConnectToWorker(
+    const std::string& address, const Credentials& credentials, CancellationPoint given_up = [] {});
 
 }  // namespace cuboid

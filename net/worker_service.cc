@@ -29,6 +29,13 @@ void Fill(internal::WorkerStatus& out, const GpuStatus& gpus) {
   out.set_pcie_bytes(gpus.pcie_bytes);
 }
 
+CancellationPoint CancellationOf(const ServerContext& context) {
+  return [&context] {
+    if (context.IsCancelled())
+      throw Error(ErrorCode::kUnavailable, "the call was broken off").Transient();
+  };
+}
+
 class WorkerService final : public internal::Worker::Service {
  public:
   WorkerService(WorkerLink& worker, MemoryPool& pool, Credentials credentials)
@@ -36,11 +43,9 @@ class WorkerService final : public internal::Worker::Service {
 
   grpc::Status Run(ServerContext* context, const internal::TaskBatch* batch,
                    internal::BatchReport* report) override {
-    const CancellationPoint cancellation = [context] {
-      if (context->IsCancelled()) throw Error(ErrorCode::kCancelled, "the tasks were cancelled");
-    };
-    return ForMembers(*context, credentials_,
-                      [&] { *report = ToProto(worker_.Run(FromProto(*batch), cancellation)); });
+    return ForMembers(*context, credentials_, [&] {
+      *report = ToProto(worker_.Run(FromProto(*batch), CancellationOf(*context)));
+    });
   }
 
   grpc::Status Put(ServerContext* context, grpc::ServerReader<internal::Chunk>* stream,
@@ -48,7 +53,7 @@ class WorkerService final : public internal::Worker::Service {
     return ForMembers(*context, credentials_, [&] {
       internal::Chunk first;
       const auto object = stream->Read(&first) ? ReadChunks(*stream, first, pool_) : std::nullopt;
-      if (!object) throw Error(ErrorCode::kUnavailable, "only part of a block arrived");
+      if (!object) throw Error(ErrorCode::kUnavailable, "only part of a block arrived").Transient();
       worker_.Put(FromProto(first.id()), object->bytes());
     });
   }
@@ -58,18 +63,40 @@ class WorkerService final : public internal::Worker::Service {
     return ForMembers(*context, credentials_, [&] {
       const ObjectId id = FromProto(request->id());
       const Range rows{request->first_row(), request->end_row()};
-      const Buffer object =
-          rows.empty() ? worker_.Get(id, pool_) : worker_.GetRows(id, rows, pool_);
+      const Buffer object = worker_.Get(id, rows, pool_, CancellationOf(*context));
       WriteChunks(*stream, {}, object.bytes());
     });
   }
 
-  grpc::Status Persist(ServerContext* context, const internal::PersistRequest* request,
+  grpc::Status Hold(ServerContext* context, const internal::HoldRequest* request,
+                    Nothing* /*reply*/) override {
+    return ForMembers(*context, credentials_, [&] {
+      HoldRequest wanted{{},
+                         {request->peers().begin(), request->peers().end()},
+                         request->durably(),
+                         request->ticket()};
+      for (int n = 0; n < request->objects_size(); ++n)
+        wanted.items.push_back(
+            {FromProto(request->objects(n)), n < request->bytes_size() ? request->bytes(n) : 0});
+      worker_.Hold(wanted, CancellationOf(*context));
+    });
+  }
+
+  grpc::Status List(ServerContext* context, const Nothing* /*request*/,
+                    internal::Inventory* reply) override {
+    return ForMembers(*context, credentials_, [&] {
+      const auto [stored, loose] = worker_.List();
+      for (const ObjectId& id : stored) *reply->add_stored() = ToProto(id);
+      for (const ObjectId& id : loose) *reply->add_loose() = ToProto(id);
+    });
+  }
+
+  grpc::Status Discard(ServerContext* context, const internal::DiscardRequest* request,
                        Nothing* /*reply*/) override {
     return ForMembers(*context, credentials_, [&] {
-      std::vector<ObjectRef> objects;
-      for (const auto& object : request->objects()) objects.push_back(FromProto(object));
-      worker_.Persist(objects, {request->peers().begin(), request->peers().end()});
+      std::vector<ObjectId> objects;
+      for (const auto& id : request->objects()) objects.push_back(FromProto(id));
+      worker_.Discard(objects, request->ticket());
     });
   }
 
@@ -87,7 +114,7 @@ class WorkerService final : public internal::Worker::Service {
   grpc::Status Status(ServerContext* context, const Nothing* /*request*/,
                       internal::WorkerStatus* reply) override {
     return ForMembers(*context, credentials_, [&] {
-      const WorkerStatus status = worker_.Status();
+      const WorkerStatus status = worker_.Status(CancellationOf(*context));
       reply->set_threads(status.threads);
       reply->set_memory_bytes(status.memory_bytes);
       reply->set_used_bytes(status.used_bytes);
@@ -100,6 +127,8 @@ class WorkerService final : public internal::Worker::Service {
       reply->mutable_resident_bytes()->insert(status.resident_bytes.begin(),
                                               status.resident_bytes.end());
       reply->set_processor(status.processor);
+      reply->set_stored_bytes(status.stored_bytes);
+      reply->set_incarnation(status.incarnation);
       Fill(*reply, status.gpus);
     });
   }

@@ -2,7 +2,6 @@
 // at hand. A matrix that is larger than memory is then read once and not twice.
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include "core/check.h"
@@ -62,7 +61,7 @@ std::optional<View> Lowering::InOnePass(const NodePtr& product) {
   // A tile is a row of X's blocks, and every one adds a whole partial result.
   ProductDraft draft = Outline(forward, nullptr);
   const Shape shape = forward->shape();
-  const auto width = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(shape.cols)));
+  const auto width = PowerOfTwoAtLeast(shape.cols);
   draft.tile = draft.blocking = {draft.left.CoarsestBlocking(slots()).rows, width};
   draft.symmetric = draft.planned.strassen = false;
   ProductSize& size = draft.planned.size;

@@ -1,7 +1,6 @@
 #include "optimizer/planner.h"
 
 #include <algorithm>
-#include <bit>
 #include <ranges>
 #include <set>
 #include <utility>
@@ -140,10 +139,9 @@ SlotId Lowering::AddBlocksStage(const NodePtr& blocks) {
 SlotId Lowering::AddBandedStage(const NodePtr& banded) {
   const auto& [routine, band, operand_bands] = *banded->As<op::Banded>();
   const Shape shape = banded->shape();
-  Stage stage{
-      .shape = shape,
-      .tile = {band, static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(shape.cols)))},
-      .program = {{RoutineStep{routine}}}};
+  Stage stage{.shape = shape,
+              .tile = {band, PowerOfTwoAtLeast(shape.cols)},
+              .program = {{RoutineStep{routine}}}};
   for (size_t n = 0; n < operand_bands.size(); ++n) {
     stage.inputs.push_back(
         {ViewOf(banded->operands[n]), StageInput::Role::kBand, operand_bands[n]});

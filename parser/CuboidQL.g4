@@ -38,6 +38,9 @@ statement
   | 'DESCRIBE' name                                                           # Describe
   | 'SHOW' name                                                               # Show
   | 'SET' name ('=' | 'TO') expression                                        # Set
+  | 'CANCEL' expression                                                       # Cancel
+  | 'BACKUP' 'TO' file                                                        # Backup
+  | 'RESTORE' 'FROM' file                                                     # Restore
   ;
 
 loop   : 'LOOP' body 'END' 'LOOP' ;
@@ -120,10 +123,11 @@ name : function | 'CAST' ;
 
 function
   : WORD | QUOTED_NAME
-  | 'ALTER' | 'ANALYZE' | 'ASC' | 'BEGIN' | 'BETWEEN' | 'BY' | 'CALL' | 'COMMIT' | 'COPY' | 'CREATE'
-  | 'DEFAULT' | 'DELETE' | 'DESC' | 'DESCRIBE' | 'DROP' | 'ELSIF' | 'EXCEPTION' | 'EXISTS' | 'EXIT'
-  | 'EXPLAIN' | 'FOR' | 'GROUP' | 'HAVING' | 'IF' | 'INNER' | 'INSERT' | 'INTO' | 'IS' | 'JOIN'
-  | 'LABEL' | 'LEFT' | 'LET' | 'LIKE' | 'LIMIT' | 'MATRIX' | 'NOTICE' | 'OFFSET' | 'ON' | 'ORDER'
-  | 'OUTER' | 'PROCEDURE' | 'RAISE' | 'RENAME' | 'REPLACE' | 'RETURN' | 'RETURNS' | 'ROLLBACK'
-  | 'SET' | 'SHOW' | 'TO' | 'TRANSACTION' | 'UPDATE' | 'VALUES' | 'WHERE' | 'WHILE' | 'WITH'
+  | 'ALTER' | 'ANALYZE' | 'ASC' | 'BACKUP' | 'BEGIN' | 'BETWEEN' | 'BY' | 'CALL' | 'CANCEL'
+  | 'COMMIT' | 'COPY' | 'CREATE' | 'DEFAULT' | 'DELETE' | 'DESC' | 'DESCRIBE' | 'DROP' | 'ELSIF'
+  | 'EXCEPTION' | 'EXISTS' | 'EXIT' | 'EXPLAIN' | 'FOR' | 'GROUP' | 'HAVING' | 'IF' | 'INNER'
+  | 'INSERT' | 'INTO' | 'IS' | 'JOIN' | 'LABEL' | 'LEFT' | 'LET' | 'LIKE' | 'LIMIT' | 'MATRIX'
+  | 'NOTICE' | 'OFFSET' | 'ON' | 'ORDER' | 'OUTER' | 'PROCEDURE' | 'RAISE' | 'RENAME' | 'REPLACE'
+  | 'RESTORE' | 'RETURN' | 'RETURNS' | 'ROLLBACK' | 'SET' | 'SHOW' | 'TO' | 'TRANSACTION' | 'UPDATE'
+  | 'VALUES' | 'WHERE' | 'WHILE' | 'WITH'
   ;

@@ -47,15 +47,16 @@ class StatementBuilder {
   StatementBuilder(std::span<const Token> tokens, Place place) : tokens_(tokens), place_(place) {}
 
   syntax::Statement Build(G::StatementContext& node) const {
-    return {Dispatch<StatementForm, G::LetContext, G::SelectContext, G::CreateMatrixContext,
-                     G::CopyContext, G::DropMatrixContext, G::ForContext, G::WhileContext,
-                     G::ExitContext, G::IfContext, G::ExplainContext, G::DescribeContext,
-                     G::ShowContext, G::SetContext, G::InsertContext, G::UpdateContext,
-                     G::DeleteContext, G::RenameContext, G::TransactionContext,
-                     G::CreateProcedureContext, G::DropProcedureContext, G::CallIntoContext,
-                     G::RaiseContext, G::ReturnContext>(
-                node, [this](auto& alternative) { return From(alternative); }),
-            TokenOf(node.start).position};
+    return {
+        Dispatch<
+            StatementForm, G::LetContext, G::SelectContext, G::CreateMatrixContext, G::CopyContext,
+            G::DropMatrixContext, G::ForContext, G::WhileContext, G::ExitContext, G::IfContext,
+            G::ExplainContext, G::DescribeContext, G::ShowContext, G::SetContext, G::InsertContext,
+            G::UpdateContext, G::DeleteContext, G::RenameContext, G::TransactionContext,
+            G::CreateProcedureContext, G::DropProcedureContext, G::CallIntoContext, G::RaiseContext,
+            G::ReturnContext, G::CancelContext, G::BackupContext, G::RestoreContext>(
+            node, [this](auto& alternative) { return From(alternative); }),
+        TokenOf(node.start).position};
   }
 
  private:
@@ -242,6 +243,9 @@ class StatementBuilder {
 
   syntax::Describe From(G::DescribeContext& node) const { return {Name(node.name())}; }
   syntax::Show From(G::ShowContext& node) const { return {Name(node.name())}; }
+  syntax::Cancel From(G::CancelContext& node) const { return {Value(node.expression())}; }
+  syntax::Backup From(G::BackupContext& node) const { return {File(node.file())}; }
+  syntax::Restore From(G::RestoreContext& node) const { return {File(node.file())}; }
 
   syntax::Set From(G::SetContext& node) const {
     return {{Name(node.name()), Value(node.expression())}};

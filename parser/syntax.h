@@ -267,11 +267,20 @@ struct Show {
 struct Set {
   Option setting;
 };
+struct Cancel {
+  ExpressionPtr query;
+};
+struct Backup {
+  FileClause target;
+};
+struct Restore {
+  FileClause source;
+};
 
 struct Statement {
   std::variant<CreateMatrix, Copy, Insert, Update, Delete, Rename, Transaction, DropMatrix, Let,
                For, While, Exit, If, Select, Explain, Describe, Show, Set, CreateProcedure,
-               DropProcedure, CallInto, Raise, Return>
+               DropProcedure, CallInto, Raise, Return, Cancel, Backup, Restore>
       form;
   size_t position = 0;  // of its first token
 };

@@ -1,12 +1,15 @@
 find_package(nlohmann_json CONFIG REQUIRED)
 
 cuboid_library(server
-  SOURCES calculator.cc catalog_statements.cc client_matrix.cc client_service.cc client_stream.cc
-          courier.cc database.cc download.cc drawing.cc explanation.cc file_roots.cc
-          interpreter.cc matrix_store.cc membership.cc membership_service.cc memory_ledger.cc
-          plan_tree.cc procedure.cc procedure_call.cc progress_meter.cc query_list.cc reports.cc
-          roster.cc scheduler.cc select.cc session.cc
-          settings.cc stream_port.cc upload.cc user_file.cc versions.cc workspace.cc
+  SOURCES backup.cc calculator.cc catalog_statements.cc client_matrix.cc client_service.cc
+          client_stream.cc courier.cc database.cc download.cc drawing.cc explanation.cc
+          file_roots.cc interpreter.cc journal.cc matrix_store.cc memory_ledger.cc plan_tree.cc
+          procedure.cc procedure_call.cc progress_meter.cc query_list.cc reports.cc scheduler.cc
+          select.cc session.cc settings.cc steward.cc stream_port.cc upload.cc user_file.cc
+          workspace.cc
+          cluster/liaison.cc cluster/membership.cc cluster/membership_service.cc
+          cluster/rebalance.cc cluster/replicator.cc cluster/roster.cc cluster/runtime.cc
+          cluster/versions.cc cluster/whereabouts.cc
           changes/growing_axis.cc changes/insert.cc changes/revise.cc changes/update.cc
           query/grouper.cc query/query_run.cc query/tuple_sorter.cc
   PUBLIC cuboid_formats cuboid_net cuboid_optimizer cuboid_storage

@@ -12,19 +12,37 @@
 namespace cuboid {
 namespace {
 
-std::vector<double> PredictPeaks(const Plan& plan, const Roster& roster, Database& database) {
-  database.membership().CollectGarbage();
+std::vector<double> PredictPeaks(const Plan& plan, const Attempt& attempt) {
+  const Roster& roster = *attempt.roster();
+  attempt.membership().CollectGarbage();
   std::map<WorkerId, Occupancy> occupancy;
   for (const auto& [worker, link] : roster.links) {
-    WorkerStatus status = link->Status();
+    WorkerStatus status = link->Status(attempt.cancellation());
     occupancy[worker] = {status.used_bytes, std::move(status.resident_bytes)};
   }
   return PeakMemoryByStage(plan, occupancy, roster.cluster);
 }
 
-bool IsConstant(const NodePtr& node) { return node->As<op::Constant>() != nullptr; }
-
 }  // namespace
+
+Calculator::Calculator(Database& database, const Settings& settings,
+                       const CancellationPoint& cancellation,
+                       std::function<std::vector<MatrixPtr>()> neighbours)
+    : database_(database),
+      settings_(settings),
+      cancellation_(cancellation),
+      neighbours_(std::move(neighbours)),
+      liaison_(database.membership(), cancellation),
+      journal_(database.matrices().replicas(),
+               [this](auto expressions, const Settings& then, const Attempt& attempt) {
+                 return Execute(expressions, then, /*shown=*/false, attempt);
+               }) {}
+
+void Calculator::Checkpoint() {
+  // Without workers there is nothing to save, and SHOW or DROP should still work.
+  if (!journal_.enabled() || database_.membership().SoFar()->cluster.size() == 0) return;
+  liaison_.Retry([&](const Attempt& attempt) { journal_.Checkpoint(attempt); });
+}
 
 RosterPtr Calculator::Workers() const {
   RosterPtr roster = database_.membership().Current();
@@ -33,17 +51,17 @@ RosterPtr Calculator::Workers() const {
 }
 
 PlanContext Calculator::ContextOn(const RosterPtr& roster) const {
-  const auto disk_bytes = [roster] {
+  const auto disk_bytes = [this, roster] {
     double bytes = 0;
     for (const auto& [worker, link] : roster->links)
-      bytes += static_cast<double>(link->Status().spill_room_bytes);
+      bytes += static_cast<double>(link->Status(cancellation_).spill_room_bytes);
     return bytes;
   };
   PlanContext context{settings_.planning, roster->cluster, neighbours_(), disk_bytes,
                       cancellation_};
   for (Cluster::Member& worker : context.cluster.workers) {
     if (worker.cards.empty()) continue;
-    GpuStatus gpus = roster->links.at(worker.id)->Status().gpus;
+    GpuStatus gpus = roster->links.at(worker.id)->Status(cancellation_).gpus;
     worker.cards = std::move(gpus.cards);
     worker.versions_on_cards = std::move(gpus.versions);
   }
@@ -81,36 +99,60 @@ NodePtr Calculator::LeafFor(const NodePtr& invariant) {
                       /*literal=*/false, name);
 }
 
-std::vector<MatrixPtr> Calculator::Run(std::span<const NodePtr> expressions,
-                                       const PlanSettings& settings, bool shown) {
-  const RosterPtr roster = Workers();
-  PlanContext context = ContextOn(roster);
-  context.settings = settings;
+Settings Calculator::SettingsWith(const PlanSettings& planning) const {
+  Settings settings = settings_;
+  settings.planning = planning;
+  return settings;
+}
+
+std::vector<MatrixPtr> Calculator::Execute(std::span<const NodePtr> expressions,
+                                           const Settings& settings, bool shown,
+                                           const Attempt& attempt) {
+  PlanContext context = ContextOn(attempt.roster());
+  context.settings = settings.planning;
   const Plan plan = MakePlan(expressions, context);
   shown = shown && explanation_;
-  const std::vector<double> peaks =
-      shown ? PredictPeaks(plan, *roster, database_) : std::vector<double>();
-  PlanOutcome outcome = RunPlan(plan, settings_.flush_denormals, *roster, database_, cancellation_);
-  if (shown) explanation_->Add(plan, roster->cluster, peaks, outcome.costs);
+  const std::vector<double> peaks = shown ? PredictPeaks(plan, attempt) : std::vector<double>();
+  PlanOutcome outcome = RunPlan(plan, settings.flush_denormals, database_.memory(), attempt);
+  if (shown) explanation_->Add(plan, attempt.roster()->cluster, peaks, outcome.costs);
   return std::move(outcome.results);
+}
+
+std::vector<MatrixPtr> Calculator::Run(std::span<const NodePtr> expressions,
+                                       const PlanSettings& settings, bool shown) {
+  return liaison_.Retry([&](const Attempt& attempt) {
+    const std::vector<NodePtr> prepared = journal_.Prepare(expressions, attempt);
+    std::vector<MatrixPtr> results = Execute(prepared, SettingsWith(settings), shown, attempt);
+    journal_.Record(prepared, SettingsWith(settings), results);
+    return results;
+  });
 }
 
 std::vector<double> Calculator::RunNumbers(std::span<const NodePtr> numbers,
                                            const PlanSettings& settings, bool shown) {
+  std::vector<double> values(numbers.size());
   std::vector<NodePtr> unknown;
-  std::ranges::remove_copy_if(numbers, std::back_inserter(unknown), IsConstant);
-  const auto computed = unknown.empty() ? std::vector<MatrixPtr>() : Run(unknown, settings, shown);
-  auto next = computed.begin();
-  std::vector<double> values;
-  for (const NodePtr& number : numbers) {
-    double& value = values.emplace_back();
-    if (IsConstant(number)) {
-      value = number->As<op::Constant>()->value;
+  std::vector<double*> places;
+  for (size_t n = 0; n < numbers.size(); ++n) {
+    if (const auto* constant = numbers[n]->As<op::Constant>()) {
+      values[n] = constant->value;
     } else {
-      DownloadMatrix(*next++, Describe(*number), Workers(), cancellation_)
-          ->ReadRegion(Region::Of({1, 1}), {&value, 1});
+      unknown.push_back(numbers[n]);
+      places.push_back(&values[n]);
     }
   }
+  if (unknown.empty()) return values;
+  liaison_.Retry([&](const Attempt& attempt) {
+    const std::vector<MatrixPtr> results =
+        Execute(journal_.Prepare(unknown, attempt), SettingsWith(settings), shown, attempt);
+    for (size_t n = 0; n < results.size(); ++n) {
+      const ObjectReader read = [&](const PlacedObject& object, Range rows, MemoryPool& pool) {
+        return attempt.Get(object, rows, Describe(*unknown[n]), pool);
+      };
+      DownloadMatrix(results[n], read, cancellation_)
+          ->ReadRegion(Region::Of({1, 1}), {places[n], 1});
+    }
+  });
   return values;
 }
 
@@ -135,9 +177,10 @@ void Calculator::Explain(std::span<const NodePtr> expressions) {
   only_explains_ = true;
   const std::vector<NodePtr> roots = Rewrite(expressions);
   only_explains_ = false;
-  const RosterPtr roster = Workers();
-  const Plan plan = MakePlan(roots, ContextOn(roster));
-  explanation_->Add(plan, roster->cluster, PredictPeaks(plan, *roster, database_), {});
+  liaison_.Retry([&](const Attempt& attempt) {
+    const Plan plan = MakePlan(journal_.Prepare(roots, attempt), ContextOn(attempt.roster()));
+    explanation_->Add(plan, attempt.roster()->cluster, PredictPeaks(plan, attempt), {});
+  });
 }
 
 }  // namespace cuboid

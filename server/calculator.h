@@ -11,11 +11,13 @@
 #include "optimizer/rewrites/rewrite.h"
 #include "server/database.h"
 #include "server/explanation.h"
+#include "server/journal.h"
 #include "server/settings.h"
 
 namespace cuboid {
 
-// Takes one statement's expressions through the rewrites, the planner and the scheduler.
+// Takes one statement's expressions through the rewrites, the planner and the scheduler. If a
+// worker fails, the plan is made again for the others.
 class Calculator final : private Evaluator {
  public:
   // While one exists, what is invariant in its loop is computed once.
@@ -39,11 +41,7 @@ class Calculator final : private Evaluator {
 
   // `neighbours` lists the matrices that the statement can see. The references must outlive it.
   Calculator(Database& database, const Settings& settings, const CancellationPoint& cancellation,
-             std::function<std::vector<MatrixPtr>()> neighbours)
-      : database_(database),
-        settings_(settings),
-        cancellation_(cancellation),
-        neighbours_(std::move(neighbours)) {}
+             std::function<std::vector<MatrixPtr>()> neighbours);
 
   // Plans and computes the expressions together.
   std::vector<MatrixPtr> Materialize(std::span<const NodePtr> expressions);
@@ -53,6 +51,17 @@ class Calculator final : private Evaluator {
   void Explain(std::span<const NodePtr> expressions);
   // While there is one, every plan and its actual cost are added to it.
   std::optional<Explanation>& explanation() { return explanation_; }
+
+  const Liaison& liaison() const { return liaison_; }
+  // Has checkpoints include a matrix that was not computed here.
+  void Watch(const MatrixPtr& matrix) { journal_.Watch(matrix); }
+  // From then on, the matrices that are in use can be read without computing anything again.
+  void Checkpoint();
+  void Checkpoint(const Attempt& attempt) {
+    if (journal_.enabled()) journal_.Checkpoint(attempt);
+  }
+  // The matrix itself, or else what was computed in its place when it was lost.
+  MatrixPtr Current(const MatrixPtr& matrix) const { return journal_.Current(matrix); }
 
   // Throws if none is up.
   RosterPtr Workers() const;
@@ -67,6 +76,9 @@ class Calculator final : private Evaluator {
   std::vector<NodePtr> Size(std::span<const NodePtr> expressions);
   NodePtr LeafFor(const NodePtr& invariant);
   // These take the expressions as they stand.
+  std::vector<MatrixPtr> Execute(std::span<const NodePtr> expressions, const Settings& settings,
+                                 bool shown, const Attempt& attempt);
+  Settings SettingsWith(const PlanSettings& planning) const;
   std::vector<MatrixPtr> Run(std::span<const NodePtr> expressions, const PlanSettings& settings,
                              bool shown);
   std::vector<double> RunNumbers(std::span<const NodePtr> numbers, const PlanSettings& settings,
@@ -76,6 +88,8 @@ class Calculator final : private Evaluator {
   const Settings& settings_;
   const CancellationPoint& cancellation_;
   std::function<std::vector<MatrixPtr>()> neighbours_;
+  Liaison liaison_;
+  Journal journal_;
   std::list<LoopInvariants> loops_;  // the outermost first
   std::optional<Explanation> explanation_;
   bool only_explains_ = false;

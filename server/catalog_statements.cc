@@ -19,6 +19,7 @@ void CatalogStatements::Execute(const syntax::CreateMatrix& create) {
                 "CREATE OR REPLACE MATRIX overwrites it")
         .At(create.name.position);
   }
+  workspace_.RequireWriteAccess("store a matrix");
   const Overloaded make{
       [&](const syntax::ExpressionPtr& value) {
         const NodePtr node = Binder(workspace_).Bind(*value).Numeric("what is stored");

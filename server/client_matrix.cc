@@ -52,8 +52,19 @@ class ClientMatrix final : public MatrixSource {
     wanted.set_col_end(region.cols.end);
     client_.Write(response);
     const std::string what = "fetch $" + parameter_;
-    for (v1::Request answer; client_.ReadTransfer(answer, what), !answer.has_file_end();)
-      take(answer);
+    v1::Request answer;
+    const auto has_more = [&] {
+      client_.ReadTransfer(answer, what);
+      return !answer.has_file_end();
+    };
+    try {
+      while (has_more()) take(answer);
+    } catch (const Error& error) {
+      // After a worker's failure the matrix is asked for again.
+      while (error.code() == ErrorCode::kUnavailable && has_more()) {
+      }
+      throw;
+    }
   }
 
   void Scan(Part part, const CellConsumer& consume) {

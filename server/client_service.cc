@@ -6,6 +6,7 @@
 
 #include "core/entropy.h"
 #include "core/finally.h"
+#include "core/format.h"
 #include "core/text.h"
 #include "cuboid/v1/cuboid.grpc.pb.h"
 #include "net/rpc.h"
@@ -22,7 +23,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr size_t kLongestMessageBytes = 4000;
 // Asking gRPC costs more than a turn of a loop on numbers.
-constexpr std::chrono::milliseconds kCancellationInterval(10);
+constexpr std::chrono::milliseconds kIntervalOfAsking(10);
 
 Parameters ParametersOf(const v1::Execute& execute, ClientStream& client) {
   Parameters parameters;
@@ -89,9 +90,16 @@ class ClientService final : public v1::Cuboid::Service {
     const Access access = AccessFor(*context);
     if (access == Access::kNone) return Unauthenticated(*context);
     const std::string key = FreshSecret();
-    Connection& connection = *Locked([&] { return &connections_[key]; });
+    Connection* const connection = Locked([&] {
+      return std::ssize(connections_) < database_.max_connections() ? &connections_[key] : nullptr;
+    });
+    if (connection == nullptr) {
+      return {grpc::StatusCode::RESOURCE_EXHAUSTED,
+              Format("it has {} already, which is its --max-connections",
+                     Counted(database_.max_connections(), "connection"))};
+    }
     const Finally forget([&] { Locked([&] { connections_.erase(key); }); });
-    return Guarded([&] { Serve(*context, *stream, connection, key, access); });
+    return Guarded([&] { Serve(*context, *stream, *connection, key, access); });
   }
 
   grpc::Status Cancel(grpc::ServerContext* context, const v1::CancelRequest* request,
@@ -126,7 +134,7 @@ class ClientService final : public v1::Cuboid::Service {
     const auto has_gone = [&] {
       if (Clock::now() < next_check.load()) return false;
       if (context.IsCancelled()) return true;
-      next_check = Clock::now() + kCancellationInterval;
+      next_check = Clock::now() + kIntervalOfAsking;
       return false;
     };
     const CancellationPoint cancellation = [&] {

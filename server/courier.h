@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/block.h"
-#include "server/roster.h"
+#include "server/cluster/liaison.h"
 
 namespace cuboid {
 
@@ -16,8 +16,8 @@ namespace cuboid {
 // be spilled, and then read back only to be stored.
 class Courier {
  public:
-  // `roster` must outlive it.
-  Courier(const Roster& roster, double matrix_bytes);
+  // `attempt` must outlive it.
+  Courier(const Attempt& attempt, double matrix_bytes);
 
   void Send(const ObjectId& id, const Block& block, WorkerId home);
   // Waits until all have arrived, and lists them in the order of sending.
@@ -27,10 +27,11 @@ class Courier {
   void Deliver(const ObjectId& id, const Block& block, WorkerId home);
   void StoreDelivered();
 
+  const Attempt& attempt_;
   const Roster& roster_;
   bool stores_;
   std::vector<BlockEntry> delivered_;
-  std::map<WorkerId, std::vector<ObjectRef>> unstored_;
+  std::map<WorkerId, std::vector<HoldRequest::Item>> unstored_;
   double unstored_bytes_ = 0;
   // Last, since each waits for its thread when it is destroyed, and delivering starts storing.
   std::future<void> storing_;

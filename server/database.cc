@@ -14,7 +14,7 @@ std::unique_ptr<Catalog> OpenCatalog(const DataFolder& folder,
     throw Error(ErrorCode::kStorage,
                 Format("the database is damaged: {} is missing", catalog.string()));
   }
-  return OpenLocalCatalog(folder.Subfolder("catalog"));
+  return OpenLocalCatalog(OpenRocksDb(folder.Subfolder("catalog")));
 }
 
 }  // namespace
@@ -22,13 +22,14 @@ std::unique_ptr<Catalog> OpenCatalog(const DataFolder& folder,
 Database::Database(const std::filesystem::path& folder, const DatabaseOptions& options)
     : file_roots_(options.file_roots),
       file_threads_(options.file_threads),
+      max_connections_(options.max_connections),
       folder_(folder, "database", {"catalog", "transfers", "workers"}),
       workers_folder_(folder_.Subfolder("workers")),
       transfers_folder_(folder_.Subfolder("transfers")),
-      catalog_(OpenCatalog(folder_, workers_folder_)),
+      catalog_(options.catalog ? options.catalog : OpenCatalog(folder_, workers_folder_)),
       versions_(catalog_->epoch()),
-      membership_(*catalog_, versions_),
-      matrices_(*catalog_, versions_, options.replicas, options.temporary) {
+      membership_(*catalog_, versions_, *options.runtime, options.worker_timeout),
+      matrices_(*catalog_, membership_, options.replicas, options.temporary) {
   for (const auto& leftover : std::filesystem::directory_iterator(transfers_folder_)) {
     std::filesystem::remove_all(leftover);
   }

@@ -3,12 +3,12 @@
 #include <filesystem>
 #include <memory>
 
+#include "server/cluster/membership.h"
+#include "server/cluster/versions.h"
 #include "server/file_roots.h"
 #include "server/matrix_store.h"
-#include "server/membership.h"
 #include "server/memory_ledger.h"
 #include "server/query_list.h"
-#include "server/versions.h"
 #include "storage/catalog.h"
 #include "storage/data_folder.h"
 
@@ -19,6 +19,11 @@ struct DatabaseOptions {
   int file_threads = 1;  // that read or write one file
   std::vector<std::filesystem::path> file_roots;
   bool temporary = false;  // it will never be opened again, so nothing need be made durable
+  std::chrono::milliseconds worker_timeout{10'000};
+  int max_connections = 1024;
+  // What a simulation replaces. The catalog is by default the one in the folder.
+  Runtime* runtime = &Runtime::Real();
+  std::shared_ptr<Catalog> catalog;
 };
 
 // What all connections to a coordinator share.
@@ -34,6 +39,7 @@ class Database {
   MemoryLedger& memory() { return memory_; }
   const FileRoots& file_roots() const { return file_roots_; }
   int file_threads() const { return file_threads_; }
+  int max_connections() const { return max_connections_; }
 
   // Holds a folder for each worker that the coordinator starts itself.
   const std::filesystem::path& workers_folder() const { return workers_folder_; }
@@ -43,10 +49,11 @@ class Database {
  private:
   FileRoots file_roots_;
   int file_threads_;
+  int max_connections_;
   DataFolder folder_;
   std::filesystem::path workers_folder_;
   std::filesystem::path transfers_folder_;
-  std::unique_ptr<Catalog> catalog_;
+  std::shared_ptr<Catalog> catalog_;
   Versions versions_;
   Membership membership_;
   MatrixStore matrices_;

@@ -44,18 +44,15 @@ void CopyWindow(const Block& block, const Region& window, DenseView<double> out)
 
 class Download final : public MatrixSource {
  public:
-  Download(MatrixPtr matrix, std::string name, RosterPtr roster, CancellationPoint cancellation)
-      : matrix_(std::move(matrix)),
-        name_(std::move(name)),
-        roster_(std::move(roster)),
-        cancellation_(std::move(cancellation)) {
+  Download(MatrixPtr matrix, ObjectReader read, CancellationPoint cancellation)
+      : matrix_(std::move(matrix)), read_(std::move(read)), cancellation_(std::move(cancellation)) {
     const MatrixType& type = matrix_->type;
     header_.shape = type.shape;
     header_.kind = type.kind;
     header_.type = type.element;
     if (type.kind == Kind::kSparse) header_.stored_cells = static_cast<int64_t>(matrix_->cells());
-    if (type.row_labels) header_.row_labels = DownloadLabels(*type.row_labels, name_, *roster_);
-    if (type.col_labels) header_.col_labels = DownloadLabels(*type.col_labels, name_, *roster_);
+    if (type.row_labels) header_.row_labels = DownloadLabels(*type.row_labels, read_);
+    if (type.col_labels) header_.col_labels = DownloadLabels(*type.col_labels, read_);
   }
 
   const MatrixHeader& header() const override { return header_; }
@@ -130,9 +127,9 @@ class Download final : public MatrixSource {
     before.clear();
     for (const BlockEntry* entry : missing) {
       const Region cells = matrix_->CellsOf(*entry);
-      held_.emplace(Region{strip.rows, cells.cols},
-                    Block::FromBuffer(roster_->GetRows(
-                        entry->object, strip.rows.Shifted(-cells.rows.begin), name_, pool_)));
+      held_.emplace(
+          Region{strip.rows, cells.cols},
+          Block::FromBuffer(read_(entry->object, strip.rows.Shifted(-cells.rows.begin), pool_)));
     }
   }
 
@@ -166,8 +163,7 @@ class Download final : public MatrixSource {
   }
 
   MatrixPtr matrix_;
-  std::string name_;
-  RosterPtr roster_;
+  ObjectReader read_;
   CancellationPoint cancellation_;
   MatrixHeader header_;
   MemoryPool pool_;
@@ -176,15 +172,14 @@ class Download final : public MatrixSource {
 
 }  // namespace
 
-std::unique_ptr<MatrixSource> DownloadMatrix(MatrixPtr matrix, std::string name, RosterPtr roster,
+std::unique_ptr<MatrixSource> DownloadMatrix(MatrixPtr matrix, ObjectReader read,
                                              CancellationPoint cancellation) {
-  return std::make_unique<Download>(std::move(matrix), std::move(name), std::move(roster),
-                                    std::move(cancellation));
+  return std::make_unique<Download>(std::move(matrix), std::move(read), std::move(cancellation));
 }
 
-Labels DownloadLabels(const LabelSet& labels, std::string_view owner, const Roster& roster) {
+Labels DownloadLabels(const LabelSet& labels, const ObjectReader& read) {
   MemoryPool pool;
-  return DecodeLabels(roster.Get(labels.object, owner, pool).bytes());
+  return DecodeLabels(read(labels.object, {}, pool).bytes());
 }
 
 }  // namespace cuboid

@@ -8,6 +8,7 @@
 #include "core/overloaded.h"
 #include "core/text.h"
 #include "optimizer/binder.h"
+#include "server/backup.h"
 #include "server/catalog_statements.h"
 #include "server/procedure_call.h"
 #include "server/reports.h"
@@ -107,6 +108,24 @@ class Interpreter {
     const UserFile file(copy.target, workspace_, client_);
     const auto write = [&](auto& result) { file.Write(result); };
     RunSelect(copy.source, {write, write, /*takes_number_as_matrix=*/true}, workspace_, client_);
+  }
+
+  void Execute(const syntax::Backup& backup) {
+    Backup(UserFile(backup.target, workspace_, client_), workspace_, client_);
+  }
+  void Execute(const syntax::Restore& restore) {
+    Restore(UserFile(restore.source, workspace_, client_), workspace_, client_);
+  }
+
+  void Execute(const syntax::Cancel& cancel) {
+    workspace_.RequireWriteAccess("cancel statements");
+    const int64_t id = Bind(cancel.query).Integer("the id of a query", workspace_);
+    const QueryList::ById running = workspace_.database().queries().Running();
+    if (!running.contains(id)) {
+      throw Error(ErrorCode::kName, Format("no query {} is running", id), "SHOW QUERIES lists them")
+          .At(cancel.query->position);
+    }
+    running.at(id)->cancelled = true;
   }
 
   void Execute(const syntax::Let& let) {
@@ -248,7 +267,7 @@ class Interpreter {
       const DeviceChoice before = settings.planning.device;
       settings.Set(set.setting.name.text, value);
       if (settings.planning.device == DeviceChoice::kGpu && before != DeviceChoice::kGpu)
-        workspace_.calculator().Workers()->RequireGpu();
+        workspace_.calculator().Workers()->RequireGpu([this] { workspace_.CheckCancelled(); });
     });
   }
 

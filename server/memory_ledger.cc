@@ -1,9 +1,8 @@
 #include "server/memory_ledger.h"
 
 #include <algorithm>
-#include <chrono>
-#include <cmath>
 
+#include "core/finally.h"
 #include "optimizer/simulator.h"
 
 namespace cuboid {
@@ -12,20 +11,33 @@ MemoryLedger::Reservation::Reservation(MemoryLedger& ledger, const Forecast& sta
                                        const Cluster& cluster,
                                        const CancellationPoint& cancellation)
     : ledger_(ledger) {
-  constexpr std::chrono::milliseconds kCancellationInterval(50);
-  std::map<WorkerId, int64_t> limits;
+  constexpr double kSmallShare = 0.01;
+  constexpr double kOverdraft = 0.05;
+  std::map<WorkerId, double> limits;
+  bool small = true;
   for (const auto& [worker, footprint] : stage.workers) {
-    const double usable = UsableBytes(cluster.workers[cluster.IndexOf(worker)]);
-    limits[worker] = std::llround(usable);
-    bytes_[worker] = std::llround(std::min(footprint.working_bytes, usable));
+    const double usable = limits[worker] = UsableBytes(cluster.workers[cluster.IndexOf(worker)]);
+    bytes_[worker] = static_cast<int64_t>(std::min(footprint.working_bytes, usable));
+    small = small && footprint.working_bytes <= kSmallShare * usable;
   }
-  const auto all_free = [&] {
-    return std::ranges::all_of(bytes_, [&](const auto& wanted) {
-      return ledger_.reserved_bytes_[wanted.first] + wanted.second <= limits[wanted.first];
-    });
+  const auto may_start = [&] {
+    return (small || ledger_.queue_.front() == this) &&
+           std::ranges::all_of(bytes_, [&](const auto& wanted) {
+             return static_cast<double>(ledger_.reserved_bytes_[wanted.first] + wanted.second) <=
+                    limits[wanted.first] * (small ? 1 + kOverdraft : 1);
+           });
   };
   std::unique_lock lock(ledger_.mutex_);
-  while (!ledger_.released_.wait_for(lock, kCancellationInterval, all_free)) cancellation();
+  if (!small) ledger_.queue_.push_back(this);
+  const Finally leave_queue([&] {
+    if (!lock) lock.lock();
+    if (ledger_.queue_.remove(this) > 0) ledger_.released_.notify_all();
+  });
+  while (!ledger_.released_.wait_for(lock, kCancellationInterval, may_start)) {
+    lock.unlock();
+    cancellation();
+    lock.lock();
+  }
   for (const auto& [worker, bytes] : bytes_) ledger_.reserved_bytes_[worker] += bytes;
 }
 

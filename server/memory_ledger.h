@@ -4,13 +4,15 @@
 #include <map>
 #include <mutex>
 
+#include <list>
 #include "core/cancellation.h"
 #include "optimizer/plan.h"
 
 namespace cuboid {
 
 // The working memory that running stages have been promised on each worker. A stage gets all that
-// it needs at once or waits holding nothing, so statements cannot deadlock. Thread-safe.
+// it needs at once or waits holding nothing, so statements cannot deadlock. Large stages take
+// turns; small ones pass them, and may use the margin that plans leave. Thread-safe.
 class MemoryLedger {
  public:
   // Lasts as long as the object. One that is alone on its workers never waits.
@@ -31,6 +33,7 @@ class MemoryLedger {
   std::mutex mutex_;
   std::condition_variable released_;
   std::map<WorkerId, int64_t> reserved_bytes_;
+  std::list<const Reservation*> queue_;
 };
 
 }  // namespace cuboid

@@ -5,11 +5,13 @@
 
 #include <ranges>
 
+#include <chrono>
 #include "core/error.h"
 #include "core/format.h"
 #include "core/text.h"
 #include "optimizer/binder.h"
 #include "optimizer/functions.h"
+#include "server/cluster/replicator.h"
 
 namespace cuboid {
 namespace {
@@ -27,34 +29,72 @@ Row MatrixRow(const std::string& name, const CatalogEntry& entry) {
           entry.cells};
 }
 
+// The fewest copies within reach of any of its objects. Until the matrix is first read, that is
+// judged by its directory.
+double CopiesOf(const StoredMatrix& stored, Membership& membership) {
+  const RosterPtr roster = membership.SoFar();
+  ptrdiff_t fewest = std::ssize(roster->links);
+  const auto count = [&](const PlacedObject& object, int64_t /*bytes*/) {
+    const Holders holders = membership.whereabouts().Of(object).stored;
+    fewest = std::min(fewest, std::ranges::count_if(object.holders, [&](WorkerId worker) {
+                        return roster->links.contains(worker) && Has(holders, worker);
+                      }));
+  };
+  count(stored.entry().directory, 0);
+  if (const MatrixPtr matrix = stored.loaded()) ForEachObject(*matrix, count);
+  return Real(fewest);
+}
+
 Report Matrices(Workspace& workspace) {
-  Report table{{"name", "rows", "cols", "kind", "type", "cells", "bytes"}};
+  Report table{{"name", "rows", "cols", "kind", "type", "cells", "bytes", "replicas"}};
+  const MatrixStore::Snapshot latest = workspace.database().matrices().Current();
   for (const auto& [name, entry] : workspace.StoredEntries()) {
-    table.rows.emplace_back(MatrixRow(name, entry)).emplace_back(Real(entry.bytes));
+    Row& row = table.rows.emplace_back(MatrixRow(name, entry));
+    const auto stored = latest->matrices.find(name);
+    const bool committed =
+        stored != latest->matrices.end() && stored->second->entry().version == entry.version;
+    row.insert(row.end(),
+               {Real(entry.bytes),
+                committed ? Datum(CopiesOf(*stored->second, workspace.database().membership()))
+                          : Datum()});
   }
   return table;
 }
 
-std::optional<WorkerStatus> StatusOf(WorkerId worker, const Roster& roster) {
-  if (!roster.links.contains(worker)) return std::nullopt;
-  try {
-    return roster.links.at(worker)->Status();
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+// Of those that answer within a second.
+std::map<WorkerId, std::optional<WorkerStatus>> Statuses(const Roster& roster) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  std::map<WorkerId, std::optional<WorkerStatus>> statuses;
+  std::vector<WorkerId> workers;
+  for (const auto& [worker, link] : roster.links) statuses[workers.emplace_back(worker)];
+  roster.OnEach(workers, [&](WorkerId worker, WorkerLink& link) {
+    try {
+      statuses.at(worker) = link.Status([&] {
+        if (std::chrono::steady_clock::now() > deadline)
+          throw Error(ErrorCode::kUnavailable, "too late");
+      });
+    } catch (const Error&) {
+      statuses.at(worker).reset();
+    }
+  });
+  return statuses;
 }
 
 Report Workers(Workspace& workspace) {
   Report table{{"worker", "address", "state", "threads", "memory_bytes", "used_bytes", "tasks",
-                "received_bytes", "spilled_bytes", "pcie_bytes", "gpus"}};
+                "received_bytes", "spilled_bytes", "pcie_bytes", "gpus", "stored_bytes"}};
   const Membership& membership = workspace.database().membership();
   const RosterPtr roster = membership.Current();
+  const std::set<WorkerId> retired = membership.Retired();
+  auto statuses = Statuses(*roster);
   for (WorkerId worker = 0; worker < membership.enrolled(); ++worker) {
-    Row row{Real(worker), std::monostate(), "down"};
-    if (const auto status = StatusOf(worker, *roster)) {
+    Row row{Real(worker), std::monostate(), retired.contains(worker) ? "drained" : "down"};
+    if (roster->links.contains(worker))
+      row = {Real(worker), roster->addresses.at(worker), "unresponsive"};
+    if (const auto& status = statuses[worker]) {
       row = {Real(worker),
              roster->addresses.at(worker),
-             "up",
+             roster->draining.contains(worker) ? "draining" : "up",
              Real(status->threads),
              Real(status->memory_bytes),
              Real(status->used_bytes),
@@ -62,7 +102,8 @@ Report Workers(Workspace& workspace) {
              Real(status->received_bytes),
              Real(status->spilled_bytes),
              Real(status->gpus.pcie_bytes),
-             status->gpus.Describe()};
+             status->gpus.Describe(),
+             Real(status->stored_bytes)};
     }
     row.resize(table.columns.size());
     table.rows.push_back(row);

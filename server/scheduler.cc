@@ -63,23 +63,24 @@ MatrixPtr ResultIn(const Slot& slot) {
 
 }  // namespace
 
-PlanOutcome RunPlan(const Plan& plan, bool flush_denormals, const Roster& roster,
-                    Database& database, const CancellationPoint& cancellation) {
+PlanOutcome RunPlan(const Plan& plan, bool flush_denormals, MemoryLedger& ledger,
+                    const Attempt& attempt) {
   using Clock = std::chrono::steady_clock;
+  const Roster& roster = *attempt.roster();
+  const CancellationPoint& cancellation = attempt.cancellation();
   std::vector<Slot> slots = plan.slots;
   PlanOutcome outcome;
   for (const Stage& stage : plan.stages) {
     cancellation();
-    database.membership().CollectGarbage();
+    attempt.membership().CollectGarbage();
     // Its inputs exist now, and sparse ones may have come out unlike their forecasts.
     Assignment tasks = CutIntoTasks(stage, slots, roster.cluster);
     const Forecast forecast = Simulate(stage, tasks, slots, roster.cluster);
-    const MemoryLedger::Reservation memory(database.memory(), forecast, roster.cluster,
-                                           cancellation);
+    const MemoryLedger::Reservation memory(ledger, forecast, roster.cluster, cancellation);
 
     const auto start = Clock::now();
     Slot& slot = slots[stage.output];
-    Matrix output{slot.type, slot.blocking, {}, database.versions().Create()};
+    Matrix output{slot.type, slot.blocking, {}, attempt.membership().versions().Create()};
     const TaskBatch common{stage.program, *output.lease, slot.blocking, flush_denormals,
                            roster.addresses};
     Cost& cost = outcome.costs.emplace_back(
@@ -88,6 +89,7 @@ PlanOutcome RunPlan(const Plan& plan, bool flush_denormals, const Roster& roster
     slot.matrix = std::make_shared<const Matrix>(std::move(output));
     for (const SlotId finished : stage.last_reads) slots[finished].matrix = nullptr;
   }
+  cancellation();  // a worker that is being drained must not be left with results
   for (const SlotId result : plan.results) outcome.results.push_back(ResultIn(slots[result]));
   return outcome;
 }

@@ -2,10 +2,9 @@
 
 #include <vector>
 
-#include "core/cancellation.h"
-
 #include "optimizer/plan.h"
-#include "server/database.h"
+#include "server/cluster/liaison.h"
+#include "server/memory_ledger.h"
 
 namespace cuboid {
 
@@ -16,8 +15,9 @@ struct PlanOutcome {
 
 // Runs a plan's stages in order, each on all workers at once and when they have memory for it.
 // Frees every intermediate result after the last stage that reads it. If one worker fails, the
-// others are stopped.
-PlanOutcome RunPlan(const Plan& plan, bool flush_denormals, const Roster& roster,
-                    Database& database, const CancellationPoint& cancellation);
+// others are stopped. Each stage writes a version of its own, so nothing of a failed attempt can
+// mix with the next.
+PlanOutcome RunPlan(const Plan& plan, bool flush_denormals, MemoryLedger& ledger,
+                    const Attempt& attempt);
 
 }  // namespace cuboid

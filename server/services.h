@@ -12,7 +12,7 @@ namespace cuboid {
 std::shared_ptr<grpc::Service> MakeClientService(Database& database, const Credentials& credentials,
                                                  bool embedded);
 // Where workers join.
-std::shared_ptr<grpc::Service> MakeMembershipService(Membership& membership,
+std::shared_ptr<grpc::Service> MakeMembershipService(Database& database,
                                                      const Credentials& credentials);
 
 }  // namespace cuboid

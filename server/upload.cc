@@ -9,6 +9,7 @@
 #include "optimizer/census.h"
 #include "optimizer/layout.h"
 #include "proto/records.h"
+#include "server/cluster/replicator.h"
 #include "server/courier.h"
 
 namespace cuboid {
@@ -75,13 +76,13 @@ Newcomer SurveySparse(MatrixSource& source, const PlanContext& context) {
 
 }  // namespace
 
-MatrixPtr UploadMatrix(MatrixSource& source, const PlanContext& context, const Roster& roster,
-                       Versions& versions, const CancellationPoint& cancellation) {
+MatrixPtr UploadMatrix(MatrixSource& source, const PlanContext& context, int label_copies,
+                       const Attempt& attempt) {
   const MatrixHeader& header = source.header();
 
   const bool sparse = header.kind == Kind::kSparse;
   const auto upload = [&](const std::optional<Labels>& labels) {
-    return labels ? UploadLabels(*labels, roster, versions) : nullptr;
+    return labels ? UploadLabels(*labels, label_copies, attempt) : nullptr;
   };
   const Newcomer newcomer = sparse ? SurveySparse(source, context) : SurveyDense(header, context);
   const Placement placement = PlaceNew(newcomer, context);
@@ -89,12 +90,11 @@ MatrixPtr UploadMatrix(MatrixSource& source, const PlanContext& context, const R
                          upload(header.col_labels)},
                 .blocking = context.settings.block_size ? newcomer.blocking
                                                         : placement.Align(newcomer.blocking),
-                .lease = versions.Create()};
+                .lease = attempt.membership().versions().Create()};
 
   MemoryPool pool;
-  Courier courier(roster, newcomer.bytes);
+  Courier courier(attempt, newcomer.bytes);
   const BlockSink put = [&](int64_t i, int64_t j, const Block& block) {
-    cancellation();
     courier.Send({*matrix.lease, i, j}, block,
                  placement.OwnerOf(matrix.blocking.Cells(i, j, header.shape)));
   };
@@ -105,12 +105,16 @@ MatrixPtr UploadMatrix(MatrixSource& source, const PlanContext& context, const R
   return std::make_shared<const Matrix>(std::move(matrix));
 }
 
-LabelSetPtr UploadLabels(const Labels& labels, const Roster& roster, Versions& versions) {
+LabelSetPtr UploadLabels(const Labels& labels, int copies, const Attempt& attempt) {
   const LabelHash hash = labels.Hash();
-  const Lease lease = versions.Create();
-  const auto& workers = roster.cluster.workers;
-  const PlacedObject object =
-      roster.Put({*lease}, BytesOf(Encode(labels)), workers[hash[0] % workers.size()].id);
+  const Lease lease = attempt.membership().versions().Create();
+  const Holders workers = attempt.roster()->cluster.ids();
+  const PlacedObject object{{*lease},
+                            ChooseKeepers({workers[hash[0] % workers.size()]}, workers, copies)};
+  const std::string bytes = Encode(labels);
+  for (const WorkerId worker : object.holders) attempt.Put(object.id, BytesOf(bytes), worker);
+  attempt.membership().whereabouts().AddLoose(object, {});
+  attempt.cancellation()();
   return std::make_shared<const LabelSet>(hash, labels.are_strings(), object, lease);
 }
 

@@ -1,16 +1,15 @@
 #pragma once
 
-#include "core/cancellation.h"
 #include "core/matrix_source.h"
-#include "server/roster.h"
-#include "server/versions.h"
+#include "server/cluster/liaison.h"
 
 namespace cuboid {
 
 // Cuts a matrix into blocks, and hands each to its worker as soon as it is complete.
-MatrixPtr UploadMatrix(MatrixSource& source, const PlanContext& context, const Roster& roster,
-                       Versions& versions, const CancellationPoint& cancellation);
+MatrixPtr UploadMatrix(MatrixSource& source, const PlanContext& context, int label_copies,
+                       const Attempt& attempt);
 
-LabelSetPtr UploadLabels(const Labels& labels, const Roster& roster, Versions& versions);
+// To as many workers as there are `copies`, or to all.
+LabelSetPtr UploadLabels(const Labels& labels, int copies, const Attempt& attempt);
 
 }  // namespace cuboid

@@ -58,9 +58,20 @@ void UserFile::Write(const NodePtr& matrix) const {
   }
 }
 
+void UserFile::Fetch(const std::function<void(const std::filesystem::path&)>& read) const {
+  PointingAt(position_, [&] {
+    const std::vector<LocalFile> files = request_.fetch(name());
+    if (files.size() > 1)
+      throw Error(ErrorCode::kFile,
+                  Format("{} stands for {} files, and not for one", name(), files.size()));
+    read(files.front().path);
+  });
+}
+
 void UserFile::Deliver(const std::function<void(const std::filesystem::path&)>& write) const {
   PointingAt(position_, [&] {
     if (FileRoots::Claims(name())) {
+      workspace_.RequireWriteAccess("write the server's files");
       roots_.Replace(name(), write);
       return;
     }

@@ -26,9 +26,12 @@ class UserFile {
   void Write(const NodePtr& matrix) const;
   void Write(TableSource& table) const;
 
- private:
+  // For files of other formats. These pass the path of a local copy.
+  const FileOptions& options() const { return request_.options; }
+  void Fetch(const std::function<void(const std::filesystem::path&)>& read) const;
   void Deliver(const std::function<void(const std::filesystem::path&)>& write) const;
 
+ private:
   Workspace& workspace_;
   const FileRoots& roots_;
   ClientPort& client_;

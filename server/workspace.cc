@@ -7,6 +7,7 @@
 
 #include "server/download.h"
 
+#include "core/format.h"
 #include "core/overloaded.h"
 #include "core/text.h"
 #include "optimizer/algebra.h"
@@ -32,7 +33,44 @@ Workspace::Workspace(Database& database, SessionState state, Parameters& paramet
       cancellation_(std::move(cancellation)),
       snapshot_(state_.transaction ? state_.transaction->snapshot : database.matrices().Current()),
       changes_(state_.transaction ? state_.transaction->changes : MatrixStore::Changes()),
-      calculator_(database, state_.settings, cancellation_, [this] { return VisibleMatrices(); }) {}
+      calculator_(database, state_.settings, cancellation_, [this] { return VisibleMatrices(); }) {
+  ForEachUnstored([&](const MatrixPtr& matrix) { calculator_.Watch(matrix); });
+}
+
+void Workspace::ForEachUnstored(const std::function<void(MatrixPtr&)>& visit) {
+  for (auto& [name, value] : state_.variables) {
+    if (auto* matrix = std::get_if<MatrixPtr>(&value)) visit(*matrix);
+  }
+  for (auto& [name, matrix] : changes_.matrices) {
+    if (matrix) visit(matrix);
+  }
+}
+
+void Workspace::RequireWriteAccess(std::string_view what) const {
+  if (state_.read_only)
+    throw Error(ErrorCode::kPermission, Format("a read-only token cannot {}", what));
+}
+
+void Workspace::Store(const std::string& name, MatrixPtr matrix) {
+  RequireWriteAccess("change the stored matrix " + name);
+  changes_.matrices[name] = std::move(matrix);
+}
+
+MatrixPtr Workspace::Secure(const MatrixPtr& matrix) {
+  calculator_.Watch(matrix);
+  calculator_.Checkpoint();
+  return calculator_.Current(matrix);
+}
+
+MatrixPtr Workspace::Receive(
+    const std::function<MatrixPtr(const PlanContext&, const Attempt&)>& make) {
+  return calculator_.liaison().Retry([&](const Attempt& attempt) {
+    const MatrixPtr matrix = make(calculator_.ContextOn(attempt.roster()), attempt);
+    calculator_.Watch(matrix);
+    calculator_.Checkpoint(attempt);
+    return matrix;
+  });
+}
 
 void Workspace::EndTransaction(bool keep_changes) {
   state_.transaction.reset();
@@ -40,11 +78,15 @@ void Workspace::EndTransaction(bool keep_changes) {
 }
 
 SessionState Workspace::Commit() && {
+  bool any = false;
+  ForEachUnstored([&](const MatrixPtr&) { any = true; });
+  if (any) calculator_.Checkpoint();
+  ForEachUnstored([&](MatrixPtr& matrix) { matrix = calculator_.Current(matrix); });
   if (state_.transaction) {
     state_.transaction->changes = std::move(changes_);
   } else if (!changes_.matrices.empty() || !changes_.procedures.empty()) {
     cancellation_();
-    database_.matrices().Commit(snapshot_, changes_, *database_.membership().Current());
+    database_.matrices().Commit(snapshot_, changes_, calculator_.liaison());
   }
   return std::move(state_);
 }
@@ -68,7 +110,7 @@ bool Workspace::IsStored(const std::string& name) const {
 
 MatrixPtr Workspace::Stored(const std::string& name) const {
   if (changes_.matrices.contains(name)) return changes_.matrices.at(name);
-  return snapshot_->matrices.at(name)->Load(name, *database_.membership().Current());
+  return snapshot_->matrices.at(name)->Load(calculator_.liaison().ReaderFor(name));
 }
 
 std::map<std::string, ProcedurePtr> Workspace::Procedures() const {
@@ -93,6 +135,7 @@ ProcedurePtr Workspace::FindProcedure(const std::string& name) const {
 }
 
 void Workspace::StoreProcedure(const std::string& name, ProcedurePtr procedure) {
+  RequireWriteAccess("change the procedure " + name);
   changes_.procedures[Lowercase(name)] = std::move(procedure);
 }
 
@@ -141,14 +184,14 @@ double Workspace::Compute(const NodePtr& number) {
 }
 
 MatrixPtr Workspace::Upload(MatrixSource& source) {
-  const RosterPtr roster = calculator_.Workers();
-  return UploadMatrix(source, calculator_.ContextOn(roster), *roster, database_.versions(),
-                      cancellation_);
+  return Receive([&](const PlanContext& context, const Attempt& attempt) {
+    return UploadMatrix(source, context, database_.matrices().replicas(), attempt);
+  });
 }
 
 std::unique_ptr<MatrixSource> Workspace::Download(const NodePtr& expression) {
-  return DownloadMatrix(Materialize(expression), Describe(*expression), calculator_.Workers(),
-                        cancellation_);
+  return DownloadMatrix(Secure(Materialize(expression)),
+                        calculator_.liaison().ReaderFor(Describe(*expression)), cancellation_);
 }
 
 std::optional<Value> Workspace::Lookup(const std::string& name) {
@@ -178,11 +221,13 @@ std::shared_ptr<const Labels> Workspace::FetchLabels(const LabelSet& labels) {
   }
   if (fetched_labels_.size() == kLabelSetsKept) fetched_labels_.clear();
   return fetched_labels_[labels.hash] = std::make_shared<const Labels>(
-             DownloadLabels(labels, "an operand's labels", *calculator_.Workers()));
+             DownloadLabels(labels, calculator_.liaison().ReaderFor("an operand's labels")));
 }
 
 LabelSetPtr Workspace::StoreLabels(const Labels& labels) {
-  return UploadLabels(labels, *calculator_.Workers(), database_.versions());
+  return calculator_.liaison().Retry([&](const Attempt& attempt) {
+    return UploadLabels(labels, database_.matrices().replicas(), attempt);
+  });
 }
 
 uint64_t Workspace::FreshSeed() { return FreshRandomBits(); }

@@ -67,9 +67,9 @@ class Workspace final : public Environment {
   // Even if a variable hides it.
   MatrixPtr Stored(const std::string& name) const;
   // Null drops it.
-  void Store(const std::string& name, MatrixPtr matrix) {
-    changes_.matrices[name] = std::move(matrix);
-  }
+  void Store(const std::string& name, MatrixPtr matrix);
+  // Throws if the connection may only read. `what` is "store a matrix", say.
+  void RequireWriteAccess(std::string_view what) const;
 
   // By their names in lower case: the stored ones, and the library's but for its helpers.
   std::map<std::string, ProcedurePtr> Procedures() const;
@@ -93,6 +93,12 @@ class Workspace final : public Environment {
     return calculator_.Materialize({&expression, 1}).front();
   }
 
+  // A matrix like this one, whose blocks can be named and read even if a worker fails.
+  MatrixPtr Secure(const MatrixPtr& matrix);
+  // Likewise for what `make` puts on the workers. It is called again if one of them fails
+  // meanwhile.
+  MatrixPtr Receive(const std::function<MatrixPtr(const PlanContext&, const Attempt&)>& make);
+
   std::optional<Value> Lookup(const std::string& name) override;
   std::vector<std::string> Names() override;
   std::optional<Value> Parameter(const std::string& name) override;
@@ -112,6 +118,8 @@ class Workspace final : public Environment {
 
  private:
   std::vector<MatrixPtr> VisibleMatrices() const;
+  // The variables and the changes.
+  void ForEachUnstored(const std::function<void(MatrixPtr&)>& visit);
 
   Database& database_;
   SessionState state_;

@@ -1,6 +1,10 @@
 #include "storage/block_store.h"
 
+#include <algorithm>
 #include <string>
+
+#include "core/format.h"
+#include "core/text.h"
 
 namespace cuboid {
 namespace {
@@ -19,12 +23,22 @@ std::string PrefixOf(VersionId version) {
   return key;
 }
 
-VersionId VersionIn(std::string_view key) {
-  VersionId version = 0;
-  for (const char byte : key.substr(kObjectPrefix.size(), sizeof version)) {
-    version = version << 8 | static_cast<uint8_t>(byte);
-  }
-  return version;
+ObjectId IdIn(std::string_view key) {
+  key.remove_prefix(kObjectPrefix.size());
+  const auto next = [&] {
+    uint64_t number = 0;
+    for (const char byte : key.substr(0, sizeof number))
+      number = number << 8 | static_cast<uint8_t>(byte);
+    key.remove_prefix(std::min(key.size(), sizeof number));
+    return static_cast<int64_t>(number);
+  };
+  return {static_cast<VersionId>(next()), next(), next(), next()};
+}
+
+std::optional<WorkerIdentity> IdentityOf(const KeyValueStore& store) {
+  std::optional<WorkerIdentity> identity;
+  store.Get(kIdentityKey, [&](auto bytes) { identity = DecodeWorkerIdentity(bytes); });
+  return identity;
 }
 
 std::string KeyOf(const ObjectId& id) {
@@ -35,50 +49,89 @@ std::string KeyOf(const ObjectId& id) {
 
 }  // namespace
 
-BlockStore::BlockStore(const std::filesystem::path& folder)
-    : folder_(folder, "worker", {"blocks"}), store_(folder_.Subfolder("blocks")) {}
+BlockStore::BlockStore(const std::filesystem::path& folder, const StoreOpener& open)
+    : folder_(folder, "worker", {"blocks"}), store_(open(folder_.Subfolder("blocks"))) {}
 
-std::optional<WorkerIdentity> BlockStore::identity() const {
-  std::optional<WorkerIdentity> identity;
-  store_.Get(kIdentityKey, [&](auto bytes) { identity = DecodeWorkerIdentity(bytes); });
-  return identity;
+std::optional<WorkerIdentity> BlockStore::identity() const { return IdentityOf(*store_); }
+
+std::optional<WorkerIdentity> BlockStore::IdentityIn(const std::filesystem::path& folder) {
+  if (!std::filesystem::exists(folder / "blocks")) return std::nullopt;
+  return IdentityOf(*PeekAtRocksDb(folder / "blocks"));
 }
 
 void BlockStore::SetIdentity(const WorkerIdentity& identity) {
-  store_.Commit({{std::string(kIdentityKey), Encode(identity)}});
+  store_->Commit({{std::string(kIdentityKey), Encode(identity)}});
+}
+
+void BlockStore::RequireRoom(int64_t bytes) const {
+  constexpr int64_t kMostKeptFree = 256'000'000;
+  constexpr int64_t kMostBuffered = 32 << 20;  // by RocksDB, and so not yet missing from the disk
+  const std::filesystem::space_info disk = std::filesystem::space(folder());
+  const auto available =
+      static_cast<int64_t>(disk.available) - std::min(unsynced_bytes_.load(), kMostBuffered);
+  const int64_t kept_free = std::min(kMostKeptFree, static_cast<int64_t>(disk.capacity / 20));
+  if (bytes == 0 || bytes <= available - kept_free) return;
+  throw Error(
+      ErrorCode::kStorage,
+      Format("the disk is full: {} is to be stored, and {} has {} free, of which {} must stay so",
+             FormatBytes(bytes), folder().string(), FormatBytes(std::max<int64_t>(available, 0)),
+             FormatBytes(kept_free)),
+      "DROP a matrix, free some space, or add workers");
 }
 
 void BlockStore::Write(const ObjectId& id, std::span<const std::byte> bytes) {
-  store_.PutUnlogged(KeyOf(id), bytes);
+  store_->PutUnlogged(KeyOf(id), bytes);
+  unsynced_bytes_ += std::ssize(bytes);
+}
+
+void BlockStore::Sync() {
+  unsynced_bytes_ = 0;
+  store_->Flush();
 }
 
 bool BlockStore::Contains(const ObjectId& id) const {
   const std::string key = KeyOf(id);
-  return store_.KeyFrom(key) == key;
+  return store_->KeyFrom(key) == key;
 }
 
 std::optional<Buffer> BlockStore::Read(const ObjectId& id, MemoryPool& pool) const {
   std::optional<Buffer> object;
-  store_.Get(KeyOf(id), [&](auto bytes) { object = pool.Copy(bytes); });
+  store_->Get(KeyOf(id), [&](auto bytes) { object = pool.Copy(bytes); });
   return object;
 }
 
 std::vector<VersionId> BlockStore::Versions() const {
   std::vector<VersionId> versions;
-  auto key = store_.KeyFrom(kObjectPrefix);
+  auto key = store_->KeyFrom(kObjectPrefix);
   while (key && key->starts_with(kObjectPrefix)) {
-    versions.push_back(VersionIn(*key));
-    key = store_.KeyFrom(PrefixOf(versions.back() + 1));
+    versions.push_back(IdIn(*key).version);
+    key = store_->KeyFrom(PrefixOf(versions.back() + 1));
   }
   return versions;
 }
 
+std::vector<ObjectId> BlockStore::Objects() const {
+  std::vector<ObjectId> objects;
+  for (auto key = store_->KeyFrom(kObjectPrefix); key && key->starts_with(kObjectPrefix);
+       key = store_->KeyFrom(*key + '\0')) {
+    objects.push_back(IdIn(*key));
+  }
+  return objects;
+}
+
+void BlockStore::Erase(const ObjectId& id) { store_->DeleteUnlogged(KeyOf(id)); }
+
+void BlockStore::Reclaim(VersionId first, VersionId last) {
+  unsynced_bytes_ = 0;
+  store_->Reclaim(PrefixOf(first), PrefixOf(last + 1));
+}
+
 void BlockStore::Erase(VersionId version) {
   const std::string prefix = PrefixOf(version);
-  auto key = store_.KeyFrom(prefix);
+  auto key = store_->KeyFrom(prefix);
   while (key && key->starts_with(prefix)) {
-    store_.DeleteUnlogged(*key);
-    key = store_.KeyFrom(*key);
+    store_->DeleteUnlogged(*key);
+    key = store_->KeyFrom(*key);
   }
 }
 

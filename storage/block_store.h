@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include <atomic>
 #include "core/memory_pool.h"
 #include "core/object.h"
 #include "proto/records.h"
@@ -16,28 +17,41 @@ namespace cuboid {
 // A worker's folder: who the worker is, and its objects on disk. Thread-safe.
 class BlockStore {
  public:
-  explicit BlockStore(const std::filesystem::path& folder);
+  explicit BlockStore(const std::filesystem::path& folder, const StoreOpener& open = OpenRocksDb);
 
   const std::filesystem::path& folder() const { return folder_.path(); }
 
   // Empty until the worker has been enrolled in a database.
   std::optional<WorkerIdentity> identity() const;
   void SetIdentity(const WorkerIdentity& identity);
+  // Even if another process has the folder open.
+  static std::optional<WorkerIdentity> IdentityIn(const std::filesystem::path& folder);
+
+  // Throws, with the sizes, unless the disk can take this much more and keep a little free.
+  void RequireRoom(int64_t bytes) const;
 
   // The object survives a crash only after the next `Sync`.
   void Write(const ObjectId& id, std::span<const std::byte> bytes);
-  void Sync() { store_.Flush(); }
+  void Sync();
 
   bool Contains(const ObjectId& id) const;
+  // Throws a `DamagedValue` if it is.
   std::optional<Buffer> Read(const ObjectId& id, MemoryPool& pool) const;
 
   std::vector<VersionId> Versions() const;
+  std::vector<ObjectId> Objects() const;
+  int64_t disk_bytes() const { return store_->disk_bytes(); }
+
   // A crash may bring the objects back; they are then collected as orphans.
   void Erase(VersionId version);
+  void Erase(const ObjectId& id);
+  // Gives back the space of what has been erased from the versions in this range, both included.
+  void Reclaim(VersionId first, VersionId last);
 
  private:
   DataFolder folder_;
-  KeyValueStore store_;
+  std::unique_ptr<KeyValueStore> store_;
+  std::atomic<int64_t> unsynced_bytes_ = 0;
 };
 
 }  // namespace cuboid

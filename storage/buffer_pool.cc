@@ -56,6 +56,14 @@ std::set<VersionId> BufferPool::Versions() const {
   return versions;
 }
 
+bool BufferPool::Contains(VersionId version) const {
+  const auto in = [&](const auto& objects) {
+    return objects.lower_bound({version}) != objects.lower_bound({version + 1});
+  };
+  const std::scoped_lock lock(mutex_);
+  return stored_versions_.contains(version) || in(resident_) || in(spilled_);
+}
+
 std::map<VersionId, int64_t> BufferPool::ResidentBytes() const {
   const std::scoped_lock lock(mutex_);
   std::map<VersionId, int64_t> bytes;
@@ -64,7 +72,22 @@ std::map<VersionId, int64_t> BufferPool::ResidentBytes() const {
   return bytes;
 }
 
-void BufferPool::Erase(VersionId version) {
+std::set<ObjectId> BufferPool::Loose() const {
+  const std::scoped_lock lock(mutex_);
+  std::set<ObjectId> objects;
+  for (const auto& [id, place] : resident_) objects.insert(id);
+  for (const auto& [id, extent] : spilled_) objects.insert(id);
+  return objects;
+}
+
+void BufferPool::Erase(const ObjectId& id) {
+  disk_.Erase(id);
+  const std::scoped_lock lock(mutex_);
+  if (const auto entry = resident_.extract(id)) by_last_use_.erase(entry.mapped());
+  spilled_.erase(id);
+}
+
+bool BufferPool::Erase(VersionId version) {
   const ObjectId first{version};
   const ObjectId end{version + 1};
   std::unique_lock lock(mutex_);
@@ -76,6 +99,7 @@ void BufferPool::Erase(VersionId version) {
   const bool stored = stored_versions_.erase(version) > 0;
   lock.unlock();
   if (stored) disk_.Erase(version);
+  return stored;
 }
 
 // The least recently used object tells which version gives way. But a matrix is mostly read from

@@ -33,8 +33,14 @@ class BufferPool {
   bool IsOnDisk(const ObjectId& id) const { return disk_.Contains(id); }
 
   std::set<VersionId> Versions() const;
+  bool Contains(VersionId version) const;
   std::map<VersionId, int64_t> ResidentBytes() const;
-  void Erase(VersionId version);
+  // Those in memory or spilled, whether or not the block store has them too.
+  std::set<ObjectId> Loose() const;
+
+  // Tells whether the block store had any of it.
+  bool Erase(VersionId version);
+  void Erase(const ObjectId& id);
 
   const SpillFile& spill_file() const { return spill_file_; }
 

@@ -1,13 +1,15 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
+
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
+#include <set>
 #include "proto/records.h"
+#include "storage/key_value_store.h"
 
 namespace cuboid {
 
@@ -31,6 +33,9 @@ class Catalog {
   // Workers are numbered from 0, in the order that they were enrolled.
   virtual WorkerId worker_count() const = 0;
   virtual WorkerId EnrollWorker() = 0;
+  // Those that were drained, and have not joined again.
+  virtual std::set<WorkerId> Retired() const = 0;
+  virtual void SetRetired(WorkerId worker, bool retired) = 0;
 
   virtual std::map<std::string, CatalogEntry> Entries() const = 0;
   // The text of the statement that created each.
@@ -39,7 +44,7 @@ class Catalog {
   virtual void Commit(const Changes& changes) = 0;
 };
 
-// The catalog in `folder`, created if there is none.
-std::unique_ptr<Catalog> OpenLocalCatalog(const std::filesystem::path& folder);
+// The catalog in `store`, created if there is none.
+std::unique_ptr<Catalog> OpenLocalCatalog(std::unique_ptr<KeyValueStore> store);
 
 }  // namespace cuboid

@@ -19,6 +19,7 @@ class DataFolder {
              std::initializer_list<std::string_view> entries);
 
   const std::filesystem::path& path() const { return path_; }
+  static bool IsInUse(const std::filesystem::path& path) { return !Descriptor(path).TryLock(); }
 
   // A folder inside this one. If it is new, it is on disk by the time this returns.
   std::filesystem::path Subfolder(std::string_view name) const;

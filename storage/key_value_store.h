@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -10,11 +11,14 @@
 #include <string>
 #include <string_view>
 
-namespace rocksdb {
-class DB;
-}
+#include "core/error.h"
 
 namespace cuboid {
+
+// What a read throws if the value fails its checksum, or the disk cannot give it.
+struct DamagedValue : Error {
+  using Error::Error;
+};
 
 // An ordered store of checksummed values: the one seam to RocksDB. Thread-safe.
 // Failures throw an `Error` that names the folder.
@@ -24,25 +28,31 @@ class KeyValueStore {
   // A key without a value is deleted.
   using Changes = std::map<std::string, std::optional<std::string>>;
 
-  explicit KeyValueStore(std::filesystem::path folder);
-  ~KeyValueStore();
+  virtual ~KeyValueStore() = default;
 
   // Shows the value to `read`, if there is one. It has no particular alignment.
-  bool Get(std::string_view key, const std::function<void(Bytes)>& read) const;
+  virtual bool Get(std::string_view key, const std::function<void(Bytes)>& read) const = 0;
   // The first key at or after `key`. It reads no value.
-  std::optional<std::string> KeyFrom(std::string_view key) const;
+  virtual std::optional<std::string> KeyFrom(std::string_view key) const = 0;
 
   // All of the changes or none, on disk by the time this returns.
-  void Commit(const Changes& changes);
+  virtual void Commit(const Changes& changes) = 0;
 
   // For bulk data, which a log would write twice: a crash undoes these until the next `Flush`.
-  void PutUnlogged(std::string_view key, Bytes value);
-  void DeleteUnlogged(std::string_view key);
-  void Flush();
+  virtual void PutUnlogged(std::string_view key, Bytes value) = 0;
+  virtual void DeleteUnlogged(std::string_view key) = 0;
+  virtual void Flush() = 0;
+  // Gives back the space of what has been deleted from `first` up to `end`.
+  virtual void Reclaim(std::string_view first, std::string_view end) = 0;
 
- private:
-  std::filesystem::path folder_;
-  std::unique_ptr<rocksdb::DB> db_;
+  virtual int64_t disk_bytes() const = 0;
 };
+
+using StoreOpener = std::function<std::unique_ptr<KeyValueStore>(const std::filesystem::path&)>;
+
+// Creates it if there is none.
+std::unique_ptr<KeyValueStore> OpenRocksDb(const std::filesystem::path& folder);
+// Only to read, as it is now, a store that another process may have open.
+std::unique_ptr<const KeyValueStore> PeekAtRocksDb(const std::filesystem::path& folder);
 
 }  // namespace cuboid

@@ -4,6 +4,7 @@
 #include "core/entropy.h"
 #include "core/error.h"
 #include "core/format.h"
+#include "core/text.h"
 #include "storage/catalog.h"
 #include "storage/key_value_store.h"
 
@@ -13,16 +14,17 @@ namespace {
 constexpr const char* kDatabaseKey = "database";
 constexpr const char* kEpochKey = "epoch";
 constexpr const char* kWorkersKey = "workers";
+constexpr std::string_view kRetiredPrefix = "retired/";
 constexpr std::string_view kMatrixPrefix = "matrix/";
 constexpr std::string_view kProcedurePrefix = "procedure/";
 
 class LocalCatalog final : public Catalog {
  public:
-  explicit LocalCatalog(const std::filesystem::path& folder)
-      : store_(folder),
+  explicit LocalCatalog(std::unique_ptr<KeyValueStore> store)
+      : store_(std::move(store)),
         database_id_(Number(kDatabaseKey).value_or(FreshRandomBits())),
         epoch_(Number(kEpochKey).value_or(0) + 1) {
-    store_.Commit(
+    store_->Commit(
         {{kDatabaseKey, std::to_string(database_id_)}, {kEpochKey, std::to_string(epoch_)}});
   }
 
@@ -36,8 +38,20 @@ class LocalCatalog final : public Catalog {
   WorkerId EnrollWorker() override {
     const std::scoped_lock lock(enrollment_);
     const WorkerId worker = worker_count();
-    store_.Commit({{kWorkersKey, std::to_string(worker + 1)}});
+    store_->Commit({{kWorkersKey, std::to_string(worker + 1)}});
     return worker;
+  }
+
+  std::set<WorkerId> Retired() const override {
+    std::set<WorkerId> workers;
+    for (const auto& [number, empty] : Under<bool>(kRetiredPrefix, [](auto) { return true; }))
+      workers.insert(ParseNumber<WorkerId>(number).value_or(-1));
+    return workers;
+  }
+
+  void SetRetired(WorkerId worker, bool retired) override {
+    store_->Commit({{Format("{}{}", kRetiredPrefix, worker),
+                     retired ? std::optional<std::string>("") : std::nullopt}});
   }
 
   std::map<std::string, CatalogEntry> Entries() const override {
@@ -58,25 +72,25 @@ class LocalCatalog final : public Catalog {
     }
     for (const auto& [name, text] : changes.procedures)
       encoded[std::string(kProcedurePrefix) + name] = text;
-    store_.Commit(encoded);
+    store_->Commit(encoded);
   }
 
  private:
   template <typename T>
   std::map<std::string, T> Under(std::string_view prefix, const auto& decode) const {
     std::map<std::string, T> records;
-    auto key = store_.KeyFrom(prefix);
+    auto key = store_->KeyFrom(prefix);
     while (key && key->starts_with(prefix)) {
-      store_.Get(*key,
-                 [&](auto bytes) { records.emplace(key->substr(prefix.size()), decode(bytes)); });
-      key = store_.KeyFrom(*key + '\0');
+      store_->Get(*key,
+                  [&](auto bytes) { records.emplace(key->substr(prefix.size()), decode(bytes)); });
+      key = store_->KeyFrom(*key + '\0');
     }
     return records;
   }
 
   std::optional<uint64_t> Number(std::string_view key) const {
     std::optional<uint64_t> number;
-    store_.Get(key, [&](auto bytes) {
+    store_->Get(key, [&](auto bytes) {
       const auto* digits = reinterpret_cast<const char*>(bytes.data());
       if (std::from_chars(digits, digits + bytes.size(), number.emplace()).ec != std::errc()) {
         throw Error(ErrorCode::kStorage, Format("the catalog's {} record is damaged", key));
@@ -85,7 +99,7 @@ class LocalCatalog final : public Catalog {
     return number;
   }
 
-  KeyValueStore store_;
+  std::unique_ptr<KeyValueStore> store_;
   uint64_t database_id_;
   uint64_t epoch_;
   std::mutex enrollment_;
@@ -93,8 +107,8 @@ class LocalCatalog final : public Catalog {
 
 }  // namespace
 
-std::unique_ptr<Catalog> OpenLocalCatalog(const std::filesystem::path& folder) {
-  return std::make_unique<LocalCatalog>(folder);
+std::unique_ptr<Catalog> OpenLocalCatalog(std::unique_ptr<KeyValueStore> store) {
+  return std::make_unique<LocalCatalog>(std::move(store));
 }
 
 }  // namespace cuboid

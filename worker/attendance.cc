@@ -4,11 +4,12 @@
 #include <grpcpp/client_context.h>
 
 #include <chrono>
-#include <thread>
+
 #include <utility>
 
 #include "core/format.h"
 #include "core/log.h"
+#include "core/pause.h"
 #include "cuboid/internal/cluster.grpc.pb.h"
 #include "net/channel.h"
 #include "net/rpc.h"
@@ -20,6 +21,7 @@ namespace {
 using Stub = internal::Membership::Stub;
 
 constexpr std::chrono::milliseconds kRetryInterval(100);
+constexpr std::chrono::milliseconds kHeartbeatInterval(100);
 
 // A call that `stop` cancels.
 struct StoppableCall {
@@ -57,10 +59,16 @@ void Attend(Worker& worker, const std::string& address, const std::string& coord
 
       StoppableCall call(stop);
       const auto stream = stub.Attend(&call.context);
-      stream->Write(attendance);
-      for (internal::Nothing welcome; stream->Read(&welcome);) {
+      // This thread does nothing else, and takes no lock that a task does.
+      internal::Standing standing;
+      for (bool first = true; stream->Write(attendance) && stream->Read(&standing); first = false) {
+        if (standing.drained()) {
+          Log(LogLevel::kInfo, "this worker has been drained, and ends");
+          return;
+        }
         warned = false;
-        joined();
+        if (first) joined();
+        Pause(kHeartbeatInterval, stop);
       }
       ThrowIfFailed(stream->Finish(), peer);
     } catch (const Error& error) {
@@ -70,8 +78,27 @@ void Attend(Worker& worker, const std::string& address, const std::string& coord
         Log(LogLevel::kWarning, Format("{}; trying again until it answers", error.what()));
       }
     }
-    std::this_thread::sleep_for(kRetryInterval);
+    Pause(kRetryInterval, stop);
   }
+}
+
+bool Drain(const WorkerIdentity& worker, const std::string& coordinator,
+           const Credentials& credentials, const std::stop_token& stop) {
+  Stub stub(OpenChannel(coordinator, credentials, Caller::kMember));
+  for (bool begun = false; !stop.stop_requested(); Pause(kRetryInterval, stop)) {
+    try {
+      StoppableCall call(stop);
+      internal::Standing standing;
+      ThrowIfFailed(stub.Drain(&call.context, ToProto(worker), &standing),
+                    "the coordinator at " + coordinator);
+      if (standing.drained()) return true;
+      begun = true;
+    } catch (const Error& error) {
+      // Once it has begun, it outlasts a restart of the coordinator or of a worker.
+      if (!stop.stop_requested() && (!begun || error.code() != ErrorCode::kUnavailable)) throw;
+    }
+  }
+  return false;
 }
 
 }  // namespace cuboid

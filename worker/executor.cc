@@ -16,12 +16,26 @@
 namespace cuboid {
 namespace {
 
-constexpr std::chrono::milliseconds kCancellationInterval(50);
+// A batch that reads and writes less than this runs on the thread that received it. It then never
+// waits for a larger one's tiles, and saves two switches between threads.
+constexpr double kBriefBatchBytes = 1 << 19;
+
+bool IsBrief(const TaskBatch& batch) {
+  double bytes = 0;
+  for (const Task& task : batch.tasks) {
+    for (const Tile& tile : task.tiles) bytes += tile.region.shape().area() * sizeof(double);
+    for (const Input& input : task.inputs) {
+      for (const Piece& piece : input.pieces)
+        bytes += piece.share * static_cast<double>(piece.bytes);
+    }
+  }
+  return bytes < kBriefBatchBytes;
+}
 
 class Pipeline {
  public:
   Pipeline(const TaskBatch& batch, const ExecutionContext& context)
-      : batch_(batch), context_(context) {}
+      : batch_(batch), context_(context), brief_(IsBrief(batch)) {}
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
 
@@ -102,11 +116,17 @@ class Pipeline {
     context_.cancellation();
     auto loaded = inputs.Load(tile);
     flops_ += CountFlops(batch_.program, tile.region, loaded);
-    auto result =
-        context_.threads.Submit([this, work = std::move(work), loaded = std::move(loaded)] {
-          const DenormalMode mode(batch_.flush_denormals);
-          return abandoned_ ? std::nullopt : work(loaded);
-        });
+    auto job = [this, work = std::move(work), loaded = std::move(loaded)] {
+      const DenormalMode mode(batch_.flush_denormals);
+      return abandoned_ ? std::nullopt : work(loaded);
+    };
+    if (brief_) {
+      std::promise<Result> done;
+      done.set_value(job());
+      in_flight_.push_back({done.get_future(), std::move(retire)});
+      return;
+    }
+    auto result = context_.threads.Submit(std::move(job), &turn_);
     in_flight_.push_back({std::move(result), std::move(retire)});
   }
 
@@ -122,6 +142,8 @@ class Pipeline {
 
   const TaskBatch& batch_;
   const ExecutionContext& context_;
+  const bool brief_;
+  ThreadPool::Turn turn_ = 0;
   std::deque<InFlight> in_flight_;
 
   double flops_ = 0;

@@ -1,8 +1,10 @@
 #include "worker/worker.h"
 
 #include "core/block_check.h"
+#include "core/entropy.h"
 #include "core/error.h"
 #include "core/format.h"
+#include "core/log.h"
 #include "cpu/assemble.h"
 #include "cpu/speed.h"
 #include "net/address.h"
@@ -14,14 +16,16 @@ namespace cuboid {
 Worker::Worker(const WorkerOptions& options)
     : coordinator_host_(options.coordinator_host),
       credentials_(options.credentials),
+      connect_(options.connect),
       processor_(ProcessorModel()),
       flops_per_second_(MeasureFlopsPerSecond()),
       memory_(options.memory_bytes),
-      disk_(options.folder),
+      disk_(options.folder, options.open_store),
       objects_(memory_, disk_),
       gpus_(options.gpus, memory_, objects_),
       threads_(options.threads),
-      id_(identity().value_or(WorkerIdentity()).worker) {}
+      id_(identity().value_or(WorkerIdentity()).worker),
+      incarnation_(FreshRandomBits()) {}
 
 void Worker::Enroll(const WorkerIdentity& identity) {
   disk_.SetIdentity(identity);
@@ -35,7 +39,8 @@ decltype(auto) Worker::Signed(const Body& body) const {
     return body();
   } catch (const std::exception&) {
     const Error error = CurrentError();
-    if (error.code() != ErrorCode::kLimit && error.code() != ErrorCode::kStorage) throw;
+    const bool own = error.code() == ErrorCode::kLimit || error.code() == ErrorCode::kStorage;
+    if (!own || error.transient()) throw;
     throw Error(error.code(), Format("worker {}: {}", id_.load(), error.what()), error.hint());
   }
 }
@@ -51,7 +56,7 @@ BatchReport Worker::Run(const TaskBatch& batch, const CancellationPoint& cancell
       .fetch =
           [&](const ObjectRef& object) {
             cancellation();
-            Buffer buffer = Fetch(object, batch.peers);
+            Buffer buffer = Fetch(object, batch.peers, cancellation);
             const std::scoped_lock lock(report_mutex);
             if (object.holder != id_) report.received_bytes += std::ssize(buffer);
             return buffer;
@@ -64,6 +69,7 @@ BatchReport Worker::Run(const TaskBatch& batch, const CancellationPoint& cancell
           },
       .cancellation = cancellation,
   };
+  const bool repeated = objects_.Contains(batch.output);
   memory_.ResetPeak();
   const int64_t downloaded_before = gpus_.downloaded_bytes();
   try {
@@ -78,7 +84,7 @@ BatchReport Worker::Run(const TaskBatch& batch, const CancellationPoint& cancell
     cancellation();
   } catch (const std::exception&) {
     // The coordinator's own `Drop` may have come and gone while the last tiles were still running.
-    Erase(batch.output);
+    if (!repeated) Erase(batch.output);
     throw;
   }
   tasks_ += std::ssize(batch.tasks);
@@ -95,35 +101,87 @@ void Worker::Put(const ObjectId& id, std::span<const std::byte> bytes) {
   });
 }
 
-Buffer Worker::Get(const ObjectId& id, MemoryPool& pool) {
-  // A reader in this process must not pin this worker's memory for as long as it likes.
-  const Buffer object = Signed([&] { return FindOwn(id); });
-  return &pool == &memory_ ? object : pool.Copy(object.bytes());
-}
-
-Buffer Worker::GetRows(const ObjectId& id, Range rows, MemoryPool& pool) {
+Buffer Worker::Get(const ObjectId& id, Range rows, MemoryPool& pool,
+                   const CancellationPoint& /*cancellation*/) {
   return Signed([&] {
-    const Block block = Block::FromBuffer(FindOwn(id));
-    const Region whole = Region::Of(block.shape());
-    const Mosaic window = Mosaic::Of(block).Window({rows.Intersect(whole.rows), whole.cols});
-    return rows == whole.rows ? Get(id, pool)
-                              : Assemble(window, block.kind(), block.type(), pool).buffer();
+    const Buffer object = FindOwn(id);
+    if (!rows.empty()) {
+      const Block block = Block::FromBuffer(object);
+      const Region whole = Region::Of(block.shape());
+      const Mosaic window = Mosaic::Of(block).Window({rows.Intersect(whole.rows), whole.cols});
+      if (window.shape != block.shape())
+        return Assemble(window, block.kind(), block.type(), pool).buffer();
+    }
+    // A reader in this process must not pin this worker's memory for as long as it likes.
+    return &pool == &memory_ ? object : pool.Copy(object.bytes());
   });
 }
 
-void Worker::Persist(std::span<const ObjectRef> objects, const Peers& peers) {
+void Worker::Hold(const HoldRequest& request, const CancellationPoint& cancellation) {
+  {
+    const std::scoped_lock lock(discard_mutex_);
+    latest_hold_ = std::max(latest_hold_, request.ticket);
+  }
   Signed([&] {
-    for (const ObjectRef& object : objects) {
-      if (!objects_.IsOnDisk(object.id)) objects_.Write(object.id, Fetch(object, peers));
+    // Another's object is written even if the disk has it, since that copy may be the damaged one.
+    std::vector<ObjectRef> missing;
+    int64_t bytes = 0;
+    for (const auto& [object, size] : request.items) {
+      if (object.holder == id_ && (!request.durably || objects_.IsOnDisk(object.id))) continue;
+      missing.push_back(object);
+      bytes += size;
     }
-    objects_.Sync();
+    if (request.durably) disk_.RequireRoom(bytes);
+    for (const ObjectRef& object : missing) {
+      cancellation();
+      const Buffer buffer = Fetch(object, request.peers, cancellation);
+      if (request.durably) disk_.RequireRoom(std::ssize(buffer));
+      request.durably ? objects_.Write(object.id, buffer) : objects_.Insert(object.id, buffer);
+    }
+    if (request.durably) objects_.Sync();
   });
 }
 
 void Worker::Drop(std::span<const VersionId> versions) {
   Signed([&] {
-    for (const VersionId version : versions) Erase(version);
+    std::set<VersionId> stored;
+    for (const VersionId version : versions) {
+      if (Erase(version)) stored.insert(version);
+    }
+    Reclaim(stored);
   });
+}
+
+Inventory Worker::List() {
+  return Signed([&] {
+    Inventory inventory{disk_.Objects()};
+    std::ranges::set_difference(objects_.Loose(), inventory.stored,
+                                std::back_inserter(inventory.loose));
+    return inventory;
+  });
+}
+
+void Worker::Discard(std::span<const ObjectId> objects, Ticket ticket) {
+  Signed([&] {
+    std::set<VersionId> versions;
+    std::unique_lock lock(discard_mutex_);
+    if (ticket < latest_hold_)
+      throw Error(ErrorCode::kUnavailable, "a newer request came first").Transient();
+    for (const ObjectId& id : objects) {
+      objects_.Erase(id);
+      versions.insert(id.version);
+    }
+    lock.unlock();
+    Reclaim(versions);
+  });
+}
+
+void Worker::Reclaim(const std::set<VersionId>& versions) {
+  try {
+    if (!versions.empty()) disk_.Reclaim(*versions.begin(), *versions.rbegin());
+  } catch (const Error& error) {
+    Log(LogLevel::kWarning, Format("disk space is not yet given back: {}", error.what()));
+  }
 }
 
 void Worker::Retain(std::span<const VersionId> versions, VersionId next) {
@@ -133,7 +191,7 @@ void Worker::Retain(std::span<const VersionId> versions, VersionId next) {
   Drop(std::vector(orphans.begin(), orphans.lower_bound(next)));
 }
 
-WorkerStatus Worker::Status() {
+WorkerStatus Worker::Status(const CancellationPoint& /*cancellation*/) {
   return {threads_.size(),
           memory_.limit_bytes(),
           memory_.used_bytes(),
@@ -145,25 +203,35 @@ WorkerStatus Worker::Status() {
           flops_per_second_,
           objects_.ResidentBytes(),
           gpus_.Status(),
-          processor_};
+          processor_,
+          disk_.disk_bytes(),
+          incarnation_};
 }
 
-Buffer Worker::Fetch(const ObjectRef& object, const Peers& peers) {
+Buffer Worker::Fetch(const ObjectRef& object, const Peers& peers,
+                     const CancellationPoint& cancellation) {
   if (object.holder == id_) return FindOwn(object.id);
-  Buffer buffer = LinkTo(peers.at(object.holder))->Get(object.id, memory_);
+  Buffer buffer = LinkTo(peers.at(object.holder))->Get(object.id, {}, memory_, cancellation);
   received_bytes_ += std::ssize(buffer);
   CheckIfBlock(buffer);
   return buffer;
 }
 
 // The cards first, since what they evict meanwhile goes to the pool.
-void Worker::Erase(VersionId version) {
+bool Worker::Erase(VersionId version) {
   gpus_.Erase(version);
-  objects_.Erase(version);
+  return objects_.Erase(version);
 }
 
 Buffer Worker::FindOwn(const ObjectId& id) {
-  if (std::optional<Buffer> object = objects_.Find(id)) return *object;
+  try {
+    if (std::optional<Buffer> object = objects_.Find(id)) return *object;
+  } catch (const DamagedValue& error) {
+    throw Error(ErrorCode::kStorage,
+                Format("a block on worker {} is damaged: {}", id_.load(), error.what()),
+                "restore the matrix from a backup; with --replicas 2 it would be repaired")
+        .Transient(ObjectRef{id, id_});
+  }
   if (std::optional<Buffer> object = gpus_.Download(id)) {
     objects_.Insert(id, *object);
     return *object;
@@ -172,7 +240,8 @@ Buffer Worker::FindOwn(const ObjectId& id) {
   if (std::optional<Buffer> object = objects_.Find(id)) return *object;
   throw Error(ErrorCode::kUnavailable,
               Format("worker {} no longer has a block that this needs", id_.load()),
-              "a worker that restarts loses its part of every variable; compute it again");
+              "a worker that restarts loses its part of every variable; compute it again")
+      .Transient(ObjectRef{id, id_});
 }
 
 std::shared_ptr<WorkerLink> Worker::LinkTo(const std::string& address) {
@@ -181,7 +250,7 @@ std::shared_ptr<WorkerLink> Worker::LinkTo(const std::string& address) {
   if (!link) {
     Address reachable = Address::Parse(address).value();
     if (reachable.is_wildcard()) reachable.host = coordinator_host_;
-    link = ConnectToWorker(reachable.text(), credentials_);
+    link = connect_ ? connect_(reachable.text()) : ConnectToWorker(reachable.text(), credentials_);
   }
   return link;
 }

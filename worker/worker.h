@@ -17,6 +17,8 @@
 
 namespace cuboid {
 
+using Connector = std::function<std::shared_ptr<WorkerLink>(const std::string& address)>;
+
 struct WorkerOptions {
   std::filesystem::path folder;
   int64_t memory_bytes = 0;
@@ -24,6 +26,9 @@ struct WorkerOptions {
   std::string coordinator_host = "127.0.0.1";  // as this worker reaches it
   std::optional<gpu::Options> gpus;
   Credentials credentials;
+  // What a simulation replaces. Other workers are by default reached over gRPC.
+  StoreOpener open_store = OpenRocksDb;
+  Connector connect;
 };
 
 // Holds objects and runs tasks. Every error that it raises says which worker it is.
@@ -40,23 +45,27 @@ class Worker final : public WorkerLink {
 
   BatchReport Run(const TaskBatch& batch, const CancellationPoint& cancellation) override;
   void Put(const ObjectId& id, std::span<const std::byte> bytes) override;
-  Buffer Get(const ObjectId& id, MemoryPool& pool) override;
-  Buffer GetRows(const ObjectId& id, Range rows, MemoryPool& pool) override;
-  void Persist(std::span<const ObjectRef> objects, const Peers& peers) override;
+  Buffer Get(const ObjectId& id, Range rows, MemoryPool& pool,
+             const CancellationPoint& cancellation) override;
+  void Hold(const HoldRequest& request, const CancellationPoint& cancellation) override;
   void Drop(std::span<const VersionId> versions) override;
   void Retain(std::span<const VersionId> versions, VersionId next) override;
-  WorkerStatus Status() override;
+  Inventory List() override;
+  void Discard(std::span<const ObjectId> objects, Ticket ticket) override;
+  WorkerStatus Status(const CancellationPoint& cancellation) override;
 
  private:
-  Buffer Fetch(const ObjectRef& object, const Peers& peers);
+  Buffer Fetch(const ObjectRef& object, const Peers& peers, const CancellationPoint& cancellation);
   Buffer FindOwn(const ObjectId& id);
-  void Erase(VersionId version);
+  bool Erase(VersionId version);
+  void Reclaim(const std::set<VersionId>& versions);
   std::shared_ptr<WorkerLink> LinkTo(const std::string& address);
   template <typename Body>
   decltype(auto) Signed(const Body& body) const;
 
   const std::string coordinator_host_;
   const Credentials credentials_;
+  const Connector connect_;
   const std::string processor_;
   const double flops_per_second_;
   MemoryPool memory_;
@@ -67,6 +76,10 @@ class Worker final : public WorkerLink {
   std::atomic<WorkerId> id_;
   std::atomic<int64_t> tasks_ = 0;
   std::atomic<int64_t> received_bytes_ = 0;
+  const uint64_t incarnation_;
+
+  std::mutex discard_mutex_;
+  Ticket latest_hold_ = 0;
 
   std::mutex links_mutex_;
   std::map<std::string, std::shared_ptr<WorkerLink>> links_;

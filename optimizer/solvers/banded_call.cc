@@ -1,7 +1,6 @@
 #include "optimizer/solvers/banded_call.h"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include "core/format.h"
@@ -16,10 +15,6 @@ constexpr int64_t kBandsPerThread = 4;
 constexpr double kLargestTileBytes = 16e9;
 
 }  // namespace
-
-int64_t PowerOfTwoAtLeast(int64_t length) {
-  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(length)));
-}
 
 double LoneTileBytes(const Cluster& cluster) {
   return std::min(0.75 * cluster.least_memory_bytes(), kLargestTileBytes);

@@ -10,8 +10,6 @@
 
 namespace cuboid {
 
-int64_t PowerOfTwoAtLeast(int64_t length);
-
 // What a worker can give to one tile that runs alone.
 double LoneTileBytes(const Cluster& cluster);
 

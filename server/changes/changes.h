@@ -14,7 +14,7 @@ MatrixPtr Change(const NodePtr& source, const syntax::Delete& deletion, Workspac
 
 // Computes `changed`, which differs from `original` only at the stored cells of `patch` and where
 // it has grown. If that is a small part, the result shares the other blocks.
-MatrixPtr Revise(const Matrix& original, const NodePtr& changed, const NodePtr& patch,
+MatrixPtr Revise(const MatrixPtr& original, const NodePtr& changed, const NodePtr& patch,
                  Workspace& workspace);
 
 }  // namespace cuboid

@@ -64,7 +64,7 @@ class Insertion {
         Padded(Padded(WithoutLabels(source_), true, shape().rows), false, shape().cols);
     const NodePtr changed =
         WithLabels(MakeOverwritten(grown, patch), rows_.StoreLabels(), cols_.StoreLabels());
-    return Revise(*source_->As<op::Source>()->matrix, changed, patch, workspace_);
+    return Revise(source_->As<op::Source>()->matrix, changed, patch, workspace_);
   }
 
  private:

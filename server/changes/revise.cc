@@ -63,28 +63,28 @@ MatrixPtr NextVersion(const Matrix& original, const NodePtr& changed, const Node
   // So a matrix never takes twice its size, and small changes cost two blocks each on average.
   if (next.superseded_bytes >= original.bytes()) return workspace.Materialize(changed);
 
-  const MatrixPtr fresh = workspace.Materialize(
+  const MatrixPtr fresh = workspace.Secure(workspace.Materialize(
       Seal({.op = op::Blocks{original.blocking, {touched.begin(), touched.end()}},
             .operands = {changed},
             .type = changed->type,
-            .cells = changed->cells}));
+            .cells = changed->cells})));
   next.blocks.insert(next.blocks.end(), fresh->blocks.begin(), fresh->blocks.end());
   SortBlocks(next.blocks);
   next.lease = fresh->lease;
   next.ancestors = original.ancestors;
   next.ancestors.push_back(original.lease);
   std::erase_if(next.ancestors, [&](const Lease& lease) { return !shared.contains(*lease); });
-  return std::make_shared<const Matrix>(std::move(next));
+  return workspace.Secure(std::make_shared<const Matrix>(std::move(next)));
 }
 
 }  // namespace
 
-MatrixPtr Revise(const Matrix& original, const NodePtr& changed, const NodePtr& patch,
+MatrixPtr Revise(const MatrixPtr& original, const NodePtr& changed, const NodePtr& patch,
                  Workspace& workspace) {
   // Only the rewrites keep these expressions sparse, and they are none of the user's.
   bool& optimize = workspace.state().settings.planning.optimize;
   const bool chosen = std::exchange(optimize, true);
-  MatrixPtr next = NextVersion(original, changed, patch, workspace);
+  MatrixPtr next = NextVersion(*workspace.Secure(original), changed, patch, workspace);
   optimize = chosen;
   return next;
 }

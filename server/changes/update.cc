@@ -76,7 +76,7 @@ MatrixPtr Apply(NodePtr (*make)(const NodePtr&, const NodePtr&), const NodePtr& 
   if (patch->cells == 0) return original;
   const NodePtr changed = WithLabels(make(WithoutLabels(source), patch), source->type.row_labels,
                                      source->type.col_labels);
-  return Revise(*original, changed, patch, workspace);
+  return Revise(original, changed, patch, workspace);
 }
 
 }  // namespace

@@ -34,7 +34,6 @@ constexpr auto kWorkerMetrics = std::to_array<WorkerMetric>({
     {"used_bytes", "cuboid_worker_memory_used_bytes", "What a worker uses of its budget."},
     {"spilled_bytes", "cuboid_worker_spilled_bytes", "What a worker has in its spill file."},
     {"stored_bytes", "cuboid_worker_stored_bytes", "What a worker holds of stored matrices."},
-    {"blocks", "cuboid_worker_blocks", "The blocks of stored matrices that a worker holds."},
     {"tasks", "cuboid_worker_tasks_total", "Tasks that a worker has run."},
     {"received_bytes", "cuboid_worker_received_bytes_total", "What a worker got from others."},
     {"pcie_bytes", "cuboid_worker_pcie_bytes_total", "What a worker moved to and from GPUs."},

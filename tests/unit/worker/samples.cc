@@ -219,7 +219,7 @@ SampleWorker::SampleWorker(WorkerId id) : worker_(OptionsIn(folder_.path())) {
   worker_.Put(IdOf(Stored::kLabels), BytesOf(Encode(Labels(std::vector{std::string(100, 'a')}))));
 }
 
-Buffer SampleWorker::Find(const ObjectId& id) { return worker_.Get(id, worker_.memory()); }
+Buffer SampleWorker::Find(const ObjectId& id) { return worker_.Get(id, {}, worker_.memory(), [] {}); }
 
 BatchReport SampleWorker::Run(const TaskBatch& batch) {
   BatchReport report = worker_.Run(batch, [] {});

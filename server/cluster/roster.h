@@ -1,33 +1,35 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <span>
-#include <string_view>
+#include <vector>
 
-#include "core/matrix.h"
 #include "net/worker_link.h"
 #include "optimizer/planning.h"
+#include "server/cluster/runtime.h"
 
 namespace cuboid {
 
-// The workers that were up at one moment. A step of a statement works with one roster throughout.
+// The workers that were up at one moment. An attempt at anything works with one roster throughout.
 struct Roster {
-  Cluster cluster;
+  Cluster cluster;  // those that compute: all but one that is about to be drained
   Peers addresses;
   std::map<WorkerId, std::shared_ptr<WorkerLink>> links;
+  std::set<WorkerId> draining;
+  // Set once any of them has left.
+  std::shared_ptr<std::atomic<bool>> outdated = std::make_shared<std::atomic<bool>>();
+  Runtime* runtime = nullptr;
 
+  // Those that take new copies, in order.
+  std::vector<WorkerId> Keepers() const;
   // Throws if there is none.
   void RequireWorkers() const;
   // Throws, with the first worker's reason, if none has a GPU.
-  void RequireGpu() const;
-
-  PlacedObject Put(const ObjectId& id, std::span<const std::byte> bytes, WorkerId worker) const;
-  // `owner` is the matrix that an error names.
-  Buffer Get(const PlacedObject& object, std::string_view owner, MemoryPool& pool) const;
-  Buffer GetRows(const PlacedObject& block, Range rows, std::string_view owner,
-                 MemoryPool& pool) const;
+  void RequireGpu(const CancellationPoint& cancellation) const;
 
   // Calls `call` for each of the workers at once, and waits for them all. Throws the first failure.
   void OnEach(std::span<const WorkerId> workers,

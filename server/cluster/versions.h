@@ -19,6 +19,10 @@ class Versions {
   Lease Create();
   // For a version that the catalog names.
   Lease Adopt(VersionId version);
+  // Null unless it is in use.
+  Lease Find(VersionId version) const;
+  // Greater than every id and ticket so far, and less than all to come.
+  uint64_t DrawTicket();
 
   // The versions in use, and the id that the next one will get.
   std::pair<std::vector<VersionId>, VersionId> Live() const;

@@ -1,4 +1,4 @@
-#include "server/versions.h"
+#include "server/cluster/versions.h"
 
 #include "core/entropy.h"
 
@@ -17,6 +17,17 @@ Lease Versions::Adopt(VersionId version) {
   const std::scoped_lock lock(mutex_);
   const Lease existing = live_[version].lock();
   return existing ? existing : LeaseLocked(version);
+}
+
+Lease Versions::Find(VersionId version) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = live_.find(version);
+  return found != live_.end() ? found->second.lock() : nullptr;
+}
+
+uint64_t Versions::DrawTicket() {
+  const std::scoped_lock lock(mutex_);
+  return next_++;
 }
 
 Lease Versions::LeaseLocked(VersionId version) {

@@ -1,0 +1,169 @@
+#include "server/cluster/membership.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/error.h"
+#include "core/format.h"
+#include "core/log.h"
+
+namespace cuboid {
+
+using namespace std::chrono_literals;
+
+Membership::Membership(Catalog& catalog, Versions& versions, Runtime& runtime,
+                       Runtime::Duration timeout)
+    : catalog_(catalog),
+      versions_(versions),
+      runtime_(runtime),
+      timeout_(timeout),
+      start_(runtime.Now()),
+      roster_(std::make_shared<Roster>(Roster{.runtime = &runtime})),
+      retired_(catalog.Retired()),
+      expected_(catalog.worker_count() - static_cast<WorkerId>(retired_.size())) {}
+
+WorkerIdentity Membership::Enroll() { return {catalog_.database_id(), catalog_.EnrollWorker()}; }
+
+void Membership::RequireOwn(const WorkerIdentity& identity) const {
+  if (identity.database == catalog_.database_id()) return;
+  throw Error(ErrorCode::kStorage, "this worker's folder belongs to another database",
+              "join the coordinator that it was made for, or use a new folder");
+}
+
+Roster& Membership::EditLocked() {
+  const auto roster = std::make_shared<Roster>(*roster_);
+  roster_ = roster;
+  return *roster;
+}
+
+void Membership::WithdrawLocked(WorkerId worker, bool entirely) {
+  if (!roster_->links.contains(worker)) return;
+  Roster& roster = EditLocked();
+  *std::exchange(roster.outdated, std::make_shared<std::atomic<bool>>()) = true;
+  std::erase_if(roster.cluster.workers, [&](const auto& member) { return member.id == worker; });
+  if (!entirely) return;
+  roster.addresses.erase(worker);
+  roster.links.erase(worker);
+  roster.draining.erase(worker);
+  records_[worker].left = runtime_.Now();
+}
+
+void Membership::Admit(const WorkerIdentity& identity, const std::string& address,
+                       const std::shared_ptr<WorkerLink>& link) {
+  RequireOwn(identity);
+  const WorkerStatus status = link->Status([] {});
+  if (status.identity != identity) {
+    throw Error(ErrorCode::kArgument, Format("the coordinator finds another worker at {}", address),
+                "give --listen an address by which the coordinator reaches this machine");
+  }
+  CollectOrphans(*link);
+
+  const WorkerId id = identity.worker;
+  const std::scoped_lock lock(mutex_);
+  if (retired_.contains(id)) catalog_.SetRetired(id, false);
+  retired_.erase(id);
+  WithdrawLocked(id, /*entirely=*/true);
+  Record& record = records_[id];
+  if (std::exchange(record.incarnation, status.incarnation) != status.incarnation)
+    whereabouts_.Restarted(id, versions_.DrawTicket());
+  // A brief measurement errs only on the slow side, so one kind of processor has its best one.
+  double& speed = speeds_[record.processor = status.processor];
+  speed = std::max(speed, status.flops_per_second);
+
+  Roster& roster = EditLocked();
+  roster.cluster.workers.push_back({.id = id,
+                                    .threads = status.threads,
+                                    .memory_bytes = status.memory_bytes,
+                                    .cards = status.gpus.cards});
+  for (Cluster::Member& worker : roster.cluster.workers)
+    worker.flops_per_second = speeds_[records_[worker.id].processor];
+  std::ranges::sort(roster.cluster.workers, {}, &Cluster::Member::id);
+  roster.addresses[id] = address;
+  roster.links[id] = link;
+}
+
+void Membership::Dismiss(WorkerId worker, const std::shared_ptr<WorkerLink>& link) {
+  const std::scoped_lock lock(mutex_);
+  const auto current = roster_->links.find(worker);
+  if (current != roster_->links.end() && current->second == link)
+    WithdrawLocked(worker, /*entirely=*/true);
+}
+
+RosterPtr Membership::Current() const {
+  constexpr auto kGraceAfterStart = 3s;
+  while (SoFar()->cluster.size() < expected_ && runtime_.Now() < start_ + kGraceAfterStart)
+    runtime_.Sleep(5ms);
+  return SoFar();
+}
+
+RosterPtr Membership::SoFar() const {
+  const std::scoped_lock lock(mutex_);
+  return roster_;
+}
+
+std::set<WorkerId> Membership::Awaited() const {
+  const WorkerId count = enrolled();
+  const std::scoped_lock lock(mutex_);
+  std::set<WorkerId> awaited;
+  for (WorkerId worker = 0; worker < count; ++worker) {
+    if (roster_->links.contains(worker) || retired_.contains(worker)) continue;
+    const Runtime::Time until =
+        records_.contains(worker) ? records_.at(worker).left + timeout_ / 2 : start_ + timeout_;
+    if (runtime_.Now() < until) awaited.insert(worker);
+  }
+  return awaited;
+}
+
+void Membership::KeepDraining(WorkerId worker) {
+  const std::scoped_lock lock(mutex_);
+  if (!roster_->links.contains(worker)) return;
+  records_[worker].asked_to_drain = runtime_.Now();
+  if (!roster_->draining.contains(worker)) EditLocked().draining.insert(worker);
+}
+
+void Membership::StopComputing(WorkerId worker) {
+  const std::scoped_lock lock(mutex_);
+  if (Has(roster_->cluster.ids(), worker)) WithdrawLocked(worker, /*entirely=*/false);
+}
+
+void Membership::Retire(WorkerId worker) {
+  const std::scoped_lock lock(mutex_);
+  catalog_.SetRetired(worker, true);
+  retired_.insert(worker);
+  whereabouts_.Emptied(worker, versions_.DrawTicket());
+  WithdrawLocked(worker, /*entirely=*/true);
+}
+
+void Membership::EndForsakenDrains() {
+  const std::scoped_lock lock(mutex_);
+  const RosterPtr roster = roster_;
+  for (const WorkerId worker : roster->draining) {
+    if (Has(roster->cluster.ids(), worker) &&
+        runtime_.Now() > records_[worker].asked_to_drain + timeout_)
+      EditLocked().draining.erase(worker);
+  }
+}
+
+std::set<WorkerId> Membership::Retired() const {
+  const std::scoped_lock lock(mutex_);
+  return retired_;
+}
+
+void Membership::CollectGarbage() {
+  const std::vector<VersionId> released = versions_.TakeReleased();
+  if (released.empty()) return;
+  whereabouts_.Forget(released);
+  const RosterPtr roster = Current();
+  try {
+    roster->OnEach(roster->cluster.ids(), [&](WorkerId, WorkerLink& link) { link.Drop(released); });
+  } catch (const std::exception& error) {
+    Log(LogLevel::kWarning, Format("unused blocks are left for later: {}", error.what()));
+  }
+}
+
+void Membership::CollectOrphans(WorkerLink& link) const {
+  const auto [live, next] = versions_.Live();
+  link.Retain(live, next);
+}
+
+}  // namespace cuboid

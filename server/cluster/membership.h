@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "server/cluster/roster.h"
+#include "server/cluster/runtime.h"
+#include "server/cluster/versions.h"
+#include "server/cluster/whereabouts.h"
+#include "storage/catalog.h"
+
+namespace cuboid {
+
+// Which workers are up, what they hold, and the collection of their garbage. Thread-safe.
+class Membership {
+ public:
+  // A worker that has been silent for `timeout` counts as down.
+  Membership(Catalog& catalog, Versions& versions, Runtime& runtime, Runtime::Duration timeout);
+
+  Versions& versions() const { return versions_; }
+  Whereabouts& whereabouts() { return whereabouts_; }
+  Runtime& runtime() const { return runtime_; }
+  Runtime::Duration timeout() const { return timeout_; }
+
+  WorkerIdentity Enroll();
+  // Up or down.
+  WorkerId enrolled() const { return catalog_.worker_count(); }
+  // Throws if the worker belongs to another database.
+  void RequireOwn(const WorkerIdentity& identity) const;
+
+  // Deletes what the worker holds that nothing names, and starts to use it.
+  // Throws if it belongs to another database, or if `link` leads to another worker.
+  void Admit(const WorkerIdentity& identity, const std::string& address,
+             const std::shared_ptr<WorkerLink>& link);
+  // Does nothing if the worker has been admitted again since, by another link.
+  void Dismiss(WorkerId worker, const std::shared_ptr<WorkerLink>& link);
+
+  // Just after a start, it gives the enrolled workers a moment to come back.
+  RosterPtr Current() const;
+  // The same without waiting.
+  RosterPtr SoFar() const;
+  // Those that are down, but not for so long that their copies should be made again.
+  std::set<WorkerId> Awaited() const;
+
+  // The steps of draining a worker that is up. First it takes no new copies, for as long as this is
+  // repeated; then no new work; and at last it is no member any more.
+  void KeepDraining(WorkerId worker);
+  void StopComputing(WorkerId worker);
+  void Retire(WorkerId worker);
+  void EndForsakenDrains();
+  std::set<WorkerId> Retired() const;
+
+  // Has the workers delete the versions that have been released.
+  void CollectGarbage();
+  // Has a worker delete all that is in no use: what it was not told of, or got too late.
+  void CollectOrphans(WorkerLink& link) const;
+
+ private:
+  struct Record {
+    uint64_t incarnation = 0;
+    std::string processor;
+    Runtime::Time left;            // when it last did
+    Runtime::Time asked_to_drain;  // likewise
+  };
+
+  // A copy of the roster to change, which has become the current one.
+  Roster& EditLocked();
+  void WithdrawLocked(WorkerId worker, bool entirely);
+
+  Catalog& catalog_;
+  Versions& versions_;
+  Runtime& runtime_;
+  const Runtime::Duration timeout_;
+  const Runtime::Time start_;
+  Whereabouts whereabouts_;
+
+  mutable std::mutex mutex_;
+  RosterPtr roster_;
+  std::set<WorkerId> retired_;
+  const WorkerId expected_;
+  std::map<WorkerId, Record> records_;
+  std::map<std::string, double> speeds_;  // by processor
+};
+
+}  // namespace cuboid

@@ -1,0 +1,139 @@
+#include <grpcpp/server_context.h>
+
+#include <atomic>
+#include <thread>
+#include "core/format.h"
+#include "core/log.h"
+#include "core/pause.h"
+#include "core/text.h"
+#include "cuboid/internal/cluster.grpc.pb.h"
+#include "net/rpc.h"
+#include "proto/convert.h"
+#include "server/services.h"
+
+namespace cuboid {
+namespace {
+
+// Where a call comes from. gRPC writes it as ipv4:1.2.3.4:5 or ipv6:%5B::1%5D:5.
+Address CallerOf(const grpc::ServerContext& context) {
+  std::string peer = context.peer();
+  peer.erase(0, peer.find(':') + 1);
+  if (peer.starts_with("%5B")) peer.replace(peer.find("%5D"), 3, "]").replace(0, 3, "[");
+  return Address::Parse(peer).value();
+}
+
+// Ends a worker's call once its heartbeats have. It counts its own ticks and not the time, so that
+// a coordinator that was itself held up blames nobody.
+class Watchdog {
+ public:
+  Watchdog(grpc::ServerContext& call, Runtime::Duration timeout, std::atomic<bool>& given_up)
+      : thread_([this, &call, timeout, &given_up](const std::stop_token& stop) {
+          constexpr int kTicks = 20;
+          while (Pause(timeout / kTicks, stop)) {
+            if (!call.IsCancelled() && (patient_ || ++silent_ticks_ <= kTicks)) continue;
+            given_up = true;
+            call.TryCancel();
+            return;
+          }
+        }) {}
+
+  void Heartbeat() {
+    silent_ticks_ = 0;
+    patient_ = false;
+  }
+
+ private:
+  std::atomic<int> silent_ticks_ = 0;
+  std::atomic<bool> patient_ = true;  // while the worker waits to be admitted
+  std::jthread thread_;
+};
+
+class MembershipService final : public internal::Membership::Service {
+ public:
+  MembershipService(Database& database, Credentials credentials)
+      : membership_(database.membership()),
+        matrices_(database.matrices()),
+        credentials_(std::move(credentials)) {}
+
+  grpc::Status Enroll(grpc::ServerContext* context, const internal::Nothing* /*request*/,
+                      internal::WorkerIdentity* reply) override {
+    return ForMembers(*context, credentials_, [&] { *reply = ToProto(membership_.Enroll()); });
+  }
+
+  grpc::Status Attend(
+      grpc::ServerContext* context,
+      grpc::ServerReaderWriter<internal::Standing, internal::Attendance>* stream) override {
+    return ForMembers(*context, credentials_, [&] {
+      internal::Attendance attendance;
+      if (!stream->Read(&attendance)) return;
+      const WorkerIdentity identity = FromProto(attendance.identity());
+      // A worker that listens on all of its interfaces is where its call comes from. If that is
+      // this machine, other workers are told the wildcard, and use the host that they know us by.
+      const std::optional<Address> given = Address::Parse(attendance.address());
+      if (!given) throw Error(ErrorCode::kArgument, "a worker must give its address as HOST:PORT");
+      Address told = *given;
+      Address reached = told;
+      if (told.is_wildcard()) reached.host = CallerOf(*context).host;
+      if (!reached.is_loopback()) told = reached;
+
+      const WorkerId worker = identity.worker;
+      const auto given_up = std::make_shared<std::atomic<bool>>();
+      const auto link = ConnectToWorker(reached.text(), credentials_, [given_up, worker] {
+        if (*given_up)
+          throw Error(ErrorCode::kUnavailable, Format("worker {} has left", worker)).Transient();
+      });
+      Watchdog watchdog(*context, membership_.timeout(), *given_up);
+      membership_.Admit(identity, told.text(), link);
+      Log(LogLevel::kInfo, Format("worker {} joined from {}", worker, reached.text()));
+      internal::Standing standing;
+      do {
+        watchdog.Heartbeat();
+        standing.set_drained(membership_.Retired().contains(worker));
+      } while (stream->Write(standing) && stream->Read(&attendance));
+      membership_.Dismiss(worker, link);
+      *given_up = true;
+      Log(standing.drained() ? LogLevel::kInfo : LogLevel::kWarning,
+          Format("worker {} left", worker));
+    });
+  }
+
+  grpc::Status Drain(grpc::ServerContext* context, const internal::WorkerIdentity* request,
+                     internal::Standing* reply) override {
+    return ForMembers(*context, credentials_, [&] {
+      const WorkerId worker = request->worker();
+      membership_.RequireOwn(FromProto(*request));
+      const RosterPtr roster = membership_.Current();
+      reply->set_drained(membership_.Retired().contains(worker));
+      if (reply->drained()) return;
+      if (!roster->links.contains(worker))
+        throw Error(ErrorCode::kUnavailable, Format("worker {} is not up", worker));
+      int64_t needed = matrices_.replicas();
+      const MatrixStore::Snapshot snapshot = matrices_.Current();
+      for (const auto& [name, stored] : snapshot->matrices)
+        needed = std::max(needed, stored->replicas());
+      Holders others = roster->Keepers();
+      std::erase(others, worker);
+      if (std::ssize(others) < needed) {
+        throw Error(ErrorCode::kUnavailable,
+                    Format("cannot drain worker {}: the data needs {}, and {} would be left",
+                           worker, Counted(needed, "worker"), others.size()),
+                    "start another worker first");
+      }
+      membership_.KeepDraining(worker);
+    });
+  }
+
+ private:
+  Membership& membership_;
+  const MatrixStore& matrices_;
+  const Credentials credentials_;
+};
+
+}  // namespace
+
+std::shared_ptr<grpc::Service> MakeMembershipService(Database& database,
+                                                     const Credentials& credentials) {
+  return std::make_shared<MembershipService>(database, credentials);
+}
+
+}  // namespace cuboid

@@ -1,0 +1,57 @@
+#include "server/cluster/rebalance.h"
+
+#include <algorithm>
+
+#include "optimizer/placement.h"
+#include "server/cluster/replicator.h"
+
+namespace cuboid {
+
+Holders Destinations(const Holders& present, std::optional<WorkerId> home, int64_t count,
+                     const Sites& sites) {
+  const auto any = [&](const auto& holds) { return std::ranges::any_of(present, holds); };
+  if (!any([&](WorkerId worker) { return Has(sites.up, worker); }) ||
+      any([&](WorkerId worker) { return sites.awaited.contains(worker); })) {
+    return present;
+  }
+  Holders chosen = ChooseKeepers(home ? Holders{*home} : present, sites.keepers, count);
+  if (std::ssize(chosen) < count) {
+    chosen.insert(chosen.begin(), present.begin(), present.end());
+    std::set<WorkerId> seen;
+    std::erase_if(chosen, [&](WorkerId worker) { return !seen.insert(worker).second; });
+  }
+  return chosen;
+}
+
+std::vector<WorkerId> HomesFor(const Matrix& matrix, const PlanContext& context) {
+  const Shape shape = matrix.type.shape;
+  std::vector<Load::Lump> rows;
+  std::vector<Load::Lump> cols;
+  for (const BlockEntry& block : matrix.blocks) {
+    rows.push_back({matrix.CellsOf(block).rows, static_cast<double>(block.bytes)});
+    cols.push_back({matrix.CellsOf(block).cols, static_cast<double>(block.bytes)});
+  }
+  std::vector<WorkerId> homes;
+  if (matrix.blocks.empty()) return homes;
+  const Placement placement = PlaceNew({shape, matrix.blocking, static_cast<double>(matrix.bytes()),
+                                        Load(shape.rows, rows), Load(shape.cols, cols)},
+                                       context);
+  for (const BlockEntry& block : matrix.blocks)
+    homes.push_back(placement.OwnerOf(matrix.CellsOf(block)));
+  return homes;
+}
+
+std::optional<std::vector<WorkerId>> WiderSpread(const Matrix& matrix, const PlanContext& context) {
+  const Holders workers = context.cluster.ids();
+  std::set<WorkerId> present;
+  for (const BlockEntry& block : matrix.blocks) {
+    const auto home = std::ranges::find_first_of(block.object.holders, workers);
+    if (home != block.object.holders.end()) present.insert(*home);
+  }
+  if (present.size() >= std::min(workers.size(), matrix.blocks.size())) return std::nullopt;
+  std::vector<WorkerId> homes = HomesFor(matrix, context);
+  if (std::set(homes.begin(), homes.end()).size() <= present.size()) return std::nullopt;
+  return homes;
+}
+
+}  // namespace cuboid

@@ -1,0 +1,51 @@
+#include "server/cluster/replicator.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace cuboid {
+
+void Replicator::Add(const PlacedObject& object, int64_t bytes, const Holders& holders,
+                     std::string_view owner) {
+  const Holders present = attempt_.membership().whereabouts().Of(object).all();
+  if (present.empty()) throw LostWithWorker(owner, object);
+  const WorkerId source = attempt_.SourceAmong(present, owner);
+  for (const WorkerId worker : holders) {
+    const bool has_it = Has(present, worker);
+    if (attempt_.roster()->links.contains(worker) && (durably_ || !has_it))
+      items_[worker].push_back({{object.id, has_it ? worker : source}, bytes});
+  }
+}
+
+void Replicator::Write() const {
+  const Roster& roster = *attempt_.roster();
+  const auto workers = std::views::keys(items_);
+  const Ticket ticket = attempt_.membership().versions().DrawTicket();
+  roster.OnEach(
+      std::vector(workers.begin(), workers.end()), [&](WorkerId worker, WorkerLink& link) {
+        link.Hold({items_.at(worker), roster.addresses, durably_, ticket}, attempt_.cancellation());
+      });
+}
+
+Holders ChooseKeepers(const Holders& present, const Holders& keepers, int64_t count) {
+  Holders chosen;
+  const auto offer = [&](WorkerId worker) {
+    if (std::ssize(chosen) < count && Has(keepers, worker) && !Has(chosen, worker))
+      chosen.push_back(worker);
+  };
+  std::ranges::for_each(present, offer);
+  const WorkerId first = !chosen.empty() ? chosen.front() : present.empty() ? 0 : present.front();
+  const size_t next = std::ranges::upper_bound(keepers, first) - keepers.begin();
+  for (size_t n = 0; n < keepers.size(); ++n) offer(keepers[(next + n) % keepers.size()]);
+  return chosen;
+}
+
+void ForEachObject(const Matrix& matrix,
+                   const std::function<void(const PlacedObject&, int64_t)>& visit) {
+  for (const BlockEntry& block : matrix.blocks) visit(block.object, block.bytes);
+  for (const LabelSetPtr& labels : {matrix.type.row_labels, matrix.type.col_labels}) {
+    if (labels) visit(labels->object, 0);
+  }
+}
+
+}  // namespace cuboid

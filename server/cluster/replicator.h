@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include "server/cluster/liaison.h"
+
+namespace cuboid {
+
+// Gathers the copies that workers should have, and then has them all made.
+class Replicator {
+ public:
+  // `attempt` must outlive it.
+  Replicator(const Attempt& attempt, bool durably) : attempt_(attempt), durably_(durably) {}
+
+  // Those of `holders` that are up are to have the object. Throws if no copy is within reach.
+  void Add(const PlacedObject& object, int64_t bytes, const Holders& holders,
+           std::string_view owner);
+  // It tells nobody where the copies are.
+  void Write() const;
+
+ private:
+  const Attempt& attempt_;
+  bool durably_;
+  std::map<WorkerId, std::vector<HoldRequest::Item>> items_;
+};
+
+// Up to `count` of the `keepers`: those that are in `present`, and then the ones after the first.
+Holders ChooseKeepers(const Holders& present, const Holders& keepers, int64_t count);
+
+// Calls `visit(object, bytes)` for the blocks, and for the label sets, whose size is given as 0.
+void ForEachObject(const Matrix& matrix,
+                   const std::function<void(const PlacedObject&, int64_t)>& visit);
+
+}  // namespace cuboid

@@ -1,0 +1,228 @@
+#include "server/steward.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "core/error.h"
+#include "core/format.h"
+#include "core/log.h"
+#include "core/pause.h"
+#include "core/text.h"
+#include "server/cluster/replicator.h"
+
+namespace cuboid {
+namespace {
+
+using namespace std::chrono_literals;
+
+void ForEachStoredObject(const StoredMatrix& stored, const Matrix& matrix,
+                         const std::function<void(const PlacedObject&, int64_t)>& visit) {
+  ForEachObject(matrix, visit);
+  visit(stored.entry().directory, 0);
+}
+
+std::vector<VersionId> VersionsOf(const CatalogEntry& entry) {
+  std::vector<VersionId> versions = entry.ancestors;
+  versions.insert(versions.end(), {entry.version, entry.directory.id.version});
+  for (const LabelSetPtr& labels : {entry.type.row_labels, entry.type.col_labels}) {
+    if (labels) versions.push_back(labels->object.id.version);
+  }
+  return versions;
+}
+
+bool Lists(const MatrixStore::Contents& contents, WorkerId worker) {
+  bool found = false;
+  for (const auto& [name, stored] : contents.matrices) {
+    ForEachStoredObject(*stored, *stored->loaded(), [&](const PlacedObject& object, int64_t) {
+      found = found || Has(object.holders, worker);
+    });
+  }
+  return found;
+}
+
+}  // namespace
+
+void Steward::Serve(const std::stop_token& stop) {
+  constexpr Runtime::Duration kShortestPause = 250ms;
+  constexpr Runtime::Duration kLongestPause = 60s;
+  const CancellationPoint cancellation = [&] {
+    if (stop.stop_requested()) throw Error(ErrorCode::kCancelled, "the server is stopping");
+  };
+  Runtime& runtime = membership_.runtime();
+  RosterPtr roster;
+  int64_t losses = 0;
+  Runtime::Time due;
+  while (Pause(kShortestPause, stop)) {
+    const Runtime::Time start = runtime.Now();
+    if (roster == membership_.SoFar() && losses == membership_.whereabouts().losses() &&
+        start < due)
+      continue;
+    roster = membership_.SoFar();
+    losses = membership_.whereabouts().losses();
+    // What cannot be finished is tried again, in a tenth of the time at most.
+    due = Round(cancellation) ? start + kLongestPause
+                              : start + std::min(10 * (runtime.Now() - start), kLongestPause);
+  }
+}
+
+bool Steward::Round(const CancellationPoint& cancellation) {
+  try {
+    membership_.EndForsakenDrains();
+    const Attempt attempt(membership_, membership_.SoFar(), cancellation);
+    const bool done = attempt.roster()->cluster.size() > 0 && TryRound(attempt);
+    membership_.CollectGarbage();
+    return done;
+  } catch (const std::exception&) {
+    Complain(CurrentError());
+    return false;
+  }
+}
+
+void Steward::Complain(const Error& error) {
+  if (error.bad_copy()) membership_.whereabouts().Lose(*error.bad_copy());
+  if (error.code() != ErrorCode::kCancelled &&
+      std::exchange(last_complaint_, error.what()) != error.what())
+    Log(LogLevel::kWarning, Format("some copies must wait: {}", error.what()));
+}
+
+bool Steward::TryRound(const Attempt& attempt) {
+  const Roster& roster = *attempt.roster();
+  Sites sites{.keepers = roster.Keepers(), .awaited = membership_.Awaited()};
+  for (const auto& [worker, link] : roster.links) sites.up.push_back(worker);
+  roster.OnEach(sites.up, [&](WorkerId, WorkerLink& link) { membership_.CollectOrphans(link); });
+  if (membership_.enrolled() == 1) return true;
+
+  const bool rebalance =
+      balanced_for_ != attempt.roster() && sites.awaited.empty() && !sites.keepers.empty();
+  Kept kept;
+  const bool copied = CopyAll(attempt, sites, rebalance, kept);
+  const bool tidied =
+      store_.Reshuffle(kept, attempt, [&](const auto& contents, const auto& deleting) {
+        for (const WorkerId worker : sites.up) DeleteStrays(worker, contents, attempt, deleting);
+        for (const WorkerId worker : roster.draining) {
+          if (Lists(contents, worker) || sites.keepers.empty()) continue;
+          deleting();
+          FinishDraining(worker, attempt);
+        }
+      });
+  if (rebalance && copied) balanced_for_ = attempt.roster();
+  return copied && tidied && sites.awaited.empty() && roster.draining.empty();
+}
+
+bool Steward::CopyAll(const Attempt& attempt, const Sites& sites, bool rebalance, Kept& kept) {
+  const MatrixStore::Snapshot snapshot = store_.Current();
+  // The largest go first, and the others follow their cuts.
+  std::vector<std::pair<std::string, std::shared_ptr<const StoredMatrix>>> matrices(
+      snapshot->matrices.begin(), snapshot->matrices.end());
+  std::ranges::stable_sort(matrices, std::greater(),
+                           [](const auto& named) { return named.second->entry().bytes; });
+  PlanContext context{.cluster = attempt.roster()->cluster};
+  std::erase_if(context.cluster.workers,
+                [&](const auto& worker) { return !Has(sites.keepers, worker.id); });
+
+  copies_wanted_.clear();
+  for (const auto& [name, stored] : matrices) {
+    for (const VersionId version : VersionsOf(stored->entry()))
+      copies_wanted_[version] =
+          std::max({copies_wanted_[version], stored->replicas(), int64_t{store_.replicas()}});
+  }
+
+  bool all = true;
+  for (const auto& [name, stored] : matrices) {
+    try {
+      attempt.cancellation()();
+      Matrix matrix = *membership_.whereabouts().Locate(
+          stored->Load([&](const PlacedObject& object, Range rows, MemoryPool& pool) {
+            return attempt.Get(object, rows, name, pool);
+          }));
+      const auto homes = rebalance ? WiderSpread(matrix, context) : std::nullopt;
+      Copy(name, *stored, matrix, homes.value_or(std::vector<WorkerId>()), sites, attempt, kept);
+      if (!homes) continue;
+      for (size_t n = 0; n < homes->size(); ++n) matrix.blocks[n].object.holders = {(*homes)[n]};
+      context.neighbours.push_back(std::make_shared<const Matrix>(std::move(matrix)));
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kCancelled) throw;
+      Complain(error);
+      all = false;
+    }
+  }
+  return all;
+}
+
+void Steward::Copy(const std::string& name, const StoredMatrix& stored, const Matrix& matrix,
+                   std::span<const WorkerId> homes, const Sites& sites, const Attempt& attempt,
+                   Kept& kept) {
+  Whereabouts& whereabouts = membership_.whereabouts();
+  Replicator replicator(attempt, /*durably=*/true);
+  std::vector<PlacedObject> moved;
+  size_t n = 0;
+  ForEachStoredObject(stored, matrix, [&](const PlacedObject& object, int64_t bytes) {
+    const auto home = n < homes.size() ? std::optional(homes[n++]) : std::nullopt;
+    if (kept.contains(object.id)) return;  // it shares that with another matrix
+    const Holders present = whereabouts.Of(object).stored;
+    const Holders holders =
+        Destinations(present, home, copies_wanted_.at(object.id.version), sites);
+    if (holders == present) return;
+    replicator.Add(object, bytes, holders, name);  // which also checks the copies that stay
+    moved.push_back({object.id, holders});
+  });
+  if (moved.empty()) return;
+  replicator.Write();
+  for (const auto& [id, holders] : moved) {
+    Holders written = holders;
+    std::erase_if(written, [&](WorkerId worker) { return !Has(sites.up, worker); });
+    whereabouts.AddStored({id}, written);
+    kept[id] = holders;
+  }
+  Log(LogLevel::kInfo, Format("placed {} of {} anew", Counted(std::ssize(moved), "object"), name));
+}
+
+void Steward::DeleteStrays(WorkerId worker, const MatrixStore::Contents& contents,
+                           const Attempt& attempt, const std::function<void()>& deleting) {
+  // Other versions may be on their way into the catalog. They are collected whole.
+  std::set<VersionId> versions;
+  for (const auto& [name, stored] : contents.matrices)
+    std::ranges::copy(VersionsOf(stored->entry()), std::inserter(versions, versions.end()));
+  WorkerLink& link = *attempt.roster()->links.at(worker);
+  std::vector<ObjectId> strays = link.List().stored;
+  std::erase_if(strays, [&](const ObjectId& id) {
+    return !versions.contains(id.version) || Has(membership_.whereabouts().Of({id}).all(), worker);
+  });
+  if (strays.empty()) return;
+  deleting();
+  link.Discard(strays, membership_.versions().DrawTicket());
+}
+
+// The catalog has no more use for the worker, but variables and snapshots may.
+void Steward::FinishDraining(WorkerId worker, const Attempt& earlier) {
+  membership_.StopComputing(worker);
+  const CancellationPoint never = [] {};
+  const Attempt attempt(membership_, membership_.SoFar(), never);
+  const Holders keepers = attempt.roster()->Keepers();
+  if (!attempt.roster()->draining.contains(worker) || keepers.empty()) return;
+  WorkerLink& link = *earlier.roster()->links.at(worker);
+  auto [objects, loose] = link.List();
+  objects.insert(objects.end(), loose.begin(), loose.end());
+
+  Replicator replicator(attempt, /*durably=*/false);
+  std::vector<std::pair<PlacedObject, Holders>> moved;
+  std::set<Lease> leases;
+  for (const ObjectId& id : objects) {
+    const PlacedObject object{id, {worker}};
+    const Holders present = membership_.whereabouts().Of(object).all();
+    const Lease lease = membership_.versions().Find(id.version);
+    if (!lease || !Has(present, worker)) continue;
+    leases.insert(lease);
+    moved.emplace_back(object, ChooseKeepers(present, keepers, store_.replicas()));
+    replicator.Add(object, 0, moved.back().second, "a variable");
+  }
+  replicator.Write();
+  attempt.cancellation()();
+  for (const auto& [object, holders] : moved) membership_.whereabouts().AddLoose(object, holders);
+  link.Discard(objects, membership_.versions().DrawTicket());
+  membership_.Retire(worker);
+  Log(LogLevel::kInfo, Format("worker {} is drained", worker));
+}
+
+}  // namespace cuboid

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <map>
+#include <random>
+#include <semaphore>
+#include <thread>
+
+#include "server/cluster/runtime.h"
+
+namespace cuboid {
+
+// Virtual time, for threads of which one runs at a time. Each goes on until it sleeps, and then the
+// one that is due first does. So a seed decides all that happens.
+class SeededRuntime final : public Runtime {
+ public:
+  // The calling thread is the first of them.
+  explicit SeededRuntime(uint64_t seed) : random_(seed) {}
+
+  Time Now() override { return now_; }
+  void Sleep(Duration length) override;
+  bool TryLock(std::timed_mutex& mutex, Duration patience) override;
+  void ForEach(size_t count, const std::function<void(size_t)>& job) override;
+
+  // The job starts after `delay`, and must not throw.
+  void Spawn(Duration delay, std::function<void()> job);
+  // Sleeps until all jobs have ended.
+  void AwaitAll();
+  // Sleeps until `condition` holds. After a virtual hour it ends the program, which has hung.
+  void Await(const std::function<bool()>& condition);
+
+  int64_t Below(int64_t bound) { return static_cast<int64_t>(random_() % bound); }
+  bool Chance(double probability) {
+    return static_cast<double>(Below(1'000'000)) < probability * 1e6;
+  }
+  Duration UpTo(Duration longest) { return Duration(Below(longest.count())); }
+
+ private:
+  struct Fiber {
+    std::binary_semaphore turn{0};
+    bool ended = false;
+    std::jthread thread;
+  };
+
+  Fiber* Next();
+
+  std::mt19937_64 random_;
+  Time now_;
+  Fiber first_;
+  Fiber* running_ = &first_;
+  std::multimap<Time, Fiber*> sleepers_;
+  std::list<Fiber> fibers_;
+};
+
+}  // namespace cuboid

@@ -1,0 +1,144 @@
+#include "tests/unit/server/simulated_link.h"
+
+#include <utility>
+#include <vector>
+
+#include "core/error.h"
+
+namespace cuboid {
+namespace {
+
+using namespace std::chrono_literals;
+
+void Never() {}
+
+Error Unreachable() {
+  return Error(ErrorCode::kUnavailable, "the worker is out of reach").Transient();
+}
+
+class SimulatedLink final : public WorkerLink {
+ public:
+  SimulatedLink(Machine& machine, Network& network, CancellationPoint given_up)
+      : machine_(machine),
+        network_(network),
+        runtime_(network.runtime),
+        given_up_(std::move(given_up)) {}
+
+  BatchReport Run(const TaskBatch& batch, const CancellationPoint& cancellation) override {
+    return Ask<BatchReport>([batch](Worker& worker) { return worker.Run(batch, Never); },
+                            cancellation);
+  }
+
+  void Put(const ObjectId& id, std::span<const std::byte> bytes) override {
+    Tell([id, copy = std::vector(bytes.begin(), bytes.end())](Worker& worker) {
+      worker.Put(id, copy);
+    });
+  }
+
+  Buffer Get(const ObjectId& id, Range rows, MemoryPool& pool,
+             const CancellationPoint& cancellation) override {
+    const auto get = [id, rows](Worker& worker) {
+      const Buffer object = worker.Get(id, rows, worker.memory(), Never);
+      return std::vector(object.bytes().begin(), object.bytes().end());
+    };
+    return pool.Copy(Ask<std::vector<std::byte>>(get, cancellation));
+  }
+
+  void Hold(const HoldRequest& request, const CancellationPoint& cancellation) override {
+    Tell([request](Worker& worker) { worker.Hold(request, Never); }, cancellation);
+  }
+
+  void Drop(std::span<const VersionId> versions) override {
+    Tell([copy = std::vector(versions.begin(), versions.end())](Worker& worker) {
+      worker.Drop(copy);
+    });
+  }
+
+  void Retain(std::span<const VersionId> versions, VersionId next) override {
+    Tell([next, copy = std::vector(versions.begin(), versions.end())](Worker& worker) {
+      worker.Retain(copy, next);
+    });
+  }
+
+  Inventory List() override { return Ask<Inventory>(&Worker::List, Never); }
+
+  void Discard(std::span<const ObjectId> objects, Ticket ticket) override {
+    Tell([ticket, copy = std::vector(objects.begin(), objects.end())](Worker& worker) {
+      worker.Discard(copy, ticket);
+    });
+  }
+
+  WorkerStatus Status(const CancellationPoint& cancellation) override {
+    auto status =
+        Ask<WorkerStatus>([](Worker& worker) { return worker.Status(Never); }, cancellation);
+    status.flops_per_second = 1e10;  // a measured speed would differ from run to run
+    return status;
+  }
+
+ private:
+  using Request = std::function<void(Worker&)>;
+  enum class Fault : uint8_t { kLost, kLate, kRepeated, kReplyLost, kNone };
+
+  template <typename Reply>
+  Reply Ask(std::function<Reply(Worker&)> request, const CancellationPoint& cancellation) {
+    const auto reply = std::make_shared<Reply>();
+    Tell([request = std::move(request), reply](Worker& worker) { *reply = request(worker); },
+         cancellation);
+    return *reply;
+  }
+
+  void Tell(const Request& request, const CancellationPoint& cancellation = Never) {
+    ++network_.calls;
+    given_up_();
+    runtime_.Sleep(runtime_.UpTo(20ms));
+    try {
+      // Whoever asks gives up in the end: a worker does so because the coordinator does.
+      for (const auto deadline = runtime_.Now() + 5s; machine_.frozen; runtime_.Sleep(100ms)) {
+        given_up_();
+        cancellation();
+        if (runtime_.Now() > deadline) throw Unreachable();
+      }
+    } catch (const Error&) {
+      DeliverLater(request);  // it waits in the socket
+      throw;
+    }
+    const auto fault =
+        runtime_.Chance(network_.fault_rate) ? static_cast<Fault>(runtime_.Below(4)) : Fault::kNone;
+    if (fault == Fault::kLate) DeliverLater(request);
+    const std::shared_ptr<Worker> process = machine_.process;
+    if (!process || fault == Fault::kLost || fault == Fault::kLate) throw Unreachable();
+    try {
+      request(*process);
+    } catch (const Error&) {
+      if (machine_.process == process) throw;
+    }
+    if (machine_.process != process || fault == Fault::kReplyLost) throw Unreachable();
+    if (fault == Fault::kRepeated) DeliverLater(request);
+  }
+
+  void DeliverLater(Request request) {
+    runtime_.Spawn(
+        1ms + runtime_.UpTo(runtime_.Chance(0.5) ? 200ms : 8s),
+        [&machine = machine_, &runtime = runtime_, request = std::move(request)] {
+          runtime.Await([&] { return !machine.frozen; });
+          try {
+            if (const std::shared_ptr<Worker> process = machine.process) request(*process);
+          } catch (const Error&) {  // NOLINT(bugprone-empty-catch): nobody waits for the reply
+          }
+        });
+  }
+
+  Machine& machine_;
+  Network& network_;
+  SeededRuntime& runtime_;
+  CancellationPoint given_up_;
+};
+
+}  // namespace
+
+std::shared_ptr<WorkerLink> Connect(Machine& machine, Network& network,
+                                    CancellationPoint given_up) {
+  return std::make_shared<SimulatedLink>(machine, network, std::move(given_up));
+}
+
+}  // namespace cuboid
