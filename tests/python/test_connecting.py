@@ -3,7 +3,6 @@
 import copy
 import pickle
 import socket
-import subprocess
 
 import grpc
 import numpy as np
@@ -11,6 +10,7 @@ import pytest
 
 import cuboiddb
 from cuboiddb import _proto as pb
+from tests.certificates import self_signed
 from tests.python.fake_server import DONE, answering, serving
 
 TOKEN = "a-token-for-the-tests"
@@ -39,18 +39,15 @@ def test_tokens(guarded_address, monkeypatch):
 
 
 def test_tls_trusts_only_the_given_or_the_systems_authorities(folder, monkeypatch):
-    subject = "-subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem"
-    command = f"openssl req -x509 {key} {subject} -out ca.pem"
-    subprocess.run(command.split(), check=True, capture_output=True)
-    pair = (folder / "key.pem").read_bytes(), (folder / "ca.pem").read_bytes()
+    self_signed(folder)
+    pair = (folder / "key.pem").read_bytes(), (folder / "cert.pem").read_bytes()
     heard = []
     with serving(answering(pb.Response(notice="hi")), grpc.ssl_server_credentials([pair])) as at:
         for tls in False, True:
             with pytest.raises(cuboiddb.ConnectError):
                 cuboiddb.connect(at, tls=tls)
-        monkeypatch.setenv("SSL_CERT_FILE", "ca.pem")
-        for tls in "ca.pem", True:
+        monkeypatch.setenv("SSL_CERT_FILE", "cert.pem")
+        for tls in "cert.pem", True:
             with cuboiddb.connect(at, tls=tls, on_notice=heard.append) as db:
                 db.execute("greet")
     assert heard == ["hi", "hi"]

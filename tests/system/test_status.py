@@ -18,6 +18,7 @@ import grpc
 import pytest
 
 from tests.browser import CHROMIUM, Browser
+from tests.certificates import self_signed
 from tests.harness import ROOT, TIMEOUT_SECONDS, eventually
 
 SMALL = "--threads", 1, "--memory", "200MB", "--gpus", "none"
@@ -163,11 +164,7 @@ def test_tokens_and_tls(cuboid, tmp_path):
     writer, reader = "writers-secret", "readers:%41+secret"
     (tmp_path / "write").write_text(writer)
     (tmp_path / "read").write_text(reader)
-    command = (
-        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=cuboid "
-        "-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem"
-    )
-    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+    self_signed(tmp_path)
     flags = "--token-file write --read-token-file read --tls-cert cert.pem --tls-key key.pem"
     served = Served(cuboid, *flags.split(), http=("--http", UNTRUSTED))
     assert served.url.startswith("https://")

@@ -1,0 +1,27 @@
+"""Certificates for 127.0.0.1."""
+
+import re
+import subprocess
+
+from tests.harness import ROOT
+
+
+def manual_scripts():
+    """The shell scripts of the page on access, in order."""
+    page = (ROOT / "docs/access.md").read_text(encoding="utf-8")
+    return re.findall(r"^```sh\n(.*?)^```$", page, re.MULTILINE | re.DOTALL)
+
+
+def follow_the_manual(folder):
+    """Makes `ca.pem`, the `cert.pem` that it signed, its `key.pem`, `token` and `read-token`."""
+    folder.mkdir(exist_ok=True)
+    subprocess.run(["sh", "-ec", manual_scripts()[0]], cwd=folder, check=True, capture_output=True)
+
+
+def self_signed(folder):
+    """Makes `cert.pem` and its `key.pem`."""
+    command = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=cuboid "
+        "-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem"
+    )
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
