@@ -51,6 +51,38 @@ Cost Dispatch(const TaskBatch& common, Assignment tasks, const Forecast& forecas
   return cost;
 }
 
+// Fills the stage's slot. A hiccup on a link costs this stage, and not the whole plan.
+Cost RunStage(const Stage& stage, std::vector<Slot>& slots, bool flush_denormals,
+              MemoryLedger& ledger, const Attempt& attempt) {
+  using Clock = std::chrono::steady_clock;
+  constexpr int kMostTries = 3;
+  const Roster& roster = *attempt.roster();
+  Slot& slot = slots[stage.output];
+  for (int tries = 1;; ++tries) {
+    attempt.cancellation()();
+    attempt.membership().CollectGarbage();
+    // Its inputs exist now, and sparse ones may have come out unlike their forecasts.
+    Assignment tasks = CutIntoTasks(stage, slots, roster.cluster);
+    const Forecast forecast = Simulate(stage, tasks, slots, roster.cluster);
+    const MemoryLedger::Reservation memory(ledger, forecast, roster.cluster,
+                                           attempt.cancellation());
+
+    const auto start = Clock::now();
+    Matrix output{slot.type, slot.blocking, {}, attempt.membership().versions().Create()};
+    const TaskBatch common{stage.program, *output.lease, slot.blocking, flush_denormals,
+                           roster.addresses};
+    try {
+      Cost cost =
+          Dispatch(common, std::move(tasks), forecast, roster, attempt.cancellation(), output);
+      cost.seconds = std::chrono::duration<double>(Clock::now() - start).count();
+      slot.matrix = std::make_shared<const Matrix>(std::move(output));
+      return cost;
+    } catch (const Error& error) {
+      if (tries == kMostTries || !error.transient() || error.bad_copy()) throw;
+    }
+  }
+}
+
 // A matrix that was stored for one expression may stand for an equal one with other labels.
 MatrixPtr ResultIn(const Slot& slot) {
   const MatrixType& type = slot.matrix->type;
@@ -65,31 +97,13 @@ MatrixPtr ResultIn(const Slot& slot) {
 
 PlanOutcome RunPlan(const Plan& plan, bool flush_denormals, MemoryLedger& ledger,
                     const Attempt& attempt) {
-  using Clock = std::chrono::steady_clock;
-  const Roster& roster = *attempt.roster();
-  const CancellationPoint& cancellation = attempt.cancellation();
   std::vector<Slot> slots = plan.slots;
   PlanOutcome outcome;
   for (const Stage& stage : plan.stages) {
-    cancellation();
-    attempt.membership().CollectGarbage();
-    // Its inputs exist now, and sparse ones may have come out unlike their forecasts.
-    Assignment tasks = CutIntoTasks(stage, slots, roster.cluster);
-    const Forecast forecast = Simulate(stage, tasks, slots, roster.cluster);
-    const MemoryLedger::Reservation memory(ledger, forecast, roster.cluster, cancellation);
-
-    const auto start = Clock::now();
-    Slot& slot = slots[stage.output];
-    Matrix output{slot.type, slot.blocking, {}, attempt.membership().versions().Create()};
-    const TaskBatch common{stage.program, *output.lease, slot.blocking, flush_denormals,
-                           roster.addresses};
-    Cost& cost = outcome.costs.emplace_back(
-        Dispatch(common, std::move(tasks), forecast, roster, cancellation, output));
-    cost.seconds = std::chrono::duration<double>(Clock::now() - start).count();
-    slot.matrix = std::make_shared<const Matrix>(std::move(output));
+    outcome.costs.push_back(RunStage(stage, slots, flush_denormals, ledger, attempt));
     for (const SlotId finished : stage.last_reads) slots[finished].matrix = nullptr;
   }
-  cancellation();  // a worker that is being drained must not be left with results
+  attempt.cancellation()();  // a worker that is being drained must not be left with results
   for (const SlotId result : plan.results) outcome.results.push_back(ResultIn(slots[result]));
   return outcome;
 }

@@ -79,9 +79,9 @@ class Outcome:
 class Process:
     """A running `cuboid`, in a process group that also holds the workers it starts."""
 
-    def __init__(self, arguments, cwd):
+    def __init__(self, arguments, cwd, wrapper=()):
         self.popen = subprocess.Popen(
-            [BINARY, *map(str, arguments)],
+            [*wrapper, BINARY, *map(str, arguments)],
             cwd=cwd,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -118,6 +118,13 @@ class Process:
         line = self._next(self._log)
         self.stderr += line or ""
         return line
+
+    def read_log_until(self, text):
+        """All of standard error up to the next line that holds `text`."""
+        while (line := self.next_log_line()) is not None:
+            if text in line:
+                return self.stderr
+        raise AssertionError(f"{self.popen.args} ended before it said {text!r}\n{self.stderr}")
 
     def await_listening(self):
         while (line := self.next_log_line()) is not None:
@@ -243,8 +250,9 @@ class Cuboid:
         assert re.search(r"^error: ", outcome.stderr, re.MULTILINE), outcome.stderr
         return outcome.stderr
 
-    def start(self, *arguments):
-        self._processes.append(Process(arguments, self.cwd))
+    def start(self, *arguments, wrapper=()):
+        """`wrapper` is a command that ends by executing the program."""
+        self._processes.append(Process(arguments, self.cwd, wrapper))
         return self._processes[-1]
 
     def shell(self, *flags):

@@ -202,7 +202,7 @@ class Simulation {
     for (const char* name : {"A", "B"})
       clients_.emplace_back(name, cluster_, runtime_, excuses_).Create();
     cluster_.network().fault_rate = 0.01 * static_cast<double>(runtime_.Below(4));
-    
+
     size_t stopped = 0;
     for (Client& client : clients_) {
       runtime_.Spawn(0s, [&] {
@@ -301,7 +301,7 @@ class Simulation {
   Excuses excuses_;
   SimulatedCluster cluster_;
   std::list<Client> clients_;
-bool stop_ = false;
+  bool stop_ = false;
 };
 
 TEST(Simulation, NoFailureLosesDataOrGivesAWrongNumber) {
@@ -312,10 +312,10 @@ TEST(Simulation, NoFailureLosesDataOrGivesAWrongNumber) {
   if (end == first + 1)
     SetLogSink([](LogLevel, int64_t, std::string_view line) { std::cerr << line << '\n'; });
   const TemporaryFolder folder;
-  for (uint64_t seed = first; seed < end && !HasFailure(); ++seed) {
+  for (uint64_t seed = first; seed < end; ++seed) {
     SCOPED_TRACE(Format("SEEDS={}:{}", seed, seed + 1));
     Simulation(folder.path(), seed).Run();
-    EXPECT_FALSE(HasFailure());
+    ASSERT_FALSE(HasFailure());
   }
 }
 
