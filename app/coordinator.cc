@@ -80,9 +80,11 @@ void Coordinator::StartProcesses(const Options& options, int count) {
                     std::vector{MakeClientService(database_, options.credentials,
                                                   options.role == Options::Role::kShell),
                                 MakeMembershipService(database_, options.credentials)});
+  const bool logs = options.role == Options::Role::kServer && !options.serves_parent;
   for (int n = 0; n < count; ++n) {
     processes_.emplace_back(WorkerOptionsFor(WorkerFolder(database_, n), options, count),
-                            *endpoint_->address());
+                            *endpoint_->address(),
+                            logs ? std::optional(options.log_format) : std::nullopt);
   }
   for (const WorkerProcess& process : processes_) process.WaitUntilJoined();
 }

@@ -112,11 +112,8 @@ int WorkerMain(const Options& options) {
   std::stop_source stop;
   const SignalWatcher watcher({SIGTERM, SIGINT}, [&](int) { stop.request_stop(); });
   std::optional<Logging> logging;
-  if (options.parent) {
-    WorkerProcess::FollowParent(*options.parent);
-  } else {
-    logging.emplace(options.log_format);
-  }
+  if (options.parent) WorkerProcess::FollowParent(*options.parent);
+  if (!options.parent || options.logs) logging.emplace(options.log_format);
   std::optional<WorkerIdentity> drained;
   if (options.drain) {
     drained = BlockStore::IdentityIn(*options.data);
@@ -169,7 +166,7 @@ int Main(int argc, char** argv) {
   if (const int* status = std::get_if<int>(&parsed)) return *status;
   const auto& options = std::get<Options>(parsed);
   std::signal(SIGPIPE, SIG_IGN);
-  SilenceGrpc();
+  PrepareGrpc();
   if (options.role == Options::Role::kServer) return ServerMain(options);
   return options.role == Options::Role::kWorker ? WorkerMain(options) : ShellMain(options);
 }

@@ -120,6 +120,7 @@ void AddListening(CLI::App& command, const std::string& help, Options& options,
   AddAddress(command, "--listen", help, options.listen);
   AddOption(command, "--log-format", "FORMAT", "text (the default) or json", "text or json",
             [&options](const std::string& text) {
+              options.logs = true;
               options.log_format = text == "json" ? LogFormat::kJson : LogFormat::kText;
               return text == "json" || text == "text";
             });
@@ -140,14 +141,18 @@ void ReadCredentials(const SecurityFlags& flags, Options& options) {
     return file ? ReadTokens(*file) : TokensInVariable(variable);
   };
   credentials.tokens = tokens(flags.token_file, "CUBOID_TOKEN");
-  for (const auto& file : {credentials.certificate, credentials.key, credentials.authority}) {
-    if (!file.empty()) credentials.tls = !ReadPem(file).empty();
+  for (const auto& file : {credentials.certificate, credentials.authority}) {
+    if (!file.empty()) credentials.tls = !ReadCertificate(file).empty();
   }
+  if (!credentials.key.empty()) credentials.tls = !ReadPrivateKey(credentials.key).empty();
   if (options.role == Options::Role::kShell) return;
   if (credentials.tls && (credentials.certificate.empty() || credentials.key.empty()))
     throw CLI::ValidationError("to listen with TLS takes both --tls-cert and --tls-key");
   if (options.role == Options::Role::kServer)
     credentials.read_tokens = tokens(flags.read_token_file, "CUBOID_READ_TOKEN");
+  if (std::ranges::find_first_of(credentials.read_tokens, credentials.tokens) !=
+      credentials.read_tokens.end())
+    throw CLI::ValidationError("a token is listed as both read-write and read-only");
   if (credentials.tokens.empty() && !credentials.read_tokens.empty())
     throw CLI::ValidationError(
         "a read-only token needs a read-write one beside it, or anybody may write");
@@ -288,6 +293,7 @@ std::variant<Options, int> ParseCommandLine(int argc, char** argv) {
     if (options.serves_parent) {
       TakeVariables(command, {"memory", "threads", "gpus", "gpu-memory", "workers"});
     } else if (!options.parent) {
+      TakeVariables(command, {"connect"});  // it rules out the variables of a database of its own
       TakeVariables(command);
     }
     if (&command != &app) {

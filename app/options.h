@@ -38,6 +38,7 @@ struct Options {
   bool temporary = false;              // `data` is deleted at the end
   Credentials credentials;
   LogFormat log_format = LogFormat::kText;
+  bool logs = false;          // even if a coordinator started this worker
   std::optional<int> parent;  // the process id of the coordinator that started this worker
   ShellOptions shell;
 };

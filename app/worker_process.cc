@@ -72,7 +72,8 @@ int Spawn(std::vector<std::string> words, std::vector<std::string> variables, in
 
 }  // namespace
 
-WorkerProcess::WorkerProcess(const WorkerOptions& options, const Address& coordinator)
+WorkerProcess::WorkerProcess(const WorkerOptions& options, const Address& coordinator,
+                             std::optional<LogFormat> log)
     : folder_(options.folder) {
   const Address join{coordinator.is_wildcard() ? "127.0.0.1" : coordinator.host, coordinator.port};
   std::vector<std::string> words{std::filesystem::read_symlink("/proc/self/exe"),
@@ -84,6 +85,7 @@ WorkerProcess::WorkerProcess(const WorkerOptions& options, const Address& coordi
                                  Format("--threads={}", options.threads),
                                  Format("--parent={}", getpid())};
   std::ranges::move(GpuFlags(options.gpus), std::back_inserter(words));
+  if (log) words.emplace_back(log == LogFormat::kJson ? "--log-format=json" : "--log-format=text");
   if (!coordinator.is_loopback()) words.emplace_back("--insecure");
   for (const auto& [flag, file] : {std::pair("--tls-cert=", options.credentials.certificate),
                                    {"--tls-key=", options.credentials.key},

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "app/logging.h"
 #include "net/endpoint.h"
 #include "worker/worker.h"
 
@@ -13,7 +14,8 @@ namespace cuboid {
 class WorkerProcess {
  public:
   // It listens on the same interfaces as the coordinator. Call it from the main thread.
-  WorkerProcess(const WorkerOptions& options, const Address& coordinator);
+  WorkerProcess(const WorkerOptions& options, const Address& coordinator,
+                std::optional<LogFormat> log);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess();

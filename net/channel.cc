@@ -3,6 +3,7 @@
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/security/tls_certificate_verifier.h>
 
+#include <openssl/crypto.h>
 #include <utility>
 #include <vector>
 
@@ -43,10 +44,11 @@ std::shared_ptr<grpc::ChannelCredentials> Encryption(const Credentials& credenti
   if (!credentials.tls) return grpc::InsecureChannelCredentials();
   const std::filesystem::path& authority = credentials.authority;
   if (caller == Caller::kClient)
-    return grpc::SslCredentials({.pem_root_certs = authority.empty() ? "" : ReadPem(authority)});
+    return grpc::SslCredentials(
+        {.pem_root_certs = authority.empty() ? "" : ReadCertificate(authority)});
   gx::TlsChannelCredentialsOptions options;
   options.set_certificate_provider(std::make_shared<gx::StaticDataCertificateProvider>(
-      ReadPem(authority.empty() ? credentials.certificate : authority)));
+      ReadCertificate(authority.empty() ? credentials.certificate : authority)));
   options.watch_root_certs();
   options.set_certificate_verifier(std::make_shared<gx::NoOpCertificateVerifier>());
   options.set_check_call_host(false);
@@ -55,8 +57,11 @@ std::shared_ptr<grpc::ChannelCredentials> Encryption(const Credentials& credenti
 
 }  // namespace
 
+void KeepTlsUntilExit() { OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr); }
+
 std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address,
                                            const Credentials& credentials, Caller caller) {
+  KeepTlsUntilExit();
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);

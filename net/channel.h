@@ -29,4 +29,8 @@ enum class Caller : uint8_t {
 std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address,
                                            const Credentials& credentials, Caller caller);
 
+// OpenSSL would free its state at exit, under gRPC's threads. Call it before any other use of
+// either.
+void KeepTlsUntilExit();
+
 }  // namespace cuboid

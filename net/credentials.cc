@@ -8,6 +8,7 @@
 
 #include "core/error.h"
 #include "core/format.h"
+#include "core/text.h"
 
 namespace cuboid {
 namespace {
@@ -34,6 +35,13 @@ std::string ReadSmallFile(const std::filesystem::path& file) {
                      stream ? "it is too large" : std::generic_category().message(errno)));
 }
 
+std::string ReadPem(const std::filesystem::path& file, std::string_view label) {
+  std::string text = ReadSmallFile(file);
+  if (text.find(Format("{}-----", label)) != std::string::npos) return text;
+  throw Error(ErrorCode::kArgument,
+              Format("{} holds no {} in PEM", file.string(), Lowercase(label)));
+}
+
 }  // namespace
 
 Access Credentials::AccessOf(std::string_view token) const {
@@ -52,7 +60,7 @@ std::vector<std::string> ParseTokens(std::string text, std::string_view origin) 
     if (!std::ranges::all_of(line, [](char c) { return c > ' ' && c <= '~'; })) {
       throw Error(ErrorCode::kArgument,
                   Format("a token in {} is not printable ASCII without spaces", origin),
-                  "openssl rand -hex 16 makes a good one");
+                  "save it as ASCII or UTF-8; openssl rand -hex 16 makes a good one");
     }
     tokens.push_back(std::move(line));
   }
@@ -69,10 +77,11 @@ std::vector<std::string> TokensInVariable(const char* name) {
   return text != nullptr && *text != '\0' ? ParseTokens(text, name) : std::vector<std::string>();
 }
 
-std::string ReadPem(const std::filesystem::path& file) {
-  std::string text = ReadSmallFile(file);
-  if (text.find("-----BEGIN ") != std::string::npos) return text;
-  throw Error(ErrorCode::kArgument, file.string() + " holds no certificate or key in PEM");
+std::string ReadCertificate(const std::filesystem::path& file) {
+  return ReadPem(file, "CERTIFICATE");
+}
+std::string ReadPrivateKey(const std::filesystem::path& file) {
+  return ReadPem(file, "PRIVATE KEY");
 }
 
 }  // namespace cuboid

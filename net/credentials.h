@@ -35,7 +35,8 @@ std::vector<std::string> ReadTokens(const std::filesystem::path& file);
 // None if it is unset or empty.
 std::vector<std::string> TokensInVariable(const char* name);
 
-// Throws an `Error` unless the file can be read and holds something in PEM.
-std::string ReadPem(const std::filesystem::path& file);
+// These throw an `Error` unless the file can be read and holds one in PEM.
+std::string ReadCertificate(const std::filesystem::path& file);
+std::string ReadPrivateKey(const std::filesystem::path& file);
 
 }  // namespace cuboid

@@ -18,13 +18,14 @@ std::shared_ptr<grpc::ServerCredentials> Encryption(const Credentials& credentia
   if (!credentials.tls) return grpc::InsecureServerCredentials();
   grpc::SslServerCredentialsOptions options;
   options.pem_key_cert_pairs.push_back(
-      {ReadPem(credentials.key), ReadPem(credentials.certificate)});
+      {ReadPrivateKey(credentials.key), ReadCertificate(credentials.certificate)});
   return grpc::SslServerCredentials(options);
 }
 
 }  // namespace
 
-void SilenceGrpc() {
+void PrepareGrpc() {
+  KeepTlsUntilExit();
   absl::InitializeLog();
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kFatal);
 }

@@ -15,8 +15,8 @@ class Service;
 
 namespace cuboid {
 
-// gRPC's own log lines repeat, in its terms, what our errors say. For `main`, once.
-void SilenceGrpc();
+// For `main`, once. It silences gRPC's own log, which repeats in its terms what our errors say.
+void PrepareGrpc();
 
 // Serves gRPC services, and gRPC's health checks and reflection, until it is destroyed. That
 // cancels the running calls and waits for them. Each service checks tokens itself.

@@ -1,6 +1,7 @@
 #include "net/rpc.h"
 
 #include "core/format.h"
+#include "core/log.h"
 #include "proto/convert.h"
 
 namespace cuboid {
@@ -22,6 +23,8 @@ Access AccessOf(const grpc::ServerContext& context, const Credentials& credentia
 }
 
 grpc::Status Unauthenticated(const grpc::ServerContext& context) {
+  Log(LogLevel::kWarning,
+      Format("refused {}, which has no token for what it asked", context.peer()));
   return {grpc::StatusCode::UNAUTHENTICATED,
           TokenOf(context).empty() ? "it wants a token" : "it does not accept this token"};
 }

@@ -115,7 +115,7 @@ Report Queries(Workspace& workspace) {
   Report table{{"id", "seconds", "statement", "progress"}};
   for (const auto& [id, query] : workspace.database().queries().Running()) {
     const Progress progress = query->progress.Read();
-    table.rows.push_back({Real(id), progress.seconds, query->text,
+    table.rows.push_back({id, progress.seconds, query->text,
                           progress.iteration > 0 ? Datum(progress.Describe()) : Datum()});
   }
   return table;

@@ -50,7 +50,7 @@ bool DataFolder::Descriptor::TryLock() const {
 DataFolder::DataFolder(fs::path path, std::string_view role,
                        std::initializer_list<std::string_view> entries)
     : path_(CreateDurably(std::move(path))), folder_(path_) {
-  Lock();
+  Lock(role);
   if (!fs::exists(path_ / kMarker)) {
     for (const std::string_view entry : entries) {
       if (!fs::exists(path_ / entry)) continue;
@@ -64,26 +64,30 @@ DataFolder::DataFolder(fs::path path, std::string_view role,
   CheckMarker(role);
 }
 
-fs::path DataFolder::Subfolder(std::string_view name) const { return CreateDurably(path_ / name); }
+fs::path DataFolder::Subfolder(std::string_view name) const {
+  return CreateDurably(path_ / name, /*secret=*/true);
+}
 
-fs::path DataFolder::CreateDurably(fs::path path) {
+fs::path DataFolder::CreateDurably(fs::path path, bool secret) {
   std::error_code cause;
   if (fs::is_directory(path, cause)) return path;
   const fs::path parent = CreateDurably(fs::absolute(path).parent_path());
   fs::create_directory(path, cause);
+  if (secret && !cause) fs::permissions(path, fs::perms::owner_all, cause);
   if (cause) throw SystemError("create the folder", path, cause);
   Descriptor(parent).Sync();
   return path;
 }
 
 // A process that was just killed keeps its lock until the kernel has torn it down.
-void DataFolder::Lock() const {
+void DataFolder::Lock(std::string_view role) const {
   const auto deadline = std::chrono::steady_clock::now() + 2s;
   while (!folder_.TryLock()) {
     if (std::chrono::steady_clock::now() > deadline) {
-      throw Error(ErrorCode::kStorage,
-                  Format("{} is in use by another Cuboid process", path_.string()),
-                  "to share a database, run `cuboid server` on it and use --connect");
+      throw Error(
+          ErrorCode::kStorage, Format("{} is in use by another Cuboid process", path_.string()),
+          role == "worker" ? "each worker needs a folder of its own"
+                           : "to share a database, run `cuboid server` on it and use --connect");
     }
     std::this_thread::sleep_for(10ms);
   }

@@ -21,7 +21,8 @@ class DataFolder {
   const std::filesystem::path& path() const { return path_; }
   static bool IsInUse(const std::filesystem::path& path) { return !Descriptor(path).TryLock(); }
 
-  // A folder inside this one. If it is new, it is on disk by the time this returns.
+  // A folder inside this one. If it is new, only this user can enter it, and it is on disk by the
+  // time this returns.
   std::filesystem::path Subfolder(std::string_view name) const;
 
  private:
@@ -40,8 +41,8 @@ class DataFolder {
     int number_;
   };
 
-  static std::filesystem::path CreateDurably(std::filesystem::path path);
-  void Lock() const;
+  static std::filesystem::path CreateDurably(std::filesystem::path path, bool secret = false);
+  void Lock(std::string_view role) const;
   void WriteMarker(std::string_view role) const;
   void CheckMarker(std::string_view role) const;
 

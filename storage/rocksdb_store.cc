@@ -21,6 +21,7 @@ void Check(const rocksdb::Status& status, const std::filesystem::path& folder) {
 rocksdb::Options StoreOptions() {
   rocksdb::Options options;
   options.create_if_missing = true;
+  options.db_host_id = "";
   // Blocks are large, incompressible and cached by the buffer pool: they go to blob files, which
   // compactions do not rewrite, and RocksDB's own buffers stay small.
   options.enable_blob_files = true;

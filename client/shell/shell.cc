@@ -23,6 +23,11 @@ namespace cuboid {
 namespace client {
 namespace {
 
+bool WasHungUpOn(std::string_view cause) {
+  return cause.find("Socket closed") != std::string_view::npos ||
+         cause.find("Connection reset") != std::string_view::npos;
+}
+
 using Clock = std::chrono::steady_clock;
 
 // Ctrl-C ends the shell if the statement has ignored an earlier one for this long.
@@ -64,7 +69,10 @@ class Shell {
       if (interrupted_.raised()) return Status::kInterrupted;
       console_.Say({.message = Format("{} {}: {}",
                                       connected_ ? "lost the connection to" : "cannot connect to",
-                                      options_.server_name, error.what())});
+                                      options_.server_name, error.what()),
+                    .hint = !connected_ && WasHungUpOn(error.what())
+                                ? "if the server uses TLS, give --tls-ca FILE or --tls"
+                                : ""});
       return Status::kNoConnection;
     } catch (const std::exception&) {
       const Error error = CurrentError();
