@@ -349,6 +349,7 @@ def test_tokens_come_from_variables_or_files_and_are_never_shown(cuboid, tmp_pat
     shown += cuboid.command("server", "--help").stdout, server.signal(signal.SIGTERM).stderr
     shown += [file.read_text("latin-1") for file in (tmp_path / "db").rglob("*") if file.is_file()]
     assert [text for text in shown if "-secret" in text] == []
+    assert re.search(r"warning: refused \S*127.0.0.1:\d+", server.stderr)
 
 
 # Read-only tokens
@@ -412,7 +413,7 @@ def test_only_a_writer_cancels_and_the_id_is_that_of_the_log(cluster, reader, wr
     def endless():
         listed = reader.query("SHOW QUERIES")
         pairs = zip(listed.column("id"), listed.column("statement"), strict=True)
-        return [int(number) for number, statement in pairs if statement.startswith("WHILE")]
+        return [number for number, statement in pairs if statement.startswith("WHILE")]
 
     busy = cluster.cuboid.shell(*cluster.writer)
     busy.send("WHILE TRUE LOOP LET x = sum(A); END LOOP;")
@@ -448,6 +449,12 @@ def test_a_workers_folder_serves_one_database_and_one_process(cuboid):
     cuboid.worker("blocks-of-own", own.address, *SMALL)
     assert cuboid.query("SELECT sum(A);", "--connect", own.address)[0].rows == [[9]]
     assert "--connect" not in second.message  # that is advice for a database's folder
+
+
+def test_other_users_cannot_read_a_data_folder(cuboid, tmp_path):
+    cuboid.worker("w", cuboid.server("db", "--workers", 0).address, *SMALL)
+    for folder in "db/catalog", "db/transfers", "db/workers", "w/blocks":
+        assert (tmp_path / folder).stat().st_mode & 0o077 == 0, folder
 
 
 def test_backups_stay_beneath_the_roots(cuboid, tmp_path):
@@ -530,3 +537,11 @@ def test_variables_alone_run_a_cluster_that_logs_json(cuboid, tmp_path, monkeypa
 
     _, *lines = worker.signal(signal.SIGTERM).stderr.splitlines()
     assert {json.loads(line)["level"] for line in lines} == {"info"}
+
+
+def test_a_servers_own_workers_keep_to_its_log_format(cuboid):
+    server = cuboid.server("db", "--workers", 2, "--log-format", "json", *SMALL)
+    cuboid.query("CREATE MATRIX A AS eye(9);", "--connect", server.address)
+    announcement, *lines = server.signal(signal.SIGTERM).stderr.splitlines()
+    assert announcement == f"listening on {server.address}"
+    assert {json.loads(line)["level"] for line in lines} <= {"info", "warning"}

@@ -305,9 +305,8 @@ def test_sound_records_that_do_not_fit_together_restore_nothing(db, small, tmp_p
     records = records_of(small)
     for n, (kind, content) in enumerate(records):
         changes = [[(kind, b"\xff" + content)]]
-        if kind != b"P":
-            changes.append([])
-        if kind in b"EDLB":
+        changes.append([(kind, b"SELECT 1;")] if kind == b"P" else [])
+        if content:
             changes.append([(kind, b"")])
         for change in changes:
             changed = backup_of(records[:n] + change + records[n + 1 :])
