@@ -2,8 +2,11 @@
 
 import os
 import socket
+import statistics
 import sys
 import threading
+import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -43,31 +46,51 @@ def copy_through_socket(arrays: list[Any]) -> None:
                     unfilled = unfilled[receiver.recv_into(unfilled) :]
 
 
+class Metered:
+    """A call that notes this process's processor time, which other programs hardly affect."""
+
+    def __init__(self, function: Callable[..., object], *arguments: object) -> None:
+        self._call = partial(function, *arguments)
+        self._seconds: list[float] = []
+
+    def __call__(self) -> None:
+        start = time.process_time()
+        self._call()
+        self._seconds.append(time.process_time() - start)
+
+    def __str__(self) -> str:
+        return f"{statistics.median(self._seconds[-RUNS:]):.2f} s of Python's CPU"
+
+
 def race(name: str, matrix: Any, folder: Path) -> None:
     arrays = arrays_of(matrix)
     megabytes = sum(array.nbytes for array in arrays) / 1e6
     print(f"{name}, {megabytes:.0f} MB", flush=True)
     with cuboiddb.connect(data=folder, memory="8GB", threads=CORES, progress=False) as db:
-        peer, *timings = alternate(
-            partial(copy_through_socket, arrays),
-            partial(db.let, "variable", matrix),
-            partial(db.get, "variable"),
-            runs=RUNS,
-        )
+        let, get = Metered(db.let, "variable", matrix), Metered(db.get, "variable")
+        put, get_stored = Metered(db.put, "stored", matrix), Metered(db.get, "stored")
+        peer, *timings = alternate(partial(copy_through_socket, arrays), let, get, runs=RUNS)
         # Apart from those, since the disk stays busy for a while after a write.
-        timings += alternate(partial(db.put, "stored", matrix), runs=RUNS)
-        timings += alternate(partial(db.get, "stored"), runs=RUNS)
+        timings += alternate(put, runs=RUNS)
+        timings += alternate(get_stored, runs=RUNS)
         for kept in "variable", "stored":
             if not all(map(np.array_equal, arrays_of(db.get(kept)), arrays)):
                 sys.exit(f"error: {name} came back changed")
         db.drop("stored")
 
-    report("socket", f"{peer}  {megabytes / peer.median:5.0f} MB/s")
-    calls = "let", "get of a variable", "put, until it is durable", "get of a stored matrix"
-    for call, timing in zip(calls, timings, strict=True):
+    report(
+        "socket", f"{peer}  {megabytes / peer.median:5.0f} MB/s  at load {os.getloadavg()[0]:.1f}"
+    )
+    calls = {
+        "let": let,
+        "get of a variable": get,
+        "put, until it is durable": put,
+        "get of a stored matrix": get_stored,
+    }
+    for (call, metered), timing in zip(calls.items(), timings, strict=True):
         speed = megabytes / timing.median
         target = verdict(f"{TARGET_MB_PER_SECOND} MB/s", speed >= TARGET_MB_PER_SECOND)
-        report(call, f"{timing}  {speed:5.0f} MB/s  {target}")
+        report(call, f"{timing}  {speed:5.0f} MB/s  {metered}  {target}")
 
 
 def run(scratch: Path) -> None:
