@@ -29,6 +29,14 @@ def test_only_the_default_index_is_no_labels(db):
     assert db.let("A", frame[::2]).fetch().row_labels.tolist() == [0, 2]
 
 
+def test_ids_that_happen_to_count_from_zero_are_labels(db):
+    frame = pd.DataFrame({"user": [0, 1, 2], "x": [5, 6, 7]}).set_index("user")
+    A = db.let("A", frame)
+    assert A.loc[2].item() == 7
+    with pytest.raises(ValueError, match="different labels"):
+        (A + frame[::-1]).fetch()
+
+
 @pytest.mark.parametrize("dtype", ["category", "Int64", "uint8", object])
 def test_indexes_of_other_types(db, dtype):
     frame = pd.DataFrame({"x": [1, 2]}, pd.Index([9, 4], dtype))
@@ -93,6 +101,8 @@ def test_empty_frames(db, frame):
         (pd.DataFrame({"x": [0.5], "id": [2**53 + 1]}), "column 'id' holds 9007199254740993"),
         (pd.DataFrame({"id": pd.array([None, 2**53 + 1], "Int64")}), "column 'id' holds"),
         (pd.DataFrame({"id": pd.arrays.SparseArray([0, 2**53 + 1])}), "column 'id' holds"),
+        (pd.array([None, 2**53 + 1], "Int64"), "holds 9007199254740993"),
+        (pd.Index([None, 2**53 + 1], "Int64"), "holds 9007199254740993"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), "'a' is repeated"),
         (pd.DataFrame([[1, 2]], columns=["a", 1]), "not int and str"),
         (pd.DataFrame([1, 2], ["a", None]), "all integers or all strings"),

@@ -102,6 +102,55 @@ def test_labels_select(db):
         V.loc["d"].fetch()
 
 
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+def test_a_long_list_of_labels_is_a_short_statement(db, form):
+    labels, cells = [f"u{n}" for n in range(3000)], np.arange(6000.0).reshape(3000, 2)
+    selected = db.let("V", form(cells), row_labels=labels).loc[labels[::-1]]
+    assert len(selected.sql) < 500
+    assert selected.fetch().row_labels.tolist() == labels[::-1]
+    assert selected.is_sparse == (form is not np.asarray)
+    assert_allclose(selected.to_numpy(), cells[::-1])
+
+
+def test_a_list_of_labels_may_repeat_but_not_miss_one(db):
+    V = db.let("V", pd.DataFrame(CELLS, list("abc"), [2**60 + 1, -4, 0, 1]))
+    assert_allclose(V.loc[["c", "a", "c"], [2**60 + 1]].to_numpy(), CELLS[[2, 0, 2], :1])
+    assert V.loc[[]].shape == (0, 4)
+    for labels in ["d"], ["a", "d", "e"]:
+        with pytest.raises(cuboiddb.CatalogError, match="'d'"):
+            V.loc[labels].fetch()
+    selected = V.loc[["a", "c"]]
+    db.let("V", V[::-1])
+    with pytest.raises(cuboiddb.ShapeError, match="different labels"):
+        selected.fetch()
+
+
+def test_rows_of_a_huge_product_are_kept_without_computing_the_rest(db):
+    W = db.let("W", np.ones((10**6, 1)), row_labels=np.arange(10**6) + 5)
+    assert (W @ W.T).loc[[9, 7]].let("part").shape == (2, 10**6)
+    assert (W @ W.T).loc[[9, 7], [5, 6, 8]].sum().item() == 6
+
+
+def test_a_mask_selects_only_if_its_labels_agree(db):
+    frame = pd.DataFrame(CELLS, list("abc"), list("wxyz"))
+    V, mask = db.let("V", frame), pd.Series([True, False, False], list("abc"), name="flag")
+    for selected in V[mask], V.loc[mask], V.loc[mask.tolist()], V.loc[db.matrix(mask) > 0]:
+        assert selected.to_pandas().equals(frame[mask])
+    assert V.T[:, mask].to_pandas().equals(frame[mask].T)
+    with pytest.raises(cuboiddb.ShapeError, match="different labels"):
+        V[mask[::-1]].fetch()
+
+
+def test_clip_takes_numpys_keywords(A):
+    assert_allclose(np.clip(A, a_min=0, a_max=1).to_numpy(), CELLS.clip(0, 1))
+    assert_allclose(np.clip(A, 0, None).to_numpy(), CELLS.clip(0, None))
+
+
+def test_one_cell_is_formatted_as_a_number(A):
+    assert f"{A.sum():.2f}" == f"{CELLS.sum():.2f}"
+    assert f"{A}" == str(A)
+
+
 def test_a_frame_as_an_operand_has_its_labels_checked(db):
     frame = pd.DataFrame(CELLS, list("abc"), list("wxyz"))
     V = db.let("V", frame)

@@ -63,6 +63,7 @@ def test_a_masked_cell_is_nan(db):
     given = np.ma.array([[1, 2**60], [3, 4]], mask=[[0, 1], [0, 0]])
     assert_array_equal(db.let("A", given).to_numpy(), [[1, np.nan], [3, 4]])
     assert given.data[0, 1] == 2**60
+    assert_array_equal(db.let("A", [given[0], [3, 4]]).to_numpy(), [[1, np.nan], [3, 4]])
 
 
 @pytest.mark.parametrize(
@@ -74,6 +75,8 @@ def test_a_masked_cell_is_nan(db):
         ([[0.5, 2**53 + 1]], ValueError, "9007199254740993"),
         (scipy.sparse.csr_array([[2**53 + 1]]), ValueError, "exact only"),
         (scipy.sparse.coo_array([[2**53 + 1]]), ValueError, "exact only"),
+        (scipy.sparse.coo_array(([2**53, 1], ([0, 0], [0, 0]))), ValueError, "add up to 2"),
+        (scipy.sparse.csr_array(([1], [2**32 + 1], [0, 1]), (1, 3)), ValueError, "outside its 3"),
         (np.array([[1j]]), TypeError, "imaginary"),
         (scipy.sparse.csr_array([[1j]]), TypeError, "imaginary"),
         (np.array([[1]], np.longdouble), TypeError, "round it"),
@@ -215,6 +218,8 @@ def test_labels_of_both_types_and_many_messages(db):
         (np.array([1, 2**63], np.uint64), ValueError, "does not fit in int64"),
         (["a"], ValueError, "1 row labels for 2 rows"),
         ("ab", TypeError, "must be a sequence"),
+        ({"b": 1, "a": 0}, TypeError, "not a mapping"),
+        (np.ma.array([1, 2], mask=[0, 1]), ValueError, "is masked"),
         (["a", "\ud800"], ValueError, "surrogates"),
     ],
 )

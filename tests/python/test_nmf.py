@@ -75,6 +75,19 @@ def test_a_handle_is_fitted_where_it_is_and_its_copies_are_freed(db, X):
     assert db.query("SELECT _cuboiddb_X, _cuboiddb_W").rows == [(None, None)]
 
 
+def test_a_handles_columns_must_be_those_that_were_fitted(db, X):
+    frame = pd.DataFrame(X, columns=list("abcdefghi"))
+    V, shuffled = db.let("V", frame), db.let("shuffled", frame.iloc[:, ::-1])
+    for data in frame, V:
+        model = NMF(2, solver="mu", max_iter=5, connection=db).fit(data)
+        for other in shuffled, frame.iloc[:, ::-1]:
+            with pytest.raises(ValueError, match="feature names"):
+                model.transform(other)
+        ordered = shuffled.loc[:, model.feature_names_in_]
+        assert_allclose(model.transform(ordered), model.transform(frame))
+    assert not hasattr(model.fit(db.matrix(X)), "feature_names_in_")
+
+
 def test_a_random_start_follows_the_seed(db, X):
     first, again, other = (
         NMF(2, init="random", max_iter=1, random_state=seed, connection=db).fit(X).components_
@@ -111,6 +124,7 @@ def test_an_address_is_a_connection_too(cuboid, X):
         {"n_components": 10, "init": "nndsvd"},
         {"init": "nndsvdar"},
         {"init": "custom"},
+        {"solver": "cd"},
         {"beta_loss": "itakura-saito"},
         {"l1_ratio": 2},
     ],

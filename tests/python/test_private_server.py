@@ -2,11 +2,14 @@
 
 import os
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
 import cuboiddb
+from cuboiddb._stream import Stream
 from tests.harness import eventually
 from tests.python.programs import output_of, python
 from tools.processes import children_of, has_ended
@@ -27,6 +30,20 @@ def test_closing_ends_it_and_removes_its_temporary_folder(tmp_path, monkeypatch)
         assert list(tmp_path.iterdir())
     assert has_ended(server)
     assert not list(tmp_path.iterdir())
+
+
+def test_the_channel_goes_before_the_server_so_that_grpc_logs_nothing(monkeypatch):
+    db, server = connect()
+    release, was_running = Stream.release, []
+
+    def release_late(stream):
+        time.sleep(0.3)
+        was_running.append(not has_ended(server))
+        release(stream)
+
+    monkeypatch.setattr(db._session.stream, "release", partial(release_late, db._session.stream))
+    db.close()
+    assert was_running == [True]
 
 
 def test_a_folder_is_durable_and_open_to_one_server_at_a_time(tmp_path):

@@ -79,6 +79,12 @@ def test_execute_gives_every_result_and_query_the_last(db):
         table.item()
 
 
+def test_numpy_takes_a_table_for_its_values(db):
+    table = db.query("SELECT col, value FROM [[5, 6]]")
+    assert np.asarray(table).tolist() == [[0, 5], [1, 6]]
+    assert np.mean(table) == 3
+
+
 def test_a_table_of_many_messages(db):
     table = db.query("SELECT row, value FROM arange(30000) / 2")
     assert table.to_numpy().tolist() == [[n, n / 2] for n in range(30000)]

@@ -85,6 +85,8 @@ def _as_array(data: object) -> Array:
         for cell in np.array(data, object)[large] if large.any() else ():
             if isinstance(cell, int | np.integer):
                 require_exact(cell, "the list")
+    if isinstance(data, list | tuple) and array.ndim == 2 and any(map(np.ma.isMA, data)):
+        return np.ma.MaskedArray(array, [np.ma.getmaskarray(row) for row in data])
     return array
 
 
@@ -100,6 +102,7 @@ def from_sparse(matrix: Any) -> SparseCells:
         # A new object, since SciPy caches whether an old one is canonical.
         csr = matrix.tocsr()
         csr = scipy.sparse.csr_array((csr.data, csr.indices, csr.indptr), shape)
+        _require_within(csr.indices[: csr.nnz], shape[1])
         if csr.has_canonical_format:
             require_all_exact(csr.data)
             return SparseCells(shape, element_type, csr)
@@ -113,4 +116,22 @@ def from_sparse(matrix: Any) -> SparseCells:
         row_ids, rows = np.unique(rows, return_inverse=True)
         height = len(row_ids)
     csr = scipy.sparse.coo_array((values, (rows, cells.col)), (height, shape[1])).tocsr()
+    if cells.dtype.kind in "iu" and csr.nnz < cells.nnz:
+        magnitudes = scipy.sparse.coo_array((abs(values), (rows, cells.col)), csr.shape)
+        _require_exact_sums(magnitudes)
     return SparseCells(shape, element_type, csr, row_ids)
+
+
+def _require_exact_sums(magnitudes: scipy.sparse.coo_array) -> None:
+    limit = LARGEST_EXACT_INTEGER
+    if magnitudes.data.sum() >= limit and magnitudes.tocsr().max() >= limit:
+        raise ValueError(
+            "duplicates add up to 2**53 or more, and float64 is exact only up to there: "
+            "convert them to float to accept the rounding"
+        )
+
+
+def _require_within(cols: Array, width: int) -> None:
+    """SciPy does not check this. The server does, but only after they are cut to 32 bits."""
+    if cols.itemsize > 4 and len(cols) and not 0 <= cols.min() <= cols.max() < width:
+        raise ValueError(f"the sparse matrix stores a cell outside its {width} columns")

@@ -82,6 +82,8 @@ def connect(
 def _close(session: Session, server: PrivateServer | None) -> None:
     session.close()
     if server:
+        # gRPC writes to standard error if a server leaves while a channel to it is open.
+        session.await_release()
         server.stop()
 
 

@@ -25,7 +25,8 @@ from cuboiddb._labels import Labels
 
 def labels_of(index: pd.Index, axis: str) -> Any:
     """What `as_labels` takes. The index that pandas makes up, 0, 1, 2 and so on, is no labels."""
-    if isinstance(index, pd.RangeIndex) and index.start == 0 and index.step == 1:
+    # One with a name holds real ids: since pandas 3, `set_index` stores consecutive ones so.
+    if isinstance(index, pd.RangeIndex) and (index.start, index.step, index.name) == (0, 1, None):
         return None
     if isinstance(index, pd.MultiIndex):
         raise TypeError(

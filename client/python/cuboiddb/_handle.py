@@ -147,11 +147,9 @@ class Handle:
         return _ByLabel(self)
 
     def __getitem__(self, key: Any) -> "Handle":
-        selectors = tuple(
-            as_node(self.connection, selector) if isinstance(selector, Handle) else selector
-            for selector in (key if isinstance(key, tuple) else [key])
+        node = _indexing.by_position(
+            self._node, self._selectors(key), lambda axis: self.shape[axis]
         )
-        node = _indexing.by_position(self._node, selectors, lambda axis: self.shape[axis])
         return Handle(self.connection, node)
 
     def astype(self, dtype: npt.DTypeLike) -> "Handle":
@@ -267,6 +265,15 @@ class Handle:
     def _repr_html_(self) -> str:
         return _preview.as_html(self)
 
+    def __format__(self, specification: str) -> str:
+        return format(self.item(), specification) if specification else str(self)
+
+    def _selectors(self, key: Any) -> tuple[object, ...]:
+        return tuple(
+            as_node(self.connection, selector) if isinstance(selector, Handle) else selector
+            for selector in (key if isinstance(key, tuple) else [key])
+        )
+
     def _apply(self, ufunc: np.ufunc, *operands: Any) -> "Handle":
         if ufunc is np.matmul:
             if any(np.ndim(operand) == 0 for operand in operands):
@@ -317,5 +324,8 @@ class _ByLabel:
         self._handle = handle
 
     def __getitem__(self, key: Any) -> Handle:
-        node = _indexing.by_label(self._handle._node, key if isinstance(key, tuple) else (key,))
-        return Handle(self._handle.connection, node)
+        connection, selectors = self._handle.connection, self._handle._selectors(key)
+        node = _indexing.by_label(
+            self._handle._node, selectors, lambda part: Handle(connection, part).to_numpy()
+        )
+        return Handle(connection, node)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cuboiddb._cells import Array
 from cuboiddb._expression import Node, call, parameter, text
 from cuboiddb._upload import as_source
 
@@ -24,17 +25,48 @@ def by_position(matrix: Node, key: tuple[object, ...], length: Callable[[int], i
     return text(*matrix.parts, is_mask=True) if is_mask else matrix
 
 
-def by_label(matrix: Node, key: tuple[object, ...]) -> Node:
+def by_label(matrix: Node, key: tuple[object, ...], fetch: Callable[[Node], Array]) -> Node:
+    """`key` may hold nodes, as masks. `fetch` asks the server for a node's cells."""
     for axis, selector in enumerate(_one_for_each_axis(key)):
         if isinstance(selector, slice):
             if selector != _ALL:
                 raise IndexError("labels have no ranges: use a list, or positions")
+        elif isinstance(selector, Node):
+            matrix = _by_comparison(matrix, axis, selector)
         elif np.ndim(selector) == 0:
             matrix = _subscript(matrix, axis, _label(selector))
+        elif len(selector) == 0 or np.asarray(selector).dtype == bool:
+            matrix = _by_list(matrix, axis, selector)
         else:
-            parts = [_subscript(matrix, axis, _label(label)) for label in selector]
-            matrix = call(("vstack", "hstack")[axis], *parts or [_subscript(matrix, axis, ":0")])
+            matrix = _by_labels(matrix, axis, list(selector), fetch)
     return matrix
+
+
+def _by_labels(
+    matrix: Node, axis: int, labels: list[object], fetch: Callable[[Node], Array]
+) -> Node:
+    """Looks the positions up now, so that `matrix` appears once and need not be computed whole."""
+
+    def require(label: object) -> None:
+        fetch(call("nrow", _subscript(matrix, axis, _label(label))))
+
+    places = {label: place for place, label in enumerate(dict.fromkeys(labels))}
+    if len(places) == 1:
+        selected = _subscript(matrix, axis, _label(labels[0]))
+    else:
+        wanted = parameter(as_source(np.ones(len(places)), row_labels=list(places)))
+        upright = text(matrix, ".T") if axis else matrix
+        numbered = call("label", call("arange", call("nrow", upright)), rows=upright)
+        require(labels[0])  # `align` would not say why it finds none
+        positions = fetch(call("align", numbered, rows=wanted, fill=text("(-1)"))).ravel()
+        if positions.min() < 0:
+            require(list(places)[positions.argmin()])
+        taken = _by_list(matrix, axis, positions.astype(np.int64))
+        # This keeps them all, but fails if the labels have moved since.
+        selected = call("keep", taken, **{_AXES[axis]: wanted})
+    if len(places) == len(labels):
+        return selected
+    return _by_list(selected, axis, [places[label] for label in labels])
 
 
 def _one_for_each_axis(key: tuple[Any, ...]) -> list[Any]:
@@ -60,9 +92,7 @@ def _label(label: object) -> str | Node:
 
 def _select(matrix: Node, axis: int, selector: Any, length: Callable[[int], int]) -> Node:
     if isinstance(selector, Node):
-        if not selector.is_mask:
-            raise IndexError("only a comparison can select; for positions, call take()")
-        return call("keep", matrix, **{_AXES[axis]: selector})
+        return _by_comparison(matrix, axis, selector)
     if isinstance(selector, slice):
         if selector.step not in (None, 1):
             return _by_list(matrix, axis, np.arange(*selector.indices(length(axis))))
@@ -74,7 +104,7 @@ def _select(matrix: Node, axis: int, selector: Any, length: Callable[[int], int]
         return _subscript(matrix, axis, parameter(selector))
     if np.ndim(selector) == 0:
         return _subscript(matrix, axis, str(_integer(selector)))
-    return _by_list(matrix, axis, np.array(selector))
+    return _by_list(matrix, axis, selector)
 
 
 def _bound(bound: object) -> str:
@@ -82,8 +112,18 @@ def _bound(bound: object) -> str:
     return "" if bound is None else str(max(-(2**62), min(_integer(bound), 2**62)))
 
 
-def _by_list(matrix: Node, axis: int, selector: Any) -> Node:
+def _by_comparison(matrix: Node, axis: int, selector: Node) -> Node:
+    if not selector.is_mask:
+        raise IndexError("only a comparison can select; for positions, call take()")
+    return call("keep", matrix, **{_AXES[axis]: selector})
+
+
+def _by_list(matrix: Node, axis: int, given: Any) -> Node:
+    selector = np.array(given)
     if selector.ndim != 1 or (selector.size and selector.dtype.kind not in "biu"):
         raise IndexError("a list must hold positions or booleans; for labels, use .loc")
-    function = "keep" if selector.dtype == bool else "take"
-    return call(function, matrix, **{_AXES[axis]: parameter(as_source(selector))})
+    if selector.dtype != bool:
+        return call("take", matrix, **{_AXES[axis]: parameter(as_source(selector))})
+    # A Series brings its labels, so that one in another order is refused.
+    mask = as_source(given.copy() if hasattr(given, "iloc") else selector)
+    return call("keep", matrix, **{_AXES[axis]: parameter(mask)})

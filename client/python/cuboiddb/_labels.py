@@ -1,7 +1,7 @@
 """Checks a caller's labels, and holds them as an array of int64 or of str objects."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,13 @@ def as_labels(given: Iterable[Any] | None, length: int, axis: str) -> Labels | N
         return None
     if isinstance(given, str | bytes | set | frozenset):
         raise TypeError(f"{axis} labels must be a sequence, not a {type(given).__name__}")
+    if isinstance(given, Mapping):  # such as a vocabulary, whose keys are in no useful order
+        raise TypeError(
+            f"{axis} labels must be a sequence, not a mapping: "
+            "if it maps labels to positions, pass sorted(labels, key=labels.get)"
+        )
+    if np.ma.isMA(given) and np.ma.is_masked(given):
+        raise ValueError(f"a {axis} label is masked")
     if isinstance(given, np.ndarray) and given.dtype.kind == "i" and given.ndim == 1:
         labels = np.asarray(given, np.int64)
     else:

@@ -69,7 +69,16 @@ def _stack(function: str) -> Callable[..., Any]:
     return call
 
 
-def _clip(handle: "Handle", a: object, low: object = None, high: object = None) -> object:
+def _clip(
+    handle: "Handle",
+    a: object,
+    a_min: object = None,
+    a_max: object = None,
+    *,
+    min: object = None,
+    max: object = None,
+) -> object:
+    low, high = min if a_min is None else a_min, max if a_max is None else a_max
     if low is not None:
         a = handle._formula("greatest({}, {})", a, low)
     return a if high is None else handle._formula("least({}, {})", a, high)

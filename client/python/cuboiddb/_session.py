@@ -21,6 +21,7 @@ Event = str | Progress
 
 # An endless wait would not see an interrupt that comes without a signal.
 _POLL_SECONDS = 0.1
+_RELEASE_SECONDS = 1
 
 
 class Conversation(ABC):
@@ -85,6 +86,11 @@ class Session:
         if os.getpid() == self._pid:
             self.stream.abort(ConnectError(reason))
             self._waiting.put(None)
+
+    def await_release(self) -> None:
+        """Gives the channel a moment to go after `close`. A finalizer may call it on any thread."""
+        if threading.current_thread() is not self._thread:
+            self._thread.join(_RELEASE_SECONDS)
 
     def _watch(self, conversation: Conversation, report: Callable[[Event], None]) -> None:
         while not (conversation.finished and conversation.events.empty()):

@@ -53,6 +53,11 @@ class Table:
         require_one_cell(self.shape)
         return self.rows[0][0]
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> npt.NDArray[Any]:
+        if copy is False:
+            raise ValueError("a table's values are not an array, and so must be copied")
+        return np.asarray(self.to_numpy(), dtype)
+
     def __len__(self) -> int:
         return len(self.rows)
 

@@ -48,6 +48,9 @@ def as_source(data: Any, row_labels: Any = None, col_labels: Any = None) -> Sour
         col_labels = data.col_labels if col_labels is None else col_labels
         data = data.values
     pandas = sys.modules.get("pandas")
+    # NumPy would round their integers if there is a blank among them.
+    if pandas and isinstance(data, pandas.Index | pandas.api.extensions.ExtensionArray):
+        data = pandas.Series(data).rename(None)
     if pandas and isinstance(data, pandas.DataFrame | pandas.Series):
         from cuboiddb import _frames
 

@@ -75,6 +75,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         n_components: int | str | None = "auto",
         *,
         init: str | None = None,
+        solver: str = "mu",
         beta_loss: str | float = "frobenius",
         tol: float = 1e-4,
         max_iter: int = 200,
@@ -86,6 +87,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
     ) -> None:
         self.n_components = n_components
         self.init = init
+        self.solver = solver
         self.beta_loss = beta_loss
         self.tol = tol
         self.max_iter = max_iter
@@ -149,6 +151,8 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
     def _check_parameters(self) -> None:
         if self.init not in _INITS:
             raise ValueError(f"init must be one of {_INITS}, not {self.init!r}")
+        if self.solver != "mu":
+            raise ValueError(f"solver must be 'mu', not {self.solver!r}")
         if self.beta_loss not in _LOSS_IS_KL:
             raise ValueError(
                 f"beta_loss must be one of {list(_LOSS_IS_KL)}, not {self.beta_loss!r}"
@@ -165,7 +169,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
     @contextlib.contextmanager
     def _on_server(self, X: Any, reset: bool) -> Iterator[Handle]:
         if isinstance(X, Handle):
-            validate_data(self, np.empty((0, X.shape[1])), reset=reset, skip_check_array=True)
+            self._check_columns(X, reset)
             yield X
             return
         X = validate_data(self, X, accept_sparse=("csr", "csc"), dtype=_FLOATS, reset=reset)
@@ -175,6 +179,26 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
                 yield connection.matrix(X)
         else:
             yield (self.connection or _shared_connection()).matrix(X)
+
+    def _check_columns(self, X: Handle, reset: bool) -> None:
+        """As `validate_data` does for a frame, whose columns count as names if they are strings."""
+        heading = X[:0].fetch()
+        features, labels = heading.shape[1], heading.col_labels
+        names = labels if labels is not None and labels.dtype == object else None
+        if reset:
+            self.n_features_in_ = features
+            self.__dict__.pop("feature_names_in_", None)
+            if names is not None:
+                self.feature_names_in_ = names
+        elif features != self.n_features_in_:
+            raise ValueError(
+                f"X has {features} features, but NMF is expecting {self.n_features_in_} features"
+            )
+        elif names is not None and (names != getattr(self, "feature_names_in_", names)).any():
+            raise ValueError(
+                "X's column labels must be the feature names that fit saw, in the same order: "
+                "select them with X.loc[:, model.feature_names_in_]"
+            )
 
     def _start(self, shape: tuple[int, int], W: Any, H: Any) -> dict[str, Any]:
         samples, features = shape
