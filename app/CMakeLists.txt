@@ -2,7 +2,8 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 
 cuboid_library(app
-  SOURCES coordinator.cc logging.cc options.cc resources.cc signal_watcher.cc worker_process.cc
+  SOURCES coordinator.cc logging.cc options.cc resources.cc scenario_flags.cc signal_watcher.cc
+          simulate.cc worker_process.cc
   PUBLIC cuboid_client cuboid_server cuboid_worker
   PRIVATE CLI11::CLI11 spdlog::spdlog)
 set_source_files_properties(main.cc options.cc PROPERTIES

@@ -39,7 +39,7 @@ Coordinator::Coordinator(const Options& options)
     : database_(*options.data,
                 {options.replicas, FileThreads(options), options.file_roots, options.temporary,
                  std::chrono::milliseconds(std::llround(1000 * options.worker_timeout_seconds)),
-                 options.max_connections}) {
+                 options.max_connections, options.network}) {
   const int remembered = CountWorkerFolders(database_);
   if (!options.workers && remembered <= 1) {
     StartOwnWorker(options);

@@ -165,6 +165,10 @@ int Main(int argc, char** argv) {
   const std::variant<Options, int> parsed = ParseCommandLine(argc, argv);
   if (const int* status = std::get_if<int>(&parsed)) return *status;
   const auto& options = std::get<Options>(parsed);
+  if (options.role == Options::Role::kSimulate) {
+    PrintEstimates(options.simulation, options.shell.format);
+    return std::cout ? 0 : kExitFailed;
+  }
   std::signal(SIGPIPE, SIG_IGN);
   PrepareGrpc();
   if (options.role == Options::Role::kServer) return ServerMain(options);

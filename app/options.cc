@@ -3,13 +3,15 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <iostream>
-#include <map>
+
 #include <ranges>
 #include <string>
 
 #include "core/format.h"
 #include "core/text.h"
 
+#include "app/flags.h"
+#include "app/scenario_flags.h"
 #include "core/entropy.h"
 #include "core/error.h"
 
@@ -21,33 +23,11 @@ constexpr int kMostWorkers = 1024;
 constexpr int kMostThreads = 4096;
 constexpr int64_t kLeastMemoryBytes = 1'000'000;
 
-// An option whose text `take` converts, and rejects by returning false.
-CLI::Option* AddOption(CLI::App& command, const std::string& flag, const std::string& form,
-                       const std::string& help, const std::string& expected,
-                       const std::function<bool(const std::string&)>& take) {
-  const auto convert = [=](const std::string& text) {
-    if (take(text)) return;
-    throw CLI::ValidationError(
-        Format("{} takes {}, not {}", flag, expected, Quoted(Printable(text))));
-  };
-  return command.add_option_function<std::string>(flag, convert, help)->type_name(form);
-}
-
 CLI::Option* AddAddress(CLI::App& command, const std::string& flag, const std::string& help,
                         std::optional<Address>& address) {
   return AddOption(
       command, flag, "HOST:PORT", help, "HOST:PORT",
       [&address](const std::string& text) { return (address = Address::Parse(text)).has_value(); });
-}
-
-template <typename Count>
-CLI::Option* AddCount(CLI::App& command, const std::string& flag, const std::string& help,
-                      Count& count, int least, int most) {
-  return AddOption(command, flag, "N", help, Format("a whole number from {} to {}", least, most),
-                   [&count, least, most](const std::string& text) {
-                     count = ParseNumber<int>(text).value_or(least - 1);
-                     return count >= least && count <= most;
-                   });
 }
 
 CLI::Option* AddData(CLI::App& command, const std::string& help, Options& options) {
@@ -64,6 +44,13 @@ CLI::Option* AddFileRoot(CLI::App& command, Options& options) {
                return std::filesystem::is_directory(options.file_roots.emplace_back(text), failure);
              })
       ->trigger_on_parse();
+}
+
+void AddFormat(CLI::App& command, OutputFormat& format) {
+  AddChoice(command, "--format", "FORMAT", format,
+            {{"table", OutputFormat::kTable},
+             {"csv", OutputFormat::kCsv},
+             {"json", OutputFormat::kJson}});
 }
 
 bool TakeCards(const std::string& text, Options& options) {
@@ -118,12 +105,9 @@ void AddCallerSecurity(CLI::App& command, Options& options, SecurityFlags& flags
 void AddListening(CLI::App& command, const std::string& help, Options& options,
                   SecurityFlags& flags) {
   AddAddress(command, "--listen", help, options.listen);
-  AddOption(command, "--log-format", "FORMAT", "text (the default) or json", "text or json",
-            [&options](const std::string& text) {
-              options.logs = true;
-              options.log_format = text == "json" ? LogFormat::kJson : LogFormat::kText;
-              return text == "json" || text == "text";
-            });
+  AddChoice(command, "--log-format", "FORMAT", options.log_format,
+            {{"text", LogFormat::kText}, {"json", LogFormat::kJson}})
+      ->each([&options](const std::string&) { options.logs = true; });
   AddCallerSecurity(command, options, flags);
   AddFile(command, "--tls-cert", "Use TLS, with this certificate", options.credentials.certificate);
   AddFile(command, "--tls-key", "The certificate's private key", options.credentials.key);
@@ -192,14 +176,7 @@ void AddShellOptions(CLI::App& app, Options& options, SecurityFlags& flags) {
               return true;
             })
       ->trigger_on_parse();
-  AddOption(app, "--format", "FORMAT", "table (the default), csv or json", "table, csv or json",
-            [&shell](const std::string& text) {
-              const std::map<std::string, OutputFormat> formats = {{"table", OutputFormat::kTable},
-                                                                   {"csv", OutputFormat::kCsv},
-                                                                   {"json", OutputFormat::kJson}};
-              if (formats.contains(text)) shell.format = formats.at(text);
-              return formats.contains(text);
-            });
+  AddFormat(app, shell.format);
 
   const auto [memory, threads, gpus, gpu_memory] = AddResources(app, options);
   CLI::Option* data = AddData(app, "The database's folder. Without it, a temporary one", options);
@@ -264,6 +241,7 @@ std::variant<Options, int> ParseCommandLine(int argc, char** argv) {
             });
   AddCount(server, "--max-connections", "Refuse clients beyond this many; 1024 by default",
            options.max_connections, 1, 1'000'000);
+  AddNetworkFlags(server, options.network);
   AddResources(server, options);
   AddFileRoot(server, options);
   AddFile(server, "--read-token-file", "Tokens that may only read, in place of CUBOID_READ_TOKEN",
@@ -281,9 +259,14 @@ std::variant<Options, int> ParseCommandLine(int argc, char** argv) {
   worker.add_option("--parent", options.parent)->group("");
   worker.add_option("--gpu-sharing", options.gpus.sharing)->group("")->check(CLI::PositiveNumber);
 
+  CLI::App& simulate =
+      *app.add_subcommand("simulate", "Predict what each multiply method costs on a cluster");
+  AddScenarioFlags(simulate, options.simulation);
+  AddFormat(simulate, options.shell.format);
+
   try {
     app.parse(argc, argv);
-    CLI::App& command = server.parsed() ? server : worker.parsed() ? worker : app;
+    CLI::App& command = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
     if (&command != &app && !app.parse_order().empty()) {
       throw CLI::ValidationError(app.parse_order().front()->get_name() +
                                  " cannot come before a subcommand");
@@ -295,6 +278,11 @@ std::variant<Options, int> ParseCommandLine(int argc, char** argv) {
     } else if (!options.parent) {
       TakeVariables(command, {"connect"});  // it rules out the variables of a database of its own
       TakeVariables(command);
+    }
+    if (simulate.parsed()) {
+      options.role = Options::Role::kSimulate;
+      CheckScenarioFlags(simulate, options.simulation);
+      return options;
     }
     if (&command != &app) {
       options.role = server.parsed() ? Options::Role::kServer : Options::Role::kWorker;

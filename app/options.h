@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "app/logging.h"
+#include "app/simulate.h"
 #include "client/shell/shell.h"
 #include "gpu/accelerator.h"
 #include "net/endpoint.h"
@@ -17,7 +18,7 @@ inline constexpr int kExitUsage = 2;
 
 // What the command line asks for.
 struct Options {
-  enum class Role : uint8_t { kShell, kServer, kWorker };
+  enum class Role : uint8_t { kShell, kServer, kWorker, kSimulate };
 
   Role role = Role::kShell;
   std::optional<std::filesystem::path> data;
@@ -29,6 +30,7 @@ struct Options {
   int replicas = 1;
   double worker_timeout_seconds = 10;
   int max_connections = 1024;
+  Network network;
   bool drain = false;
   std::vector<std::filesystem::path> file_roots;
   std::optional<Address> listen;
@@ -41,6 +43,7 @@ struct Options {
   bool logs = false;          // even if a coordinator started this worker
   std::optional<int> parent;  // the process id of the coordinator that started this worker
   ShellOptions shell;
+  Simulation simulation;
 };
 
 // The options, or the status to exit with after help or a complaint has been printed.

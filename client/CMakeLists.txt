@@ -7,7 +7,7 @@ cuboid_library(client
     cpp/matrix_sender.cc cpp/path_guard.cc
     shell/completion.cc shell/console.cc shell/csv_printer.cc shell/display.cc shell/grid.cc
     shell/help.cc shell/history.cc shell/interrupts.cc shell/json_printer.cc shell/line_editor.cc
-    shell/output.cc shell/parameter.cc shell/runner.cc shell/shell.cc shell/spy.cc
+    shell/output.cc shell/parameter.cc shell/printers.cc shell/runner.cc shell/shell.cc shell/spy.cc
     shell/table_printer.cc
   PUBLIC cuboid_core
   PRIVATE cuboid_proto ${LIBEDIT_LIBRARY}

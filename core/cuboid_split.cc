@@ -30,6 +30,12 @@ std::optional<int64_t> LeastR(const ProductSize& product, const SplitLimits& lim
 
 }  // namespace
 
+ProductSize CuboidOf(const ProductSize& product, const CuboidSplit& split) {
+  const auto [p, q, r] = split;
+  return {CeilDiv(product.i, p),   CeilDiv(product.j, q),   CeilDiv(product.k, r),
+          product.a / Real(p * r), product.b / Real(q * r), product.c / Real(p * q)};
+}
+
 double TaskMemory(const ProductSize& product, const CuboidSplit& split) {
   const double p = Real(split.p);
   const double q = Real(split.q);

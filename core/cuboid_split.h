@@ -22,6 +22,9 @@ struct CuboidSplit {
   bool operator==(const CuboidSplit&) const = default;
 };
 
+// One cuboid of the split, as a product of its own.
+ProductSize CuboidOf(const ProductSize& product, const CuboidSplit& split);
+
 // Equation 3: what one task holds.
 double TaskMemory(const ProductSize& product, const CuboidSplit& split);
 // Equation 4: what the repartition and aggregation steps move.

@@ -179,6 +179,20 @@ struct TaskBatch {
   std::vector<Task> tasks;
   int32_t tiles_ahead = 1;  // how many may be fetched and not yet finished; it bounds their memory
   bool on_gpu = false;
+  VersionId routes = 0;  // the `Routes` by which blocks reach its tasks, if any
+  bool yields = false;   // the tiles that it has not begun may be taken from it
+};
+
+// Whether a task can stop after any tile, and another do the rest. Else it is all or nothing.
+inline bool IsDivisible(const Task& task, const Program& program) {
+  return task.rounds.empty() && std::holds_alternative<EmitSink>(program.sink);
+}
+
+// How far a batch has got, in the tiles of all its tasks.
+struct Headway {
+  int64_t finished = 0;
+  int64_t begun = 0;
+  int64_t limit = 0;  // where it will stop
 };
 
 // What a worker's GPUs did, or are expected to do.
@@ -209,6 +223,8 @@ struct BatchReport {
   int64_t peak_memory_bytes = 0;  // of the whole worker, while the batch ran
   double flops = 0;               // of its products
   GpuWork gpu;
+  int64_t tiles = 0;        // that the CPU computed
+  double busy_seconds = 0;  // that its threads took for them, together
 };
 
 }  // namespace cuboid

@@ -61,6 +61,8 @@ const FileFormat& DetectFormat(const DataFile& file) {
   if (start.starts_with(kNpyMagic)) return kNpy;
   if (start.starts_with("PK\x03\x04")) return kNpz;
   if (start.starts_with("PAR1\x15")) return kParquet;
+  if (start.starts_with("Cuboid backup "))
+    throw FileError(file, "it is a backup", "RESTORE FROM reads it");
   constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kForeign = {{
       {"\x89PNG", "picture"},
       {"\x89HDF", "HDF5"},

@@ -89,6 +89,38 @@ class RemoteWorker final : public WorkerLink {
     return FromProto(Unary(&Stub::AsyncRun, ToProto(batch), cancellation));
   }
 
+  std::optional<Headway> Curtail(VersionId output, int64_t tiles,
+                                 const CancellationPoint& cancellation) override {
+    internal::CurtailRequest request;
+    request.set_output(output);
+    request.set_tiles(tiles);
+    const internal::Headway reply = Unary(&Stub::AsyncCurtail, request, cancellation);
+    if (!reply.running()) return std::nullopt;
+    return Headway{reply.finished(), reply.begun(), reply.limit()};
+  }
+
+  void OpenRoutes(const Routes& routes, const CancellationPoint& cancellation) override {
+    internal::Routes request;
+    request.set_version(routes.version);
+    request.mutable_peers()->insert(routes.peers.begin(), routes.peers.end());
+    for (const Relay& relay : routes.relays) {
+      auto& added = *request.add_relays();
+      *added.mutable_block() = ToProto(relay.block);
+      added.set_bytes(relay.bytes);
+      added.set_number(relay.number);
+      added.set_source(relay.source);
+      added.set_from_holder(relay.from_holder);
+      added.set_takers(relay.takers);
+    }
+    Unary(&Stub::AsyncOpenRoutes, request, cancellation);
+  }
+
+  int64_t CloseRoutes(VersionId version, const CancellationPoint& cancellation) override {
+    internal::Routes request;
+    request.set_version(version);
+    return Unary(&Stub::AsyncCloseRoutes, request, cancellation).received_bytes();
+  }
+
   void Put(const ObjectId& id, std::span<const std::byte> bytes) override {
     Call call(name_, given_up_);
     Nothing nothing;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -12,6 +13,7 @@
 #include "core/cancellation.h"
 #include "core/card_info.h"
 #include "core/memory_pool.h"
+#include "core/relay.h"
 #include "core/task.h"
 #include "net/credentials.h"
 #include "proto/records.h"
@@ -75,6 +77,15 @@ class WorkerLink {
   // Runs the tasks, and keeps what they write, though not durably. A failure leaves none of it
   // behind.
   virtual BatchReport Run(const TaskBatch& batch, const CancellationPoint& cancellation) = 0;
+  // Has the running batch that `yields` this version stop after so many tiles, or after those that
+  // it has begun. Empty if there is none.
+  virtual std::optional<Headway> Curtail(VersionId output, int64_t tiles,
+                                         const CancellationPoint& cancellation) = 0;
+
+  // In between, the worker receives each of these blocks when it is first asked for, and keeps it
+  // for its other takers. Closing gives the bytes that it received.
+  virtual void OpenRoutes(const Routes& routes, const CancellationPoint& cancellation) = 0;
+  virtual int64_t CloseRoutes(VersionId version, const CancellationPoint& cancellation) = 0;
 
   // Keeps a copy of the bytes, likewise.
   virtual void Put(const ObjectId& id, std::span<const std::byte> bytes) = 0;

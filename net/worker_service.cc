@@ -48,6 +48,38 @@ class WorkerService final : public internal::Worker::Service {
     });
   }
 
+  grpc::Status Curtail(ServerContext* context, const internal::CurtailRequest* request,
+                       internal::Headway* reply) override {
+    return ForMembers(*context, credentials_, [&] {
+      const auto headway =
+          worker_.Curtail(request->output(), request->tiles(), CancellationOf(*context));
+      if (!headway) return;
+      reply->set_running(true);
+      reply->set_finished(headway->finished);
+      reply->set_begun(headway->begun);
+      reply->set_limit(headway->limit);
+    });
+  }
+
+  grpc::Status OpenRoutes(ServerContext* context, const internal::Routes* request,
+                          Nothing* /*reply*/) override {
+    return ForMembers(*context, credentials_, [&] {
+      Routes routes{request->version(), {request->peers().begin(), request->peers().end()}};
+      for (const auto& relay : request->relays()) {
+        routes.relays.push_back({FromProto(relay.block()), relay.bytes(), relay.number(),
+                                 relay.source(), relay.from_holder(), relay.takers()});
+      }
+      worker_.OpenRoutes(routes, CancellationOf(*context));
+    });
+  }
+
+  grpc::Status CloseRoutes(ServerContext* context, const internal::Routes* request,
+                           internal::Traffic* reply) override {
+    return ForMembers(*context, credentials_, [&] {
+      reply->set_received_bytes(worker_.CloseRoutes(request->version(), CancellationOf(*context)));
+    });
+  }
+
   grpc::Status Put(ServerContext* context, grpc::ServerReader<internal::Chunk>* stream,
                    Nothing* /*reply*/) override {
     return ForMembers(*context, credentials_, [&] {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <optional>
 #include <set>
 #include <utility>
@@ -173,10 +174,11 @@ class Tracer {
         const auto bytes = static_cast<double>(piece.bytes);
         latest->second = itinerary_.holds.size();
         itinerary_.holds.push_back({use.first, use.last, bytes, own});
-        (own ? visit.own_bytes : visit.remote_bytes) += bytes;
-        if (own) continue;
-        ++visit.remote_blocks;
-        itinerary_.bytes_from[piece.block.holder] += bytes;
+        if (own) {
+          visit.own_bytes += bytes;
+        } else {
+          itinerary_.fetches.push_back({use.first, piece.block, bytes});
+        }
       }
     }
   }

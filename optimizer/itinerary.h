@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <vector>
 
 #include "optimizer/plan.h"
@@ -14,9 +13,14 @@ struct Itinerary {
   struct Visit {
     Effort effort;
     double own_bytes = 0;  // that it looks up, and that may have been spilled
-    double remote_bytes = 0;
-    int64_t remote_blocks = 0;
+
     int64_t after = -1;  // the visit whose result it needs
+  };
+  // Of a block that it does not hold.
+  struct Fetch {
+    int64_t visit = 0;
+    ObjectRef block;
+    double bytes = 0;
   };
   // Memory that is in use from the start of one visit to the end of another.
   struct Hold {
@@ -28,7 +32,7 @@ struct Itinerary {
 
   std::vector<Visit> visits;
   std::vector<Hold> holds;
-  std::map<WorkerId, double> bytes_from;
+  std::vector<Fetch> fetches;
   double own_bytes = 0;            // of the distinct blocks of its own that it reads
   std::vector<BlockEntry> writes;  // without a version
   int64_t streamed_tiles = 0;      // the most of any task that has rounds

@@ -92,6 +92,9 @@ class Lowering {
 
 // The stage that computes a product, or its partial results, and nothing else.
 Stage ProductStage(const ProductDraft& draft);
+// Those that then add them up, if its schedule `merges`. Each lacks its input: the last one's
+// output.
+std::vector<Stage> MergeStages(const ProductDraft& draft);
 
 // Builds the program of one stage, from the expression whose cells it computes.
 class StageBuilder {

@@ -8,6 +8,7 @@
 #include "core/format.h"
 #include "core/text.h"
 #include "optimizer/methods/methods.h"
+#include "optimizer/methods/patterns.h"
 #include "optimizer/stage_tiles.h"
 
 namespace cuboid {
@@ -27,6 +28,7 @@ constexpr double kMostPiecesPriced = 1'000'000;
 struct Bid {
   Schedule schedule;
   Price price;
+  bool plan_b = false;  // of its method, which must be clearly faster to be worth its trouble
 };
 
 class Auction {
@@ -43,11 +45,11 @@ class Auction {
     return spent_ + space_.Pieces(split, rounds) <= std::min(budget, kMostPiecesPriced);
   }
 
-  void Offer(Schedule schedule) {
-    if (!CanAfford(schedule.split(), schedule.rounds)) return;
-    spent_ += space_.Pieces(schedule.split(), schedule.rounds);
+  void Offer(Schedule schedule, bool plan_b = false) {
+    if (!CanAfford(schedule.split(), schedule.rounds_per_task())) return;
+    spent_ += space_.Pieces(schedule.split(), schedule.rounds_per_task());
     const Price price = price_(schedule);
-    bids_.push_back({std::move(schedule), price});
+    bids_.push_back({std::move(schedule), price, plan_b});
   }
 
   // Among the bids of one method, or of all. Null if there is none.
@@ -68,7 +70,7 @@ class Auction {
       const bool favoured = bid->schedule == favourite;
       const double limit =
           fastest->price.cost.seconds * (favoured ? kAsFastForFavourite : kAsFast) + kAsFastSeconds;
-      return std::tuple(!fits || cost.seconds > limit, !favoured, bid->schedule.method,
+      return std::tuple(!fits || cost.seconds > limit, !favoured, bid->schedule.method, bid->plan_b,
                         cost.network_bytes, cost.seconds);
     });
   }
@@ -79,6 +81,13 @@ class Auction {
   std::vector<Bid> bids_;
   double spent_ = 0;
 };
+
+// Whether a schedule could be clearly faster by moving its blocks in a better way.
+bool LinksMatter(const Cost& cost, const Cluster& cluster) {
+  constexpr double kWorthRoutingSeconds = 0.02;
+  return cost.network_bytes / cluster.network.bytes_per_second >
+         std::max(kWorthRoutingSeconds, (kAsFast - 1) * cost.seconds);
+}
 
 void CheckTaskCount(CuboidSplit split) {
   CheckPieceCount("a product in a grid of tasks", {split.p, split.q},
@@ -129,18 +138,27 @@ MultiplyChoice ChooseMultiply(const ProductSpace& space, const PlanSettings& set
                               const std::optional<Schedule>& favourite,
                               const std::function<Price(const Schedule&)>& price) {
   using enum MultiplyMethod;
+  if (IsCorner(settings.method)) return {ForcedCorner(settings.method, space)};
   if (settings.method != kAuto && settings.method != kCuboid)
-    return {ForcedCorner(settings.method, space)};
+    return {space.Routed(settings.method)};
   if (settings.papers_cost_model && !settings.split) return {ByEquation2(space)};
   const ProductSize& size = space.size();
   std::vector<Schedule> proposals = ProposeCuboidMm(space, ForcedSplit(settings, size));
   if (favourite && !settings.split) proposals.insert(proposals.begin(), *favourite);
   const bool has_rivals =
       settings.method == kAuto && !settings.split && (size.i > 1 || size.j > 1 || size.k > 1);
-  if (proposals.size() == 1 && !has_rivals) return {proposals.front()};
+  const bool alone = space.cluster().size() == 1;
+  if (proposals.size() == 1 && !has_rivals && (alone || !settings.split))
+    return {proposals.front()};
 
   Auction auction(space, price);
   for (const Schedule& proposal : proposals) auction.Offer(proposal);
+  const Bid* plain = auction.Best(kCuboid, favourite);
+  const bool links_matter = plain != nullptr && LinksMatter(plain->price.cost, space.cluster());
+  if (links_matter) {
+    for (Schedule& proposal : ProposeForSlowLinks(plain->schedule, space))
+      auction.Offer(std::move(proposal), /*plan_b=*/true);
+  }
   std::vector<Loser> losers;
   for (const MultiplyMethod method : {kBmm, kCpmm, kRmm}) {
     if (!has_rivals) break;
@@ -149,6 +167,15 @@ MultiplyChoice ChooseMultiply(const ProductSpace& space, const PlanSettings& set
     if (rival.task_bytes <= space.cluster().least_memory_bytes() && auction.CanAfford(split, 1)) {
       auction.Offer(ProposeCorner(method, space));
     }
+  }
+
+  for (const MultiplyMethod method : kRoutedMethods) {
+    if (!has_rivals || !links_matter) break;
+    const PatternPtr pattern =
+        FitPattern(method, size, space.cluster().size(), space.cluster().stage_memory_bytes());
+    losers.emplace_back(method, pattern->split());
+    if (auction.CanAfford(pattern->split(), pattern->panels_per_plane()))
+      auction.Offer(space.Routed(method));
   }
 
   const Bid* winner = auction.Best(std::nullopt, favourite);

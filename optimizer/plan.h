@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -48,6 +49,12 @@ struct PlannedProduct {
   bool strassen = false;
 };
 
+// One step of adding up a product's planes.
+struct Merge {
+  Schedule schedule;
+  std::vector<int64_t> into;  // for each plane, the one that gets its partial sums
+};
+
 // What the simulator expects of a stage.
 struct Forecast {
   // Of one worker.
@@ -57,6 +64,7 @@ struct Forecast {
     double borrowed_bytes = 0;  // likewise, but without the worker's own blocks
     double least_bytes = 0;     // what a single tile certainly needs
     bool on_gpu = false;
+    double seconds = 0;
   };
 
   Cost cost;  // its peak memory is the largest working set
@@ -73,7 +81,9 @@ struct Stage {
   Support support;
   // Those that its program multiplies, in order. They share a schedule, which makes the tasks.
   std::vector<PlannedProduct> products;
-  // Without any, a tile goes where its inputs are; and if they have no say, here.
+  // Or else this may make them.
+  std::optional<Merge> merge;
+  // With neither, a tile goes where its inputs are; and if they have no say, here.
   Placement home;
   DeviceChoice device = DeviceChoice::kAuto;
   SlotId output = 0;

@@ -42,7 +42,7 @@ SlotId Lowering::Materialize(const NodePtr& node) {
   } else if (node->As<op::Banded>() != nullptr) {
     slot = AddBandedStage(node);
   } else if (node->As<op::Product>() != nullptr && !InOnePass(node) &&
-             Draft(node).schedule().split().r == 1) {
+             (Draft(node).schedule().split().r == 1 || Draft(node).schedule().merges())) {
     slot = AddProductStage(node);
   } else {
     StageBuilder builder(*this, node->shape());
@@ -153,7 +153,12 @@ SlotId Lowering::AddBandedStage(const NodePtr& banded) {
 
 SlotId Lowering::AddProductStage(const NodePtr& product) {
   const ProductDraft& draft = Draft(product);
-  return AddStage(ProductStage(draft), SlotFor(*product, draft.blocking));
+  SlotId slot = AddStage(ProductStage(draft), SlotFor(*product, draft.blocking));
+  for (Stage& stage : MergeStages(draft)) {
+    stage.inputs = {{Whole(slot)}};
+    slot = AddStage(std::move(stage), SlotFor(*product, draft.blocking));
+  }
+  return slot;
 }
 
 SlotId Lowering::AddScanStage(const NodePtr& scan) {

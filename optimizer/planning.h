@@ -12,15 +12,34 @@
 #include "core/card_info.h"
 #include "core/cuboid_split.h"
 #include "core/matrix.h"
+#include "optimizer/network.h"
 
 // What a plan is made for: the settings and the workers.
 namespace cuboid {
 
-enum class MultiplyMethod : uint8_t { kAuto, kCuboid, kBmm, kCpmm, kRmm };
+enum class MultiplyMethod : uint8_t {
+  kAuto,
+  kCuboid,
+  kBmm,
+  kCpmm,
+  kRmm,
+  kSumma,
+  kRing,
+  kCannon,
+  kDns,
+  kTorus2d,
+  kTorus3d
+};
 inline constexpr auto kMultiplyMethodNames =
-    std::to_array<std::string_view>({"auto", "cuboid", "bmm", "cpmm", "rmm"});
+    std::to_array<std::string_view>({"auto", "cuboid", "bmm", "cpmm", "rmm", "summa", "ring",
+                                     "cannon", "dns", "torus2d", "torus3d"});
 constexpr std::string_view NameOf(MultiplyMethod method) {
   return kMultiplyMethodNames[static_cast<size_t>(method)];
+}
+
+constexpr bool IsCorner(MultiplyMethod method) {
+  return method == MultiplyMethod::kBmm || method == MultiplyMethod::kCpmm ||
+         method == MultiplyMethod::kRmm;
 }
 
 enum class DeviceChoice : uint8_t { kAuto, kCpu, kGpu };
@@ -48,6 +67,7 @@ struct Cluster {
   };
 
   std::vector<Member> workers;
+  Network network;
 
   int64_t size() const { return std::ssize(workers); }
   std::vector<WorkerId> ids() const;

@@ -1,6 +1,7 @@
 // How a product is tiled, and how its schedule is chosen by trying the candidates in the simulator.
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "core/format.h"
@@ -89,6 +90,15 @@ Blocking ForStrassen(Blocking tile, const Node& product, const Cluster& cluster)
 
 // Where the blocks of the left operand should be, or of the right one's transpose.
 Placement NeedsOf(const Schedule& schedule, bool left) {
+  if (const Pattern* pattern = schedule.pattern.get()) {
+    Placement homes{left ? schedule.rows : schedule.cols, schedule.panels, {}};
+    for (int64_t outer = 0; outer < homes.rows.size(); ++outer) {
+      for (int64_t n = 0; n < pattern->panels(); ++n)
+        homes.owners.push_back(
+            schedule.hosts[(left ? pattern->OfLeft(outer, n) : pattern->OfRight(outer, n)).home]);
+    }
+    return homes;
+  }
   Placement placement{left ? schedule.rows : schedule.cols, schedule.inner, {}};
   const int64_t readers = (left ? schedule.cols : schedule.rows).size();
   for (int64_t outer = 0; outer < placement.rows.size(); ++outer) {
@@ -99,6 +109,16 @@ Placement NeedsOf(const Schedule& schedule, bool left) {
     }
   }
   return placement;
+}
+
+// It lacks its input.
+Stage AddUpStage(const ProductDraft& draft) {
+  const MatrixType& type = draft.planned.node->type;
+  return {.description = "sums of the partial products of " + Describe(*draft.planned.node),
+          .shape = type.shape,
+          .tile = draft.blocking,
+          .program = {{AddUpStep{0, type.kind, type.element}}},
+          .support = {.everywhere = false, .inputs = {0}}};
 }
 
 }  // namespace
@@ -124,6 +144,18 @@ Stage ProductStage(const ProductDraft& draft) {
           .program = {{draft.StepFor(0, 1)}, EmitSink{draft.symmetric}},
           .inputs = {{draft.left, Role::kLeft}, {draft.right, Role::kRight}},
           .products = {draft.planned}};
+}
+
+std::vector<Stage> MergeStages(const ProductDraft& draft) {
+  const Schedule& schedule = draft.schedule();
+  if (!schedule.merges()) return {};
+  const std::vector<Hop> hops = schedule.pattern->Reduction();
+  Merge none{schedule, std::vector<int64_t>(schedule.inner.size())};
+  std::iota(none.into.begin(), none.into.end(), 0);
+  std::vector stages(hops.back().step + 1, AddUpStage(draft));
+  for (Stage& stage : stages) stage.merge = none;
+  for (const Hop& hop : hops) stages[hop.step].merge->into[hop.from] = hop.to;
+  return stages;
 }
 
 ProductDraft Lowering::Outline(const NodePtr& product, const ProductDraft* sibling) {
@@ -200,7 +232,7 @@ const ProductDraft& Lowering::Draft(const NodePtr& product, const ProductDraft* 
   if (const auto done = drafts_.find(product.get()); done != drafts_.end()) return done->second;
   ProductDraft draft = Outline(product, sibling);
   std::optional<Schedule> favourite;
-  if (sibling != nullptr && sibling->tile == draft.tile) {
+  if (sibling != nullptr && sibling->tile == draft.tile && !sibling->schedule().pattern) {
     favourite = sibling->schedule();
     favourite->inner = Cuts::None(draft.left.shape.cols);
   }
@@ -238,15 +270,15 @@ Price Lowering::PriceOf(ProductDraft draft, const Schedule& schedule) const {
     return static_cast<SlotId>(slots.size() - 1);
   };
   std::vector<Stage> stages = Accommodating(draft);
-  const SlotId partials = stages.emplace_back(ProductStage(draft)).output = add_slot();
-  if (schedule.split().r > 1) {
-    stages.push_back({.shape = type.shape,
-                      .tile = draft.blocking,
-                      .program = {{AddUpStep{0, type.kind, type.element}}},
-                      .inputs = {{View::Of(partials, type.shape)}},
-                      .support = {.everywhere = false, .inputs = {0}},
-                      .home = PlaceNew({type.shape, draft.blocking}, {.cluster = context_.cluster}),
-                      .output = add_slot()});
+  stages.emplace_back(ProductStage(draft)).output = add_slot();
+  std::vector<Stage> sums = MergeStages(draft);
+  if (sums.empty() && schedule.split().r > 1) {
+    sums.emplace_back(AddUpStage(draft)).home =
+        PlaceNew({type.shape, draft.blocking}, {.cluster = context_.cluster});
+  }
+  for (Stage& stage : sums) {
+    stage.inputs = {{View::Of(stages.back().output, type.shape)}};
+    stages.emplace_back(std::move(stage)).output = add_slot();
   }
   Price price;
   for (Stage& stage : stages) {

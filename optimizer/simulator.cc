@@ -1,21 +1,21 @@
 #include "optimizer/simulator.h"
 
 #include <algorithm>
-#include <functional>
+
 #include <limits>
 #include <map>
-#include <queue>
+
 #include <set>
 #include <utility>
 
 #include "optimizer/gpu_effort.h"
 #include "optimizer/itinerary.h"
+#include "optimizer/replay.h"
+#include "optimizer/stage_routes.h"
 
 namespace cuboid {
 namespace {
 
-constexpr double kLinkBytesPerSecond = 1.25e9;
-constexpr double kSecondsPerCall = 250e-6;
 constexpr double kProcessorSecondsPerByte = 0.5e-9;  // at each end of a transfer
 constexpr double kDiskBytesPerSecond = 2e9;
 // Enough that one slow tile at the head of the queue does not leave the other threads idle.
@@ -58,9 +58,9 @@ Forecast::Footprint FootprintOf(const Itinerary& itinerary, int32_t ahead, int t
 // Keeping all threads busy is not.
 Forecast::Footprint FitLookAhead(const Itinerary& itinerary, const Cluster::Member& worker) {
   int32_t ahead = kTilesAheadPerThread * worker.threads;
-  // No further than one round, where that is enough, lets every round add to its sum in place.
+  // With exactly one round, the next arrives during this one, and each adds to its sums in place.
   if (itinerary.streamed_tiles > worker.threads)
-    ahead = static_cast<int32_t>(std::min<int64_t>(ahead, itinerary.streamed_tiles));
+    ahead = static_cast<int32_t>(itinerary.streamed_tiles);
   while (true) {
     Forecast::Footprint footprint = FootprintOf(itinerary, ahead, worker.threads);
     const bool luxury = ahead > worker.threads + 1;
@@ -73,44 +73,73 @@ Forecast::Footprint FitLookAhead(const Itinerary& itinerary, const Cluster::Memb
   }
 }
 
-// When a worker would be done.
-struct Timing {
-  double elapsed = 0;   // if its threads had the processors to themselves
-  double fetching = 0;  // the part of that which any device would wait for
-  double processor_seconds = 0;
-};
-
-Timing Replay(const Itinerary& itinerary, const Forecast::Footprint& footprint,
-              const Cluster::Member& worker, double flops_per_second) {
-  double written = 0;
-  for (const BlockEntry& block : itinerary.writes) written += static_cast<double>(block.bytes);
-  const double room = std::max(0.0, Memory(worker) - footprint.borrowed_bytes);
-  const double spilled_share =
-      std::max(0.0, 1 - room / std::max(itinerary.own_bytes + written, 1.0));
-
-  Timing timing{.processor_seconds = spilled_share * written / kDiskBytesPerSecond};
-  std::priority_queue<double, std::vector<double>, std::greater<>> idle_from(
-      {}, std::vector(worker.threads, 0.0));
-  std::vector<double> retired;  // when each visit, and all before it, have ended
-  double fetcher = 0;
-  for (const Itinerary::Visit& visit : itinerary.visits) {
-    const int64_t awaited = std::max(visit.after, std::ssize(retired) - footprint.tiles_ahead);
-    if (awaited >= 0) fetcher = std::max(fetcher, retired[awaited]);
-    const double reading = spilled_share * visit.own_bytes / kDiskBytesPerSecond;
-    const double calling = static_cast<double>(visit.remote_blocks) * kSecondsPerCall;
-    const double fetching = reading + calling + visit.remote_bytes / kLinkBytesPerSecond;
-    fetcher += fetching;
-    timing.fetching += fetching;
-
-    const double computing = visit.effort.work / flops_per_second;
-    const double end = std::max(fetcher, idle_from.top()) + computing;
-    idle_from.pop();
-    idle_from.push(end);
-    retired.push_back(timing.elapsed = std::max(timing.elapsed, end));
-    timing.processor_seconds += computing + reading + visit.remote_bytes * kProcessorSecondsPerByte;
+// Turns itineraries into jobs and messages.
+class WorkloadBuilder {
+ public:
+  WorkloadBuilder(const Relays& relays, const Cluster& cluster)
+      : cluster_(cluster),
+        workload_{std::vector<Workload::Worker>(cluster.size())},
+        processor_seconds_(cluster.size()) {
+    for (const auto& [worker, list] : relays) {
+      for (const Relay& relay : list)
+        relayed_[{worker, relay.block}] =
+            AddMessage(relay.source, worker, static_cast<double>(relay.bytes));
+    }
+    for (const auto& [worker, list] : relays) {
+      for (const Relay& relay : list) {
+        if (!relay.from_holder)
+          workload_.messages[relayed_.at({worker, relay.block})].after =
+              relayed_.at({relay.source, relay.block});
+      }
+    }
   }
-  return timing;
-}
+
+  void Add(const Itinerary& itinerary, const Forecast::Footprint& footprint,
+           const Cluster::Member& member) {
+    double written = 0;
+    for (const BlockEntry& block : itinerary.writes) written += static_cast<double>(block.bytes);
+    const double room = std::max(0.0, Memory(member) - footprint.borrowed_bytes);
+    const double spilled_share =
+        std::max(0.0, 1 - room / std::max(itinerary.own_bytes + written, 1.0));
+    const double flops_per_second = cluster_.SpeedOf(member);
+    const size_t index = cluster_.IndexOf(member.id);
+    Workload::Worker& worker = workload_.workers[index] = {member.threads, footprint.tiles_ahead};
+    processor_seconds_[index] += spilled_share * written / kDiskBytesPerSecond;
+
+    auto fetch = itinerary.fetches.begin();
+    for (const Itinerary::Visit& visit : itinerary.visits) {
+      for (; fetch != itinerary.fetches.end() && fetch->visit == std::ssize(worker.jobs); ++fetch) {
+        const auto relay = relayed_.find({member.id, fetch->block.id});
+        worker.Ask(relay != relayed_.end()
+                       ? relay->second
+                       : AddMessage(fetch->block.holder, member.id, fetch->bytes));
+      }
+      const double computing = visit.effort.work / flops_per_second;
+      const double reading = spilled_share * visit.own_bytes / kDiskBytesPerSecond;
+      worker.Add({computing, reading, visit.after});
+      processor_seconds_[index] += computing + reading;
+    }
+  }
+
+  const Workload& workload() const { return workload_; }
+  // Of each worker. Transfers take their share too.
+  const std::vector<double>& processor_seconds() const { return processor_seconds_; }
+
+ private:
+  int32_t AddMessage(WorkerId from, WorkerId to, double bytes) {
+    const auto index = [&](WorkerId worker) {
+      return static_cast<int32_t>(cluster_.IndexOf(worker));
+    };
+    for (const WorkerId end : {from, to})
+      processor_seconds_[index(end)] += bytes * kProcessorSecondsPerByte;
+    return workload_.Add({index(from), index(to), bytes});
+  }
+
+  const Cluster& cluster_;
+  Workload workload_;
+  std::vector<double> processor_seconds_;
+  std::map<std::pair<WorkerId, ObjectId>, int32_t> relayed_;
+};
 
 // What a stage leaves behind.
 struct Remains {
@@ -128,39 +157,42 @@ GpuEffort ChooseDevice(const Stage& stage, std::span<const Task> tasks, const It
   if (!effort) return downloads;
   const double elapsed = std::max(effort->seconds, timing.fetching);
   if (stage.device == DeviceChoice::kAuto && elapsed >= timing.elapsed) return downloads;
-  timing = {elapsed, timing.fetching};
+  timing.elapsed = elapsed;
   return *effort;
 }
 
 Forecast SimulateInto(const Stage& stage, const Assignment& tasks, Slots slots,
                       const Cluster& cluster, Remains& remains) {
   Forecast forecast;
-  std::vector<Timing> timings(cluster.size());
-  std::vector<double> sent_bytes(cluster.size());
+  WorkloadBuilder builder(RouteBlocks(stage, tasks, slots, cluster), cluster);
+  std::map<WorkerId, Itinerary> itineraries;
   for (const auto& [id, list] : tasks) {
     const Cluster::Member& worker = cluster.workers[cluster.IndexOf(id)];
-    Itinerary itinerary = TraceTasks(stage, list, id, slots[stage.output]);
-    Forecast::Footprint& footprint = forecast.workers[id] = FitLookAhead(itinerary, worker);
-    Timing& timing = timings[cluster.IndexOf(id)] =
-        Replay(itinerary, footprint, worker, cluster.SpeedOf(worker));
-    const GpuEffort gpus = ChooseDevice(stage, list, itinerary, slots, worker, timing);
+    const Itinerary& itinerary = itineraries[id] = TraceTasks(stage, list, id, slots[stage.output]);
+    builder.Add(itinerary, forecast.workers[id] = FitLookAhead(itinerary, worker), worker);
+  }
+  for (const Workload::Message& message : builder.workload().messages)
+    forecast.cost.network_bytes += message.bytes;
+
+  std::vector<Timing> timings = Replay(builder.workload(), cluster.network);
+  for (auto& [id, itinerary] : itineraries) {
+    const size_t index = cluster.IndexOf(id);
+    const Cluster::Member& worker = cluster.workers[index];
+    Forecast::Footprint& footprint = forecast.workers.at(id);
+    const GpuEffort gpus =
+        ChooseDevice(stage, tasks.at(id), itinerary, slots, worker, timings[index]);
     footprint.on_gpu = gpus.work.tasks > 0;
+    footprint.seconds =
+        std::max(timings[index].elapsed,
+                 footprint.on_gpu ? 0 : builder.processor_seconds()[index] / worker.threads);
     if (gpus.result_stays) remains.on_cards.insert(id);
     forecast.cost.Append({.peak_memory_bytes = footprint.working_bytes, .gpu = gpus.work});
     for (const Itinerary::Visit& visit : itinerary.visits)
-      forecast.cost.Append({visit.effort.flops, visit.remote_bytes});
-    for (const auto& [sender, bytes] : itinerary.bytes_from)
-      sent_bytes[cluster.IndexOf(sender)] += bytes;
+      forecast.cost.flops += visit.effort.flops;
+    forecast.cost.seconds = std::max(forecast.cost.seconds, footprint.seconds);
     std::ranges::move(itinerary.writes, std::back_inserter(remains.blocks));
   }
-  for (size_t n = 0; n < timings.size(); ++n) {
-    const double processor_seconds =
-        timings[n].processor_seconds + sent_bytes[n] * kProcessorSecondsPerByte;
-    forecast.cost.seconds =
-        std::max({forecast.cost.seconds, timings[n].elapsed, sent_bytes[n] / kLinkBytesPerSecond,
-                  processor_seconds / cluster.workers[n].threads});
-  }
-  forecast.cost.seconds += kSecondsPerCall;
+  forecast.cost.seconds += cluster.network.latency_seconds;
   return forecast;
 }
 

@@ -5,8 +5,8 @@
 #include "optimizer/plan.h"
 #include "optimizer/stage_tasks.h"
 
-// The cost model. It replays a stage's tasks as the workers' executors would run them: one thread
-// fetches, a bounded number of tiles ahead of those that compute.
+// The cost model. It traces a stage's tasks through the executor, for their memory and their
+// traffic, and replays them for their time.
 namespace cuboid {
 
 Forecast Simulate(const Stage& stage, const Assignment& tasks, Slots slots, const Cluster& cluster);

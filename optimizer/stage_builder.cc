@@ -133,8 +133,9 @@ int32_t StageBuilder::ReadSampled(const NodePtr& product, const NodePtr& mask) {
 int32_t StageBuilder::ComputeProduct(const NodePtr& product) {
   if (std::optional<View> partials = lowering_.InOnePass(product))
     return AddUp(*std::move(partials), *product);
-  const bool has_room = first_product_ == nullptr || first_product_->schedule().rounds == 1;
+  const bool has_room = first_product_ == nullptr || !first_product_->schedule().streams();
   const ProductDraft& draft = lowering_.Draft(product, has_room ? first_product_ : nullptr);
+  if (draft.schedule().merges()) return Read(product, product->type.kind);
   if (draft.schedule().split().r > 1) return AddUp(lowering_.Multiplied(product), *product);
   // The rest of the stage becomes the product's epilogue, if the two agree on tiles and tasks.
   const bool fits = has_room && !lowering_.IsStored(*product) && !product->sparse() &&

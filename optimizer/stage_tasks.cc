@@ -34,34 +34,54 @@ class TaskCutter {
 
   // One task a cuboid.
   Assignment ByCuboid() {
-    const PlannedProduct& product = stage_.products.front();
-    const Schedule& schedule = product.choice.schedule;
+    const Schedule& schedule = stage_.products.front().choice.schedule;
     const auto [p_count, q_count, r_count] = schedule.split();
-    const Load even(schedule.inner.at.back());
-    Assignment tasks;
-    int64_t task_count = 0;
-    double tile_count = 0;
     for (int64_t r = 0; r < r_count; ++r) {
-      // Products that share a stage may differ in their common dimension, but then R is 1.
-      Draft draft{.inner = r_count > 1 ? std::optional(schedule.inner[r]) : std::nullopt};
-      const Cuts rounds = even.Cut(schedule.inner[r], schedule.rounds, product.inner_block);
-      for (int64_t n = 0; rounds.size() > 1 && n < rounds.size(); ++n)
-        draft.rounds.push_back(rounds[n]);
       for (int64_t p = 0; p < p_count; ++p) {
-        for (int64_t q = 0; q < q_count; ++q) {
-          draft.tiles =
-              TilesOf(stage_, {schedule.rows[p], schedule.cols[q]}, schedule.inner[r], slots_);
-          if (draft.tiles.empty()) continue;
-          tile_count += Shape{std::ssize(draft.tiles), rounds.size()}.area();
-          CheckPieceCount(stage_.description, stage_.shape, tile_count);
-          draft.part = folds() ? task_count++ : r;
-          const WorkerId worker = schedule.WorkerOf(p, q, r);
-          Task& task = tasks[worker].emplace_back(Build(draft, worker));
-          task.holds_inputs = schedule.method != MultiplyMethod::kCuboid;
-        }
+        for (int64_t q = 0; q < q_count; ++q) AddCuboid({p, q, r}, {schedule.inner[r]});
       }
     }
-    return tasks;
+    return std::move(tasks_);
+  }
+
+  // The same, with each node's cuboids and panels in the order of its turns.
+  Assignment ByNode(const Pattern& pattern) {
+    const Schedule& schedule = stage_.products.front().choice.schedule;
+    for (NodeId node = 0; node < pattern.nodes(); ++node) {
+      std::vector<Range> panels;
+      for (int64_t n = 0; n < pattern.turns(); ++n) {
+        const Turn turn = pattern.TurnOf(node, n);
+        panels.push_back(schedule.panels[turn.panel]);
+        if (std::ssize(panels) == pattern.panels_per_plane())
+          AddCuboid({turn.p, turn.q, pattern.PlaceOf(node).r}, std::exchange(panels, {}));
+      }
+    }
+    return std::move(tasks_);
+  }
+
+  // One task for each node that gets or keeps partial sums.
+  Assignment ByPlane(const Merge& merge) {
+    const Schedule& schedule = merge.schedule;
+    for (int64_t p = 0; p < schedule.rows.size(); ++p) {
+      for (int64_t q = 0; q < schedule.cols.size(); ++q) {
+        std::map<int64_t, Task> by_plane;
+        for (const Region& tile :
+             TilesOf(stage_, {schedule.rows[p], schedule.cols[q]}, {}, slots_)) {
+          for (const Located& term : stage_.inputs[0].view.Locate(tile, slots_)) {
+            const int64_t plane = merge.into[term.block->object.id.part];
+            Task& task = by_plane.try_emplace(plane, Task{.part = plane}).first->second;
+            if (task.tiles.empty() || task.tiles.back().region != tile) {
+              task.tiles.push_back({tile, {static_cast<int32_t>(task.inputs.size())}});
+              task.inputs.push_back({tile.shape(), {}});
+            }
+            task.inputs.back().pieces.push_back(PieceOf(term, schedule.WorkerOf(p, q, plane)));
+          }
+        }
+        for (auto& [plane, task] : by_plane)
+          tasks_[schedule.WorkerOf(p, q, plane)].push_back(std::move(task));
+      }
+    }
+    return std::move(tasks_);
   }
 
   // One task a worker.
@@ -70,17 +90,40 @@ class TaskCutter {
     for (const Region& tile : TilesOf(stage_, Region::Of(stage_.shape), {}, slots_)) {
       drafts[Nearest(tile)].tiles.push_back(tile);
     }
-    Assignment tasks;
     for (auto& [worker, draft] : drafts) {
-      if (folds()) draft.part = std::ssize(tasks);
+      if (folds()) draft.part = task_count_++;
       if (HasTooManyColumnLanes()) std::ranges::stable_sort(draft.tiles, {}, &Region::cols);
-      Task task = Build(draft, worker);
-      tasks[worker].push_back(std::move(task));
+      tasks_[worker].push_back(Build(draft, worker));
     }
-    return tasks;
+    return std::move(tasks_);
   }
 
  private:
+  void AddCuboid(Pattern::Place place, const std::vector<Range>& panels) {
+    const auto [p, q, r] = place;
+    const PlannedProduct& product = stage_.products.front();
+    const Schedule& schedule = product.choice.schedule;
+    const Region face{schedule.rows[p], schedule.cols[q]};
+    if (face.empty() || (r > 0 && schedule.inner[r].empty())) return;
+    // Products that share a stage may differ in their common dimension, but then R is 1.
+    Draft draft{
+        .tiles = TilesOf(stage_, face, schedule.inner[r], slots_),
+        .inner = schedule.inner.size() > 1 ? std::optional(schedule.inner[r]) : std::nullopt};
+    if (draft.tiles.empty()) return;
+    const Load even(schedule.inner.at.back());
+    for (const Range panel : panels) {
+      const Cuts rounds = even.Cut(panel, schedule.rounds, product.inner_block);
+      for (int64_t n = 0; !panel.empty() && n < rounds.size(); ++n)
+        draft.rounds.push_back(rounds[n]);
+    }
+    tile_count_ += Shape{std::ssize(draft.tiles), std::ssize(draft.rounds)}.area();
+    CheckPieceCount(stage_.description, stage_.shape, tile_count_);
+    if (draft.rounds.size() == 1) draft.rounds.clear();
+    draft.part = folds() ? task_count_++ : r;
+    const WorkerId worker = schedule.WorkerOf(p, q, r);
+    tasks_[worker].emplace_back(Build(draft, worker)).holds_inputs = IsCorner(schedule.method);
+  }
+
   // Row by row, a task holds the states of all columns until its last row.
   bool HasTooManyColumnLanes() const {
     const auto* sink = std::get_if<ReduceSink>(&stage_.program.sink);
@@ -180,13 +223,16 @@ class TaskCutter {
     return task;
   }
 
+  Piece PieceOf(const Located& located, WorkerId worker) const {
+    const auto& [block, overlay, slot, share] = located;
+    const WorkerId holder = ChooseHolder(block->object, worker, cluster_, slots_[slot].name);
+    return {{block->object.id, holder}, overlay, block->cells, block->bytes, share};
+  }
+
   Input BuildInput(const View& view, const Region& region, WorkerId worker) {
     Input input{region.shape(), {}};
-    for (const auto& [block, overlay, slot, share] : view.Locate(region, slots_)) {
-      const WorkerId holder = ChooseHolder(block->object, worker, cluster_, slots_[slot].name);
-      input.pieces.push_back(
-          {{block->object.id, holder}, overlay, block->cells, block->bytes, share});
-    }
+    for (const Located& located : view.Locate(region, slots_))
+      input.pieces.push_back(PieceOf(located, worker));
     CheckPieceCount(stage_.description, stage_.shape,
                     static_cast<double>(pieces_ += std::ssize(input.pieces)));
     return input;
@@ -196,6 +242,9 @@ class TaskCutter {
   Slots slots_;
   const Cluster& cluster_;
   int64_t pieces_ = 0;
+  int64_t task_count_ = 0;
+  double tile_count_ = 0;
+  Assignment tasks_;
 };
 
 }  // namespace
@@ -203,7 +252,9 @@ class TaskCutter {
 Assignment CutIntoTasks(const Stage& stage, Slots slots, const Cluster& cluster) {
   if (stage.shape.empty()) return {};
   TaskCutter cutter(stage, slots, cluster);
-  return stage.products.empty() ? cutter.ByTile() : cutter.ByCuboid();
+  if (stage.products.empty()) return stage.merge ? cutter.ByPlane(*stage.merge) : cutter.ByTile();
+  const PatternPtr& pattern = stage.products.front().choice.schedule.pattern;
+  return pattern ? cutter.ByNode(*pattern) : cutter.ByCuboid();
 }
 
 WorkerId ChooseHolder(const PlacedObject& object, std::optional<WorkerId> preferred,

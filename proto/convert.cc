@@ -372,6 +372,8 @@ internal::TaskBatch ToProto(const TaskBatch& batch) {
   out.set_output(batch.output);
   out.set_tiles_ahead(batch.tiles_ahead);
   out.set_on_gpu(batch.on_gpu);
+  out.set_routes(batch.routes);
+  out.set_yields(batch.yields);
   Fill(*out.mutable_output_blocking(), {batch.output_blocking.rows, batch.output_blocking.cols});
   out.set_flush_denormals(batch.flush_denormals);
   out.mutable_peers()->insert(batch.peers.begin(), batch.peers.end());
@@ -389,6 +391,8 @@ TaskBatch FromProto(const internal::TaskBatch& batch) {
   for (const auto& step : batch.steps()) out.program.steps.push_back(Read(step));
   out.program.sink = ReadSink(batch);
   for (const auto& task : batch.tasks()) out.tasks.push_back(Read(task));
+  out.routes = batch.routes();
+  out.yields = batch.yields();
   return out;
 }
 
@@ -409,6 +413,8 @@ internal::BatchReport ToProto(const BatchReport& report) {
   out.set_subcuboids_q(report.gpu.subcuboids.q);
   out.set_subcuboids_r(report.gpu.subcuboids.r);
   out.set_pcie_bytes(report.gpu.pcie_bytes);
+  out.set_tiles(report.tiles);
+  out.set_busy_seconds(report.busy_seconds);
   return out;
 }
 
@@ -418,6 +424,8 @@ BatchReport FromProto(const internal::BatchReport& report) {
              report.gpu_fallbacks(),
              {report.subcuboids_p(), report.subcuboids_q(), report.subcuboids_r()},
              report.pcie_bytes()};
+  out.tiles = report.tiles();
+  out.busy_seconds = report.busy_seconds();
   for (const auto& block : report.blocks()) {
     out.blocks.push_back({FromProto(block.id()), block.cells(), block.bytes()});
   }

@@ -6,6 +6,7 @@
 #include "core/block_check.h"
 #include "core/format.h"
 #include "core/text.h"
+#include "parser/parser.h"
 #include "server/cluster/rebalance.h"
 #include "server/courier.h"
 #include "server/upload.h"
@@ -18,6 +19,27 @@ using enum BackupRecord;
 
 std::string TextOf(const Buffer& record) {
   return {reinterpret_cast<const char*>(record.data()), record.size()};
+}
+
+// Reads a record, and blames the backup for whatever `decode` finds wrong with it.
+auto Decoded(BackupReader& in, BackupRecord kind, MemoryPool& pool, const auto& decode) {
+  const Buffer record = in.Read(kind, pool);
+  try {
+    return decode(record);
+  } catch (const Error& error) {
+    throw in.Damaged(error.what());
+  }
+}
+
+ProcedurePtr ProcedureIn(const Buffer& record) {
+  if (!std::holds_alternative<syntax::CreateProcedure>(ParseStatement(TextOf(record)).form))
+    throw Error(ErrorCode::kSyntax, "a procedure is another statement");
+  return std::make_shared<const Procedure>(TextOf(record));
+}
+
+Block BlockIn(const Buffer& record) {
+  CheckBlock(record);
+  return Block::FromBuffer(record);
 }
 
 struct Tally {
@@ -51,8 +73,8 @@ class MatrixReader {
   explicit MatrixReader(BackupReader& in) : in_(in) {}
 
   MatrixPtr Read(const PlanContext& context, int label_copies, const Attempt& attempt) {
-    const CatalogEntry entry = DecodeCatalogEntry(in_.Read(kEntry, pool_).bytes());
-    Matrix matrix{entry.type, entry.blocking, DecodeDirectory(in_.Read(kDirectory, pool_).bytes()),
+    const CatalogEntry entry = Decode(kEntry, DecodeCatalogEntry);
+    Matrix matrix{entry.type, entry.blocking, Decode(kDirectory, DecodeDirectory),
                   attempt.membership().versions().Create()};
     CheckDirectory(matrix);
     for (const auto& [labels, length] : {std::pair(&matrix.type.row_labels, entry.type.shape.rows),
@@ -70,6 +92,11 @@ class MatrixReader {
   }
 
  private:
+  template <typename T>
+  T Decode(BackupRecord kind, T (*decode)(std::span<const std::byte>)) {
+    return Decoded(in_, kind, pool_, [&](const Buffer& record) { return decode(record.bytes()); });
+  }
+
   void CheckDirectory(const Matrix& matrix) const {
     const Region grid = matrix.blocking.Covering(Region::Of(matrix.type.shape));
     for (std::pair<int64_t, int64_t> last(-1, -1); const BlockEntry& block : matrix.blocks) {
@@ -81,16 +108,14 @@ class MatrixReader {
   }
 
   Labels ReadLabels(int64_t length) {
-    Labels labels = DecodeLabels(in_.Read(kLabels, pool_).bytes());
+    Labels labels = Decode(kLabels, DecodeLabels);
     if (labels.size() != length || labels.Repeated())
       throw in_.Damaged("labels do not fit their axis");
     return labels;
   }
 
   Block ReadBlock(const Matrix& matrix, const BlockEntry& listed) {
-    const Buffer bytes = in_.Read(kBlock, pool_);
-    CheckBlock(bytes);
-    const Block block = Block::FromBuffer(bytes);
+    const Block block = Decoded(in_, kBlock, pool_, BlockIn);
     if (block.shape() != matrix.CellsOf(listed).shape() || block.kind() != matrix.type.kind ||
         block.type() != matrix.type.element)
       throw in_.Damaged("a block does not fit its matrix");
@@ -147,7 +172,7 @@ void Restore(const UserFile& file, Workspace& workspace, ClientPort& client) {
     BackupReader in(local, file.name());
     MemoryPool pool;
     for (; in.Peek() == kProcedure; ++tally.procedures) {
-      const auto procedure = std::make_shared<const Procedure>(TextOf(in.Read(kProcedure, pool)));
+      const ProcedurePtr procedure = Decoded(in, kProcedure, pool, ProcedureIn);
       const std::string& name = procedure->definition().name.text;
       const ProcedurePtr existing = workspace.FindProcedure(name);
       require_free(existing && !existing->in_library(), "the procedure " + name);
@@ -155,7 +180,7 @@ void Restore(const UserFile& file, Workspace& workspace, ClientPort& client) {
     }
     for (; in.Peek() == kName; ++tally.matrices) {
       const std::string name = TextOf(in.Read(kName, pool));
-      if (!IsUtf8(name)) throw in.Damaged("a name is not UTF-8");
+      if (name.empty() || !IsUtf8(name)) throw in.Damaged("a name is empty, or not UTF-8");
       require_free(workspace.IsStored(name), "the matrix " + name);
       const MatrixPtr matrix = workspace.Receive(
           [&, start = in.position()](const PlanContext& context, const Attempt& attempt) {

@@ -28,7 +28,7 @@ Database::Database(const std::filesystem::path& folder, const DatabaseOptions& o
       transfers_folder_(folder_.Subfolder("transfers")),
       catalog_(options.catalog ? options.catalog : OpenCatalog(folder_, workers_folder_)),
       versions_(catalog_->epoch()),
-      membership_(*catalog_, versions_, *options.runtime, options.worker_timeout),
+      membership_(*catalog_, versions_, *options.runtime, options.worker_timeout, options.network),
       matrices_(*catalog_, membership_, options.replicas, options.temporary) {
   for (const auto& leftover : std::filesystem::directory_iterator(transfers_folder_)) {
     std::filesystem::remove_all(leftover);

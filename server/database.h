@@ -21,6 +21,7 @@ struct DatabaseOptions {
   bool temporary = false;  // it will never be opened again, so nothing need be made durable
   std::chrono::milliseconds worker_timeout{10'000};
   int max_connections = 1024;
+  Network network;
   // What a simulation replaces. The catalog is by default the one in the folder.
   Runtime* runtime = &Runtime::Real();
   std::shared_ptr<Catalog> catalog;

@@ -49,7 +49,8 @@ void AddDevice(Object& object, const GpuWork& gpu) {
 Object MultiplyObject(const PlannedProduct& product, const GpuWork& gpu) {
   const auto& [schedule, price, losers] = product.choice;
   Object object = MethodObject(schedule.method, schedule.split(), price);
-  object["rounds"] = schedule.rounds;
+  object["rounds"] = schedule.rounds_per_task();
+  object["relayed"] = schedule.pattern != nullptr;
   object["strassen"] = product.strassen;
   AddDevice(object, gpu);
   object["expression"] = Printable(Describe(*product.node));

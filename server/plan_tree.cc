@@ -119,11 +119,14 @@ class Drawing {
     const auto& operands = product.node->operands;
     lines.push_back(Format("multiply {} by {}", Printable(DescribeWithShape(*operands[0])),
                            Printable(DescribeWithShape(*operands[1]))));
-    lines.push_back(Format("  {}{}, (P, Q, R) = {} of {}×{}×{} voxels{}{}", NameOf(schedule.method),
-                           product.strassen ? " with Strassen" : "", FormatSplit(schedule.split()),
-                           product.size.i, product.size.j, product.size.k,
-                           schedule.rounds > 1 ? Format(" in {} rounds", schedule.rounds) : "",
-                           price ? ": " + FormatPrice(*price) : ""));
+    lines.push_back(
+        Format("  {}{}, (P, Q, R) = {} of {}×{}×{} voxels{}{}", NameOf(schedule.method),
+               product.strassen ? " with Strassen" : "", FormatSplit(schedule.split()),
+               product.size.i, product.size.j, product.size.k,
+               (schedule.rounds_per_task() > 1 ? Format(" in {} rounds", schedule.rounds_per_task())
+                                               : "") +
+                   (schedule.pattern ? ", relayed" : ""),
+               price ? ": " + FormatPrice(*price) : ""));
     for (const Loser& loser : losers) {
       std::string why = "too many tasks to price";
       if (loser.task_bytes > costed_.cluster.least_memory_bytes())

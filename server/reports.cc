@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include <chrono>
+#include <cmath>
 #include "core/error.h"
 #include "core/format.h"
 #include "core/text.h"
@@ -80,9 +81,17 @@ std::map<WorkerId, std::optional<WorkerStatus>> Statuses(const Roster& roster) {
   return statuses;
 }
 
+Datum SpeedIn(const Cluster& cluster, WorkerId worker) {
+  const size_t index = cluster.IndexOf(worker);
+  if (index == cluster.workers.size()) return {};
+  return std::round(cluster.workers[index].threads * cluster.workers[index].flops_per_second /
+                    1e8) /
+         10;
+}
+
 Report Workers(Workspace& workspace) {
   Report table{{"worker", "address", "state", "threads", "memory_bytes", "used_bytes", "tasks",
-                "received_bytes", "spilled_bytes", "pcie_bytes", "gpus", "stored_bytes"}};
+                "received_bytes", "spilled_bytes", "pcie_bytes", "gpus", "stored_bytes", "gflops"}};
   const Membership& membership = workspace.database().membership();
   const RosterPtr roster = membership.Current();
   const std::set<WorkerId> retired = membership.Retired();
@@ -103,7 +112,8 @@ Report Workers(Workspace& workspace) {
              Real(status->spilled_bytes),
              Real(status->gpus.pcie_bytes),
              status->gpus.Describe(),
-             Real(status->stored_bytes)};
+             Real(status->stored_bytes),
+             SpeedIn(roster->cluster, worker)};
     }
     row.resize(table.columns.size());
     table.rows.push_back(row);

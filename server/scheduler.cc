@@ -1,55 +1,16 @@
 #include "server/scheduler.h"
 
-#include <algorithm>
 #include <chrono>
-#include <mutex>
-#include <optional>
+
 #include <utility>
 
 #include "core/error.h"
 #include "optimizer/simulator.h"
 #include "optimizer/stage_tasks.h"
+#include "server/dispatch.h"
 
 namespace cuboid {
 namespace {
-
-// Runs each worker's tasks as a batch like `common`, and lists what they wrote in `output`.
-Cost Dispatch(const TaskBatch& common, Assignment tasks, const Forecast& forecast,
-              const Roster& roster, const CancellationPoint& cancellation, Matrix& output) {
-  std::vector<WorkerId> busy;
-  busy.reserve(tasks.size());
-  for (const auto& [worker, list] : tasks) busy.push_back(worker);
-
-  std::mutex mutex;
-  std::optional<Error> failure;
-  const CancellationPoint unless_failed = [&] {
-    cancellation();
-    const std::scoped_lock lock(mutex);
-    if (failure) throw Error(*failure);
-  };
-  Cost cost;
-  roster.OnEach(busy, [&](WorkerId worker, WorkerLink& link) {
-    TaskBatch batch = common;
-    batch.tasks = std::move(tasks.at(worker));
-    batch.tiles_ahead = forecast.workers.at(worker).tiles_ahead;
-    batch.on_gpu = forecast.workers.at(worker).on_gpu;
-    try {
-      const BatchReport report = link.Run(batch, unless_failed);
-      const std::scoped_lock lock(mutex);
-      for (const auto& [id, cells, bytes] : report.blocks) {
-        output.blocks.push_back({{id, {worker}}, cells, bytes});
-      }
-      cost.Append({report.flops, static_cast<double>(report.received_bytes),
-                   static_cast<double>(report.peak_memory_bytes), 0, report.gpu});
-    } catch (const Error& error) {
-      const std::scoped_lock lock(mutex);
-      if (!failure) failure = error;
-      throw;
-    }
-  });
-  SortBlocks(output.blocks);
-  return cost;
-}
 
 // Fills the stage's slot. A hiccup on a link costs this stage, and not the whole plan.
 Cost RunStage(const Stage& stage, std::vector<Slot>& slots, bool flush_denormals,
@@ -63,6 +24,7 @@ Cost RunStage(const Stage& stage, std::vector<Slot>& slots, bool flush_denormals
     attempt.membership().CollectGarbage();
     // Its inputs exist now, and sparse ones may have come out unlike their forecasts.
     Assignment tasks = CutIntoTasks(stage, slots, roster.cluster);
+    Relays relays = RouteBlocks(stage, tasks, slots, roster.cluster);
     const Forecast forecast = Simulate(stage, tasks, slots, roster.cluster);
     const MemoryLedger::Reservation memory(ledger, forecast, roster.cluster,
                                            attempt.cancellation());
@@ -72,8 +34,7 @@ Cost RunStage(const Stage& stage, std::vector<Slot>& slots, bool flush_denormals
     const TaskBatch common{stage.program, *output.lease, slot.blocking, flush_denormals,
                            roster.addresses};
     try {
-      Cost cost =
-          Dispatch(common, std::move(tasks), forecast, roster, attempt.cancellation(), output);
+      Cost cost = Dispatch(common, std::move(tasks), std::move(relays), forecast, attempt, output);
       cost.seconds = std::chrono::duration<double>(Clock::now() - start).count();
       slot.matrix = std::make_shared<const Matrix>(std::move(output));
       return cost;

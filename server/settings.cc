@@ -92,8 +92,10 @@ constexpr auto kDefinitions = std::to_array<Definition>({
     {"flush_denormals", "on or off",
      [](Settings& s, const std::string& value) { return SetSwitch(s.flush_denormals, value); },
      [](const Settings& s) { return ShowSwitch(s.flush_denormals); }},
-    {"multiply_method", "'auto', 'cuboid', 'bmm', 'cpmm' or 'rmm'", SetMethod,
-     [](const Settings& s) { return std::string(NameOf(s.planning.method)); }},
+    {"multiply_method",
+     "'auto', 'cuboid', 'bmm', 'cpmm', 'rmm', 'summa', 'ring', 'cannon', 'dns', 'torus2d' or "
+     "'torus3d'",
+     SetMethod, [](const Settings& s) { return std::string(NameOf(s.planning.method)); }},
     {"optimizer", "on or off",
      [](Settings& s, const std::string& value) { return SetSwitch(s.planning.optimize, value); },
      [](const Settings& s) { return ShowSwitch(s.planning.optimize); }},

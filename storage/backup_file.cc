@@ -111,8 +111,8 @@ Buffer BackupReader::Read(BackupRecord kind, MemoryPool& pool) {
 
 void BackupReader::Finish() {
   MemoryPool pool;
-  Read(BackupRecord::kEnd, pool);
-  if (position() != size_) throw Damaged("something follows its end");
+  if (Read(BackupRecord::kEnd, pool).size() > 0 || position() != size_)
+    throw Damaged("something follows its end");
 }
 
 }  // namespace cuboid

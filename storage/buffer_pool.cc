@@ -82,6 +82,10 @@ std::set<ObjectId> BufferPool::Loose() const {
 
 void BufferPool::Erase(const ObjectId& id) {
   disk_.Erase(id);
+  Release(id);
+}
+
+void BufferPool::Release(const ObjectId& id) {
   const std::scoped_lock lock(mutex_);
   if (const auto entry = resident_.extract(id)) by_last_use_.erase(entry.mapped());
   spilled_.erase(id);

@@ -41,6 +41,8 @@ class BufferPool {
   // Tells whether the block store had any of it.
   bool Erase(VersionId version);
   void Erase(const ObjectId& id);
+  // For one that the block store does not have.
+  void Release(const ObjectId& id);
 
   const SpillFile& spill_file() const { return spill_file_; }
 

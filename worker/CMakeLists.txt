@@ -1,4 +1,4 @@
 cuboid_library(worker
-  SOURCES attendance.cc batch_check.cc executor.cc gpus.cc program_check.cc task_inputs.cc
+  SOURCES attendance.cc batch_check.cc executor.cc gpus.cc program_check.cc relay_station.cc task_inputs.cc
           task_output.cc tile_check.cc tile_program.cc worker.cc
   PUBLIC cuboid_cpu cuboid_gpu cuboid_net cuboid_storage)

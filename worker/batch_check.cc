@@ -48,6 +48,12 @@ void CheckOverlay(const Overlay& overlay, Shape input, InputUse use) {
           "the state of a reduction lacks rows");
 }
 
+void CheckAddress(const Peers& peers, WorkerId worker) {
+  const auto peer = peers.find(worker);
+  Require(peer != peers.end() && Address::Parse(peer->second).has_value(),
+          "it has no address for worker {}", worker);
+}
+
 class TaskChecker {
  public:
   // It adds the holders of the task's blocks to `holders`.
@@ -180,10 +186,16 @@ void CheckBatch(const TaskBatch& batch, WorkerId worker) {
   std::set<WorkerId> holders;
   for (const Task& task : batch.tasks) TaskChecker(batch, uses, task, holders).Run();
   holders.erase(worker);
-  for (const WorkerId holder : holders) {
-    const auto peer = batch.peers.find(holder);
-    Require(peer != batch.peers.end() && Address::Parse(peer->second).has_value(),
-            "it has no address for worker {}", holder);
+  for (const WorkerId holder : holders) CheckAddress(batch.peers, holder);
+}
+
+void CheckRoutes(const Routes& routes, WorkerId worker) {
+  Require(routes.version != 0 && routes.version != std::numeric_limits<VersionId>::max(),
+          "its routes have version {}", routes.version);
+  for (const Relay& relay : routes.relays) {
+    Require(relay.source != worker, "it relays a block from itself");
+    Require(relay.takers > 0, "a block has {} takers", relay.takers);
+    CheckAddress(routes.peers, relay.source);
   }
 }
 

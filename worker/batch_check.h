@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/relay.h"
 #include "core/task.h"
 
 namespace cuboid {
@@ -8,5 +9,6 @@ namespace cuboid {
 // precondition of the executor or of a kernel, on the CPU or on a card. It reads no block: what
 // depends on those is checked as they are gathered.
 void CheckBatch(const TaskBatch& batch, WorkerId worker);
+void CheckRoutes(const Routes& routes, WorkerId worker);
 
 }  // namespace cuboid

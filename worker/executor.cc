@@ -34,8 +34,8 @@ bool IsBrief(const TaskBatch& batch) {
 
 class Pipeline {
  public:
-  Pipeline(const TaskBatch& batch, const ExecutionContext& context)
-      : batch_(batch), context_(context), brief_(IsBrief(batch)) {}
+  Pipeline(const TaskBatch& batch, const ExecutionContext& context, TileQuota& quota)
+      : batch_(batch), context_(context), quota_(quota), brief_(IsBrief(batch)) {}
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
 
@@ -45,10 +45,14 @@ class Pipeline {
     for (const InFlight& tile : in_flight_) tile.result.wait();
   }
 
-  double Run() {
-    for (const Task& task : batch_.tasks) Start(task);
+  void Run(BatchReport& report) {
+    for (const Task& task : batch_.tasks) {
+      if (!Start(task)) break;
+    }
     while (!in_flight_.empty()) RetireOldest();
-    return flops_;
+    report.flops += flops_;
+    report.tiles += tiles_;
+    report.busy_seconds += busy_seconds_;
   }
 
  private:
@@ -69,7 +73,10 @@ class Pipeline {
     int64_t rounds_in_flight = 0;
   };
 
-  void Start(const Task& task) {
+  // Tells whether the quota was enough for all of it.
+  bool Start(const Task& task) {
+    const bool divisible = IsDivisible(task, batch_.program);
+    if (!divisible && !quota_.Begin(std::ssize(task.tiles))) return false;
     TaskInputs inputs(batch_.program, task, context_.worker, context_.fetch);
     std::vector<Sum> sums(task.tiles.size());
     for (const std::vector<Tile>& round : task.rounds) {
@@ -80,16 +87,20 @@ class Pipeline {
       const Region region = task.tiles[n].region;
       while (sums[n].rounds_in_flight > 0) RetireOldest();
       MakeRoom();
+      if (divisible && !quota_.Begin(1)) return false;
       Submit(
           task.tiles[n], inputs,
           [this, region, output, product = std::move(sums[n].block)](LoadedInputs loaded) {
             const Block tile = RunSteps(batch_.program, region, loaded, product, context_.memory);
             return output->Accept(region, tile, loaded);
           },
-          [region, output](const Result& accepted) {
+          [this, region, output](const Result& accepted) {
             if (accepted) output->Fold(region, *accepted);
+            quota_.Finish();
+            ++tiles_;
           });
     }
+    return true;
   }
 
   // A round adds to the sum in place. If an earlier one still has it, it starts a second sum, so
@@ -118,7 +129,11 @@ class Pipeline {
     flops_ += CountFlops(batch_.program, tile.region, loaded);
     auto job = [this, work = std::move(work), loaded = std::move(loaded)] {
       const DenormalMode mode(batch_.flush_denormals);
-      return abandoned_ ? std::nullopt : work(loaded);
+      const auto start = std::chrono::steady_clock::now();
+      Result result = abandoned_ ? std::nullopt : work(loaded);
+      busy_seconds_ +=
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+      return result;
     };
     if (brief_) {
       std::promise<Result> done;
@@ -142,18 +157,22 @@ class Pipeline {
 
   const TaskBatch& batch_;
   const ExecutionContext& context_;
+  TileQuota& quota_;
   const bool brief_;
   ThreadPool::Turn turn_ = 0;
   std::deque<InFlight> in_flight_;
 
   double flops_ = 0;
+  int64_t tiles_ = 0;
+  std::atomic<double> busy_seconds_ = 0;
   std::atomic<bool> abandoned_ = false;
 };
 
 }  // namespace
 
-double ExecuteBatch(const TaskBatch& batch, const ExecutionContext& context) {
-  return Pipeline(batch, context).Run();
+void ExecuteBatch(const TaskBatch& batch, const ExecutionContext& context, TileQuota& quota,
+                  BatchReport& report) {
+  Pipeline(batch, context, quota).Run(report);
 }
 
 }  // namespace cuboid

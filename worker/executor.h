@@ -5,6 +5,7 @@
 #include "core/thread_pool.h"
 #include "worker/task_inputs.h"
 #include "worker/task_output.h"
+#include "worker/tile_quota.h"
 
 namespace cuboid {
 
@@ -17,9 +18,11 @@ struct ExecutionContext {
   CancellationPoint cancellation;
 };
 
-// Runs a batch, and returns the arithmetic that its products took. The calling thread fetches
-// inputs up to `batch.tiles_ahead` tiles ahead of the compute threads, which therefore never wait
-// for the network or the disk. Whether it returns or throws, none of its work is still running.
-double ExecuteBatch(const TaskBatch& batch, const ExecutionContext& context);
+// Runs a batch as far as `quota` allows, and adds its arithmetic, tiles and time to `report`. The
+// calling thread fetches inputs up to `batch.tiles_ahead` tiles ahead of the compute threads, which
+// therefore never wait for the network or the disk. Whether it returns or throws, none of its work
+// is still running.
+void ExecuteBatch(const TaskBatch& batch, const ExecutionContext& context, TileQuota& quota,
+                  BatchReport& report);
 
 }  // namespace cuboid

@@ -3,6 +3,7 @@
 #include "core/block_check.h"
 #include "core/entropy.h"
 #include "core/error.h"
+#include "core/finally.h"
 #include "core/format.h"
 #include "core/log.h"
 #include "cpu/assemble.h"
@@ -22,6 +23,7 @@ Worker::Worker(const WorkerOptions& options)
       memory_(options.memory_bytes),
       disk_(options.folder, options.open_store),
       objects_(memory_, disk_),
+      relays_(objects_, std::bind_front(&Worker::Fetch, this)),
       gpus_(options.gpus, memory_, objects_),
       threads_(options.threads),
       id_(identity().value_or(WorkerIdentity()).worker),
@@ -56,6 +58,8 @@ BatchReport Worker::Run(const TaskBatch& batch, const CancellationPoint& cancell
       .fetch =
           [&](const ObjectRef& object) {
             cancellation();
+            if (auto relayed = relays_.Take(batch.routes, object.id, cancellation))
+              return *std::move(relayed);
             Buffer buffer = Fetch(object, batch.peers, cancellation);
             const std::scoped_lock lock(report_mutex);
             if (object.holder != id_) report.received_bytes += std::ssize(buffer);
@@ -75,10 +79,9 @@ BatchReport Worker::Run(const TaskBatch& batch, const CancellationPoint& cancell
   try {
     Signed([&] {
       if (batch.on_gpu && gpus_.any()) {
-        const TaskBatch rest = gpus_.Run(batch, context, report);
-        report.flops += ExecuteBatch(rest, context);
+        Execute(gpus_.Run(batch, context, report), context, report);
       } else {
-        report.flops = ExecuteBatch(batch, context);
+        Execute(batch, context, report);
       }
     });
     cancellation();
@@ -93,6 +96,34 @@ BatchReport Worker::Run(const TaskBatch& batch, const CancellationPoint& cancell
   return report;
 }
 
+void Worker::Execute(const TaskBatch& batch, const ExecutionContext& context, BatchReport& report) {
+  TileQuota quota(batch);
+  std::unique_lock lock(quotas_mutex_);
+  const bool listed = batch.yields && quotas_.try_emplace(batch.output, &quota).second;
+  lock.unlock();
+  const Finally unlist([&] {
+    lock.lock();
+    if (listed) quotas_.erase(batch.output);
+  });
+  ExecuteBatch(batch, context, quota, report);
+}
+
+std::optional<Headway> Worker::Curtail(VersionId output, int64_t tiles,
+                                       const CancellationPoint& /*cancellation*/) {
+  const std::scoped_lock lock(quotas_mutex_);
+  const auto found = quotas_.find(output);
+  return found != quotas_.end() ? std::optional(found->second->Curtail(tiles)) : std::nullopt;
+}
+
+void Worker::OpenRoutes(const Routes& routes, const CancellationPoint& /*cancellation*/) {
+  CheckRoutes(routes, id_);
+  relays_.Open(routes);
+}
+
+int64_t Worker::CloseRoutes(VersionId version, const CancellationPoint& /*cancellation*/) {
+  return relays_.Close(version);
+}
+
 void Worker::Put(const ObjectId& id, std::span<const std::byte> bytes) {
   Signed([&] {
     const Buffer object = memory_.Copy(bytes);
@@ -102,9 +133,10 @@ void Worker::Put(const ObjectId& id, std::span<const std::byte> bytes) {
 }
 
 Buffer Worker::Get(const ObjectId& id, Range rows, MemoryPool& pool,
-                   const CancellationPoint& /*cancellation*/) {
+                   const CancellationPoint& cancellation) {
   return Signed([&] {
-    const Buffer object = FindOwn(id);
+    const std::optional<Buffer> relayed = relays_.Forward(id, cancellation);
+    const Buffer object = relayed ? *relayed : FindOwn(id);
     if (!rows.empty()) {
       const Block block = Block::FromBuffer(object);
       const Region whole = Region::Of(block.shape());
@@ -187,6 +219,7 @@ void Worker::Reclaim(const std::set<VersionId>& versions) {
 void Worker::Retain(std::span<const VersionId> versions, VersionId next) {
   std::set<VersionId> orphans = gpus_.Status().versions;
   orphans.merge(objects_.Versions());
+  orphans.merge(relays_.Versions());
   for (const VersionId version : versions) orphans.erase(version);
   Drop(std::vector(orphans.begin(), orphans.lower_bound(next)));
 }
@@ -219,6 +252,7 @@ Buffer Worker::Fetch(const ObjectRef& object, const Peers& peers,
 
 // The cards first, since what they evict meanwhile goes to the pool.
 bool Worker::Erase(VersionId version) {
+  relays_.Close(version);
   gpus_.Erase(version);
   return objects_.Erase(version);
 }

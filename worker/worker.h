@@ -14,6 +14,8 @@
 #include "storage/block_store.h"
 #include "storage/buffer_pool.h"
 #include "worker/gpus.h"
+#include "worker/relay_station.h"
+#include "worker/tile_quota.h"
 
 namespace cuboid {
 
@@ -44,6 +46,10 @@ class Worker final : public WorkerLink {
   const Credentials& credentials() const { return credentials_; }
 
   BatchReport Run(const TaskBatch& batch, const CancellationPoint& cancellation) override;
+  std::optional<Headway> Curtail(VersionId output, int64_t tiles,
+                                 const CancellationPoint& cancellation) override;
+  void OpenRoutes(const Routes& routes, const CancellationPoint& cancellation) override;
+  int64_t CloseRoutes(VersionId version, const CancellationPoint& cancellation) override;
   void Put(const ObjectId& id, std::span<const std::byte> bytes) override;
   Buffer Get(const ObjectId& id, Range rows, MemoryPool& pool,
              const CancellationPoint& cancellation) override;
@@ -55,6 +61,7 @@ class Worker final : public WorkerLink {
   WorkerStatus Status(const CancellationPoint& cancellation) override;
 
  private:
+  void Execute(const TaskBatch& batch, const ExecutionContext& context, BatchReport& report);
   Buffer Fetch(const ObjectRef& object, const Peers& peers, const CancellationPoint& cancellation);
   Buffer FindOwn(const ObjectId& id);
   bool Erase(VersionId version);
@@ -71,12 +78,16 @@ class Worker final : public WorkerLink {
   MemoryPool memory_;
   BlockStore disk_;
   BufferPool objects_;
+  RelayStation relays_;
   Gpus gpus_;
   ThreadPool threads_;
   std::atomic<WorkerId> id_;
   std::atomic<int64_t> tasks_ = 0;
   std::atomic<int64_t> received_bytes_ = 0;
   const uint64_t incarnation_;
+
+  std::mutex quotas_mutex_;
+  std::map<VersionId, TileQuota*> quotas_;  // of the running batches that yield
 
   std::mutex discard_mutex_;
   Ticket latest_hold_ = 0;

@@ -165,15 +165,16 @@ std::string_view CommandHelp() {
   return R"(A statement ends with a semicolon. These commands take one line:
 
   \?               this help
-  \h [TOPIC]       a statement, function, procedure or setting; or a list of them
+  \h [TOPIC]       a statement, function, procedure or setting; or list them
   \d [NAME]        describe a matrix or a procedure; or list the stored matrices
   \spy EXPRESSION  draw a sparse matrix's pattern, or a dense one's heat map
   \timing [on|off] show how long statements take
   \i FILE          run a script
   \q               leave
 
-Tab completes. Up and Down move through a statement and the history, which Ctrl-R
-searches. Ctrl-C cancels a statement or discards what is typed, and Ctrl-D leaves.
+Tab completes. Up and Down move through a statement and the history, which
+Ctrl-R searches. Ctrl-C cancels a statement or discards what is typed, and
+Ctrl-D leaves.
 )";
 }
 

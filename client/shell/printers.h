@@ -6,6 +6,7 @@
 #include "client/cpp/results.h"
 #include "client/shell/output.h"
 #include "client/shell/screen.h"
+#include "client/shell/shell.h"
 
 // The output formats. Each printer flushes `output`, which must outlive it, after every result.
 namespace cuboid::client {
@@ -23,5 +24,8 @@ std::unique_ptr<ResultHandler> MakeCsvPrinter(Output& output, bool for_terminal)
 // One object a line. Throws an `Error`, before it prints anything, for a matrix that would be
 // mostly gigabytes of zeros or of empty rows.
 std::unique_ptr<ResultHandler> MakeJsonPrinter(Output& output);
+
+// One of those, for standard output.
+std::unique_ptr<ResultHandler> MakePrinter(OutputFormat format, Output& output);
 
 }  // namespace cuboid::client

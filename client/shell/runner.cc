@@ -20,12 +20,6 @@ namespace {
 
 constexpr std::string_view kBlanks = " \t\r\n";
 
-std::unique_ptr<ResultHandler> MakePrinter(OutputFormat format, Output& output) {
-  if (format == OutputFormat::kJson) return MakeJsonPrinter(output);
-  if (format == OutputFormat::kCsv) return MakeCsvPrinter(output, isatty(STDOUT_FILENO) != 0);
-  return MakeTablePrinter(output, [] { return Screen::Of(STDOUT_FILENO); });
-}
-
 // Also of the semicolon that habit adds to a command.
 std::string Trimmed(std::string_view text) {
   text = text.substr(0, text.find_last_not_of(" \t\r\n;") + 1);

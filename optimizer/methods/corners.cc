@@ -2,17 +2,10 @@
 #include "optimizer/methods/methods.h"
 
 namespace cuboid {
-namespace {
 
-// Each round of as many voxels as there are workers gives every worker one.
-void DealByHash(Schedule& schedule, const Cluster& cluster) {
-  const uint64_t count = cluster.workers.size();
-  for (uint64_t n = 0; n < schedule.workers.size(); ++n) {
-    schedule.workers[n] = cluster.workers[(Mix(n / count) % count + n) % count].id;
-  }
+int64_t DealtTo(int64_t voxel, int64_t workers) {
+  return (static_cast<int64_t>(Mix(voxel / workers) % workers) + voxel) % workers;
 }
-
-}  // namespace
 
 CuboidSplit CornerOf(MultiplyMethod method, const ProductSize& size) {
   // BMM cuts the larger operand as finely as it can, and broadcasts the other.
@@ -26,7 +19,9 @@ CuboidSplit CornerOf(MultiplyMethod method, const ProductSize& size) {
 Schedule ProposeCorner(MultiplyMethod method, const ProductSpace& space) {
   Schedule schedule = space.Balanced(CornerOf(method, space.size()));
   schedule.method = method;
-  if (method == MultiplyMethod::kRmm) DealByHash(schedule, space.cluster());
+  const Cluster& cluster = space.cluster();
+  for (int64_t n = 0; method == MultiplyMethod::kRmm && n < std::ssize(schedule.workers); ++n)
+    schedule.workers[n] = cluster.workers[DealtTo(n, cluster.size())].id;
   return schedule;
 }
 

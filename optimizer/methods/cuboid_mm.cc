@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "optimizer/methods/methods.h"
+#include "optimizer/methods/patterns.h"
 
 namespace cuboid {
 namespace {
@@ -10,36 +11,11 @@ namespace {
 constexpr size_t kGridsTried = 4;
 // With this many pieces of work for each thread, the last one to end costs little.
 constexpr double kPiecesPerThread = 8;
-// The parts of a stage's memory for a streamed task's sums, and for the rounds in flight.
-constexpr double kShareForSums = 0.6;
-constexpr double kShareForRounds = 0.4;
 
 double Real(int64_t count) { return static_cast<double>(count); }
 
 int64_t Between1And(int64_t most, double count) {
   return static_cast<int64_t>(std::clamp(std::ceil(count), 1.0, Real(most)));
-}
-
-// The splits into exactly this many cuboids that move the least, by Equation 4.
-std::vector<CuboidSplit> Grids(const ProductSize& size, int64_t cuboids) {
-  std::vector<CuboidSplit> grids;
-  for (int64_t r = 1; r <= std::min(cuboids, size.k); ++r) {
-    for (int64_t q = 1; q <= std::min(cuboids / r, size.j); ++q) {
-      const int64_t p = cuboids / (q * r);
-      if (p * q * r == cuboids && p <= size.i) grids.push_back({p, q, r});
-    }
-  }
-  std::ranges::stable_sort(grids, {},
-                           [&](const CuboidSplit& grid) { return CommunicationCost(size, grid); });
-  grids.resize(std::min(grids.size(), kGridsTried));
-  return grids;
-}
-
-// One cuboid of the split, as a product of its own.
-ProductSize CuboidOf(const ProductSize& size, CuboidSplit split) {
-  const auto [p, q, r] = split;
-  return {CeilDiv(size.i, p),   CeilDiv(size.j, q),   CeilDiv(size.k, r),
-          size.a / Real(p * r), size.b / Real(q * r), size.c / Real(p * q)};
 }
 
 class Proposer {
@@ -111,6 +87,20 @@ class Proposer {
 
 }  // namespace
 
+std::vector<CuboidSplit> Grids(const ProductSize& size, int64_t cuboids) {
+  std::vector<CuboidSplit> grids;
+  for (int64_t r = 1; r <= std::min(cuboids, size.k); ++r) {
+    for (int64_t q = 1; q <= std::min(cuboids / r, size.j); ++q) {
+      const int64_t p = cuboids / (q * r);
+      if (p * q * r == cuboids && p <= size.i) grids.push_back({p, q, r});
+    }
+  }
+  std::ranges::stable_sort(grids, {},
+                           [&](const CuboidSplit& grid) { return CommunicationCost(size, grid); });
+  grids.resize(std::min(grids.size(), kGridsTried));
+  return grids;
+}
+
 std::vector<Schedule> ProposeCuboidMm(const ProductSpace& space,
                                       std::optional<CuboidSplit> forced) {
   const ProductSize& size = space.size();
@@ -133,6 +123,24 @@ std::vector<Schedule> ProposeCuboidMm(const ProductSpace& space,
     for (const CuboidSplit& grid : Grids(size, cuboids)) proposer.AddFitted(space.Balanced(grid));
   }
   return std::move(proposer).Finish();
+}
+
+std::vector<Schedule> ProposeForSlowLinks(const Schedule& plain, const ProductSpace& space) {
+  std::vector<Schedule> proposals;
+  const CuboidSplit split = plain.split();
+  Schedule relayed = plain;
+  relayed.pattern = MakeRelayedCuboids(split);
+  relayed.hosts = plain.workers;
+  relayed.panels = plain.inner;
+  Schedule streamed = plain;
+  const double memory = space.cluster().stage_memory_bytes();
+  relayed.rounds = streamed.rounds =
+      std::max(plain.rounds, RoundsPerPanel(*relayed.pattern, space.size(), memory));
+  if (streamed != plain) proposals.push_back(std::move(streamed));
+  // Among three, a tree spares the owner nothing.
+  if (std::min(std::max(split.p, split.q), space.cluster().size()) > 3)
+    proposals.push_back(std::move(relayed));
+  return proposals;
 }
 
 }  // namespace cuboid

@@ -1,4 +1,6 @@
 #include "optimizer/methods/product_space.h"
+#include "optimizer/methods/patterns.h"
+#include "optimizer/stage_tiles.h"
 
 #include <algorithm>
 #include <functional>
@@ -152,6 +154,48 @@ Schedule ProductSpace::Refined(const Schedule& coarse, int64_t p, int64_t q) con
         coarse.WorkerOf(coarse.rows.Find(rows), coarse.cols.Find(cols), coarse.inner.Find(inner)));
   });
   return fine;
+}
+
+Schedule ProductSpace::Routed(MultiplyMethod method) const {
+  // The sparse kernels pack their operands.
+  const double memory = cluster_.stage_memory_bytes() / (has_sparse_operand() ? 2 : 1);
+  const PatternPtr pattern = FitPattern(method, size_, cluster_.size(), memory);
+  const auto [p, q, r] = pattern->split();
+  CheckPieceCount("a product on a grid of nodes", {p, q},
+                  Shape{pattern->nodes(), pattern->turns()}.area());
+  const auto host = [&](NodeId node) { return HostOf(node, pattern->nodes(), cluster_.size()); };
+  const std::vector<double> node_shares = cluster_.shares();
+  std::vector<int64_t> nodes_on(cluster_.size());
+  for (NodeId node = 0; node < pattern->nodes(); ++node) ++nodes_on[host(node)];
+
+  Schedule schedule{.method = method,
+                    .workers = std::vector<WorkerId>(p * q * r),
+                    .rounds = RoundsPerPanel(*pattern, size_, memory),
+                    .pattern = pattern};
+  std::vector<double> row_shares(p);
+  std::vector<double> col_shares(q);
+  for (NodeId node = 0; node < pattern->nodes(); ++node) {
+    const WorkerId worker = schedule.hosts.emplace_back(cluster_.workers[host(node)].id);
+    const double share = node_shares[host(node)] / static_cast<double>(nodes_on[host(node)]);
+    for (int64_t n = 0; n < pattern->turns(); ++n) {
+      const Turn turn = pattern->TurnOf(node, n);
+      row_shares[turn.p] += share;
+      col_shares[turn.q] += share;
+      schedule.workers[(turn.p * q + turn.q) * r + pattern->PlaceOf(node).r] = worker;
+    }
+  }
+  const auto cut = [](const Axis& axis, const std::vector<double>& shares) {
+    Cuts cuts = axis.Cut(shares);
+    cuts.at.resize(shares.size() + 1, axis.load.whole().end);
+    return cuts;
+  };
+  schedule.rows = cut(rows_, row_shares);
+  schedule.cols = cut(cols_, col_shares);
+  schedule.panels = cut(inner_, std::vector(pattern->panels(), 1.0));
+  schedule.inner.at.resize(r + 1);
+  for (int64_t n = 0; n <= r; ++n)
+    schedule.inner.at[n] = schedule.panels.at[n * pattern->panels_per_plane()];
+  return schedule;
 }
 
 double ProductSpace::Pieces(CuboidSplit split, int64_t rounds) const {

@@ -36,6 +36,9 @@ class ProductSpace {
   Schedule AroundRight() const;
   // Each cuboid in p×q smaller ones, for the same worker.
   Schedule Refined(const Schedule& coarse, int64_t p, int64_t q) const;
+  // The pattern of one of the `kRoutedMethods`, laid over the box and the workers. Where an axis is
+  // too short for its grid, the last bands are empty.
+  Schedule Routed(MultiplyMethod method) const;
 
   // About how many tiles and blocks the tasks would list, which is what it costs to price them.
   double Pieces(CuboidSplit split, int64_t rounds) const;

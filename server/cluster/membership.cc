@@ -1,6 +1,7 @@
 #include "server/cluster/membership.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/error.h"
@@ -12,13 +13,14 @@ namespace cuboid {
 using namespace std::chrono_literals;
 
 Membership::Membership(Catalog& catalog, Versions& versions, Runtime& runtime,
-                       Runtime::Duration timeout)
+                       Runtime::Duration timeout, const Network& network)
     : catalog_(catalog),
       versions_(versions),
       runtime_(runtime),
       timeout_(timeout),
       start_(runtime.Now()),
-      roster_(std::make_shared<Roster>(Roster{.runtime = &runtime})),
+      roster_(
+          std::make_shared<Roster>(Roster{.cluster = {.network = network}, .runtime = &runtime})),
       retired_(catalog.Retired()),
       expected_(catalog.worker_count() - static_cast<WorkerId>(retired_.size())) {}
 
@@ -76,10 +78,53 @@ void Membership::Admit(const WorkerIdentity& identity, const std::string& addres
                                     .memory_bytes = status.memory_bytes,
                                     .cards = status.gpus.cards});
   for (Cluster::Member& worker : roster.cluster.workers)
-    worker.flops_per_second = speeds_[records_[worker.id].processor];
+    worker.flops_per_second = SpeedLocked(worker.id);
   std::ranges::sort(roster.cluster.workers, {}, &Cluster::Member::id);
   roster.addresses[id] = address;
   roster.links[id] = link;
+}
+
+double Membership::SpeedLocked(WorkerId worker) const {
+  const Record& record = records_.at(worker);
+  return speeds_.at(record.processor) * record.pace;
+}
+
+void Membership::NoteEfforts(const std::map<WorkerId, Effort>& efforts) {
+  constexpr double kShortestSeconds = 0.2;
+  constexpr double kHalfWeightSeconds = 2;
+  constexpr double kNoticeable = 1.15;
+  std::map<WorkerId, Effort> telling = efforts;
+  std::erase_if(telling, [&](const auto& entry) {
+    return entry.second.flops == 0 || entry.second.seconds < kShortestSeconds;
+  });
+  if (telling.size() < 2) return;
+  const std::scoped_lock lock(mutex_);
+  // Kernels differ, so only the ratios count: the fastest has the best speed that was known of any.
+  double best_rate = 0;
+  double best_speed = 0;
+  for (const auto& [worker, effort] : telling) {
+    best_rate = std::max(best_rate, effort.flops / effort.seconds);
+    best_speed = std::max(best_speed, SpeedLocked(worker));
+  }
+  for (const auto& [worker, effort] : telling) {
+    const double seen = best_speed * effort.flops / effort.seconds / best_rate;
+    records_.at(worker).pace *= std::pow(seen / SpeedLocked(worker),
+                                         effort.seconds / (effort.seconds + kHalfWeightSeconds));
+  }
+  // Or the noise would wear all speeds down.
+  double best_pace = 0;
+  for (const Cluster::Member& worker : roster_->cluster.workers)
+    best_pace = std::max(best_pace, records_.at(worker.id).pace);
+  for (const Cluster::Member& worker : roster_->cluster.workers)
+    records_.at(worker.id).pace /= best_pace;
+
+  const auto has_changed = [&](const Cluster::Member& worker) {
+    return std::abs(std::log(SpeedLocked(worker.id) / worker.flops_per_second)) >
+           std::log(kNoticeable);
+  };
+  if (std::ranges::none_of(roster_->cluster.workers, has_changed)) return;
+  for (Cluster::Member& worker : EditLocked().cluster.workers)
+    worker.flops_per_second = SpeedLocked(worker.id);
 }
 
 void Membership::Dismiss(WorkerId worker, const std::shared_ptr<WorkerLink>& link) {

@@ -19,7 +19,8 @@ namespace cuboid {
 class Membership {
  public:
   // A worker that has been silent for `timeout` counts as down.
-  Membership(Catalog& catalog, Versions& versions, Runtime& runtime, Runtime::Duration timeout);
+  Membership(Catalog& catalog, Versions& versions, Runtime& runtime, Runtime::Duration timeout,
+             const Network& network);
 
   Versions& versions() const { return versions_; }
   Whereabouts& whereabouts() { return whereabouts_; }
@@ -46,6 +47,14 @@ class Membership {
   // Those that are down, but not for so long that their copies should be made again.
   std::set<WorkerId> Awaited() const;
 
+  // What a worker's threads did in a stage, and in how much of their time together.
+  struct Effort {
+    double flops = 0;
+    double seconds = 0;
+  };
+  // Corrects the workers' speeds by how they compare in one stage; the more, the longer it took.
+  void NoteEfforts(const std::map<WorkerId, Effort>& efforts);
+
   // The steps of draining a worker that is up. First it takes no new copies, for as long as this is
   // repeated; then no new work; and at last it is no member any more.
   void KeepDraining(WorkerId worker);
@@ -63,6 +72,7 @@ class Membership {
   struct Record {
     uint64_t incarnation = 0;
     std::string processor;
+    double pace = 1;               // its speed at work, over that of its processor
     Runtime::Time left;            // when it last did
     Runtime::Time asked_to_drain;  // likewise
   };
@@ -70,6 +80,7 @@ class Membership {
   // A copy of the roster to change, which has become the current one.
   Roster& EditLocked();
   void WithdrawLocked(WorkerId worker, bool entirely);
+  double SpeedLocked(WorkerId worker) const;
 
   Catalog& catalog_;
   Versions& versions_;

@@ -37,7 +37,8 @@ def test_without_a_card_the_reason_is_given_once(cuboid, monkeypatch):
         "no worker has a GPU.*missing.so", cuboid.error("SET device = 'gpu';", *connect)
     )
     assert "missing.so" in cuboid.query("SHOW WORKERS;", *connect)[0].column("gpus")[0]
-    assert server.kill().stderr.count("missing.so: cannot open") == 1
+    log = [line for line in server.kill().stderr.splitlines() if ": query " not in line]
+    assert sum("missing.so: cannot open" in line for line in log) == 1
 
 
 @pytest.mark.usefixtures("gpu")

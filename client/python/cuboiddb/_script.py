@@ -65,8 +65,10 @@ class Script(Conversation):
     def cancel(self) -> None:
         with self._lock:
             super().cancel()
-        if self._running:
-            stream, execute_number = self._running
+            running, self._running = self._running, None
+        if running:
+            stream, execute_number = running
+
             stream.cancel(execute_number)
         self._stop_answering.set()
 

@@ -1,9 +1,6 @@
 #include "tests/unit/server/seeded_runtime.h"
 
-#include <algorithm>
-#include <numeric>
 #include <utility>
-#include <vector>
 
 #include "core/check.h"
 
@@ -17,12 +14,16 @@ SeededRuntime::Fiber* SeededRuntime::Next() {
   return running_ = next.mapped();
 }
 
-void SeededRuntime::Sleep(Duration length) {
+void SeededRuntime::Suspend() {
   Fiber* self = running_;
-  sleepers_.emplace(now_ + length, self);
   if (Next() == self) return;
   running_->turn.release();
   self->turn.acquire();
+}
+
+void SeededRuntime::Sleep(Duration length) {
+  sleepers_.emplace(now_ + length, running_);
+  Suspend();
 }
 
 bool SeededRuntime::TryLock(std::timed_mutex& mutex, Duration patience) {
@@ -32,10 +33,19 @@ bool SeededRuntime::TryLock(std::timed_mutex& mutex, Duration patience) {
 }
 
 void SeededRuntime::ForEach(size_t count, const std::function<void(size_t)>& job) {
-  std::vector<size_t> order(count);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::shuffle(order, random_);
-  std::ranges::for_each(order, job);
+  if (count == 0) return;
+  Fiber* self = running_;
+  size_t unfinished = count;
+  bool waiting = false;
+  for (size_t n = 1; n < count; ++n) {
+    Spawn(0s, [&, n] {
+      job(n);
+      if (--unfinished == 0 && waiting) sleepers_.emplace(now_, self);
+    });
+  }
+  job(0);
+  waiting = --unfinished > 0;
+  if (waiting) Suspend();
 }
 
 void SeededRuntime::Spawn(Duration delay, std::function<void()> job) {

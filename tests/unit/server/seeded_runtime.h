@@ -44,6 +44,8 @@ class SeededRuntime final : public Runtime {
   };
 
   Fiber* Next();
+  // Lets the others run until this one is due.
+  void Suspend();
 
   std::mt19937_64 random_;
   Time now_;

@@ -22,7 +22,7 @@ void ThrowIf(bool gone) {
 
 SimulatedCluster::SimulatedCluster(std::filesystem::path folder, SeededRuntime& runtime,
                                    int workers, int replicas)
-    : folder_(std::move(folder)), runtime_(runtime), replicas_(replicas), network_{runtime} {
+    : folder_(std::move(folder)), runtime_(runtime), replicas_(replicas), weather_{runtime} {
   StartCoordinator();
   for (int n = 0; n < workers; ++n) AddWorker();
   AwaitRepair();
@@ -78,7 +78,7 @@ void SimulatedCluster::Start(WorkerId id) {
   Machine& machine = machines_[id];
   const auto self = std::make_shared<std::weak_ptr<Worker>>();
   const auto connect = [this, &machine, self](const std::string& address) {
-    return Connect(machines_[std::stoi(address.substr(address.find(':') + 1)) - 1], network_,
+    return Connect(machines_[std::stoi(address.substr(address.find(':') + 1)) - 1], weather_,
                    [&machine, self] { ThrowIf(machine.process != self->lock()); });
   };
   *self = machine.process = std::make_shared<Worker>(
@@ -100,7 +100,7 @@ void SimulatedCluster::Attend(WorkerId id) {
     for (; lasts(); runtime_.Sleep(100ms)) {
       if (machine.frozen) continue;
       const auto given_up = std::make_shared<bool>();
-      const auto link = Connect(machine, network_, [given_up, crashed = coordinator->crashed] {
+      const auto link = Connect(machine, weather_, [given_up, crashed = coordinator->crashed] {
         ThrowIf(*given_up || *crashed);
       });
       try {

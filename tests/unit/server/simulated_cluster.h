@@ -29,7 +29,7 @@ class SimulatedCluster {
   ~SimulatedCluster();
 
   const std::shared_ptr<Coordinator>& coordinator() const { return coordinator_; }
-  Network& network() { return network_; }
+  Weather& weather() { return weather_; }
   MemoryDisk& catalog_disk() { return catalog_disk_; }
   // Those that are neither dead nor drained.
   std::vector<WorkerId> Running() const;
@@ -53,7 +53,7 @@ class SimulatedCluster {
   std::filesystem::path folder_;
   SeededRuntime& runtime_;
   int replicas_;
-  Network network_;
+  Weather weather_;
   MemoryDisk catalog_disk_;
   std::deque<Machine> machines_;
   std::shared_ptr<Coordinator> coordinator_;

@@ -18,15 +18,36 @@ Error Unreachable() {
 
 class SimulatedLink final : public WorkerLink {
  public:
-  SimulatedLink(Machine& machine, Network& network, CancellationPoint given_up)
+  SimulatedLink(Machine& machine, Weather& weather, CancellationPoint given_up)
       : machine_(machine),
-        network_(network),
-        runtime_(network.runtime),
+        weather_(weather),
+        runtime_(weather.runtime),
         given_up_(std::move(given_up)) {}
 
   BatchReport Run(const TaskBatch& batch, const CancellationPoint& cancellation) override {
-    return Ask<BatchReport>([batch](Worker& worker) { return worker.Run(batch, Never); },
-                            cancellation);
+    // Now and then a worker is slow, so that others take over from it.
+    const Runtime::Duration pause = runtime_.Chance(0.1) ? 150ms : 5ms;
+    const auto run = [batch, pause, &runtime = runtime_](Worker& worker) {
+      BatchReport report = worker.Run(batch, [&] { runtime.Sleep(pause); });
+      report.busy_seconds = 0;  // a measured time would differ from run to run
+      return report;
+    };
+    return Ask<BatchReport>(run, cancellation);
+  }
+
+  std::optional<Headway> Curtail(VersionId output, int64_t tiles,
+                                 const CancellationPoint& cancellation) override {
+    return Ask<std::optional<Headway>>(
+        [=](Worker& worker) { return worker.Curtail(output, tiles, Never); }, cancellation);
+  }
+
+  void OpenRoutes(const Routes& routes, const CancellationPoint& cancellation) override {
+    Tell([routes](Worker& worker) { worker.OpenRoutes(routes, Never); }, cancellation);
+  }
+
+  int64_t CloseRoutes(VersionId version, const CancellationPoint& cancellation) override {
+    return Ask<int64_t>([=](Worker& worker) { return worker.CloseRoutes(version, Never); },
+                        cancellation);
   }
 
   void Put(const ObjectId& id, std::span<const std::byte> bytes) override {
@@ -37,8 +58,8 @@ class SimulatedLink final : public WorkerLink {
 
   Buffer Get(const ObjectId& id, Range rows, MemoryPool& pool,
              const CancellationPoint& cancellation) override {
-    const auto get = [id, rows](Worker& worker) {
-      const Buffer object = worker.Get(id, rows, worker.memory(), Never);
+    const auto get = [id, rows, &runtime = runtime_](Worker& worker) {
+      const Buffer object = worker.Get(id, rows, worker.memory(), [&] { runtime.Sleep(1s); });
       return std::vector(object.bytes().begin(), object.bytes().end());
     };
     return pool.Copy(Ask<std::vector<std::byte>>(get, cancellation));
@@ -88,7 +109,7 @@ class SimulatedLink final : public WorkerLink {
   }
 
   void Tell(const Request& request, const CancellationPoint& cancellation = Never) {
-    ++network_.calls;
+    ++weather_.calls;
     given_up_();
     runtime_.Sleep(runtime_.UpTo(20ms));
     try {
@@ -103,7 +124,7 @@ class SimulatedLink final : public WorkerLink {
       throw;
     }
     const auto fault =
-        runtime_.Chance(network_.fault_rate) ? static_cast<Fault>(runtime_.Below(4)) : Fault::kNone;
+        runtime_.Chance(weather_.fault_rate) ? static_cast<Fault>(runtime_.Below(4)) : Fault::kNone;
     if (fault == Fault::kLate) DeliverLater(request);
     const std::shared_ptr<Worker> process = machine_.process;
     if (!process || fault == Fault::kLost || fault == Fault::kLate) throw Unreachable();
@@ -129,16 +150,16 @@ class SimulatedLink final : public WorkerLink {
   }
 
   Machine& machine_;
-  Network& network_;
+  Weather& weather_;
   SeededRuntime& runtime_;
   CancellationPoint given_up_;
 };
 
 }  // namespace
 
-std::shared_ptr<WorkerLink> Connect(Machine& machine, Network& network,
+std::shared_ptr<WorkerLink> Connect(Machine& machine, Weather& weather,
                                     CancellationPoint given_up) {
-  return std::make_shared<SimulatedLink>(machine, network, std::move(given_up));
+  return std::make_shared<SimulatedLink>(machine, weather, std::move(given_up));
 }
 
 }  // namespace cuboid

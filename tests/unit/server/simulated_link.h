@@ -14,7 +14,7 @@ struct Machine {
   bool frozen = false;
 };
 
-struct Network {
+struct Weather {
   SeededRuntime& runtime;
   // The share of calls that is lost, that arrives late or twice, or whose reply is lost.
   double fault_rate = 0;
@@ -23,6 +23,6 @@ struct Network {
 
 // A link to whichever process runs on the machine. As with `ConnectToWorker`, its calls end soon
 // after `given_up` begins to throw.
-std::shared_ptr<WorkerLink> Connect(Machine& machine, Network& network, CancellationPoint given_up);
+std::shared_ptr<WorkerLink> Connect(Machine& machine, Weather& weather, CancellationPoint given_up);
 
 }  // namespace cuboid

@@ -149,7 +149,7 @@ class Client {
       if (*crashed) throw Error(ErrorCode::kCancelled, "the server has gone");
     };
     session_.emplace(coordinator_->database, screen_, gone, /*read_only=*/false);
-    const std::array methods{"auto", "cuboid", "bmm", "cpmm", "rmm"};
+    const auto& methods = kMultiplyMethodNames;
     session_->Execute(Format("SET block_size = {}; SET multiply_method = '{}';",
                              2 << runtime_.Below(2), methods[runtime_.Below(methods.size())]),
                       /*more=*/false, {});
@@ -201,7 +201,7 @@ class Simulation {
   int64_t Run() {
     for (const char* name : {"A", "B"})
       clients_.emplace_back(name, cluster_, runtime_, excuses_).Create();
-    cluster_.network().fault_rate = 0.01 * static_cast<double>(runtime_.Below(4));
+    cluster_.weather().fault_rate = 0.01 * static_cast<double>(runtime_.Below(4));
 
     size_t stopped = 0;
     for (Client& client : clients_) {
@@ -217,10 +217,10 @@ class Simulation {
     }
     stop_ = true;
     runtime_.Await([&] { return stopped == clients_.size(); });
-    cluster_.network().fault_rate = 0;
+    cluster_.weather().fault_rate = 0;
     runtime_.Sleep(10s);  // for the last late messages
     CheckAftermath();
-    return cluster_.network().calls;
+    return cluster_.weather().calls;
   }
 
  private:

@@ -1,0 +1,33 @@
+// CuboidMM, where the tasks that need the same part of an operand pass it on to each other by a
+// binary tree. Its owner then sends it log n times, and not n - 1.
+
+#include "optimizer/methods/collectives.h"
+#include "optimizer/methods/patterns.h"
+
+namespace cuboid {
+namespace {
+
+class RelayedCuboids final : public Pattern {
+ public:
+  explicit RelayedCuboids(CuboidSplit split) : Pattern(split, split.r) {}
+
+  Journey OfLeft(int64_t p, int64_t r) const override {
+    return Along(RowOf(*this, p, r), grid().q, p + r);
+  }
+  Journey OfRight(int64_t q, int64_t r) const override {
+    return Along(ColumnOf(*this, q, r), grid().p, q + r);
+  }
+
+ private:
+  static Journey Along(Line line, int64_t length, int64_t root) {
+    Journey journey{line[root % length]};
+    Extend(journey, line, Broadcast(length, root % length, 2), 0);
+    return journey;
+  }
+};
+
+}  // namespace
+
+PatternPtr MakeRelayedCuboids(CuboidSplit split) { return std::make_shared<RelayedCuboids>(split); }
+
+}  // namespace cuboid
