@@ -23,5 +23,17 @@ def has_ended(pid: int) -> bool:
     return not status or (status["State"][0] in "ZX" and int(status["Threads"]) <= 1)
 
 
+def resident_bytes(pid: int) -> int:
+    return 1024 * int(_status(pid)["VmRSS"].removesuffix("kB"))
+
+
+def thread_count(pid: int) -> int:
+    return int(_status(pid)["Threads"])
+
+
+def descriptor_count(pid: int) -> int:
+    return len(list(Path(f"/proc/{pid}/fd").iterdir()))
+
+
 def peak_resident_bytes(pid: int) -> int:
     return 1024 * int(_status(pid)["VmHWM"].removesuffix("kB"))

@@ -1,0 +1,37 @@
+"""What processes hold of the machine, and how much more of it counts as growth."""
+
+from typing import NamedTuple
+
+from tests.harness import BINARY
+from tools.processes import descriptor_count, resident_bytes, thread_count
+
+
+class Usage(NamedTuple):
+    megabytes: float
+    threads: int
+    descriptors: int
+
+    @classmethod
+    def of(cls, pid):
+        return cls(round(resident_bytes(pid) / 1e6), thread_count(pid), descriptor_count(pid))
+
+    def __str__(self):
+        return f"{self.megabytes:4} MB {self.threads:3} threads {self.descriptors:3} fds"
+
+
+# RocksDB's write buffers and cache fill and empty within 28 MB, and its files come and go with
+# them. gRPC keeps a few spare threads. A sanitizer holds freed memory back.
+_SANITIZED = BINARY.parent.parent.name in ("asan", "tsan")
+TOLERANCE = Usage(megabytes=float("inf") if _SANITIZED else 32, threads=8, descriptors=8)
+
+
+def growth(before, after):
+    """A line for each figure that has risen by more than the tolerance. Both map names to usage."""
+    return [
+        f"{name} went from {old} {unit} to {new}"
+        for name in before
+        for unit, old, new, slack in zip(
+            Usage._fields, before[name], after[name], TOLERANCE, strict=True
+        )
+        if new > old + slack
+    ]
