@@ -38,6 +38,7 @@ class Fleet:
             self._commands[name] = ["worker", "--join", self.address, "--threads", 1]
             self._commands[name] += ["--memory", "1GB", "--gpus", "none"]
         self._log = []
+        self._starts = {}
 
     def __enter__(self):
         try:
@@ -61,6 +62,7 @@ class Fleet:
 
     def start(self, name):
         self._note(name, "started")
+        self._starts[name] = _now()
         self.running[name] = Process([*self._commands[name], "--data", name], self._folder)
         return self.running[name]
 
@@ -69,9 +71,9 @@ class Fleet:
         for name in names:
             self._signal(name, signal.SIGKILL)
         for name in names:
-            time = ""
+            time = self._starts[name]  # for the lines that have none
             for line in self.running.pop(name).wait().stderr.splitlines():
-                time = line[: len(_now())] if line[:4].isdigit() else time or _now()
+                time = line[: len(_now())] if line[:4].isdigit() else time
                 self._log.append((time, name, line))
 
     def freeze(self, name):

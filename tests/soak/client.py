@@ -145,7 +145,10 @@ class MixedClient(Client):
         connection = self.connection
         connection.on_notice = lambda _: connection.cancel()
         try:
-            self.execute("WHILE TRUE LOOP LET X = base @ base; RAISE NOTICE 'begun'; END LOOP")
+            self.execute(
+                "FOR i IN 1..1e12 LOOP LET X = base @ (base + i)",
+                "IF i = 1 THEN RAISE NOTICE 'begun'; END IF; END LOOP",
+            )
         except cuboiddb.CancelledError:
             return
         finally:

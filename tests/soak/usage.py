@@ -19,10 +19,10 @@ class Usage(NamedTuple):
         return f"{self.megabytes:4} MB {self.threads:3} threads {self.descriptors:3} fds"
 
 
-# RocksDB's write buffers and cache fill and empty within 28 MB, and its files come and go with
-# them. gRPC keeps a few spare threads. A sanitizer holds freed memory back.
+# The allocator keeps some freed memory, and a sanitizer's keeps far more. gRPC keeps a few spare
+# threads, and RocksDB's files come and go as it compacts them.
 _SANITIZED = BINARY.parent.parent.name in ("asan", "tsan")
-TOLERANCE = Usage(megabytes=float("inf") if _SANITIZED else 32, threads=8, descriptors=8)
+TOLERANCE = Usage(megabytes=float("inf") if _SANITIZED else 16, threads=8, descriptors=12)
 
 
 def growth(before, after):
