@@ -8,7 +8,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import dense, gnmf, imports, masked, memory, methods, pagerank, pca, transfer
+from bench import (
+    dense,
+    gnmf,
+    imports,
+    links,
+    masked,
+    memory,
+    methods,
+    pagerank,
+    pca,
+    straggler,
+    transfer,
+)
 from bench.measure import CACHE, CORES
 
 CASES = {
@@ -16,11 +28,13 @@ CASES = {
     "gnmf": gnmf.run,
     "import": imports.run,
     "import10": imports.run_scaled,
+    "links": links.run,
     "masked": masked.run,
     "memory": memory.run,
     "methods": methods.run,
     "pagerank": pagerank.run,
     "pca": pca.run,
+    "straggler": straggler.run,
     "transfer": transfer.run,
 }
 

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,10 +18,10 @@ BINARY = Path(os.environ.get("CUBOID_BINARY", ROOT / "build/release/bin/cuboid")
 
 
 class Session:
-    def __init__(self, folder: Path, *flags: str) -> None:
+    def __init__(self, folder: Path, *flags: str, wrapper: Sequence[str] = ()) -> None:
         self._folder = folder
         self._process = subprocess.Popen(
-            [str(BINARY), "--format", "json", *flags],
+            [*wrapper, str(BINARY), "--format", "json", *flags],
             cwd=folder,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -67,9 +67,9 @@ struct Waiting {
     stream.Read(chunk, &call);
     return call.Await();
   }
-  bool Write(const internal::Chunk& chunk) {
-    stream.Write(chunk, &call);
-    return open = call.Await();
+  bool Write(const internal::Chunk& chunk, grpc::WriteOptions options) {
+    stream.Write(chunk, options, &call);
+    return call.Await();
   }
 
   Stream& stream;
@@ -129,10 +129,7 @@ class RemoteWorker final : public WorkerLink {
     internal::Chunk first;
     *first.mutable_id() = ToProto(id);
     if (writer.open) WriteChunks(writer, std::move(first), bytes);
-    if (writer.open) {
-      stream->WritesDone(&call);
-      call.Await();
-    }
+
     stream->Finish(call.status(), &call);
     call.AwaitEnd();
   }
@@ -211,7 +208,8 @@ class RemoteWorker final : public WorkerLink {
         status.spill_room_bytes(), FromProto(status.identity()),
         status.flops_per_second(), {status.resident_bytes().begin(), status.resident_bytes().end()},
         std::move(gpus),           status.processor(),
-        status.stored_bytes(),     status.incarnation()};
+        status.stored_bytes(),     status.incarnation(),
+        status.sent_bytes()};
   }
 
  private:

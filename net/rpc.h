@@ -45,17 +45,20 @@ grpc::Status ForMembers(const grpc::ServerContext& context, const Credentials& c
                                                           : Unauthenticated(context);
 }
 
-// Sends an object after filling in `chunk`, which may hold its id. Stops if the call has ended.
+// Sends an object after filling in `chunk`, which may hold its id, and ends the stream. Stops if
+// the call has ended.
 template <typename Stream>
 void WriteChunks(Stream& stream, internal::Chunk chunk, std::span<const std::byte> bytes) {
   // Small enough that a chunk is still in the cache for each of gRPC's copies.
   constexpr size_t kChunkBytes = 256 << 10;
   chunk.set_size(bytes.size());
+  grpc::WriteOptions options;
   do {
     const size_t size = std::min(bytes.size(), kChunkBytes);
     chunk.set_data(bytes.data(), size);
     bytes = bytes.subspan(size);
-  } while (stream.Write(chunk) && !bytes.empty());
+    if (bytes.empty()) options.set_last_message();  // the end of the stream goes with it
+  } while (stream.Write(chunk, options) && !bytes.empty());
 }
 
 // Receives the object that starts with `chunk`. Empty if the stream breaks off or runs over.
@@ -68,7 +71,7 @@ std::optional<Buffer> ReadChunks(Stream& stream, internal::Chunk chunk, MemoryPo
     if (data.size() > buffer.size() - filled) return std::nullopt;
     std::ranges::copy(data, buffer.data() + filled);
     filled += data.size();
-  } while (stream.Read(&chunk));
+  } while (filled < buffer.size() && stream.Read(&chunk));
   if (filled != buffer.size()) return std::nullopt;
   return buffer;
 }

@@ -45,6 +45,7 @@ struct WorkerStatus {
   std::string processor;
   int64_t stored_bytes = 0;  // on its disk
   uint64_t incarnation = 0;  // another each time that it starts
+  int64_t sent_bytes = 0;    // to workers and to the coordinator, since it started
 };
 
 // A number that grows with each request that the coordinator makes, over all its restarts. It keeps

@@ -161,6 +161,7 @@ class WorkerService final : public internal::Worker::Service {
       reply->set_processor(status.processor);
       reply->set_stored_bytes(status.stored_bytes);
       reply->set_incarnation(status.incarnation);
+      reply->set_sent_bytes(status.sent_bytes);
       Fill(*reply, status.gpus);
     });
   }

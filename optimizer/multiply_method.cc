@@ -52,6 +52,18 @@ class Auction {
     bids_.push_back({std::move(schedule), price, plan_b});
   }
 
+  // The fastest so far that moves any blocks. Null if there is none.
+  const Bid* FastestThatMoves() const {
+    const Bid* fastest = nullptr;
+    for (const Bid& bid : bids_) {
+      const auto& [cost, fits] = bid.price;
+      if (fits && cost.network_bytes > 0 &&
+          (fastest == nullptr || cost.seconds < fastest->price.cost.seconds))
+        fastest = &bid;
+    }
+    return fastest;
+  }
+
   // Among the bids of one method, or of all. Null if there is none.
   const Bid* Best(std::optional<MultiplyMethod> method,
                   const std::optional<Schedule>& favourite) const {
@@ -153,7 +165,7 @@ MultiplyChoice ChooseMultiply(const ProductSpace& space, const PlanSettings& set
 
   Auction auction(space, price);
   for (const Schedule& proposal : proposals) auction.Offer(proposal);
-  const Bid* plain = auction.Best(kCuboid, favourite);
+  const Bid* plain = auction.FastestThatMoves();
   const bool links_matter = plain != nullptr && LinksMatter(plain->price.cost, space.cluster());
   if (links_matter) {
     for (Schedule& proposal : ProposeForSlowLinks(plain->schedule, space))

@@ -44,7 +44,7 @@ class StageRun {
       share.batch.tasks = std::move(list);
       share.batch.tiles_ahead = forecast.workers.at(worker).tiles_ahead;
       share.batch.on_gpu = forecast.workers.at(worker).on_gpu;
-      share.batch.yields = tasks.size() > 1 && common.routes == 0 && !share.batch.on_gpu;
+      share.batch.yields = common.yields && tasks.size() > 1 && !share.batch.on_gpu;
       for (const Task& task : share.batch.tasks) share.tiles += std::ssize(task.tiles);
       share.limit = share.tiles;
     }

@@ -5,9 +5,9 @@
 
 namespace cuboid {
 
-// Runs each worker's tasks as a batch like `common`, and lists what they wrote in `output`. One
-// that finishes early takes over tiles from the others, unless blocks are relayed. If one fails,
-// all are stopped. The membership is told how fast each was.
+// Runs each worker's tasks as a batch like `common`, and lists what they wrote in `output`. If that
+// batch `yields`, a worker that finishes early takes over tiles from the others. If one fails, all
+// are stopped. The membership is told how fast each was.
 Cost Dispatch(const TaskBatch& common, Assignment tasks, Relays relays, const Forecast& forecast,
               const Attempt& attempt, Matrix& output);
 

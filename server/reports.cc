@@ -91,7 +91,8 @@ Datum SpeedIn(const Cluster& cluster, WorkerId worker) {
 
 Report Workers(Workspace& workspace) {
   Report table{{"worker", "address", "state", "threads", "memory_bytes", "used_bytes", "tasks",
-                "received_bytes", "spilled_bytes", "pcie_bytes", "gpus", "stored_bytes", "gflops"}};
+                "received_bytes", "spilled_bytes", "pcie_bytes", "gpus", "stored_bytes", "gflops",
+                "sent_bytes"}};
   const Membership& membership = workspace.database().membership();
   const RosterPtr roster = membership.Current();
   const std::set<WorkerId> retired = membership.Retired();
@@ -113,7 +114,8 @@ Report Workers(Workspace& workspace) {
              Real(status->gpus.pcie_bytes),
              status->gpus.Describe(),
              Real(status->stored_bytes),
-             SpeedIn(roster->cluster, worker)};
+             SpeedIn(roster->cluster, worker),
+             Real(status->sent_bytes)};
     }
     row.resize(table.columns.size());
     table.rows.push_back(row);

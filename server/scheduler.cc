@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include <algorithm>
 #include <utility>
 
 #include "core/error.h"
@@ -11,6 +12,14 @@
 
 namespace cuboid {
 namespace {
+
+// The papers' other methods are defined by who computes what.
+bool MayMoveTiles(const Stage& stage) {
+  return !stage.merge && std::ranges::all_of(stage.products, [](const PlannedProduct& product) {
+    return product.choice.schedule.method == MultiplyMethod::kCuboid &&
+           !product.choice.schedule.pattern;
+  });
+}
 
 // Fills the stage's slot. A hiccup on a link costs this stage, and not the whole plan.
 Cost RunStage(const Stage& stage, std::vector<Slot>& slots, bool flush_denormals,
@@ -31,8 +40,9 @@ Cost RunStage(const Stage& stage, std::vector<Slot>& slots, bool flush_denormals
 
     const auto start = Clock::now();
     Matrix output{slot.type, slot.blocking, {}, attempt.membership().versions().Create()};
-    const TaskBatch common{stage.program, *output.lease, slot.blocking, flush_denormals,
-                           roster.addresses};
+    TaskBatch common{stage.program, *output.lease, slot.blocking, flush_denormals,
+                     roster.addresses};
+    common.yields = MayMoveTiles(stage);
     try {
       Cost cost = Dispatch(common, std::move(tasks), std::move(relays), forecast, attempt, output);
       cost.seconds = std::chrono::duration<double>(Clock::now() - start).count();

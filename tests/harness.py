@@ -22,6 +22,7 @@ BINARY = Path(os.environ.get("CUBOID_BINARY", ROOT / "build/release/bin/cuboid")
 TEST_GPU = BINARY.parent.parent / "tests/libcuboid_test_gpu.so"
 TIMEOUT_SECONDS = 120
 METHODS = ("cuboid", "bmm", "cpmm", "rmm")
+ROUTED_METHODS = ("summa", "ring", "cannon", "dns", "torus2d", "torus3d")
 
 
 @dataclass
@@ -138,6 +139,9 @@ class Process:
         with contextlib.suppress(BrokenPipeError):
             self.popen.stdin.write(sql + "\n")
             self.popen.stdin.flush()
+
+    def has_output(self):
+        return not self._output.empty()
 
     def receive(self):
         """The next result, or None if the process has ended."""

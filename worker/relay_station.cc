@@ -52,7 +52,7 @@ std::optional<Buffer> RelayStation::Forward(const ObjectId& relayed,
 
 Buffer RelayStation::Hand(Table& table, Entry& entry, const CancellationPoint& cancellation) {
   std::unique_lock lock(mutex_);
-  while (!freed_.wait_for(lock, kCancellationInterval, [&] { return !entry.busy; })) {
+  while (!freed_.wait_for(lock, patience_, [&] { return !entry.busy; })) {
     lock.unlock();
     cancellation();
     lock.lock();

@@ -21,7 +21,9 @@ class RelayStation {
  public:
   using Fetcher = std::function<Buffer(const ObjectRef&, const Peers&, const CancellationPoint&)>;
 
-  RelayStation(BufferPool& objects, Fetcher fetch) : objects_(objects), fetch_(std::move(fetch)) {}
+  // A taker that waits for another looks for a reason to stop after each `patience`.
+  RelayStation(BufferPool& objects, Fetcher fetch, std::chrono::milliseconds patience)
+      : objects_(objects), fetch_(std::move(fetch)), patience_(patience) {}
 
   void Open(const Routes& routes);
   // Gives the bytes that came by these routes.
@@ -51,6 +53,7 @@ class RelayStation {
 
   BufferPool& objects_;
   const Fetcher fetch_;
+  const std::chrono::milliseconds patience_;
   mutable std::mutex mutex_;
   std::condition_variable freed_;
   std::map<VersionId, std::shared_ptr<Table>> tables_;

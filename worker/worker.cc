@@ -23,7 +23,7 @@ Worker::Worker(const WorkerOptions& options)
       memory_(options.memory_bytes),
       disk_(options.folder, options.open_store),
       objects_(memory_, disk_),
-      relays_(objects_, std::bind_front(&Worker::Fetch, this)),
+      relays_(objects_, std::bind_front(&Worker::Fetch, this), options.patience),
       gpus_(options.gpus, memory_, objects_),
       threads_(options.threads),
       id_(identity().value_or(WorkerIdentity()).worker),
@@ -134,7 +134,7 @@ void Worker::Put(const ObjectId& id, std::span<const std::byte> bytes) {
 
 Buffer Worker::Get(const ObjectId& id, Range rows, MemoryPool& pool,
                    const CancellationPoint& cancellation) {
-  return Signed([&] {
+  Buffer sent = Signed([&] {
     const std::optional<Buffer> relayed = relays_.Forward(id, cancellation);
     const Buffer object = relayed ? *relayed : FindOwn(id);
     if (!rows.empty()) {
@@ -147,6 +147,8 @@ Buffer Worker::Get(const ObjectId& id, Range rows, MemoryPool& pool,
     // A reader in this process must not pin this worker's memory for as long as it likes.
     return &pool == &memory_ ? object : pool.Copy(object.bytes());
   });
+  sent_bytes_ += std::ssize(sent);
+  return sent;
 }
 
 void Worker::Hold(const HoldRequest& request, const CancellationPoint& cancellation) {
@@ -238,7 +240,8 @@ WorkerStatus Worker::Status(const CancellationPoint& /*cancellation*/) {
           gpus_.Status(),
           processor_,
           disk_.disk_bytes(),
-          incarnation_};
+          incarnation_,
+          sent_bytes_};
 }
 
 Buffer Worker::Fetch(const ObjectRef& object, const Peers& peers,

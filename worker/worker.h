@@ -31,6 +31,7 @@ struct WorkerOptions {
   // What a simulation replaces. Other workers are by default reached over gRPC.
   StoreOpener open_store = OpenRocksDb;
   Connector connect;
+  std::chrono::milliseconds patience = kCancellationInterval;  // of a real wait for a relay
 };
 
 // Holds objects and runs tasks. Every error that it raises says which worker it is.
@@ -84,6 +85,7 @@ class Worker final : public WorkerLink {
   std::atomic<WorkerId> id_;
   std::atomic<int64_t> tasks_ = 0;
   std::atomic<int64_t> received_bytes_ = 0;
+  std::atomic<int64_t> sent_bytes_ = 0;
   const uint64_t incarnation_;
 
   std::mutex quotas_mutex_;

@@ -198,16 +198,17 @@ double Sketch::BytesOfOperands() const {
     const int64_t panels = bands * std::min(pattern->panels(), size.k);
     const int64_t samples =
         std::clamp<int64_t>(kMostHopsFollowed / std::max(split.p, split.q), 1, panels);
-    double sampled = 0;
-    double moved = 0;
+    long double sampled = 0;
+    long double moved = 0;
     for (int64_t n = 0; n < samples; ++n) {
       const int64_t chosen = samples == panels ? n : static_cast<int64_t>(Mix(n) % panels);
       const Panel panel{left, chosen % bands, chosen / bands};
       sampled += layout.BytesOf(panel);
-      moved += layout.BytesOf(panel) * Real(relayed ? Receivers(panel, readers, layout, *pattern)
-                                                    : Fetchers(panel, readers, layout, *pattern));
+      moved += static_cast<long double>(layout.BytesOf(panel)) *
+               Real(relayed ? Receivers(panel, readers, layout, *pattern)
+                            : Fetchers(panel, readers, layout, *pattern));
     }
-    total += (left ? size.a : size.b) * moved / sampled;
+    total += (left ? size.a : size.b) * static_cast<double>(moved / sampled);
   }
   return total;
 }

@@ -10,7 +10,7 @@ import random
 import numpy as np
 import pytest
 
-from tests.harness import METHODS
+from tests.harness import METHODS, ROUTED_METHODS
 from tests.property import reference
 from tests.property.generator import BLOCK, SIZES, Generator
 
@@ -23,6 +23,7 @@ CONFIGURATIONS = {
     "gpu": (0, "SET device = 'gpu';", 300),
     "gpu_workers": (2, "SET device = 'gpu';", 100),
     **{method: (3, f"SET multiply_method = '{method}';", 100) for method in METHODS},
+    **{method: (3, f"SET multiply_method = '{method}';", 40) for method in ROUTED_METHODS},
 }
 
 
@@ -71,7 +72,7 @@ def test_random_expressions(check, configuration):
         check(generator, generator.expression())
 
 
-@pytest.mark.parametrize("configuration", ["embedded", "gpu", *METHODS])
+@pytest.mark.parametrize("configuration", ["embedded", "gpu", *METHODS, *ROUTED_METHODS])
 def test_products_of_every_shape_and_form(check, configuration):
     """A form says of each side whether it is sparse and whether it is transposed."""
     forms = list(itertools.product([False, True], repeat=4))

@@ -68,7 +68,6 @@ class Script(Conversation):
             running, self._running = self._running, None
         if running:
             stream, execute_number = running
-
             stream.cancel(execute_number)
         self._stop_answering.set()
 

@@ -8,6 +8,10 @@ namespace cuboid {
 
 using namespace std::chrono_literals;
 
+SeededRuntime::~SeededRuntime() {
+  for (Fiber& fiber : fibers_) sem_post(&fiber.turn);
+}
+
 SeededRuntime::Fiber* SeededRuntime::Next() {
   const auto next = sleepers_.extract(sleepers_.begin());
   now_ = next.key();
@@ -17,8 +21,8 @@ SeededRuntime::Fiber* SeededRuntime::Next() {
 void SeededRuntime::Suspend() {
   Fiber* self = running_;
   if (Next() == self) return;
-  running_->turn.release();
-  self->turn.acquire();
+  sem_post(&running_->turn);
+  sem_wait(&self->turn);
 }
 
 void SeededRuntime::Sleep(Duration length) {
@@ -48,16 +52,22 @@ void SeededRuntime::ForEach(size_t count, const std::function<void(size_t)>& job
   if (waiting) Suspend();
 }
 
+void SeededRuntime::Serve(Fiber& fiber) {
+  while (sem_wait(&fiber.turn) == 0 && fiber.job) {
+    std::exchange(fiber.job, nullptr)();
+    idle_.push_back(&fiber);
+    sem_post(&Next()->turn);
+  }
+}
+
 void SeededRuntime::Spawn(Duration delay, std::function<void()> job) {
-  fibers_.remove_if([](const Fiber& fiber) { return fiber.ended; });
-  Fiber& fiber = fibers_.emplace_back();
-  sleepers_.emplace(now_ + delay, &fiber);
-  fiber.thread = std::jthread([this, &fiber, job = std::move(job)]() mutable {
-    fiber.turn.acquire();
-    std::exchange(job, nullptr)();
-    fiber.ended = true;
-    Next()->turn.release();
-  });
+  if (idle_.empty()) {
+    Fiber& fresh = *idle_.emplace_back(&fibers_.emplace_back());
+    fresh.thread = std::jthread(&SeededRuntime::Serve, this, std::ref(fresh));
+  }
+  idle_.back()->job = std::move(job);
+  sleepers_.emplace(now_ + delay, idle_.back());
+  idle_.pop_back();
 }
 
 void SeededRuntime::AwaitAll() {

@@ -4,8 +4,10 @@
 #include <list>
 #include <map>
 #include <random>
-#include <semaphore>
+
+#include <semaphore.h>
 #include <thread>
+#include <vector>
 
 #include "server/cluster/runtime.h"
 
@@ -17,6 +19,10 @@ class SeededRuntime final : public Runtime {
  public:
   // The calling thread is the first of them.
   explicit SeededRuntime(uint64_t seed) : random_(seed) {}
+  SeededRuntime(const SeededRuntime&) = delete;
+  SeededRuntime& operator=(const SeededRuntime&) = delete;
+  // All jobs must have ended.
+  ~SeededRuntime() override;
 
   Time Now() override { return now_; }
   void Sleep(Duration length) override;
@@ -37,12 +43,16 @@ class SeededRuntime final : public Runtime {
   Duration UpTo(Duration longest) { return Duration(Below(longest.count())); }
 
  private:
+  // The standard semaphore spins, which only takes time from the thread that is to run.
   struct Fiber {
-    std::binary_semaphore turn{0};
-    bool ended = false;
+    Fiber() { sem_init(&turn, 0, 0); }
+
+    sem_t turn{};
+    std::function<void()> job;  // none ends its thread
     std::jthread thread;
   };
 
+  void Serve(Fiber& fiber);
   Fiber* Next();
   // Lets the others run until this one is due.
   void Suspend();
@@ -53,6 +63,7 @@ class SeededRuntime final : public Runtime {
   Fiber* running_ = &first_;
   std::multimap<Time, Fiber*> sleepers_;
   std::list<Fiber> fibers_;
+  std::vector<Fiber*> idle_;
 };
 
 }  // namespace cuboid

@@ -85,7 +85,8 @@ void SimulatedCluster::Start(WorkerId id) {
       WorkerOptions{.folder = FreeFolder("worker"),
                     .memory_bytes = 1 << 30,
                     .open_store = [&](const std::filesystem::path&) { return machine.disk.Open(); },
-                    .connect = connect});
+                    .connect = connect,
+                    .patience = 0ms});
   if (!machine.process->identity())
     machine.process->Enroll(coordinator_->database.membership().Enroll());
   Attend(id);

@@ -59,7 +59,7 @@ class SimulatedLink final : public WorkerLink {
   Buffer Get(const ObjectId& id, Range rows, MemoryPool& pool,
              const CancellationPoint& cancellation) override {
     const auto get = [id, rows, &runtime = runtime_](Worker& worker) {
-      const Buffer object = worker.Get(id, rows, worker.memory(), [&] { runtime.Sleep(1s); });
+      const Buffer object = worker.Get(id, rows, worker.memory(), [&] { runtime.Sleep(20ms); });
       return std::vector(object.bytes().begin(), object.bytes().end());
     };
     return pool.Copy(Ask<std::vector<std::byte>>(get, cancellation));

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <sched.h>
 #include <array>
 #include <cstdlib>
 #include <iostream>
@@ -304,7 +305,16 @@ class Simulation {
   bool stop_ = false;
 };
 
+// Only one thread runs at a time, and waking it is far quicker on the same core.
+void StayOnThisCore() {
+  cpu_set_t cores;
+  CPU_ZERO(&cores);
+  CPU_SET(sched_getcpu(), &cores);
+  sched_setaffinity(0, sizeof cores, &cores);
+}
+
 TEST(Simulation, NoFailureLosesDataOrGivesAWrongNumber) {
+  StayOnThisCore();
   const char* chosen = std::getenv("SEEDS");
   const std::string seeds = chosen != nullptr ? chosen : "0:300";
   const uint64_t first = std::stoull(seeds);
