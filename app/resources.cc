@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <fstream>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -17,13 +18,20 @@ namespace fs = std::filesystem;
 // The rest is for the coordinator, the libraries and the page cache.
 constexpr double kUsableMemory = 0.8;
 
-// This process's cgroup (version 2) and its ancestors, any of which may set a limit.
-std::vector<fs::path> Cgroups() {
-  std::vector<fs::path> groups{"/sys/fs/cgroup"};
+// This process's cgroups for a controller, in both versions, and their ancestors. Any may set a
+// limit.
+std::vector<fs::path> Cgroups(const std::string& controller) {
+  const fs::path root = "/sys/fs/cgroup";
+  std::vector<fs::path> groups;
   std::ifstream memberships("/proc/self/cgroup");
   for (std::string line; std::getline(memberships, line);) {
-    if (!line.starts_with("0::/")) continue;
-    for (const fs::path& name : fs::path(line.substr(4))) groups.push_back(groups.back() / name);
+    const size_t first = line.find(':') + 1;
+    const size_t last = line.find(':', first);
+    const std::string controllers = "," + line.substr(first, last - first) + ",";
+    if (first != last && controllers.find("," + controller + ",") == std::string::npos) continue;
+    groups.push_back(first == last ? root : root / controller);
+    for (const fs::path& name : fs::path(line.substr(last + 1)).relative_path())
+      groups.push_back(groups.back() / name);
   }
   return groups;
 }
@@ -31,27 +39,34 @@ std::vector<fs::path> Cgroups() {
 double MemoryBytes() {
   double bytes =
       static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  std::vector<fs::path> limits{"/sys/fs/cgroup/memory/memory.limit_in_bytes"};  // version 1
-  for (const fs::path& group : Cgroups()) limits.push_back(group / "memory.max");
-  for (const fs::path& file : limits) {
-    if (double limit = 0; std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
+  for (const fs::path& group : Cgroups("memory")) {
+    for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
+      if (double limit = 0; std::ifstream(group / file) >> limit) bytes = std::min(bytes, limit);
+    }
   }
   return bytes;
 }
 
-int Cores() {
-  cpu_set_t allowed;
-  int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                  ? CPU_COUNT(&allowed)
-                  : static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
-  for (const fs::path& group : Cgroups()) {
+// In cores. It may be a fraction, or infinite.
+double ProcessorQuota() {
+  double cores = std::numeric_limits<double>::infinity();
+  for (const fs::path& group : Cgroups("cpu")) {
     double quota = 0;
     double period = 0;
-    if (std::ifstream(group / "cpu.max") >> quota >> period) {
-      cores = std::min(cores, static_cast<int>(std::ceil(quota / period)));
-    }
+    const bool known = std::ifstream(group / "cpu.max") >> quota >> period ||
+                       (std::ifstream(group / "cpu.cfs_quota_us") >> quota &&
+                        std::ifstream(group / "cpu.cfs_period_us") >> period);
+    if (known && quota > 0) cores = std::min(cores, quota / period);
   }
   return cores;
+}
+
+int Cores() {
+  cpu_set_t allowed;
+  const int64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                            ? CPU_COUNT(&allowed)
+                            : sysconf(_SC_NPROCESSORS_ONLN);
+  return static_cast<int>(std::min(static_cast<double>(cores), std::ceil(ProcessorQuota())));
 }
 
 }  // namespace
@@ -59,10 +74,12 @@ int Cores() {
 WorkerOptions WorkerOptionsFor(const fs::path& folder, const Options& options, int sharing) {
   gpu::Options gpus = options.gpus;
   gpus.sharing *= sharing;
+  const int threads = options.threads.value_or(std::max(1, Cores() / sharing));
   return {.folder = folder,
           .memory_bytes = options.memory_bytes.value_or(
               static_cast<int64_t>(kUsableMemory * MemoryBytes() / sharing)),
-          .threads = options.threads.value_or(std::max(1, Cores() / sharing)),
+          .threads = threads,
+          .core_share = std::min(1.0, ProcessorQuota() / threads),
           .gpus = options.use_gpus ? std::optional(gpus) : std::nullopt,
           .credentials = options.credentials};
 }

@@ -15,7 +15,7 @@ WORKERS = 4
 CORE_SHARE = 0.4
 SIDE = 4096
 BLOCK = 512
-MEGABITS = 200
+MEGABITS = 300
 UNLIMITED_MEGABITS = 40_000
 # Of what a link carries, the rest is the headers of Ethernet, IP and TCP.
 PAYLOAD = 1448 / 1514
@@ -79,14 +79,14 @@ def run(scratch: Path) -> None:
     print(f"\n{SIDE}³ on {WORKERS} workers, links of {MEGABITS} Mbit/s: median of {RUNS} runs")
     if not testbed.available():
         return
-    with testbed.Testbed(scratch, WORKERS, f"--bandwidth={MEGABITS * PAYLOAD}Mbit") as bed:
+    with testbed.Testbed(
+        scratch, WORKERS, f"--bandwidth={MEGABITS * PAYLOAD}Mbit", share=CORE_SHARE
+    ) as bed:
         session = bed.session
         session.execute(f"""
             SET block_size = {BLOCK}; LET x = rand({SIDE}, 1, 3);
             LET direct = rand({SIDE}, {SIDE}, 1) @ (rand({SIDE}, {SIDE}, 2) @ x);
         """)
-        for worker in range(WORKERS):
-            bed.limit_processor(worker, CORE_SHARE)
         multiply(session, "summa")
         gflops = 2 * SIDE**3 / WORKERS / median_seconds(session, "summa") / 1e9
         report("a worker, on unlimited links", f"{gflops:.1f} GFLOP/s")

@@ -26,7 +26,9 @@ def _run(command: str) -> None:
 class Testbed:
     """The coordinator's namespace holds the switch. Nothing is reachable from outside."""
 
-    def __init__(self, folder: Path, workers: int, *server_flags: str) -> None:
+    def __init__(self, folder: Path, workers: int, *server_flags: str, share: float = 1) -> None:
+        """Each worker starts with a quota of this `share` of a core."""
+        self._share = share
         self._folder = folder
         self._prefix = f"cuboid-bench-{os.getpid()}"
         self._hub = f"{self._prefix}-hub"
@@ -41,6 +43,7 @@ class Testbed:
             self._start(self._hub, "server", "10.0.0.1:7470", "--workers=0", *self._server_flags)
             for n, name in enumerate(self._names):
                 flags = "--join=10.0.0.1:7470", "--threads=1", "--memory=4GB"
+                self.limit_processor(n, self._share)
                 self._pids.append(self._start(name, "worker", f"10.0.0.{n + 2}:0", *flags))
             wrapper = "ip", "netns", "exec", self._hub
             session = Session(self._folder, "--connect=10.0.0.1:7470", wrapper=wrapper)
@@ -53,7 +56,7 @@ class Testbed:
 
     def limit_links(self, megabits: float) -> None:
         """Of every worker, each way."""
-        bucket = f"root tbf rate {megabits:.0f}mbit burst 128kb latency 200ms"
+        bucket = f"root tbf rate {megabits:.0f}mbit burst 128kb latency 10ms"
         for n, name in enumerate(self._names):
             _run(f"tc -n {name} qdisc replace dev eth0 {bucket}")
             _run(f"tc -n {self._hub} qdisc replace dev port{n} {bucket}")
@@ -67,7 +70,6 @@ class Testbed:
         else:
             (group / "cpu.cfs_period_us").write_text(str(period))
             (group / "cpu.cfs_quota_us").write_text(str(quota))
-        (group / "cgroup.procs").write_text(str(self._pids[worker]))
 
     def wire_bytes(self) -> int:
         """What the workers have sent, as the kernel counts it, headers included."""
@@ -79,6 +81,8 @@ class Testbed:
             _run(f"ip netns add {name}")
             self._cleanup.callback(_run, f"ip netns delete {name}")
             _run(f"ip -n {name} link set lo up")
+            (_cgroup_root() / name).mkdir()
+            self._cleanup.callback((_cgroup_root() / name).rmdir)
         _run(f"ip -n {self._hub} link add switch up type bridge")
         _run(f"ip -n {self._hub} address add 10.0.0.1/24 dev switch")
         for n, name in enumerate(self._names):
@@ -86,15 +90,18 @@ class Testbed:
             _run(f"ip -n {self._hub} link set port{n} master switch up")
             _run(f"ip -n {name} address add 10.0.0.{n + 2}/24 dev eth0")
             _run(f"ip -n {name} link set eth0 up")
-            (_cgroup_root() / name).mkdir()
-            self._cleanup.callback((_cgroup_root() / name).rmdir)
 
     def _start(self, namespace: str, role: str, address: str, *flags: str) -> int:
         log = self._folder / f"{namespace}.log"
         data = f"--data={self._folder / namespace}"
-        command = ["ip", "netns", "exec", namespace, str(BINARY), role, data, *flags]
+        # Unlike `ip netns exec`, this leaves the cgroups in sight.
+        command = ["nsenter", f"--net=/run/netns/{namespace}", str(BINARY), role, data, *flags]
         with log.open("w") as file:
-            process = subprocess.Popen([*command, "--insecure", "--listen", address], stderr=file)
+            process = subprocess.Popen(
+                [*command, "--insecure", "--listen", address],
+                stderr=file,
+                preexec_fn=lambda: (_cgroup_root() / namespace / "cgroup.procs").write_text("0"),
+            )
         self._cleanup.callback(process.wait)
         self._cleanup.callback(process.terminate)
         while "listening on" not in log.read_text():

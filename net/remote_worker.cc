@@ -209,7 +209,7 @@ class RemoteWorker final : public WorkerLink {
         status.flops_per_second(), {status.resident_bytes().begin(), status.resident_bytes().end()},
         std::move(gpus),           status.processor(),
         status.stored_bytes(),     status.incarnation(),
-        status.sent_bytes()};
+        status.sent_bytes(),       status.core_share()};
   }
 
  private:

@@ -46,6 +46,7 @@ struct WorkerStatus {
   int64_t stored_bytes = 0;  // on its disk
   uint64_t incarnation = 0;  // another each time that it starts
   int64_t sent_bytes = 0;    // to workers and to the coordinator, since it started
+  double core_share = 1;     // that a quota leaves each thread
 };
 
 // A number that grows with each request that the coordinator makes, over all its restarts. It keeps

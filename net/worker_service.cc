@@ -162,6 +162,7 @@ class WorkerService final : public internal::Worker::Service {
       reply->set_stored_bytes(status.stored_bytes);
       reply->set_incarnation(status.incarnation);
       reply->set_sent_bytes(status.sent_bytes);
+      reply->set_core_share(status.core_share);
       Fill(*reply, status.gpus);
     });
   }

@@ -47,6 +47,7 @@ class Player {
     int32_t next_waiter = Workload::kNone;  // for the same message
   };
   struct Executor {
+    size_t asks_made = 0;
     size_t asks_done = 0;
     std::vector<double> retired;  // when each job, and all before it, have ended
     EarliestFirst<double> idle_from;
@@ -76,9 +77,11 @@ class Player {
     const Workload::Message& message = workload_.messages[index];
     network_.Route(message.from, message.to, message.detour, links_);
     double arrival = now;
-    for (const int64_t link : links_) arrival = std::max(arrival, link_free_[link]);
-    arrival += message.bytes / network_.bytes_per_second;
-    for (const int64_t link : links_) link_free_[link] = arrival;
+    for (const int64_t link : links_) {
+      link_free_[link] =
+          std::max(now, link_free_[link]) + message.bytes / network_.bytes_per_second;
+      arrival = std::max(arrival, link_free_[link]);
+    }
     actors_[index].arrival = arrival;
     for (int32_t waiter = actors_[index].first_waiter; waiter != Workload::kNone;
          waiter = actors_[waiter].next_waiter)
@@ -88,7 +91,7 @@ class Player {
   // Goes on until it must wait for a message.
   void Resume(int32_t index, double now) {
     const Workload::Worker& worker = workload_.workers[index];
-    auto& [asks_done, retired, idle_from, timing] = executors_[index];
+    auto& [asks_made, asks_done, retired, idle_from, timing] = executors_[index];
     timing.fetching += now - actors_[messages_ + index].asked.value_or(now);
     for (double free = now; retired.size() < worker.jobs.size();) {
       const Workload::Job& job = worker.jobs[retired.size()];
@@ -96,9 +99,10 @@ class Player {
       const double start = std::max(free, awaited >= 0 ? retired[awaited] : 0);
       if (asks_done < job.end_of_asks) {
         // Requests are made in the order of their times.
-        const int32_t message = start > now ? Workload::kNone : worker.asks[asks_done++];
-        Ask(message, start);
-        Await(messages_ + index, message, start);
+        for (double time = now; start <= now && asks_made < job.end_of_asks;
+             time += network_.latency_seconds)
+          Ask(worker.asks[asks_made++], time);
+        Await(messages_ + index, start > now ? Workload::kNone : worker.asks[asks_done++], start);
         return;
       }
       free = start + job.reading_seconds;

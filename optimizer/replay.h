@@ -50,9 +50,9 @@ struct Timing {
   double fetching = 0;  // how long it waited for the network and the disk, overlapped or not
 };
 
-// Plays the workers' executors against each other. On each, one thread asks for one message at a
-// time, a bounded number of jobs ahead of those that compute. A message has all of its links to
-// itself, and waits for them in line.
+// Plays the workers' executors against each other. Each asks for the messages of one job at a time,
+// a bounded number of jobs ahead of its computing threads. A link carries messages in the order in
+// which they come, and one arrives when the last of its links has carried it.
 std::vector<Timing> Replay(const Workload& workload, const Network& network);
 
 }  // namespace cuboid

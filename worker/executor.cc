@@ -77,7 +77,7 @@ class Pipeline {
   bool Start(const Task& task) {
     const bool divisible = IsDivisible(task, batch_.program);
     if (!divisible && !quota_.Begin(std::ssize(task.tiles))) return false;
-    TaskInputs inputs(batch_.program, task, context_.worker, context_.fetch);
+    TaskInputs inputs(batch_.program, task, context_.worker, context_.fetch, /*at_once=*/!brief_);
     std::vector<Sum> sums(task.tiles.size());
     for (const std::vector<Tile>& round : task.rounds) {
       for (size_t n = 0; n < round.size(); ++n) AddRound(round[n], inputs, sums[n]);

@@ -1,5 +1,9 @@
 #include "worker/task_inputs.h"
 
+#include <array>
+#include <future>
+#include <set>
+
 #include "core/malformed_task.h"
 
 namespace cuboid {
@@ -25,8 +29,12 @@ void CheckPartialResults(const Program& program, int32_t input, const Mosaic& mo
 }  // namespace
 
 TaskInputs::TaskInputs(const Program& program, const Task& task, WorkerId worker,
-                       const ObjectFetcher& fetch)
-    : program_(program), task_(task), fetch_(fetch), inputs_(task.inputs.size()) {
+                       const ObjectFetcher& fetch, bool at_once)
+    : program_(program),
+      task_(task),
+      fetch_(fetch),
+      at_once_(at_once),
+      inputs_(task.inputs.size()) {
   const auto count = [this](const std::vector<Tile>& pass) {
     for (const Tile& tile : pass) {
       for (const int32_t input : tile.inputs) {
@@ -45,6 +53,7 @@ TaskInputs::TaskInputs(const Program& program, const Task& task, WorkerId worker
 }
 
 std::vector<std::shared_ptr<const LoadedInput>> TaskInputs::Load(const Tile& tile) {
+  if (at_once_) FetchAtOnce(tile);
   std::vector<std::shared_ptr<const LoadedInput>> loaded(tile.inputs.size());
   for (int32_t n = 0; n < std::ssize(loaded); ++n) {
     const int32_t input = tile.inputs[n];
@@ -56,6 +65,35 @@ std::vector<std::shared_ptr<const LoadedInput>> TaskInputs::Load(const Tile& til
     });
   }
   return loaded;
+}
+
+// Else this worker's link would idle whenever a holder's is shared with other workers.
+void TaskInputs::FetchAtOnce(const Tile& tile) {
+  constexpr size_t kMostLanes = 4;
+  std::map<WorkerId, size_t> lane_of;
+  std::set<ObjectId> listed;
+  std::array<std::vector<ObjectRef>, kMostLanes> lanes;
+  for (const int32_t input : tile.inputs) {
+    if (input == kNoInput || inputs_[input].value) continue;
+    for (const Piece& piece : task_.inputs[input].pieces) {
+      const auto remote = remote_blocks_.find(piece.block.id);
+      if (remote == remote_blocks_.end() || remote->second.value ||
+          !listed.insert(piece.block.id).second)
+        continue;
+      lanes.at(lane_of.try_emplace(piece.block.holder, lane_of.size() % kMostLanes).first->second)
+          .push_back(piece.block);
+    }
+  }
+  if (lane_of.size() < 2) return;
+  std::vector<std::future<void>> fetching;
+  for (const std::vector<ObjectRef>& lane : lanes) {
+    if (lane.empty()) continue;
+    fetching.push_back(std::async(std::launch::async, [this, &lane] {
+      for (const ObjectRef& block : lane)
+        remote_blocks_.at(block.id).value = Block::FromBuffer(fetch_(block));
+    }));
+  }
+  for (std::future<void>& lane : fetching) lane.get();
 }
 
 Mosaic TaskInputs::Gather(const Input& input) {

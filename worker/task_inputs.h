@@ -21,7 +21,10 @@ using ObjectFetcher = std::function<Buffer(const ObjectRef&)>;
 class TaskInputs {
  public:
   // The references must outlive it.
-  TaskInputs(const Program& program, const Task& task, WorkerId worker, const ObjectFetcher& fetch);
+  // If `at_once`, a tile's blocks are fetched from several holders at a time, on threads of its
+  // own.
+  TaskInputs(const Program& program, const Task& task, WorkerId worker, const ObjectFetcher& fetch,
+             bool at_once);
 
   // Call it once for each of the task's tiles, in its rounds too. Throws an `Error` if a block
   // is not what the task takes it for.
@@ -41,11 +44,13 @@ class TaskInputs {
     }
   };
 
+  void FetchAtOnce(const Tile& tile);
   Mosaic Gather(const Input& input);
 
   const Program& program_;
   const Task& task_;
   const ObjectFetcher& fetch_;
+  const bool at_once_;
   std::vector<Counted<std::shared_ptr<const LoadedInput>>> inputs_;
   std::map<ObjectId, Counted<Block>> remote_blocks_;
 };

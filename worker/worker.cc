@@ -20,6 +20,7 @@ Worker::Worker(const WorkerOptions& options)
       connect_(options.connect),
       processor_(ProcessorModel()),
       flops_per_second_(MeasureFlopsPerSecond()),
+      core_share_(options.core_share),
       memory_(options.memory_bytes),
       disk_(options.folder, options.open_store),
       objects_(memory_, disk_),
@@ -241,7 +242,8 @@ WorkerStatus Worker::Status(const CancellationPoint& /*cancellation*/) {
           processor_,
           disk_.disk_bytes(),
           incarnation_,
-          sent_bytes_};
+          sent_bytes_,
+          core_share_};
 }
 
 Buffer Worker::Fetch(const ObjectRef& object, const Peers& peers,

@@ -25,6 +25,7 @@ struct WorkerOptions {
   std::filesystem::path folder;
   int64_t memory_bytes = 0;
   int threads = 1;
+  double core_share = 1;                       // that a quota leaves each thread
   std::string coordinator_host = "127.0.0.1";  // as this worker reaches it
   std::optional<gpu::Options> gpus;
   Credentials credentials;
@@ -76,6 +77,7 @@ class Worker final : public WorkerLink {
   const Connector connect_;
   const std::string processor_;
   const double flops_per_second_;
+  const double core_share_;
   MemoryPool memory_;
   BlockStore disk_;
   BufferPool objects_;

@@ -68,6 +68,8 @@ void Membership::Admit(const WorkerIdentity& identity, const std::string& addres
   Record& record = records_[id];
   if (std::exchange(record.incarnation, status.incarnation) != status.incarnation)
     whereabouts_.Restarted(id, versions_.DrawTicket());
+  record.core_share = status.core_share;
+  record.pace = 1;
   // A brief measurement errs only on the slow side, so one kind of processor has its best one.
   double& speed = speeds_[record.processor = status.processor];
   speed = std::max(speed, status.flops_per_second);
@@ -86,7 +88,7 @@ void Membership::Admit(const WorkerIdentity& identity, const std::string& addres
 
 double Membership::SpeedLocked(WorkerId worker) const {
   const Record& record = records_.at(worker);
-  return speeds_.at(record.processor) * record.pace;
+  return speeds_.at(record.processor) * record.core_share * record.pace;
 }
 
 void Membership::NoteEfforts(const std::map<WorkerId, Effort>& efforts) {

@@ -72,7 +72,8 @@ class Membership {
   struct Record {
     uint64_t incarnation = 0;
     std::string processor;
-    double pace = 1;               // its speed at work, over that of its processor
+    double core_share = 1;
+    double pace = 1;               // its speed at work, over what those two promise
     Runtime::Time left;            // when it last did
     Runtime::Time asked_to_drain;  // likewise
   };

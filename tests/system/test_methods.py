@@ -107,7 +107,7 @@ def test_cuboidmm_relays_where_the_owners_link_is_the_bottleneck(cuboid):
 
 
 def test_on_slow_links_auto_weighs_every_method(cuboid):
-    cluster = Cluster(cuboid, 4, "--bandwidth", "100Mbit")
+    cluster = Cluster(cuboid, 4, "--bandwidth", "1Gbit")
     [plan] = cluster.query("EXPLAIN LET C = rand(4096, 4096) @ rand(4096, 4096);")
     [chosen] = plan["multiplies"]
     ways = [chosen, *chosen["losers"]]

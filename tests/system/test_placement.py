@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from tests.harness import METHODS
+from tests.harness import METHODS, ROUTED_METHODS
 
 # The paper's three shapes, and sparse × thin.
 SHAPES = {
@@ -118,6 +118,8 @@ def test_predictions_hold_and_cuboidmm_moves_the_least(cuboid, shape):
 def test_explain_lists_the_methods_that_lost(cuboid):
     [plan] = cuboid.query(SHAPES["general"] + "EXPLAIN LET C = A @ B;", "--workers", 2)
     [chosen] = plan["multiplies"]
-    assert sorted(way["method"] for way in [chosen, *chosen["losers"]]) == sorted(METHODS)
+    assert sorted(way["method"] for way in [chosen, *chosen["losers"]]) == sorted(
+        METHODS + ROUTED_METHODS
+    )
     for loser in chosen["losers"]:
         assert loser["estimated"]["seconds"] > chosen["estimated"]["seconds"] / 1.05
