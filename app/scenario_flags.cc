@@ -102,7 +102,6 @@ void AddScenarioFlags(CLI::App& command, Simulation& simulation) {
 }
 
 void CheckScenarioFlags(const CLI::App& command, const Simulation& simulation) {
-  constexpr int64_t kMostBlocksPerSide = 2'000'000;
   for (const char* flag : {"--shape", "--nodes"}) {
     if (command.count(flag) == 0) throw CLI::RequiredError(flag);
   }
@@ -114,10 +113,10 @@ void CheckScenarioFlags(const CLI::App& command, const Simulation& simulation) {
   }
   if (command.count("--startup") > 0)
     throw CLI::ValidationError("--startup is for --model torus; --latency is for --model time");
-  if (scenario.block &&
-      std::max({scenario.m, scenario.k, scenario.n}) / *scenario.block > kMostBlocksPerSide)
-    throw CLI::ValidationError(
-        Format("--block leaves more than {} blocks along a side", kMostBlocksPerSide));
+  const int64_t least_block = CeilDiv(std::max(scenario.m, scenario.n), kMostBlocksPerSide);
+  if (scenario.block.value_or(
+          simulation.model == Simulation::Model::kTime ? least_block : kPapersBlock) < least_block)
+    throw CLI::ValidationError(Format("this shape needs a --block of {} or more", least_block));
   if (simulation.model == Simulation::Model::kTime && scenario.nodes > kMostNodesTimed)
     throw CLI::ValidationError(Format(
         "--model time takes up to {} nodes; the other models take any number", kMostNodesTimed));

@@ -121,8 +121,9 @@ class RemoteWorker final : public WorkerLink {
     return Unary(&Stub::AsyncCloseRoutes, request, cancellation).received_bytes();
   }
 
-  void Put(const ObjectId& id, std::span<const std::byte> bytes) override {
-    Call call(name_, given_up_);
+  void Put(const ObjectId& id, std::span<const std::byte> bytes,
+           const CancellationPoint& cancellation) override {
+    Call call(name_, Either(cancellation));
     Nothing nothing;
     const auto stream = stub_.AsyncPut(call.context(), &nothing, call.queue(), &call);
     Waiting<decltype(*stream)> writer{*stream, call};
@@ -166,8 +167,8 @@ class RemoteWorker final : public WorkerLink {
     Unary(&Stub::AsyncHold, request, cancellation);
   }
 
-  void Drop(std::span<const VersionId> versions) override {
-    Unary(&Stub::AsyncDrop, ToMessage(versions));
+  void Drop(std::span<const VersionId> versions, const CancellationPoint& cancellation) override {
+    Unary(&Stub::AsyncDrop, ToMessage(versions), cancellation);
   }
 
   void Retain(std::span<const VersionId> versions, VersionId next) override {

@@ -90,7 +90,8 @@ class WorkerLink {
   virtual int64_t CloseRoutes(VersionId version, const CancellationPoint& cancellation) = 0;
 
   // Keeps a copy of the bytes, likewise.
-  virtual void Put(const ObjectId& id, std::span<const std::byte> bytes) = 0;
+  virtual void Put(const ObjectId& id, std::span<const std::byte> bytes,
+                   const CancellationPoint& cancellation) = 0;
   // An object, or unless `rows` is empty those rows of a block as a block of their own. The bytes
   // land in `pool`, without a copy if that is the worker's own.
   virtual Buffer Get(const ObjectId& id, Range rows, MemoryPool& pool,
@@ -101,7 +102,7 @@ class WorkerLink {
   virtual void Hold(const HoldRequest& request, const CancellationPoint& cancellation) = 0;
 
   // Deletes the objects of these versions, in memory and on disk.
-  virtual void Drop(std::span<const VersionId> versions) = 0;
+  virtual void Drop(std::span<const VersionId> versions, const CancellationPoint& cancellation) = 0;
   // Deletes the objects of all other versions before `next`.
   virtual void Retain(std::span<const VersionId> versions, VersionId next) = 0;
 

@@ -86,7 +86,7 @@ class WorkerService final : public internal::Worker::Service {
       internal::Chunk first;
       const auto object = stream->Read(&first) ? ReadChunks(*stream, first, pool_) : std::nullopt;
       if (!object) throw Error(ErrorCode::kUnavailable, "only part of a block arrived").Transient();
-      worker_.Put(FromProto(first.id()), object->bytes());
+      worker_.Put(FromProto(first.id()), object->bytes(), CancellationOf(*context));
     });
   }
 
@@ -134,7 +134,8 @@ class WorkerService final : public internal::Worker::Service {
 
   grpc::Status Drop(ServerContext* context, const internal::Versions* request,
                     Nothing* /*reply*/) override {
-    return ForMembers(*context, credentials_, [&] { worker_.Drop(request->versions()); });
+    return ForMembers(*context, credentials_,
+                      [&] { worker_.Drop(request->versions(), CancellationOf(*context)); });
   }
 
   grpc::Status Retain(ServerContext* context, const internal::Versions* request,

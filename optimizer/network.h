@@ -16,8 +16,11 @@ struct Network {
   // link to a switch and one back.
   std::optional<CuboidSplit> torus;
 
-  // Every link's number is below this many times the workers.
+  // Links are numbered by where they start.
   static constexpr int64_t kLinksPerWorker = 6;
+  int64_t LinksFor(int64_t workers) const {
+    return kLinksPerWorker * (torus ? torus->p * torus->q * torus->r : workers);
+  }
 
   // Replaces `links` by those that a message takes. On a torus it goes the short way along one axis
   // after another; with a `detour` it first steps aside by that much, and in the end steps back.

@@ -20,7 +20,7 @@ class Player {
         messages_(static_cast<int32_t>(workload.messages.size())),
         actors_(workload.messages.size() + workload.workers.size()),
         executors_(workload.workers.size()),
-        link_free_(Network::kLinksPerWorker * workload.workers.size()) {}
+        link_free_(network.LinksFor(std::ssize(workload.workers))) {}
 
   std::vector<Timing> Run() {
     for (int32_t worker = 0; worker < std::ssize(executors_); ++worker) {

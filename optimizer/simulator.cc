@@ -11,7 +11,6 @@
 #include "optimizer/gpu_effort.h"
 #include "optimizer/itinerary.h"
 #include "optimizer/replay.h"
-#include "optimizer/stage_routes.h"
 
 namespace cuboid {
 namespace {
@@ -161,10 +160,10 @@ GpuEffort ChooseDevice(const Stage& stage, std::span<const Task> tasks, const It
   return *effort;
 }
 
-Forecast SimulateInto(const Stage& stage, const Assignment& tasks, Slots slots,
-                      const Cluster& cluster, Remains& remains) {
+Forecast SimulateInto(const Stage& stage, const Assignment& tasks, const Relays& relays,
+                      Slots slots, const Cluster& cluster, Remains& remains) {
   Forecast forecast;
-  WorkloadBuilder builder(RouteBlocks(stage, tasks, slots, cluster), cluster);
+  WorkloadBuilder builder(relays, cluster);
   std::map<WorkerId, Itinerary> itineraries;
   for (const auto& [id, list] : tasks) {
     const Cluster::Member& worker = cluster.workers[cluster.IndexOf(id)];
@@ -198,17 +197,18 @@ Forecast SimulateInto(const Stage& stage, const Assignment& tasks, Slots slots,
 
 }  // namespace
 
-Forecast Simulate(const Stage& stage, const Assignment& tasks, Slots slots,
+Forecast Simulate(const Stage& stage, const Assignment& tasks, const Relays& relays, Slots slots,
                   const Cluster& cluster) {
   Remains remains;
-  return SimulateInto(stage, tasks, slots, cluster, remains);
+  return SimulateInto(stage, tasks, relays, slots, cluster, remains);
 }
 
 void Foresee(Stage& stage, std::span<Slot> slots, const Cluster& cluster) {
   Slot& output = slots[stage.output];
   Remains remains;
-  stage.forecast =
-      SimulateInto(stage, CutIntoTasks(stage, slots, cluster), slots, cluster, remains);
+  const Assignment tasks = CutIntoTasks(stage, slots, cluster);
+  stage.forecast = SimulateInto(stage, tasks, RouteBlocks(stage, tasks, slots, cluster), slots,
+                                cluster, remains);
   output.on_cards = std::move(remains.on_cards);
   Matrix matrix{output.type, output.blocking, std::move(remains.blocks)};
   // Real versions count upwards, and never get this far.

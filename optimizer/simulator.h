@@ -3,13 +3,14 @@
 #include <vector>
 
 #include "optimizer/plan.h"
-#include "optimizer/stage_tasks.h"
+#include "optimizer/stage_routes.h"
 
 // The cost model. It traces a stage's tasks through the executor, for their memory and their
 // traffic, and replays them for their time.
 namespace cuboid {
 
-Forecast Simulate(const Stage& stage, const Assignment& tasks, Slots slots, const Cluster& cluster);
+Forecast Simulate(const Stage& stage, const Assignment& tasks, const Relays& relays, Slots slots,
+                  const Cluster& cluster);
 
 // Cuts the stage into tasks over the blocks that its inputs are forecast to have. Sets its
 // forecast, and the blocks of its own slot.

@@ -14,7 +14,7 @@ namespace {
 
 std::vector<double> PredictPeaks(const Plan& plan, const Attempt& attempt) {
   const Roster& roster = *attempt.roster();
-  attempt.membership().CollectGarbage();
+  attempt.membership().CollectGarbage(attempt.cancellation());
   std::map<WorkerId, Occupancy> occupancy;
   for (const auto& [worker, link] : roster.links) {
     WorkerStatus status = link->Status(attempt.cancellation());

@@ -117,15 +117,20 @@ class StageRun {
     return report.tiles;
   }
 
-  // With a worker that is still running, and whose tasks the helper has the memory for.
+  // With a worker that is still running, and whose tasks the helper has the memory for. It waits
+  // for other helpers' talks.
   std::optional<WorkerId> BeginTalks(WorkerId helper, const std::set<WorkerId>& except) {
     const double memory = UsableBytes(roster_.cluster.workers[roster_.cluster.IndexOf(helper)]);
-    const std::scoped_lock lock(mutex_);
-    for (auto& [worker, share] : shares_) {
-      const bool fits = forecast_.workers.at(worker).working_bytes <= memory / 2;
-      if (share.batch.yields && !share.computed && fits && !except.contains(worker) &&
-          !std::exchange(share.in_talks, true))
-        return worker;
+    for (bool any = true; std::exchange(any, false);
+         roster_.runtime->Sleep(std::chrono::milliseconds(any ? 2 : 0))) {
+      cancellation_();
+      const std::scoped_lock lock(mutex_);
+      for (auto& [worker, share] : shares_) {
+        const bool fits = forecast_.workers.at(worker).working_bytes <= memory / 2;
+        if (!share.batch.yields || share.computed || !fits || except.contains(worker)) continue;
+        if (!std::exchange(share.in_talks, true)) return worker;
+        any = true;
+      }
     }
     return std::nullopt;
   }

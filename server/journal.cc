@@ -81,7 +81,8 @@ bool IsWhole(const Matrix& matrix, const Attempt& attempt) {
 std::vector<NodePtr> Journal::Prepare(std::span<const NodePtr> expressions,
                                       const Attempt& attempt) {
   Membership& membership = attempt.membership();
-  if (enabled() && (attempt.roster() != roster_ || membership.whereabouts().losses() != losses_ ||
+  if (enabled() && (attempt.roster()->generation != generation_ ||
+                    membership.whereabouts().losses() != losses_ ||
                     entries_.size() >= kMostEntries || membership.runtime().Now() >= next_due_)) {
     Checkpoint(attempt);
   }
@@ -136,18 +137,20 @@ void Journal::Checkpoint(const Attempt& attempt) {
   const std::map<VersionId, MatrixPtr> in_use = InUse();
   Replay(in_use, attempt);
   const Runtime::Time start = runtime.Now();
-  try {
-    Replicate(in_use, attempt);
-  } catch (const Error& error) {
-    if (error.transient() ||
-        (error.code() != ErrorCode::kLimit && error.code() != ErrorCode::kStorage))
-      throw;
-    Log(LogLevel::kWarning, Format("going on without a checkpoint: {}", error.what()));
+  for (const auto& [version, matrix] : in_use) {
+    try {
+      Replicate(*Current(matrix), attempt);
+    } catch (const Error& error) {
+      if (error.transient() ||
+          (error.code() != ErrorCode::kLimit && error.code() != ErrorCode::kStorage))
+        throw;
+      Log(LogLevel::kWarning, Format("a variable is left without a replica: {}", error.what()));
+    }
   }
   attempt.cancellation()();
   entries_.clear();
   made_by_.clear();
-  roster_ = attempt.roster();
+  generation_ = attempt.roster()->generation;
   losses_ = losses;
   next_due_ = runtime.Now() + std::clamp(kWorkPerCheckpoint * (runtime.Now() - start),
                                          kShortestInterval, kLongestInterval);
@@ -200,30 +203,27 @@ void Journal::Replay(const std::map<VersionId, MatrixPtr>& in_use, const Attempt
 }
 
 // Stored objects have their own copies, and what is already lost for good is left to its reader.
-void Journal::Replicate(const std::map<VersionId, MatrixPtr>& in_use,
-                        const Attempt& attempt) const {
+void Journal::Replicate(const Matrix& matrix, const Attempt& attempt) const {
   Whereabouts& whereabouts = attempt.membership().whereabouts();
   const Holders keepers = attempt.roster()->Keepers();
-  for (const auto& [version, original] : in_use) {
-    const MatrixPtr matrix = Current(original);
-    // What would only be spilled had better be stored, which a commit may want anyway.
-    const bool large =
-        static_cast<double>(matrix->bytes()) > attempt.roster()->cluster.total_memory_bytes() / 8;
-    Replicator replicator(attempt, large);
-    std::vector<std::pair<PlacedObject, Holders>> added;
-    ForEachObject(*matrix, [&](const PlacedObject& object, int64_t bytes) {
-      const Copies copies = whereabouts.Of(object);
-      if (!copies.stored.empty() || !IsInReach(copies.loose, attempt)) return;
-      Holders fresh = ChooseKeepers(copies.loose, keepers, replicas_);
-      std::erase_if(fresh, [&](WorkerId worker) { return Has(copies.loose, worker); });
-      if (fresh.empty()) return;
-      replicator.Add(object, bytes, fresh, "a variable");
-      added.emplace_back(object, std::move(fresh));
-    });
-    replicator.Write();
-    attempt.cancellation()();  // a worker that has restarted since does not have them
-    for (const auto& [object, holders] : added) whereabouts.AddLoose(object, holders);
-  }
+
+  // What would only be spilled had better be stored, which a commit may want anyway.
+  const bool large =
+      static_cast<double>(matrix.bytes()) > attempt.roster()->cluster.total_memory_bytes() / 8;
+  Replicator replicator(attempt, large);
+  std::vector<std::pair<PlacedObject, Holders>> added;
+  ForEachObject(matrix, [&](const PlacedObject& object, int64_t bytes) {
+    const Copies copies = whereabouts.Of(object);
+    if (!copies.stored.empty() || !IsInReach(copies.loose, attempt)) return;
+    Holders fresh = ChooseKeepers(copies.loose, keepers, replicas_);
+    std::erase_if(fresh, [&](WorkerId worker) { return Has(copies.loose, worker); });
+    if (fresh.empty()) return;
+    replicator.Add(object, bytes, fresh, "a variable");
+    added.emplace_back(object, std::move(fresh));
+  });
+  replicator.Write();
+  attempt.cancellation()();  // a worker that has restarted since does not have them
+  for (const auto& [object, holders] : added) whereabouts.AddLoose(object, holders);
 }
 
 }  // namespace cuboid

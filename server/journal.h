@@ -51,7 +51,7 @@ class Journal {
 
   std::map<VersionId, MatrixPtr> InUse();
   void Replay(const std::map<VersionId, MatrixPtr>& in_use, const Attempt& attempt);
-  void Replicate(const std::map<VersionId, MatrixPtr>& in_use, const Attempt& attempt) const;
+  void Replicate(const Matrix& matrix, const Attempt& attempt) const;
 
   const int replicas_;
   const Compute compute_;
@@ -61,7 +61,7 @@ class Journal {
   std::map<VersionId, MatrixPtr> stand_ins_;
 
   // Of the last checkpoint.
-  RosterPtr roster_;
+  int64_t generation_ = -1;  // of the roster
   int64_t losses_ = 0;
   Runtime::Time next_due_;
 };

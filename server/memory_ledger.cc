@@ -14,21 +14,27 @@ MemoryLedger::Reservation::Reservation(MemoryLedger& ledger, const Forecast& sta
   constexpr double kSmallShare = 0.01;
   constexpr double kOverdraft = 0.05;
   std::map<WorkerId, double> limits;
-  bool small = true;
+
   for (const auto& [worker, footprint] : stage.workers) {
     const double usable = limits[worker] = UsableBytes(cluster.workers[cluster.IndexOf(worker)]);
     bytes_[worker] = static_cast<int64_t>(std::min(footprint.working_bytes, usable));
-    small = small && footprint.working_bytes <= kSmallShare * usable;
+    small_ = small_ && footprint.working_bytes <= kSmallShare * usable;
   }
+  // Small stages have the overdraft to themselves, so that neither kind can starve the other.
   const auto may_start = [&] {
-    return (small || ledger_.queue_.front() == this) &&
-           std::ranges::all_of(bytes_, [&](const auto& wanted) {
-             return static_cast<double>(ledger_.reserved_bytes_[wanted.first] + wanted.second) <=
-                    limits[wanted.first] * (small ? 1 + kOverdraft : 1);
-           });
+    const bool is_next = ledger_.queue_.empty() || ledger_.queue_.front() == this;
+    return std::ranges::all_of(bytes_, [&](const auto& wanted) {
+      Reserved then = ledger_.reserved_[wanted.first];
+      (small_ ? then.small_bytes : then.large_bytes) += wanted.second;
+      const double limit = limits[wanted.first];
+      const double excess =
+          std::max(0.0, static_cast<double>(then.small_bytes) - kOverdraft * limit);
+      return (small_ && excess == 0) ||
+             (is_next && static_cast<double>(then.large_bytes) + excess <= limit);
+    });
   };
   std::unique_lock lock(ledger_.mutex_);
-  if (!small) ledger_.queue_.push_back(this);
+  if (!small_) ledger_.queue_.push_back(this);
   const Finally leave_queue([&] {
     if (!lock) lock.lock();
     if (ledger_.queue_.remove(this) > 0) ledger_.released_.notify_all();
@@ -38,12 +44,19 @@ MemoryLedger::Reservation::Reservation(MemoryLedger& ledger, const Forecast& sta
     cancellation();
     lock.lock();
   }
-  for (const auto& [worker, bytes] : bytes_) ledger_.reserved_bytes_[worker] += bytes;
+  BookLocked(1);
+}
+
+void MemoryLedger::Reservation::BookLocked(int64_t sign) const {
+  for (const auto& [worker, bytes] : bytes_) {
+    Reserved& reserved = ledger_.reserved_[worker];
+    (small_ ? reserved.small_bytes : reserved.large_bytes) += sign * bytes;
+  }
 }
 
 MemoryLedger::Reservation::~Reservation() {
   const std::scoped_lock lock(ledger_.mutex_);
-  for (const auto& [worker, bytes] : bytes_) ledger_.reserved_bytes_[worker] -= bytes;
+  BookLocked(-1);
   ledger_.released_.notify_all();
 }
 

@@ -25,14 +25,22 @@ class MemoryLedger {
     ~Reservation();
 
    private:
+    void BookLocked(int64_t sign) const;
+
     MemoryLedger& ledger_;
+    bool small_ = true;
     std::map<WorkerId, int64_t> bytes_;
   };
 
  private:
+  struct Reserved {
+    int64_t large_bytes = 0;
+    int64_t small_bytes = 0;
+  };
+
   std::mutex mutex_;
   std::condition_variable released_;
-  std::map<WorkerId, int64_t> reserved_bytes_;
+  std::map<WorkerId, Reserved> reserved_;
   std::list<const Reservation*> queue_;
 };
 

@@ -30,11 +30,11 @@ Cost RunStage(const Stage& stage, std::vector<Slot>& slots, bool flush_denormals
   Slot& slot = slots[stage.output];
   for (int tries = 1;; ++tries) {
     attempt.cancellation()();
-    attempt.membership().CollectGarbage();
+    attempt.membership().CollectGarbage(attempt.cancellation());
     // Its inputs exist now, and sparse ones may have come out unlike their forecasts.
     Assignment tasks = CutIntoTasks(stage, slots, roster.cluster);
     Relays relays = RouteBlocks(stage, tasks, slots, roster.cluster);
-    const Forecast forecast = Simulate(stage, tasks, slots, roster.cluster);
+    const Forecast forecast = Simulate(stage, tasks, relays, slots, roster.cluster);
     const MemoryLedger::Reservation memory(ledger, forecast, roster.cluster,
                                            attempt.cancellation());
 

@@ -27,11 +27,17 @@ CancellationPoint WithTimeout(const CancellationPoint& cancellation, double seco
   };
 }
 
+// A frozen worker must not hold up the news that a statement or a connection has ended.
+void CollectGarbageBriefly(Database& database) {
+  constexpr double kPatienceSeconds = 0.5;
+  database.membership().CollectGarbage(WithTimeout([] {}, kPatienceSeconds));
+}
+
 }  // namespace
 
 Session::~Session() {
   state_ = {};
-  database_.membership().CollectGarbage();
+  CollectGarbageBriefly(database_);
 }
 
 std::optional<Session::Failure> Session::Execute(std::string_view text, bool more,
@@ -43,7 +49,7 @@ std::optional<Session::Failure> Session::Execute(std::string_view text, bool mor
     if (!more) script_.Close();
     while ((statement = script_.Next())) {
       Run(*statement, parameters);
-      database_.membership().CollectGarbage();
+      database_.membership().CollectGarbage(client_gone_);
     }
   } catch (const std::exception&) {
     failure = {CurrentError()};
@@ -53,7 +59,7 @@ std::optional<Session::Failure> Session::Execute(std::string_view text, bool mor
       failure->location = statement->Locate(*position);
   }
   parameters.clear();
-  database_.membership().CollectGarbage();
+  CollectGarbageBriefly(database_);
   if (failure || !more) script_ = {};
   return failure;
 }

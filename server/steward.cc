@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/finally.h"
 #include "core/format.h"
 #include "core/log.h"
 #include "core/pause.h"
@@ -50,15 +51,15 @@ void Steward::Serve(const std::stop_token& stop) {
     if (stop.stop_requested()) throw Error(ErrorCode::kCancelled, "the server is stopping");
   };
   Runtime& runtime = membership_.runtime();
-  RosterPtr roster;
+  int64_t generation = -1;
   int64_t losses = 0;
   Runtime::Time due;
   while (Pause(kShortestPause, stop)) {
     const Runtime::Time start = runtime.Now();
-    if (roster == membership_.SoFar() && losses == membership_.whereabouts().losses() &&
-        start < due)
+    if (generation == membership_.SoFar()->generation &&
+        losses == membership_.whereabouts().losses() && start < due)
       continue;
-    roster = membership_.SoFar();
+    generation = membership_.SoFar()->generation;
     losses = membership_.whereabouts().losses();
     // What cannot be finished is tried again, in a tenth of the time at most.
     due = Round(cancellation) ? start + kLongestPause
@@ -70,8 +71,8 @@ bool Steward::Round(const CancellationPoint& cancellation) {
   try {
     membership_.EndForsakenDrains();
     const Attempt attempt(membership_, membership_.SoFar(), cancellation);
-    const bool done = attempt.roster()->cluster.size() > 0 && TryRound(attempt);
-    membership_.CollectGarbage();
+    const bool done = attempt.roster()->cluster.size() > 0 && TryRound(attempt, cancellation);
+    membership_.CollectGarbage(cancellation);
     return done;
   } catch (const std::exception&) {
     Complain(CurrentError());
@@ -80,13 +81,13 @@ bool Steward::Round(const CancellationPoint& cancellation) {
 }
 
 void Steward::Complain(const Error& error) {
-  if (error.bad_copy()) membership_.whereabouts().Lose(*error.bad_copy());
+  if (error.bad_copy()) membership_.Lose(*error.bad_copy());
   if (error.code() != ErrorCode::kCancelled &&
       std::exchange(last_complaint_, error.what()) != error.what())
     Log(LogLevel::kWarning, Format("some copies must wait: {}", error.what()));
 }
 
-bool Steward::TryRound(const Attempt& attempt) {
+bool Steward::TryRound(const Attempt& attempt, const CancellationPoint& cancellation) {
   const Roster& roster = *attempt.roster();
   Sites sites{.keepers = roster.Keepers(), .awaited = membership_.Awaited()};
   for (const auto& [worker, link] : roster.links) sites.up.push_back(worker);
@@ -94,19 +95,22 @@ bool Steward::TryRound(const Attempt& attempt) {
   if (membership_.enrolled() == 1) return true;
 
   const bool rebalance =
-      balanced_for_ != attempt.roster() && sites.awaited.empty() && !sites.keepers.empty();
+      balanced_for_ != roster.generation && sites.awaited.empty() && !sites.keepers.empty();
   Kept kept;
   const bool copied = CopyAll(attempt, sites, rebalance, kept);
+  std::map<WorkerId, std::vector<ObjectId>> held;  // listed before commits have to wait
+  for (const auto& [worker, link] : roster.links) held[worker] = link->List().stored;
   const bool tidied =
       store_.Reshuffle(kept, attempt, [&](const auto& contents, const auto& deleting) {
-        for (const WorkerId worker : sites.up) DeleteStrays(worker, contents, attempt, deleting);
+        for (const WorkerId worker : sites.up)
+          DeleteStrays(worker, std::move(held[worker]), contents, attempt, deleting);
         for (const WorkerId worker : roster.draining) {
           if (Lists(contents, worker) || sites.keepers.empty()) continue;
           deleting();
-          FinishDraining(worker, attempt);
+          FinishDraining(worker, roster, cancellation);
         }
       });
-  if (rebalance && copied) balanced_for_ = attempt.roster();
+  if (rebalance && copied) balanced_for_ = roster.generation;
   return copied && tidied && sites.awaited.empty() && roster.draining.empty();
 }
 
@@ -178,30 +182,38 @@ void Steward::Copy(const std::string& name, const StoredMatrix& stored, const Ma
   Log(LogLevel::kInfo, Format("placed {} of {} anew", Counted(std::ssize(moved), "object"), name));
 }
 
-void Steward::DeleteStrays(WorkerId worker, const MatrixStore::Contents& contents,
-                           const Attempt& attempt, const std::function<void()>& deleting) {
+void Steward::DeleteStrays(WorkerId worker, std::vector<ObjectId> held,
+                           const MatrixStore::Contents& contents, const Attempt& attempt,
+                           const std::function<void()>& deleting) {
   // Other versions may be on their way into the catalog. They are collected whole.
   std::set<VersionId> versions;
   for (const auto& [name, stored] : contents.matrices)
     std::ranges::copy(VersionsOf(stored->entry()), std::inserter(versions, versions.end()));
-  WorkerLink& link = *attempt.roster()->links.at(worker);
-  std::vector<ObjectId> strays = link.List().stored;
-  std::erase_if(strays, [&](const ObjectId& id) {
-    return !versions.contains(id.version) || Has(membership_.whereabouts().Of({id}).all(), worker);
+  const auto& links = attempt.roster()->links;
+  std::erase_if(held, [&](const ObjectId& id) {
+    const Copies copies = membership_.whereabouts().Of({id});
+    if (!versions.contains(id.version) || Has(copies.all(), worker)) return true;
+    // A copy that failed once is still better than none, until it has been replaced.
+    const int64_t in_reach = std::ranges::count_if(
+        copies.stored, [&](WorkerId holder) { return links.contains(holder); });
+    return !copies.stored.empty() && in_reach < store_.replicas();
   });
-  if (strays.empty()) return;
+  if (held.empty()) return;
   deleting();
-  link.Discard(strays, membership_.versions().DrawTicket());
+  links.at(worker)->Discard(held, membership_.versions().DrawTicket());
 }
 
 // The catalog has no more use for the worker, but variables and snapshots may.
-void Steward::FinishDraining(WorkerId worker, const Attempt& earlier) {
+void Steward::FinishDraining(WorkerId worker, const Roster& before,
+                             const CancellationPoint& cancellation) {
   membership_.StopComputing(worker);
-  const CancellationPoint never = [] {};
-  const Attempt attempt(membership_, membership_.SoFar(), never);
+  const Finally unless_retired([&] {
+    membership_.ResumeComputing(before.cluster.workers.at(before.cluster.IndexOf(worker)));
+  });
+  const Attempt attempt(membership_, membership_.SoFar(), cancellation);
   const Holders keepers = attempt.roster()->Keepers();
   if (!attempt.roster()->draining.contains(worker) || keepers.empty()) return;
-  WorkerLink& link = *earlier.roster()->links.at(worker);
+  WorkerLink& link = *before.links.at(worker);
   auto [objects, loose] = link.List();
   objects.insert(objects.end(), loose.begin(), loose.end());
 
@@ -220,6 +232,7 @@ void Steward::FinishDraining(WorkerId worker, const Attempt& earlier) {
   replicator.Write();
   attempt.cancellation()();
   for (const auto& [object, holders] : moved) membership_.whereabouts().AddLoose(object, holders);
+  membership_.whereabouts().Emptied(worker, membership_.versions().DrawTicket());
   link.Discard(objects, membership_.versions().DrawTicket());
   membership_.Retire(worker);
   Log(LogLevel::kInfo, Format("worker {} is drained", worker));

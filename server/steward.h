@@ -27,20 +27,21 @@ class Steward {
  private:
   using Kept = std::map<ObjectId, Holders>;
 
-  bool TryRound(const Attempt& attempt);
+  bool TryRound(const Attempt& attempt, const CancellationPoint& cancellation);
   // These copy objects to their destinations, and note those in `kept`.
   bool CopyAll(const Attempt& attempt, const Sites& sites, bool rebalance, Kept& kept);
   void Copy(const std::string& name, const StoredMatrix& stored, const Matrix& matrix,
             std::span<const WorkerId> homes, const Sites& sites, const Attempt& attempt,
             Kept& kept);
-  void DeleteStrays(WorkerId worker, const MatrixStore::Contents& contents, const Attempt& attempt,
+  void DeleteStrays(WorkerId worker, std::vector<ObjectId> held,
+                    const MatrixStore::Contents& contents, const Attempt& attempt,
                     const std::function<void()>& deleting);
-  void FinishDraining(WorkerId worker, const Attempt& attempt);
+  void FinishDraining(WorkerId worker, const Roster& before, const CancellationPoint& cancellation);
   void Complain(const Error& error);
 
   Membership& membership_;
   MatrixStore& store_;
-  RosterPtr balanced_for_;
+  int64_t balanced_for_ = -1;                   // a generation of the roster
   std::map<VersionId, int64_t> copies_wanted_;  // the most that any matrix which shares it wants
   std::string last_complaint_;
 };

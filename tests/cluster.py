@@ -4,9 +4,9 @@ from tests.harness import eventually
 
 
 class Cluster:
-    def __init__(self, cuboid, workers, *flags):
+    def __init__(self, cuboid, workers, *flags, timeout=2):
         self.cuboid = cuboid
-        self.flags = "--workers", 0, "--worker-timeout", 2, *flags
+        self.flags = "--workers", 0, "--worker-timeout", timeout, *flags
         self.server = cuboid.server("db", *self.flags)
         self.connect = "--connect", self.server.address
         self.workers = {}

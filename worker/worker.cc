@@ -125,7 +125,8 @@ int64_t Worker::CloseRoutes(VersionId version, const CancellationPoint& /*cancel
   return relays_.Close(version);
 }
 
-void Worker::Put(const ObjectId& id, std::span<const std::byte> bytes) {
+void Worker::Put(const ObjectId& id, std::span<const std::byte> bytes,
+                 const CancellationPoint& /*cancellation*/) {
   Signed([&] {
     const Buffer object = memory_.Copy(bytes);
     CheckIfBlock(object);
@@ -177,7 +178,7 @@ void Worker::Hold(const HoldRequest& request, const CancellationPoint& cancellat
   });
 }
 
-void Worker::Drop(std::span<const VersionId> versions) {
+void Worker::Drop(std::span<const VersionId> versions, const CancellationPoint& /*cancellation*/) {
   Signed([&] {
     std::set<VersionId> stored;
     for (const VersionId version : versions) {
@@ -224,7 +225,7 @@ void Worker::Retain(std::span<const VersionId> versions, VersionId next) {
   orphans.merge(objects_.Versions());
   orphans.merge(relays_.Versions());
   for (const VersionId version : versions) orphans.erase(version);
-  Drop(std::vector(orphans.begin(), orphans.lower_bound(next)));
+  Drop(std::vector(orphans.begin(), orphans.lower_bound(next)), [] {});
 }
 
 WorkerStatus Worker::Status(const CancellationPoint& /*cancellation*/) {
@@ -249,7 +250,7 @@ WorkerStatus Worker::Status(const CancellationPoint& /*cancellation*/) {
 Buffer Worker::Fetch(const ObjectRef& object, const Peers& peers,
                      const CancellationPoint& cancellation) {
   if (object.holder == id_) return FindOwn(object.id);
-  Buffer buffer = LinkTo(peers.at(object.holder))->Get(object.id, {}, memory_, cancellation);
+  Buffer buffer = LinkTo(object.holder, peers)->Get(object.id, {}, memory_, cancellation);
   received_bytes_ += std::ssize(buffer);
   CheckIfBlock(buffer);
   return buffer;
@@ -283,10 +284,11 @@ Buffer Worker::FindOwn(const ObjectId& id) {
       .Transient(ObjectRef{id, id_});
 }
 
-std::shared_ptr<WorkerLink> Worker::LinkTo(const std::string& address) {
+std::shared_ptr<WorkerLink> Worker::LinkTo(WorkerId worker, const Peers& peers) {
+  const std::string& address = peers.at(worker);
   const std::scoped_lock lock(links_mutex_);
-  std::shared_ptr<WorkerLink>& link = links_[address];
-  if (!link) {
+  auto& [known_address, link] = links_[worker];
+  if (std::exchange(known_address, address) != address) {
     Address reachable = Address::Parse(address).value();
     if (reachable.is_wildcard()) reachable.host = coordinator_host_;
     link = connect_ ? connect_(reachable.text()) : ConnectToWorker(reachable.text(), credentials_);

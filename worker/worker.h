@@ -52,11 +52,12 @@ class Worker final : public WorkerLink {
                                  const CancellationPoint& cancellation) override;
   void OpenRoutes(const Routes& routes, const CancellationPoint& cancellation) override;
   int64_t CloseRoutes(VersionId version, const CancellationPoint& cancellation) override;
-  void Put(const ObjectId& id, std::span<const std::byte> bytes) override;
+  void Put(const ObjectId& id, std::span<const std::byte> bytes,
+           const CancellationPoint& cancellation) override;
   Buffer Get(const ObjectId& id, Range rows, MemoryPool& pool,
              const CancellationPoint& cancellation) override;
   void Hold(const HoldRequest& request, const CancellationPoint& cancellation) override;
-  void Drop(std::span<const VersionId> versions) override;
+  void Drop(std::span<const VersionId> versions, const CancellationPoint& cancellation) override;
   void Retain(std::span<const VersionId> versions, VersionId next) override;
   Inventory List() override;
   void Discard(std::span<const ObjectId> objects, Ticket ticket) override;
@@ -68,7 +69,7 @@ class Worker final : public WorkerLink {
   Buffer FindOwn(const ObjectId& id);
   bool Erase(VersionId version);
   void Reclaim(const std::set<VersionId>& versions);
-  std::shared_ptr<WorkerLink> LinkTo(const std::string& address);
+  std::shared_ptr<WorkerLink> LinkTo(WorkerId worker, const Peers& peers);
   template <typename Body>
   decltype(auto) Signed(const Body& body) const;
 
@@ -97,7 +98,8 @@ class Worker final : public WorkerLink {
   Ticket latest_hold_ = 0;
 
   std::mutex links_mutex_;
-  std::map<std::string, std::shared_ptr<WorkerLink>> links_;
+  std::map<WorkerId, std::pair<std::string, std::shared_ptr<WorkerLink>>>
+      links_;  // with their addresses
 };
 
 }  // namespace cuboid

@@ -139,7 +139,9 @@ std::optional<std::string> LineEditor::Read(const std::string& prompt) {
   do {
     prompt_ = earlier_lines_.empty() ? prompt : kContinuation;
     el_resize(editor_.get());
-    el_set(editor_.get(), EL_PREP_TERM, 1);  // or what is typed just now would be echoed twice
+    // Or what is typed just now would be echoed twice. libedit edits only if it shows on a
+    // terminal.
+    if (isatty(STDERR_FILENO) != 0) el_set(editor_.get(), EL_PREP_TERM, 1);
     if (reopened_) Press(kReopenKey);
     int count = 0;
     const char* line = el_gets(editor_.get(), &count);

@@ -27,7 +27,7 @@ ProductSize Scenario::Elements(int64_t side) const {
 
 std::vector<Estimate> EstimateAsDistMe(const Scenario& scenario) {
   using enum MultiplyMethod;
-  constexpr int64_t kPapersBlock = 1000;
+
   const ProductSize size = scenario.Elements(scenario.block.value_or(kPapersBlock));
   const SplitLimits limits{scenario.task_memory() / kBytesPerElement,
                            scenario.nodes * scenario.tasks_per_node};

@@ -43,6 +43,9 @@ struct Estimate {
 };
 
 inline constexpr double kBytesPerElement = 8;
+inline constexpr int64_t kPapersBlock = 1000;
+// Of the result. The search for the best split takes time in proportion to its blocks.
+inline constexpr int64_t kMostBlocksPerSide = 20'000;
 
 // Table 2 and Equations 2 to 4 of "DistME: A Fast and Elastic Distributed Matrix Computation Engine
 // using GPUs", for its four methods.

@@ -16,24 +16,28 @@ namespace {
 
 // Of all workers together. Beyond that their first rounds stand for the rest.
 constexpr int64_t kMostJobsReplayed = 160'000;
+constexpr int64_t kFewestTurnsReplayed = 8;
 // Beyond this, the product of a node and a worker overflows.
 constexpr double kMostNodes = 1e13;
 
 double Real(int64_t count) { return static_cast<double>(count); }
 
-// As the planner's: 1024, or less if the nodes would otherwise have too few tiles.
+// As the planner's: 1024, or less if the nodes would otherwise have too few tiles. More for a vast
+// result.
 int64_t DefaultBlock(const Scenario& scenario) {
   const double side = std::sqrt(Real(scenario.m) * Real(scenario.n) / Real(4 * scenario.nodes));
-  return static_cast<int64_t>(
-      std::bit_floor(static_cast<uint64_t>(std::clamp(side, 256.0, 1024.0))));
+  const auto usual =
+      static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::clamp(side, 256.0, 1024.0))));
+  return std::max(usual,
+                  PowerOfTwoAtLeast(CeilDiv(std::max(scenario.m, scenario.n), kMostBlocksPerSide)));
 }
 
-// The method's own grid, if it has a worker for each node; else the squarest that there is.
+// The method's own grid, if it has a worker for each node; else a square, or nearly, with room for
+// all.
 CuboidSplit TorusFor(const Sketch& sketch) {
   if (sketch.pattern->nodes() == sketch.workers) return sketch.pattern->grid();
-  auto rows = static_cast<int64_t>(std::sqrt(Real(sketch.workers)));
-  while (sketch.workers % rows != 0) --rows;
-  return {rows, sketch.workers / rows, 1};
+  const auto rows = static_cast<int64_t>(std::sqrt(Real(sketch.workers)));
+  return {rows, CeilDiv(sketch.workers, rows), 1};
 }
 
 class Estimator {
@@ -98,7 +102,7 @@ class Estimator {
   }
 
   // A node's threads share one task and its memory, so each has its part of that.
-  Estimate Of(MultiplyMethod method, const Sketch& sketch) const {
+  Estimate Of(MultiplyMethod method, Sketch sketch) const {
     const CuboidSplit split = sketch.pattern->split();
     const ProductSize cuboid =
         CuboidOf(size_, {std::min(split.p, size_.i), std::min(split.q, size_.j), split.r});
@@ -124,6 +128,9 @@ class Estimator {
              network.latency_seconds;
     };
     const int64_t most_jobs = kMostJobsReplayed / sketch.workers;
+    // Fewer and longer rounds, if need be, so that those jobs reach over several turns.
+    sketch.rounds = std::clamp<int64_t>(
+        most_jobs / std::min(kFewestTurnsReplayed, sketch.pattern->turns()), 1, sketch.rounds);
     double seconds = seconds_for(sketch.Multiplying(most_jobs));
     if (sketch.jobs() > Real(most_jobs)) {
       const double per_job = (seconds - seconds_for(sketch.Multiplying(most_jobs / 2))) /

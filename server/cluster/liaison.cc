@@ -21,7 +21,7 @@ Attempt::Attempt(Membership& membership, RosterPtr roster, const CancellationPoi
 
 PlacedObject Attempt::Put(const ObjectId& id, std::span<const std::byte> bytes,
                           WorkerId worker) const {
-  roster_->links.at(worker)->Put(id, bytes);
+  roster_->links.at(worker)->Put(id, bytes, cancellation_);
   return {id, {worker}};
 }
 
@@ -52,13 +52,14 @@ void Liaison::RetryUntilDone(const std::function<void(const Attempt&)>& work) co
   constexpr Runtime::Duration kLongestPause = 200ms;
   Runtime& runtime = membership_->runtime();
   // Since the workers last changed.
-  RosterPtr roster;
+  int64_t generation = 0;
   int failures = 0;
   Runtime::Time first_failure;
 
   for (int attempts = 1;; ++attempts) {
     const Attempt attempt(*membership_, membership_->Current(), cancellation_);
-    if (std::exchange(roster, attempt.roster()) != attempt.roster()) failures = 0;
+    const RosterPtr& roster = attempt.roster();
+    if (std::exchange(generation, roster->generation) != roster->generation) failures = 0;
     try {
       roster->RequireWorkers();
       work(attempt);
@@ -69,7 +70,7 @@ void Liaison::RetryUntilDone(const std::function<void(const Attempt&)>& work) co
       const bool may_pass =
           error.code() == ErrorCode::kUnavailable && (*roster->outdated || settling);
       if (attempts == kMostAttempts || !(error.transient() || may_pass)) throw;
-      if (error.bad_copy() && !membership_->whereabouts().Lose(*error.bad_copy())) throw;
+      if (error.bad_copy() && !membership_->Lose(*error.bad_copy())) throw;
       if (failures == 0) Log(LogLevel::kWarning, Format("{}; trying again", error.what()));
       if (error.bad_copy() || *roster->outdated) continue;
       if (failures++ == 0) first_failure = runtime.Now();

@@ -32,9 +32,10 @@ void Membership::RequireOwn(const WorkerIdentity& identity) const {
               "join the coordinator that it was made for, or use a new folder");
 }
 
-Roster& Membership::EditLocked() {
+Roster& Membership::EditLocked(bool same_workers) {
   const auto roster = std::make_shared<Roster>(*roster_);
   roster_ = roster;
+  if (!same_workers) ++roster->generation;
   return *roster;
 }
 
@@ -125,7 +126,7 @@ void Membership::NoteEfforts(const std::map<WorkerId, Effort>& efforts) {
            std::log(kNoticeable);
   };
   if (std::ranges::none_of(roster_->cluster.workers, has_changed)) return;
-  for (Cluster::Member& worker : EditLocked().cluster.workers)
+  for (Cluster::Member& worker : EditLocked(/*same_workers=*/true).cluster.workers)
     worker.flops_per_second = SpeedLocked(worker.id);
 }
 
@@ -134,6 +135,18 @@ void Membership::Dismiss(WorkerId worker, const std::shared_ptr<WorkerLink>& lin
   const auto current = roster_->links.find(worker);
   if (current != roster_->links.end() && current->second == link)
     WithdrawLocked(worker, /*entirely=*/true);
+}
+
+bool Membership::IsAdmittedBy(WorkerId worker, const std::shared_ptr<WorkerLink>& link) const {
+  const RosterPtr roster = SoFar();
+  return roster->links.contains(worker) && roster->links.at(worker) == link;
+}
+
+bool Membership::Lose(const ObjectRef& copy) {
+  const RosterPtr roster = SoFar();
+  const Lease in_use = versions_.Find(copy.id.version);
+  return !in_use ||
+         whereabouts_.Lose(copy, [&](WorkerId worker) { return roster->links.contains(worker); });
 }
 
 RosterPtr Membership::Current() const {
@@ -173,6 +186,13 @@ void Membership::StopComputing(WorkerId worker) {
   if (Has(roster_->cluster.ids(), worker)) WithdrawLocked(worker, /*entirely=*/false);
 }
 
+void Membership::ResumeComputing(const Cluster::Member& worker) {
+  const std::scoped_lock lock(mutex_);
+  if (!roster_->links.contains(worker.id) || Has(roster_->cluster.ids(), worker.id)) return;
+  std::vector<Cluster::Member>& workers = EditLocked().cluster.workers;
+  workers.insert(std::ranges::upper_bound(workers, worker.id, {}, &Cluster::Member::id), worker);
+}
+
 void Membership::Retire(WorkerId worker) {
   const std::scoped_lock lock(mutex_);
   catalog_.SetRetired(worker, true);
@@ -196,14 +216,16 @@ std::set<WorkerId> Membership::Retired() const {
   return retired_;
 }
 
-void Membership::CollectGarbage() {
+void Membership::CollectGarbage(const CancellationPoint& cancellation) {
   const std::vector<VersionId> released = versions_.TakeReleased();
   if (released.empty()) return;
   whereabouts_.Forget(released);
   const RosterPtr roster = Current();
   try {
-    roster->OnEach(roster->cluster.ids(), [&](WorkerId, WorkerLink& link) { link.Drop(released); });
+    roster->OnEach(roster->cluster.ids(),
+                   [&](WorkerId, WorkerLink& link) { link.Drop(released, cancellation); });
   } catch (const std::exception& error) {
+    if (CurrentError().code() == ErrorCode::kCancelled) versions_.PutBack(released);
     Log(LogLevel::kWarning, Format("unused blocks are left for later: {}", error.what()));
   }
 }

@@ -47,6 +47,11 @@ class Membership {
   // Those that are down, but not for so long that their copies should be made again.
   std::set<WorkerId> Awaited() const;
 
+  // Whether it is up, and that is its link.
+  bool IsAdmittedBy(WorkerId worker, const std::shared_ptr<WorkerLink>& link) const;
+  // As `Whereabouts::Lose`.
+  bool Lose(const ObjectRef& copy);
+
   // What a worker's threads did in a stage, and in how much of their time together.
   struct Effort {
     double flops = 0;
@@ -59,12 +64,13 @@ class Membership {
   // repeated; then no new work; and at last it is no member any more.
   void KeepDraining(WorkerId worker);
   void StopComputing(WorkerId worker);
+  void ResumeComputing(const Cluster::Member& worker);  // unless it has left or been admitted since
   void Retire(WorkerId worker);
   void EndForsakenDrains();
   std::set<WorkerId> Retired() const;
 
-  // Has the workers delete the versions that have been released.
-  void CollectGarbage();
+  // Has the workers delete the versions that have been released. It throws nothing.
+  void CollectGarbage(const CancellationPoint& cancellation = [] {});
   // Has a worker delete all that is in no use: what it was not told of, or got too late.
   void CollectOrphans(WorkerLink& link) const;
 
@@ -79,7 +85,7 @@ class Membership {
   };
 
   // A copy of the roster to change, which has become the current one.
-  Roster& EditLocked();
+  Roster& EditLocked(bool same_workers = false);
   void WithdrawLocked(WorkerId worker, bool entirely);
   double SpeedLocked(WorkerId worker) const;
 

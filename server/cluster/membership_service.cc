@@ -86,10 +86,14 @@ class MembershipService final : public internal::Membership::Service {
       membership_.Admit(identity, told.text(), link);
       Log(LogLevel::kInfo, Format("worker {} joined from {}", worker, reached.text()));
       internal::Standing standing;
+      bool admitted = true;
       do {
         watchdog.Heartbeat();
+        admitted = membership_.IsAdmittedBy(worker, link);
         standing.set_drained(membership_.Retired().contains(worker));
-      } while (stream->Write(standing) && stream->Read(&attendance));
+        // If an older call of the same worker has ended this one's membership, it joins again.
+      } while ((admitted || standing.drained()) && stream->Write(standing) &&
+               stream->Read(&attendance));
       membership_.Dismiss(worker, link);
       *given_up = true;
       Log(standing.drained() ? LogLevel::kInfo : LogLevel::kWarning,
@@ -109,8 +113,19 @@ class MembershipService final : public internal::Membership::Service {
         throw Error(ErrorCode::kUnavailable, Format("worker {} is not up", worker));
       int64_t needed = matrices_.replicas();
       const MatrixStore::Snapshot snapshot = matrices_.Current();
-      for (const auto& [name, stored] : snapshot->matrices)
+      for (const auto& [name, stored] : snapshot->matrices) {
         needed = std::max(needed, stored->replicas());
+        const Holders& holders = stored->entry().directory.holders;
+        if (stored->loaded() || std::ranges::any_of(holders, [&](WorkerId holder) {
+              return roster->links.contains(holder);
+            }))
+          continue;
+        throw Error(ErrorCode::kUnavailable,
+                    Format("cannot drain worker {}: the list of the blocks of {} is on worker {}, "
+                           "which is down",
+                           worker, name, holders.front()),
+                    "start that worker, or drop the matrix");
+      }
       Holders others = roster->Keepers();
       std::erase(others, worker);
       if (std::ssize(others) < needed) {

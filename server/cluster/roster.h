@@ -23,6 +23,7 @@ struct Roster {
   // Set once any of them has left.
   std::shared_ptr<std::atomic<bool>> outdated = std::make_shared<std::atomic<bool>>();
   Runtime* runtime = nullptr;
+  int64_t generation = 0;  // grows as workers come, go or drain, and not as their speeds change
 
   // Those that take new copies, in order.
   std::vector<WorkerId> Keepers() const;

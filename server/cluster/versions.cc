@@ -54,4 +54,9 @@ std::vector<VersionId> Versions::TakeReleased() {
   return std::exchange(released_, {});
 }
 
+void Versions::PutBack(const std::vector<VersionId>& released) {
+  const std::scoped_lock lock(mutex_);
+  released_.insert(released_.end(), released.begin(), released.end());
+}
+
 }  // namespace cuboid

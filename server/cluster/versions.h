@@ -28,6 +28,7 @@ class Versions {
   std::pair<std::vector<VersionId>, VersionId> Live() const;
   // Those whose last lease has ended since the last call.
   std::vector<VersionId> TakeReleased();
+  void PutBack(const std::vector<VersionId>& released);
 
  private:
   Lease LeaseLocked(VersionId version);

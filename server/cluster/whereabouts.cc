@@ -78,10 +78,12 @@ void Whereabouts::KeepOnly(const ObjectId& id, const Holders& holders) {
   record.narrowed = true;
 }
 
-bool Whereabouts::Lose(const ObjectRef& copy) {
+bool Whereabouts::Lose(const ObjectRef& copy, const std::function<bool(WorkerId)>& is_up) {
   const std::scoped_lock lock(mutex_);
   Record& record = records_[copy.id];
-  if (record.stored == Holders{copy.holder}) return false;
+  const auto stands_in = [&](WorkerId worker) { return worker != copy.holder && is_up(worker); };
+  if (Has(record.stored, copy.holder) && std::ranges::none_of(record.stored, stands_in))
+    return false;
   record.narrowed |= std::erase(record.stored, copy.holder) > 0;
   std::erase(record.loose, copy.holder);
   ++losses_;

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <span>
@@ -36,8 +37,9 @@ class Whereabouts {
 
   // Gives up the other stored copies, if all of these exist. The first is the object's home.
   void KeepOnly(const ObjectId& id, const Holders& holders);
-  // Gives up a copy that is missing or damaged. False if it is the last stored one, which stays.
-  bool Lose(const ObjectRef& copy);
+  // Gives up a copy that is missing or damaged. False if it is stored and no other stored one is on
+  // a worker that `is_up`: then it stays, since it may be readable another time.
+  bool Lose(const ObjectRef& copy, const std::function<bool(WorkerId)>& is_up);
   // Counts those.
   int64_t losses() const { return losses_; }
 

@@ -65,7 +65,10 @@ def test_after_an_error_a_transaction_cannot_commit(cuboid, tmp_path):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, stdin=terminal, cwd=tmp_path, text=True, **pipes) as shell:
         os.write(keyboard, "\n".join([*typed, "\x04"]).encode())
-        output, log = shell.communicate(timeout=TIMEOUT_SECONDS)
+        try:
+            output, log = shell.communicate(timeout=TIMEOUT_SECONDS)
+        finally:
+            shell.kill()
     os.close(keyboard)
     os.close(terminal)
     assert "ROLLBACK to go on" in log

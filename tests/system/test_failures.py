@@ -177,6 +177,29 @@ def test_a_damaged_block_is_repaired_from_a_replica(cuboid):
     assert_whole(cluster)
 
 
+def test_a_bad_copy_is_kept_while_it_is_the_only_one_within_reach(cuboid):
+    """The fault may pass, as an error of a network file system does."""
+    cluster = Cluster(cuboid, 2, "--replicas", 2)
+    cluster.query(STORE)
+    cluster.workers[1].kill()
+    damage(cluster, 0)
+    cluster.start(2)
+    cluster.server.read_log_until("some copies must wait: a block on worker 0 is damaged")
+    assert "damaged" in cluster.error("SELECT sum(A);")
+    damage(cluster, 0)  # the same bit, back again
+    assert_whole(cluster)
+
+
+def test_a_frozen_worker_does_not_hold_up_a_timeout(cuboid):
+    cluster = Cluster(cuboid, 2, timeout=20)
+    shell = cluster.shell()
+    shell.query(STORE)
+    cluster.workers[1].popen.send_signal(signal.SIGSTOP)
+    shell.send("SET timeout = 0.2; SELECT sum(A + 1);")
+    assert "timeout" in shell.wait().message
+    assert cluster.show("WORKERS", "state") == ["up", "unresponsive"]
+
+
 def test_a_damaged_block_without_a_replica_is_an_error(cuboid):
     cluster = Cluster(cuboid, 1)
     cluster.query(STORE)

@@ -1,6 +1,7 @@
 """`cuboid simulate` against the papers' tables, and against real workers' traffic."""
 
 import csv
+import re
 
 import pytest
 
@@ -45,6 +46,12 @@ def test_what_does_not_fit_says_why(cuboid):
     }
     # All of C, and a seventieth of A and B.
     assert found["cpmm"]["note"] == "a task needs 39.8 GB of memory, and has 6 GB"
+
+
+def test_the_manuals_example(cuboid):
+    page = (ROOT / "docs/methods.md").read_text()
+    command, shown = re.search(r"```sh\ncuboid (.*)\n```\n```text\n([^`]*)```", page).groups()
+    assert cuboid.command(*command.split()).stdout == shown
 
 
 def test_torus_reproduces_the_papers_speedups(cuboid):
@@ -94,6 +101,14 @@ def test_ten_thousand_nodes(cuboid):
     assert found["cannon"]["traffic_bytes"] == 2 * 99 * 8 * 1024000**2
     arithmetic = 2 * 1024000**3 / 10000 / 100e9
     assert arithmetic < found["cannon"]["seconds"] < 1.1 * arithmetic
+
+
+def test_no_method_is_faster_than_its_traffic_allows(cuboid):
+    """Even where only the first rounds are replayed, and on a prime number of nodes."""
+    side = 10_000_000
+    flags = f"--shape {side}x{side}x{side} --nodes 9973 --task-memory 6GB --bandwidth 1Gbit"
+    for method, row in simulate(cuboid, flags).items():
+        assert not row["fits"] or row["seconds"] > 0.9 * row["traffic_bytes"] / 9973 / 125e6, method
 
 
 @pytest.mark.parametrize(

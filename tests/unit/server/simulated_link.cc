@@ -50,10 +50,11 @@ class SimulatedLink final : public WorkerLink {
                         cancellation);
   }
 
-  void Put(const ObjectId& id, std::span<const std::byte> bytes) override {
-    Tell([id, copy = std::vector(bytes.begin(), bytes.end())](Worker& worker) {
-      worker.Put(id, copy);
-    });
+  void Put(const ObjectId& id, std::span<const std::byte> bytes,
+           const CancellationPoint& cancellation) override {
+    Tell([id, copy = std::vector(bytes.begin(), bytes.end())](
+             Worker& worker) { worker.Put(id, copy, Never); },
+         cancellation);
   }
 
   Buffer Get(const ObjectId& id, Range rows, MemoryPool& pool,
@@ -69,10 +70,10 @@ class SimulatedLink final : public WorkerLink {
     Tell([request](Worker& worker) { worker.Hold(request, Never); }, cancellation);
   }
 
-  void Drop(std::span<const VersionId> versions) override {
-    Tell([copy = std::vector(versions.begin(), versions.end())](Worker& worker) {
-      worker.Drop(copy);
-    });
+  void Drop(std::span<const VersionId> versions, const CancellationPoint& cancellation) override {
+    Tell([copy = std::vector(versions.begin(), versions.end())](
+             Worker& worker) { worker.Drop(copy, Never); },
+         cancellation);
   }
 
   void Retain(std::span<const VersionId> versions, VersionId next) override {

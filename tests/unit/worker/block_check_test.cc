@@ -102,7 +102,7 @@ TEST(DamagedBlock, IsNotTakenIn) {
   MemoryPool pool;
   const Buffer block = pool.Copy(sample.Find(IdOf(Stored::kSparse)).bytes());
   Spoil(block);
-  EXPECT_THAT([&] { sample.worker().Put({5}, block.bytes()); },
+  EXPECT_THAT([&] { sample.worker().Put({5}, block.bytes(), [] {}); },
               Fails(ErrorCode::kStorage, "worker 0: a block is damaged"));
   EXPECT_THAT([&] { sample.Find({5}); }, Fails(ErrorCode::kUnavailable, "no longer has"));
 }

@@ -204,7 +204,7 @@ SampleWorker::SampleWorker(WorkerId id) : worker_(OptionsIn(folder_.path())) {
   worker_.Enroll({1, id});
   MemoryPool pool;
   const auto put = [&](Stored object, const Block& block) {
-    worker_.Put(IdOf(object), block.buffer().bytes());
+    worker_.Put(IdOf(object), block.buffer().bytes(), [] {});
   };
   const auto in_float32 = [&](const Block& block) {
     return Assemble(Mosaic::Of(block), block.kind(), kFloat32, pool);
@@ -216,16 +216,19 @@ SampleWorker::SampleWorker(WorkerId id) : worker_(OptionsIn(folder_.path())) {
   put(Stored::kWide, DiagonallyDominant({4, 12}, pool));
   put(Stored::kEnormous,
       SparseOf(kEnormous, {{1, 2}, {kMaxBlockSide - 1, kMaxBlockSide - 1}}, pool));
-  worker_.Put(IdOf(Stored::kLabels), BytesOf(Encode(Labels(std::vector{std::string(100, 'a')}))));
+  worker_.Put(IdOf(Stored::kLabels), BytesOf(Encode(Labels(std::vector{std::string(100, 'a')}))),
+              [] {});
 }
 
-Buffer SampleWorker::Find(const ObjectId& id) { return worker_.Get(id, {}, worker_.memory(), [] {}); }
+Buffer SampleWorker::Find(const ObjectId& id) {
+  return worker_.Get(id, {}, worker_.memory(), [] {});
+}
 
 BatchReport SampleWorker::Run(const TaskBatch& batch) {
   BatchReport report = worker_.Run(batch, [] {});
   for (const BatchReport::Written& block : report.blocks)
     EXPECT_NO_THROW(CheckBlock(Find(block.id)));
-  worker_.Drop(std::span(&batch.output, 1));
+  worker_.Drop(std::span(&batch.output, 1), [] {});
   return report;
 }
 
