@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bench import testbed
-from bench.measure import check, report, verdict
+from bench.measure import CORES, check, report, verdict
 from bench.session import BINARY, Session
 
 WORKERS = 4
@@ -21,17 +21,19 @@ UNLIMITED_MEGABITS = 40_000
 PAYLOAD = 1448 / 1514
 RUNS = 3
 PRODUCT = f"rand({SIDE}, {SIDE}, 1) @ rand({SIDE}, {SIDE}, 2)"
+# As much arithmetic, in enough rounds that the first is a small part.
+DEEP_PRODUCT = f"rand({SIDE // 2}, {4 * SIDE}, 1) @ rand({4 * SIDE}, {SIDE // 2}, 2)"
 
 
-def multiply(session: Session, method: str) -> tuple[float, float]:
+def multiply(session: Session, method: str, product: str = PRODUCT) -> tuple[float, float]:
     """The seconds and bytes after the operands are made, which is where the method wants them."""
-    plan = session.ask(f"SET multiply_method = '{method}'; EXPLAIN ANALYZE LET C = {PRODUCT};")
+    plan = session.ask(f"SET multiply_method = '{method}'; EXPLAIN ANALYZE LET C = {product};")
     seconds = sum(stage["actual"]["seconds"] for stage in plan["stages"][2:])
     return seconds, plan["actual"]["network_bytes"]
 
 
-def median_seconds(session: Session, method: str) -> float:
-    return statistics.median(multiply(session, method)[0] for _ in range(RUNS))
+def median_seconds(session: Session, method: str, product: str = PRODUCT) -> float:
+    return statistics.median(multiply(session, method, product)[0] for _ in range(RUNS))
 
 
 def simulate(gflops: float) -> list[dict[str, Any]]:
@@ -63,13 +65,13 @@ def compare_with_simulator(bed: testbed.Testbed, gflops: float) -> None:
     report("predicted time", f"within {worst:.0%}  {verdict('25%', worst <= 0.25)}")
 
 
-def measure_overlap(bed: testbed.Testbed, method: str) -> None:
+def measure_overlap(bed: testbed.Testbed, workers: int, method: str) -> None:
     """With links just so slow that a worker's transfers take as long as its arithmetic."""
     bed.limit_links(UNLIMITED_MEGABITS)
-    arithmetic = median_seconds(bed.session, method)
-    _, counted = multiply(bed.session, method)
-    bed.limit_links(8 * counted / WORKERS / PAYLOAD / arithmetic / 1e6)
-    both = median_seconds(bed.session, method)
+    arithmetic = median_seconds(bed.session, method, DEEP_PRODUCT)
+    _, counted = multiply(bed.session, method, DEEP_PRODUCT)
+    bed.limit_links(8 * counted / workers / PAYLOAD / arithmetic / 1e6)
+    both = median_seconds(bed.session, method, DEEP_PRODUCT)
     hidden = 2 - both / arithmetic
     figures = f"{arithmetic:.2f} s each, {both:.2f} s together: {hidden:.0%} hidden"
     report(f"overlap under {method}", f"{figures}  {verdict('70%', hidden >= 0.7)}")
@@ -91,5 +93,11 @@ def run(scratch: Path) -> None:
         gflops = 2 * SIDE**3 / WORKERS / median_seconds(session, "summa") / 1e9
         report("a worker, on unlimited links", f"{gflops:.1f} GFLOP/s")
         compare_with_simulator(bed, gflops)
+        measure_overlap(bed, WORKERS, "summa")
+
+    print(f"\nOn {CORES} workers with a core each, whose transfers no quota interrupts")
+    (scratch / "pair").mkdir()
+    with testbed.Testbed(scratch / "pair", CORES) as bed:
+        bed.session.execute(f"SET block_size = {BLOCK};")
         for method in "summa", "ring", "cannon":
-            measure_overlap(bed, method)
+            measure_overlap(bed, CORES, method)

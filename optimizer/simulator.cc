@@ -10,6 +10,7 @@
 
 #include "optimizer/gpu_effort.h"
 #include "optimizer/itinerary.h"
+#include "optimizer/methods/patterns.h"
 #include "optimizer/replay.h"
 
 namespace cuboid {
@@ -55,11 +56,14 @@ Forecast::Footprint FootprintOf(const Itinerary& itinerary, int32_t ahead, int t
 
 // Looking far ahead is a luxury, for which the matrices should not be pushed out of memory.
 // Keeping all threads busy is not.
-Forecast::Footprint FitLookAhead(const Itinerary& itinerary, const Cluster::Member& worker) {
+Forecast::Footprint FitLookAhead(const Stage& stage, const Itinerary& itinerary,
+                                 const Cluster::Member& worker) {
   int32_t ahead = kTilesAheadPerThread * worker.threads;
-  // With exactly one round, the next arrives during this one, and each adds to its sums in place.
-  if (itinerary.streamed_tiles > worker.threads)
-    ahead = static_cast<int32_t>(itinerary.streamed_tiles);
+  if (itinerary.streamed_tiles > worker.threads) {
+    const Schedule& schedule = stage.products.front().choice.schedule;
+    ahead = static_cast<int32_t>(itinerary.streamed_tiles *
+                                 (schedule.pattern ? RoundsAhead(schedule.rounds) : 1));
+  }
   while (true) {
     Forecast::Footprint footprint = FootprintOf(itinerary, ahead, worker.threads);
     const bool luxury = ahead > worker.threads + 1;
@@ -115,7 +119,8 @@ class WorkloadBuilder {
       }
       const double computing = visit.effort.work / flops_per_second;
       const double reading = spilled_share * visit.own_bytes / kDiskBytesPerSecond;
-      worker.Add({computing, reading, visit.after});
+      worker.Add({computing, reading,
+                  itinerary.streamed_tiles > member.threads ? Workload::kNone : visit.after});
       processor_seconds_[index] += computing + reading;
     }
   }
@@ -168,7 +173,7 @@ Forecast SimulateInto(const Stage& stage, const Assignment& tasks, const Relays&
   for (const auto& [id, list] : tasks) {
     const Cluster::Member& worker = cluster.workers[cluster.IndexOf(id)];
     const Itinerary& itinerary = itineraries[id] = TraceTasks(stage, list, id, slots[stage.output]);
-    builder.Add(itinerary, forecast.workers[id] = FitLookAhead(itinerary, worker), worker);
+    builder.Add(itinerary, forecast.workers[id] = FitLookAhead(stage, itinerary, worker), worker);
   }
   for (const Workload::Message& message : builder.workload().messages)
     forecast.cost.network_bytes += message.bytes;

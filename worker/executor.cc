@@ -63,14 +63,17 @@ class Pipeline {
   using Retirement = std::function<void(const Result&)>;
 
   struct InFlight {
-    std::future<Result> result;
+    std::shared_future<Result> result;
     Retirement retire;
   };
 
   // A tile of a streamed product, over the rounds so far.
   struct Sum {
-    Result block;  // empty while a round is adding to it
+    std::shared_future<Result> chain;  // the latest round, if each waits for the one before
+    Result block;                      // else; empty while a round is adding to it
     int64_t rounds_in_flight = 0;
+
+    Result Get() const { return chain.valid() ? chain.get() : block; }
   };
 
   // Tells whether the quota was enough for all of it.
@@ -80,7 +83,10 @@ class Pipeline {
     TaskInputs inputs(batch_.program, task, context_.worker, context_.fetch, /*at_once=*/!brief_);
     std::vector<Sum> sums(task.tiles.size());
     for (const std::vector<Tile>& round : task.rounds) {
-      for (size_t n = 0; n < round.size(); ++n) AddRound(round[n], inputs, sums[n]);
+      for (size_t n = 0; n < round.size(); ++n) {
+        std::ssize(round) > context_.threads.size() ? ChainRound(round[n], inputs, sums[n])
+                                                    : AddRound(round[n], inputs, sums[n]);
+      }
     }
     const auto output = std::make_shared<TaskOutput>(batch_, task, context_.memory, context_.keep);
     for (size_t n = 0; n < task.tiles.size(); ++n) {
@@ -90,8 +96,9 @@ class Pipeline {
       if (divisible && !quota_.Begin(1)) return false;
       Submit(
           task.tiles[n], inputs,
-          [this, region, output, product = std::move(sums[n].block)](LoadedInputs loaded) {
-            const Block tile = RunSteps(batch_.program, region, loaded, product, context_.memory);
+          [this, region, output, product = std::move(sums[n])](LoadedInputs loaded) {
+            const Block tile =
+                RunSteps(batch_.program, region, loaded, product.Get(), context_.memory);
             return output->Accept(region, tile, loaded);
           },
           [this, region, output](const Result& accepted) {
@@ -103,7 +110,20 @@ class Pipeline {
     return true;
   }
 
-  // A round adds to the sum in place. If an earlier one still has it, it starts a second sum, so
+  // With more tiles than threads, a tile's last round has nearly always ended when its next begins.
+  // So any number can be fetched ahead, and all add to one sum in place.
+  void ChainRound(const Tile& tile, TaskInputs& inputs, Sum& sum) {
+    MakeRoom();
+    Submit(
+        tile, inputs,
+        [this, so_far = sum](LoadedInputs loaded) {
+          return RunProduct(batch_.program, loaded, so_far.Get(), context_.memory);
+        },
+        [](const Result&) {});
+    sum.chain = in_flight_.back().result;
+  }
+
+  // With fewer, if an earlier round still has the sum, it starts a second sum, so
   // that even a single tile keeps all threads busy. Which it is depends on no timing.
   void AddRound(const Tile& tile, TaskInputs& inputs, Sum& sum) {
     MakeRoom();

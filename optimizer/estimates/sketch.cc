@@ -150,8 +150,8 @@ int64_t Fetchers(const Panel& panel, int64_t readers, const Layout& layout,
                                [&](NodeId node) { return layout.Host(node) != owner; });
 }
 
-Workload Idle(int64_t workers) {
-  return {std::vector<Workload::Worker>(workers, {.jobs_ahead = 2})};
+Workload Idle(int64_t workers, int64_t jobs_ahead = 2) {
+  return {std::vector<Workload::Worker>(workers, {.jobs_ahead = jobs_ahead})};
 }
 
 }  // namespace
@@ -162,7 +162,7 @@ double Sketch::jobs() const {
 
 Workload Sketch::Multiplying(int64_t most_jobs) const {
   const Layout layout(*this);
-  Workload workload = Idle(workers);
+  Workload workload = Idle(workers, relayed ? RoundsAhead(rounds) : 2);
   std::map<Panel, std::vector<Need>> needs;
   for (int32_t index = 0; index < workers; ++index) {
     Workload::Worker& worker = workload.workers[index];

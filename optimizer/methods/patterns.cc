@@ -8,7 +8,7 @@
 namespace cuboid {
 namespace {
 
-constexpr int64_t kStepsForOverlap = 8;
+constexpr int64_t kStepsForOverlap = 16;
 // Of the workers' time, at most this much may be lost to an uneven number of nodes on each.
 constexpr double kMostIdle = 0.12;
 

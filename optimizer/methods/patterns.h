@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "optimizer/methods/pattern.h"
@@ -32,6 +33,12 @@ PatternPtr FitPattern(MultiplyMethod method, const ProductSize& size, int64_t wo
 // In how many rounds a task goes through one panel, so that two rounds fit beside its sums and the
 // first, which nothing hides, is short.
 int64_t RoundsPerPanel(const Pattern& pattern, const ProductSize& size, double memory);
+
+// How many rounds a task fetches ahead, memory permitting. One is too few, since a node's link is
+// idle while it multiplies panels of its own.
+constexpr int64_t RoundsAhead(int64_t rounds_per_panel) {
+  return std::max<int64_t>(rounds_per_panel, 2) + 1;
+}
 
 // Neighbouring nodes share a worker.
 constexpr int64_t HostOf(NodeId node, int64_t nodes, int64_t workers) {
