@@ -2,7 +2,7 @@
 
 #include "app/simulate.h"
 
-namespace CLI {
+namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;
 }  // namespace CLI
 

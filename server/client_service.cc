@@ -27,7 +27,9 @@ constexpr std::chrono::milliseconds kIntervalOfAsking(10);
 
 Parameters ParametersOf(const v1::Execute& execute, ClientStream& client) {
   Parameters parameters;
-  for (const auto& [name, given] : execute.parameters()) {
+  for (const auto& entry : execute.parameters()) {
+    const std::string& name = entry.first;
+    const auto& given = entry.second;
     auto& [value, open] = parameters[name];
     if (given.has_matrix()) open = [&] { return OpenClientMatrix(client, name, given.matrix()); };
     if (given.has_number()) value = given.number();

@@ -23,6 +23,12 @@ void ForEachStoredObject(const StoredMatrix& stored, const Matrix& matrix,
   visit(stored.entry().directory, 0);
 }
 
+ObjectReader ReaderFor(std::string_view name, const Attempt& attempt) {
+  return [name, &attempt](const PlacedObject& object, Range rows, MemoryPool& pool) {
+    return attempt.Get(object, rows, name, pool);
+  };
+}
+
 std::vector<VersionId> VersionsOf(const CatalogEntry& entry) {
   std::vector<VersionId> versions = entry.ancestors;
   versions.insert(versions.end(), {entry.version, entry.directory.id.version});
@@ -136,10 +142,7 @@ bool Steward::CopyAll(const Attempt& attempt, const Sites& sites, bool rebalance
   for (const auto& [name, stored] : matrices) {
     try {
       attempt.cancellation()();
-      Matrix matrix = *membership_.whereabouts().Locate(
-          stored->Load([&](const PlacedObject& object, Range rows, MemoryPool& pool) {
-            return attempt.Get(object, rows, name, pool);
-          }));
+      Matrix matrix = *membership_.whereabouts().Locate(stored->Load(ReaderFor(name, attempt)));
       const auto homes = rebalance ? WiderSpread(matrix, context) : std::nullopt;
       Copy(name, *stored, matrix, homes.value_or(std::vector<WorkerId>()), sites, attempt, kept);
       if (!homes) continue;

@@ -218,7 +218,7 @@ std::vector<LocalFile> StreamPort::ReceiveFiles(const std::string& path,
   const auto next = [&] { stream_.ReadTransfer(request, "read " + path); };
   next();
   while (request.has_file_start()) {
-    const v1::FileStart start = request.file_start();
+    const v1::FileStart start = std::move(*request.mutable_file_start());
     next();
     if (start.in_place() && shares_files_) {
       files.push_back({start.name(), start.name()});

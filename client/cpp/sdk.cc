@@ -36,8 +36,8 @@ std::shared_ptr<grpc::Channel> ChannelTo(const std::string& address, const Optio
   return OpenChannel(address, credentials, Caller::kClient);
 }
 
-const std::string& RequireUtf8(const std::string& text) {
-  if (IsUtf8(text)) return text;
+void RequireUtf8(const std::string& text) {
+  if (IsUtf8(text)) return;
   throw Error(Error::Code::kArgument, Format("{} is not valid UTF-8", Quoted(Printable(text))));
 }
 
@@ -71,18 +71,22 @@ class Client::Impl {
       };
     }
     std::vector<std::unique_ptr<MatrixSource>> sources;
-    for (const auto& [name, parameter] : parameters) {
+    for (const auto& parameter : parameters) {
+      const std::string& name = parameter.first;
       const Overloaded bind{
           [&](std::reference_wrapper<const Matrix> matrix) {
             RequireUtf8(matrix.get().row_labels);
             RequireUtf8(matrix.get().col_labels);
             execute.matrices[name] = sources.emplace_back(client::SourceOf(matrix)).get();
           },
-          [&](const std::string& text) { execute.parameters[name] = RequireUtf8(text); },
+          [&](const std::string& text) {
+            RequireUtf8(text);
+            execute.parameters[name] = text;
+          },
           [&](auto plain) { execute.parameters[name] = plain; },
       };
       RequireUtf8(name);
-      std::visit(bind, parameter);
+      std::visit(bind, parameter.second);
     }
 
     std::vector<Result> results;

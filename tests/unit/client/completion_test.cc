@@ -20,6 +20,7 @@ std::vector<std::string> Completed(const std::string& text) {
                     .settings = {"timeout"}};
   const Completion completion = Complete(text, words);
   std::vector<std::string> texts;
+  texts.reserve(completion.choices.size());
   for (const std::string& choice : completion.choices)
     texts.push_back(text.substr(0, text.size() - completion.replaced_bytes) + choice);
   return texts;

@@ -24,7 +24,7 @@ class Server {
     const std::string command = "CUBOID_TOKEN=sesame exec '" CUBOID_BINARY
                                 "' server --private --workers 2 2>" +
                                 folder_.Write("log", "");
-    input_.reset(popen(command.c_str(), "w"));
+    input_.reset(popen(command.c_str(), "w"));  // NOLINT(bugprone-command-processor)
     while (folder_.Read("log").find('\n') == std::string::npos)
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
     const std::string log = folder_.Read("log");

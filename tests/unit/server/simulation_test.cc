@@ -292,7 +292,7 @@ class Simulation {
     for (const auto& [name, stored] : snapshot->matrices) {
       EXPECT_EQ(copies[stored->entry().directory.id], replicas_) << name;
       ForEachObject(*stored->loaded(), [&](const PlacedObject& object, int64_t) {
-        EXPECT_EQ(copies[object.id], replicas_) << name;
+        EXPECT_EQ(copies[object.id], replicas_);
       });
     }
   }

@@ -79,8 +79,14 @@ class Mutator {
 
   double AnyNumber() {
     using Limits = std::numeric_limits<double>;
-    constexpr std::array kNumbers{0.0, 1.0, 2.0, 1e-300, Limits::denorm_min(), Limits::max(),
-                                  Limits::infinity(), Limits::quiet_NaN()};
+    constexpr std::array kNumbers{0.0,
+                                  1.0,
+                                  2.0,
+                                  1e-300,
+                                  Limits::denorm_min(),
+                                  Limits::max(),
+                                  Limits::infinity(),
+                                  Limits::quiet_NaN()};
     return kNumbers[Below(kNumbers.size())] * (Below(4) == 0 ? -1 : 1);
   }
 

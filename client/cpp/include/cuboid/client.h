@@ -76,19 +76,19 @@ class Error : public std::runtime_error {
  public:
   // All but the last are those of `cuboid.v1.Error.Code`, and leave the client usable.
   enum class Code : uint8_t {
-    kInternal,
-    kSyntax,
-    kName,
-    kShape,
-    kArgument,
-    kFile,
-    kLimit,
-    kStorage,
-    kUnavailable,
-    kCancelled,
-    kConflict,
-    kRaised,
-    kPermission,
+    kInternal = 0,
+    kSyntax = 1,
+    kName = 2,
+    kShape = 3,
+    kArgument = 4,
+    kFile = 5,
+    kLimit = 6,
+    kStorage = 7,
+    kUnavailable = 8,
+    kCancelled = 9,
+    kConflict = 10,
+    kRaised = 11,
+    kPermission = 12,
     kConnection = 255,  // it cannot be made, was refused, or is lost
   };
 
