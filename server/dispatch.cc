@@ -16,9 +16,11 @@
 namespace cuboid {
 namespace {
 
-// A shorter stage is not worth a call to ask how far the others are.
-constexpr double kShortestSharedSeconds = 0.1;
-// Nor is it worth asking very many.
+// In a shorter time a worker that seems slow may only have been held up for a moment. Work that
+// should take far less is never moved.
+constexpr double kShortestSharedSeconds = 0.5;
+constexpr double kLeastSharedWorkSeconds = 0.1;
+// Of the workers that have nothing to give.
 constexpr size_t kMostAsked = 8;
 
 std::vector<WorkerId> KeysOf(const auto& map) {
@@ -44,7 +46,8 @@ class StageRun {
       share.batch.tasks = std::move(list);
       share.batch.tiles_ahead = forecast.workers.at(worker).tiles_ahead;
       share.batch.on_gpu = forecast.workers.at(worker).on_gpu;
-      share.batch.yields = common.yields && tasks.size() > 1 && !share.batch.on_gpu;
+      share.batch.yields = common.yields && tasks.size() > 1 &&
+                           forecast.cost.seconds >= kLeastSharedWorkSeconds && !share.batch.on_gpu;
       for (const Task& task : share.batch.tasks) share.tiles += std::ssize(task.tiles);
       share.limit = share.tiles;
     }

@@ -26,7 +26,9 @@ class SimulatedLink final : public WorkerLink {
 
   BatchReport Run(const TaskBatch& batch, const CancellationPoint& cancellation) override {
     // Now and then a worker is slow, so that others take over from it.
-    const Runtime::Duration pause = runtime_.Chance(0.1) ? 150ms : 5ms;
+    const Runtime::Duration pause = runtime_.Chance(0.8)   ? 5ms
+                                    : runtime_.Chance(0.6) ? 60ms
+                                                           : 250ms;
     const auto run = [batch, pause, &runtime = runtime_](Worker& worker) {
       BatchReport report = worker.Run(batch, [&] { runtime.Sleep(pause); });
       report.busy_seconds = 0;  // a measured time would differ from run to run
@@ -93,7 +95,7 @@ class SimulatedLink final : public WorkerLink {
   WorkerStatus Status(const CancellationPoint& cancellation) override {
     auto status =
         Ask<WorkerStatus>([](Worker& worker) { return worker.Status(Never); }, cancellation);
-    status.flops_per_second = 1e10;  // a measured speed would differ from run to run
+    status.flops_per_second = 1e4;  // the same in every run, and so low that tiles are worth moving
     return status;
   }
 
