@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Self
 
 from bench.session import BINARY, Session
+from tools.namespaces import Network
 
+PORT = 7470
 QUOTA_PERIOD_MICROSECONDS = 10_000
 
 
@@ -19,10 +21,6 @@ def available() -> bool:
     return os.geteuid() == 0
 
 
-def _run(command: str) -> None:
-    subprocess.run(command.split(), check=True)
-
-
 class Testbed:
     """The coordinator's namespace holds the switch. Nothing is reachable from outside."""
 
@@ -30,23 +28,25 @@ class Testbed:
         """Each worker starts with a quota of this `share` of a core."""
         self._share = share
         self._folder = folder
-        self._prefix = f"cuboid-bench-{os.getpid()}"
-        self._hub = f"{self._prefix}-hub"
-        self._names = [f"{self._prefix}-{n}" for n in range(workers)]
+        self._network = Network(workers)
+        self._workers = range(1, workers + 1)  # their hosts
         self._server_flags = server_flags
         self._cleanup = ExitStack()
         self._pids: list[int] = []
 
     def __enter__(self) -> Self:
         with self._cleanup:
-            self._wire()
-            self._start(self._hub, "server", "10.0.0.1:7470", "--workers=0", *self._server_flags)
-            for n, name in enumerate(self._names):
-                flags = "--join=10.0.0.1:7470", "--threads=1", "--memory=4GB"
+            self._cleanup.enter_context(self._network)
+            for name in self._network.names:
+                (_cgroup_root() / name).mkdir()
+                self._cleanup.callback((_cgroup_root() / name).rmdir)
+            self._start(0, "server", "--workers=0", *self._server_flags)
+            server = f"{Network.address(0)}:{PORT}"
+            for n, host in enumerate(self._workers):
+                flags = f"--join={server}", "--threads=1", "--memory=4GB"
                 self.limit_processor(n, self._share)
-                self._pids.append(self._start(name, "worker", f"10.0.0.{n + 2}:0", *flags))
-            wrapper = "ip", "netns", "exec", self._hub
-            session = Session(self._folder, "--connect=10.0.0.1:7470", wrapper=wrapper)
+                self._pids.append(self._start(host, "worker", *flags))
+            session = Session(self._folder, f"--connect={server}", wrapper=self._network.wrapper(0))
             self.session = self._cleanup.enter_context(session)
             self._cleanup = self._cleanup.pop_all()
         return self
@@ -56,15 +56,13 @@ class Testbed:
 
     def limit_links(self, megabits: float) -> None:
         """Of every worker, each way."""
-        bucket = f"root tbf rate {megabits:.0f}mbit burst 128kb latency 10ms"
-        for n, name in enumerate(self._names):
-            _run(f"tc -n {name} qdisc replace dev eth0 {bucket}")
-            _run(f"tc -n {self._hub} qdisc replace dev port{n} {bucket}")
+        for host in self._workers:
+            self._network.limit(host, megabits)
 
     def limit_processor(self, worker: int, share: float) -> None:
         """To this share of one core."""
         quota, period = round(share * QUOTA_PERIOD_MICROSECONDS), QUOTA_PERIOD_MICROSECONDS
-        group = _cgroup_root() / self._names[worker]
+        group = _cgroup_root() / self._network.names[self._workers[worker]]
         if (group / "cpu.max").exists():
             (group / "cpu.max").write_text(f"{quota} {period}")
         else:
@@ -76,29 +74,14 @@ class Testbed:
         tables = (Path(f"/proc/{pid}/net/dev").read_text() for pid in self._pids)
         return sum(int(table.partition("eth0:")[2].split()[8]) for table in tables)
 
-    def _wire(self) -> None:
-        for name in self._hub, *self._names:
-            _run(f"ip netns add {name}")
-            self._cleanup.callback(_run, f"ip netns delete {name}")
-            _run(f"ip -n {name} link set lo up")
-            (_cgroup_root() / name).mkdir()
-            self._cleanup.callback((_cgroup_root() / name).rmdir)
-        _run(f"ip -n {self._hub} link add switch up type bridge")
-        _run(f"ip -n {self._hub} address add 10.0.0.1/24 dev switch")
-        for n, name in enumerate(self._names):
-            _run(f"ip -n {self._hub} link add port{n} type veth peer name eth0 netns {name}")
-            _run(f"ip -n {self._hub} link set port{n} master switch up")
-            _run(f"ip -n {name} address add 10.0.0.{n + 2}/24 dev eth0")
-            _run(f"ip -n {name} link set eth0 up")
-
-    def _start(self, namespace: str, role: str, address: str, *flags: str) -> int:
+    def _start(self, host: int, role: str, *flags: str) -> int:
+        namespace = self._network.names[host]
         log = self._folder / f"{namespace}.log"
         data = f"--data={self._folder / namespace}"
-        # Unlike `ip netns exec`, this leaves the cgroups in sight.
-        command = ["nsenter", f"--net=/run/netns/{namespace}", str(BINARY), role, data, *flags]
+        command = [*self._network.wrapper(host), str(BINARY), role, data, *flags]
         with log.open("w") as file:
             process = subprocess.Popen(
-                [*command, "--insecure", "--listen", address],
+                [*command, "--insecure", f"--listen={Network.address(host)}:{PORT}"],
                 stderr=file,
                 preexec_fn=lambda: (_cgroup_root() / namespace / "cgroup.procs").write_text("0"),
             )

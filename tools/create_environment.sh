@@ -15,7 +15,7 @@ flock 9
 [[ -f $marker ]] && exit
 
 # antlr-cpp-runtime ships an older GoogleTest under the same file names, so ours goes in last.
-overwritten=(gtest gmock)
+mapfile -t overwritten < <(grep -oE '\<(gtest|gmock)\>' "$definition")
 
 with_conda() {
   local installer=$1
@@ -26,6 +26,7 @@ with_conda() {
     CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
       "$installer" env create --quiet --prefix "$prefix" --file "$definition"
   fi
+  ((${#overwritten[@]} > 0)) || return 0
   local package pinned=()
   for package in "${overwritten[@]}"; do
     pinned+=("$(grep -o "$package=.*" "$definition")")

@@ -35,6 +35,8 @@ async def create(definition: str, prefix: str, last: list[str]) -> None:
         virtual_packages=VirtualPackage.detect(),
     )
     await install(records, prefix, show_progress=False)
+    if not last:
+        return
 
     # Rattler settles a clash the same way on every reinstall, so the winners are installed
     # elsewhere and moved in.
