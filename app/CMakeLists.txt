@@ -2,11 +2,12 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 
 cuboid_library(app
-  SOURCES coordinator.cc logging.cc options.cc resources.cc scenario_flags.cc signal_watcher.cc
-          simulate.cc worker_process.cc
+  SOURCES coordinator.cc etcd_flags.cc logging.cc options.cc resources.cc scenario_flags.cc
+          server_main.cc shell_main.cc signal_watcher.cc simulate.cc startup.cc worker_main.cc
+          worker_process.cc
   PUBLIC cuboid_client cuboid_server cuboid_worker
   PRIVATE CLI11::CLI11 spdlog::spdlog)
-set_source_files_properties(main.cc options.cc PROPERTIES
+set_source_files_properties(options.cc shell_main.cc PROPERTIES
   COMPILE_DEFINITIONS CUBOID_VERSION="${PROJECT_VERSION}")
 
 add_executable(cuboid main.cc)

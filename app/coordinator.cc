@@ -35,11 +35,11 @@ int FileThreads(const Options& options) {
 
 }  // namespace
 
-Coordinator::Coordinator(const Options& options)
+Coordinator::Coordinator(const Options& options, std::shared_ptr<Catalog> catalog)
     : database_(*options.data,
                 {options.replicas, FileThreads(options), options.file_roots, options.temporary,
                  std::chrono::milliseconds(std::llround(1000 * options.worker_timeout_seconds)),
-                 options.max_connections, options.network}) {
+                 options.max_connections, options.network, std::move(catalog)}) {
   const int remembered = CountWorkerFolders(database_);
   if (!options.workers && remembered <= 1) {
     StartOwnWorker(options);
@@ -65,14 +65,15 @@ void Coordinator::StartOwnWorker(const Options& options) {
   Membership& membership = database_.membership();
   own_worker_ = std::make_shared<Worker>(WorkerOptionsFor(WorkerFolder(database_, 0), options, 1));
   if (!own_worker_->identity()) own_worker_->Enroll(membership.Enroll());
-  endpoint_.emplace(
-      options.listen, options.credentials,
-      std::vector{
-          MakeClientService(database_, options.credentials, options.role == Options::Role::kShell),
-          MakeMembershipService(database_, options.credentials),
-          MakeWorkerService(*own_worker_, own_worker_->memory(), options.credentials)});
+  endpoint_.emplace(options.listen, options.credentials,
+                    std::vector{MakeClientService(database_, options.credentials,
+                                                  options.role == Options::Role::kShell),
+                                MakeMembershipService(database_, options.credentials),
+                                MakeWorkerService(*own_worker_, own_worker_->memory(),
+                                                  options.credentials, own_worker_->fence())});
   const std::optional<Address>& address = endpoint_->address();
-  membership.Admit(*own_worker_->identity(), address ? address->text() : "in-process", own_worker_);
+  membership.Admit(*own_worker_->identity(),
+                   address ? options.Advertised(*address).text() : "in-process", own_worker_);
 }
 
 void Coordinator::StartProcesses(const Options& options, int count) {

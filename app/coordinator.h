@@ -17,8 +17,8 @@ namespace cuboid {
 // The embedded shell and `cuboid server` differ only in whether it listens for others.
 class Coordinator {
  public:
-  // The options name a data folder.
-  explicit Coordinator(const Options& options);
+  // The options name a data folder. The catalog is by default the one in it.
+  explicit Coordinator(const Options& options, std::shared_ptr<Catalog> catalog = nullptr);
   Coordinator(const Coordinator&) = delete;
   Coordinator& operator=(const Coordinator&) = delete;
   ~Coordinator();

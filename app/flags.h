@@ -35,6 +35,15 @@ CLI::Option* AddCount(CLI::App& command, const std::string& flag, const std::str
                    });
 }
 
+template <typename Path>
+CLI::Option* AddFile(CLI::App& command, const std::string& flag, const std::string& help,
+                     Path& path) {
+  return AddOption(command, flag, "FILE", help, "a file", [&path](const std::string& text) {
+    path = text;
+    return !text.empty();
+  });
+}
+
 // The first is the default.
 template <typename Value>
 CLI::Option* AddChoice(CLI::App& command, const std::string& flag, const std::string& form,

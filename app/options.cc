@@ -10,8 +10,10 @@
 #include "core/format.h"
 #include "core/text.h"
 
+#include "app/etcd_flags.h"
 #include "app/flags.h"
 #include "app/scenario_flags.h"
+#include "app/startup.h"
 #include "core/entropy.h"
 #include "core/error.h"
 
@@ -28,6 +30,16 @@ CLI::Option* AddAddress(CLI::App& command, const std::string& flag, const std::s
   return AddOption(
       command, flag, "HOST:PORT", help, "HOST:PORT",
       [&address](const std::string& text) { return (address = Address::Parse(text)).has_value(); });
+}
+
+CLI::Option* AddCoordinators(CLI::App& command, const std::string& flag, const std::string& help,
+                             Options& options) {
+  return AddOption(command, flag, "HOST:PORT,...", help, "HOST:PORT, or a list of those",
+                   [&options](const std::string& text) {
+                     options.coordinators =
+                         Address::ParseList(text).value_or(std::vector<Address>());
+                     return !options.coordinators.empty();
+                   });
 }
 
 CLI::Option* AddData(CLI::App& command, const std::string& help, Options& options) {
@@ -87,15 +99,6 @@ struct SecurityFlags {
   bool insecure = false;
 };
 
-template <typename Path>
-CLI::Option* AddFile(CLI::App& command, const std::string& flag, const std::string& help,
-                     Path& path) {
-  return AddOption(command, flag, "FILE", help, "a file", [&path](const std::string& text) {
-    path = text;
-    return !text.empty();
-  });
-}
-
 void AddCallerSecurity(CLI::App& command, Options& options, SecurityFlags& flags) {
   AddFile(command, "--token-file", "The token, in place of CUBOID_TOKEN", flags.token_file);
   AddFile(command, "--tls-ca", "Use TLS, and trust the certificates that this one signed",
@@ -105,6 +108,12 @@ void AddCallerSecurity(CLI::App& command, Options& options, SecurityFlags& flags
 void AddListening(CLI::App& command, const std::string& help, Options& options,
                   SecurityFlags& flags) {
   AddAddress(command, "--listen", help, options.listen);
+  AddOption(command, "--advertise", "HOST[:PORT]", "Where others reach this process, if not there",
+            "HOST or HOST:PORT", [&options](const std::string& text) {
+              options.advertise = Address::Parse(text);
+              if (!options.advertise) options.advertise = Address::Parse(text + ":0");
+              return options.advertise && !options.advertise->is_wildcard();
+            });
   AddChoice(command, "--log-format", "FORMAT", options.log_format,
             {{"text", LogFormat::kText}, {"json", LogFormat::kJson}})
       ->each([&options](const std::string&) { options.logs = true; });
@@ -117,7 +126,7 @@ void AddListening(CLI::App& command, const std::string& help, Options& options,
 
 void ReadCredentials(const SecurityFlags& flags, Options& options) {
   Credentials& credentials = options.credentials;
-  if (options.role == Options::Role::kShell && !options.coordinator) {
+  if (options.role == Options::Role::kShell && options.coordinators.empty()) {
     credentials = {.tokens = {FreshSecret()}};  // keeps other users from its worker processes
     return;
   }
@@ -125,10 +134,7 @@ void ReadCredentials(const SecurityFlags& flags, Options& options) {
     return file ? ReadTokens(*file) : TokensInVariable(variable);
   };
   credentials.tokens = tokens(flags.token_file, "CUBOID_TOKEN");
-  for (const auto& file : {credentials.certificate, credentials.authority}) {
-    if (!file.empty()) credentials.tls = !ReadCertificate(file).empty();
-  }
-  if (!credentials.key.empty()) credentials.tls = !ReadPrivateKey(credentials.key).empty();
+  credentials.tls |= HasTlsFiles(credentials);
   if (options.role == Options::Role::kShell) return;
   if (credentials.tls && (credentials.certificate.empty() || credentials.key.empty()))
     throw CLI::ValidationError("to listen with TLS takes both --tls-cert and --tls-key");
@@ -183,7 +189,7 @@ void AddShellOptions(CLI::App& app, Options& options, SecurityFlags& flags) {
   CLI::Option* workers = AddCount(app, "--workers", "Start this many worker processes",
                                   options.workers, 1, kMostWorkers);
   CLI::Option* file_root = AddFileRoot(app, options);
-  AddAddress(app, "--connect", "Use a running server", options.coordinator)
+  AddCoordinators(app, "--connect", "Use a running server, or the one of these that leads", options)
       ->excludes(data, workers, file_root, memory, threads, gpus, gpu_memory);
   AddCallerSecurity(app, options, flags);
   app.add_flag("--tls", options.credentials.tls, "Use TLS, and trust what the system does");
@@ -242,6 +248,7 @@ std::variant<Options, int> ParseCommandLine(int argc, char** argv) {
   AddCount(server, "--max-connections", "Refuse clients beyond this many; 1024 by default",
            options.max_connections, 1, 1'000'000);
   AddNetworkFlags(server, options.network);
+  AddEtcdFlags(server, options.etcd);
   AddResources(server, options);
   AddFileRoot(server, options);
   AddFile(server, "--read-token-file", "Tokens that may only read, in place of CUBOID_READ_TOKEN",
@@ -251,7 +258,7 @@ std::variant<Options, int> ParseCommandLine(int argc, char** argv) {
 
   CLI::App& worker = *app.add_subcommand("worker", "Add a worker to a server");
   AddData(worker, "The worker's own folder", options);
-  AddAddress(worker, "--join", "The server", options.coordinator);
+  AddCoordinators(worker, "--join", "The server, or all of its coordinators", options);
   AddListening(worker, "Where to listen; a free port of 127.0.0.1 by default", options, flags);
   AddResources(worker, options);
   worker.add_flag("--drain", options.drain,
@@ -287,18 +294,18 @@ std::variant<Options, int> ParseCommandLine(int argc, char** argv) {
     if (&command != &app) {
       options.role = server.parsed() ? Options::Role::kServer : Options::Role::kWorker;
       if (!options.data && !options.serves_parent) throw CLI::RequiredError("--data");
-      if (worker.parsed() && !options.coordinator) throw CLI::RequiredError("--join");
+      if (worker.parsed() && options.coordinators.empty()) throw CLI::RequiredError("--join");
       if (!options.listen)
         options.listen = {"127.0.0.1",
                           server.parsed() && !options.serves_parent ? kDefaultPort : 0};
     }
+    if (server.parsed()) CheckEtcdFlags(server, options);
     ReadCredentials(flags, options);
     if (options.listen) RequireProtection(*options.listen, options.credentials, flags);
     if (options.http)
       RequireProtection(*options.http, options.credentials, flags, "see statements and matrices");
   } catch (const Error& error) {
-    std::cerr << "error: " << Printable(error.what()) << '\n';
-    if (!error.hint().empty()) std::cerr << "hint: " << error.hint() << '\n';
+    Report(error);
     return kExitUsage;
   } catch (const CLI::Success& help) {
     return app.exit(help);

@@ -10,11 +10,13 @@
 #include "client/shell/shell.h"
 #include "gpu/accelerator.h"
 #include "net/endpoint.h"
+#include "server/etcd/options.h"
 
 namespace cuboid {
 
 inline constexpr int kExitFailed = 1;
 inline constexpr int kExitUsage = 2;
+inline constexpr int kExitNoConnection = 3;
 
 // What the command line asks for.
 struct Options {
@@ -35,15 +37,23 @@ struct Options {
   std::vector<std::filesystem::path> file_roots;
   std::optional<Address> listen;
   std::optional<Address> http;
-  std::optional<Address> coordinator;  // to connect to, or to join
-  bool serves_parent = false;          // it ends with its standard input
-  bool temporary = false;              // `data` is deleted at the end
+  std::optional<Address> advertise;   // a port of 0 stands for the one that it listens on
+  std::vector<Address> coordinators;  // to connect to, or to join
+  etcd::Options etcd;                 // no members if the catalog is in `data`
+  bool serves_parent = false;         // it ends with its standard input
+  bool temporary = false;             // `data` is deleted at the end
   Credentials credentials;
   LogFormat log_format = LogFormat::kText;
   bool logs = false;          // even if a coordinator started this worker
   std::optional<int> parent;  // the process id of the coordinator that started this worker
   ShellOptions shell;
   Simulation simulation;
+
+  // How others reach this process, which listens at `listening`.
+  Address Advertised(const Address& listening) const {
+    if (!advertise) return listening;
+    return {advertise->host, advertise->port != 0 ? advertise->port : listening.port};
+  }
 };
 
 // The options, or the status to exit with after help or a complaint has been printed.

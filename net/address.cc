@@ -2,6 +2,8 @@
 
 #include <arpa/inet.h>
 
+#include <ranges>
+
 #include "core/text.h"
 
 namespace cuboid {
@@ -11,9 +13,22 @@ std::optional<Address> Address::Parse(std::string_view text) {
   if (colon == std::string_view::npos || colon == 0) return std::nullopt;
   const auto port = ParseNumber<uint16_t>(text.substr(colon + 1));
   const std::string_view host = text.substr(0, colon);
-  const bool plain_host = host.starts_with('[') || host.find_first_of(":/") == std::string::npos;
+  const bool plain_host = host.starts_with('[') || host.find_first_of(":/, ") == std::string::npos;
   if (!port || !plain_host) return std::nullopt;
   return Address{std::string(host), *port};
+}
+
+std::optional<std::vector<Address>> Address::ParseList(std::string_view text) {
+  std::vector<Address> addresses;
+  for (const auto part : std::views::split(text, ',')) {
+    std::string_view word(part.begin(), part.end());
+    while (word.starts_with(' ')) word.remove_prefix(1);
+    const std::optional<Address> address = Parse(word);
+    if (!address) return std::nullopt;
+    addresses.push_back(*address);
+  }
+  if (addresses.empty()) return std::nullopt;
+  return addresses;
 }
 
 bool Address::is_loopback() const {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cuboid {
 
@@ -12,6 +13,8 @@ struct Address {
 
   // HOST:PORT.
   static std::optional<Address> Parse(std::string_view text);
+  // One or more, with commas between them.
+  static std::optional<std::vector<Address>> ParseList(std::string_view text);
 
   std::string text() const { return host + ":" + std::to_string(port); }
   bool is_loopback() const;

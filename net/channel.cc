@@ -43,9 +43,12 @@ std::shared_ptr<grpc::ChannelCredentials> Encryption(const Credentials& credenti
                                                      Caller caller) {
   if (!credentials.tls) return grpc::InsecureChannelCredentials();
   const std::filesystem::path& authority = credentials.authority;
-  if (caller == Caller::kClient)
-    return grpc::SslCredentials(
-        {.pem_root_certs = authority.empty() ? "" : ReadCertificate(authority)});
+  if (caller == Caller::kClient) {
+    const bool shows_own = !credentials.certificate.empty();
+    return grpc::SslCredentials({authority.empty() ? "" : ReadCertificate(authority),
+                                 shows_own ? ReadPrivateKey(credentials.key) : "",
+                                 shows_own ? ReadCertificate(credentials.certificate) : ""});
+  }
   gx::TlsChannelCredentialsOptions options;
   options.set_certificate_provider(std::make_shared<gx::StaticDataCertificateProvider>(
       ReadCertificate(authority.empty() ? credentials.certificate : authority)));
@@ -69,6 +72,7 @@ std::shared_ptr<grpc::Channel> OpenChannel(const std::string& address,
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 500);
+  arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1000);
   // A fresh channel must not inherit another's memory of a failed connection.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);

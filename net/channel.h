@@ -19,6 +19,7 @@ inline constexpr int kKeepaliveTimeoutMs = 20'000;
 inline constexpr int kMaxMessageBytes = 1 << 30;
 
 enum class Caller : uint8_t {
+  // It checks the name of the host, and shows its own certificate if it has one.
   kClient,
   // Workers are reached by addresses that change, so among the members of a cluster a certificate
   // need not name the host. That the cluster's own authority signed it is enough.

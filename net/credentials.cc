@@ -84,4 +84,12 @@ std::string ReadPrivateKey(const std::filesystem::path& file) {
   return ReadPem(file, "PRIVATE KEY");
 }
 
+bool HasTlsFiles(const Credentials& credentials) {
+  bool any = false;
+  for (const auto& file : {credentials.certificate, credentials.authority})
+    any |= !file.empty() && !ReadCertificate(file).empty();
+  any |= !credentials.key.empty() && !ReadPrivateKey(credentials.key).empty();
+  return any;
+}
+
 }  // namespace cuboid

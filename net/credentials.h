@@ -38,5 +38,7 @@ std::vector<std::string> TokensInVariable(const char* name);
 // These throw an `Error` unless the file can be read and holds one in PEM.
 std::string ReadCertificate(const std::filesystem::path& file);
 std::string ReadPrivateKey(const std::filesystem::path& file);
+// Whether it names any of those files. Each is read, to be sure that it can be.
+bool HasTlsFiles(const Credentials& credentials);
 
 }  // namespace cuboid

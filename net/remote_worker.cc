@@ -7,6 +7,7 @@
 
 #include "cuboid/internal/cluster.grpc.pb.h"
 #include "net/channel.h"
+#include "net/fence.h"
 #include "net/rpc.h"
 #include "net/worker_link.h"
 #include "proto/convert.h"
@@ -21,8 +22,10 @@ using Stub = internal::Worker::Stub;
 // time that they take grows with the data, and heartbeats tell whether the worker is still there.
 class Call {
  public:
-  Call(std::string_view peer, CancellationPoint cancellation)
-      : peer_(peer), cancellation_(std::move(cancellation)) {}
+  Call(std::string_view peer, std::optional<uint64_t> epoch, CancellationPoint cancellation)
+      : peer_(peer), cancellation_(std::move(cancellation)) {
+    if (epoch) context_.AddMetadata(kEpochHeader, std::to_string(*epoch));
+  }
 
   grpc::ClientContext* context() { return &context_; }
   grpc::CompletionQueue* queue() { return &queue_; }
@@ -80,8 +83,9 @@ struct Waiting {
 class RemoteWorker final : public WorkerLink {
  public:
   RemoteWorker(const std::string& address, const Credentials& credentials,
-               CancellationPoint given_up)
+               std::optional<uint64_t> epoch, CancellationPoint given_up)
       : name_("the worker at " + address),
+        epoch_(epoch),
         given_up_(std::move(given_up)),
         stub_(OpenChannel(address, credentials, Caller::kMember)) {}
 
@@ -123,7 +127,7 @@ class RemoteWorker final : public WorkerLink {
 
   void Put(const ObjectId& id, std::span<const std::byte> bytes,
            const CancellationPoint& cancellation) override {
-    Call call(name_, Either(cancellation));
+    Call call(name_, epoch_, Either(cancellation));
     Nothing nothing;
     const auto stream = stub_.AsyncPut(call.context(), &nothing, call.queue(), &call);
     Waiting<decltype(*stream)> writer{*stream, call};
@@ -141,7 +145,7 @@ class RemoteWorker final : public WorkerLink {
     *request.mutable_id() = ToProto(id);
     request.set_first_row(rows.begin);
     request.set_end_row(rows.end);
-    Call call(name_, Either(cancellation));
+    Call call(name_, epoch_, Either(cancellation));
     const auto stream = stub_.AsyncGet(call.context(), request, call.queue(), &call);
     Waiting<decltype(*stream)> reader{*stream, call};
     std::optional<Buffer> object;
@@ -235,7 +239,7 @@ class RemoteWorker final : public WorkerLink {
   Response Unary(
       Method<Request, Response> method, const Request& request,
       const CancellationPoint& cancellation = [] {}) {
-    Call call(name_, Either(cancellation));
+    Call call(name_, epoch_, Either(cancellation));
     Response response;
     const auto reader = (stub_.*method)(call.context(), request, call.queue());
     reader->Finish(&response, call.status(), &call);
@@ -244,6 +248,7 @@ class RemoteWorker final : public WorkerLink {
   }
 
   std::string name_;
+  std::optional<uint64_t> epoch_;
   CancellationPoint given_up_;
   Stub stub_;
 };
@@ -252,8 +257,9 @@ class RemoteWorker final : public WorkerLink {
 
 std::shared_ptr<WorkerLink> ConnectToWorker(const std::string& address,
                                             const Credentials& credentials,
+                                            std::optional<uint64_t> epoch,
                                             CancellationPoint given_up) {
-  return std::make_shared<RemoteWorker>(address, credentials, std::move(given_up));
+  return std::make_shared<RemoteWorker>(address, credentials, epoch, std::move(given_up));
 }
 
 }  // namespace cuboid

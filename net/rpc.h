@@ -1,12 +1,16 @@
 #pragma once
 
+#include <grpcpp/client_context.h>
 #include <grpcpp/server_context.h>
 #include <grpcpp/support/status.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string_view>
 
 #include "core/error.h"
@@ -21,6 +25,18 @@ grpc::Status ToStatus(const Error& error);
 
 // Throws the `Error` that a failed status stands for. `peer` names the other end.
 void ThrowIfFailed(const grpc::Status& status, std::string_view peer);
+
+// The context of a call that `stop` cancels.
+struct StoppableCall {
+  explicit StoppableCall(const std::stop_token& stop,
+                         std::optional<std::chrono::seconds> timeout = {})
+      : on_stop(stop, [this] { context.TryCancel(); }) {
+    if (timeout) context.set_deadline(std::chrono::system_clock::now() + *timeout);
+  }
+
+  grpc::ClientContext context;
+  std::stop_callback<std::function<void()>> on_stop;
+};
 
 // The boundary of a handler: no exception leaves it.
 template <typename Handler>

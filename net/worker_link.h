@@ -113,9 +113,10 @@ class WorkerLink {
   virtual WorkerStatus Status(const CancellationPoint& cancellation) = 0;
 };
 
-// The worker that listens at `address`. It connects on first use. Every call ends soon after
-// `given_up` begins to throw.
+// The worker that listens at `address`. It connects on first use. A coordinator gives its epoch,
+// and a worker none. Every call ends soon after `given_up` begins to throw.
 std::shared_ptr<WorkerLink> ConnectToWorker(
-    const std::string& address, const Credentials& credentials, CancellationPoint given_up = [] {});
+    const std::string& address, const Credentials& credentials, std::optional<uint64_t> epoch = {},
+    CancellationPoint given_up = [] {});
 
 }  // namespace cuboid

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "core/text.h"
 #include "cuboid/internal/cluster.grpc.pb.h"
 #include "net/rpc.h"
 #include "proto/convert.h"
@@ -29,28 +30,27 @@ void Fill(internal::WorkerStatus& out, const GpuStatus& gpus) {
   out.set_pcie_bytes(gpus.pcie_bytes);
 }
 
-CancellationPoint CancellationOf(const ServerContext& context) {
-  return [&context] {
-    if (context.IsCancelled())
-      throw Error(ErrorCode::kUnavailable, "the call was broken off").Transient();
-  };
+std::optional<uint64_t> EpochOf(const ServerContext& context) {
+  const auto found = context.client_metadata().find(kEpochHeader);
+  if (found == context.client_metadata().end()) return std::nullopt;
+  return ParseNumber<uint64_t>({found->second.data(), found->second.size()});
 }
 
 class WorkerService final : public internal::Worker::Service {
  public:
-  WorkerService(WorkerLink& worker, MemoryPool& pool, Credentials credentials)
-      : worker_(worker), pool_(pool), credentials_(std::move(credentials)) {}
+  WorkerService(WorkerLink& worker, MemoryPool& pool, Credentials credentials, const Fence& fence)
+      : worker_(worker), pool_(pool), fence_(fence), credentials_(std::move(credentials)) {}
 
   grpc::Status Run(ServerContext* context, const internal::TaskBatch* batch,
                    internal::BatchReport* report) override {
-    return ForMembers(*context, credentials_, [&] {
+    return Handle(*context, [&] {
       *report = ToProto(worker_.Run(FromProto(*batch), CancellationOf(*context)));
     });
   }
 
   grpc::Status Curtail(ServerContext* context, const internal::CurtailRequest* request,
                        internal::Headway* reply) override {
-    return ForMembers(*context, credentials_, [&] {
+    return Handle(*context, [&] {
       const auto headway =
           worker_.Curtail(request->output(), request->tiles(), CancellationOf(*context));
       if (!headway) return;
@@ -63,7 +63,7 @@ class WorkerService final : public internal::Worker::Service {
 
   grpc::Status OpenRoutes(ServerContext* context, const internal::Routes* request,
                           Nothing* /*reply*/) override {
-    return ForMembers(*context, credentials_, [&] {
+    return Handle(*context, [&] {
       Routes routes{request->version(), {request->peers().begin(), request->peers().end()}};
       for (const auto& relay : request->relays()) {
         routes.relays.push_back({FromProto(relay.block()), relay.bytes(), relay.number(),
@@ -75,14 +75,14 @@ class WorkerService final : public internal::Worker::Service {
 
   grpc::Status CloseRoutes(ServerContext* context, const internal::Routes* request,
                            internal::Traffic* reply) override {
-    return ForMembers(*context, credentials_, [&] {
+    return Handle(*context, [&] {
       reply->set_received_bytes(worker_.CloseRoutes(request->version(), CancellationOf(*context)));
     });
   }
 
   grpc::Status Put(ServerContext* context, grpc::ServerReader<internal::Chunk>* stream,
                    Nothing* /*reply*/) override {
-    return ForMembers(*context, credentials_, [&] {
+    return Handle(*context, [&] {
       internal::Chunk first;
       const auto object = stream->Read(&first) ? ReadChunks(*stream, first, pool_) : std::nullopt;
       if (!object) throw Error(ErrorCode::kUnavailable, "only part of a block arrived").Transient();
@@ -92,7 +92,7 @@ class WorkerService final : public internal::Worker::Service {
 
   grpc::Status Get(ServerContext* context, const internal::GetRequest* request,
                    grpc::ServerWriter<internal::Chunk>* stream) override {
-    return ForMembers(*context, credentials_, [&] {
+    return Handle(*context, [&] {
       const ObjectId id = FromProto(request->id());
       const Range rows{request->first_row(), request->end_row()};
       const Buffer object = worker_.Get(id, rows, pool_, CancellationOf(*context));
@@ -102,7 +102,7 @@ class WorkerService final : public internal::Worker::Service {
 
   grpc::Status Hold(ServerContext* context, const internal::HoldRequest* request,
                     Nothing* /*reply*/) override {
-    return ForMembers(*context, credentials_, [&] {
+    return Handle(*context, [&] {
       HoldRequest wanted{{},
                          {request->peers().begin(), request->peers().end()},
                          request->durably(),
@@ -116,7 +116,7 @@ class WorkerService final : public internal::Worker::Service {
 
   grpc::Status List(ServerContext* context, const Nothing* /*request*/,
                     internal::Inventory* reply) override {
-    return ForMembers(*context, credentials_, [&] {
+    return Handle(*context, [&] {
       const auto [stored, loose] = worker_.List();
       for (const ObjectId& id : stored) *reply->add_stored() = ToProto(id);
       for (const ObjectId& id : loose) *reply->add_loose() = ToProto(id);
@@ -125,7 +125,7 @@ class WorkerService final : public internal::Worker::Service {
 
   grpc::Status Discard(ServerContext* context, const internal::DiscardRequest* request,
                        Nothing* /*reply*/) override {
-    return ForMembers(*context, credentials_, [&] {
+    return Handle(*context, [&] {
       std::vector<ObjectId> objects;
       for (const auto& id : request->objects()) objects.push_back(FromProto(id));
       worker_.Discard(objects, request->ticket());
@@ -134,19 +134,17 @@ class WorkerService final : public internal::Worker::Service {
 
   grpc::Status Drop(ServerContext* context, const internal::Versions* request,
                     Nothing* /*reply*/) override {
-    return ForMembers(*context, credentials_,
-                      [&] { worker_.Drop(request->versions(), CancellationOf(*context)); });
+    return Handle(*context, [&] { worker_.Drop(request->versions(), CancellationOf(*context)); });
   }
 
   grpc::Status Retain(ServerContext* context, const internal::Versions* request,
                       Nothing* /*reply*/) override {
-    return ForMembers(*context, credentials_,
-                      [&] { worker_.Retain(request->versions(), request->next()); });
+    return Handle(*context, [&] { worker_.Retain(request->versions(), request->next()); });
   }
 
   grpc::Status Status(ServerContext* context, const Nothing* /*request*/,
                       internal::WorkerStatus* reply) override {
-    return ForMembers(*context, credentials_, [&] {
+    return Handle(*context, [&] {
       const WorkerStatus status = worker_.Status(CancellationOf(*context));
       reply->set_threads(status.threads);
       reply->set_memory_bytes(status.memory_bytes);
@@ -169,16 +167,34 @@ class WorkerService final : public internal::Worker::Service {
   }
 
  private:
+  CancellationPoint CancellationOf(const ServerContext& context) const {
+    return [this, &context, epoch = EpochOf(context)] {
+      if (context.IsCancelled())
+        throw Error(ErrorCode::kUnavailable, "the call was broken off").Transient();
+      if (epoch) fence_.Check(*epoch);
+    };
+  }
+
+  template <typename Handler>
+  grpc::Status Handle(const ServerContext& context, const Handler& handler) const {
+    return ForMembers(context, credentials_, [&] {
+      if (const auto epoch = EpochOf(context)) fence_.Check(*epoch);
+      handler();
+    });
+  }
+
   WorkerLink& worker_;
   MemoryPool& pool_;
+  const Fence& fence_;
   const Credentials credentials_;
 };
 
 }  // namespace
 
 std::shared_ptr<grpc::Service> MakeWorkerService(WorkerLink& worker, MemoryPool& pool,
-                                                 const Credentials& credentials) {
-  return std::make_shared<WorkerService>(worker, pool, credentials);
+                                                 const Credentials& credentials,
+                                                 const Fence& fence) {
+  return std::make_shared<WorkerService>(worker, pool, credentials, fence);
 }
 
 }  // namespace cuboid

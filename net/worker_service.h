@@ -3,13 +3,15 @@
 #include <memory>
 
 #include "net/endpoint.h"
+#include "net/fence.h"
 #include "net/worker_link.h"
 
 namespace cuboid {
 
 // Offers `worker` to other processes. Incoming objects are received into `pool`.
-// Both must outlive the endpoint that serves it.
+// Those and the fence must outlive the endpoint that serves it.
 std::shared_ptr<grpc::Service> MakeWorkerService(WorkerLink& worker, MemoryPool& pool,
-                                                 const Credentials& credentials);
+                                                 const Credentials& credentials,
+                                                 const Fence& fence);
 
 }  // namespace cuboid

@@ -5,8 +5,8 @@ cuboid_library(server
           client_stream.cc courier.cc database.cc dispatch.cc download.cc drawing.cc explanation.cc
           file_roots.cc handover.cc interpreter.cc journal.cc matrix_store.cc memory_ledger.cc
           plan_tree.cc procedure.cc procedure_call.cc progress_meter.cc query_list.cc reports.cc
-          scheduler.cc select.cc session.cc settings.cc steward.cc stream_port.cc upload.cc
-          user_file.cc workspace.cc
+          scheduler.cc select.cc session.cc settings.cc standby_services.cc steward.cc stream_port.cc
+          upload.cc user_file.cc workspace.cc
           cluster/liaison.cc cluster/membership.cc cluster/membership_service.cc
           cluster/rebalance.cc cluster/replicator.cc cluster/roster.cc cluster/runtime.cc
           cluster/versions.cc cluster/whereabouts.cc
@@ -28,3 +28,7 @@ target_sources(cuboid_server PRIVATE
 target_link_libraries(cuboid_server PRIVATE absl::strings OpenSSL::SSL ${PROMETHEUS_CORE})
 file(GLOB assets CONFIGURE_DEPENDS status/assets/*)
 cuboid_embed(status/status_server.cc status_assets.inc ${assets})
+
+cuboid_messages(cuboid_etcd_messages ROOT ${PROJECT_SOURCE_DIR} SERVICES server/etcd/etcd.proto)
+target_sources(cuboid_server PRIVATE etcd/client.cc etcd/election.cc etcd/records.cc etcd/term.cc)
+target_link_libraries(cuboid_server PRIVATE cuboid_etcd_messages)

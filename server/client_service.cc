@@ -116,6 +116,13 @@ class ClientService final : public v1::Cuboid::Service {
     return grpc::Status::OK;
   }
 
+  grpc::Status Ping(grpc::ServerContext* context, const v1::PingRequest* /*request*/,
+                    v1::PingResponse* response) override {
+    if (AccessFor(*context) == Access::kNone) return Unauthenticated(*context);
+    response->set_stands_by(!Guarded([&] { database_.catalog().RequireOwnership(); }).ok());
+    return grpc::Status::OK;
+  }
+
  private:
   bool IsOwnShell(const grpc::ServerContext& context) const {
     return embedded_ && !context.peer().starts_with("ipv");

@@ -14,16 +14,20 @@ std::unique_ptr<Catalog> OpenCatalog(const DataFolder& folder,
     throw Error(ErrorCode::kStorage,
                 Format("the database is damaged: {} is missing", catalog.string()));
   }
-  return OpenLocalCatalog(OpenRocksDb(folder.Subfolder("catalog")));
+  return std::make_unique<Catalog>(LocalRecords(OpenRocksDb(folder.Subfolder("catalog"))));
 }
 
 }  // namespace
+
+DataFolder Database::Claim(const std::filesystem::path& folder, bool holds_catalog) {
+  return {folder, holds_catalog ? "database" : "coordinator", {"catalog", "transfers", "workers"}};
+}
 
 Database::Database(const std::filesystem::path& folder, const DatabaseOptions& options)
     : file_roots_(options.file_roots),
       file_threads_(options.file_threads),
       max_connections_(options.max_connections),
-      folder_(folder, "database", {"catalog", "transfers", "workers"}),
+      folder_(Claim(folder, /*holds_catalog=*/!options.catalog)),
       workers_folder_(folder_.Subfolder("workers")),
       transfers_folder_(folder_.Subfolder("transfers")),
       catalog_(options.catalog ? options.catalog : OpenCatalog(folder_, workers_folder_)),

@@ -22,9 +22,9 @@ struct DatabaseOptions {
   std::chrono::milliseconds worker_timeout{10'000};
   int max_connections = 1024;
   Network network;
-  // What a simulation replaces. The catalog is by default the one in the folder.
-  Runtime* runtime = &Runtime::Real();
+  // By default the one in the folder.
   std::shared_ptr<Catalog> catalog;
+  Runtime* runtime = &Runtime::Real();  // which a simulation replaces
 };
 
 // What all connections to a coordinator share.
@@ -32,7 +32,10 @@ class Database {
  public:
   // Opens the database in `folder`, or creates it.
   Database(const std::filesystem::path& folder, const DatabaseOptions& options);
+  // Locks the folder as that does, and refuses one of the wrong kind.
+  static DataFolder Claim(const std::filesystem::path& folder, bool holds_catalog);
 
+  const Catalog& catalog() const { return *catalog_; }
   Versions& versions() { return versions_; }
   Membership& membership() { return membership_; }
   MatrixStore& matrices() { return matrices_; }

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "net/endpoint.h"
 #include "server/database.h"
@@ -14,5 +17,9 @@ std::shared_ptr<grpc::Service> MakeClientService(Database& database, const Crede
 // Where workers join.
 std::shared_ptr<grpc::Service> MakeMembershipService(Database& database,
                                                      const Credentials& credentials);
+
+// What it serves in place of both while it stands by. `leader` gives an address, or "".
+std::vector<std::shared_ptr<grpc::Service>> MakeStandbyServices(
+    const Credentials& credentials, const std::function<std::string()>& leader);
 
 }  // namespace cuboid

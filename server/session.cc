@@ -107,6 +107,7 @@ void Session::Run(const StatementText& statement, Parameters& parameters) {
 }
 
 void Session::Run(const StatementText& statement, Parameters& parameters, RunningQuery& query) {
+  database_.catalog().RequireOwnership();  // or it could read what a successor has overwritten
   const syntax::Statement parsed = ParseStatement(statement.text);
   // A timeout too short for anything must not stop the SET that lifts it.
   const double timeout =

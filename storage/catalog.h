@@ -1,15 +1,16 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
-
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 
-#include <set>
 #include "proto/records.h"
-#include "storage/key_value_store.h"
+#include "storage/record_store.h"
 
 namespace cuboid {
 
@@ -23,28 +24,35 @@ class Catalog {
     std::map<std::string, std::optional<std::string>> procedures;
   };
 
-  virtual ~Catalog() = default;
+  // Opens the catalog in `records`, or creates it.
+  explicit Catalog(std::unique_ptr<RecordStore> records);
 
   // Random, and fixed when the database is created.
-  virtual uint64_t database_id() const = 0;
+  uint64_t database_id() const { return database_id_; }
   // How often the database has been opened, this time included.
-  virtual uint64_t epoch() const = 0;
+  uint64_t epoch() const { return epoch_; }
+  // Throws if another coordinator may have opened it since.
+  void RequireOwnership() const { records_->RequireOwnership(); }
 
   // Workers are numbered from 0, in the order that they were enrolled.
-  virtual WorkerId worker_count() const = 0;
-  virtual WorkerId EnrollWorker() = 0;
+  WorkerId worker_count() const { return worker_count_; }
+  WorkerId EnrollWorker();
   // Those that were drained, and have not joined again.
-  virtual std::set<WorkerId> Retired() const = 0;
-  virtual void SetRetired(WorkerId worker, bool retired) = 0;
+  std::set<WorkerId> Retired() const;
+  void SetRetired(WorkerId worker, bool retired);
 
-  virtual std::map<std::string, CatalogEntry> Entries() const = 0;
+  std::map<std::string, CatalogEntry> Entries() const;
   // The text of the statement that created each.
-  virtual std::map<std::string, std::string> Procedures() const = 0;
+  std::map<std::string, std::string> Procedures() const;
   // All of the changes or none. If it throws, the next opening shows which.
-  virtual void Commit(const Changes& changes) = 0;
-};
+  void Commit(const Changes& changes);
 
-// The catalog in `store`, created if there is none.
-std::unique_ptr<Catalog> OpenLocalCatalog(std::unique_ptr<KeyValueStore> store);
+ private:
+  const std::unique_ptr<RecordStore> records_;
+  const uint64_t database_id_;
+  const uint64_t epoch_;
+  std::atomic<WorkerId> worker_count_;
+  std::mutex enrollment_;
+};
 
 }  // namespace cuboid

@@ -30,6 +30,14 @@ std::error_code LastCause() { return {errno, std::generic_category()}; }
 
 }  // namespace
 
+void RequireReadableFormat(std::string_view what, int version) {
+  if (version <= kFormatVersion) return;
+  throw Error(ErrorCode::kStorage,
+              Format("{} has format {}, and this release reads up to format {}", what, version,
+                     kFormatVersion),
+              "open it with a newer release of Cuboid");
+}
+
 DataFolder::Descriptor::Descriptor(const fs::path& path)
     : path_(path), number_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
   if (number_ < 0) throw SystemError("open", path_, LastCause());
@@ -86,8 +94,8 @@ void DataFolder::Lock(std::string_view role) const {
     if (std::chrono::steady_clock::now() > deadline) {
       throw Error(
           ErrorCode::kStorage, Format("{} is in use by another Cuboid process", path_.string()),
-          role == "worker" ? "each worker needs a folder of its own"
-                           : "to share a database, run `cuboid server` on it and use --connect");
+          role == "database" ? "to share a database, run `cuboid server` on it and use --connect"
+                             : Format("each {} needs a folder of its own", role));
     }
     std::this_thread::sleep_for(10ms);
   }
@@ -109,15 +117,15 @@ void DataFolder::CheckMarker(std::string_view role) const {
   if (!(std::ifstream(path_ / kMarker) >> found_role >> version) || version < 1) {
     throw Error(ErrorCode::kStorage, Format("{} is damaged", (path_ / kMarker).string()));
   }
-  if (version > kFormatVersion) {
-    throw Error(ErrorCode::kStorage,
-                Format("{} has format {}, and this release reads up to format {}", path_.string(),
-                       version, kFormatVersion),
-                "open it with a newer release of Cuboid");
-  }
+  RequireReadableFormat(path_.string(), version);
   if (found_role != role) {
     throw Error(ErrorCode::kStorage,
-                Format("{} is the folder of a {}, not of a {}", path_.string(), found_role, role));
+                Format("{} is the folder of a {}, not of a {}", path_.string(), found_role, role),
+                found_role == "coordinator"
+                    ? "its catalog is in etcd: run `cuboid server --etcd` on it"
+                : found_role == "database" && role == "coordinator"
+                    ? "--etcd needs a new folder; BACKUP and RESTORE move a database into etcd"
+                    : "");
   }
 }
 

@@ -8,13 +8,16 @@ namespace cuboid {
 
 // The format that this release writes, and the newest that it reads. See docs/storage.md.
 inline constexpr int kFormatVersion = 1;
+// Throws if `version`, which is that of `what`, is newer.
+void RequireReadableFormat(std::string_view what, int version);
 
 // A folder that this process alone uses, for as long as this object lives.
 class DataFolder {
  public:
-  // Opens the folder of a "database" or a "worker", and creates it if there is none. Refuses one
-  // that another process has open, that has another role or a newer format, or that is not
-  // Cuboid's and already has one of the `entries` that the caller is going to make in it.
+  // Opens the folder of a "database", a "coordinator" or a "worker", and creates it if there is
+  // none. Refuses one that another process has open, that has another role or a newer format, or
+  // that is not Cuboid's and already has one of the `entries` that the caller is going to make in
+  // it.
   DataFolder(std::filesystem::path path, std::string_view role,
              std::initializer_list<std::string_view> entries);
 

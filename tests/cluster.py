@@ -7,15 +7,20 @@ class Cluster:
     def __init__(self, cuboid, workers, *flags, timeout=2):
         self.cuboid = cuboid
         self.flags = "--workers", 0, "--worker-timeout", timeout, *flags
-        self.server = cuboid.server("db", *self.flags)
-        self.connect = "--connect", self.server.address
+        self.join = self.start_coordinators()
+        self.connect = "--connect", self.join
         self.workers = {}
         for n in range(workers):
             self.start(n)
 
+    def start_coordinators(self):
+        """Gives their addresses."""
+        self.server = self.cuboid.server("db", *self.flags)
+        return self.server.address
+
     def start(self, n, *flags):
         """Worker n has the folder wN. New ones must come in order."""
-        self.workers[n] = self.cuboid.worker(f"w{n}", self.server.address, "--threads", 1, *flags)
+        self.workers[n] = self.cuboid.worker(f"w{n}", self.join, "--threads", 1, *flags)
 
     def restart_server(self):
         self.server.kill()

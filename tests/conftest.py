@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-pytest.register_assert_rewrite("tests.harness")
+pytest.register_assert_rewrite("tests.catalog_suite", "tests.factorization", "tests.harness")
 
 from tests.harness import BINARY, ROOT, TEST_GPU, Cuboid  # noqa: E402
 

@@ -1,12 +1,14 @@
 #include "worker/attendance.h"
 
 #include <grpcpp/channel.h>
-#include <grpcpp/client_context.h>
 
 #include <chrono>
-
+#include <future>
+#include <mutex>
 #include <utility>
+#include <vector>
 
+#include "core/finally.h"
 #include "core/format.h"
 #include "core/log.h"
 #include "core/pause.h"
@@ -18,87 +20,174 @@
 namespace cuboid {
 namespace {
 
-using Stub = internal::Membership::Stub;
+using namespace std::chrono_literals;
 
-constexpr std::chrono::milliseconds kRetryInterval(100);
-constexpr std::chrono::milliseconds kHeartbeatInterval(100);
+constexpr auto kRetryInterval = 100ms;
+constexpr auto kHeartbeatInterval = 100ms;
+constexpr auto kGreetingTimeout = 5s;
+constexpr auto kRequestTimeout = 20s;
 
-// A call that `stop` cancels.
-struct StoppableCall {
-  explicit StoppableCall(const std::stop_token& stop)
-      : on_stop(stop, [this] { context.TryCancel(); }) {}
+// One of the coordinators, for one thread.
+class Contact {
+ public:
+  Contact(Address address, const Credentials& credentials, std::stop_token stop)
+      : address_(std::move(address)), credentials_(credentials), stop_(std::move(stop)) {}
 
-  grpc::ClientContext context;
-  std::stop_callback<std::function<void()>> on_stop;
+  const std::string& host() const { return address_.host; }
+  std::string name() const { return "the coordinator at " + address_.text(); }
+  internal::Membership::Stub stub() const { return {channel_}; }
+
+  // It comes first. Throws unless this one leads.
+  internal::Greeting Greet() {
+    // gRPC would wait up to two minutes before it looks again for a name that it did not find.
+    if (!channel_ || channel_->GetState(/*try_to_connect=*/false) != GRPC_CHANNEL_READY)
+      channel_ = OpenChannel(address_.text(), credentials_, Caller::kMember);
+    StoppableCall call(stop_, kGreetingTimeout);
+    internal::Greeting greeting;
+    ThrowIfFailed(stub().Greet(&call.context, {}, &greeting), name());
+    return greeting;
+  }
+
+  WorkerIdentity Enroll() const {
+    StoppableCall call(stop_, kRequestTimeout);
+    internal::WorkerIdentity given;
+    ThrowIfFailed(stub().Enroll(&call.context, {}, &given), name());
+    return FromProto(given);
+  }
+
+  // Tells whether the worker is empty.
+  bool Drain(const WorkerIdentity& worker) const {
+    StoppableCall call(stop_, kRequestTimeout);
+    internal::Standing standing;
+    ThrowIfFailed(stub().Drain(&call.context, ToProto(worker), &standing), name());
+    return standing.drained();
+  }
+
+ private:
+  Address address_;
+  const Credentials& credentials_;
+  std::stop_token stop_;
+  std::shared_ptr<grpc::Channel> channel_;
 };
 
-WorkerIdentity Identify(Worker& worker, Stub& stub, std::string_view peer,
-                        const std::stop_token& stop) {
-  if (!worker.identity()) {
-    StoppableCall call(stop);
-    internal::WorkerIdentity given;
-    ThrowIfFailed(stub.Enroll(&call.context, {}, &given), peer);
-    worker.Enroll(FromProto(given));
+// Runs `errand` with each coordinator at once, so that a frozen one holds up nothing, until one
+// errand returns or throws.
+void WithEach(std::span<const Address> coordinators, const Credentials& credentials,
+              const std::stop_token& stop,
+              const std::function<void(Contact&, const std::stop_token&)>& errand) {
+  std::stop_source done;
+  const std::stop_callback forward(stop, [&] { done.request_stop(); });
+  std::vector<std::future<void>> errands;
+  errands.reserve(coordinators.size());
+  for (const Address& coordinator : coordinators) {
+    errands.push_back(std::async(std::launch::async, [&] {
+      const Finally end_the_others([&] { done.request_stop(); });
+      Contact contact(coordinator, credentials, done.get_token());
+      errand(contact, done.get_token());
+    }));
   }
-  return *worker.identity();
+  for (std::future<void>& running : errands) running.get();
 }
+
+class Attendant {
+ public:
+  Attendant(Worker& worker, const Address& address, const std::function<void()>& joined)
+      : worker_(worker), address_(address), joined_(joined) {}
+
+  void KeepAttending(Contact& coordinator, const std::stop_token& stop) {
+    std::string warned_of;
+    do {
+      try {
+        if (AttendOnce(coordinator, stop, warned_of)) return;
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::kUnavailable) throw;
+        // What follows the first colon is gRPC's wording, which varies for one cause.
+        const std::string message = error.what();
+        const std::string cause = message.substr(0, message.find(": "));
+        if (!stop.stop_requested() && std::exchange(warned_of, cause) != cause)
+          Log(LogLevel::kWarning, message + "; trying again until it answers");
+      }
+    } while (Pause(kRetryInterval, stop));
+  }
+
+ private:
+  // Tells whether the worker has been drained.
+  bool AttendOnce(Contact& coordinator, const std::stop_token& stop, std::string& warned_of) {
+    const internal::Greeting greeting = coordinator.Greet();
+    const WorkerIdentity identity = Identify(coordinator);
+    // The coordinator of another database refuses the worker, and says why.
+    if (greeting.database() == identity.database)
+      worker_.Follow(greeting.epoch(), coordinator.host());
+    internal::Attendance attendance;
+    *attendance.mutable_identity() = ToProto(identity);
+    attendance.set_address(address_.text());
+
+    StoppableCall call(stop);
+    auto stub = coordinator.stub();
+    const auto stream = stub.Attend(&call.context);
+    // This thread does nothing else, and takes no lock that a task does.
+    internal::Standing standing;
+    for (bool first = true; stream->Write(attendance) && stream->Read(&standing); first = false) {
+      if (standing.drained()) {
+        Log(LogLevel::kInfo, "this worker has been drained, and ends");
+        return true;
+      }
+      if (first) {
+        const std::scoped_lock lock(mutex_);
+        warned_of.clear();
+        joined_();
+      }
+      Pause(kHeartbeatInterval, stop);
+    }
+    ThrowIfFailed(stream->Finish(), coordinator.name());
+    return false;
+  }
+
+  WorkerIdentity Identify(const Contact& coordinator) {
+    const std::scoped_lock lock(mutex_);
+    if (!worker_.identity()) worker_.Enroll(coordinator.Enroll());
+    return *worker_.identity();
+  }
+
+  Worker& worker_;
+  const Address& address_;
+  const std::function<void()>& joined_;
+  std::mutex mutex_;
+};
 
 }  // namespace
 
-void Attend(Worker& worker, const std::string& address, const std::string& coordinator,
+void Attend(Worker& worker, const Address& address, std::span<const Address> coordinators,
             const std::function<void()>& joined, const std::stop_token& stop) {
-  const std::string peer = "the coordinator at " + coordinator;
-  Stub stub(OpenChannel(coordinator, worker.credentials(), Caller::kMember));
-  bool warned = false;
-  while (!stop.stop_requested()) {
-    try {
-      const WorkerIdentity identity = Identify(worker, stub, peer, stop);
-      internal::Attendance attendance;
-      *attendance.mutable_identity() = ToProto(identity);
-      attendance.set_address(address);
-
-      StoppableCall call(stop);
-      const auto stream = stub.Attend(&call.context);
-      // This thread does nothing else, and takes no lock that a task does.
-      internal::Standing standing;
-      for (bool first = true; stream->Write(attendance) && stream->Read(&standing); first = false) {
-        if (standing.drained()) {
-          Log(LogLevel::kInfo, "this worker has been drained, and ends");
-          return;
-        }
-        warned = false;
-        if (first) joined();
-        Pause(kHeartbeatInterval, stop);
-      }
-      ThrowIfFailed(stream->Finish(), peer);
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::kUnavailable) throw;
-      if (stop.stop_requested()) return;
-      if (!std::exchange(warned, true)) {
-        Log(LogLevel::kWarning, Format("{}; trying again until it answers", error.what()));
-      }
-    }
-    Pause(kRetryInterval, stop);
-  }
+  Attendant attendant(worker, address, joined);
+  WithEach(coordinators, worker.credentials(), stop,
+           std::bind_front(&Attendant::KeepAttending, &attendant));
 }
 
-bool Drain(const WorkerIdentity& worker, const std::string& coordinator,
+bool Drain(const WorkerIdentity& worker, std::span<const Address> coordinators,
            const Credentials& credentials, const std::stop_token& stop) {
-  Stub stub(OpenChannel(coordinator, credentials, Caller::kMember));
-  for (bool begun = false; !stop.stop_requested(); Pause(kRetryInterval, stop)) {
-    try {
-      StoppableCall call(stop);
-      internal::Standing standing;
-      ThrowIfFailed(stub.Drain(&call.context, ToProto(worker), &standing),
-                    "the coordinator at " + coordinator);
-      if (standing.drained()) return true;
-      begun = true;
-    } catch (const Error& error) {
-      // Once it has begun, it outlasts a restart of the coordinator or of a worker.
-      if (!stop.stop_requested() && (!begun || error.code() != ErrorCode::kUnavailable)) throw;
-    }
-  }
-  return false;
+  std::atomic<bool> begun = false;
+  std::atomic<bool> drained = false;
+  std::atomic<size_t> out_of_reach = 0;
+  WithEach(coordinators, credentials, stop, [&](Contact& coordinator, const std::stop_token& done) {
+    bool missed = false;
+    do {
+      bool leads = false;
+      try {
+        coordinator.Greet();
+        leads = true;
+        if (coordinator.Drain(worker)) drained = true;
+        begun = true;
+      } catch (const Error& error) {
+        if (done.stop_requested()) return;
+        if (error.code() != ErrorCode::kUnavailable) throw;
+        if (!std::exchange(missed, true)) ++out_of_reach;
+        // Once it has begun, it outlasts a restart of a coordinator or of a worker.
+        if (!begun && (leads || out_of_reach == coordinators.size())) throw;
+      }
+    } while (!drained && Pause(kRetryInterval, done));
+  });
+  return drained;
 }
 
 }  // namespace cuboid

@@ -1,22 +1,24 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <stop_token>
-#include <string>
 
+#include "net/address.h"
 #include "worker/worker.h"
 
 namespace cuboid {
 
-// Keeps the worker, which listens at `address`, a member of the coordinator's cluster until `stop`,
-// or until it has been drained. It waits for a coordinator that is not there, and rejoins one that
-// restarts; `joined` is called each time. Throws an `Error` if the coordinator refuses the worker.
-void Attend(Worker& worker, const std::string& address, const std::string& coordinator,
+// Keeps the worker, which others reach at `address`, a member of the cluster of whichever of the
+// coordinators leads, until `stop` or until it has been drained. It waits while none does, and
+// rejoins after a restart or a takeover; `joined` is called each time, by one thread at a time.
+// Throws an `Error` if a coordinator refuses the worker.
+void Attend(Worker& worker, const Address& address, std::span<const Address> coordinators,
             const std::function<void()>& joined, const std::stop_token& stop);
 
-// Has the coordinator move all that a worker holds to the others, and waits for that. False if
-// `stop` came first, and the worker stays. Throws an `Error` if the coordinator refuses.
-bool Drain(const WorkerIdentity& worker, const std::string& coordinator,
+// Has the leader move all that a worker holds to the others, and waits for that. False if `stop`
+// came first, and the worker stays. Throws an `Error` if the leader refuses.
+bool Drain(const WorkerIdentity& worker, std::span<const Address> coordinators,
            const Credentials& credentials, const std::stop_token& stop);
 
 }  // namespace cuboid

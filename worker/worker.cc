@@ -15,8 +15,7 @@
 namespace cuboid {
 
 Worker::Worker(const WorkerOptions& options)
-    : coordinator_host_(options.coordinator_host),
-      credentials_(options.credentials),
+    : credentials_(options.credentials),
       connect_(options.connect),
       processor_(ProcessorModel()),
       flops_per_second_(MeasureFlopsPerSecond()),
@@ -33,6 +32,12 @@ Worker::Worker(const WorkerOptions& options)
 void Worker::Enroll(const WorkerIdentity& identity) {
   disk_.SetIdentity(identity);
   id_ = identity.worker;
+}
+
+void Worker::Follow(uint64_t epoch, const std::string& host) {
+  const std::scoped_lock lock(links_mutex_);
+  fence_.Raise(epoch);
+  if (std::exchange(coordinator_host_, host) != host) links_.clear();
 }
 
 // Runs `body`, and names this worker in the errors that are about its memory or its disk.
@@ -250,7 +255,14 @@ WorkerStatus Worker::Status(const CancellationPoint& /*cancellation*/) {
 Buffer Worker::Fetch(const ObjectRef& object, const Peers& peers,
                      const CancellationPoint& cancellation) {
   if (object.holder == id_) return FindOwn(object.id);
-  Buffer buffer = LinkTo(object.holder, peers)->Get(object.id, {}, memory_, cancellation);
+  Buffer buffer;
+  try {
+    buffer = LinkTo(object.holder, peers)->Get(object.id, {}, memory_, cancellation);
+  } catch (const Error& error) {
+    // Its name may stand for another machine by now, and a new link looks it up at once.
+    if (error.transient() && !error.bad_copy()) ForgetLink(object.holder);
+    throw;
+  }
   received_bytes_ += std::ssize(buffer);
   CheckIfBlock(buffer);
   return buffer;
@@ -294,6 +306,11 @@ std::shared_ptr<WorkerLink> Worker::LinkTo(WorkerId worker, const Peers& peers) 
     link = connect_ ? connect_(reachable.text()) : ConnectToWorker(reachable.text(), credentials_);
   }
   return link;
+}
+
+void Worker::ForgetLink(WorkerId worker) {
+  const std::scoped_lock lock(links_mutex_);
+  links_.erase(worker);
 }
 
 }  // namespace cuboid

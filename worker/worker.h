@@ -10,6 +10,7 @@
 #include <string>
 
 #include "core/thread_pool.h"
+#include "net/fence.h"
 #include "net/worker_link.h"
 #include "storage/block_store.h"
 #include "storage/buffer_pool.h"
@@ -25,8 +26,8 @@ struct WorkerOptions {
   std::filesystem::path folder;
   int64_t memory_bytes = 0;
   int threads = 1;
-  double core_share = 1;                       // that a quota leaves each thread
-  std::string coordinator_host = "127.0.0.1";  // as this worker reaches it
+  double core_share = 1;  // that a quota leaves each thread
+
   std::optional<gpu::Options> gpus;
   Credentials credentials;
   // What a simulation replaces. Other workers are by default reached over gRPC.
@@ -43,6 +44,10 @@ class Worker final : public WorkerLink {
   // Empty for a new folder, which must be enrolled before the worker is used.
   std::optional<WorkerIdentity> identity() const { return disk_.identity(); }
   void Enroll(const WorkerIdentity& identity);
+  // Obeys the coordinator of this epoch from now on, which it reaches at `host`. Throws if it has
+  // followed a newer one.
+  void Follow(uint64_t epoch, const std::string& host);
+  const Fence& fence() const { return fence_; }
 
   MemoryPool& memory() { return memory_; }
   const Credentials& credentials() const { return credentials_; }
@@ -70,10 +75,11 @@ class Worker final : public WorkerLink {
   bool Erase(VersionId version);
   void Reclaim(const std::set<VersionId>& versions);
   std::shared_ptr<WorkerLink> LinkTo(WorkerId worker, const Peers& peers);
+  void ForgetLink(WorkerId worker);
   template <typename Body>
   decltype(auto) Signed(const Body& body) const;
 
-  const std::string coordinator_host_;
+  Fence fence_;
   const Credentials credentials_;
   const Connector connect_;
   const std::string processor_;
@@ -98,6 +104,7 @@ class Worker final : public WorkerLink {
   Ticket latest_hold_ = 0;
 
   std::mutex links_mutex_;
+  std::string coordinator_host_ = "127.0.0.1";
   std::map<WorkerId, std::pair<std::string, std::shared_ptr<WorkerLink>>>
       links_;  // with their addresses
 };

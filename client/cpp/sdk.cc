@@ -10,6 +10,7 @@
 #include "cuboid/client.h"
 #include "net/address.h"
 #include "net/channel.h"
+#include "net/leader.h"
 
 namespace cuboid::sdk {
 namespace {
@@ -23,9 +24,7 @@ auto Publicly(const auto& body) {
   }
 }
 
-std::shared_ptr<grpc::Channel> ChannelTo(const std::string& address, const Options& options) {
-  if (!Address::Parse(address))
-    throw Error(Error::Code::kArgument, Format("{} is not HOST:PORT", Quoted(Printable(address))));
+Credentials CredentialsOf(const Options& options) {
   Credentials credentials{.tls = options.tls || !options.tls_ca.empty(),
                           .authority = options.tls_ca};
   if (!options.token.empty()) {
@@ -33,7 +32,20 @@ std::shared_ptr<grpc::Channel> ChannelTo(const std::string& address, const Optio
   } else {
     credentials.tokens = TokensInVariable("CUBOID_TOKEN");
   }
-  return OpenChannel(address, credentials, Caller::kClient);
+  return credentials;
+}
+
+std::string LeaderAmong(const std::string& addresses, const Credentials& credentials) {
+  const auto coordinators = Address::ParseList(addresses);
+  if (!coordinators)
+    throw Error(Error::Code::kArgument,
+                Format("{} is not HOST:PORT", Quoted(Printable(addresses))));
+  try {
+    return FindLeader(*coordinators, credentials).text();
+  } catch (const cuboid::Error& error) {
+    if (error.code() != ErrorCode::kUnavailable) throw;
+    throw Error(Error::Code::kConnection, error.what(), error.hint());
+  }
 }
 
 void RequireUtf8(const std::string& text) {
@@ -58,8 +70,10 @@ Wanted LastOf(std::vector<Result> results, std::string_view noun) {
 
 class Client::Impl {
  public:
-  Impl(const std::string& address, Options options)
-      : address_(address), options_(std::move(options)), connection_(ChannelTo(address, options_)) {
+  Impl(const std::string& addresses, const Credentials& credentials, Options options)
+      : address_(LeaderAmong(addresses, credentials)),
+        options_(std::move(options)),
+        connection_(OpenChannel(address_, credentials, Caller::kClient)) {
     Talk("cannot connect to", [&] { connection_.Open(); });
   }
 
@@ -131,7 +145,10 @@ class Client::Impl {
 };
 
 Client::Client(const std::string& address, Options options)
-    : impl_(Publicly([&] { return std::make_unique<Impl>(address, std::move(options)); })) {}
+    : impl_(Publicly([&] {
+        const Credentials credentials = CredentialsOf(options);
+        return std::make_unique<Impl>(address, credentials, std::move(options));
+      })) {}
 Client::Client(Client&&) noexcept = default;
 Client& Client::operator=(Client&&) noexcept = default;
 Client::~Client() = default;

@@ -56,8 +56,9 @@ void Membership::Admit(const WorkerIdentity& identity, const std::string& addres
   RequireOwn(identity);
   const WorkerStatus status = link->Status([] {});
   if (status.identity != identity) {
-    throw Error(ErrorCode::kArgument, Format("the coordinator finds another worker at {}", address),
-                "give --listen an address by which the coordinator reaches this machine");
+    throw Error(
+        ErrorCode::kArgument, Format("the coordinator finds another worker at {}", address),
+        "give --listen or --advertise an address by which the coordinator reaches this machine");
   }
   CollectOrphans(*link);
 

@@ -51,9 +51,19 @@ class Watchdog {
 class MembershipService final : public internal::Membership::Service {
  public:
   MembershipService(Database& database, Credentials credentials)
-      : membership_(database.membership()),
+      : catalog_(database.catalog()),
+        membership_(database.membership()),
         matrices_(database.matrices()),
         credentials_(std::move(credentials)) {}
+
+  grpc::Status Greet(grpc::ServerContext* context, const internal::Nothing* /*request*/,
+                     internal::Greeting* reply) override {
+    return ForMembers(*context, credentials_, [&] {
+      catalog_.RequireOwnership();
+      reply->set_database(catalog_.database_id());
+      reply->set_epoch(catalog_.epoch());
+    });
+  }
 
   grpc::Status Enroll(grpc::ServerContext* context, const internal::Nothing* /*request*/,
                       internal::WorkerIdentity* reply) override {
@@ -78,10 +88,12 @@ class MembershipService final : public internal::Membership::Service {
 
       const WorkerId worker = identity.worker;
       const auto given_up = std::make_shared<std::atomic<bool>>();
-      const auto link = ConnectToWorker(reached.text(), credentials_, [given_up, worker] {
-        if (*given_up)
-          throw Error(ErrorCode::kUnavailable, Format("worker {} has left", worker)).Transient();
-      });
+      const auto link =
+          ConnectToWorker(reached.text(), credentials_, catalog_.epoch(), [given_up, worker] {
+            if (*given_up)
+              throw Error(ErrorCode::kUnavailable, Format("worker {} has left", worker))
+                  .Transient();
+          });
       Watchdog watchdog(*context, membership_.timeout(), *given_up);
       membership_.Admit(identity, told.text(), link);
       Log(LogLevel::kInfo, Format("worker {} joined from {}", worker, reached.text()));
@@ -139,6 +151,7 @@ class MembershipService final : public internal::Membership::Service {
   }
 
  private:
+  const Catalog& catalog_;
   Membership& membership_;
   const MatrixStore& matrices_;
   const Credentials credentials_;

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.deployment.etcd import Etcd
 from tools.namespaces import Network
 
 
@@ -12,3 +13,9 @@ def network():
         pytest.skip("network namespaces need root")
     with Network(5) as hosts:
         yield hosts
+
+
+@pytest.fixture
+def etcd(tmp_path):
+    with Etcd(tmp_path / "etcd") as member:
+        yield member

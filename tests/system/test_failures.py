@@ -4,24 +4,13 @@ import signal
 
 import numpy as np
 import pytest
-import scipy.sparse
 
+from tests import factorization
 from tests.cluster import Cluster
 from tests.harness import eventually
 
 A = np.add.outer(np.arange(400), 400 * np.arange(300))
 STORE = "SET block_size = 64; CREATE MATRIX A AS arange(400) + 400 * arange(300).T;"
-ITERATIONS = 60
-GNMF = f"""
-SET block_size = 64;
-LET W = W0; LET H = H0;
-FOR i IN 1..{ITERATIONS} LOOP
-  LET H = H * (W.T @ V) / (W.T @ W @ H + 1e-12);
-  LET W = W * (V @ H.T) / (W @ H @ H.T + 1e-12);
-  IF i = 10 THEN RAISE NOTICE 'under way'; END IF;
-END LOOP;
-SELECT W; SELECT H;
-"""
 
 
 def assert_whole(cluster):
@@ -30,24 +19,20 @@ def assert_whole(cluster):
 
 def start_gnmf(cluster, rng):
     """A shell that is in the middle of GNMF, and NumPy's factors."""
-    v = scipy.sparse.random_array((400, 300), density=0.1, rng=rng).tocsr()
-    w, h = rng.random((400, 8)), rng.random((8, 300))
+    v, w, h = factorization.problem(rng)
     cluster.cuboid.compute("", "", *cluster.connect, V=v, W0=w, H0=h)
     cluster.query("SET block_size = 64; CREATE OR REPLACE MATRIX V AS V * 1;")
-    for _ in range(ITERATIONS):
-        h = h * (w.T @ v) / (w.T @ w @ h + 1e-12)
-        w = w * (v @ h.T) / (w @ h @ h.T + 1e-12)
     shell = cluster.shell()
-    shell.send(GNMF)
+    shell.send(factorization.LOOP + "SELECT W; SELECT H;")
     assert "under way" in shell.next_log_line()
-    return shell, (w, h)
+    return shell, factorization.factors(v, w, h)
 
 
 def assert_factors(shell, factors):
     for expected in factors:
         result = shell.receive()
         assert result is not None, shell.wait().stderr
-        assert np.abs(result.values - expected).max() <= 1e-9 * expected.max()
+        factorization.assert_close(result.values, expected)
 
 
 @pytest.mark.parametrize("victim", range(3))

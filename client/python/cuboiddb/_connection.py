@@ -5,15 +5,16 @@ import os
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NoReturn, Self
 
 from cuboiddb._download import Results
-from cuboiddb._endpoint import Endpoint
+from cuboiddb._endpoint import Endpoint, endpoints
 from cuboiddb._errors import CancelledError, ConnectError
 from cuboiddb._expression import TEMPORARY, call, named, parameter
 from cuboiddb._grid import shown
 from cuboiddb._handle import Handle, as_node
+from cuboiddb._leader import find_leader
 from cuboiddb._matrix import Matrix
 from cuboiddb._path_guard import PathGuard
 from cuboiddb._private_server import PrivateServer
@@ -34,7 +35,7 @@ def _print_notice(notice: str) -> None:
 
 
 def connect(
-    address: str | None = None,
+    address: str | Sequence[str] | None = None,
     *,
     token: str | None = None,
     tls: bool | str | os.PathLike[str] = False,
@@ -49,7 +50,7 @@ def connect(
     """Connects to the server at `address`, or without one starts a private server.
 
     Args:
-        address: "HOST:PORT".
+        address: "HOST:PORT". Of several, in a list or with commas, the one that leads is used.
         token: One of that server's tokens. By default the environment's CUBOID_TOKEN.
         tls: True to trust the system's authorities, or the path of a PEM file of those to trust.
         timeout: How many seconds to wait for the server's first answer.
@@ -68,12 +69,12 @@ def connect(
         if flags:
             raise ValueError(f"{next(iter(flags))}= is for a private server, which has no address")
         token = os.environ.get("CUBOID_TOKEN") if token is None else token
-        return Connection(Endpoint(address, token, tls or False), timeout, progress, on_notice)
+        return Connection(endpoints(address, token, tls or False), timeout, progress, on_notice)
     if token is not None or tls:
         raise ValueError("token= and tls= need the address of a server")
     server = PrivateServer(flags)
     try:
-        return Connection(server.endpoint, timeout, progress, on_notice, server)
+        return Connection([server.endpoint], timeout, progress, on_notice, server)
     except BaseException:
         server.stop()
         raise
@@ -96,7 +97,7 @@ class Connection:
 
     def __init__(
         self,
-        endpoint: Endpoint,
+        coordinators: Sequence[Endpoint],
         timeout: float,
         progress: bool | Callable[[Progress], object],
         on_notice: Callable[[str], object] | None,
@@ -104,7 +105,8 @@ class Connection:
     ) -> None:
         self.progress = progress
         self.on_notice = on_notice
-        self._endpoint = endpoint
+        self._coordinators = coordinators
+        self._endpoint = endpoint = find_leader(coordinators, timeout)
         self._timeout = timeout
         self._server = server
         self._origin: Connection | None = None
@@ -232,7 +234,7 @@ class Connection:
 
     def new_connection(self) -> "Connection":
         """Another connection to the same server, whose statements run beside this one's."""
-        other = Connection(self._endpoint, self._timeout, self.progress, self.on_notice)
+        other = Connection(self._coordinators, self._timeout, self.progress, self.on_notice)
         # A private server lasts as long as the connection that started it.
         other._origin = self if self._server else self._origin
         return other

@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +19,9 @@ _CHANNEL_OPTIONS = {
     # A fresh channel must not inherit another's memory of a failed connection.
     "grpc.use_local_subchannel_pool": 1,
     "grpc.enable_retries": 0,
+    # A standby closes its port for a moment as it takes over.
+    "grpc.initial_reconnect_backoff_ms": 100,
+    "grpc.max_reconnect_backoff_ms": 500,
 }
 
 
@@ -29,10 +33,7 @@ class Endpoint:
 
     def __post_init__(self) -> None:
         if not isinstance(self.address, str) or not _ADDRESS.fullmatch(self.address):
-            raise ValueError(
-                f"an address looks like 'localhost:7470', not {self.address!r}; "
-                "to open a database's folder, use connect(data=...)"
-            )
+            raise _not_an_address(self.address)
         # gRPC would refuse it too, but with the token in its message.
         if self.token and not re.fullmatch(r"[ -~]+", self.token):
             raise ValueError("a token must be printable ASCII, on one line")
@@ -55,6 +56,24 @@ class Endpoint:
             return ipaddress.ip_address(host).is_loopback
         except ValueError:
             return host.lower() == "localhost"
+
+
+def endpoints(
+    addresses: str | Sequence[str], token: str | None, tls: bool | str | os.PathLike[str]
+) -> list[Endpoint]:
+    """One for each address, of a list or of a string with commas."""
+    if isinstance(addresses, str):
+        addresses = [address.strip() for address in addresses.split(",")]
+    if not isinstance(addresses, list | tuple) or not addresses:
+        raise _not_an_address(addresses)
+    return [Endpoint(address, token, tls) for address in addresses]
+
+
+def _not_an_address(value: object) -> ValueError:
+    return ValueError(
+        f"an address looks like 'localhost:7470', not {value!r}; "
+        "to open a database's folder, use connect(data=...)"
+    )
 
 
 def _system_roots() -> bytes | None:

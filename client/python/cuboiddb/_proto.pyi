@@ -15,6 +15,16 @@ class ElementType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
 FLOAT64: ElementType
 FLOAT32: ElementType
 
+class PingRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class PingResponse(_message.Message):
+    __slots__ = ("stands_by",)
+    STANDS_BY_FIELD_NUMBER: _ClassVar[int]
+    stands_by: bool
+    def __init__(self, stands_by: _Optional[bool] = ...) -> None: ...
+
 class CancelRequest(_message.Message):
     __slots__ = ("connection_key", "execute_number")
     CONNECTION_KEY_FIELD_NUMBER: _ClassVar[int]

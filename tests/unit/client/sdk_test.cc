@@ -124,6 +124,17 @@ TEST_F(Sdk, CancelStopsAScriptAndKeepsTheConnection) {
   EXPECT_EQ(std::get<Matrix::Dense>(db.Download("A").cells), Matrix::Dense(4, 1));
 }
 
+TEST_F(Sdk, OfSeveralAddressesOneThatAnswersIsEnough) {
+  Server gone;
+  gone.Stop();
+  const std::string both = gone.address() + "," + server_.address();
+  EXPECT_EQ(Client(both, {.token = "sesame"}).Execute("SELECT 1").size(), 1);
+
+  const Error error = ErrorOf([&] { Client(both, {.token = "wrong"}); });
+  EXPECT_EQ(error.code(), Code::kConnection);
+  EXPECT_THAT(error.what(), HasSubstr(server_.address() + " (it does not accept this token)"));
+}
+
 TEST_F(Sdk, ARefusedOrLostConnectionSaysSo) {
   const Error refused = ErrorOf([&] { const Client other(server_.address(), {.token = "wrong"}); });
   EXPECT_EQ(refused.code(), Code::kConnection);

@@ -53,8 +53,8 @@ void SimulatedCluster::StartCoordinator() {
       FreeFolder("coordinator"),
       DatabaseOptions{.replicas = replicas_,
                       .worker_timeout = kWorkerTimeout,
-                      .runtime = &runtime_,
-                      .catalog = OpenLocalCatalog(catalog_disk_.Open())});
+                      .catalog = std::make_shared<Catalog>(LocalRecords(catalog_disk_.Open())),
+                      .runtime = &runtime_});
   runtime_.Spawn(0s, [this, coordinator = coordinator_] {
     Steward steward(coordinator->database.membership(), coordinator->database.matrices());
     for (; !*coordinator->crashed; runtime_.Sleep(runtime_.UpTo(1s)))

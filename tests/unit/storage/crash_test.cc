@@ -87,7 +87,7 @@ TEST_F(CrashDeathTest, AWorkersIdentityNeedsNoSync) {
 
 TEST_F(CrashDeathTest, EveryCatalogChangeSurvives) {
   const auto commit_and_die = [&] {
-    const auto catalog = OpenLocalCatalog(OpenRocksDb(folder_));
+    const auto catalog = std::make_unique<Catalog>(LocalRecords(OpenRocksDb(folder_)));
     catalog->EnrollWorker();
     catalog->EnrollWorker();
     const auto labels =
@@ -109,7 +109,7 @@ TEST_F(CrashDeathTest, EveryCatalogChangeSurvives) {
   };
   ASSERT_EXIT(commit_and_die(), KilledBySignal(SIGKILL), "");
 
-  const auto catalog = OpenLocalCatalog(OpenRocksDb(folder_));
+  const auto catalog = std::make_unique<Catalog>(LocalRecords(OpenRocksDb(folder_)));
   EXPECT_EQ(catalog->epoch(), 2);
   EXPECT_EQ(catalog->EnrollWorker(), 2);
   EXPECT_THAT(catalog->Procedures(), ElementsAre(testing::Pair("p", "text")));

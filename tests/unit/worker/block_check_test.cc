@@ -110,8 +110,9 @@ TEST(DamagedBlock, IsNotTakenIn) {
 TEST(DamagedBlock, FromAnotherWorkerReachesNoKernel) {
   SampleWorker reader;
   SampleWorker holder(1);
-  const Endpoint endpoint(Address{"127.0.0.1", 0}, {},
-                          {MakeWorkerService(holder.worker(), holder.worker().memory(), {})});
+  const Endpoint endpoint(
+      Address{"127.0.0.1", 0}, {},
+      {MakeWorkerService(holder.worker(), holder.worker().memory(), {}, holder.worker().fence())});
   TaskBatch batch = SampleBatches().at("convert");
   batch.peers[1] = endpoint.address()->text();
   batch.tasks[0].inputs[0].pieces[0].block.holder = 1;

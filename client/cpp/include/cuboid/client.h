@@ -126,7 +126,8 @@ struct Options {
 // One thread at a time may use it, and any may call `Cancel`. Every failure throws an `Error`.
 class Client {
  public:
-  // `address` is HOST:PORT.
+  // `address` is HOST:PORT. Of several, with commas between them, it connects to the one that
+  // leads.
   explicit Client(const std::string& address, Options options = {});
   Client(Client&&) noexcept;
   Client& operator=(Client&&) noexcept;

@@ -1,0 +1,34 @@
+#include "app/startup.h"
+
+#include <iostream>
+
+#include "core/format.h"
+#include "core/log.h"
+#include "core/text.h"
+
+namespace cuboid {
+
+std::unique_ptr<TemporaryFolder> TemporaryUnlessGiven(Options& options) {
+  if (options.data) return nullptr;
+  auto folder = std::make_unique<TemporaryFolder>();
+  options.data = folder->path();
+  options.temporary = true;
+  return folder;
+}
+
+void Announce(const Endpoint& endpoint) {
+  std::cerr << "listening on " + endpoint.address()->text() + "\n";
+}
+
+void LogGpus(WorkerLink& worker) {
+  const WorkerStatus status = worker.Status([] {});
+  Log(LogLevel::kInfo,
+      Format("worker {}'s GPUs: {}", status.identity.worker, status.gpus.Describe()));
+}
+
+void Report(const Error& error) {
+  std::cerr << "error: " << Printable(error.what()) << '\n';
+  if (!error.hint().empty()) std::cerr << "hint: " << error.hint() << '\n';
+}
+
+}  // namespace cuboid

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "server/etcd/etcd.pb.h"
+#include "server/etcd/options.h"
+
+namespace grpc {
+class Channel;
+}  // namespace grpc
+
+namespace cuboid::etcd {
+
+using etcdserverpb::Condition;
+using etcdserverpb::Operation;
+using etcdserverpb::Outcome;
+using etcdserverpb::Transaction;
+using LeaseId = int64_t;
+
+// Without an `end`, these are about one key.
+Operation Get(const std::string& key, const std::string& end = "", int64_t limit = 0);
+Operation Erase(const std::string& key, const std::string& end = "");
+Operation Put(const std::string& key, const std::string& value, LeaseId lease = 0);
+// The first key after all that start with `prefix`.
+std::string EndOf(std::string prefix);
+
+// Revision 0 stands for a key that is not there.
+Condition CreatedAt(const std::string& key, int64_t revision);
+Condition ValueBelow(const std::string& key, const std::string& bound);
+
+// Each call asks one member of an etcd cluster, and ends within two seconds. If that member cannot
+// answer, the `Error` is transient, the request may yet take effect, and the next call asks
+// another. Thread-safe.
+class Client {
+ public:
+  explicit Client(const Options& options);
+
+  Outcome Run(const Transaction& transaction);
+
+  // The first two give how long the lease lasts from now, which is 0 if it has expired.
+  std::pair<LeaseId, std::chrono::seconds> Grant(std::chrono::seconds wanted);
+  std::chrono::seconds Renew(LeaseId lease);
+  void Revoke(LeaseId lease);
+
+ private:
+  struct Member {
+    std::string address;
+    std::shared_ptr<grpc::Channel> channel;
+  };
+
+  template <typename Request>
+  void Ask(const Request& request);
+
+  std::vector<Member> members_;
+  std::atomic<size_t> current_ = 0;
+};
+
+}  // namespace cuboid::etcd
