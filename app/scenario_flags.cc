@@ -74,10 +74,15 @@ void AddScenarioFlags(CLI::App& command, Simulation& simulation) {
             [&scenario](const std::string& text) { return TakeShape(text, scenario); });
   AddCount(command, "--nodes", "Equal machines, with a worker on each", scenario.nodes, 1,
            int64_t{1'000'000'000'000});
-  AddOption(command, "--density", "D", "Of both operands; 1 by default",
-            "a number above 0, up to 1", [&scenario](const std::string& text) {
-              scenario.density = ParseQuantity(text).value_or(0);
-              return scenario.density > 0 && scenario.density <= 1;
+  AddOption(command, "--density", "D[,D]", "Of both operands, or of each; 1 by default",
+            "one or two numbers above 0, up to 1", [&scenario](const std::string& text) {
+              const size_t comma = text.find(',');
+              scenario.left_density = ParseQuantity(text.substr(0, comma)).value_or(0);
+              scenario.right_density = comma == std::string::npos
+                                           ? scenario.left_density
+                                           : ParseQuantity(text.substr(comma + 1)).value_or(0);
+              const auto [least, most] = std::minmax(scenario.left_density, scenario.right_density);
+              return least > 0 && most <= 1;
             });
   AddCount(command, "--tasks-per-node", "1 by default", scenario.tasks_per_node, 1, 4096);
   AddOption(command, "--task-memory", "SIZE", "For each task; without a limit by default",
@@ -107,7 +112,8 @@ void CheckScenarioFlags(const CLI::App& command, const Simulation& simulation) {
   }
   const Scenario& scenario = simulation.scenario;
   if (simulation.model == Simulation::Model::kTorus) {
-    if (scenario.m != scenario.k || scenario.k != scenario.n || scenario.density < 1)
+    if (scenario.m != scenario.k || scenario.k != scenario.n ||
+        scenario.left_density * scenario.right_density < 1)
       throw CLI::ValidationError("--model torus knows only dense square matrices");
     return;
   }

@@ -20,8 +20,8 @@ ProductSize Scenario::Elements(int64_t side) const {
   return {CeilDiv(m, side),
           CeilDiv(n, side),
           CeilDiv(k, side),
-          density * Real(m) * Real(k),
-          density * Real(k) * Real(n),
+          left_density * Real(m) * Real(k),
+          right_density * Real(k) * Real(n),
           Real(m) * Real(n)};
 }
 

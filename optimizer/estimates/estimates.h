@@ -13,7 +13,7 @@ namespace cuboid {
 // An M×K matrix times a K×N one, with a dense result, on equal nodes.
 struct Scenario {
   int64_t m = 1, k = 1, n = 1;
-  double density = 1;  // of both operands
+  double left_density = 1, right_density = 1;
   int64_t nodes = 1;
   int64_t tasks_per_node = 1;
   std::optional<int64_t> task_memory_bytes;  // without it there is no limit

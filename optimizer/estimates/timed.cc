@@ -22,6 +22,11 @@ constexpr double kMostNodes = 1e13;
 
 double Real(int64_t count) { return static_cast<double>(count); }
 
+// Sparse, with a column for each cell, if that is smaller.
+double BytesPerCell(double density) {
+  return std::min(kBytesPerElement + sizeof(uint32_t), kBytesPerElement / density);
+}
+
 // As the planner's: 1024, or less if the nodes would otherwise have too few tiles. More for a vast
 // result.
 int64_t DefaultBlock(const Scenario& scenario) {
@@ -46,11 +51,8 @@ class Estimator {
       : scenario_(scenario),
         size_(scenario.Elements(scenario.block.value_or(DefaultBlock(scenario)))),
         memory_(scenario.task_memory() * Real(scenario.tasks_per_node)) {
-    // Sparse, with a column for each cell, if that is smaller.
-    const double bytes_per_cell =
-        std::min(kBytesPerElement + sizeof(uint32_t), kBytesPerElement / scenario.density);
-    size_.a *= bytes_per_cell;
-    size_.b *= bytes_per_cell;
+    size_.a *= BytesPerCell(scenario.left_density);
+    size_.b *= BytesPerCell(scenario.right_density);
     size_.c *= kBytesPerElement;
   }
 
@@ -96,7 +98,7 @@ class Estimator {
  private:
   Sketch SketchOf(const PatternPtr& pattern) const {
     const double flops = 2 * Real(scenario_.m) * Real(scenario_.k) * Real(scenario_.n) *
-                         scenario_.density * scenario_.density;
+                         scenario_.left_density * scenario_.right_density;
     return {size_, flops / scenario_.flops_per_second, scenario_.nodes, pattern,
             RoundsPerPanel(*pattern, size_, memory_)};
   }

@@ -96,6 +96,14 @@ def test_time_follows_the_scarcer_resource(cuboid):
         )
 
 
+def test_a_sparse_matrix_times_a_dense_one(cuboid):
+    flags = "--shape 400000x20000x200 --density 0.01,1 --nodes 4 --gflops 10 --bandwidth 1Tbit"
+    found = simulate(cuboid, flags)["cuboid"]
+    # The ratings stay where they are, and each node gets the others' parts of the factor.
+    assert found["traffic_bytes"] == 3 * 8 * 20000 * 200
+    assert found["seconds"] == pytest.approx(2 * 80e6 * 200 / 4 / 10e9, rel=0.01)
+
+
 def test_ten_thousand_nodes(cuboid):
     found = simulate(cuboid, "--shape 1024000x1024000x1024000 --nodes 10000 --topology torus")
     assert found["cannon"]["traffic_bytes"] == 2 * 99 * 8 * 1024000**2
@@ -119,6 +127,7 @@ def test_no_method_is_faster_than_its_traffic_allows(cuboid):
         ("--shape 10x10 --nodes 4", "three sides"),
         ("--shape 10x10x10 --nodes 0", "whole number"),
         ("--shape 10x10x10 --nodes 4 --density 2", "up to 1"),
+        ("--shape 10x10x10 --nodes 4 --density 0.5,", "up to 1"),
         ("--shape 10x10x10 --nodes 4 --bandwidth 10Gb", "10Gbit"),
         ("--shape 10x10x10 --nodes 4 --startup 3", "--model torus"),
         ("--shape 10x20x10 --nodes 4 --model torus", "square"),
