@@ -5,8 +5,6 @@ import time
 
 import pytest
 
-from tests.harness import eventually
-
 
 def names(cluster):
     return set(cluster.show("MATRICES", "name"))
@@ -79,8 +77,7 @@ class CatalogSuite:
         assert drained.status == 0, drained.stderr
         cluster.restart_server()
         cluster.start(2)
-        eventually(lambda: cluster.show("WORKERS", "state") == ["up", "up"])
-        assert cluster.show("WORKERS", "worker") == [1, 2]
+        cluster.await_states("drained", "up", "up")
         assert value(cluster, "sum(A)") == 64
 
     def test_a_kill_among_commits_tears_none_and_loses_none(self, cluster, rng):

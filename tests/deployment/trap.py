@@ -5,6 +5,7 @@ import socket
 import threading
 
 WRITE = b"/cuboid/writes"  # which each names
+DATA, HEADERS = 0, 1
 
 
 class Trap:
@@ -60,16 +61,20 @@ class Trap:
                 client.sendall(data)
 
     def _pass_requests(self, client, upstream):
-        """HTTP/2: a preface, then frames whose first three bytes give their length."""
+        """HTTP/2: a preface, then frames that start with their length and their type."""
         with client.makefile("rb") as stream:
             upstream.sendall(stream.read(24))
+            frames = b""
             while (head := stream.read(9)) and not self.sprung.is_set():
                 frame = head + stream.read(int.from_bytes(head[:3]))
+                frames += frame
                 if self._is_caught(frame):
-                    self._held = upstream, frame
+                    self._held = upstream, frames
                     self.sprung.set()
-                else:
-                    upstream.sendall(frame)
+                # Headers wait for their data, since etcd counts a call's timeout from them.
+                elif frames[3] != HEADERS or head[3] == DATA:
+                    upstream.sendall(frames)
+                    frames = b""
 
     def _is_caught(self, frame):
         # A write begins with its conditions, after the frame's head and the message's.

@@ -104,6 +104,19 @@ def test_a_sparse_matrix_times_a_dense_one(cuboid):
     assert found["seconds"] == pytest.approx(2 * 80e6 * 200 / 4 / 10e9, rel=0.01)
 
 
+def test_the_manuals_sizing_is_what_the_simulator_says(cuboid):
+    page = (ROOT / "docs/deployment.md").read_text(encoding="utf-8")
+    for nodes in 1, 3, 9:
+        row = f"| {nodes} |"
+        for m, n, density in (480189, 17770, 0.01178), (1823179, 136736, 0.00288):
+            shapes = f"{m}x{n}x200 --density {density},1", f"200x{m}x{n} --density 1,{density}"
+            both = [simulate(cuboid, f"--nodes {nodes} --gflops 60 --shape {s}") for s in shapes]
+            seconds = sum(each["cuboid"]["seconds"] for each in both)
+            traffic = sum(each["cuboid"]["traffic_bytes"] for each in both)
+            row += f" {seconds:.2f} s | {traffic / 1e6:.0f} MB |"
+        assert row in page
+
+
 def test_ten_thousand_nodes(cuboid):
     found = simulate(cuboid, "--shape 1024000x1024000x1024000 --nodes 10000 --topology torus")
     assert found["cannon"]["traffic_bytes"] == 2 * 99 * 8 * 1024000**2
