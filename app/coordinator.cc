@@ -35,11 +35,13 @@ int FileThreads(const Options& options) {
 
 }  // namespace
 
-Coordinator::Coordinator(const Options& options, std::shared_ptr<Catalog> catalog)
+Coordinator::Coordinator(const Options& options, std::shared_ptr<Catalog> catalog,
+                         const std::function<void()>& vacate)
     : database_(*options.data,
                 {options.replicas, FileThreads(options), options.file_roots, options.temporary,
                  std::chrono::milliseconds(std::llround(1000 * options.worker_timeout_seconds)),
                  options.max_connections, options.network, std::move(catalog)}) {
+  vacate();
   const int remembered = CountWorkerFolders(database_);
   if (!options.workers && remembered <= 1) {
     StartOwnWorker(options);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <memory>
 #include <optional>
@@ -17,8 +18,11 @@ namespace cuboid {
 // The embedded shell and `cuboid server` differ only in whether it listens for others.
 class Coordinator {
  public:
-  // The options name a data folder. The catalog is by default the one in it.
-  explicit Coordinator(const Options& options, std::shared_ptr<Catalog> catalog = nullptr);
+  // The options name a data folder. The catalog is by default the one in it. `vacate` is called
+  // just before it needs its port.
+  explicit Coordinator(
+      const Options& options, std::shared_ptr<Catalog> catalog = nullptr,
+      const std::function<void()>& vacate = [] {});
   Coordinator(const Coordinator&) = delete;
   Coordinator& operator=(const Coordinator&) = delete;
   ~Coordinator();

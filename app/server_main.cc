@@ -71,26 +71,27 @@ class Server {
 
  private:
   void TakeTurns() {
-    while (std::shared_ptr<Catalog> catalog = StandBy()) {
+    while (!stop_.stop_requested()) {
+      std::optional<Endpoint> standby(
+          std::in_place, options_.listen, options_.credentials,
+          MakeStandbyServices(options_.credentials, [this] { return election_->leader(); }));
+      options_.listen = standby->address();  // so that it keeps a port that it was free to pick
+      election_->Resign();
+      std::shared_ptr<Catalog> catalog = StandBy(*standby);
+      if (!catalog) return;
       try {
-        Coordinator coordinator(options_, std::move(catalog));
+        Coordinator coordinator(options_, std::move(catalog), [&] { standby.reset(); });
         Lead(coordinator);
       } catch (const Error& error) {
-        if (election_->leads()) throw;  // then etcd is not to blame
+        if (error.code() != ErrorCode::kUnavailable) throw;
         Log(LogLevel::kWarning, error.what());
       }
-      election_->Resign();
     }
   }
 
   // Until it is elected, and then it gives the catalog, or until it is stopped.
-  std::shared_ptr<Catalog> StandBy() {
-    if (stop_.stop_requested()) return nullptr;
+  std::shared_ptr<Catalog> StandBy(const Endpoint& endpoint) {
     const DataFolder folder = Database::Claim(*options_.data, /*holds_catalog=*/false);
-    const Endpoint endpoint(
-        options_.listen, options_.credentials,
-        MakeStandbyServices(options_.credentials, [this] { return election_->leader(); }));
-    options_.listen = endpoint.address();  // so that it keeps a port that it was free to pick
     const std::string address = Named(options_.Advertised(*options_.listen)).text();
     bool warned = false;
     std::string known_leader;
@@ -115,7 +116,14 @@ class Server {
   // Until it is stopped or deposed.
   void Lead(Coordinator& coordinator) {
     std::optional<StatusServer> status;
-    if (options_.http) status.emplace(coordinator.database(), *options_.http, options_.credentials);
+    try {
+      if (options_.http)
+        status.emplace(coordinator.database(), *options_.http, options_.credentials);
+    } catch (const Error& error) {
+      if (!election_) throw;
+      Introduce(coordinator.endpoint(), nullptr);
+      Log(LogLevel::kWarning, Format("{}; going on without a status page", error.what()));
+    }
     Introduce(coordinator.endpoint(), status ? &*status : nullptr);
     if (election_) {
       Log(LogLevel::kInfo,

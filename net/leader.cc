@@ -26,7 +26,8 @@ using namespace std::chrono_literals;
 
 constexpr auto kPingTimeout = 5s;
 constexpr auto kPingInterval = 100ms;
-constexpr auto kLongestTakeover = 15s;
+// A standby closes its port for a moment as it takes over.
+constexpr auto kShortestSearch = 1s;
 
 struct Answer {
   bool leads = false;
@@ -69,7 +70,8 @@ Address FindLeader(std::span<const Address> coordinators, const Credentials& cre
   }
 
   std::unique_lock lock(mutex);
-  changed.wait_for(lock, kLongestTakeover, [&] {
+  changed.wait_for(lock, kShortestSearch, [&] { return leader.has_value(); });
+  changed.wait_for(lock, kLongestTakeover - kShortestSearch, [&] {
     const auto is_silent = [](const Answer& answer) { return answer.reason.empty(); };
     return leader || (!any_stood_by && std::ranges::none_of(answers, is_silent));
   });

@@ -26,6 +26,14 @@ Error SystemError(std::string_view action, const fs::path& path, std::error_code
   return {ErrorCode::kStorage, Format("cannot {} {}: {}", action, path.string(), cause.message())};
 }
 
+std::string HintAbout(std::string_view found_role, std::string_view role) {
+  if (found_role == "coordinator")
+    return "its catalog is in etcd: run `cuboid server --etcd` on it";
+  if (found_role == "database" && role == "coordinator")
+    return "--etcd needs a new folder; BACKUP and RESTORE move a database into etcd";
+  return "";
+}
+
 std::error_code LastCause() { return {errno, std::generic_category()}; }
 
 }  // namespace
@@ -121,11 +129,7 @@ void DataFolder::CheckMarker(std::string_view role) const {
   if (found_role != role) {
     throw Error(ErrorCode::kStorage,
                 Format("{} is the folder of a {}, not of a {}", path_.string(), found_role, role),
-                found_role == "coordinator"
-                    ? "its catalog is in etcd: run `cuboid server --etcd` on it"
-                : found_role == "database" && role == "coordinator"
-                    ? "--etcd needs a new folder; BACKUP and RESTORE move a database into etcd"
-                    : "");
+                HintAbout(found_role, role));
   }
 }
 

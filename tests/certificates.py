@@ -1,4 +1,4 @@
-"""Certificates for 127.0.0.1."""
+"""Certificates, by default for 127.0.0.1."""
 
 import re
 import subprocess
@@ -6,16 +6,17 @@ import subprocess
 from tests.harness import ROOT
 
 
-def manual_scripts():
-    """The shell scripts of the page on access, in order."""
-    page = (ROOT / "docs/access.md").read_text(encoding="utf-8")
+def manual_scripts(topic="access"):
+    """The shell scripts of a page, in order."""
+    page = (ROOT / f"docs/{topic}.md").read_text(encoding="utf-8")
     return re.findall(r"^```sh\n(.*?)^```$", page, re.MULTILINE | re.DOTALL)
 
 
-def follow_the_manual(folder):
+def follow_the_manual(folder, names="IP:127.0.0.1"):
     """Makes `ca.pem`, the `cert.pem` that it signed, its `key.pem`, `token` and `read-token`."""
     folder.mkdir(exist_ok=True)
-    subprocess.run(["sh", "-ec", manual_scripts()[0]], cwd=folder, check=True, capture_output=True)
+    script = manual_scripts()[0].replace("IP:127.0.0.1", names)
+    subprocess.run(["sh", "-ec", script], cwd=folder, check=True, capture_output=True)
 
 
 def self_signed(folder):

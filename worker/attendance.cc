@@ -2,9 +2,11 @@
 
 #include <grpcpp/channel.h>
 
+#include <atomic>
 #include <chrono>
 #include <future>
 #include <mutex>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -14,6 +16,7 @@
 #include "core/pause.h"
 #include "cuboid/internal/cluster.grpc.pb.h"
 #include "net/channel.h"
+#include "net/leader.h"
 #include "net/rpc.h"
 #include "proto/convert.h"
 
@@ -23,6 +26,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kRetryInterval = 100ms;
+constexpr auto kIntervalAfterRefusal = 2s;
 constexpr auto kHeartbeatInterval = 100ms;
 constexpr auto kGreetingTimeout = 5s;
 constexpr auto kRequestTimeout = 20s;
@@ -91,29 +95,39 @@ void WithEach(std::span<const Address> coordinators, const Credentials& credenti
 
 class Attendant {
  public:
-  Attendant(Worker& worker, const Address& address, const std::function<void()>& joined)
-      : worker_(worker), address_(address), joined_(joined) {}
+  Attendant(Worker& worker, const Address& address, size_t coordinators,
+            const std::function<void()>& joined)
+      : worker_(worker), address_(address), coordinators_(coordinators), joined_(joined) {}
 
   void KeepAttending(Contact& coordinator, const std::stop_token& stop) {
     std::string warned_of;
+    bool refused = false;
     do {
       try {
+        if (std::exchange(refused, false)) --refusing_;
         if (AttendOnce(coordinator, stop, warned_of)) return;
       } catch (const Error& error) {
-        if (error.code() != ErrorCode::kUnavailable) throw;
+        // One coordinator that was set up wrongly must not end the workers of a sound one.
+        refused = error.code() != ErrorCode::kUnavailable;
+        if (refused && ++refusing_ == coordinators_) throw;
         // What follows the first colon is gRPC's wording, which varies for one cause.
         const std::string message = error.what();
-        const std::string cause = message.substr(0, message.find(": "));
+        const std::string cause = message.substr(0, refused ? message.size() : message.find(": "));
         if (!stop.stop_requested() && std::exchange(warned_of, cause) != cause)
           Log(LogLevel::kWarning, message + "; trying again until it answers");
       }
-    } while (Pause(kRetryInterval, stop));
+    } while (Pause(refused ? kIntervalAfterRefusal : kRetryInterval, stop));
   }
 
  private:
   // Tells whether the worker has been drained.
   bool AttendOnce(Contact& coordinator, const std::stop_token& stop, std::string& warned_of) {
     const internal::Greeting greeting = coordinator.Greet();
+    // The list may have two names for one coordinator.
+    const std::pair leader(greeting.database(), greeting.epoch());
+    if (!Locked([&] { return attended_.insert(leader).second; })) return false;
+    const Finally leave([&] { Locked([&] { attended_.erase(leader); }); });
+
     const WorkerIdentity identity = Identify(coordinator);
     // The coordinator of another database refuses the worker, and says why.
     if (greeting.database() == identity.database)
@@ -133,9 +147,8 @@ class Attendant {
         return true;
       }
       if (first) {
-        const std::scoped_lock lock(mutex_);
         warned_of.clear();
-        joined_();
+        Locked(joined_);
       }
       Pause(kHeartbeatInterval, stop);
     }
@@ -144,33 +157,45 @@ class Attendant {
   }
 
   WorkerIdentity Identify(const Contact& coordinator) {
+    if (const auto known = Locked([&] { return worker_.identity(); })) return *known;
+    const WorkerIdentity given = coordinator.Enroll();
+    return Locked([&] {
+      if (!worker_.identity()) worker_.Enroll(given);
+      return *worker_.identity();
+    });
+  }
+
+  template <typename Body>
+  std::invoke_result_t<Body> Locked(const Body& body) {
     const std::scoped_lock lock(mutex_);
-    if (!worker_.identity()) worker_.Enroll(coordinator.Enroll());
-    return *worker_.identity();
+    return body();
   }
 
   Worker& worker_;
   const Address& address_;
+  const size_t coordinators_;
   const std::function<void()>& joined_;
+  std::atomic<size_t> refusing_ = 0;
   std::mutex mutex_;
+  std::set<std::pair<uint64_t, uint64_t>> attended_;  // databases and epochs
 };
 
 }  // namespace
 
 void Attend(Worker& worker, const Address& address, std::span<const Address> coordinators,
             const std::function<void()>& joined, const std::stop_token& stop) {
-  Attendant attendant(worker, address, joined);
+  Attendant attendant(worker, address, coordinators.size(), joined);
   WithEach(coordinators, worker.credentials(), stop,
            std::bind_front(&Attendant::KeepAttending, &attendant));
 }
 
 bool Drain(const WorkerIdentity& worker, std::span<const Address> coordinators,
            const Credentials& credentials, const std::stop_token& stop) {
+  const auto deadline =
+      std::chrono::steady_clock::now() + (coordinators.size() > 1 ? kLongestTakeover : 0s);
   std::atomic<bool> begun = false;
   std::atomic<bool> drained = false;
-  std::atomic<size_t> out_of_reach = 0;
   WithEach(coordinators, credentials, stop, [&](Contact& coordinator, const std::stop_token& done) {
-    bool missed = false;
     do {
       bool leads = false;
       try {
@@ -180,10 +205,10 @@ bool Drain(const WorkerIdentity& worker, std::span<const Address> coordinators,
         begun = true;
       } catch (const Error& error) {
         if (done.stop_requested()) return;
-        if (error.code() != ErrorCode::kUnavailable) throw;
-        if (!std::exchange(missed, true)) ++out_of_reach;
+        const bool refused = leads && error.code() != ErrorCode::kUnavailable;
+        const bool hopeless = leads || std::chrono::steady_clock::now() > deadline;
         // Once it has begun, it outlasts a restart of a coordinator or of a worker.
-        if (!begun && (leads || out_of_reach == coordinators.size())) throw;
+        if (refused || (hopeless && !begun)) throw;
       }
     } while (!drained && Pause(kRetryInterval, done));
   });

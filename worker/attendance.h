@@ -12,7 +12,7 @@ namespace cuboid {
 // Keeps the worker, which others reach at `address`, a member of the cluster of whichever of the
 // coordinators leads, until `stop` or until it has been drained. It waits while none does, and
 // rejoins after a restart or a takeover; `joined` is called each time, by one thread at a time.
-// Throws an `Error` if a coordinator refuses the worker.
+// Throws an `Error` if all of the coordinators refuse the worker.
 void Attend(Worker& worker, const Address& address, std::span<const Address> coordinators,
             const std::function<void()>& joined, const std::stop_token& stop);
 

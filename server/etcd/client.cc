@@ -94,11 +94,14 @@ void Client::Ask(const Request& request) {
   context.AddMetadata("hasleader", "true");
   const grpc::Status status = request(member.channel, &context);
   if (status.ok()) return;
-  if (IsRefusal(status.error_code())) {
-    throw Error(ErrorCode::kUnavailable,
-                Format("etcd at {} refuses: {}", member.address, status.error_message()));
-  }
   current_.compare_exchange_strong(asked, (asked + 1) % members_.size());
+  if (IsRefusal(status.error_code())) {
+    const std::string message =
+        Format("etcd at {} refuses: {}", member.address, status.error_message());
+    if (status.error_code() == grpc::StatusCode::INVALID_ARGUMENT)
+      throw TooLarge(ErrorCode::kUnavailable, message);
+    throw Error(ErrorCode::kUnavailable, message);
+  }
   throw Error(ErrorCode::kUnavailable,
               Format("cannot reach etcd at {}: {}", member.address, status.error_message()))
       .Transient();

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/error.h"
 #include "server/etcd/etcd.pb.h"
 #include "server/etcd/options.h"
 
@@ -33,9 +34,14 @@ std::string EndOf(std::string prefix);
 Condition CreatedAt(const std::string& key, int64_t revision);
 Condition ValueBelow(const std::string& key, const std::string& bound);
 
-// Each call asks one member of an etcd cluster, and ends within two seconds. If that member cannot
-// answer, the `Error` is transient, the request may yet take effect, and the next call asks
-// another. Thread-safe.
+// A request that is beyond one of etcd's limits. It has had no effect.
+struct TooLarge : Error {
+  using Error::Error;
+};
+
+// Each call asks one member of an etcd cluster, and ends within two seconds. After a failure the
+// next asks another. If the member gave no answer, the `Error` is transient, and the request may
+// yet take effect. Thread-safe.
 class Client {
  public:
   explicit Client(const Options& options);

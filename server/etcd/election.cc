@@ -1,10 +1,18 @@
 #include "server/etcd/election.h"
 
+#include <utility>
+
 #include "core/finally.h"
 #include "server/etcd/records.h"
 #include "server/etcd/term.h"
 
 namespace cuboid::etcd {
+
+namespace {
+
+constexpr std::chrono::seconds kLease(5);
+
+}  // namespace
 
 Election::Election(const Options& options)
     : prefix_(options.prefix), client_(std::make_unique<Client>(options)) {}
@@ -15,10 +23,26 @@ std::shared_ptr<Catalog> Election::Stand(const std::string& address) {
   std::string leader;
   const Finally note([&] {
     const std::scoped_lock lock(mutex_);
-    leader_ = leader == address ? "" : leader;
+    leader_ = leader;
   });
-  std::unique_ptr<Term> term = Term::Stand(*client_, prefix_, address, leader);
-  if (!term) return nullptr;
+  std::optional<Leader> sitting = LookUpLeader(*client_, prefix_);
+  // The answer to a bid was lost, or a resignation did not get through.
+  if (sitting && sitting->lease == latest_lease_)
+    client_->Revoke(std::exchange(sitting, {})->lease);
+  if (sitting) {
+    leader = sitting->address;
+    return nullptr;
+  }
+
+  const std::chrono::nanoseconds asked = Uptime();
+  const auto [lease, length] = client_->Grant(kLease);
+  latest_lease_ = lease;
+  const Leader winner = Bid(*client_, prefix_, address, lease);
+  if (winner.lease != lease) {
+    leader = winner.address;
+    return nullptr;
+  }
+  auto term = std::make_unique<Term>(*client_, prefix_, winner, asked + length);
   auto catalog = std::make_shared<Catalog>(OpenRecords(*term));
   term_ = std::move(term);
   return catalog;

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "server/etcd/options.h"
@@ -25,13 +26,14 @@ class Election {
   bool leads() const;
   void Resign();
 
-  // The other one that led at the last `Stand`, or empty. Any thread may ask.
+  // Who else led at the last `Stand`, or empty. Any thread may ask.
   std::string leader() const;
 
  private:
   const std::string prefix_;
   const std::unique_ptr<Client> client_;
   std::unique_ptr<Term> term_;
+  std::optional<int64_t> latest_lease_;
   mutable std::mutex mutex_;
   std::string leader_;
 };

@@ -86,10 +86,7 @@ class Records final : public RecordStore {
 
     const std::scoped_lock lock(mutex_);
     if (journal_in_use_) Settle();
-    if (batches.size() == 1) {
-      term_.Write(batches.front());
-      return;
-    }
+    if (batches.size() == 1 && TryToWrite(batches.front())) return;
     journal_in_use_ = true;
     for (size_t n = 0; n < batches.size(); ++n) {
       Transaction page;
@@ -118,6 +115,23 @@ class Records final : public RecordStore {
     RequireReadableFormat("the catalog in etcd", version);
   }
 
+  // False if this etcd takes less at once than most do.
+  bool TryToWrite(std::span<const Operation> operations) {
+    try {
+      term_.Write(operations);
+      return true;
+    } catch (const TooLarge&) {
+      if (operations.size() <= 1) throw;
+      return false;
+    }
+  }
+
+  void WriteInParts(std::span<const Operation> operations) {
+    if (TryToWrite(operations)) return;
+    WriteInParts(operations.first(operations.size() / 2));
+    WriteInParts(operations.subspan(operations.size() / 2));
+  }
+
   // Carries out the journal if it is sealed, and empties it.
   void Settle() {
     term_.Write({});  // after which no seal can arrive late
@@ -126,7 +140,7 @@ class Records final : public RecordStore {
         Transaction page;
         if (!page.ParseFromString(bytes))
           throw Error(ErrorCode::kStorage, Format("{}{} in etcd is damaged", journal_, number));
-        term_.Write(Batch(page.if_met().begin(), page.if_met().end()));
+        WriteInParts(Batch(page.if_met().begin(), page.if_met().end()));
       }
     }
     term_.Write({{Erase(seal_), Erase(journal_, EndOf(journal_))}});

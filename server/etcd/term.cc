@@ -1,5 +1,6 @@
 #include "server/etcd/term.h"
 
+#include <ctime>
 #include <utility>
 
 #include "core/error.h"
@@ -12,7 +13,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::chrono::seconds kLease = 5s;
 constexpr auto kRenewalInterval = 500ms;
 constexpr auto kRetryInterval = 100ms;
 constexpr auto kLongestRetrying = 15s;
@@ -29,64 +29,57 @@ std::string Sortable(int64_t number) {
   return std::string(kDigits - digits.size(), '0') + digits;
 }
 
-const Outcome::Item* FirstItem(const Outcome& outcome) {
+// From a transaction that reads the leader's key, and no other.
+std::optional<Leader> LeaderIn(const Outcome& outcome) {
   for (const Outcome::Result& result : outcome.results()) {
-    if (!result.page().items().empty()) return &result.page().items(0);
+    for (const Outcome::Item& item : result.page().items())
+      return Leader{item.value(), item.lease(), item.create_revision()};
   }
-  return nullptr;
-}
-
-Outcome Look(Client& client, const std::string& key) {
-  Transaction transaction;
-  *transaction.add_if_met() = Get(key);
-  return client.Run(transaction);
+  return std::nullopt;
 }
 
 }  // namespace
 
-std::unique_ptr<Term> Term::Stand(Client& client, const std::string& prefix,
-                                  const std::string& candidate, std::string& leader) {
-  const std::string key = prefix + kLeaderKey;
-  // Looking first costs etcd no write.
-  Outcome outcome = Look(client, key);
-  if (const auto* sitting = FirstItem(outcome)) {
-    leader = sitting->value();
-    return nullptr;
-  }
+std::chrono::nanoseconds Uptime() {
+  timespec now{};
+  clock_gettime(CLOCK_BOOTTIME, &now);
+  return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
+}
 
-  const Clock::time_point asked = Clock::now();
-  const auto [lease, length] = client.Grant(kLease);
+std::optional<Leader> LookUpLeader(Client& client, const std::string& prefix) {
+  Transaction transaction;
+  *transaction.add_if_met() = Get(prefix + kLeaderKey);
+  return LeaderIn(client.Run(transaction));
+}
+
+Leader Bid(Client& client, const std::string& prefix, const std::string& address, LeaseId lease) {
+  const std::string key = prefix + kLeaderKey;
   Transaction bid;
   *bid.add_conditions() = CreatedAt(key, 0);
-  *bid.add_if_met() = Put(key, candidate, lease);
+  *bid.add_if_met() = Put(key, address, lease);
   *bid.add_if_met() = Put(prefix + kWritesKey, Sortable(0));
   *bid.add_if_met() = Get(key);
   *bid.add_otherwise() = Get(key);
-  outcome = client.Run(bid);
-  const Outcome::Item* winner = FirstItem(outcome);
-  leader = winner != nullptr ? winner->value() : "";
-  if (!outcome.met() || winner == nullptr) return nullptr;
-  return std::make_unique<Term>(client, prefix, lease, winner->create_revision(),
-                                asked + length - kMargin);
+  return LeaderIn(client.Run(bid)).value_or(Leader());
 }
 
-Term::Term(Client& client, std::string prefix, LeaseId lease, int64_t revision,
-           Clock::time_point until)
+Term::Term(Client& client, std::string prefix, const Leader& self, std::chrono::nanoseconds expiry)
     : client_(client),
       prefix_(std::move(prefix)),
-      lease_(lease),
-      revision_(revision),
-      until_(until),
+      self_(self),
+      expiry_(expiry),
       renewer_([this](const std::stop_token& stop) { KeepRenewing(stop); }) {}
 
 Term::~Term() {
   renewer_ = {};
   try {
-    client_.Revoke(lease_);
+    client_.Revoke(self_.lease);
   } catch (const Error& error) {
     if (lasts()) Log(LogLevel::kWarning, Format("the lease is left to expire: {}", error.what()));
   }
 }
+
+bool Term::lasts() const { return Uptime() + kMargin < expiry_.load(); }
 
 void Term::RequireLasting() const {
   if (lasts()) return;
@@ -97,18 +90,15 @@ void Term::RequireLasting() const {
 
 // A renewal counts from when it was sent, so the term ends here before it does in etcd.
 void Term::KeepRenewing(const std::stop_token& stop) {
-  for (bool failing = false; Pause(failing ? kRetryInterval : kRenewalInterval, stop);) {
+  for (bool failing = false; Pause(failing ? kRetryInterval : kRenewalInterval, stop) && lasts();) {
     try {
-      const Clock::time_point asked = Clock::now();
-      const std::chrono::seconds length = client_.Renew(lease_);
+      std::chrono::nanoseconds expiry = expiry_;
+      const std::chrono::nanoseconds asked = Uptime();
+      const std::chrono::seconds length = client_.Renew(self_.lease);
       // The key may have been deleted under the lease, and only a read needs etcd's majority.
-      const Outcome outcome = Look(client_, prefix_ + kLeaderKey);
-      const Outcome::Item* leader = FirstItem(outcome);
-      if (length == 0s || leader == nullptr || leader->create_revision() != revision_) {
-        until_ = Clock::time_point::min();
-        return;
-      }
-      until_ = asked + length - kMargin;
+      const bool leads =
+          LookUpLeader(client_, prefix_).value_or(Leader()).revision == self_.revision;
+      if (lasts()) expiry_.compare_exchange_strong(expiry, leads ? asked + length : 0s);
       failing = false;
     } catch (const Error& error) {
       if (!std::exchange(failing, true)) Log(LogLevel::kWarning, error.what());
@@ -117,16 +107,16 @@ void Term::KeepRenewing(const std::stop_token& stop) {
 }
 
 Outcome Term::RunFenced(Transaction transaction) {
-  *transaction.add_conditions() = CreatedAt(prefix_ + kLeaderKey, revision_);
-  for (const auto deadline = Clock::now() + kLongestRetrying;;) {
+  *transaction.add_conditions() = CreatedAt(prefix_ + kLeaderKey, self_.revision);
+  for (const auto deadline = Uptime() + kLongestRetrying;;) {
     RequireLasting();
     try {
       Outcome outcome = client_.Run(transaction);
       if (outcome.met()) return outcome;
-      until_ = Clock::time_point::min();
+      expiry_ = 0s;
     } catch (const Error& error) {
       if (!error.transient()) throw;
-      if (Clock::now() > deadline) throw Error(error.code(), error.what());
+      if (Uptime() > deadline) throw Error(error.code(), error.what());
       std::this_thread::sleep_for(kRetryInterval);
     }
   }

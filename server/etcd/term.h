@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <thread>
@@ -13,25 +14,33 @@
 
 namespace cuboid::etcd {
 
+// Since the machine started. Unlike `steady_clock`, it goes on while the machine is suspended.
+std::chrono::nanoseconds Uptime();
+
+struct Leader {
+  std::string address;
+  LeaseId lease = 0;
+  int64_t revision = 0;  // at which it created the leader's key
+};
+
+std::optional<Leader> LookUpLeader(Client& client, const std::string& prefix);
+// Makes the holder of the lease the leader, unless there is one. Gives the leader either way.
+Leader Bid(Client& client, const std::string& prefix, const std::string& address, LeaseId lease);
+
 // One coordinator's time as the leader, and its only way to the database's keys: etcd carries out
 // nothing of a term that has ended. It renews itself until it is destroyed, which resigns.
 // Thread-safe.
 class Term {
  public:
-  using Clock = std::chrono::steady_clock;
-
-  // Null if there is a leader. `leader` becomes its address, or the candidate's own.
-  static std::unique_ptr<Term> Stand(Client& client, const std::string& prefix,
-                                     const std::string& candidate, std::string& leader);
-
-  Term(Client& client, std::string prefix, LeaseId lease, int64_t revision,
-       Clock::time_point until);
+  // For the winner of a bid, whose lease lasts at least to that `Uptime`.
+  Term(Client& client, std::string prefix, const Leader& self, std::chrono::nanoseconds expiry);
   Term(const Term&) = delete;
   Term& operator=(const Term&) = delete;
   ~Term();
 
-  // While it does, no other term has begun. This asks nobody.
-  bool lasts() const { return Clock::now() < until_.load(); }
+  // Once false, it stays so. It asks nobody: while it is true, no other term can have begun, unless
+  // somebody has deleted the leader's key.
+  bool lasts() const;
   void RequireLasting() const;
 
   // The whole key, for a name that is the database's own.
@@ -49,9 +58,8 @@ class Term {
 
   Client& client_;
   const std::string prefix_;
-  const LeaseId lease_;
-  const int64_t revision_;  // at which it created the leader's key
-  std::atomic<Clock::time_point> until_;
+  const Leader self_;
+  std::atomic<std::chrono::nanoseconds> expiry_;
   std::mutex write_mutex_;
   int64_t writes_ = 0;
   std::jthread renewer_;

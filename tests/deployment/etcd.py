@@ -17,8 +17,8 @@ def free_port():
 class Etcd:
     """Listens at `host` alone. `tls` is a certificate, its key, and the authority of clients."""
 
-    def __init__(self, folder, host="127.0.0.1", wrapper=(), tls=None, flags=()):
-        self.endpoint = f"{host}:{free_port()}"
+    def __init__(self, folder, host="127.0.0.1", wrapper=(), tls=None, flags=(), port=None):
+        self.endpoint = f"{host}:{port or free_port()}"
         self.url = f"{'https' if tls else 'http'}://{self.endpoint}"
         peer = f"http://127.0.0.1:{free_port()}"
         self._log = folder.with_suffix(".log")

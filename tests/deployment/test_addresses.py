@@ -1,27 +1,21 @@
 """Workers whose names come to stand for other addresses, as those of pods do."""
 
-import shlex
+from tests.deployment.names import Names
 
 OPEN = "--insecure", "--listen", "0.0.0.0:7470"
 
 
 def test_a_worker_keeps_its_name_and_its_blocks_at_a_new_address(cuboid, tmp_path, network):
-    hosts = tmp_path / "hosts"
+    names = Names(network, tmp_path / "hosts")
 
     def start(host, *arguments):
-        """With `hosts` as its /etc/hosts."""
-        mount = f'mount --bind {shlex.quote(str(hosts))} /etc/hosts && exec "$@"'
-        wrapper = *network.wrapper(host), "unshare", "--mount", "sh", "-c", mount, "sh"
-        return cuboid.start(*arguments, wrapper=wrapper)
+        return cuboid.start(*arguments, wrapper=names.wrapper(host))
 
     def start_worker(host, name):
         flags = "--data", name, "--join", "server:7470", "--advertise", name, "--threads", 1
         return start(host, "worker", *flags, *OPEN).await_listening()
 
-    def place(**names):
-        hosts.write_text("".join(f"{network.address(n)} {name}\n" for name, n in names.items()))
-
-    place(server=0, first=1, second=2)
+    names.assign(server=0, first=1, second=2)
     start(0, "server", "--data", "db", "--workers", 0, *OPEN).await_listening()
     start_worker(1, "first")
     second = start_worker(2, "second")
@@ -32,7 +26,7 @@ def test_a_worker_keeps_its_name_and_its_blocks_at_a_new_address(cuboid, tmp_pat
 
     second.kill()
     network.partition(2)
-    place(server=0, first=1, second=3)
+    names.assign(server=0, first=1, second=3)
     start_worker(3, "second")
     assert shell.query(product)[0].rows == [[32**3]]
     [workers] = shell.query("SHOW WORKERS;")

@@ -199,6 +199,15 @@ def test_two_databases_share_an_etcd(cuboid, cluster):
     assert "belongs to another database" in refused.stderr
 
 
+def test_an_etcd_that_takes_few_operations_at_once(cuboid, tmp_path):
+    with Etcd(tmp_path / "etcd", flags=["--max-txn-ops", "16"]) as etcd:
+        cluster = EtcdCluster(cuboid, etcd, 1)
+        for count in 20, 70:
+            cluster.query(storing(count, count))
+            cluster.restart_server()
+            assert sums(cluster, count) == {count}
+
+
 def test_a_newer_format_is_refused(cuboid, etcd):
     etcd.control("put", "/cuboid/format", "2")
     outcome = cuboid.command("server", "--data", "c", "--listen", "127.0.0.1:0", "--etcd", etcd.url)
@@ -249,3 +258,10 @@ def test_the_status_page_moves_with_the_lead(cuboid, etcd):
     url = cluster.standby.read_log_until("status page on ").split("status page on ")[1].strip()
     with urllib.request.urlopen(url.rstrip("/") + "/metrics") as answer:
         assert b"cuboid_" in answer.read()
+
+
+def test_a_standby_takes_over_although_its_status_page_cannot_start(cuboid, etcd):
+    cluster = EtcdCluster(cuboid, etcd, 1, "--http", etcd.endpoint)
+    cluster.restart_server()
+    assert "going on without a status page" in cluster.server.stderr
+    cluster.query(storing(1, 1))

@@ -3,6 +3,7 @@
 import shutil
 import signal
 import socket
+import time
 
 import pytest
 
@@ -48,6 +49,24 @@ def test_the_error_says_what_each_answered(cuboid, nobody, tmp_path):
         cuboiddb.connect([nobody, guarded])
     with pytest.raises(cuboiddb.ConnectError, match=f"cannot connect to {nobody} "):
         cuboiddb.connect([nobody, nobody])
+
+
+def test_a_worker_ends_only_if_all_refuse_it(cuboid, tmp_path):
+    (tmp_path / "token").write_text("secret")
+    guarded = [cuboid.server(name, "--token-file", "token").address for name in ("a", "b")]
+    server = cuboid.server("db", "--workers", 0)
+    worker = cuboid.start("worker", "--data", "w", "--join", f"{guarded[0]},{server.address}")
+    worker.read_log_until("it wants a token")
+    server.read_log_until("worker 0 joined")
+    assert cuboid.query("SELECT ones(1, 1);", "--connect", server.address)[0].values == 1
+    assert cuboid.command("worker", "--data", "other", "--join", ",".join(guarded)).status == 1
+
+
+def test_two_names_for_one_coordinator_are_as_good_as_one(cuboid):
+    server = cuboid.server("db", "--workers", 0)
+    cuboid.worker("w", f"{server.address},{server.address.replace('127.0.0.1', 'localhost')}")
+    time.sleep(1)
+    assert server.signal(signal.SIGTERM).stderr.count("worker 0 joined") == 1
 
 
 def test_a_worker_is_called_where_it_says(cuboid):

@@ -14,6 +14,7 @@ from cuboiddb._errors import ConnectError
 
 _PING_INTERVAL_SECONDS = 0.1
 _LONGEST_TAKEOVER_SECONDS = 15
+_SHORTEST_SEARCH_SECONDS = 1  # a standby closes its port for a moment as it takes over
 _STANDS_BY = "it stands by"
 
 # A coordinator, and why not to connect to it.
@@ -24,7 +25,7 @@ def find_leader(coordinators: Sequence[Endpoint], timeout: float) -> Endpoint:
     """Asks all at once, and while any stands by waits as long as a takeover may last."""
     if len(coordinators) == 1:
         return coordinators[0]
-    deadline = time.monotonic() + max(timeout, _LONGEST_TAKEOVER_SECONDS)
+    start = time.monotonic()
     answers: queue.SimpleQueue[_Answer] = queue.SimpleQueue()
     reasons: dict[Endpoint, str] = {}
     any_stood_by = False
@@ -35,8 +36,10 @@ def find_leader(coordinators: Sequence[Endpoint], timeout: float) -> Endpoint:
             threading.Thread(target=_keep_asking, args=(*arguments, answers, done)).start()
         cleanup.callback(done.set)
 
-        while any_stood_by or len(reasons) < len(set(coordinators)):
-            if (left := deadline - time.monotonic()) <= 0:
+        while True:
+            hopeful = any_stood_by or len(reasons) < len(set(coordinators))
+            limit = max(timeout, _LONGEST_TAKEOVER_SECONDS) if hopeful else _SHORTEST_SEARCH_SECONDS
+            if (left := start + limit - time.monotonic()) <= 0:
                 break
             with contextlib.suppress(queue.Empty):
                 endpoint, reason = answers.get(timeout=left)
