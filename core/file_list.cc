@@ -17,45 +17,32 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kMostFiles = 100'000;
-
 void Add(std::string name, std::vector<std::string>& files) {
-  if (files.size() == kMostFiles) {
-    throw std::runtime_error(Format("it stands for more than {} files", kMostFiles));
-  }
+  RequireRoomForFile(files.size());
   files.push_back(std::move(name));
 }
 
 void AddFolder(const fs::path& folder, std::vector<std::string>& files) {
   const size_t before = files.size();
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    const std::string name = entry.path().filename();
-    if (!name.starts_with('.') && TenXPartOf(name) != TenXPart::kNone) Add(entry.path(), files);
+    if (BelongsToTenX(entry.path().filename().string())) Add(entry.path(), files);
   }
   if (files.size() > before) return;
   for (fs::recursive_directory_iterator entry(folder); entry != end(entry); ++entry) {
     const std::string name = entry->path().filename();
-    if (name.starts_with('.') || name.starts_with('_')) {
+    if (IsPassedOver(name)) {
       entry.disable_recursion_pending();
-    } else if (!entry->is_directory() &&
-               (name.ends_with(".parquet") || name.starts_with("part-"))) {
+    } else if (!entry->is_directory() && NamesPart(name)) {
       Add(entry->path(), files);
     }
   }
-  if (files.size() == before) {
-    throw std::runtime_error("it is a folder, with neither a 10x matrix nor part files in it");
-  }
+  if (files.size() == before) throw std::runtime_error(kNoDataSet);
 }
 
 std::vector<std::string> Matches(const std::string& path) {
-  std::string pattern;
-  for (const char c : path) {
-    if (c == '?' || c == '[' || c == '\\') pattern += '\\';
-    pattern += c;
-  }
   glob_t found{};
   const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, globfree);
-  if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found) != 0) {
+  if (glob(GlobOf(path).c_str(), GLOB_NOSORT, nullptr, &found) != 0) {
     throw std::runtime_error("no file matches it");
   }
   const std::span names(found.gl_pathv, found.gl_pathc);
@@ -75,6 +62,36 @@ TenXPart TenXPartOf(std::string_view name) {
   return features ? TenXPart::kFeatures : TenXPart::kNone;
 }
 
+bool BelongsToTenX(std::string_view name) {
+  return !name.starts_with('.') && TenXPartOf(name) != TenXPart::kNone;
+}
+
+bool IsPassedOver(std::string_view name) { return name.starts_with('.') || name.starts_with('_'); }
+
+bool NamesPart(std::string_view name) {
+  return name.ends_with(".parquet") || name.starts_with("part-");
+}
+
+bool IsListedBefore(const std::string& path, const std::string& other) {
+  return strverscmp(path.c_str(), other.c_str()) < 0;
+}
+
+std::string GlobOf(std::string_view path) {
+  std::string pattern;
+  for (const char c : path) {
+    if (c == '?' || c == '[' || c == '\\') pattern += '\\';
+    pattern += c;
+  }
+  return pattern;
+}
+
+void RequireRoomForFile(size_t listed) {
+  constexpr size_t kMostFiles = 100'000;
+  if (listed == kMostFiles) {
+    throw std::runtime_error(Format("it stands for more than {} files", kMostFiles));
+  }
+}
+
 std::vector<std::string> ListFiles(const std::string& path) try {
   const bool is_pattern = path.find('*') != std::string::npos && !fs::exists(path);
   std::vector<std::string> files;
@@ -85,9 +102,7 @@ std::vector<std::string> ListFiles(const std::string& path) try {
       Add(name, files);
     }
   }
-  std::ranges::sort(files, [](const std::string& a, const std::string& b) {
-    return strverscmp(a.c_str(), b.c_str()) < 0;
-  });
+  std::ranges::sort(files, IsListedBefore);
   return files;
 } catch (const fs::filesystem_error& error) {
   throw std::system_error(error.code());

@@ -20,4 +20,16 @@ TenXPart TenXPartOf(std::string_view name);
 // Throws a `std::runtime_error` that gives only the reason if there is none.
 std::vector<std::string> ListFiles(const std::string& path);
 
+// Its rules, for listing what is on no file system. A name is a path's last.
+bool BelongsToTenX(std::string_view name);
+bool IsPassedOver(std::string_view name);
+bool NamesPart(std::string_view name);
+bool IsListedBefore(const std::string& path, const std::string& other);
+// A pattern for glob(3), in which only * is special.
+std::string GlobOf(std::string_view path);
+// Throws if so many files are all that a path may stand for.
+void RequireRoomForFile(size_t listed);
+inline constexpr const char* kNoDataSet =
+    "it is a folder, with neither a 10x matrix nor part files in it";
+
 }  // namespace cuboid

@@ -6,6 +6,7 @@
 #include "core/plugin_file.h"
 #include "core/text.h"
 #include "formats/messages.h"
+#include "formats/s3_path.h"
 
 namespace cuboid::formats {
 namespace {
@@ -16,15 +17,15 @@ constexpr const char* kPluginFile = "libcuboid_arrow.so";
 const ArrowPlugin& Load(const DataFile& file) {
   const auto path = FindPluginFile(kPluginFile);
   if (!path) {
-    throw FileError(file, Format("Parquet needs the Arrow plug-in, {}, which is neither beside the "
+    throw FileError(file, Format("{} needs the Arrow plug-in, {}, which is neither beside the "
                                  "server's program nor in ../lib/cuboid",
-                                 kPluginFile));
+                                 IsOnS3(file.name) ? "S3" : "Parquet", kPluginFile));
   }
   void* library = dlopen(path->c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = library != nullptr ? dlsym(library, kArrowPluginEntry) : nullptr;
   if (entry == nullptr)
     throw FileError(file, Format("cannot load the Arrow plug-in: {}", dlerror()));
-  return *reinterpret_cast<decltype(&CuboidArrowPlugin1)>(entry)();
+  return *reinterpret_cast<decltype(&CuboidArrowPlugin2)>(entry)();
 }
 
 }  // namespace

@@ -4,8 +4,6 @@
 #include <utility>
 
 #include "core/check.h"
-#include "core/format.h"
-#include "core/text.h"
 #include "formats/run_merge.h"
 
 namespace cuboid::formats {
@@ -139,10 +137,7 @@ OpenedMatrix CellSorter::Finish(MatrixHeader header, Duplicates duplicates,
                      : MergeAll(std::move(runs), DuplicateFolder(duplicates, header, file_));
   header.kind = Kind::kSparse;
   header.stored_cells = all.cells();
-  if (stated > header.stored_cells) {
-    understood_as += Format("; {} {}", Counted(stated - header.stored_cells, "duplicate"),
-                            duplicates == Duplicates::kSum ? "summed" : "merged");
-  }
+  understood_as += DescribeFolding(stated - header.stored_cells, duplicates);
   return {
       std::make_unique<RunSource>(std::move(header), std::move(scratch_), std::move(all), threads_),
       std::move(understood_as)};

@@ -23,8 +23,9 @@ struct DataFile {
 using DataFiles = std::span<const DataFile>;
 
 // What a message about all of them names.
+inline DataFile WholeOf(const FileRequest& request) { return {request.name, {}, &request}; }
 inline DataFile WholeOf(DataFiles files) {
-  return files.size() == 1 ? files[0] : DataFile{files[0].request->name, {}, files[0].request};
+  return files.size() == 1 ? files[0] : WholeOf(*files[0].request);
 }
 
 }  // namespace cuboid::formats

@@ -27,6 +27,22 @@ Duplicates DuplicatesOption(const DataFile& file, Duplicates fallback) {
   return choice == "mean" ? Duplicates::kMean : Duplicates::kError;
 }
 
+std::string DescribeFolding(int64_t duplicates, Duplicates rule) {
+  if (duplicates == 0) return {};
+  return Format("; {} {}", Counted(duplicates, "duplicate"),
+                rule == Duplicates::kSum ? "summed" : "merged");
+}
+
+RepeatedCellError::RepeatedCellError(const RepeatedCell& cell, const MatrixHeader& header,
+                                     const DataFile& file)
+    : Error(FileError(
+          file,
+          Format("the cell at row {}, column {}{} is stated {} times",
+                 NameOnAxis(header.row_labels, cell.row), NameOnAxis(header.col_labels, cell.col),
+                 header.row_labels ? "" : " (counting from 0)", cell.times),
+          "choose WITH (duplicates = 'sum'), 'last' or 'mean'")),
+      cell_(cell) {}
+
 std::span<const Cell> DuplicateFolder::Fold(std::span<const Cell> cells) {
   if (!folded_.empty()) folded_.erase(folded_.begin(), folded_.end() - 1);
   for (const Cell& cell : cells) {
@@ -52,12 +68,7 @@ void DuplicateFolder::Settle() {
   const int64_t times = 1 + std::exchange(repeats_, 0);
   if (rule_ == Duplicates::kMean) cell.value /= static_cast<double>(times);
   if (rule_ != Duplicates::kError) return;
-  throw FileError(
-      *file_,
-      Format("the cell at row {}, column {}{} is stated {} times",
-             NameOnAxis(header_->row_labels, cell.row), NameOnAxis(header_->col_labels, cell.col),
-             header_->row_labels ? "" : " (counting from 0)", times),
-      "choose WITH (duplicates = 'sum'), 'last' or 'mean'");
+  throw RepeatedCellError({cell.row, cell.col, times}, *header_, *file_);
 }
 
 }  // namespace cuboid::formats

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "core/import.h"
 #include "core/matrix_source.h"
 #include "formats/data_file.h"
 
@@ -14,6 +15,20 @@ enum class Duplicates : uint8_t { kError, kSum, kLast, kMean };
 
 // The `duplicates` option of `file`.
 Duplicates DuplicatesOption(const DataFile& file, Duplicates fallback);
+
+// "; 3 duplicates summed", if there were any.
+std::string DescribeFolding(int64_t duplicates, Duplicates rule);
+
+// What `Duplicates::kError` throws.
+class RepeatedCellError : public Error {
+ public:
+  RepeatedCellError(const RepeatedCell& cell, const MatrixHeader& header, const DataFile& file);
+
+  const RepeatedCell& cell() const { return cell_; }
+
+ private:
+  RepeatedCell cell_;
+};
 
 // Turns a sorted stream of cells into one with a single cell at each position.
 class DuplicateFolder {

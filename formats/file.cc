@@ -36,6 +36,8 @@ int64_t File::size() const {
   return status.st_size;
 }
 
+std::filesystem::path File::path() const { return Format("/proc/self/fd/{}", descriptor_); }
+
 size_t File::ReadAt(int64_t offset, std::span<char> buffer) const {
   file_.request->cancellation();
   int64_t filled = 0;

@@ -28,6 +28,8 @@ class File final : public ByteSource, public ByteSink {
   ~File() override;
 
   int64_t size() const;
+  // Leads to it for as long as it is open, even if it has no name.
+  std::filesystem::path path() const;
   // Like `Read`, but from `offset`. Neither affects where the other, or `Write`, goes on.
   size_t ReadAt(int64_t offset, std::span<char> buffer) const;
   // Like `ReadAt`, for bytes that are known to be there: it throws if they are not.

@@ -60,7 +60,7 @@ const FileFormat& DetectFormat(const DataFile& file) {
   }
   if (start.starts_with(kNpyMagic)) return kNpy;
   if (start.starts_with("PK\x03\x04")) return kNpz;
-  if (start.starts_with("PAR1\x15")) return kParquet;
+  if (start.starts_with(kParquetMagic)) return kParquet;
   if (start.starts_with("Cuboid backup "))
     throw FileError(file, "it is a backup", "RESTORE FROM reads it");
   constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kForeign = {{
@@ -81,18 +81,24 @@ const FileFormat& DetectFormat(const DataFile& file) {
   return named != nullptr ? *named : kText;
 }
 
+void RequireFormat(const DataFile& file, const FileFormat& format, const DataFile& first) {
+  const FileFormat& own = DetectFormat(file);
+  if (&own == &format) return;
+  throw FileError(file,
+                  Format("it is {}, but {} is {}", own.title, Printable(first.name), format.title),
+                  "files that are read as one must have one format");
+}
+
 }  // namespace
 
 const FileFormat& FormatToRead(DataFiles files) {
   const FileFormat& format = DetectFormat(files[0]);
-  for (const DataFile& file : files.subspan(1)) {
-    if (const FileFormat& own = DetectFormat(file); &own != &format) {
-      throw FileError(
-          file, Format("it is {}, but {} is {}", own.title, Printable(files[0].name), format.title),
-          "files that are read as one must have one format");
-    }
-  }
+  for (const DataFile& file : files.subspan(1)) RequireFormat(file, format, files[0]);
   return format;
+}
+
+void RequireParquet(const DataFile& file, const DataFile& first) {
+  RequireFormat(file, kParquet, first);
 }
 
 bool NamesPicture(const DataFile& file) { return ExtensionOf(file) == ".png"; }

@@ -19,6 +19,8 @@ struct FileFormat {
 
 // By the option `format`, or else by the content, or else by the name. The files must agree.
 const FileFormat& FormatToRead(DataFiles files);
+// The same check, for one that follows a Parquet file.
+void RequireParquet(const DataFile& file, const DataFile& first);
 // By the option `format`, or else by the name.
 const FileFormat& FormatToWrite(const DataFile& file);
 // Likewise: whether it is to be a PNG file, which holds no cells.

@@ -35,33 +35,6 @@ std::vector<DataFile> Fetch(const FileRequest& request) {
   return files.empty() ? std::vector{first} : files;
 }
 
-std::optional<ElementType> TypeOption(const DataFile& file) {
-  const auto choice = Options(file).Choice("type", {"float64", "float32"});
-  if (!choice) return std::nullopt;
-  return choice == "float32" ? ElementType::kFloat32 : ElementType::kFloat64;
-}
-
-std::string Described(const MatrixHeader& header) {
-  const bool sparse = header.kind == Kind::kSparse;
-  std::string text =
-      Format("{} {} {}, {}", FormatShape(header.shape), NameOf(header.kind), NameOf(header.type),
-             sparse ? Counted(header.stored_cells, "stored cell")
-                    : Counted(header.shape.rows * header.shape.cols, "cell"));
-  const auto add_labels = [&](const std::optional<Labels>& labels, std::string_view axis) {
-    if (!labels) return;
-    text += Format(", {} {} labels", labels->are_strings() ? "string" : "integer", axis);
-  };
-  add_labels(header.row_labels, "row");
-  add_labels(header.col_labels, "column");
-  return text;
-}
-
-void Report(formats::DataFiles files, std::string_view what, std::string_view how) {
-  const DataFile whole = WholeOf(files);
-  whole.request->notify(Format("read {}: {} ({}{})", Printable(whole.name), what,
-                               files.size() > 1 ? Format("{} files; ", files.size()) : "", how));
-}
-
 Error NoTable(const DataFile& file, const FileFormat& format) {
   return FileError(
       file, Format("a {} file holds a matrix, and no table with names and text", format.title),
@@ -84,7 +57,7 @@ std::unique_ptr<MatrixSource> ReadMatrix(const FileRequest& request) {
     ApplyLabelOptions(header, matrix, whole);
     matrix.source = Amend(std::move(matrix.source), std::move(header), whole);
   }
-  Report(files, Described(matrix.source->header()), matrix.understood_as);
+  ReportRead(files, formats::Described(matrix.source->header()), matrix.understood_as);
   return std::move(matrix.source);
 }
 
@@ -93,10 +66,10 @@ Table ReadTable(const FileRequest& request) {
   const FileFormat& format = formats::FormatToRead(files);
   if (format.read_table == nullptr) throw NoTable(files[0], format);
   auto [table, understood_as] = format.read_table(files);
-  Report(files,
-         Format("a table of {} and {}", Counted(std::ssize(table.rows), "row"),
-                Counted(std::ssize(table.columns), "column")),
-         understood_as);
+  ReportRead(files,
+             Format("a table of {} and {}", Counted(std::ssize(table.rows), "row"),
+                    Counted(std::ssize(table.columns), "column")),
+             understood_as);
   return std::move(table);
 }
 

@@ -2,13 +2,12 @@
 
 #include <filesystem>
 #include <functional>
-#include <map>
 #include <memory>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "core/cancellation.h"
+#include "core/file_options.h"
 #include "core/matrix_source.h"
 #include "core/picture.h"
 #include "core/table.h"
@@ -16,10 +15,6 @@
 // All that the other folders see of this one. A bad file or option throws an `Error`, at once or
 // while a source is read, that names the file, the line and the cause.
 namespace cuboid {
-
-// The `WITH (...)` list of a statement, by lower-case name. `std::monostate` is NULL.
-using FileOptionValue = std::variant<std::monostate, double, std::string>;
-using FileOptions = std::map<std::string, FileOptionValue>;
 
 // A regular file that this process can read, and must not change or write beside.
 struct LocalFile {

@@ -43,6 +43,27 @@ void WarnOfDroppedType(const DataFile& file, const MatrixHeader& matrix) {
   Warn(file, "the element type is dropped; read the file WITH (type = 'float32') to restore it");
 }
 
+std::string Described(const MatrixHeader& header) {
+  const bool sparse = header.kind == Kind::kSparse;
+  std::string text =
+      Format("{} {} {}, {}", FormatShape(header.shape), NameOf(header.kind), NameOf(header.type),
+             sparse ? Counted(header.stored_cells, "stored cell")
+                    : Counted(header.shape.rows * header.shape.cols, "cell"));
+  const auto add_labels = [&](const std::optional<Labels>& labels, std::string_view axis) {
+    if (!labels) return;
+    text += Format(", {} {} labels", labels->are_strings() ? "string" : "integer", axis);
+  };
+  add_labels(header.row_labels, "row");
+  add_labels(header.col_labels, "column");
+  return text;
+}
+
+void ReportRead(DataFiles files, std::string_view what, std::string_view how) {
+  const DataFile whole = WholeOf(files);
+  whole.request->notify(Format("read {}: {} ({}{})", Printable(whole.name), what,
+                               files.size() > 1 ? Format("{} files; ", files.size()) : "", how));
+}
+
 std::string Excerpt(std::string_view text) {
   constexpr size_t kLongest = 60;
   return Quoted(Printable(Abridged(text, kLongest)));

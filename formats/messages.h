@@ -23,6 +23,11 @@ void WarnOfDroppedLabels(const DataFile& file, const MatrixHeader& matrix, std::
 // Warns if `matrix` is float32, which text does not record.
 void WarnOfDroppedType(const DataFile& file, const MatrixHeader& matrix);
 
+// "2×3 sparse float64, 4 stored cells".
+std::string Described(const MatrixHeader& header);
+// "read ratings.csv: <what> (<how>)".
+void ReportRead(DataFiles files, std::string_view what, std::string_view how);
+
 // Text from a file, made fit for a message: quoted, printable and short.
 std::string Excerpt(std::string_view text);
 

@@ -89,4 +89,10 @@ Error Options::Invalid(std::string_view name, std::string_view expected, std::st
           std::move(hint)};
 }
 
+std::optional<ElementType> TypeOption(const DataFile& file) {
+  const auto choice = Options(file).Choice("type", {"float64", "float32"});
+  if (!choice) return std::nullopt;
+  return choice == "float32" ? ElementType::kFloat32 : ElementType::kFloat64;
+}
+
 }  // namespace cuboid::formats

@@ -51,4 +51,6 @@ class Options {
   const FileOptions* values_;
 };
 
+std::optional<ElementType> TypeOption(const DataFile& file);
+
 }  // namespace cuboid::formats

@@ -6,6 +6,9 @@
 
 namespace cuboid::formats {
 
+// With the byte after it, by which text that starts so is told apart.
+inline constexpr std::string_view kParquetMagic = "PAR1\x15";
+
 // Triplets are a sparse matrix. A column for each of its own, or one of lists, is a dense one.
 OpenedMatrix ReadParquet(DataFiles files);
 OpenedTable ReadParquetTable(DataFiles files);

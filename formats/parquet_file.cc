@@ -10,6 +10,7 @@
 #include "formats/encoding.h"
 #include "formats/messages.h"
 #include "formats/numbers.h"
+#include "formats/s3.h"
 
 namespace cuboid::formats {
 namespace {
@@ -74,6 +75,12 @@ ParquetFile::ParquetFile(const DataFile& file)
       reader_(Open(file_)),
       names_(NamesOf(reader_->columns(), file_)) {}
 
+ParquetFile::ParquetFile(const std::string& path, const FileRequest& request)
+    : file_{path, {}, &request, "row"},
+      reader_(CallingArrow(file_, "read",
+                           [&] { return OpenObject(path)->OpenParquet(request.threads); })),
+      names_(NamesOf(reader_->columns(), file_)) {}
+
 std::optional<MatrixNote> ParquetFile::ReadNote() const {
   return CallingArrow(file_, "read", [&] { return reader_->ReadNote(); });
 }
@@ -81,6 +88,16 @@ std::optional<MatrixNote> ParquetFile::ReadNote() const {
 std::optional<int64_t> ParquetFile::FindIndex() const {
   const auto name = CallingArrow(file_, "read", [&] { return reader_->ReadIndexName(); });
   return name ? names_.Lookup(*name) : std::nullopt;
+}
+
+std::optional<int64_t> ParquetFile::FindListSize(int64_t column) {
+  Select({&column, 1});
+  for (ParquetRows rows; Next(rows);) {
+    for (const auto& size : CallingArrow(file_, "read", [&] { return rows.Sizes(column); })) {
+      if (size) return size;
+    }
+  }
+  return std::nullopt;
 }
 
 void ParquetFile::RequireNumbers(int64_t column, std::string_view hint) const {

@@ -47,6 +47,8 @@ class ParquetRows {
 class ParquetFile {
  public:
   explicit ParquetFile(const DataFile& file);
+  // An object on S3, in place. Only its footer is fetched at once.
+  ParquetFile(const std::string& path, const FileRequest& request);
 
   const DataFile& file() const { return file_; }
   const std::vector<ParquetColumn>& columns() const { return reader_->columns(); }
@@ -54,6 +56,11 @@ class ParquetFile {
   std::optional<MatrixNote> ReadNote() const;
   // The column that holds a pandas frame's index.
   std::optional<int64_t> FindIndex() const;
+
+  // The size of the first list in this column that is not null.
+  std::optional<int64_t> FindListSize(int64_t column);
+  // By the last scan.
+  int64_t rows_read() const { return rows_read_; }
 
   // These throw an error that names the column and its type.
   void RequireNumbers(int64_t column, std::string_view hint) const;

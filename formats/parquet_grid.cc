@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <iterator>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "core/format.h"
@@ -38,36 +40,83 @@ bool AreNumbered(const Labels& labels) {
          std::ranges::all_of(labels.integers(), [&](int64_t label) { return label == next++; });
 }
 
+void AllowGridOptions(const ParquetFile& first) {
+  Options(first.file()).AllowForMatrix({"layout", "columns"}, "a Parquet grid");
+}
+
 struct Rows : GridBatch {
   std::vector<std::optional<int64_t>> sizes;  // of lists, whose elements are then the `values`
 };
 
 class GridReader {
  public:
-  explicit GridReader(const DataFile& whole) : collector_(whole) {}
+  // The arguments must outlive it. Without a `list_size`, the first list sets it.
+  GridReader(const ParquetFile& first, const std::optional<MatrixNote>& note,
+             std::optional<int64_t> list_size = {})
+      : first_(first), note_(note) {
+    AllowGridOptions(first);
+    grid_ = first.names().ChooseGrid(LikelyLabelColumn(first));
+    lists_ = CheckColumns(first, grid_);
+    width_ = lists() ? list_size : std::ssize(grid_.values);
+  }
 
-  void Read(ParquetFile& parquet, const GridColumns& grid) {
-    const bool lists = CheckColumns(parquet, grid);
+  void Read(ParquetFile& parquet, const std::function<void(const GridBatch&)>& commit) {
+    const GridColumns grid = ColumnsOf(parquet);
     std::vector<int64_t> columns = grid.values;
     if (grid.labels) columns.push_back(*grid.labels);
-    if (!lists) width_ = std::ssize(grid.values);
     parquet.Scan<Rows>(
-        columns, [&](ParquetRows& rows, Rows& parsed) { Parse(grid, lists, rows, parsed); },
+        columns, [&](ParquetRows& rows, Rows& parsed) { Parse(grid, lists(), rows, parsed); },
         [&](Rows& parsed) {
-          if (lists) SquareUp(parsed, parquet.file());
-          collector_.Add(parsed, parquet.file());
+          if (lists()) SquareUp(parsed, parquet.file());
+          commit(parsed);
         });
-    lists_ = lists;
+    const bool compares = note_ && lists() && &parquet != &first_;
+    const std::optional<MatrixNote> own = compares ? parquet.ReadNote() : std::nullopt;
+    if (own && own->axes[1].labels != note_->axes[1].labels) {
+      throw FileError(parquet.file(),
+                      "its column labels differ from those of " + Printable(first_.file().name));
+    }
+  }
+
+  std::optional<int64_t> FindListSize(ParquetFile& parquet) {
+    return parquet.FindListSize(ColumnsOf(parquet).values[0]);
   }
 
   bool lists() const { return lists_ == true; }
-  MatrixHeader header() const {
-    return {.shape = {0, width_.value_or(0)},
-            .type = float32_ ? ElementType::kFloat32 : ElementType::kFloat64};
+  bool labelled() const { return grid_.labels.has_value(); }
+  // Both as far as it has read.
+  const std::optional<int64_t>& width() const { return width_; }
+  bool float32() const { return float32_ && !grid_.values.empty(); }
+
+  OpenedMatrix Finish(GridCollector collector, bool float32) const {
+    MatrixHeader header{.shape = {0, width_.value_or(0)},
+                        .type = float32 ? ElementType::kFloat32 : ElementType::kFloat64};
+    if (note_) {
+      if (note_->shape.cols != header.shape.cols) throw WrongNote(first_.file());
+      header.col_labels = note_->axes[1].labels;
+    } else if (!lists()) {
+      header.col_labels = first_.names().AsLabels(grid_.values);
+      if (AreNumbered(*header.col_labels)) header.col_labels.reset();
+    }
+    using enum GridCollector::RowLabels;
+    GridCollector::RowLabels labels = kNone;
+    if (grid_.labels)
+      labels = first_.columns()[*grid_.labels].type == Type::kText ? kStrings : kAsWritten;
+    const std::string layout =
+        lists() ? "Parquet lists in column " + first_.names().Spelled(grid_.values[0])
+                : "a Parquet grid";
+    return {.source = std::move(collector).Finish(std::move(header), labels),
+            .understood_as = layout + first_.names().Described(grid_),
+            .took_row_labels = first_.names().HasLabelOption()};
   }
-  GridCollector& collector() { return collector_; }
 
  private:
+  GridColumns ColumnsOf(const ParquetFile& parquet) {
+    GridColumns grid = parquet.names().Counterpart(first_.names(), grid_);
+    CheckColumns(parquet, grid);
+    return grid;
+  }
+
   // Tells whether the values are lists.
   bool CheckColumns(const ParquetFile& parquet, const GridColumns& grid) {
     if (grid.labels) parquet.RequireIds(*grid.labels);
@@ -112,10 +161,7 @@ class GridReader {
   // Checks that lists are equally long, and puts a row of NaN in the place of a null one.
   void SquareUp(Rows& rows, const DataFile& file) {
     for (size_t n = 0; n < rows.sizes.size(); ++n) {
-      if (!width_ && rows.sizes[n]) {
-        width_ = rows.sizes[n];
-        collector_.FillWithNaN(*width_);
-      }
+      if (!width_) width_ = rows.sizes[n];
       if (!rows.sizes[n] || rows.sizes[n] == width_) continue;
       throw LineError(file, rows.lines[n],
                       Format("the list has {}, but those before it have {}",
@@ -131,7 +177,9 @@ class GridReader {
     rows.values = std::move(values);
   }
 
-  GridCollector collector_;
+  const ParquetFile& first_;
+  const std::optional<MatrixNote>& note_;
+  GridColumns grid_;
   std::optional<int64_t> width_;
   std::optional<bool> lists_;
   bool float32_ = true;
@@ -147,45 +195,91 @@ OpenedMatrix EmptyOf(MatrixNote note, const DataFile& file) {
           "Parquet"};
 }
 
+// Tells the collector of a part's rows, and of their labels if there are any.
+void AddRows(int64_t rows, std::span<const std::string> labels, const DataFile& part,
+             GridCollector& collector) {
+  constexpr int64_t kBatchRows = 1 << 15;
+  GridBatch batch;
+  for (int64_t done = 0; done < rows; done += kBatchRows) {
+    batch.Clear();
+    batch.lines.resize(std::min(kBatchRows, rows - done));
+    std::iota(batch.lines.begin(), batch.lines.end(), done + 1);
+    if (!labels.empty()) {
+      for (const int64_t line : batch.lines) batch.labels.Add(labels[line - 1]);
+    }
+    collector.Add(batch, part);
+  }
+}
+
 }  // namespace
 
 OpenedMatrix ReadParquetGrid(ParquetFile& first, std::optional<MatrixNote> note, DataFiles files) {
-  Options(first.file()).AllowForMatrix({"layout", "columns"}, "a Parquet grid");
   if (note && note->shape.empty() && files.size() == 1) {
+    AllowGridOptions(first);
     return EmptyOf(*std::move(note), first.file());
   }
-  const GridColumns grid = first.names().ChooseGrid(LikelyLabelColumn(first));
-  GridReader reader(WholeOf(files));
-  reader.Read(first, grid);
+  GridReader reader(first, note);
+  GridCollector collector(WholeOf(files));
+  bool sized = false;
+  const auto read = [&](ParquetFile& parquet) {
+    reader.Read(parquet, [&](const GridBatch& batch) {
+      if (reader.width() && !std::exchange(sized, true)) collector.FillWithNaN(*reader.width());
+      collector.Add(batch, parquet.file());
+    });
+  };
+  read(first);
   for (const DataFile& file : files.subspan(1)) {
     ParquetFile parquet(file);
-    reader.Read(parquet, parquet.names().Counterpart(first.names(), grid));
-    const std::optional<MatrixNote> own =
-        note && reader.lists() ? parquet.ReadNote() : std::nullopt;
-    if (own && own->axes[1].labels != note->axes[1].labels) {
-      throw FileError(file, "its column labels differ from those of " + Printable(files[0].name));
+    read(parquet);
+  }
+  return reader.Finish(std::move(collector), reader.float32());
+}
+
+int64_t FindListSize(ParquetFile& first, const ParquetPlan& plan, PartCursor& others) {
+  GridReader reader(first, plan.note);
+  if (!reader.lists()) return 0;
+  for (ParquetFile* parquet = &first; parquet != nullptr; parquet = others.Next()) {
+    if (const std::optional<int64_t> size = reader.FindListSize(*parquet)) return *size;
+  }
+  return 0;
+}
+
+void ReadGridShare(const ParquetFile& first, const ParquetPlan& plan, PartCursor& parts,
+                   const ChunkSink& keep) {
+  GridReader reader(first, plan.note, plan.list_size);
+  IdTable ids(WholeOf(*first.file().request));
+  std::vector<std::string>& labels = parts.survey().ids[0];
+  const auto spell = [&](uint32_t number) { return std::string(ids.Id(number)); };
+  while (ParquetFile* parquet = parts.Next()) {
+    reader.Read(*parquet, [&](const GridBatch& batch) {
+      keep(std::as_bytes(std::span(batch.values)));
+      std::ranges::transform(ids.Intern(batch.labels), std::back_inserter(labels), spell);
+    });
+  }
+  parts.survey().float32 = reader.float32();
+}
+
+JoinedShares JoinGridShares(const ParquetFile& first, const ParquetPlan& plan,
+                            ShareCursor& shares) {
+  const GridReader reader(first, plan.note, plan.list_size);
+  GridCollector collector(WholeOf(*first.file().request));
+  std::vector<SharePlace> places;
+  int64_t top = 0;
+  bool float32 = true;
+  while (const ShareSurvey* share = shares.Next()) {
+    places.push_back({.top = top});
+    float32 &= share->float32;
+    std::span<const std::string> labels = share->ids[0];
+    for (size_t n = 0; n < share->parts.size(); ++n) {
+      const int64_t rows = share->parts[n].rows;
+      AddRows(rows, labels, shares.parts()[n], collector);
+      if (reader.labelled()) labels = labels.subspan(rows);
+      top += rows;
     }
   }
-
-  MatrixHeader header = reader.header();
-  if (grid.values.empty()) header.type = ElementType::kFloat64;
-  if (note) {
-    if (note->shape.cols != header.shape.cols) throw WrongNote(first.file());
-    header.col_labels = std::move(note->axes[1].labels);
-  } else if (!reader.lists()) {
-    header.col_labels = first.names().AsLabels(grid.values);
-    if (AreNumbered(*header.col_labels)) header.col_labels.reset();
-  }
-  using enum GridCollector::RowLabels;
-  GridCollector::RowLabels labels = kNone;
-  if (grid.labels)
-    labels = first.columns()[*grid.labels].type == Type::kText ? kStrings : kAsWritten;
-  const std::string layout =
-      reader.lists() ? "Parquet lists in column " + first.names().Spelled(grid.values[0])
-                     : "a Parquet grid";
-  return {.source = std::move(reader.collector()).Finish(std::move(header), labels),
-          .understood_as = layout + first.names().Described(grid),
-          .took_row_labels = first.names().HasLabelOption()};
+  OpenedMatrix matrix = reader.Finish(std::move(collector), float32);
+  MatrixHeader header = std::exchange(matrix.source, nullptr)->header();
+  return {std::move(header), std::move(matrix), std::move(places)};
 }
 
 }  // namespace cuboid::formats

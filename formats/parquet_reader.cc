@@ -56,13 +56,17 @@ Error WrongNote(const DataFile& file) {
                    "the options row and col, or columns, read them as they stand");
 }
 
+ParquetPlan PlanToRead(const ParquetFile& first) {
+  std::optional<MatrixNote> note = NoteToFollow(first);
+  return {note ? LayoutOf(*note) : DetectLayout(first), std::move(note)};
+}
+
 OpenedMatrix ReadParquet(DataFiles files) {
   ParquetFile first(files.front());
   WarnOfPartitions(files);
-  std::optional<MatrixNote> note = NoteToFollow(first);
-  const Layout layout = note ? LayoutOf(*note) : DetectLayout(first);
-  return layout == Layout::kGrid ? ReadParquetGrid(first, std::move(note), files)
-                                 : ReadParquetTriplets(first, std::move(note), files);
+  ParquetPlan plan = PlanToRead(first);
+  return (plan.layout == Layout::kGrid ? ReadParquetGrid : ReadParquetTriplets)(
+      first, std::move(plan.note), files);
 }
 
 }  // namespace cuboid::formats

@@ -86,32 +86,29 @@ Error NoPosition(const DataFile& file, int64_t line, std::string_view column, co
       "check index_base and shape; without them, ids are labels");
 }
 
-TripletCollector::TripletCollector(const DataFile& whole, TripletRules rules)
-    : whole_(whole),
-      rules_(std::move(rules)),
-      duplicates_(DuplicatesOption(whole, Duplicates::kError)),
-      ids_{IdTable(whole), IdTable(whole)},
-      sorter_(whole, std::ranges::any_of(rules_.axes, IsSortedLater)
-                         ? CellSorter::Positions::kProvisional
-                         : CellSorter::Positions::kFinal) {
+void WarnOfMissingValues(const DataFile& file, int64_t first_line) {
+  Warn(file,
+       Format("missing values, the first on {} {}, are stored as NaN", file.unit, first_line));
+}
+
+TripletAxes::TripletAxes(const DataFile& whole, TripletRules rules)
+    : whole_(whole), rules_(std::move(rules)), ids_{IdTable(whole), IdTable(whole)} {
   for (const int axis : {0, 1}) {
     if (rule(axis).labels) ids_[axis].Insert(*rule(axis).labels);
   }
 }
 
-void TripletCollector::Add(const TripletBatch& batch, const DataFile& file) {
+bool TripletAxes::provisional() const { return std::ranges::any_of(rules_.axes, IsSortedLater); }
+
+std::span<const Cell> TripletAxes::Number(const TripletBatch& batch, const DataFile& file) {
   cells_.resize(batch.values_.size());
   for (size_t n = 0; n < cells_.size(); ++n) cells_[n].value = batch.values_[n];
-  Place(0, batch, file);
-  Place(1, batch, file);
-  sorter_.Add(cells_);
-  if (batch.first_missing_ > 0 && !std::exchange(warned_of_missing_, true)) {
-    Warn(file, Format("missing values, the first on {} {}, are stored as NaN", file.unit,
-                      batch.first_missing_));
-  }
+  NumberAxis(0, batch, file);
+  NumberAxis(1, batch, file);
+  return cells_;
 }
 
-void TripletCollector::Place(int axis, const TripletBatch& batch, const DataFile& file) {
+void TripletAxes::NumberAxis(int axis, const TripletBatch& batch, const DataFile& file) {
   int64_t Cell::* const position = axis == 0 ? &Cell::row : &Cell::col;
   if (rule(axis).base) {
     for (size_t n = 0; n < cells_.size(); ++n) {
@@ -132,8 +129,28 @@ void TripletCollector::Place(int axis, const TripletBatch& batch, const DataFile
   }
 }
 
-OpenedMatrix TripletCollector::Finish(ElementType type, std::string understood_as) && {
-  const bool provisional = std::ranges::any_of(rules_.axes, IsSortedLater);
+void TripletAxes::Describe(ShareSurvey& share) const {
+  share.lengths = used_;
+  for (const int axis : {0, 1}) {
+    share.ids[axis].resize(ids_[axis].size());
+    for (uint32_t n = 0; n < ids_[axis].size(); ++n) share.ids[axis][n] = ids_[axis].Id(n);
+  }
+}
+
+SharePlace TripletAxes::Absorb(const ShareSurvey& share) {
+  SharePlace place;
+  for (const int axis : {0, 1}) {
+    used_[axis] = std::max(used_[axis], share.lengths[axis]);
+    IdList ids;
+    for (const std::string& id : share.ids[axis]) ids.Add(id);
+    const std::span<const uint32_t> numbers = ids_[axis].Intern(ids);
+    place.positions[axis].assign(numbers.begin(), numbers.end());
+  }
+  if (rules_.square) place.positions[1] = place.positions[0];
+  return place;
+}
+
+TripletAxes::Settled TripletAxes::Settle(ElementType type) && {
   std::array<std::vector<uint32_t>, 2> positions;
   std::array<int64_t, 2> lengths{};
   for (const int axis : {0, 1}) {
@@ -150,13 +167,34 @@ OpenedMatrix TripletCollector::Finish(ElementType type, std::string understood_a
     const int64_t used = rules_.square ? std::ranges::max(used_) : used_[axis];
     lengths[axis] = rule.labels ? rule.labels->size() : rule.length.value_or(used);
   }
+  return {.header = {.shape = {lengths[0], lengths[1]},
+                     .kind = Kind::kSparse,
+                     .type = type,
+                     .row_labels = std::move(rules_.axes[0].labels),
+                     .col_labels = std::move(rules_.axes[1].labels)},
+          .positions = std::move(positions),
+          .open_ended = rule(0).base && !rule(0).length};
+}
+
+TripletCollector::TripletCollector(const DataFile& whole, TripletRules rules)
+    : duplicates_(DuplicatesOption(whole, Duplicates::kError)),
+      axes_(whole, std::move(rules)),
+      sorter_(whole, axes_.provisional() ? CellSorter::Positions::kProvisional
+                                         : CellSorter::Positions::kFinal) {}
+
+void TripletCollector::Add(const TripletBatch& batch, const DataFile& file) {
+  sorter_.Add(axes_.Number(batch, file));
+  if (batch.first_missing() > 0 && !std::exchange(warned_of_missing_, true))
+    WarnOfMissingValues(file, batch.first_missing());
+}
+
+OpenedMatrix TripletCollector::Finish(ElementType type, std::string understood_as) && {
+  const bool provisional = axes_.provisional();
+  auto [header, positions, open_ended] = std::move(axes_).Settle(type);
   if (provisional) sorter_.Renumber(positions[0], positions[1]);
-  OpenedMatrix matrix = std::move(sorter_).Finish({.shape = {lengths[0], lengths[1]},
-                                                   .type = type,
-                                                   .row_labels = std::move(rules_.axes[0].labels),
-                                                   .col_labels = std::move(rules_.axes[1].labels)},
-                                                  duplicates_, std::move(understood_as));
-  matrix.open_ended = rule(0).base && !rule(0).length;
+  OpenedMatrix matrix =
+      std::move(sorter_).Finish(std::move(header), duplicates_, std::move(understood_as));
+  matrix.open_ended = open_ended;
   return matrix;
 }
 

@@ -45,9 +45,11 @@ class TripletBatch {
   void AddValue(double value) { values_.push_back(value); }
   // Stored as NaN, with a warning that names the first's line.
   void AddMissingValue(int64_t line);
+  // That line, or 0.
+  int64_t first_missing() const { return first_missing_; }
 
  private:
-  friend class TripletCollector;
+  friend class TripletAxes;
 
   bool AddPosition(int axis, const AxisRule& rule, std::string_view id, char decimal);
 
@@ -61,26 +63,57 @@ class TripletBatch {
 Error NoPosition(const DataFile& file, int64_t line, std::string_view column, const AxisRule& rule,
                  std::string_view id);
 
+void WarnOfMissingValues(const DataFile& file, int64_t first_line);
+
+// Numbers the ids of triplets as they come, and at the end tells the position of each.
+class TripletAxes {
+ public:
+  TripletAxes(const DataFile& whole, TripletRules rules);
+
+  const AxisRule& rule(int axis) const { return rules_.axes[axis]; }
+  // Whether numbers are not yet positions.
+  bool provisional() const;
+
+  // The cells last until the next call.
+  std::span<const Cell> Number(const TripletBatch& batch, const DataFile& file);
+
+  // Records the ids and the lengths so far.
+  void Describe(ShareSurvey& share) const;
+  // Takes in those of another, and tells their numbers here.
+  SharePlace Absorb(const ShareSurvey& share);
+
+  struct Settled {
+    MatrixHeader header;
+    std::array<std::vector<uint32_t>, 2> positions;  // by number; none if those are final
+    bool open_ended = false;
+  };
+  Settled Settle(ElementType type) &&;
+
+ private:
+  IdTable& IdsOf(int axis) { return ids_[rules_.square ? 0 : axis]; }
+  void NumberAxis(int axis, const TripletBatch& batch, const DataFile& file);
+
+  DataFile whole_;
+  TripletRules rules_;
+  std::array<IdTable, 2> ids_;
+  std::array<int64_t, 2> used_{};  // of an axis of positions
+  std::vector<Cell> cells_;
+};
+
 // Makes a sparse matrix of triplets, from any number of files.
 class TripletCollector {
  public:
   TripletCollector(const DataFile& whole, TripletRules rules);
 
-  const AxisRule& rule(int axis) const { return rules_.axes[axis]; }
+  const TripletAxes& axes() const { return axes_; }
+  const AxisRule& rule(int axis) const { return axes_.rule(axis); }
   void Add(const TripletBatch& batch, const DataFile& file);
   OpenedMatrix Finish(ElementType type, std::string understood_as) &&;
 
  private:
-  IdTable& IdsOf(int axis) { return ids_[rules_.square ? 0 : axis]; }
-  void Place(int axis, const TripletBatch& batch, const DataFile& file);
-
-  DataFile whole_;
-  TripletRules rules_;
   Duplicates duplicates_;
-  std::array<IdTable, 2> ids_;
-  std::array<int64_t, 2> used_{};  // of an axis of positions
+  TripletAxes axes_;
   CellSorter sorter_;
-  std::vector<Cell> cells_;
   bool warned_of_missing_ = false;
 };
 

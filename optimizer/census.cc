@@ -42,13 +42,13 @@ Load Census::Bands::AsLoad() const {
   return Load(length, lumps);
 }
 
-void Census::Count(std::span<const Cell> cells) {
+void Census::Count(std::span<const Cell> cells, int64_t weight) {
   for (const Cell& cell : cells) {
-    ++rows_.cells[cell.row >> rows_.shift];
-    ++cols_.cells[cell.col >> cols_.shift];
-    ++grid_[(cell.row >> row_shift_) * kGridSide + (cell.col >> col_shift_)];
+    rows_.cells[cell.row >> rows_.shift] += weight;
+    cols_.cells[cell.col >> cols_.shift] += weight;
+    grid_[(cell.row >> row_shift_) * kGridSide + (cell.col >> col_shift_)] += weight;
   }
-  cells_ += std::ssize(cells);
+  cells_ += weight * std::ssize(cells);
 }
 
 int64_t Census::FullestBlock(Blocking blocking) const {

@@ -14,7 +14,8 @@ class Census {
  public:
   explicit Census(Shape shape);
 
-  void Count(std::span<const Cell> cells);
+  // In a sample, each stands for `weight` cells.
+  void Count(std::span<const Cell> cells, int64_t weight = 1);
   // With blocks of which even the fullest suits the workers' memory, and a row the coordinator's.
   Newcomer Summary(const PlanContext& context) const;
 

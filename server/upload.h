@@ -1,9 +1,19 @@
 #pragma once
 
+#include <utility>
+
 #include "core/matrix_source.h"
+#include "optimizer/placement.h"
 #include "server/cluster/liaison.h"
 
 namespace cuboid {
+
+Newcomer SurveyDense(const MatrixHeader& header, const PlanContext& context);
+
+// A new matrix that lacks only its blocks, and where those should go.
+std::pair<Matrix, Placement> PrepareMatrix(const MatrixHeader& header, const Newcomer& newcomer,
+                                           const PlanContext& context, int label_copies,
+                                           const Attempt& attempt);
 
 // Cuts a matrix into blocks, and hands each to its worker as soon as it is complete.
 MatrixPtr UploadMatrix(MatrixSource& source, const PlanContext& context, int label_copies,

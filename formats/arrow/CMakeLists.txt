@@ -1,7 +1,7 @@
 find_package(Parquet CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
-add_library(cuboid_arrow MODULE notes.cc plugin.cc reader.cc writer.cc)
+add_library(cuboid_arrow MODULE notes.cc plugin.cc reader.cc s3.cc writer.cc)
 target_include_directories(cuboid_arrow PRIVATE ${CUBOID_ROOT})
 target_link_libraries(cuboid_arrow PRIVATE Parquet::parquet_shared nlohmann_json::nlohmann_json)
 set_target_properties(cuboid_arrow PROPERTIES

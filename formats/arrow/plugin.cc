@@ -1,11 +1,12 @@
 #include "formats/arrow/plugin.h"
 
 #include "formats/arrow/parquet_io.h"
+#include "formats/arrow/s3_io.h"
 
 namespace cuboid::formats {
 
-const ArrowPlugin* CuboidArrowPlugin1() {
-  static constexpr ArrowPlugin kPlugin{OpenParquet, CreateParquet};
+const ArrowPlugin* CuboidArrowPlugin2() {
+  static constexpr ArrowPlugin kPlugin{OpenParquet, CreateParquet, ConnectToS3};
   return &kPlugin;
 }
 

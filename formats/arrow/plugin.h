@@ -14,8 +14,9 @@
 #include "core/labels.h"
 #include "formats/byte_stream.h"
 
-// All that the program sees of the Arrow plug-in: Parquet files as columns of plain values. The
-// plug-in links nothing of the program's. It fails with a `std::exception` that gives the reason.
+// All that the program sees of the Arrow plug-in: Parquet files as columns of plain values, and S3.
+// The plug-in links nothing of the program's. It fails with a `std::exception` that gives the
+// reason.
 namespace cuboid::formats {
 
 struct ParquetColumn {
@@ -96,16 +97,57 @@ class ParquetWriter {
   virtual void Finish(const std::optional<MatrixNote>& note) = 0;
 };
 
+// Thread-safe.
+class StoredObject {
+ public:
+  virtual ~StoredObject() = default;
+
+  // As they were when it was opened. The version differs if the content does.
+  virtual int64_t size() const = 0;
+  virtual std::string version() const = 0;
+
+  // Fills all of `bytes`, with one request.
+  virtual void ReadAt(int64_t offset, std::span<char> bytes) const = 0;
+  // Each page takes a request, so this suits a glance and not a scan.
+  virtual std::unique_ptr<ParquetReader> OpenParquet(int threads) const = 0;
+};
+
+// Paths are BUCKET/KEY. A folder is what some keys have before a slash. Thread-safe.
+class ObjectStore {
+ public:
+  struct Entry {
+    std::string path;
+    bool is_folder = false;
+    int64_t bytes = 0;
+  };
+
+  virtual ~ObjectStore() = default;
+
+  virtual std::optional<Entry> Find(const std::string& path) = 0;
+  // What is directly in it.
+  virtual std::vector<Entry> List(const std::string& folder) = 0;
+  virtual std::unique_ptr<StoredObject> Open(const std::string& path) = 0;
+  // Nothing changes unless the sink is finished.
+  virtual std::unique_ptr<ByteSink> Create(const std::string& path) = 0;
+};
+
+// The usual reasons for which it fails.
+inline constexpr const char* kNoBucket = "the bucket does not exist";
+inline constexpr const char* kNoObject = "there is no such object";
+inline constexpr const char* kAccessDenied = "access is denied";
+
 struct ArrowPlugin {
   // It closes the descriptor.
   std::unique_ptr<ParquetReader> (*open)(int descriptor, int threads);
   // The sink must outlive the writer, and what it throws passes through.
   std::unique_ptr<ParquetWriter> (*create)(ByteSink& sink, std::vector<ParquetColumn> columns,
                                            int threads);
+  // Set up on the first call, from the environment.
+  ObjectStore& (*s3)();
 };
 
 // The number changes whenever this file does.
-extern "C" __attribute__((visibility("default"))) const ArrowPlugin* CuboidArrowPlugin1();
-inline constexpr const char* kArrowPluginEntry = "CuboidArrowPlugin1";
+extern "C" __attribute__((visibility("default"))) const ArrowPlugin* CuboidArrowPlugin2();
+inline constexpr const char* kArrowPluginEntry = "CuboidArrowPlugin2";
 
 }  // namespace cuboid::formats

@@ -101,9 +101,7 @@ class Batch final : public ParquetBatch {
 
 class Reader final : public ParquetReader {
  public:
-  Reader(int descriptor, int threads) {
-    const auto file =
-        ValueOf(arrow::io::ReadableFile::Open(descriptor, arrow::system_memory_pool()));
+  Reader(const std::shared_ptr<arrow::io::RandomAccessFile>& file, int threads) {
     // A page at a time, however large the row groups are.
     parquet::ReaderProperties pages(arrow::system_memory_pool());
     pages.enable_buffered_stream();
@@ -190,7 +188,13 @@ class Reader final : public ParquetReader {
 }  // namespace
 
 std::unique_ptr<ParquetReader> OpenParquet(int descriptor, int threads) {
-  return std::make_unique<Reader>(descriptor, threads);
+  return OpenParquetIn(
+      ValueOf(arrow::io::ReadableFile::Open(descriptor, arrow::system_memory_pool())), threads);
+}
+
+std::unique_ptr<ParquetReader> OpenParquetIn(
+    const std::shared_ptr<arrow::io::RandomAccessFile>& file, int threads) {
+  return std::make_unique<Reader>(file, threads);
 }
 
 }  // namespace cuboid::formats

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/error.h"
+#include "formats/files.h"
+
+// Objects on S3, reached as this process's AWS_* variables say. Paths start with s3://.
+namespace cuboid {
+
+namespace formats {
+class StoredObject;
+}  // namespace formats
+
+// The service is out of reach, refuses, or lacks what was asked for.
+class S3Error : public Error {
+ public:
+  using Error::Error;
+};
+
+struct S3Object {
+  std::string path;
+  int64_t bytes = 0;
+};
+
+// The objects that a path stands for, by the rules of core/file_list.h: at least one.
+std::vector<S3Object> ListObjects(const std::string& path, const CancellationPoint& cancellation);
+
+std::unique_ptr<formats::StoredObject> OpenObject(const std::string& path);
+// Its first bytes, or all if it has fewer.
+std::string PeekAtObject(const std::string& path, int64_t bytes);
+
+// Makes `local` a copy of the object. Throws if that is replaced meanwhile.
+void DownloadObject(const std::string& path, const std::filesystem::path& local,
+                    const FileRequest& request);
+// The object is replaced at once and at the end, so a failure leaves it as it was.
+void UploadObject(const std::filesystem::path& local, const std::string& path,
+                  const FileRequest& request);
+
+}  // namespace cuboid
