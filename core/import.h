@@ -104,7 +104,8 @@ std::span<const T> ArrayIn(std::span<const std::byte> bytes) {
 struct ImportReport {
   std::vector<BatchReport::Written> objects;  // in the order of writing
   ShareSurvey survey;
-  // What is wrong with the data. The user hears of the first that one reader would have met.
+  // What is wrong with the data, as a `kFile` error. The user hears of the first that a single
+  // reader would have met.
   std::optional<Error> fault;
   std::optional<RepeatedCell> repeated;
 };

@@ -10,6 +10,7 @@
 #include "net/rpc.h"
 #include "net/worker_link.h"
 #include "proto/convert.h"
+#include "proto/convert_import.h"
 
 namespace cuboid {
 namespace {
@@ -119,6 +120,10 @@ class RemoteWorker final : public WorkerLink {
     internal::Routes request;
     request.set_version(version);
     return Unary(&Stub::AsyncCloseRoutes, request, cancellation).received_bytes();
+  }
+
+  ImportReport Import(const ImportStep& step, const CancellationPoint& cancellation) override {
+    return FromProto(Unary(&Stub::AsyncImport, ToProto(step), cancellation));
   }
 
   void Put(const ObjectId& id, std::span<const std::byte> bytes,

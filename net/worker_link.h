@@ -12,6 +12,7 @@
 
 #include "core/cancellation.h"
 #include "core/card_info.h"
+#include "core/import.h"
 #include "core/memory_pool.h"
 #include "core/relay.h"
 #include "core/task.h"
@@ -88,6 +89,9 @@ class WorkerLink {
   // for its other takers. Closing gives the bytes that it received.
   virtual void OpenRoutes(const Routes& routes, const CancellationPoint& cancellation) = 0;
   virtual int64_t CloseRoutes(VersionId version, const CancellationPoint& cancellation) = 0;
+
+  // Does its part in one round of reading a data set, and keeps what that writes as `Run` does.
+  virtual ImportReport Import(const ImportStep& step, const CancellationPoint& cancellation) = 0;
 
   // Keeps a copy of the bytes, likewise.
   virtual void Put(const ObjectId& id, std::span<const std::byte> bytes,

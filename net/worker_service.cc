@@ -5,8 +5,10 @@
 #include <vector>
 
 #include "cuboid/internal/cluster.grpc.pb.h"
+#include "net/channel.h"
 #include "net/rpc.h"
 #include "proto/convert.h"
+#include "proto/convert_import.h"
 
 namespace cuboid {
 namespace {
@@ -77,6 +79,16 @@ class WorkerService final : public internal::Worker::Service {
                            internal::Traffic* reply) override {
     return ForMembers(*context, credentials_, [&] {
       reply->set_received_bytes(worker_.CloseRoutes(request->version(), CancellationOf(*context)));
+    });
+  }
+
+  grpc::Status Import(ServerContext* context, const internal::ImportStep* step,
+                      internal::ImportReport* report) override {
+    return ForMembers(*context, credentials_, [&] {
+      *report = ToProto(worker_.Import(FromProto(*step), CancellationOf(*context)));
+      if (report->ByteSizeLong() <= kMaxMessageBytes) return;
+      throw Error(ErrorCode::kLimit, "the labels in one worker's share of the parts exceed 1 GiB",
+                  "add workers; or, if the ids are positions, say so with the option index_base");
     });
   }
 

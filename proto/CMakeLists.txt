@@ -3,7 +3,8 @@ find_package(Protobuf CONFIG REQUIRED GLOBAL)
 find_package(gRPC CONFIG REQUIRED GLOBAL)
 
 set(services cuboid/v1/cuboid.proto cuboid/internal/cluster.proto)
-set(schemas ${services} cuboid/internal/objects.proto cuboid/internal/tasks.proto)
+set(schemas ${services} cuboid/internal/import.proto cuboid/internal/objects.proto
+  cuboid/internal/tasks.proto)
 set(generated_dir ${CMAKE_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated_dir})
 
@@ -20,6 +21,6 @@ protobuf_generate(TARGET cuboid_messages PROTOS ${services}
   PLUGIN "protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>")
 
 cuboid_library(proto
-  SOURCES convert.cc packed_cells.cc records.cc
+  SOURCES convert.cc convert_import.cc packed_cells.cc records.cc
   PUBLIC cuboid_core cuboid_messages
   PRECOMPILE grpc)

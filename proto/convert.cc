@@ -346,6 +346,14 @@ ObjectRef FromProto(const internal::ObjectRef& object) {
   return {FromProto(object.id()), object.holder()};
 }
 
+internal::Region ToProto(const Region& region) {
+  internal::Region out;
+  Fill(out, region);
+  return out;
+}
+
+Region FromProto(const internal::Region& region) { return Read(region); }
+
 internal::TaskBatch ToProto(const TaskBatch& batch) {
   internal::TaskBatch out;
   for (const Step& step : batch.program.steps) Fill(*out.add_steps(), step);

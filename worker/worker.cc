@@ -11,6 +11,7 @@
 #include "net/address.h"
 #include "worker/batch_check.h"
 #include "worker/executor.h"
+#include "worker/importer.h"
 
 namespace cuboid {
 
@@ -123,6 +124,28 @@ void Worker::OpenRoutes(const Routes& routes, const CancellationPoint& /*cancell
 
 int64_t Worker::CloseRoutes(VersionId version, const CancellationPoint& /*cancellation*/) {
   return relays_.Close(version);
+}
+
+ImportReport Worker::Import(const ImportStep& step, const CancellationPoint& cancellation) {
+  const ImportContext context{
+      .worker = id_,
+      .threads = threads_.size(),
+      .scratch_folder = disk_.folder(),
+      .fetch = [&](const ObjectRef& object,
+                   const Peers& peers) { return FetchBytes(object, peers, cancellation); },
+      .keep = [&](const ObjectId& id,
+                  std::span<const std::byte> bytes) { objects_.Insert(id, memory_.Copy(bytes)); },
+      .cancellation = cancellation,
+  };
+  const bool repeated = objects_.Contains(step.output);
+  try {
+    ImportReport report = Signed([&] { return RunImportStep(step, context); });
+    cancellation();
+    return report;
+  } catch (const std::exception&) {
+    if (!repeated) Erase(step.output);
+    throw;
+  }
 }
 
 void Worker::Put(const ObjectId& id, std::span<const std::byte> bytes,
@@ -249,10 +272,16 @@ WorkerStatus Worker::Status(const CancellationPoint& /*cancellation*/) {
 
 Buffer Worker::Fetch(const ObjectRef& object, const Peers& peers,
                      const CancellationPoint& cancellation) {
+  Buffer buffer = FetchBytes(object, peers, cancellation);
+  if (object.holder != id_) CheckIfBlock(buffer);
+  return buffer;
+}
+
+Buffer Worker::FetchBytes(const ObjectRef& object, const Peers& peers,
+                          const CancellationPoint& cancellation) {
   if (object.holder == id_) return FindOwn(object.id);
   Buffer buffer = LinkTo(object.holder, peers)->Get(object.id, {}, memory_, cancellation);
   received_bytes_ += std::ssize(buffer);
-  CheckIfBlock(buffer);
   return buffer;
 }
 

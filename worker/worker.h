@@ -52,6 +52,7 @@ class Worker final : public WorkerLink {
                                  const CancellationPoint& cancellation) override;
   void OpenRoutes(const Routes& routes, const CancellationPoint& cancellation) override;
   int64_t CloseRoutes(VersionId version, const CancellationPoint& cancellation) override;
+  ImportReport Import(const ImportStep& step, const CancellationPoint& cancellation) override;
   void Put(const ObjectId& id, std::span<const std::byte> bytes,
            const CancellationPoint& cancellation) override;
   Buffer Get(const ObjectId& id, Range rows, MemoryPool& pool,
@@ -66,6 +67,9 @@ class Worker final : public WorkerLink {
  private:
   void Execute(const TaskBatch& batch, const ExecutionContext& context, BatchReport& report);
   Buffer Fetch(const ObjectRef& object, const Peers& peers, const CancellationPoint& cancellation);
+  // Likewise, for an object that is no block.
+  Buffer FetchBytes(const ObjectRef& object, const Peers& peers,
+                    const CancellationPoint& cancellation);
   Buffer FindOwn(const ObjectId& id);
   bool Erase(VersionId version);
   void Reclaim(const std::set<VersionId>& versions);

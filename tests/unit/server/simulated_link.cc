@@ -52,6 +52,11 @@ class SimulatedLink final : public WorkerLink {
                         cancellation);
   }
 
+  ImportReport Import(const ImportStep& step, const CancellationPoint& cancellation) override {
+    return Ask<ImportReport>([step](Worker& worker) { return worker.Import(step, Never); },
+                             cancellation);
+  }
+
   void Put(const ObjectId& id, std::span<const std::byte> bytes,
            const CancellationPoint& cancellation) override {
     Tell([id, copy = std::vector(bytes.begin(), bytes.end())](
