@@ -9,6 +9,7 @@
 
 #include "core/format.h"
 #include "core/text.h"
+#include "server/file_roots.h"
 
 #include "app/flags.h"
 #include "app/scenario_flags.h"
@@ -37,12 +38,13 @@ CLI::Option* AddData(CLI::App& command, const std::string& help, Options& option
 }
 
 CLI::Option* AddFileRoot(CLI::App& command, Options& options) {
-  return AddOption(
-             command, "--file-root", "DIR", "Allow server: paths beneath this folder", "a folder",
-             [&options](const std::string& text) {
-               std::error_code failure;
-               return std::filesystem::is_directory(options.file_roots.emplace_back(text), failure);
-             })
+  return AddOption(command, "--file-root", "DIR",
+                   "Allow server: or s3:// paths beneath this folder", "a folder",
+                   [&options](const std::string& text) {
+                     std::error_code failure;
+                     options.file_roots.emplace_back(text);
+                     return IsOnS3(text) || std::filesystem::is_directory(text, failure);
+                   })
       ->trigger_on_parse();
 }
 
@@ -292,6 +294,9 @@ std::variant<Options, int> ParseCommandLine(int argc, char** argv) {
         options.listen = {"127.0.0.1",
                           server.parsed() && !options.serves_parent ? kDefaultPort : 0};
     }
+    // A database that serves only its own user reaches whatever that user's keys do.
+    if (options.role == Options::Role::kShell || options.serves_parent)
+      options.file_roots.emplace_back(FileRoots::kAllOfS3);
     ReadCredentials(flags, options);
     if (options.listen) RequireProtection(*options.listen, options.credentials, flags);
     if (options.http)

@@ -2,11 +2,11 @@ find_package(nlohmann_json CONFIG REQUIRED)
 
 cuboid_library(server
   SOURCES backup.cc calculator.cc catalog_statements.cc client_matrix.cc client_service.cc
-          client_stream.cc courier.cc database.cc dispatch.cc download.cc drawing.cc explanation.cc
-          file_roots.cc handover.cc interpreter.cc journal.cc matrix_store.cc memory_ledger.cc
-          plan_tree.cc procedure.cc procedure_call.cc progress_meter.cc query_list.cc reports.cc
-          scheduler.cc select.cc session.cc settings.cc steward.cc stream_port.cc upload.cc
-          user_file.cc workspace.cc
+          client_stream.cc courier.cc data_set_import.cc database.cc dispatch.cc download.cc
+          drawing.cc explanation.cc file_roots.cc handover.cc interpreter.cc journal.cc
+          matrix_store.cc memory_ledger.cc plan_tree.cc procedure.cc procedure_call.cc
+          progress_meter.cc query_list.cc reports.cc scheduler.cc select.cc session.cc settings.cc
+          steward.cc stream_port.cc upload.cc user_file.cc workspace.cc
           cluster/liaison.cc cluster/membership.cc cluster/membership_service.cc
           cluster/rebalance.cc cluster/replicator.cc cluster/roster.cc cluster/runtime.cc
           cluster/versions.cc cluster/whereabouts.cc

@@ -26,11 +26,7 @@ void CatalogStatements::Execute(const syntax::CreateMatrix& create) {
         return workspace_.Materialize(node);
       },
       [&](const syntax::FileClause& file) {
-        MatrixPtr matrix;
-        UserFile(file, workspace_, client_).ReadMatrix([&](MatrixSource& source) {
-          matrix = workspace_.Upload(source);
-        });
-        return matrix;
+        return UserFile(file, workspace_, client_).ReadMatrix();
       },
   };
   workspace_.Store(name, std::visit(make, create.source));

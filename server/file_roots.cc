@@ -44,24 +44,36 @@ void Sync(const fs::path& path) {
 
 }  // namespace
 
-FileRoots::FileRoots(const std::vector<fs::path>& folders) {
-  for (const fs::path& folder : folders) {
-    if (!fs::is_directory(folder)) {
-      throw Error(ErrorCode::kFile, Format("the file root {} is not a folder", folder.string()));
+FileRoots::FileRoots(const std::vector<fs::path>& roots) {
+  for (const fs::path& root : roots) {
+    const std::string& text = root.native();
+    if (text == kAllOfS3) {
+      all_of_s3_ = true;
+    } else if (IsOnS3(text)) {
+      s3_roots_.emplace_back(text);
+      if (text.find('*') != std::string::npos)
+        throw Error(ErrorCode::kFile, Format("the file root {} cannot be a pattern", text));
+    } else if (fs::is_directory(root)) {
+      roots_.push_back(fs::canonical(root));
+    } else {
+      throw Error(ErrorCode::kFile, Format("the file root {} is not a folder", text));
     }
-    roots_.push_back(fs::canonical(folder));
   }
 }
 
 bool FileRoots::Claims(const std::string& path) {
-  return path.starts_with(kScheme) || path.starts_with("s3://");
+  return path.starts_with(kScheme) || IsOnS3(path);
+}
+
+void FileRoots::RequireOnS3(const std::string& path) const {
+  const S3Path wanted(path);
+  const auto holds = [&](const S3Path& root) { return root.Holds(wanted); };
+  if (all_of_s3_ || std::ranges::any_of(s3_roots_, holds)) return;
+  throw Error(ErrorCode::kFile, Format("{} is not beneath a folder that the server allows", path),
+              "the server's operator allows one with --file-root s3://BUCKET/FOLDER");
 }
 
 fs::path FileRoots::Resolve(const std::string& path) const {
-  if (!path.starts_with(kScheme)) {
-    throw Error(ErrorCode::kFile, Format("cannot open {}: S3 is not supported", path),
-                "copy the file to this machine first");
-  }
   if (!roots_.empty() && path.find('\0') == std::string::npos) {
     const fs::path written = roots_.front() / path.substr(kScheme.size());
     // The first pass drops a `..` after a name that does not exist, which can uncover a link.

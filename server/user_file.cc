@@ -4,6 +4,7 @@
 #include "core/format.h"
 #include "core/text.h"
 #include "optimizer/binder.h"
+#include "server/data_set_import.h"
 #include "server/drawing.h"
 
 namespace cuboid {
@@ -20,11 +21,7 @@ UserFile::UserFile(const syntax::FileClause& clause, Workspace& workspace, Clien
                                         : path.String("a path"),
               .scratch_folder = folder_.path(),
               .threads = workspace.database().file_threads(),
-              .fetch =
-                  [this](const std::string& name) {
-                    return FileRoots::Claims(name) ? roots_.List(name)
-                                                   : client_.ReceiveFiles(name, folder_.path());
-                  },
+              .fetch = [this](const std::string& name) { return LocalFilesOf(name); },
               .notify = [this](const std::string& line) { client_.SendNotice(line); },
               .cancellation = [&workspace] { workspace.CheckCancelled(); }};
   for (const syntax::Option& option : clause.options) {
@@ -36,8 +33,57 @@ UserFile::UserFile(const syntax::FileClause& clause, Workspace& workspace, Clien
   }
 }
 
-void UserFile::ReadMatrix(const std::function<void(MatrixSource&)>& use) const {
-  PointingAt(position_, [&] { use(*cuboid::ReadMatrix(request_)); });
+std::vector<LocalFile> UserFile::LocalFilesOf(const std::string& path) const {
+  if (IsOnS3(path)) return Download(ObjectsOf(path));
+  return FileRoots::Claims(path) ? roots_.List(path) : client_.ReceiveFiles(path, folder_.path());
+}
+
+std::vector<S3Object> UserFile::ObjectsOf(const std::string& path) const {
+  roots_.RequireOnS3(path);
+  return ListObjects(path, request_.cancellation);
+}
+
+std::vector<LocalFile> UserFile::Download(std::span<const S3Object> objects) const {
+  std::vector<LocalFile> files;
+  files.reserve(objects.size());
+  for (const S3Object& object : objects) {
+    files.push_back({object.path, folder_.path() / Format("object-{}", downloads_++)});
+    DownloadObject(object.path, files.back().path, request_);
+  }
+  return files;
+}
+
+MatrixPtr UserFile::ReadMatrix(const std::function<void(const MatrixHeader&)>& inspect) const {
+  return PointingAt(position_, [&] {
+    FileRequest request = request_;
+    if (IsOnS3(name())) {
+      const std::vector<S3Object> objects = ObjectsOf(name());
+      if (DataSet::IsMadeOf(objects, request_)) return ReadDataSet(objects, inspect);
+      request.fetch = [this, objects](const std::string& path) {
+        return path == name() ? Download(objects) : LocalFilesOf(path);
+      };
+    }
+    const std::unique_ptr<MatrixSource> source = cuboid::ReadMatrix(request);
+    inspect(source->header());
+    return workspace_.Upload(*source);
+  });
+}
+
+MatrixPtr UserFile::ReadDataSet(std::span<const S3Object> parts,
+                                const std::function<void(const MatrixHeader&)>& inspect) const {
+  // The user hears only of the attempt that succeeds.
+  std::vector<std::string> notices;
+  FileRequest request = request_;
+  request.notify = [&](const std::string& line) { notices.push_back(line); };
+  std::optional<DataSet> data_set;
+  MatrixPtr matrix = workspace_.Receive([&](const PlanContext& context, const Attempt& attempt) {
+    notices.clear();
+    return ImportDataSet(data_set.emplace(parts, request), request, context,
+                         workspace_.database().matrices().replicas(), attempt);
+  });
+  for (const std::string& line : notices) client_.SendNotice(line);
+  inspect(data_set->header());
+  return matrix;
 }
 
 Table UserFile::ReadTable() const {
@@ -70,14 +116,19 @@ void UserFile::Fetch(const std::function<void(const std::filesystem::path&)>& re
 
 void UserFile::Deliver(const std::function<void(const std::filesystem::path&)>& write) const {
   PointingAt(position_, [&] {
-    if (FileRoots::Claims(name())) {
+    const std::filesystem::path local = folder_.path() / "export";
+    if (IsOnS3(name())) {
+      workspace_.RequireWriteAccess("write to S3");
+      roots_.RequireOnS3(name());
+      write(local);
+      UploadObject(local, name(), request_);
+    } else if (FileRoots::Claims(name())) {
       workspace_.RequireWriteAccess("write the server's files");
       roots_.Replace(name(), write);
-      return;
+    } else {
+      write(local);
+      client_.SendFile(name(), local);
     }
-    const std::filesystem::path local = folder_.path() / "export";
-    write(local);
-    client_.SendFile(name(), local);
   });
 }
 

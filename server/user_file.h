@@ -2,14 +2,15 @@
 
 #include "core/temporary_folder.h"
 #include "formats/files.h"
+#include "formats/s3.h"
 #include "parser/syntax.h"
 #include "server/client_port.h"
 #include "server/workspace.h"
 
 namespace cuboid {
 
-// The file that a statement names, on the client or beneath one of the server's roots.
-// Errors point at its path.
+// The file that a statement names, on the client or beneath one of the server's roots, which may be
+// on S3. Errors point at its path.
 class UserFile {
  public:
   // The references must outlive it.
@@ -19,8 +20,9 @@ class UserFile {
 
   const std::string& name() const { return request_.name; }
 
-  // Calls `use` with the open file, whose faults may show only as it is read.
-  void ReadMatrix(const std::function<void(MatrixSource&)>& use) const;
+  // Puts it on the workers. `inspect` is called once, with all but its cells.
+  MatrixPtr ReadMatrix(const std::function<void(const MatrixHeader&)>& inspect =
+                           [](const MatrixHeader&) {}) const;
   Table ReadTable() const;
   // Computes it, and writes its cells or its picture.
   void Write(const NodePtr& matrix) const;
@@ -32,12 +34,19 @@ class UserFile {
   void Deliver(const std::function<void(const std::filesystem::path&)>& write) const;
 
  private:
+  std::vector<LocalFile> LocalFilesOf(const std::string& path) const;
+  std::vector<S3Object> ObjectsOf(const std::string& path) const;
+  std::vector<LocalFile> Download(std::span<const S3Object> objects) const;
+  MatrixPtr ReadDataSet(std::span<const S3Object> parts,
+                        const std::function<void(const MatrixHeader&)>& inspect) const;
+
   Workspace& workspace_;
   const FileRoots& roots_;
   ClientPort& client_;
   size_t position_;
   TemporaryFolder folder_;
   FileRequest request_;
+  mutable int64_t downloads_ = 0;
 };
 
 // The value of an option or a setting. A bare word that names no variable is that word.

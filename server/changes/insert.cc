@@ -44,15 +44,13 @@ class Insertion {
   }
 
   MatrixPtr Read(const UserFile& file) {
-    NodePtr cells;
     std::vector<Move> row_moves;
     std::vector<Move> col_moves;
-    file.ReadMatrix([&](MatrixSource& matrix) {
-      const MatrixHeader& header = matrix.header();
+    const MatrixPtr matrix = file.ReadMatrix([&](const MatrixHeader& header) {
       row_moves = Place(header.row_labels, header.shape.rows, rows_);
       col_moves = Place(header.col_labels, header.shape.cols, cols_);
-      cells = WithoutLabels(MakeSource(workspace_.Upload(matrix), file.name()));
     });
+    NodePtr cells = WithoutLabels(MakeSource(matrix, file.name()));
     if (!cells->sparse()) cells = RebuildKeep(cells, MakeObserved(cells));
     cells = Laid(cells, /*rows=*/true, row_moves, shape().rows);
     return workspace_.Materialize(Laid(cells, /*rows=*/false, col_moves, shape().cols));
