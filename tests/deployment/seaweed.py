@@ -133,14 +133,16 @@ class Seaweed:
 
 
 def create_bucket():
-    """Returns once it takes objects."""
+    """Returns once it takes objects promptly."""
     files = connect(os.environ)
     deadline = time.monotonic() + START_SECONDS
     while True:
         try:
             files.create_dir(BUCKET)
-            with files.open_output_stream(f"{BUCKET}/probe") as probe:
-                probe.write(b"ready")
+            # After the first write, the next waits until SeaweedFS has run for 15 seconds.
+            for _ in range(2):
+                with files.open_output_stream(f"{BUCKET}/probe") as probe:
+                    probe.write(b"ready")
             files.delete_file(f"{BUCKET}/probe")
             return
         except OSError:
