@@ -9,6 +9,7 @@
 
 #include "core/format.h"
 #include "core/text.h"
+#include "server/file_roots.h"
 
 #include "app/etcd_flags.h"
 #include "app/flags.h"
@@ -49,12 +50,13 @@ CLI::Option* AddData(CLI::App& command, const std::string& help, Options& option
 }
 
 CLI::Option* AddFileRoot(CLI::App& command, Options& options) {
-  return AddOption(
-             command, "--file-root", "DIR", "Allow server: paths beneath this folder", "a folder",
-             [&options](const std::string& text) {
-               std::error_code failure;
-               return std::filesystem::is_directory(options.file_roots.emplace_back(text), failure);
-             })
+  return AddOption(command, "--file-root", "DIR",
+                   "Allow server: or s3:// paths beneath this folder", "a folder",
+                   [&options](const std::string& text) {
+                     std::error_code failure;
+                     options.file_roots.emplace_back(text);
+                     return IsOnS3(text) || std::filesystem::is_directory(text, failure);
+                   })
       ->trigger_on_parse();
 }
 
@@ -300,6 +302,9 @@ std::variant<Options, int> ParseCommandLine(int argc, char** argv) {
                           server.parsed() && !options.serves_parent ? kDefaultPort : 0};
     }
     if (server.parsed()) CheckEtcdFlags(server, options);
+    // A database that serves only its own user reaches whatever that user's keys do.
+    if (options.role == Options::Role::kShell || options.serves_parent)
+      options.file_roots.emplace_back(FileRoots::kAllOfS3);
     ReadCredentials(flags, options);
     if (options.listen) RequireProtection(*options.listen, options.credentials, flags);
     if (options.http)

@@ -23,9 +23,9 @@ endfunction()
 
 cuboid_messages(cuboid_messages ROOT ${CMAKE_CURRENT_SOURCE_DIR}
   SERVICES cuboid/v1/cuboid.proto cuboid/internal/cluster.proto
-  SCHEMAS cuboid/internal/objects.proto cuboid/internal/tasks.proto)
+  SCHEMAS cuboid/internal/import.proto cuboid/internal/objects.proto cuboid/internal/tasks.proto)
 
 cuboid_library(proto
-  SOURCES convert.cc packed_cells.cc records.cc
+  SOURCES convert.cc convert_import.cc packed_cells.cc records.cc
   PUBLIC cuboid_core cuboid_messages
   PRECOMPILE grpc)
