@@ -71,7 +71,7 @@ run_worker() {
     --memory "${CUBOID_MEMORY:-$(($(memory_on_this_node) * 4 / 5 / tasks))MiB}" \
     --threads "${CUBOID_THREADS:-$threads}" --gpus "${CUBOID_GPUS:-$gpus}" >&2 &
   cat <&0 >/dev/null &
-  wait -n
+  wait -n 2>/dev/null # srun reports the status
 }
 
 # Tasks get these in their environment, which no other user can read.
@@ -171,4 +171,7 @@ await_workers
 # In the background, since a trap would wait for a command in the foreground.
 "${shell[@]}" -f "$@" 3>&- &
 client=$!
-wait "$client"
+status=0
+wait "$client" || status=$?
+client=''
+exit "$status"
