@@ -4,6 +4,7 @@
 #SBATCH --error=cuboid-%j.log
 #
 # Runs a script on a temporary database, with a worker for each task. See docs/slurm.md.
+# shellcheck disable=SC2317 # traps and srun call what looks unreachable
 set +x -euo pipefail # a trace would show the token
 
 usage="usage: sbatch [SLURM'S FLAG...] cuboid.sbatch SCRIPT [SHELL'S FLAG...]"

@@ -141,7 +141,7 @@ probe cannot do TLS, and a TCP probe would pass a frozen process, for which the 
 {{- define "cuboid.answers" -}}
 {{- if (first .).Values.tls.enabled -}}
 exec:
-  command: [sh, -c, "exec timeout 4 openssl s_client -brief -alpn h2 -connect 127.0.0.1:{{ last . }} </dev/null"]
+  command: [sh, -c, "exec timeout 4 openssl s_client -brief -alpn h2 -connect 127.0.0.1:{{ last . }} </dev/null >/dev/null"]
 {{- else -}}
 grpc: {port: {{ last . }}}
 {{- end }}
