@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from tests.deployment.seaweed import Seaweed
 
 from tests import certificates, factorization
 from tests.deployment.etcd import Etcd
 from tests.deployment.names import Names
+from tests.deployment.seaweed import Seaweed
 from tests.harness import eventually
 
 HOSTS = {"e1": 0, "e2": 0, "e3": 0, "c1": 1, "c2": 2, "w1": 3, "w2": 4, "w3": 5}
