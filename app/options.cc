@@ -17,6 +17,7 @@
 #include "app/startup.h"
 #include "core/entropy.h"
 #include "core/error.h"
+#include "formats/s3_path.h"
 
 namespace cuboid {
 namespace {
@@ -302,8 +303,10 @@ std::variant<Options, int> ParseCommandLine(int argc, char** argv) {
                           server.parsed() && !options.serves_parent ? kDefaultPort : 0};
     }
     if (server.parsed()) CheckEtcdFlags(server, options);
-    // A database that serves only its own user reaches whatever that user's keys do.
-    if (options.role == Options::Role::kShell || options.serves_parent)
+    // A database that serves only its own user reaches whatever that user's keys do, unless told.
+    const auto is_on_s3 = [](const std::filesystem::path& root) { return IsOnS3(root.native()); };
+    if ((options.role == Options::Role::kShell || options.serves_parent) &&
+        std::ranges::none_of(options.file_roots, is_on_s3))
       options.file_roots.emplace_back(FileRoots::kAllOfS3);
     ReadCredentials(flags, options);
     if (options.listen) RequireProtection(*options.listen, options.credentials, flags);

@@ -25,6 +25,7 @@ using Entry = ObjectStore::Entry;
 
 constexpr int64_t kRequestBytes = 8 << 20;
 constexpr int kRequestsAtOnce = 4;
+constexpr int64_t kMostUploadBytes = 100'000'000'000;  // in S3's 10,000 parts
 
 // Runs `body`, and gives the plug-in's failures the path as the user wrote it.
 decltype(auto) CallingS3(std::string_view action, const std::string& path, const auto& body) {
@@ -47,6 +48,15 @@ decltype(auto) CallingS3(std::string_view action, const std::string& path, const
 
 std::string NameOf(const Entry& entry) { return entry.path.substr(entry.path.rfind('/') + 1); }
 
+void RequireRoomForCopy(const std::string& path, int64_t bytes,
+                        const std::filesystem::path& folder) {
+  const auto free = static_cast<int64_t>(std::filesystem::space(folder).available);
+  if (bytes <= free) return;
+  throw S3Error(ErrorCode::kStorage,
+                Format("no room for a copy of {}: it takes {}, and {} has {} free", Printable(path),
+                       FormatBytes(bytes), folder.string(), FormatBytes(free)));
+}
+
 class Listing {
  public:
   Listing(ObjectStore& store, const CancellationPoint& cancellation)
@@ -56,18 +66,19 @@ class Listing {
   bool AddNamed(const S3Path& path) {
     const std::optional<Entry> found = store_.Find(path.plain());
     // An object and a folder can have one name, and a final slash asks for the folder.
-    if (found) Add({found->path, found->is_folder || path.is_folder(), found->bytes});
+    if (found) path.is_folder() ? AddFolder(found->path) : Add(*found);
     return found.has_value();
   }
 
   // `patterns` are the names that must follow `folder`.
-  void AddMatches(const std::string& folder, std::span<const std::string> patterns) {
+  void AddMatches(const std::string& folder, std::span<const std::string> patterns,
+                  bool only_folders) {
     for (const Entry& entry : Entries(folder)) {
       if (!Matches(NameOf(entry), patterns.front())) continue;
       if (patterns.size() == 1) {
-        Add(entry);
+        if (entry.is_folder || !only_folders) Add(entry);
       } else if (entry.is_folder) {
-        AddMatches(entry.path, patterns.subspan(1));
+        AddMatches(entry.path, patterns.subspan(1), only_folders);
       }
     }
   }
@@ -98,7 +109,7 @@ class Listing {
       AddFolder(entry.path);
     } else {
       RequireRoomForFile(objects_.size());
-      objects_.push_back({std::string(kS3Scheme) + entry.path, entry.bytes});
+      objects_.push_back({std::string(kS3Scheme) + entry.path, entry.bytes, entry.modified});
     }
   }
 
@@ -139,14 +150,22 @@ std::vector<S3Object> ListObjects(const std::string& path, const CancellationPoi
     Listing listing(store, cancellation);
     if (!listing.AddNamed(parsed) && pattern != names.end()) {
       const std::string plain = parsed.plain();
-      listing.AddMatches(plain.substr(0, plain.rfind('/', plain.find('*'))),
-                         {pattern, names.end()});
+      listing.AddMatches(plain.substr(0, plain.rfind('/', plain.find('*'))), {pattern, names.end()},
+                         parsed.is_folder());
     }
     std::vector<S3Object> objects = std::move(listing).Sorted();
     if (!objects.empty()) return objects;
     if (!store.Find(parsed.bucket())) throw std::runtime_error(formats::kNoBucket);
     throw std::runtime_error(pattern != names.end() ? "no object matches it" : formats::kNoObject);
   });
+}
+
+void RequireUnchanged(const std::string& path, std::span<const S3Object> objects,
+                      const CancellationPoint& cancellation) {
+  if (std::ranges::equal(objects, ListObjects(path, cancellation))) return;
+  throw S3Error(ErrorCode::kFile,
+                Format("cannot read {}: its objects changed while they were read", Printable(path)),
+                "run the statement again once they are complete");
 }
 
 std::unique_ptr<formats::StoredObject> OpenObject(const std::string& path) {
@@ -172,6 +191,7 @@ void DownloadObject(const std::string& path, const std::filesystem::path& local,
   CallingS3("read", path, [&](ObjectStore& /*store*/) {
     const auto object = OpenObject(path);
     const int64_t size = object->size();
+    RequireRoomForCopy(path, size, request.scratch_folder);
     File copy({path, local, &request}, File::Mode::kWrite);
     formats::Pipeline<Piece> pipeline(
         size > kRequestBytes ? kRequestsAtOnce : 1,
@@ -190,12 +210,30 @@ void DownloadObject(const std::string& path, const std::filesystem::path& local,
   });
 }
 
+void RequireObjectName(const std::string& path) {
+  const S3Path parsed(path);
+  CallingS3("write", path, [&](ObjectStore& store) {
+    std::optional<Entry> found;
+    try {
+      found = store.Find(parsed.plain());
+    } catch (const std::runtime_error& failure) {
+      // Keys that only write cannot look.
+      if (failure.what() != std::string_view(formats::kAccessDenied)) throw;
+    }
+    if (parsed.is_folder() || (found && found->is_folder))
+      throw std::runtime_error("it names a folder, and not an object");
+  });
+}
+
 void UploadObject(const std::filesystem::path& local, const std::string& path,
                   const FileRequest& request) {
   const S3Path parsed(path);
   CallingS3("write", path, [&](ObjectStore& store) {
-    if (parsed.is_folder()) throw std::runtime_error("it names a folder, and not an object");
     File source({path, local, &request}, File::Mode::kRead);
+    if (source.size() > kMostUploadBytes) {
+      throw std::runtime_error(Format("it would take {}, and the limit is {}",
+                                      FormatBytes(source.size()), FormatBytes(kMostUploadBytes)));
+    }
     const std::unique_ptr<formats::ByteSink> upload = store.Create(parsed.plain());
     std::string piece(std::min(kRequestBytes, source.size()), '\0');
     while (const size_t size = source.Read(piece)) upload->Write({piece.data(), size});

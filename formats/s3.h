@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <span>
 #include "core/error.h"
 #include "formats/files.h"
 
@@ -25,10 +26,16 @@ class S3Error : public Error {
 struct S3Object {
   std::string path;
   int64_t bytes = 0;
+  int64_t modified = 0;
+
+  bool operator==(const S3Object&) const = default;
 };
 
 // The objects that a path stands for, by the rules of core/file_list.h: at least one.
 std::vector<S3Object> ListObjects(const std::string& path, const CancellationPoint& cancellation);
+// Throws unless it still stands for these, as they were: else what was read mixes old and new.
+void RequireUnchanged(const std::string& path, std::span<const S3Object> objects,
+                      const CancellationPoint& cancellation);
 
 std::unique_ptr<formats::StoredObject> OpenObject(const std::string& path);
 // Its first bytes, or all if it has fewer.
@@ -37,6 +44,8 @@ std::string PeekAtObject(const std::string& path, int64_t bytes);
 // Makes `local` a copy of the object. Throws if that is replaced meanwhile.
 void DownloadObject(const std::string& path, const std::filesystem::path& local,
                     const FileRequest& request);
+// Throws if the service is out of reach, or an object of this name would hide a folder.
+void RequireObjectName(const std::string& path);
 // The object is replaced at once and at the end, so a failure leaves it as it was.
 void UploadObject(const std::filesystem::path& local, const std::string& path,
                   const FileRequest& request);

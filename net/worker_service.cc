@@ -84,7 +84,7 @@ class WorkerService final : public internal::Worker::Service {
 
   grpc::Status Import(ServerContext* context, const internal::ImportStep* step,
                       internal::ImportReport* report) override {
-    return ForMembers(*context, credentials_, [&] {
+    return Handle(*context, [&] {
       *report = ToProto(worker_.Import(FromProto(*step), CancellationOf(*context)));
       if (report->ByteSizeLong() <= kMaxMessageBytes) return;
       throw Error(ErrorCode::kLimit, "the labels in one worker's share of the parts exceed 1 GiB",

@@ -34,7 +34,7 @@ UserFile::UserFile(const syntax::FileClause& clause, Workspace& workspace, Clien
 }
 
 std::vector<LocalFile> UserFile::LocalFilesOf(const std::string& path) const {
-  if (IsOnS3(path)) return Download(ObjectsOf(path));
+  if (IsOnS3(path)) return Download(path, ObjectsOf(path));
   return FileRoots::Claims(path) ? roots_.List(path) : client_.ReceiveFiles(path, folder_.path());
 }
 
@@ -43,13 +43,15 @@ std::vector<S3Object> UserFile::ObjectsOf(const std::string& path) const {
   return ListObjects(path, request_.cancellation);
 }
 
-std::vector<LocalFile> UserFile::Download(std::span<const S3Object> objects) const {
+std::vector<LocalFile> UserFile::Download(const std::string& path,
+                                          std::span<const S3Object> objects) const {
   std::vector<LocalFile> files;
   files.reserve(objects.size());
   for (const S3Object& object : objects) {
     files.push_back({object.path, folder_.path() / Format("object-{}", downloads_++)});
     DownloadObject(object.path, files.back().path, request_);
   }
+  if (objects.size() > 1) RequireUnchanged(path, objects, request_.cancellation);
   return files;
 }
 
@@ -60,7 +62,7 @@ MatrixPtr UserFile::ReadMatrix(const std::function<void(const MatrixHeader&)>& i
       const std::vector<S3Object> objects = ObjectsOf(name());
       if (DataSet::IsMadeOf(objects, request_)) return ReadDataSet(objects, inspect);
       request.fetch = [this, objects](const std::string& path) {
-        return path == name() ? Download(objects) : LocalFilesOf(path);
+        return path == name() ? Download(path, objects) : LocalFilesOf(path);
       };
     }
     const std::unique_ptr<MatrixSource> source = cuboid::ReadMatrix(request);
@@ -81,6 +83,7 @@ MatrixPtr UserFile::ReadDataSet(std::span<const S3Object> parts,
     return ImportDataSet(data_set.emplace(parts, request), request, context,
                          workspace_.database().matrices().replicas(), attempt);
   });
+  RequireUnchanged(name(), parts, request_.cancellation);
   for (const std::string& line : notices) client_.SendNotice(line);
   inspect(data_set->header());
   return matrix;
@@ -120,6 +123,7 @@ void UserFile::Deliver(const std::function<void(const std::filesystem::path&)>& 
     if (IsOnS3(name())) {
       workspace_.RequireWriteAccess("write to S3");
       roots_.RequireOnS3(name());
+      RequireObjectName(name());
       write(local);
       UploadObject(local, name(), request_);
     } else if (FileRoots::Claims(name())) {

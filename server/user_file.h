@@ -36,7 +36,7 @@ class UserFile {
  private:
   std::vector<LocalFile> LocalFilesOf(const std::string& path) const;
   std::vector<S3Object> ObjectsOf(const std::string& path) const;
-  std::vector<LocalFile> Download(std::span<const S3Object> objects) const;
+  std::vector<LocalFile> Download(const std::string& path, std::span<const S3Object> objects) const;
   MatrixPtr ReadDataSet(std::span<const S3Object> parts,
                         const std::function<void(const MatrixHeader&)>& inspect) const;
 

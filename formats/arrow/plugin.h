@@ -119,6 +119,7 @@ class ObjectStore {
     std::string path;
     bool is_folder = false;
     int64_t bytes = 0;
+    int64_t modified = 0;  // in ticks of some clock
   };
 
   virtual ~ObjectStore() = default;

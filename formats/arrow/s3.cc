@@ -169,7 +169,7 @@ class S3 final : public ObjectStore {
 
  private:
   static Entry EntryOf(const fs::FileInfo& info) {
-    return {info.path(), info.IsDirectory(), info.size()};
+    return {info.path(), info.IsDirectory(), info.size(), info.mtime().time_since_epoch().count()};
   }
 
   Library library_;

@@ -67,6 +67,7 @@ def test_an_object_of_many_requests_goes_both_ways(cuboid, folder, rng):
         ("t*/*.dat", ""),
         ("spark", ""),
         ("spark/", ""),
+        ("s*rk/", ""),
         ("sample", ""),
         ("sample/matrix.mtx", "row_labels = '{0}/genes.tsv', col_labels = '{0}/barcodes.tsv'"),
     ],
@@ -87,6 +88,7 @@ def test_patterns_folders_and_label_files(cuboid, folder, path, options):
         "spark/_SUCCESS": "",
         "spark/notes": other,
         "sparkling/part-3": other,
+        "stork": other,
         "sample/matrix.mtx": "%%MatrixMarket matrix array integer general\n2 1\n1\n2\n",
         "sample/genes.tsv": "a\tA\nb\tB\n",
         "sample/barcodes.tsv": "x\n",
@@ -156,7 +158,13 @@ def test_what_is_missing_is_named(cuboid, folder):
         folder / "other": "it is a folder, with neither",
     }.items():
         assert f"cannot read {path}: {cause}" in prompt_error(cuboid, create(path))
-    assert "it names a folder" in cuboid.error(f"BACKUP TO '{folder / 'other/'}';")
+
+
+@pytest.mark.parametrize("name", ["parts", "parts/", "absent/"])
+def test_an_export_does_not_hide_a_folder(cuboid, folder, name):
+    folder.write("parts/part-0", "1\n")
+    assert "it names a folder" in cuboid.error(f"BACKUP TO '{folder / name}';")
+    assert load(cuboid, folder / "parts").values == [[1]]
 
 
 @pytest.mark.parametrize("wrong", ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"])

@@ -284,6 +284,16 @@ def test_a_worker_is_lost_after_it_has_read_its_share(cuboid, gated, ratings):
     ratings.check(cuboid, *cluster.connect)
 
 
+def test_a_data_set_that_changes_while_it_is_read_is_refused(gated, folder):
+    cluster, _, gates = gated
+    shell = start_and_hold(cluster, gates, Ratings(folder))
+    folder.write("ratings/part-late", A)
+    for gate in gates:
+        gate.allow()
+    assert "its objects changed while they were read" in shell.close().message
+    assert cluster.show("MATRICES", "name") == []
+
+
 def test_a_cancelled_import_leaves_nothing(gated, ratings):
     cluster, _, gates = gated
     assert start_and_hold(cluster, gates, ratings).signal(signal.SIGINT).status == 130

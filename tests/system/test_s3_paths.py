@@ -115,6 +115,12 @@ def test_a_server_needs_a_root_and_a_shell_does_not(cuboid, asked):
     assert "access is denied" in cuboid.error(sql, "--connect", server.address)
 
 
+def test_a_private_server_keeps_to_a_root_that_it_is_given(cuboid, asked):
+    server = cuboid.start("server", "--private", "--file-root", "s3://other").await_listening()
+    assert "is not beneath" in cuboid.error(create("s3://data/a.csv"), "--connect", server.address)
+    assert asked == []
+
+
 def test_a_read_only_token_writes_nothing(cuboid, asked, monkeypatch):
     monkeypatch.setenv("CUBOID_TOKEN", "writes")
     monkeypatch.setenv("CUBOID_READ_TOKEN", "reads")
