@@ -1,7 +1,10 @@
+#include <chrono>
 #include <csignal>
+#include <functional>
 #include <future>
 #include <optional>
 #include <stop_token>
+#include <thread>
 #include <utility>
 
 #include "app/resources.h"
@@ -16,6 +19,22 @@
 #include "worker/attendance.h"
 
 namespace cuboid {
+namespace {
+
+// A worker hears that it is empty with its next heartbeat, and then ends. If the coordinator fails
+// before that, the worker joins again and gets blocks. So the last word comes after its end, unless
+// it is part of a server, which goes on.
+bool EmptyUntilItEnds(const std::filesystem::path& folder, const std::function<bool()>& empty) {
+  constexpr int kMostLooks = 100;
+  constexpr std::chrono::milliseconds kInterval(50);
+  for (int looks = 0; looks < kMostLooks && DataFolder::IsInUse(folder); ++looks) {
+    if (!empty()) return false;
+    std::this_thread::sleep_for(kInterval);
+  }
+  return empty();
+}
+
+}  // namespace
 
 int WorkerMain(const Options& options) {
   std::stop_source stop;
@@ -30,12 +49,17 @@ int WorkerMain(const Options& options) {
       throw Error(ErrorCode::kArgument,
                   Format("{} is not the folder of a worker", options.data->string()));
   }
-  const auto drain = [&] {
-    const bool done = Drain(*drained, options.coordinators, options.credentials, stop.get_token());
+  bool begun = false;
+  const auto empty = [&] {
+    return Drain(*drained, options.coordinators, options.credentials, std::exchange(begun, true),
+                 stop.get_token());
+  };
+  const auto conclude = [&](bool done) {
     Log(LogLevel::kInfo, Format("worker {} {}", drained->worker, done ? "is empty" : "stays"));
     return done ? 0 : kExitFailed;
   };
-  if (options.drain && DataFolder::IsInUse(*options.data)) return drain();
+  if (options.drain && DataFolder::IsInUse(*options.data))
+    return conclude(EmptyUntilItEnds(*options.data, empty));
 
   Worker worker(WorkerOptionsFor(*options.data, options, 1));
   const Endpoint endpoint(
@@ -54,7 +78,7 @@ int WorkerMain(const Options& options) {
       if (!options.drain) return;
       draining = std::async(std::launch::async, [&] {
         const Finally end([&] { stop.request_stop(); });
-        return drain();
+        return conclude(empty());
       });
     }
   };

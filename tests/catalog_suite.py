@@ -75,6 +75,7 @@ class CatalogSuite:
         cluster.query("SET block_size = 2; CREATE MATRIX A AS ones(8, 8);")
         drained = cuboid.command("worker", "--drain", "--data", "w0", "--join", cluster.join)
         assert drained.status == 0, drained.stderr
+        assert cluster.workers[0].popen.wait(1) == 0  # else it would join again
         cluster.restart_server()
         cluster.start(2)
         cluster.await_states("drained", "up", "up")

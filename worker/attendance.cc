@@ -190,10 +190,10 @@ void Attend(Worker& worker, const Address& address, std::span<const Address> coo
 }
 
 bool Drain(const WorkerIdentity& worker, std::span<const Address> coordinators,
-           const Credentials& credentials, const std::stop_token& stop) {
+           const Credentials& credentials, bool resumed, const std::stop_token& stop) {
   const auto deadline =
       std::chrono::steady_clock::now() + (coordinators.size() > 1 ? kLongestTakeover : 0s);
-  std::atomic<bool> begun = false;
+  std::atomic<bool> begun = resumed;
   std::atomic<bool> drained = false;
   WithEach(coordinators, credentials, stop, [&](Contact& coordinator, const std::stop_token& done) {
     do {

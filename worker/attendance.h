@@ -18,7 +18,8 @@ void Attend(Worker& worker, const Address& address, std::span<const Address> coo
 
 // Has the leader move all that a worker holds to the others, and waits for that. False if `stop`
 // came first, and the worker stays. Throws an `Error` if the leader refuses.
+// Once it has begun, also in an earlier call that is `resumed`, it outlasts restarts.
 bool Drain(const WorkerIdentity& worker, std::span<const Address> coordinators,
-           const Credentials& credentials, const std::stop_token& stop);
+           const Credentials& credentials, bool resumed, const std::stop_token& stop);
 
 }  // namespace cuboid
