@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <limits>
 #include <memory_resource>
+#include <span>
 #include <vector>
 
 #include "core/block.h"
@@ -36,6 +37,25 @@ class SparseBuilder {
     }
     columns_.push_back(static_cast<uint32_t>(col));
     values_.push_back(value);
+  }
+
+  // Stores a whole row, but for its zeros. `value_at(col)` is called once for each column.
+  void AddNonZeros(int64_t row, std::span<const uint32_t> columns, const auto& value_at) {
+    const size_t first = values_.size();
+    columns_.insert(columns_.end(), columns.begin(), columns.end());
+    values_.insert(values_.end(), columns.size(), T{0});
+    size_t end = first;
+    for (const uint32_t col : columns) {
+      const T value = value_at(col);
+      columns_[end] = col;
+      values_[end] = value;
+      end += value != 0 ? 1 : 0;
+    }
+    columns_.resize(end);
+    values_.resize(end);
+    if (end == first) return;
+    row_ids_.push_back(static_cast<uint32_t>(row));
+    offsets_.push_back(static_cast<uint32_t>(first));
   }
 
   Block Finish() && {

@@ -149,9 +149,8 @@ Block AddUpSparse(const Mosaic& terms, MemoryPool& pool) {
   RowAccumulator<T> accumulator(terms.shape.cols, std::ssize(rows.values), pool);
   SparseBuilder<T> sum(terms.shape, pool);
   for (size_t n = 0; n < rows.row_ids.size(); ++n) {
-    for (uint32_t c = rows.offsets[n]; c < rows.offsets[n + 1]; ++c) {
-      accumulator.Add(rows.columns[c], rows.values[c]);
-    }
+    accumulator.Add(1, rows.columns.data(), rows.values.data(),
+                    {rows.offsets[n], rows.offsets[n + 1]});
     accumulator.Flush(rows.row_ids[n], sum);
   }
   return std::move(sum).Finish();

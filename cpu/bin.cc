@@ -4,6 +4,8 @@
 #include <numeric>
 #include <vector>
 
+#include "cpu/transfer.h"
+
 namespace cuboid {
 
 Block SumInBins(const Bins& bins, const Block& tile, const Region& region, MemoryPool& pool) {
@@ -40,11 +42,8 @@ Block SumInBins(const Bins& bins, const Block& tile, const Region& region, Memor
 }
 
 void AddToWindow(const Block& sums, const Region& window, const Block& part) {
-  const DenseView<double> out = sums.mutable_dense<double>().Window(window);
-  const DenseView<const double> in = part.dense<double>();
-  for (int64_t i = 0; i < in.rows; ++i) {
-    for (int64_t j = 0; j < in.cols; ++j) out.Row(i)[j] += in.Row(i)[j];
-  }
+  Transfer(part.dense<double>(), /*transposed=*/false, sums.mutable_dense<double>().Window(window),
+           [](double& sum, double term) { sum += term; });
 }
 
 }  // namespace cuboid

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/transfer.h"
 #include "cpu/walk.h"
 
 namespace cuboid {
@@ -14,26 +15,6 @@ void Copy(DenseView<const From> in, DenseView<T> out) {
     return;
   }
   for (int64_t i = 0; i < in.rows; ++i) std::copy_n(in.Row(i), in.cols, out.Row(i));
-}
-
-// Strides are often powers of two, so that all rows compete for one cache set. Taking only eight
-// rows of `in` at a time stays within a set's ways; the tiles keep both sides' pages in the TLB.
-template <typename From, typename T>
-void CopyTransposed(DenseView<const From> in, DenseView<T> out) {
-  constexpr int64_t kTile = 64;
-  constexpr int64_t kBand = 8;
-  for (int64_t left = 0; left < in.cols; left += kTile) {
-    const int64_t right = std::min(left + kTile, in.cols);
-    int64_t top = 0;
-    for (; top + kBand <= in.rows; top += kBand) {
-      for (int64_t j = left; j < right; ++j) {
-        for (int64_t i = top; i < top + kBand; ++i) out.Row(j)[i] = static_cast<T>(in.Row(i)[j]);
-      }
-    }
-    for (int64_t i = top; i < in.rows; ++i) {
-      for (int64_t j = left; j < right; ++j) out.Row(j)[i] = static_cast<T>(in.Row(i)[j]);
-    }
-  }
 }
 
 bool DensePatchesCover(const Mosaic& mosaic, const Region& window) {
@@ -63,7 +44,8 @@ void Paint(const Mosaic& mosaic, const Region& window, DenseView<T> out) {
     WithElement(patch.block.type(), [&]<typename From>() {
       const DenseView<const From> in = patch.block.dense<From>().Window(overlay.window);
       if (overlay.transposed) {
-        CopyTransposed(in, out.Window(overlay.target()));
+        Transfer(in, /*transposed=*/true, out.Window(overlay.target()),
+                 [](T& cell, From value) { cell = static_cast<T>(value); });
       } else {
         Copy(in, out.Window(overlay.target()));
       }

@@ -72,6 +72,18 @@ struct Factor::State {
     return std::get<Panels<T>>(panels_);
   }
 
+  // This factor @ `right`, of which just one is sparse. It adds to `sum`, if there is one.
+  Block TimesOtherKind(State& right, const std::optional<Block>& sum, MemoryPool& pool) {
+    return WithElement(type, [&]<typename T>() {
+      if (kind == Kind::kSparse) {
+        return MultiplySparseDense(Converted(pool), right.AsPanels<T>(Side::kRight),
+                                   /*transpose_product=*/false, sum, pool);
+      }
+      return MultiplySparseDense(right.Converted(pool).Transposed(), AsPanels<T>(Side::kLeft),
+                                 /*transpose_product=*/true, sum, pool);
+    });
+  }
+
   const Mosaic mosaic;
   const Kind kind;
   const ElementType type;
@@ -110,20 +122,14 @@ Block Multiply(const Factor& left, const Factor& right, MemoryPool& pool) {
     return MultiplySparse(a.AsSlabs(Side::kLeft, pool), b.AsSlabs(Side::kRight, pool),
                           {a.mosaic.shape.rows, b.mosaic.shape.cols}, a.type, pool);
   }
-  return WithElement(a.type, [&]<typename T>() {
-    if (a.kind == Kind::kSparse) {
-      return MultiplySparseDense(a.Converted(pool), b.AsPanels<T>(Side::kRight),
-                                 /*transpose_product=*/false, pool);
-    }
-    return MultiplySparseDense(b.Converted(pool).Transposed(), a.AsPanels<T>(Side::kLeft),
-                               /*transpose_product=*/true, pool);
-  });
+  return a.TimesOtherKind(b, std::nullopt, pool);
 }
 
 Block MultiplyOnto(const Block& sum, const Factor& left, const Factor& right, MemoryPool& pool) {
   Factor::State& a = *left.state_;
   Factor::State& b = *right.state_;
-  if (a.kind == Kind::kSparse || b.kind == Kind::kSparse || a.strassen) {
+  if (a.kind != b.kind) return a.TimesOtherKind(b, sum, pool);
+  if (a.kind == Kind::kSparse || a.strassen) {
     return Accumulate(sum, Multiply(left, right, pool), pool);
   }
   AddDenseProduct(a.Converted(pool), b.Converted(pool), sum, pool);

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 #include <memory_resource>
 #include <utility>
 #include <vector>
 
 #include "core/sparse_builder.h"
+#include "cpu/column_set.h"
 
 namespace cuboid {
 
@@ -20,41 +20,33 @@ class RowAccumulator {
   RowAccumulator(int64_t cols, int64_t total_terms, MemoryPool& pool)
       : dense_(cols <= kMaxDenseCols && cols / kColsPerTerm <= total_terms),
         sums_(dense_ ? cols : 0, &pool),
-        met_(dense_ ? CeilDiv(cols, kWordBits) : 0, &pool),
-        met_columns_(dense_ ? cols + 1 : 0, &pool),
+        met_(dense_ ? cols : 0, pool),
         terms_(&pool) {}
 
-  void Add(uint32_t col, T term) {
+  // Adds `scale` times these cells of a sparse block.
+  void Add(T scale, const uint32_t* columns, const T* values, Range cells) {
     if (!dense_) {
-      terms_.push_back({col, static_cast<uint32_t>(terms_.size()), term});
+      for (int64_t c = cells.begin; c < cells.end; ++c)
+        terms_.push_back({columns[c], static_cast<uint32_t>(terms_.size()), scale * values[c]});
       return;
     }
-    // Whether a column is new cannot be predicted, so there is no branch on it.
-    uint64_t& word = met_[col / kWordBits];
-    const uint64_t bit = uint64_t{1} << (col % kWordBits);
-    met_columns_[met_count_] = col;
-    met_count_ += (word & bit) == 0 ? 1 : 0;
-    word |= bit;
-    sums_[col] += term;
+    met_.Insert({columns + cells.begin, columns + cells.end});
+    for (int64_t c = cells.begin; c < cells.end; ++c) sums_[columns[c]] += scale * values[c];
   }
 
   // Hands over the sums that are not zero, and starts a new row.
   void Flush(int64_t row, SparseBuilder<T>& out) {
-    const auto emit = [&](int64_t col, T sum) {
-      if (sum != 0) out.Add(row, col, sum);
-    };
     if (dense_) {
-      FlushSums(emit);
+      out.AddNonZeros(row, met_.Take(), [&](uint32_t col) { return std::exchange(sums_[col], 0); });
     } else {
-      FlushTerms(emit);
+      FlushTerms(row, out);
     }
   }
 
  private:
   static constexpr int64_t kMaxDenseCols = int64_t{1} << 21;
-  // Clearing this many sums costs about as much as sorting one term, or scanning this many words.
+  // Clearing this many sums costs about as much as sorting one term.
   static constexpr int64_t kColsPerTerm = 16;
-  static constexpr uint32_t kWordBits = 64;
 
   struct Term {
     uint32_t col;
@@ -62,42 +54,21 @@ class RowAccumulator {
     T value;
   };
 
-  void FlushSums(const auto& emit) {
-    const uint32_t count = std::exchange(met_count_, 0);
-    if (count < std::ssize(met_) / kColsPerTerm) {
-      const std::span<uint32_t> columns(met_columns_.data(), count);
-      std::ranges::sort(columns);
-      for (const uint32_t col : columns) {
-        met_[col / kWordBits] = 0;
-        emit(col, std::exchange(sums_[col], 0));
-      }
-      return;
-    }
-    for (int64_t w = 0; w < std::ssize(met_); ++w) {
-      for (uint64_t word = std::exchange(met_[w], 0); word != 0; word &= word - 1) {
-        const int64_t col = w * kWordBits + std::countr_zero(word);
-        emit(col, std::exchange(sums_[col], 0));
-      }
-    }
-  }
-
-  void FlushTerms(const auto& emit) {
+  void FlushTerms(int64_t row, SparseBuilder<T>& out) {
     std::ranges::sort(terms_, {},
                       [](const Term& term) { return uint64_t{term.col} << 32 | term.order; });
     for (auto term = terms_.begin(); term != terms_.end();) {
       const uint32_t col = term->col;
       T sum = 0;
       for (; term != terms_.end() && term->col == col; ++term) sum += term->value;
-      emit(col, sum);
+      if (sum != 0) out.Add(row, col, sum);
     }
     terms_.clear();
   }
 
   bool dense_;
   std::pmr::vector<T> sums_;
-  std::pmr::vector<uint64_t> met_;  // a bit for each column
-  std::pmr::vector<uint32_t> met_columns_;
-  uint32_t met_count_ = 0;
+  ColumnSet met_;
   std::pmr::vector<Term> terms_;
 };
 

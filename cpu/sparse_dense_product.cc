@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "cpu/paint.h"
 #include "cpu/panel_kernels.h"
+#include "cpu/transfer.h"
 #include "cpu/walk.h"
 
 namespace cuboid {
@@ -47,7 +47,7 @@ std::vector<Term<T>> TermsOf(const Mosaic& sparse, bool transposed, std::span<co
 
 template <typename T>
 Block MultiplySparseDense(const Mosaic& sparse, Panels<T>& dense, bool transpose_product,
-                          MemoryPool& pool) {
+                          const std::optional<Block>& sum, MemoryPool& pool) {
   constexpr ElementType kType = kElementTypeOf<T>;
   const Shape shape{sparse.shape.rows, dense.shape().cols};
   const std::vector<Term<T>> gathered = TermsOf<T>(sparse, false, dense.stretches());
@@ -57,9 +57,8 @@ Block MultiplySparseDense(const Mosaic& sparse, Panels<T>& dense, bool transpose
   for (const Term<T>& term : scattered) piece_rows = std::max(piece_rows, term.inner.size());
 
   // One panel of the product at a time, so that only it and one of `dense` compete for the cache.
-  const auto multiply_panel = [&](const auto& panel) {
+  const auto add_panel = [&](const auto& panel, const Block& sums) {
     const PanelKernels<T> kernels = PanelKernelsFor<T>(panel.width);
-    Block sums = Block::Zeros({shape.rows, panel.width}, kType, pool);
     const DenseView<T> out = sums.mutable_dense<T>();
     for (const Term<T>& term : gathered) {
       kernels.gather(term.window, dense.PackedRow(panel, term.inner.begin + term.in_row),
@@ -72,24 +71,36 @@ Block MultiplySparseDense(const Mosaic& sparse, Panels<T>& dense, bool transpose
       if (std::exchange(packed, term.inner) != term.inner) dense.Pack(panel, packed, in.data);
       kernels.scatter(term.window, in.Row(term.in_row), out.Row(term.out_row));
     }
-    return sums;
   };
 
   const auto& first = dense.panels().front();
   if (!transpose_product && first.width == shape.cols && dense.panels().size() == 1) {
-    return multiply_panel(first);
+    Block product = sum ? *sum : Block::Zeros(shape, kType, pool);
+    add_panel(first, product);
+    return product;
   }
-  Block product = Block::Dense(transpose_product ? shape.Transposed() : shape, kType, pool);
+  Block product =
+      sum ? *sum : Block::Dense(transpose_product ? shape.Transposed() : shape, kType, pool);
   for (const auto& panel : dense.panels()) {
-    Overlay overlay{Region::Of({shape.rows, panel.cols.size()}), false, 0, panel.cols.begin};
-    if (transpose_product) overlay = overlay.Transposed();
-    Paint({product.shape(), {{multiply_panel(panel), overlay}}}, overlay.target(),
-          product.mutable_dense<T>().Window(overlay.target()));
+    const Block sums = Block::Zeros({shape.rows, panel.width}, kType, pool);
+    add_panel(panel, sums);
+    const DenseView<const T> in =
+        sums.dense<T>().Window(Region::Of({shape.rows, panel.cols.size()}));
+    const Region target{{0, shape.rows}, panel.cols};
+    const DenseView<T> out =
+        product.mutable_dense<T>().Window(transpose_product ? target.Transposed() : target);
+    if (sum) {
+      Transfer(in, transpose_product, out, [](T& cell, T term) { cell += term; });
+    } else {
+      Transfer(in, transpose_product, out, [](T& cell, T term) { cell = term; });
+    }
   }
   return product;
 }
 
-template Block MultiplySparseDense(const Mosaic&, Panels<float>&, bool, MemoryPool&);
-template Block MultiplySparseDense(const Mosaic&, Panels<double>&, bool, MemoryPool&);
+template Block MultiplySparseDense(const Mosaic&, Panels<float>&, bool, const std::optional<Block>&,
+                                   MemoryPool&);
+template Block MultiplySparseDense(const Mosaic&, Panels<double>&, bool,
+                                   const std::optional<Block>&, MemoryPool&);
 
 }  // namespace cuboid

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "core/block.h"
 #include "core/mosaic.h"
 #include "cpu/panels.h"
@@ -9,8 +11,9 @@ namespace cuboid {
 // sparse @ dense or, if `transpose_product`, its transpose. All patches of `sparse` are sparse and
 // of type `T`. Those that are not transposed read rows of `dense` at random, so it is packed whole
 // and stays so. Transposed ones read its rows in order, and it is packed only a piece at a time.
+// Given a `sum`, it adds to that in place and returns it.
 template <typename T>
 Block MultiplySparseDense(const Mosaic& sparse, Panels<T>& dense, bool transpose_product,
-                          MemoryPool& pool);
+                          const std::optional<Block>& sum, MemoryPool& pool);
 
 }  // namespace cuboid

@@ -9,6 +9,8 @@
 namespace cuboid {
 namespace {
 
+constexpr int64_t kCellsAhead = 4;
+
 template <typename T>
 Range CellsOfRow(const SparseView<T>& view, int64_t row) {
   const Range listed = view.Listed({row, row + 1});
@@ -28,11 +30,14 @@ Block MultiplyBlocks(const Block& left, const Block& right, MemoryPool& pool) {
   SparseBuilder<T> product({left.shape().rows, right.shape().cols}, pool);
   for (int64_t n = 0; n < a.listed_rows; ++n) {
     for (uint32_t c = a.offsets[n]; c < a.offsets[n + 1]; ++c) {
-      const T scale = a.values[c];
-      const Range cells = CellsOfRow(b, a.columns[c]);
-      for (int64_t d = cells.begin; d < cells.end; ++d) {
-        accumulator.Add(b.columns[d], scale * b.values[d]);
+      // Each cell selects a row at random: first its offsets are fetched, and then its cells.
+      if (b.row_ids == nullptr && c + 2 * kCellsAhead < left.cells()) {
+        __builtin_prefetch(b.offsets + a.columns[c + 2 * kCellsAhead]);
+        const uint32_t later = b.offsets[a.columns[c + kCellsAhead]];
+        __builtin_prefetch(b.columns + later);
+        __builtin_prefetch(b.values + later);
       }
+      accumulator.Add(a.values[c], b.columns, b.values, CellsOfRow(b, a.columns[c]));
     }
     accumulator.Flush(a.RowId(n), product);
   }
@@ -72,6 +77,7 @@ Block MultiplySparse(const Slabs& left, const Slabs& right, Shape shape, Element
     if (partner == right.end()) continue;
     terms.patches.push_back({multiply(slab, partner->second, pool), {Region::Of(shape)}});
   }
+  if (terms.patches.size() == 1) return terms.patches.front().block;
   return AddUp(terms, Kind::kSparse, type, pool);
 }
 

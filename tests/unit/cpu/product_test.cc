@@ -46,6 +46,28 @@ TEST_F(ProductTest, MultipliesRaggedMosaicsOfEveryKindAndType) {
   }
 }
 
+TEST_F(ProductTest, AddsOntoTheProductOfEarlierRounds) {
+  for (int round = 0; round < 300; ++round) {
+    SCOPED_TRACE(round);
+    const Model left = RandomModel({Between(1, 90), 12}, 0.3);
+    const Model right = RandomModel({12, Between(1, 90)}, 0.3);
+    const std::array kinds{AnyKind(), AnyKind()};
+    const ElementType type = AnyType();
+    const Mosaic a = RandomMosaic(left, kinds[0], round % 7);
+    const Mosaic b = RandomMosaic(right, kinds[1], round % 7);
+    const auto columns = [&](Range inner) {
+      return Factor(a.Window({{0, a.shape.rows}, inner}), kinds[0], type);
+    };
+    const auto rows = [&](Range inner) {
+      return Factor(b.Window({inner, {0, b.shape.cols}}), kinds[1], type);
+    };
+    const Block first = Multiply(columns({0, 5}), rows({0, 5}), pool_);
+    const Kind kind = kinds == std::array{kSparse, kSparse} ? kSparse : kDense;
+    ASSERT_TRUE(Holds(MultiplyOnto(first, columns({5, 12}), rows({5, 12}), pool_), kind, type,
+                      Times(left, right).As(kind)));
+  }
+}
+
 TEST_F(ProductTest, ConvertsPatchesOfAnotherKind) {
   for (int round = 0; round < 100; ++round) {
     SCOPED_TRACE(round);
@@ -115,7 +137,6 @@ TEST_F(ProductTest, MatrixTimesItsOwnTranspose) {
 }
 
 TEST_F(ProductTest, SparseRowsOfAnyLengthComeOutSorted) {
-  // A row's few columns are sorted; its many are read off a bitmap.
   Model left = RandomModel({30, 200}, 0.005);
   for (int64_t k = 0; k < 200; ++k) left.cells[{7, k}] = 1;
   EXPECT_TRUE(Multiplies(left, kSparse, RandomModel({200, 20000}, 0.0005), kSparse, kFloat64, 3));
