@@ -16,6 +16,7 @@ namespace cuboid {
 namespace {
 
 constexpr int64_t kSmallestMapping = 128 << 10;
+constexpr int64_t kHugePageBytes = 2 << 20;
 // How far idle pages may take the resident size beyond the most that was ever in use.
 constexpr int64_t kIdleSlackBytes = 64 << 20;
 
@@ -27,9 +28,17 @@ int64_t Charged(size_t bytes) {
   return CeilDiv(size, step) * step;
 }
 
+// Only the aligned stretches of a mapping get huge pages, and each saves 511 page faults.
 void* MapPages(int64_t bytes) {
-  void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (address == MAP_FAILED) return nullptr;
+  const int64_t slack = bytes < kHugePageBytes ? 0 : kHugePageBytes;
+  void* mapped =
+      mmap(nullptr, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) return nullptr;
+  if (slack == 0) return mapped;
+  const auto before = static_cast<int64_t>(-std::bit_cast<uintptr_t>(mapped) % kHugePageBytes);
+  std::byte* address = static_cast<std::byte*>(mapped) + before;
+  if (before > 0) munmap(mapped, before);
+  munmap(address + bytes, slack - before);
   madvise(address, bytes, MADV_HUGEPAGE);
   return address;
 }
@@ -86,25 +95,37 @@ void MemoryPool::Reserve(int64_t bytes) {
   }
 }
 
-// An idle mapping of this size. If there is none, unmaps the oldest to make room for the
-// allocation.
+// An idle mapping of this size. If there is none, and the others must make room, the next larger
+// one is cut to size: its pages need not be faulted in and cleared again.
 void* MemoryPool::TakeIdle(int64_t bytes) {
   const std::scoped_lock lock(mutex_);
-  const auto found =
-      bytes < kSmallestMapping ? idle_.end() : std::ranges::find(idle_, bytes, &Mapping::bytes);
-  if (found != idle_.end()) {
-    void* address = found->address;
-    idle_bytes_ -= bytes;
-    idle_.erase(found);
-    return address;
-  }
+  const auto take = [this](std::list<Mapping>::iterator place) {
+    const Mapping mapping = *place;
+    idle_bytes_ -= mapping.bytes;
+    idle_.erase(place);
+    return mapping;
+  };
+  const auto found = std::ranges::find(idle_, bytes, &Mapping::bytes);
+  if (found != idle_.end()) return take(found).address;
   const int64_t ceiling = std::min(limit_bytes_, high_water_bytes_ + kIdleSlackBytes);
-  while (!idle_.empty() && used_bytes_ + idle_bytes_ > ceiling) {
-    munmap(idle_.back().address, idle_.back().bytes);
-    idle_bytes_ -= idle_.back().bytes;
-    idle_.pop_back();
+  const auto crowded = [&] { return !idle_.empty() && used_bytes_ + idle_bytes_ > ceiling; };
+  void* address = nullptr;
+  if (crowded() && bytes >= kSmallestMapping) {
+    const auto excess = [bytes](const Mapping& idle) {
+      return static_cast<uint64_t>(idle.bytes - bytes);
+    };
+    const auto nearest = std::ranges::min_element(idle_, {}, excess);
+    if (nearest->bytes > bytes) {
+      const Mapping larger = take(nearest);
+      munmap(static_cast<std::byte*>(larger.address) + bytes, larger.bytes - bytes);
+      address = larger.address;
+    }
   }
-  return nullptr;
+  while (crowded()) {
+    const Mapping oldest = take(std::prev(idle_.end()));
+    munmap(oldest.address, oldest.bytes);
+  }
+  return address;
 }
 
 void* MemoryPool::do_allocate(size_t bytes, size_t alignment) {

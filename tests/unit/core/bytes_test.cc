@@ -74,6 +74,17 @@ TEST(MemoryPool, RecyclesIdlePagesUntilTheBudgetNeedsThem) {
   EXPECT_EQ(*pool.Allocate(kMiB).data(), std::byte{0});
 }
 
+TEST(MemoryPool, CutsALargerIdleMappingToSizeOnlyIfItWouldHaveToGo) {
+  constexpr std::byte kMark{0x5a};
+  MemoryPool pool(4 * kMiB);
+  *pool.Allocate(3 * kMiB).data() = kMark;
+  const Buffer beside = pool.Allocate(kMiB);
+  EXPECT_EQ(*beside.data(), std::byte{0});
+  const Buffer instead = pool.Allocate(2 * kMiB);
+  EXPECT_EQ(*instead.data(), kMark);
+  EXPECT_EQ(pool.used_bytes(), 3 * kMiB);
+}
+
 TEST(MemoryPool, ReclaimsNoMoreThanItNeeds) {
   MemoryPool pool(1000);
   std::vector<Buffer> cache(10);
