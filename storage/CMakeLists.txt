@@ -5,4 +5,4 @@ cuboid_library(storage
   SOURCES backup_file.cc block_store.cc buffer_pool.cc catalog.cc data_folder.cc local_records.cc
           rocksdb_store.cc spill_file.cc
   PUBLIC cuboid_proto
-  PRIVATE ZLIB::ZLIB ${ROCKSDB_LIBRARY})
+  PRIVATE absl::hash ZLIB::ZLIB ${ROCKSDB_LIBRARY})

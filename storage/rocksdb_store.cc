@@ -1,12 +1,15 @@
 #include "storage/key_value_store.h"
 
+#include <absl/hash/hash.h>
+#include <fcntl.h>
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/table.h>
 #include <rocksdb/write_batch.h>
-
-#include <fcntl.h>
 #include <unistd.h>
+
+#include <mutex>
+
 #include "core/error.h"
 #include "core/format.h"
 
@@ -56,6 +59,35 @@ rocksdb::WriteOptions Unlogged() {
   return options;
 }
 
+// Hashes of the large values that have passed their checksums. A portable build of RocksDB computes
+// those at 1 GB/s, which would be most of the cost of reading a matrix again and again.
+class Fingerprints {
+ public:
+  void Remember(std::string_view key, std::string_view value) {
+    if (value.size() < kSmallestValue) return;
+    const size_t hash = absl::HashOf(value);
+    const std::scoped_lock lock(mutex_);
+    hashes_.insert_or_assign(std::string(key), hash);
+  }
+
+  std::optional<size_t> Find(std::string_view key) const {
+    const std::scoped_lock lock(mutex_);
+    const auto found = hashes_.find(std::string(key));
+    return found == hashes_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  void Forget(std::string_view key) {
+    const std::scoped_lock lock(mutex_);
+    hashes_.erase(std::string(key));
+  }
+
+ private:
+  static constexpr size_t kSmallestValue = 1 << 20;
+
+  mutable std::mutex mutex_;
+  std::map<std::string, size_t> hashes_;
+};
+
 class RocksDbStore final : public KeyValueStore {
  public:
   RocksDbStore(std::filesystem::path folder, bool read_only) : folder_(std::move(folder)) {
@@ -69,12 +101,7 @@ class RocksDbStore final : public KeyValueStore {
 
   bool Get(std::string_view key, const std::function<void(Bytes)>& read) const override {
     rocksdb::PinnableSlice value;
-    const rocksdb::Status status = db_->Get({}, db_->DefaultColumnFamily(), key, &value);
-    if (status.IsNotFound()) return false;
-    if (status.IsCorruption() || status.IsIOError())
-      throw DamagedValue(ErrorCode::kStorage,
-                         Format("{}: {}", folder_.string(), status.ToString()));
-    Check(status, folder_);
+    if (!GetAgain(key, value) && !GetVerified(key, value)) return false;
     read(std::as_bytes(std::span(value.data(), value.size())));
     return true;
   }
@@ -106,6 +133,7 @@ class RocksDbStore final : public KeyValueStore {
   }
 
   void DeleteUnlogged(std::string_view key) override {
+    fingerprints_.Forget(key);
     Writing([&] { return db_->Delete(Unlogged(), key); });
   }
 
@@ -132,6 +160,28 @@ class RocksDbStore final : public KeyValueStore {
   }
 
  private:
+  bool GetVerified(std::string_view key, rocksdb::PinnableSlice& value) const {
+    value.Reset();
+    const rocksdb::Status status = db_->Get({}, db_->DefaultColumnFamily(), key, &value);
+    if (status.IsNotFound()) return false;
+    if (status.IsCorruption() || status.IsIOError())
+      throw DamagedValue(ErrorCode::kStorage,
+                         Format("{}: {}", folder_.string(), status.ToString()));
+    Check(status, folder_);
+    fingerprints_.Remember(key, value.ToStringView());
+    return true;
+  }
+
+  // Succeeds only with the very value that `GetVerified` has read before.
+  bool GetAgain(std::string_view key, rocksdb::PinnableSlice& value) const {
+    const std::optional<size_t> fingerprint = fingerprints_.Find(key);
+    rocksdb::ReadOptions unverified;
+    unverified.verify_checksums = false;
+    unverified.fill_cache = false;
+    return fingerprint && db_->Get(unverified, db_->DefaultColumnFamily(), key, &value).ok() &&
+           absl::HashOf(value.ToStringView()) == *fingerprint;
+  }
+
   // Deleting takes a little space before it frees any. So a file is kept to be given up for that,
   // in case something else fills the disk.
   void TendBallast() const {
@@ -158,6 +208,7 @@ class RocksDbStore final : public KeyValueStore {
 
   std::filesystem::path folder_;
   std::unique_ptr<rocksdb::DB> db_;
+  mutable Fingerprints fingerprints_;
 };
 
 }  // namespace
