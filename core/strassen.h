@@ -10,8 +10,8 @@
 // Douglas's, which needs only two temporaries, since it works in the quadrants of the result.
 namespace cuboid {
 
-// Where one level breaks even with OpenBLAS, as measured in docs/gpu.md.
-inline constexpr int64_t kCpuStrassenCutoff = 1024;
+// Above this, one level is faster than OpenBLAS, as measured in docs/gpu.md.
+inline constexpr int64_t kCpuStrassenCutoff = 1536;
 
 // A `Matrix` is a cheap handle that keeps its cells alive. Operations take effect in the order of
 // the calls, and the result of an addition may be one of its operands.

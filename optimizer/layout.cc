@@ -31,10 +31,11 @@ double CellsPerBlock(double cells, const PlanContext& context) {
 
 }  // namespace
 
-Blocking DenseBlocking(Shape shape, const PlanContext& context) {
+Blocking DenseBlocking(Shape shape, const PlanContext& context, double shared_cells) {
   if (const auto side = context.settings.block_size) return {*side, *side};
-  if (shape.rows < shape.cols) return DenseBlocking(shape.Transposed(), context).Transposed();
-  const double cells = CellsPerBlock(shape.area(), context);
+  if (shape.rows < shape.cols)
+    return DenseBlocking(shape.Transposed(), context, shared_cells).Transposed();
+  const double cells = CellsPerBlock(std::max(shape.area(), shared_cells), context);
   const int64_t cols = std::min(Spanning(shape.cols), PowerOfTwoBelow(std::sqrt(cells)));
   const auto used_cols = static_cast<double>(std::clamp<int64_t>(shape.cols, 1, cols));
   return {std::min(Spanning(shape.rows), PowerOfTwoBelow(cells / used_cols)), cols};

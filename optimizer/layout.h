@@ -11,7 +11,8 @@ namespace cuboid {
 inline constexpr double kBytesPerSparseCell = 48;
 
 // Blocks of 1 to 8 MB, as square as the shape allows, and enough of them for all threads.
-Blocking DenseBlocking(Shape shape, const PlanContext& context);
+// They are as large as for `shared_cells`, if the threads have that many to share out instead.
+Blocking DenseBlocking(Shape shape, const PlanContext& context, double shared_cells = 0);
 
 // Blocks of about a million stored cells, wide enough that their rows hold many cells each.
 Blocking SparseBlocking(Shape shape, double cells, const PlanContext& context);

@@ -22,6 +22,21 @@ constexpr double kLargestTileBytes = 128 << 20;
 
 int64_t Voxels(int64_t length, int64_t side) { return std::max<int64_t>(1, CeilDiv(length, side)); }
 
+// BLAS copies both operands for each tile. Threads share a long common dimension in rounds, so its
+// product needs no more tiles than if it were as large as an operand. A forced method may.
+Blocking DenseProductBlocking(const Node& product, const PlanContext& context) {
+  constexpr int64_t kLong = 8;
+  const Node& left = *product.operands[0];
+  const Node& right = *product.operands[1];
+  const Shape shape = product.shape();
+  const auto& settings = context.settings;
+  const bool free_to_choose =
+      settings.method == MultiplyMethod::kAuto && !settings.split && !settings.papers_cost_model;
+  const bool in_rounds = free_to_choose && !left.sparse() && !right.sparse() &&
+                         left.shape().cols / kLong >= std::max(shape.rows, shape.cols);
+  return DenseBlocking(shape, context, in_rounds ? std::min(left.cells, right.cells) : 0);
+}
+
 // Doubles one side of a product's tile towards a sparse operand's block, as far as memory allows.
 // The kernels live on long sparse rows, and would find only a few cells in a narrow window.
 void Widen(Blocking& tile, int64_t Blocking::* side, int64_t wanted, const Node& product,
@@ -73,19 +88,46 @@ int64_t InnerBlock(int64_t preferred, const ProductDraft& draft, const PlanConte
   return side;
 }
 
-// Strassen's algorithm lives on long sides, as far as every thread still gets a tile.
-Blocking ForStrassen(Blocking tile, const Node& product, const Cluster& cluster) {
-  for (const int64_t levels : {2, 1}) {
-    const int64_t side = kCpuStrassenCutoff << levels;
-    const Blocking large{std::max(tile.rows, side), std::max(tile.cols, side)};
-    const double bytes = kStrassenCopies * Shape{large.rows, large.cols}.area() *
-                         static_cast<double>(SizeOf(product.type.element));
-    const double tiles = large.Covering(Region::Of(product.shape())).shape().area();
-    if (bytes <= cluster.tile_memory_bytes() &&
-        tiles >= static_cast<double>(cluster.threads() * levels * levels))
-      return large;
+// If each tile in turn goes to the thread that is free first. Many tiles even out.
+double BusiestThreadsCells(Blocking tile, Shape shape, int64_t threads) {
+  constexpr double kManyPerThread = 16;
+  const Shape grid = tile.Covering(Region::Of(shape)).shape();
+  if (grid.area() >= kManyPerThread * static_cast<double>(threads))
+    return shape.area() / static_cast<double>(threads);
+  std::vector<double> cells(threads);
+  for (int64_t i = 0; i < grid.rows; ++i) {
+    for (int64_t j = 0; j < grid.cols; ++j)
+      *std::ranges::min_element(cells) += tile.Cells(i, j, shape).shape().area();
   }
-  return tile;
+  return std::ranges::max(cells);
+}
+
+// Strassen's algorithm lives on long sides. So its tiles are a few even runs of blocks: as few as
+// fit in memory, and leave no thread idle for long.
+Blocking ForStrassen(Blocking blocks, const Node& product, const Cluster& cluster) {
+  constexpr int64_t kLongestSide = 4 * kCpuStrassenCutoff;  // a tile cannot be cancelled
+  constexpr double kMostImbalance = 1.125;
+  const Shape shape = product.shape();
+  const auto side = [](int64_t length, int64_t parts, int64_t block) {
+    return CeilDiv(length, parts * block) * block;
+  };
+  Shape parts{CeilDiv(shape.rows, kLongestSide), CeilDiv(shape.cols, kLongestSide)};
+  while (true) {
+    const Blocking tile{side(shape.rows, parts.rows, blocks.rows),
+                        side(shape.cols, parts.cols, blocks.cols)};
+    if (std::min(tile.rows, tile.cols) <= kCpuStrassenCutoff || tile == blocks) return blocks;
+    const double cells = tile.Cells(0, 0, shape).shape().area();
+    const double bytes =
+        kStrassenCopies * cells * static_cast<double>(SizeOf(product.type.element));
+    const auto threads = static_cast<double>(cluster.threads());
+    if (bytes <= cluster.tile_memory_bytes() &&
+        BusiestThreadsCells(tile, shape, cluster.threads()) <=
+            kMostImbalance * shape.area() / threads)
+      return tile;
+    const bool cut_rows =
+        tile.cols == blocks.cols || (tile.rows >= tile.cols && tile.rows > blocks.rows);
+    ++(cut_rows ? parts.rows : parts.cols);
+  }
 }
 
 // Where the blocks of the left operand should be, or of the right one's transpose.
@@ -170,7 +212,7 @@ ProductDraft Lowering::Outline(const NodePtr& product, const ProductDraft* sibli
 
   Blocking& blocking = draft.blocking;
   blocking = product->sparse() ? SparseBlocking(shape, product->cells, context_)
-                               : DenseBlocking(shape, context_);
+                               : DenseProductBlocking(*product, context_);
   draft.tile = blocking;
   if (!context_.settings.block_size) {
     if (product->sparse()) blocking = ForTheBusiest(blocking, draft, slots(), cluster);

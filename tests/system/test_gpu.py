@@ -147,7 +147,7 @@ def test_several_cards_share_a_product(cuboid, monkeypatch):
 def test_strassen_on_the_cpu_keeps_its_error_bound(cuboid, tmp_path):
     """Odd sides, one level, and a common dimension that goes in two parts."""
     rng = np.random.default_rng(1)
-    a, b = rng.uniform(-1, 1, (1101, 2203)), rng.uniform(-1, 1, (2203, 1075))
+    a, b = rng.uniform(-1, 1, (1601, 3203)), rng.uniform(-1, 1, (3203, 1575))
     np.save(tmp_path / "a.npy", a)
     np.save(tmp_path / "b.npy", b)
     [plan] = cuboid.query(
@@ -164,3 +164,18 @@ def test_strassen_on_the_cpu_keeps_its_error_bound(cuboid, tmp_path):
     c, plain = np.load(tmp_path / "c.npy"), np.load(tmp_path / "plain.npy")
     assert np.abs(c - a @ b).max() < 1e-11
     assert np.abs(c - a @ b).mean() > 1.2 * np.abs(plain - a @ b).mean()
+
+
+@pytest.mark.parametrize("flags", [("--threads", 2), ("--workers", 2, "--threads", 1)])
+def test_strassen_tiles_of_three_blocks_cover_the_product(cuboid, tmp_path, flags):
+    cuboid.query(
+        """
+        LET A = rand(6000, 1600, seed => 1); LET B = rand(1600, 2100, seed => 2);
+        COPY A TO 'a.npy'; COPY B TO 'b.npy'; SET strassen = on; COPY (A @ B) TO 'c.npy';
+    """,
+        *flags,
+        "--gpus",
+        "none",
+    )
+    a, b, c = (np.load(tmp_path / f"{name}.npy") for name in "abc")
+    assert np.abs(c - a @ b).max() < 1e-9
