@@ -62,18 +62,21 @@ Report Matrices(Workspace& workspace) {
   return table;
 }
 
+CancellationPoint AfterASecond() {
+  return [deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1)] {
+    if (std::chrono::steady_clock::now() > deadline) throw Error(ErrorCode::kCancelled, "too late");
+  };
+}
+
 // Of those that answer within a second.
 std::map<WorkerId, std::optional<WorkerStatus>> Statuses(const Roster& roster) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  const CancellationPoint too_late = AfterASecond();
   std::map<WorkerId, std::optional<WorkerStatus>> statuses;
   std::vector<WorkerId> workers;
   for (const auto& [worker, link] : roster.links) statuses[workers.emplace_back(worker)];
   roster.OnEach(workers, [&](WorkerId worker, WorkerLink& link) {
     try {
-      statuses.at(worker) = link.Status([&] {
-        if (std::chrono::steady_clock::now() > deadline)
-          throw Error(ErrorCode::kUnavailable, "too late");
-      });
+      statuses.at(worker) = link.Status(too_late);
     } catch (const Error&) {
       statuses.at(worker).reset();
     }
@@ -93,7 +96,8 @@ Report Workers(Workspace& workspace) {
   Report table{{"worker", "address", "state", "threads", "memory_bytes", "used_bytes", "tasks",
                 "received_bytes", "spilled_bytes", "pcie_bytes", "gpus", "stored_bytes", "gflops",
                 "sent_bytes"}};
-  const Membership& membership = workspace.database().membership();
+  Membership& membership = workspace.database().membership();
+  membership.CollectGarbage(AfterASecond());
   const RosterPtr roster = membership.Current();
   const std::set<WorkerId> retired = membership.Retired();
   auto statuses = Statuses(*roster);

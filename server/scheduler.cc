@@ -26,11 +26,12 @@ Cost RunStage(const Stage& stage, std::vector<Slot>& slots, bool flush_denormals
               MemoryLedger& ledger, const Attempt& attempt) {
   using Clock = std::chrono::steady_clock;
   constexpr int kMostTries = 3;
+  constexpr int64_t kSlightBytes = 4 << 10;
   const Roster& roster = *attempt.roster();
   Slot& slot = slots[stage.output];
   for (int tries = 1;; ++tries) {
     attempt.cancellation()();
-    attempt.membership().CollectGarbage(attempt.cancellation());
+    attempt.membership().CollectBulkyGarbage(attempt.cancellation());
     // Its inputs exist now, and sparse ones may have come out unlike their forecasts.
     Assignment tasks = CutIntoTasks(stage, slots, roster.cluster);
     Relays relays = RouteBlocks(stage, tasks, slots, roster.cluster);
@@ -46,6 +47,7 @@ Cost RunStage(const Stage& stage, std::vector<Slot>& slots, bool flush_denormals
     try {
       Cost cost = Dispatch(common, std::move(tasks), std::move(relays), forecast, attempt, output);
       cost.seconds = std::chrono::duration<double>(Clock::now() - start).count();
+      if (output.bytes() <= kSlightBytes) attempt.membership().versions().MarkSlight(*output.lease);
       slot.matrix = std::make_shared<const Matrix>(std::move(output));
       return cost;
     } catch (const Error& error) {

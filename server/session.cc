@@ -28,16 +28,16 @@ CancellationPoint WithTimeout(const CancellationPoint& cancellation, double seco
 }
 
 // A frozen worker must not hold up the news that a statement or a connection has ended.
-void CollectGarbageBriefly(Database& database) {
+CancellationPoint Briefly() {
   constexpr double kPatienceSeconds = 0.5;
-  database.membership().CollectGarbage(WithTimeout([] {}, kPatienceSeconds));
+  return WithTimeout([] {}, kPatienceSeconds);
 }
 
 }  // namespace
 
 Session::~Session() {
   state_ = {};
-  CollectGarbageBriefly(database_);
+  database_.membership().CollectGarbage(Briefly());
 }
 
 std::optional<Session::Failure> Session::Execute(std::string_view text, bool more,
@@ -49,7 +49,7 @@ std::optional<Session::Failure> Session::Execute(std::string_view text, bool mor
     if (!more) script_.Close();
     while ((statement = script_.Next())) {
       Run(*statement, parameters);
-      database_.membership().CollectGarbage(client_gone_);
+      database_.membership().CollectBulkyGarbage(client_gone_);
     }
   } catch (const std::exception&) {
     failure = {CurrentError()};
@@ -59,7 +59,7 @@ std::optional<Session::Failure> Session::Execute(std::string_view text, bool mor
       failure->location = statement->Locate(*position);
   }
   parameters.clear();
-  CollectGarbageBriefly(database_);
+  database_.membership().CollectBulkyGarbage(Briefly());
   if (failure || !more) script_ = {};
   return failure;
 }

@@ -231,6 +231,10 @@ void Membership::CollectGarbage(const CancellationPoint& cancellation) {
   }
 }
 
+void Membership::CollectBulkyGarbage(const CancellationPoint& cancellation) {
+  if (versions_.WorthCollecting()) CollectGarbage(cancellation);
+}
+
 void Membership::CollectOrphans(WorkerLink& link) const {
   const auto [live, next] = versions_.Live();
   link.Retain(live, next);

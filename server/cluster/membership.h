@@ -71,6 +71,8 @@ class Membership {
 
   // Has the workers delete the versions that have been released. It throws nothing.
   void CollectGarbage(const CancellationPoint& cancellation = [] {});
+  // Likewise, unless they are few and slight: the call would double the time of a small statement.
+  void CollectBulkyGarbage(const CancellationPoint& cancellation);
   // Has a worker delete all that is in no use: what it was not told of, or got too late.
   void CollectOrphans(WorkerLink& link) const;
 

@@ -1,5 +1,7 @@
 #include "server/cluster/versions.h"
 
+#include <algorithm>
+
 #include "core/entropy.h"
 
 namespace cuboid {
@@ -49,8 +51,22 @@ std::pair<std::vector<VersionId>, VersionId> Versions::Live() const {
   return {versions, next_};
 }
 
+void Versions::MarkSlight(VersionId version) {
+  const std::scoped_lock lock(mutex_);
+  slight_.insert(version);
+}
+
+bool Versions::WorthCollecting() const {
+  constexpr size_t kMany = 32;
+  const std::scoped_lock lock(mutex_);
+  return released_.size() >= kMany || !std::ranges::all_of(released_, [&](VersionId version) {
+           return slight_.contains(version);
+         });
+}
+
 std::vector<VersionId> Versions::TakeReleased() {
   const std::scoped_lock lock(mutex_);
+  for (const VersionId version : released_) slight_.erase(version);
   return std::exchange(released_, {});
 }
 

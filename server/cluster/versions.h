@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -26,6 +27,10 @@ class Versions {
 
   // The versions in use, and the id that the next one will get.
   std::pair<std::vector<VersionId>, VersionId> Live() const;
+  // Tells that the version takes too little room to be worth a call to the workers by itself.
+  void MarkSlight(VersionId version);
+  // Whether any of the released ones is not slight, or there are many.
+  bool WorthCollecting() const;
   // Those whose last lease has ended since the last call.
   std::vector<VersionId> TakeReleased();
   void PutBack(const std::vector<VersionId>& released);
@@ -37,6 +42,7 @@ class Versions {
   VersionId next_;
   std::map<VersionId, std::weak_ptr<const VersionId>> live_;
   std::vector<VersionId> released_;
+  std::set<VersionId> slight_;
 };
 
 }  // namespace cuboid
