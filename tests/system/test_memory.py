@@ -29,7 +29,8 @@ def test_a_product_far_larger_than_memory(cuboid, tmp_path, flags):
         """,
         *("--memory", "6MB", "--threads", 2, *flags),
     )
-    assert plan["multiplies"][0]["rounds"] > 1
+    [product] = plan["multiplies"]
+    assert product["rounds"] * product["R"] > 1  # which of them depends on the measured speed
     np.testing.assert_allclose(np.load(tmp_path / "c.npy"), a @ b - a[:, :1], rtol=1e-12)
 
 

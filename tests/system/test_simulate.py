@@ -5,8 +5,9 @@ import re
 
 import pytest
 
-from tests.harness import METHODS, ROOT, ROUTED_METHODS
+from tests.harness import METHODS, ROOT, ROUTED_METHODS, UNDER_TSAN
 
+LONG = pytest.mark.skipif(UNDER_TSAN, reason="it would take minutes, and has only one thread")
 PAPERS_CLUSTER = "--nodes 9 --tasks-per-node 10 --task-memory 6GB --block 1000 --density 0.5"
 
 
@@ -117,6 +118,7 @@ def test_the_manuals_sizing_is_what_the_simulator_says(cuboid):
         assert row in page
 
 
+@LONG
 def test_ten_thousand_nodes(cuboid):
     found = simulate(cuboid, "--shape 1024000x1024000x1024000 --nodes 10000 --topology torus")
     assert found["cannon"]["traffic_bytes"] == 2 * 99 * 8 * 1024000**2
@@ -124,6 +126,7 @@ def test_ten_thousand_nodes(cuboid):
     assert arithmetic < found["cannon"]["seconds"] < 1.1 * arithmetic
 
 
+@LONG
 def test_no_method_is_faster_than_its_traffic_allows(cuboid):
     """Even where only the first rounds are replayed, and on a prime number of nodes."""
     side = 10_000_000

@@ -6,6 +6,7 @@ import stat
 
 import pytest
 
+from tests.harness import UNDER_TSAN
 from tests.terminal import BACKSPACE, CTRL_C, CTRL_D, CTRL_R, DOWN, LEFT, UP, Terminal
 
 ENDLESS = "FOR i IN 1..1000000000 LOOP LET A = A + 1; END LOOP;"
@@ -95,6 +96,7 @@ def test_ctrl_c_cancels_the_statement_and_keeps_the_shell(start, flags):
     assert shell.enter("SELECT sum(A) AS x;")[-1] == "4"
 
 
+@pytest.mark.skipif(UNDER_TSAN, reason="it holds back a signal while its thread waits inside gRPC")
 def test_ctrl_c_ends_a_flood_and_a_wait_for_a_pipe(start, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     shell = start("--format", "csv")
