@@ -18,14 +18,26 @@ from bench import (
     methods,
     pagerank,
     pca,
+    small,
+    sparse,
     straggler,
     transfer,
 )
 from bench.measure import CACHE, CORES
 
-CASES = {
+# Those of the table in docs/performance.md, in its order.
+AGAINST_PEERS = {
     "dense": dense.run,
+    "strassen": dense.run_strassen,
+    "sparse": sparse.run,
+    "widths": sparse.run_others,
     "gnmf": gnmf.run,
+    "netflix": gnmf.run_netflix,
+    "graph": sparse.run_graph,
+    "small": small.run,
+    "growth": gnmf.run_growth,
+}
+CASES = AGAINST_PEERS | {
     "import": imports.run,
     "import10": imports.run_scaled,
     "links": links.run,
@@ -57,8 +69,10 @@ def processor() -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("cases", nargs="*", choices=CASES, help="default: all")
-    cases = parser.parse_args().cases or CASES
+    parser.add_argument(
+        "cases", nargs="*", choices=CASES, help=f"default: {' '.join(AGAINST_PEERS)}"
+    )
+    cases = parser.parse_args().cases or AGAINST_PEERS
     pin_to_cores()
     print(f"{CORES} cores of {processor()}")
     CACHE.mkdir(parents=True, exist_ok=True)

@@ -1,44 +1,47 @@
-"""A large dense product, against NumPy."""
+"""Large dense products, against NumPy and the distributed libraries."""
 
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from bench.measure import CORES, alternate, check, report, verdict
-from bench.session import Session
+from bench.contenders import EMBEDDED, ON_WORKERS, Cuboid, Peer
+from bench.race import race
 
-SIDE = 6000
-RUNS = 5
+SHAPES = [(6000, 6000, 6000), (1000, 100_000, 1000), (12_000, 500, 12_000)]
+STRASSEN_SIDE = 12_000
+
+OPERANDS = "a.npy", "b.npy"
+LOAD = "CREATE MATRIX A FROM 'a.npy'; CREATE MATRIX B FROM 'b.npy';"
+PRODUCT = "LET C = A @ B;"
+
+
+def write_operands(folder: Path, m: int, k: int, n: int) -> None:
+    rng = np.random.default_rng(1)
+    for name, shape in zip(OPERANDS, [(m, k), (k, n)], strict=True):
+        np.save(folder / name, rng.random(shape) - 0.5)
 
 
 def run(scratch: Path) -> None:
-    print(f"\nDense {SIDE}×{SIDE}×{SIDE} product, float64: median of {RUNS} runs", flush=True)
-    a, b = np.random.default_rng(1).standard_normal((2, SIDE, SIDE))
-    np.save(scratch / "a.npy", a)
-    np.save(scratch / "b.npy", b)
-    c = np.empty((SIDE, SIDE))
+    for m, k, n in SHAPES:
+        write_operands(scratch, m, k, n)
+        with race(f"dense {m:,}×{k:,}×{n:,}", scratch) as product:
+            for program in "numpy", "dask", "scalapack", "spark":
+                product.enter(Peer(scratch, program, *OPERANDS))
+            for flags in EMBEDDED, ON_WORKERS:
+                product.enter(Cuboid(scratch, *flags, setup=LOAD, work=PRODUCT))
+            numpy, *distributed, embedded, on_workers = product.time(runs=3)
+            product.compare(n, tolerance=1e-13)
+            embedded.takes_at_most(1.05, numpy)
+            on_workers.takes_at_most(1.15, numpy)
+            on_workers.is_faster(1, *distributed)
 
-    with (
-        Session(scratch, "--threads", str(CORES)) as embedded,
-        Session(scratch, "--workers", str(CORES), "--threads", "1") as cluster,
-    ):
-        for session in embedded, cluster:
-            session.execute("CREATE MATRIX A FROM 'a.npy'; CREATE MATRIX B FROM 'b.npy';")
-        peer, embedded_time, cluster_time = alternate(
-            partial(np.matmul, a, b, out=c),
-            partial(embedded.execute, "LET C = A @ B;"),
-            partial(cluster.execute, "LET C = A @ B;"),
-            runs=RUNS,
-        )
 
-        report(f"NumPy {np.__version__}", str(peer))
-        for name, session, timing, limit in (
-            ("Cuboid, embedded", embedded, embedded_time, 1.15),
-            (f"Cuboid, {CORES} workers of 1 thread", cluster, cluster_time, 1.35),
-        ):
-            ratio = timing.median / peer.median
-            target = verdict(f"at most {limit}×", ratio <= limit)
-            report(name, f"{timing}  {ratio:.2f}× NumPy's time  {target}")
-            report("  peak resident memory", f"{session.peak_memory_gb():6.2f} GB")
-            check("  product", session.fetch("C"), c, tolerance=1e-13)
+def run_strassen(scratch: Path) -> None:
+    write_operands(scratch, *[STRASSEN_SIDE] * 3)
+    with race(f"dense {STRASSEN_SIDE:,}³", scratch) as product:
+        product.enter(Peer(scratch, "numpy", *OPERANDS))
+        setup = f"{LOAD} SET strassen = on;"
+        product.enter(Cuboid(scratch, *EMBEDDED, setup=setup, work=PRODUCT, note="Strassen"))
+        numpy, ours = product.time(runs=2)
+        product.compare(STRASSEN_SIDE, tolerance=1e-12)
+        ours.takes_at_most(0.9, numpy)

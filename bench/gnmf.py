@@ -1,63 +1,80 @@
-"""GNMF iterations on a skewed sparse matrix, against scikit-learn's multiplicative updates."""
+"""GNMF's iterations: against the peers' multiplicative updates, in little memory, and growing."""
 
-from functools import partial
 from pathlib import Path
 
-import scipy.sparse
-import sklearn
-
-# The body of `NMF(solver='mu')`'s loop. The public call also computes the loss, which would count
-# against it here.
-from sklearn.decomposition._nmf import _multiplicative_update_h, _multiplicative_update_w
+import numpy as np
 
 from bench import skewed_ratings
-from bench.measure import CORES, alternate, check, report, verdict
-from bench.session import Session
-from bench.skewed_ratings import RANK, START
+from bench.contenders import EMBEDDED, ON_WORKERS, Cuboid, Peer
+from bench.race import race
+from bench.skewed_ratings import MOVIELENS, NETFLIX, RANK, START, Size
 
-RUNS = 3
-ITERATIONS_PER_RUN = 2
-FROBENIUS = 2  # scikit-learn's `beta_loss`
+INPUTS = "v.npz", "w.npy", "h.npy"
+# The contenders guard against division by zero differently, which shows in the last digits.
+TOLERANCE = 1e-8
 
-# W comes first, as in scikit-learn, so that the factors can be compared.
-LOOP = f"""
-FOR i IN 1..{ITERATIONS_PER_RUN} LOOP
-  LET W = W * (V @ H.T) / (W @ H @ H.T + 1e-12);
-  LET H = H * (W.T @ V) / (W.T @ W @ H + 1e-12);
-END LOOP;
-"""
+
+def loop(iterations: int) -> str:
+    """W comes first, as in scikit-learn, so that the factors can be compared."""
+    return f"""
+    FOR i IN 1..{iterations} LOOP
+      LET W = W * (V @ H.T) / (W @ H @ H.T + 1e-12);
+      LET H = H * (W.T @ V) / (W.T @ W @ H + 1e-12);
+    END LOOP;"""
+
+
+def write_inputs(folder: Path, size: Size, rank: int) -> None:
+    skewed_ratings.link(folder, size)
+    rng = np.random.default_rng(1)
+    np.save(folder / "w.npy", rng.random((size.users, rank)))
+    np.save(folder / "h.npy", rng.random((rank, size.films)))
+
+
+def iterating(
+    folder: Path, *flags: str, iterations: int = 1, element: str = "float64", note: str = ""
+) -> Cuboid:
+    setup = "".join(
+        f"CREATE MATRIX {name} FROM '{file}' WITH (type = '{element}');"
+        for name, file in zip("VWH", INPUTS, strict=True)
+    )
+    return Cuboid(folder, *flags, setup=setup, work=loop(iterations), result="W", note=note)
 
 
 def run(scratch: Path) -> None:
-    path = skewed_ratings.cached_file()
-    v = scipy.sparse.load_npz(path)
-    (scratch / "v.npz").symlink_to(path)
-    print(
-        f"\nOne GNMF iteration at rank {RANK}, {v.shape[0]:,}×{v.shape[1]:,} with {v.nnz:,} "
-        f"generated cells: median of {RUNS} runs of {ITERATIONS_PER_RUN} iterations",
-        flush=True,
-    )
+    write_inputs(scratch, MOVIELENS, RANK)
+    with race(f"a GNMF iteration at rank {RANK}, {MOVIELENS}", scratch) as iteration:
+        for program in "sklearn", "systemds":
+            iteration.enter(Peer(scratch, program, *INPUTS, "1"))
+        iteration.enter(iterating(scratch, *EMBEDDED))
+        iteration.enter(iterating(scratch, *ON_WORKERS))
+        iteration.enter(iterating(scratch, *EMBEDDED, element="float32", note="float32"))
+        sklearn, systemds, embedded, on_workers, single = iteration.time(runs=3)
+        iteration.compare(RANK, TOLERANCE, among=slice(-1))
+        iteration.compare(RANK, 1e-4, among=slice(-1, None))
+        embedded.is_faster(6, sklearn)
+        embedded.is_faster(4, systemds)
+        on_workers.is_faster(5, sklearn)
+        on_workers.is_faster(4, systemds)
+        single.is_faster(1.7, embedded, name="float64")
 
-    with Session(scratch, "--threads", str(CORES)) as cuboid:
-        cuboid.execute(START)
-        w, h = cuboid.fetch("W"), cuboid.fetch("H")
 
-        def iterate_peer() -> None:
-            nonlocal w, h
-            for _ in range(ITERATIONS_PER_RUN):
-                w = _multiplicative_update_w(v, w, h, FROBENIUS, 0, 0, gamma=1)[0]
-                h = _multiplicative_update_h(v, w, h, FROBENIUS, 0, 0, gamma=1)
+def run_netflix(scratch: Path) -> None:
+    write_inputs(scratch, NETFLIX, RANK)
+    with race(f"a GNMF iteration at rank {RANK}, {NETFLIX}", scratch) as iteration:
+        iteration.enter(iterating(scratch, *EMBEDDED))
+        iteration.enter(iterating(scratch, *EMBEDDED, "--memory=1GB", note="in 1 GB"))
+        ample, tight = iteration.time(runs=3)
+        iteration.compare(RANK, 1e-12)
+        tight.takes_at_most(1.5, ample, whose="that")
 
-        peer, ours = alternate(
-            iterate_peer, partial(cuboid.execute, LOOP), runs=RUNS, steps=ITERATIONS_PER_RUN
-        )
 
-        report(f"scikit-learn {sklearn.__version__}, solver='mu'", str(peer))
-        speedup = peer.median / ours.median
-        target = verdict("at least 3×", speedup >= 3)
-        report("Cuboid, embedded", f"{ours}  {speedup:.2f}× as fast  {target}")
-        peak = cuboid.peak_memory_gb()
-        report("  peak resident memory", f"{peak:6.2f} GB  {verdict('under 3 GB', peak < 3)}")
-        # The two guard against division by zero differently, which shows in the last digits.
-        check("  W", cuboid.fetch("W"), w, tolerance=1e-8)
-        check("  H", cuboid.fetch("H"), h, tolerance=1e-8)
+def run_growth(scratch: Path) -> None:
+    users, films, cells = MOVIELENS.users // 10, MOVIELENS.films, MOVIELENS.cells // 10
+    with race(f"a GNMF iteration at rank {RANK}, as the cells grow tenfold", scratch) as iteration:
+        for size in Size(users, films, cells), Size(users, films // 10, cells), MOVIELENS:
+            skewed_ratings.link(scratch, size)
+            shape = f"{size.users:,}×{size.films:,}"
+            iteration.enter(Cuboid(scratch, *EMBEDDED, setup=START, work=loop(1), note=shape))
+        fewer_rows, fewer_of_both, whole = iteration.time(runs=5)
+        whole.takes_at_most(11, fewer_rows, whose="the first's")
+        whole.takes_at_most(11, fewer_of_both, whose="the second's")

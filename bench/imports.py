@@ -107,7 +107,7 @@ def race(name: str, path: Path, peer: Peer, most_ratio: float) -> None:
 
 def scale(name: str, small: Path, large: Path, total: float) -> None:
     def check(cuboid: Session) -> None:
-        expected = [SCALE * skewed_ratings.CELLS, SCALE * total]
+        expected = [SCALE * skewed_ratings.MOVIELENS.cells, SCALE * total]
         if cuboid.ask("SELECT nnz(V), sum(V);")["rows"] != [expected]:
             sys.exit(f"error: {name} has other cells than were written")
 
@@ -135,7 +135,8 @@ def orders() -> dict[str, scipy.sparse.coo_array]:
 
 def run(scratch: Path) -> None:
     print(
-        f"\nImporting {skewed_ratings.CELLS:,} generated ratings: median of {RUNS} runs", flush=True
+        f"\nImporting {skewed_ratings.MOVIELENS.cells:,} generated ratings: median of {RUNS} runs",
+        flush=True,
     )
     for order, cells in orders().items():
         scipy.io.mmwrite(scratch / "v.mtx", cells)

@@ -60,16 +60,15 @@ def run_tall(scratch: Path) -> None:
 
 
 def run_gnmf(scratch: Path) -> None:
-    path = skewed_ratings.cached_file()
-    (scratch / "v.npz").symlink_to(path)
-    factor_bytes = (skewed_ratings.USERS + skewed_ratings.FILMS) * skewed_ratings.RANK * 8
-    budget_gb = round((skewed_ratings.CELLS * 12 + factor_bytes) / 4 / 1e9, 3)
+    skewed_ratings.link(scratch, size := skewed_ratings.MOVIELENS)
+    factor_bytes = (size.users + size.films) * skewed_ratings.RANK * 8
+    budget_gb = round((size.cells * 12 + factor_bytes) / 4 / 1e9, 3)
     print(f"\nOne iteration of the GNMF case in {budget_gb} GB, a quarter of V, W and H")
     with Session(scratch, "--threads", str(CORES)) as ample, budgeted(scratch, budget_gb) as tight:
         for session in ample, tight:
             session.execute(skewed_ratings.START)
-        loops = (partial(session.execute, gnmf.LOOP) for session in (ample, tight))
-        ample_time, tight_time = alternate(*loops, runs=1, steps=gnmf.ITERATIONS_PER_RUN)
+        loops = (partial(session.execute, gnmf.loop(2)) for session in (ample, tight))
+        ample_time, tight_time = alternate(*loops, runs=1, steps=2)
         report("ample memory", str(ample_time))
         report("1/4 of the matrices", f"{tight_time}  {tight_time.median / ample_time.median:.2f}×")
         report_memory("  peak resident memory", tight, budget_gb)

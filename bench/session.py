@@ -27,6 +27,7 @@ class Session:
             stdout=subprocess.PIPE,
             text=True,
         )
+        self.pid = self._process.pid
 
     def __enter__(self) -> Self:
         return self
@@ -55,5 +56,5 @@ class Session:
 
     def peak_memory_gb(self) -> float:
         """The peak resident sizes of the process and of its workers, added up."""
-        pids = [self._process.pid, *children_of(self._process.pid)]
+        pids = [self.pid, *children_of(self.pid)]
         return sum(peak_resident_bytes(pid) for pid in pids) / 1e9

@@ -1,6 +1,7 @@
-"""Generates ratings of MovieLens' size, with power-law numbers of cells by user and by film."""
+"""Generates ratings with power-law numbers of cells by user and by film."""
 
 import hashlib
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +9,21 @@ import scipy.sparse
 
 from bench.measure import CACHE, Array
 
-USERS = 283_228
-FILMS = 58_098
-CELLS = 27_700_000
+
+@dataclass(frozen=True)
+class Size:
+    users: int
+    films: int
+    cells: int
+    skew: float = 1  # 0 scatters the cells evenly
+
+    def __str__(self) -> str:
+        cells = f"{self.cells / 1e6:g} M" if self.cells >= 1e6 else f"{self.cells:,}"
+        return f"{self.users:,}×{self.films:,} with {cells} {'' if self.skew else 'even '}cells"
+
+
+MOVIELENS = Size(283_228, 58_098, 27_700_000)
+NETFLIX = Size(480_189, 17_770, 100_000_000)
 
 RANK = 200
 # The statements that load them from a link in the working folder, and draw GNMF's first factors.
@@ -27,32 +40,37 @@ def popularity(count: int, offset: float, exponent: float, rng: np.random.Genera
     return rng.permutation(weights / weights.sum())
 
 
-def generate() -> scipy.sparse.csr_array:
+def generate(size: Size) -> scipy.sparse.csr_array:
     rng = np.random.default_rng(1)
-    users = popularity(USERS, offset=30, exponent=0.8, rng=rng)
-    films = popularity(FILMS, offset=250, exponent=2.0, rng=rng)
+    users = popularity(size.users, offset=30, exponent=0.8 * size.skew, rng=rng)
+    films = popularity(size.films, offset=250, exponent=2.0 * size.skew, rng=rng)
 
     cells = np.empty(0, dtype=np.int64)  # row-major positions, ascending
-    while (missing := CELLS - len(cells)) > 0:
+    while (missing := size.cells - len(cells)) > 0:
         # A few draws too many, as some repeat; the surplus is dropped at random.
         draws = missing + missing // 4 + 1000
-        rows = np.repeat(np.arange(USERS), rng.multinomial(draws, users))
-        cols = rng.permutation(np.repeat(np.arange(FILMS), rng.multinomial(draws, films)))
-        cells = np.sort(np.concatenate([cells, rows * FILMS + cols]))
+        rows = np.repeat(np.arange(size.users), rng.multinomial(draws, users))
+        cols = rng.permutation(np.repeat(np.arange(size.films), rng.multinomial(draws, films)))
+        cells = np.sort(np.concatenate([cells, rows * size.films + cols]))
         cells = cells[np.diff(cells, prepend=-1) != 0]
-    cells = np.delete(cells, rng.choice(len(cells), len(cells) - CELLS, replace=False))
+    cells = np.delete(cells, rng.choice(len(cells), len(cells) - size.cells, replace=False))
 
-    stars = rng.integers(1, 11, CELLS) / 2
-    row_ids, col_ids = (ids.astype(np.int32) for ids in np.divmod(cells, FILMS))
-    return scipy.sparse.csr_array((stars, (row_ids, col_ids)), shape=(USERS, FILMS))
+    stars = rng.integers(1, 11, size.cells) / 2
+    row_ids, col_ids = (ids.astype(np.int32) for ids in np.divmod(cells, size.films))
+    return scipy.sparse.csr_array((stars, (row_ids, col_ids)), shape=(size.users, size.films))
 
 
-def cached_file() -> Path:
+def cached_file(size: Size = MOVIELENS) -> Path:
     """The matrix as a SciPy file, made again only when this module changes."""
-    version = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:12]
+    version = hashlib.sha256(Path(__file__).read_bytes() + repr(size).encode()).hexdigest()[:12]
     path = CACHE / f"skewed-ratings-{version}.npz"
     if not path.exists():
         partial = path.with_suffix(".partial.npz")
-        scipy.sparse.save_npz(partial, generate(), compressed=False)
+        scipy.sparse.save_npz(partial, generate(size), compressed=False)
         partial.rename(path)
     return path
+
+
+def link(folder: Path, size: Size = MOVIELENS, name: str = "v.npz") -> None:
+    (folder / name).unlink(missing_ok=True)
+    (folder / name).symlink_to(cached_file(size))

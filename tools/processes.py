@@ -17,6 +17,10 @@ def children_of(parent: int) -> list[int]:
     return [pid for pid in pids if _status(pid).get("PPid") == str(parent)]
 
 
+def descendants_of(ancestor: int) -> list[int]:
+    return [pid for child in children_of(ancestor) for pid in (child, *descendants_of(child))]
+
+
 def has_ended(pid: int) -> bool:
     """Whether its last thread has exited, and so released its files and ports."""
     status = _status(pid)
