@@ -114,6 +114,7 @@ OpenedMatrix ReadParquetTriplets(ParquetFile& first, std::optional<MatrixNote> n
   auto [roles, rules] = Interpret(first, std::move(note), files.size() == 1);
   TripletCollector collector(WholeOf(files), std::move(rules));
   const auto read = [&](ParquetFile& parquet) {
+    // NOLINTNEXTLINE(modernize-type-traits): it takes a captured variable for a trait
     return ReadCells(parquet, parquet.names().Counterpart(first.names(), roles), collector.axes(),
                      [&](const TripletBatch& batch) { collector.Add(batch, parquet.file()); });
   };

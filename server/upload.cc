@@ -50,8 +50,10 @@ MatrixPtr UploadMatrix(MatrixSource& source, const PlanContext& context, int lab
   MemoryPool pool;
   Courier courier(attempt, newcomer.bytes);
   CutIntoBlocks(source, matrix.blocking, pool, [&](int64_t i, int64_t j, const Block& block) {
+    // NOLINTBEGIN(modernize-type-traits): it takes captured variables for traits
     courier.Send({*matrix.lease, i, j}, block,
                  placement.OwnerOf(matrix.blocking.Cells(i, j, header.shape)));
+    // NOLINTEND(modernize-type-traits)
   });
   matrix.blocks = std::move(courier).Finish();
   return std::make_shared<const Matrix>(std::move(matrix));

@@ -63,10 +63,10 @@ Leader Bid(Client& client, const std::string& prefix, const std::string& address
   return LeaderIn(client.Run(bid)).value_or(Leader());
 }
 
-Term::Term(Client& client, std::string prefix, const Leader& self, std::chrono::nanoseconds expiry)
+Term::Term(Client& client, std::string prefix, Leader self, std::chrono::nanoseconds expiry)
     : client_(client),
       prefix_(std::move(prefix)),
-      self_(self),
+      self_(std::move(self)),
       expiry_(expiry),
       renewer_([this](const std::stop_token& stop) { KeepRenewing(stop); }) {}
 

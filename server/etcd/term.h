@@ -33,7 +33,7 @@ Leader Bid(Client& client, const std::string& prefix, const std::string& address
 class Term {
  public:
   // For the winner of a bid, whose lease lasts at least to that `Uptime`.
-  Term(Client& client, std::string prefix, const Leader& self, std::chrono::nanoseconds expiry);
+  Term(Client& client, std::string prefix, Leader self, std::chrono::nanoseconds expiry);
   Term(const Term&) = delete;
   Term& operator=(const Term&) = delete;
   ~Term();

@@ -506,16 +506,18 @@ def test_every_flag_has_a_variable_and_is_in_the_manual(cluster, cuboid, monkeyp
     (cuboid.cwd / "file").touch()
     for flag in sorted(flags):
         assert re.search(rf"`--{flag}[ `]", manual), flag
+        nonsense = "host:nonsense" if flag == "advertise" else "nonsense"  # it takes any host
         with monkeypatch.context() as patch:
             if role:
                 patch.setenv("CUBOID_DATA", "file")
                 patch.setenv("CUBOID_JOIN", cluster.address)
             elif flag in ("token-file", "tls-ca"):
                 patch.setenv("CUBOID_CONNECT", cluster.address)
-            patch.setenv("CUBOID_" + flag.upper().replace("-", "_"), "nonsense")
+            patch.setenv("CUBOID_" + flag.upper().replace("-", "_"), nonsense)
             outcome = cuboid.command(*role.split())
         assert outcome.status in (1, 2), flag
-        assert "nonsense" in outcome.stderr, flag
+        complaint = f"--{flag} needs --etcd" if flag.startswith("etcd-") else "nonsense"
+        assert complaint in outcome.stderr, flag
 
 
 def test_variables_alone_run_a_cluster_that_logs_json(cuboid, tmp_path, monkeypatch):
