@@ -123,7 +123,9 @@ def test_an_address_other_than_loopback_needs_tls_and_a_token_or_consent(cluster
 
 def run_isolated(script, folder):
     """The output of a script in a network of its own, where 192.0.2.1 is another local address."""
-    isolate = "unshare", "--map-root-user", "--net", "--pid", "--kill-child", "bash", "-ec"
+    # LeakSanitizer finds a process's threads in /proc, which must be the namespace's own.
+    namespaces = "--map-root-user", "--net", "--pid", "--mount-proc"
+    isolate = "unshare", *namespaces, "--kill-child", "bash", "-ec"
     network = "ip link set lo up; ip address add 192.0.2.1/32 dev lo"
     try:
         subprocess.run([*isolate, network], check=True, capture_output=True)
