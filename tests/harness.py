@@ -21,6 +21,7 @@ from tools.sources import ROOT
 BINARY = Path(os.environ.get("CUBOID_BINARY", ROOT / "build/release/bin/cuboid")).resolve()
 TEST_GPU = BINARY.parent.parent / "tests/libcuboid_test_gpu.so"
 TIMEOUT_SECONDS = 120
+SANITIZED = BINARY.parent.parent.name in ("asan", "tsan")
 UNDER_TSAN = BINARY.parent.parent.name == "tsan"
 METHODS = ("cuboid", "bmm", "cpmm", "rmm")
 ROUTED_METHODS = ("summa", "ring", "cannon", "dns", "torus2d", "torus3d")

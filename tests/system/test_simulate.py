@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from tests.harness import METHODS, ROOT, ROUTED_METHODS, UNDER_TSAN
+from tests.harness import METHODS, ROOT, ROUTED_METHODS, SANITIZED
 
-LONG = pytest.mark.skipif(UNDER_TSAN, reason="it would take minutes, and has only one thread")
+LONG = pytest.mark.skipif(SANITIZED, reason="a sanitizer makes it take minutes")
 PAPERS_CLUSTER = "--nodes 9 --tasks-per-node 10 --task-memory 6GB --block 1000 --density 0.5"
 
 
