@@ -105,7 +105,8 @@ void* MemoryPool::TakeIdle(int64_t bytes) {
     idle_.erase(place);
     return mapping;
   };
-  const auto found = std::ranges::find(idle_, bytes, &Mapping::bytes);
+  const auto found =
+      bytes < kSmallestMapping ? idle_.end() : std::ranges::find(idle_, bytes, &Mapping::bytes);
   if (found != idle_.end()) return take(found).address;
   const int64_t ceiling = std::min(limit_bytes_, high_water_bytes_ + kIdleSlackBytes);
   const auto crowded = [&] { return !idle_.empty() && used_bytes_ + idle_bytes_ > ceiling; };
