@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tests.harness import BINARY
+from tests.harness import SANITIZED
 from tools.processes import descriptor_count, resident_bytes, thread_count
 
 
@@ -21,8 +21,7 @@ class Usage(NamedTuple):
 
 # The allocator keeps some freed memory, and a sanitizer's keeps far more. gRPC keeps a few spare
 # threads, and RocksDB's files come and go as it compacts them.
-_SANITIZED = BINARY.parent.parent.name in ("asan", "tsan")
-TOLERANCE = Usage(megabytes=float("inf") if _SANITIZED else 16, threads=8, descriptors=12)
+TOLERANCE = Usage(megabytes=float("inf") if SANITIZED else 16, threads=8, descriptors=12)
 
 
 def growth(before, after):

@@ -6,7 +6,7 @@ import pyarrow.csv
 import scipy.io
 import scipy.sparse as sp
 
-from tests.harness import BINARY
+from tests.harness import SANITIZED
 from tools.processes import peak_resident_bytes
 
 BUDGET_MB = 30
@@ -23,7 +23,7 @@ def test_shuffled_triplets_pass_through_a_small_budget(cuboid, tmp_path):
 
     shell = cuboid.shell("--memory", f"{BUDGET_MB}MB", "--threads", 2)
     shell.query("CREATE MATRIX A FROM 'a.csv'; COPY A TO 'b.mtx';")
-    if BINARY.parent.parent.name not in ("asan", "tsan"):  # which keep shadows of all memory
+    if not SANITIZED:  # which keep shadows of all memory
         assert peak_resident_bytes(shell.popen.pid) < (BUDGET_MB + BEYOND_BUDGET_MB) * 1e6
 
     back = scipy.io.mmread(tmp_path / "b.mtx", spmatrix=False)
