@@ -2,17 +2,16 @@
 
 #include <algorithm>
 #include <array>
-
+#include <cmath>
 #include <ranges>
 
-#include <chrono>
-#include <cmath>
 #include "core/error.h"
 #include "core/format.h"
 #include "core/text.h"
 #include "optimizer/binder.h"
 #include "optimizer/functions.h"
 #include "server/cluster/replicator.h"
+#include "server/timeout.h"
 
 namespace cuboid {
 namespace {
@@ -62,15 +61,9 @@ Report Matrices(Workspace& workspace) {
   return table;
 }
 
-CancellationPoint AfterASecond() {
-  return [deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1)] {
-    if (std::chrono::steady_clock::now() > deadline) throw Error(ErrorCode::kCancelled, "too late");
-  };
-}
-
 // Of those that answer within a second.
 std::map<WorkerId, std::optional<WorkerStatus>> Statuses(const Roster& roster) {
-  const CancellationPoint too_late = AfterASecond();
+  const CancellationPoint too_late = Within(/*seconds=*/1);
   std::map<WorkerId, std::optional<WorkerStatus>> statuses;
   std::vector<WorkerId> workers;
   for (const auto& [worker, link] : roster.links) statuses[workers.emplace_back(worker)];
@@ -97,7 +90,7 @@ Report Workers(Workspace& workspace) {
                 "received_bytes", "spilled_bytes", "pcie_bytes", "gpus", "stored_bytes", "gflops",
                 "sent_bytes"}};
   Membership& membership = workspace.database().membership();
-  membership.CollectGarbage(AfterASecond());
+  membership.CollectGarbage(Within(/*seconds=*/1));
   const RosterPtr roster = membership.Current();
   const std::set<WorkerId> retired = membership.Retired();
   auto statuses = Statuses(*roster);

@@ -1,43 +1,27 @@
 #include "server/session.h"
 
-#include <chrono>
-
 #include <algorithm>
+
 #include "core/format.h"
 #include "core/text.h"
 #include "optimizer/functions.h"
 #include "parser/parser.h"
 #include "server/interpreter.h"
+#include "server/timeout.h"
 
 namespace cuboid {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr size_t kListedStatementBytes = 200;
 
-CancellationPoint WithTimeout(const CancellationPoint& cancellation, double seconds) {
-  if (seconds == 0) return cancellation;
-  return [cancellation, seconds, deadline = Clock::now() + std::chrono::duration<double>(seconds)] {
-    cancellation();
-    if (Clock::now() < deadline) return;
-    throw Error(ErrorCode::kCancelled,
-                Format("the statement ran past its timeout of {} s", FormatNumber(seconds)),
-                "SET timeout = 0 lifts the limit");
-  };
-}
-
 // A frozen worker must not hold up the news that a statement or a connection has ended.
-CancellationPoint Briefly() {
-  constexpr double kPatienceSeconds = 0.5;
-  return WithTimeout([] {}, kPatienceSeconds);
-}
+constexpr double kPatienceSeconds = 0.5;
 
 }  // namespace
 
 Session::~Session() {
   state_ = {};
-  database_.membership().CollectGarbage(Briefly());
+  database_.membership().CollectGarbage(Within(kPatienceSeconds));
 }
 
 std::optional<Session::Failure> Session::Execute(std::string_view text, bool more,
@@ -59,7 +43,7 @@ std::optional<Session::Failure> Session::Execute(std::string_view text, bool mor
       failure->location = statement->Locate(*position);
   }
   parameters.clear();
-  database_.membership().CollectBulkyGarbage(Briefly());
+  database_.membership().CollectBulkyGarbage(Within(kPatienceSeconds));
   if (failure || !more) script_ = {};
   return failure;
 }
