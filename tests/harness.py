@@ -23,6 +23,7 @@ TEST_GPU = BINARY.parent.parent / "tests/libcuboid_test_gpu.so"
 TIMEOUT_SECONDS = 120
 SANITIZED = BINARY.parent.parent.name in ("asan", "tsan")
 UNDER_TSAN = BINARY.parent.parent.name == "tsan"
+SMALL = "--threads", 1, "--memory", "200MB", "--gpus", "none"  # flags for a modest worker
 METHODS = ("cuboid", "bmm", "cpmm", "rmm")
 ROUTED_METHODS = ("summa", "ring", "cannon", "dns", "torus2d", "torus3d")
 

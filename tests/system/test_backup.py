@@ -14,9 +14,8 @@ import scipy.sparse
 from numpy.testing import assert_array_equal
 
 import cuboiddb
-from tests.harness import ROOT, Cuboid, eventually
+from tests.harness import ROOT, SMALL, Cuboid, eventually
 
-SMALL = "--threads", 1, "--memory", "200MB", "--gpus", "none"
 FORMAT_1 = ROOT / "tests/data/format1"
 FIRST_LINE = b"Cuboid backup 1\n"
 

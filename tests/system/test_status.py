@@ -19,9 +19,8 @@ import pytest
 
 from tests.browser import CHROMIUM, Browser
 from tests.certificates import self_signed
-from tests.harness import ROOT, TIMEOUT_SECONDS, eventually
+from tests.harness import ROOT, SMALL, TIMEOUT_SECONDS, eventually
 
-SMALL = "--threads", 1, "--memory", "200MB", "--gpus", "none"
 LONG_LOOP = "FOR i IN 1..1000000000 LOOP LET x = {}; END LOOP;"
 HOSTILE = (
     """"'></h3></code><img src=x onerror=window.pwned=1><script>window.pwned=1</script>&amp;+%41é"""
