@@ -66,11 +66,18 @@ void BlockStore::SetIdentity(const WorkerIdentity& identity) {
 void BlockStore::RequireRoom(int64_t bytes) const {
   constexpr int64_t kMostKeptFree = 256'000'000;
   constexpr int64_t kMostBuffered = 32 << 20;  // by RocksDB, and so not yet missing from the disk
-  const std::filesystem::space_info disk = std::filesystem::space(folder());
-  const auto available =
-      static_cast<int64_t>(disk.available) - std::min(unsynced_bytes_.load(), kMostBuffered);
-  const int64_t kept_free = std::min(kMostKeptFree, static_cast<int64_t>(disk.capacity / 20));
-  if (bytes == 0 || bytes <= available - kept_free) return;
+  int64_t available = 0;
+  int64_t kept_free = 0;
+  const auto fits = [&] {
+    const std::filesystem::space_info disk = std::filesystem::space(folder());
+    available =
+        static_cast<int64_t>(disk.available) - std::min(unsynced_bytes_.load(), kMostBuffered);
+    kept_free = std::min(kMostKeptFree, static_cast<int64_t>(disk.capacity / 20));
+    return bytes <= available - kept_free;
+  };
+  if (bytes == 0 || fits()) return;
+  store_->AwaitReclaimed();  // a DROP may have come just before
+  if (fits()) return;
   throw Error(
       ErrorCode::kStorage,
       Format("the disk is full: {} is to be stored, and {} has {} free, of which {} must stay so",

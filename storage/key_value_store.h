@@ -44,6 +44,8 @@ class KeyValueStore {
   virtual void Flush() = 0;
   // Gives back the space of what has been deleted from `first` up to `end`.
   virtual void Reclaim(std::string_view first, std::string_view end) = 0;
+  // Files are deleted in the background. This waits for that, a few seconds at most.
+  virtual void AwaitReclaimed() const = 0;
 
   virtual int64_t disk_bytes() const = 0;
 };

@@ -8,6 +8,7 @@
 #include <rocksdb/write_batch.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <mutex>
 
 #include "core/error.h"
@@ -149,6 +150,13 @@ class RocksDbStore final : public KeyValueStore {
     const rocksdb::Slice from(first);
     const rocksdb::Slice to(end);
     Writing([&] { return db_->CompactRange(options, &from, &to); });
+  }
+
+  void AwaitReclaimed() const override {
+    rocksdb::WaitForCompactOptions options;
+    options.wait_for_purge = true;
+    options.timeout = std::chrono::seconds(3);  // other writers may keep it busy for good
+    db_->WaitForCompact(options).PermitUncheckedError();
   }
 
   int64_t disk_bytes() const override {

@@ -41,6 +41,7 @@ class MemoryDisk::Store final : public KeyValueStore {
   }
 
   void Reclaim(std::string_view /*first*/, std::string_view /*end*/) override { Flush(); }
+  void AwaitReclaimed() const override {}
   int64_t disk_bytes() const override { return 0; }
 
  private:
