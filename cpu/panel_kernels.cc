@@ -1,8 +1,7 @@
 #include "cpu/panel_kernels.h"
 
 #include <algorithm>
-#include <array>
-#include <utility>
+#include <type_traits>
 
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
@@ -16,18 +15,27 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+constexpr int64_t kLineBytes = 64;
+
+template <int64_t kWidth, int kLocality = 3, typename T>
+HWY_INLINE void PrefetchRow(const T* row) {
+  constexpr int64_t kPerLine = kLineBytes / sizeof(T);
+#pragma GCC unroll 8
+  for (int64_t at = 0; at < kWidth; at += kPerLine) __builtin_prefetch(row + at, 0, kLocality);
+}
+
 // One row of a panel in vector registers: every loop here is unrolled.
 template <typename T, int64_t kWidth>
 class PanelRow {
  public:
+  HWY_INLINE PanelRow() {
+#pragma GCC unroll 80
+    for (int64_t v = 0; v < kVectors; ++v) vectors_[v] = hn::Zero(Tag());
+  }
+
   HWY_INLINE explicit PanelRow(const T* row) {
 #pragma GCC unroll 80
     for (int64_t v = 0; v < kVectors; ++v) vectors_[v] = hn::LoadU(Tag(), row + v * kLanes);
-  }
-
-  HWY_INLINE void Store(T* row) const {
-#pragma GCC unroll 80
-    for (int64_t v = 0; v < kVectors; ++v) hn::StoreU(vectors_[v], Tag(), row + v * kLanes);
   }
 
   // *this += scale * row
@@ -58,74 +66,83 @@ class PanelRow {
   hn::Vec<Tag> vectors_[kVectors];  // NOLINT(*-avoid-c-arrays): a template drops the alignment
 };
 
-// Finds the panel row that a cell's column selects, and prefetches the one for a later cell: the
-// processor cannot foresee either.
+// Visits cells with the panel rows that their columns select. It prefetches the row for a later
+// cell, which the processor cannot foresee.
 template <typename T, int64_t kWidth>
 class RowSelector {
  public:
-  template <typename Value>
+  using Value = std::remove_const_t<T>;
+
   RowSelector(const SparseWindow<Value>& sparse, T* panel)
       : panel_(panel),
         columns_(sparse.view().columns),
-        last_cell_(sparse.row_cells().end - 1),
+        values_(sparse.view().values),
+        end_(sparse.row_cells().end),
         first_col_(static_cast<uint32_t>(sparse.window().cols.begin)),
         last_row_(static_cast<uint32_t>(sparse.window().cols.size() - 1)),
         beyond_cache_(sparse.window().cols.size() * kRowBytes > kCachedBytes) {}
 
-  HWY_INLINE T* Select(int64_t cell) const {
-    if (kWide || beyond_cache_) {
-      // The later cell may lie outside the window.
-      const uint32_t later = columns_[std::min(cell + kCellsAhead, last_cell_)] - first_col_;
-      const T* row = panel_ + std::min(later, last_row_) * kWidth;
-#pragma GCC unroll 8
-      for (int64_t at = 0; at < kRowBytes; at += kLineBytes) {
-        __builtin_prefetch(row + at / kBytes, 0, kLocality);
+  // Calls `visit(value, row)` for each of the cells.
+  HWY_INLINE void ForEach(Range cells, const auto& visit) const {
+    const int64_t soon = std::min(kCellsAhead, end_ - cells.end);
+    const int64_t later = std::min(kStreamAhead, end_ - cells.end);
+    for (int64_t c = cells.begin; c < cells.end; ++c) {
+      if (kWide) {
+        __builtin_prefetch(columns_ + c + later);
+        __builtin_prefetch(values_ + c + later);
       }
+      if (kWide || beyond_cache_) PrefetchRowOf(c + soon);
+      visit(values_[c], panel_ + (columns_[c] - first_col_) * kWidth);
     }
-    return panel_ + (columns_[cell] - first_col_) * kWidth;
   }
 
  private:
-  static constexpr int64_t kBytes = sizeof(T);
-  static constexpr int64_t kRowBytes = kWidth * kBytes;
-  static constexpr int64_t kLineBytes = 64;
+  static constexpr int64_t kRowBytes = kWidth * int64_t{sizeof(T)};
   static constexpr int64_t kCachedBytes = 1 << 20;
   static constexpr bool kWide = kRowBytes > kLineBytes;
-  static constexpr int64_t kCellsAhead = kWide ? 12 : 48;
+  static constexpr int64_t kCellsAhead = std::max<int64_t>(12, 48 / CeilDiv(kRowBytes, kLineBytes));
+  // Among the misses on wide rows, the processor's own prefetcher falls behind the cells.
+  static constexpr int64_t kStreamAhead = 192;
   // Narrow rows are fetched only into L2, which can wait for twice as many lines at once as L1.
   static constexpr int kLocality = kWide ? 3 : 1;
 
+  // The cell may lie outside the window.
+  HWY_INLINE void PrefetchRowOf(int64_t cell) const {
+    const uint32_t row = std::min(columns_[cell] - first_col_, last_row_);
+    PrefetchRow<kWidth, kLocality>(panel_ + row * kWidth);
+  }
+
   T* panel_;
   const uint32_t* columns_;
-  int64_t last_cell_;
+  const Value* values_;
+  int64_t end_;
   uint32_t first_col_;
   uint32_t last_row_;
   bool beyond_cache_;
 };
 
 template <typename T, int64_t kWidth>
-void Gather(const SparseWindow<T>& sparse, const T* in, T* sums) {
+void Gather(const SparseWindow<T>& sparse, const T* in, T* sums, int64_t stride) {
   const RowSelector<const T, kWidth> selector(sparse, in);
-  const T* values = sparse.view().values;
   for (int64_t n = sparse.listed().begin; n < sparse.listed().end; ++n) {
     const Range cells = sparse.Cells(n);
     if (cells.empty()) continue;
-    T* out = sums + sparse.Row(n) * kWidth;
-    PanelRow<T, kWidth> row(out);
-    for (int64_t c = cells.begin; c < cells.end; ++c) row.Add(values[c], selector.Select(c));
-    row.Store(out);
+    T* out = sums + sparse.Row(n) * stride;
+    PrefetchRow<kWidth>(out);
+    PanelRow<T, kWidth> row;
+    selector.ForEach(cells, [&](T value, const T* selected) HWY_ATTR { row.Add(value, selected); });
+    row.AddTo(1, out);
   }
 }
 
 template <typename T, int64_t kWidth>
 void Scatter(const SparseWindow<T>& sparse, const T* in, T* sums) {
   const RowSelector<T, kWidth> selector(sparse, sums);
-  const T* values = sparse.view().values;
   for (int64_t n = sparse.listed().begin; n < sparse.listed().end; ++n) {
     const Range cells = sparse.Cells(n);
     if (cells.empty()) continue;
     const PanelRow<T, kWidth> row(in + sparse.Row(n) * kWidth);
-    for (int64_t c = cells.begin; c < cells.end; ++c) row.AddTo(values[c], selector.Select(c));
+    selector.ForEach(cells, [&](T value, T* selected) HWY_ATTR { row.AddTo(value, selected); });
   }
 }
 

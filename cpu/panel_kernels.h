@@ -25,10 +25,10 @@ constexpr int64_t PanelWidth(int64_t cols) {
 // Both kernels read the panel `in` and add to the panel `sums`, which do not overlap.
 template <typename T>
 struct PanelKernels {
-  using Kernel = void (*)(const SparseWindow<T>& sparse, const T* in, T* sums);
-
-  Kernel gather;   // sums += sparse @ in
-  Kernel scatter;  // sums += sparse.T @ in
+  // sums += sparse @ in. It meets each row of `sums` once, so they may lie `stride` apart.
+  void (*gather)(const SparseWindow<T>& sparse, const T* in, T* sums, int64_t stride);
+  // sums += sparse.T @ in
+  void (*scatter)(const SparseWindow<T>& sparse, const T* in, T* sums);
 };
 
 // The kernels for panels of `PanelWidth(cols)`, on the widest vectors that this processor has.

@@ -57,12 +57,11 @@ Block MultiplySparseDense(const Mosaic& sparse, Panels<T>& dense, bool transpose
   for (const Term<T>& term : scattered) piece_rows = std::max(piece_rows, term.inner.size());
 
   // One panel of the product at a time, so that only it and one of `dense` compete for the cache.
-  const auto add_panel = [&](const auto& panel, const Block& sums) {
+  const auto add_panel = [&](const auto& panel, DenseView<T> out) {
     const PanelKernels<T> kernels = PanelKernelsFor<T>(panel.width);
-    const DenseView<T> out = sums.mutable_dense<T>();
     for (const Term<T>& term : gathered) {
       kernels.gather(term.window, dense.PackedRow(panel, term.inner.begin + term.in_row),
-                     out.Row(term.out_row));
+                     out.Row(term.out_row), out.stride);
     }
     const Block piece = Block::Dense({piece_rows, panel.width}, kType, pool);
     const DenseView<T> in = piece.mutable_dense<T>();
@@ -73,23 +72,28 @@ Block MultiplySparseDense(const Mosaic& sparse, Panels<T>& dense, bool transpose
     }
   };
 
-  const auto& first = dense.panels().front();
-  if (!transpose_product && first.width == shape.cols && dense.panels().size() == 1) {
-    Block product = sum ? *sum : Block::Zeros(shape, kType, pool);
-    add_panel(first, product);
-    return product;
-  }
+  // Whether the kernels can work in the product itself.
+  const auto in_place = [&](const auto& panel) {
+    return !transpose_product && panel.width == panel.cols.size() &&
+           (scattered.empty() || panel.width == shape.cols);
+  };
+  const bool adding = sum || in_place(dense.panels().front());
+  const auto allocate = adding ? Block::Zeros : Block::Dense;
   Block product =
-      sum ? *sum : Block::Dense(transpose_product ? shape.Transposed() : shape, kType, pool);
+      sum ? *sum : allocate(transpose_product ? shape.Transposed() : shape, kType, pool);
   for (const auto& panel : dense.panels()) {
-    const Block sums = Block::Zeros({shape.rows, panel.width}, kType, pool);
-    add_panel(panel, sums);
-    const DenseView<const T> in =
-        sums.dense<T>().Window(Region::Of({shape.rows, panel.cols.size()}));
     const Region target{{0, shape.rows}, panel.cols};
     const DenseView<T> out =
         product.mutable_dense<T>().Window(transpose_product ? target.Transposed() : target);
-    if (sum) {
+    if (in_place(panel)) {
+      add_panel(panel, out);
+      continue;
+    }
+    const Block sums = Block::Zeros({shape.rows, panel.width}, kType, pool);
+    add_panel(panel, sums.mutable_dense<T>());
+    const DenseView<const T> in =
+        sums.dense<T>().Window(Region::Of({shape.rows, panel.cols.size()}));
+    if (adding) {
       Transfer(in, transpose_product, out, [](T& cell, T term) { cell += term; });
     } else {
       Transfer(in, transpose_product, out, [](T& cell, T term) { cell = term; });
