@@ -24,16 +24,24 @@ def write_operands(folder: Path, m: int, k: int, n: int) -> None:
 def run(scratch: Path) -> None:
     for m, k, n in SHAPES:
         write_operands(scratch, m, k, n)
-        with race(f"dense {m:,}×{k:,}×{n:,}", scratch) as product:
-            for program in "numpy", "dask", "scalapack", "spark":
+        work = f"dense {m:,}×{k:,}×{n:,}"
+        with race(work, scratch) as product:
+            for program in "numpy", "dask", "scalapack":
                 product.enter(Peer(scratch, program, *OPERANDS))
             for flags in EMBEDDED, ON_WORKERS:
                 product.enter(Cuboid(scratch, *flags, setup=LOAD, work=PRODUCT))
-            numpy, *distributed, embedded, on_workers = product.time(runs=3)
+            numpy, *distributed, embedded, on_workers = product.time(runs=5)
             product.compare(n, tolerance=1e-13)
             embedded.takes_at_most(1.05, numpy)
             on_workers.takes_at_most(1.15, numpy)
             on_workers.is_faster(1, *distributed)
+        # Spark takes about as much memory as all the others together, so it races apart.
+        with race(f"{work}, against Spark", scratch) as product:
+            product.enter(Peer(scratch, "spark", *OPERANDS))
+            product.enter(Cuboid(scratch, *ON_WORKERS, setup=LOAD, work=PRODUCT))
+            spark, on_workers = product.time(runs=3)
+            product.compare(n, tolerance=1e-13)
+            on_workers.is_faster(1, spark)
 
 
 def run_strassen(scratch: Path) -> None:
@@ -42,6 +50,6 @@ def run_strassen(scratch: Path) -> None:
         product.enter(Peer(scratch, "numpy", *OPERANDS))
         setup = f"{LOAD} SET strassen = on;"
         product.enter(Cuboid(scratch, *EMBEDDED, setup=setup, work=PRODUCT, note="Strassen"))
-        numpy, ours = product.time(runs=2)
+        numpy, ours = product.time(runs=3)
         product.compare(STRASSEN_SIDE, tolerance=1e-12)
         ours.takes_at_most(0.9, numpy)

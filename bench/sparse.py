@@ -15,6 +15,8 @@ OTHERS = [
     (MOVIELENS, 10),
     (Size(50_000, 10_000, 5_000_000), 1000),
     (Size(200_000, 100_000, 10_000_000, skew=0), 64),
+    # The work of the main case, but a panel of the dense side fits in L2: the best it could be.
+    (Size(MOVIELENS.users, 1500, MOVIELENS.cells, skew=0), RANK),
 ]
 NODES = 200_000
 LINKS = 2_000_000
@@ -30,7 +32,7 @@ def race_product(scratch: Path, size: Size, columns: int, transposed: bool, targ
             product.enter(Peer(scratch, program, "v.npz", "x.npy", *["T"] * transposed))
         setup = "CREATE MATRIX V FROM 'v.npz'; CREATE MATRIX X FROM 'x.npy';"
         product.enter(Cuboid(scratch, *EMBEDDED, setup=setup, work=f"LET C = {expression};"))
-        *peers, ours = product.time(runs=3)
+        *peers, ours = product.time(runs=5)
         product.compare(columns, tolerance=1e-13)
         ours.is_faster(target, *peers)
 
@@ -58,6 +60,6 @@ def run_graph(scratch: Path) -> None:
             product.enter(Peer(scratch, program, "g.npz", "g.npz"))
         setup = "CREATE MATRIX G FROM 'g.npz';"
         product.enter(Cuboid(scratch, *EMBEDDED, setup=setup, work="LET C = G @ G;"))
-        *peers, ours = product.time(runs=3)
+        *peers, ours = product.time(runs=5)
         product.compare(NODES, tolerance=1e-13)
         ours.is_faster(1, *peers)
