@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -211,6 +212,9 @@ struct GpuWork {
   }
 };
 
+// A matrix that takes no more is not worth a call to a worker by itself, to fetch or to drop it.
+inline constexpr int64_t kSlightBytes = 4 << 10;
+
 struct BatchReport {
   struct Written {
     ObjectId id;
@@ -225,6 +229,8 @@ struct BatchReport {
   GpuWork gpu;
   int64_t tiles = 0;        // that the CPU computed
   double busy_seconds = 0;  // that its threads took for them, together
+  // A copy of what it wrote, if that is one slight block in the host's memory.
+  std::vector<std::byte> only_block;
 };
 
 }  // namespace cuboid

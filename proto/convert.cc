@@ -423,6 +423,7 @@ internal::BatchReport ToProto(const BatchReport& report) {
   out.set_pcie_bytes(report.gpu.pcie_bytes);
   out.set_tiles(report.tiles);
   out.set_busy_seconds(report.busy_seconds);
+  out.set_only_block(report.only_block.data(), report.only_block.size());
   return out;
 }
 
@@ -434,6 +435,8 @@ BatchReport FromProto(const internal::BatchReport& report) {
              report.pcie_bytes()};
   out.tiles = report.tiles();
   out.busy_seconds = report.busy_seconds();
+  const auto only_block = std::as_bytes(std::span(report.only_block()));
+  out.only_block.assign(only_block.begin(), only_block.end());
   for (const auto& block : report.blocks()) {
     out.blocks.push_back({FromProto(block.id()), block.cells(), block.bytes()});
   }

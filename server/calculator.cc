@@ -7,7 +7,6 @@
 #include "optimizer/planner.h"
 #include "optimizer/room.h"
 #include "server/download.h"
-#include "server/scheduler.h"
 
 namespace cuboid {
 namespace {
@@ -115,7 +114,20 @@ std::vector<MatrixPtr> Calculator::Execute(std::span<const NodePtr> expressions,
   const std::vector<double> peaks = shown ? PredictPeaks(plan, attempt) : std::vector<double>();
   PlanOutcome outcome = RunPlan(plan, settings.flush_denormals, database_.memory(), attempt);
   if (shown) explanation_->Add(plan, attempt.roster()->cluster, peaks, outcome.costs);
+  only_blocks_ = std::move(outcome.only_blocks);
   return std::move(outcome.results);
+}
+
+std::unique_ptr<MatrixSource> Calculator::Download(const MatrixPtr& matrix,
+                                                   ObjectReader read) const {
+  if (matrix->blocks.size() == 1) {  // which, if slight, is never read in strips
+    read = [at_hand = only_blocks_, from_worker = std::move(read)](const PlacedObject& object,
+                                                                   Range rows, MemoryPool& pool) {
+      const auto copy = at_hand.find(object.id);
+      return copy != at_hand.end() ? pool.Copy(copy->second) : from_worker(object, rows, pool);
+    };
+  }
+  return DownloadMatrix(matrix, std::move(read), cancellation_);
 }
 
 std::vector<MatrixPtr> Calculator::Run(std::span<const NodePtr> expressions,
@@ -149,8 +161,7 @@ std::vector<double> Calculator::RunNumbers(std::span<const NodePtr> numbers,
       const ObjectReader read = [&](const PlacedObject& object, Range rows, MemoryPool& pool) {
         return attempt.Get(object, rows, Describe(*unknown[n]), pool);
       };
-      DownloadMatrix(results[n], read, cancellation_)
-          ->ReadRegion(Region::Of({1, 1}), {places[n], 1});
+      Download(results[n], read)->ReadRegion(Region::Of({1, 1}), {places[n], 1});
     }
   });
   return values;

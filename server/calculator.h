@@ -2,16 +2,19 @@
 
 #include <functional>
 #include <list>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "core/cancellation.h"
+#include "core/matrix_source.h"
 #include "optimizer/rewrites/loop_invariants.h"
 #include "optimizer/rewrites/rewrite.h"
 #include "server/database.h"
 #include "server/explanation.h"
 #include "server/journal.h"
+#include "server/scheduler.h"
 #include "server/settings.h"
 
 namespace cuboid {
@@ -47,6 +50,8 @@ class Calculator final : private Evaluator {
   std::vector<MatrixPtr> Materialize(std::span<const NodePtr> expressions);
   // Likewise, for 1×1 expressions.
   std::vector<double> ComputeAll(std::span<const NodePtr> numbers);
+  // As `DownloadMatrix`, but a slight result of the last plan is already here.
+  std::unique_ptr<MatrixSource> Download(const MatrixPtr& matrix, ObjectReader read) const;
   // Only adds their plan to the explanation.
   void Explain(std::span<const NodePtr> expressions);
   // While there is one, every plan and its actual cost are added to it.
@@ -92,6 +97,7 @@ class Calculator final : private Evaluator {
   Journal journal_;
   std::list<LoopInvariants> loops_;  // the outermost first
   std::optional<Explanation> explanation_;
+  OnlyBlocks only_blocks_;  // of the last plan
   bool only_explains_ = false;
 };
 

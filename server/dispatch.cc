@@ -53,7 +53,7 @@ class StageRun {
     }
   }
 
-  Cost Run() {
+  StageOutcome Run() {
     roster_.OnEach(KeysOf(shares_), [&](WorkerId worker, WorkerLink& /*link*/) {
       try {
         RunShare(worker);
@@ -71,7 +71,8 @@ class StageRun {
           .Transient();
     }
     SortBlocks(output_.blocks);
-    return cost_;
+    if (output_.blocks.size() != 1) outcome_.only_block.clear();
+    return std::move(outcome_);
   }
 
   const std::map<WorkerId, Membership::Effort>& efforts() const { return efforts_; }
@@ -111,8 +112,9 @@ class StageRun {
     const std::scoped_lock lock(mutex_);
     for (const auto& [id, cells, bytes] : report.blocks)
       output_.blocks.push_back({{id, {worker}}, cells, bytes});
-    cost_.Append({report.flops, static_cast<double>(report.received_bytes),
-                  static_cast<double>(report.peak_memory_bytes), 0, report.gpu});
+    if (!report.only_block.empty()) outcome_.only_block = report.only_block;
+    outcome_.cost.Append({report.flops, static_cast<double>(report.received_bytes),
+                          static_cast<double>(report.peak_memory_bytes), 0, report.gpu});
     if (!batch.on_gpu) {
       efforts_[worker].flops += report.flops;
       efforts_[worker].seconds += report.busy_seconds;
@@ -178,14 +180,14 @@ class StageRun {
   std::mutex mutex_;
   std::map<WorkerId, Share> shares_;
   std::optional<Error> failure_;
-  Cost cost_;
+  StageOutcome outcome_;
   std::map<WorkerId, Membership::Effort> efforts_;
 };
 
 }  // namespace
 
-Cost Dispatch(const TaskBatch& common, Assignment tasks, Relays relays, const Forecast& forecast,
-              const Attempt& attempt, Matrix& output) {
+StageOutcome Dispatch(const TaskBatch& common, Assignment tasks, Relays relays,
+                      const Forecast& forecast, const Attempt& attempt, Matrix& output) {
   const Roster& roster = *attempt.roster();
   // After a failure, the routes are closed as the lease ends.
   const Lease routes = relays.empty() ? nullptr : attempt.membership().versions().Create();
@@ -196,15 +198,15 @@ Cost Dispatch(const TaskBatch& common, Assignment tasks, Relays relays, const Fo
   TaskBatch routed = common;
   routed.routes = routes ? *routes : 0;
   StageRun run(routed, std::move(tasks), forecast, attempt, output);
-  Cost cost = run.Run();
+  StageOutcome outcome = run.Run();
   attempt.membership().NoteEfforts(run.efforts());
 
   std::atomic<int64_t> relayed_bytes = 0;
   roster.OnEach(KeysOf(relays), [&](WorkerId, WorkerLink& link) {
     relayed_bytes += link.CloseRoutes(*routes, attempt.cancellation());
   });
-  cost.network_bytes += static_cast<double>(relayed_bytes);
-  return cost;
+  outcome.cost.network_bytes += static_cast<double>(relayed_bytes);
+  return outcome;
 }
 
 }  // namespace cuboid

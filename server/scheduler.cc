@@ -1,8 +1,7 @@
 #include "server/scheduler.h"
 
-#include <chrono>
-
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 #include "core/error.h"
@@ -21,12 +20,12 @@ bool MayMoveTiles(const Stage& stage) {
   });
 }
 
-// Fills the stage's slot. A hiccup on a link costs this stage, and not the whole plan.
-Cost RunStage(const Stage& stage, std::vector<Slot>& slots, bool flush_denormals,
-              MemoryLedger& ledger, const Attempt& attempt) {
+// Fills the stage's slot and adds to `outcome`. A hiccup on a link costs this stage, and not the
+// whole plan.
+void RunStage(const Stage& stage, std::vector<Slot>& slots, bool flush_denormals,
+              MemoryLedger& ledger, const Attempt& attempt, PlanOutcome& outcome) {
   using Clock = std::chrono::steady_clock;
   constexpr int kMostTries = 3;
-  constexpr int64_t kSlightBytes = 4 << 10;
   const Roster& roster = *attempt.roster();
   Slot& slot = slots[stage.output];
   for (int tries = 1;; ++tries) {
@@ -45,11 +44,15 @@ Cost RunStage(const Stage& stage, std::vector<Slot>& slots, bool flush_denormals
                      roster.addresses};
     common.yields = MayMoveTiles(stage);
     try {
-      Cost cost = Dispatch(common, std::move(tasks), std::move(relays), forecast, attempt, output);
+      auto [cost, only_block] =
+          Dispatch(common, std::move(tasks), std::move(relays), forecast, attempt, output);
       cost.seconds = std::chrono::duration<double>(Clock::now() - start).count();
-      if (output.bytes() <= kSlightBytes) attempt.membership().versions().MarkSlight(*output.lease);
+      outcome.costs.push_back(cost);
+      if (!only_block.empty())
+        outcome.only_blocks[output.blocks[0].object.id] = std::move(only_block);
+      attempt.membership().versions().NoteSize(output);
       slot.matrix = std::make_shared<const Matrix>(std::move(output));
-      return cost;
+      return;
     } catch (const Error& error) {
       if (tries == kMostTries || !error.transient() || error.bad_copy()) throw;
     }
@@ -73,7 +76,7 @@ PlanOutcome RunPlan(const Plan& plan, bool flush_denormals, MemoryLedger& ledger
   std::vector<Slot> slots = plan.slots;
   PlanOutcome outcome;
   for (const Stage& stage : plan.stages) {
-    outcome.costs.push_back(RunStage(stage, slots, flush_denormals, ledger, attempt));
+    RunStage(stage, slots, flush_denormals, ledger, attempt, outcome);
     for (const SlotId finished : stage.last_reads) slots[finished].matrix = nullptr;
   }
   attempt.cancellation()();  // a worker that is being drained must not be left with results

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <map>
 #include <vector>
 
 #include "optimizer/plan.h"
@@ -8,9 +10,13 @@
 
 namespace cuboid {
 
+// Copies of slight matrices that have one block, which can be read without a call to a worker.
+using OnlyBlocks = std::map<ObjectId, std::vector<std::byte>>;
+
 struct PlanOutcome {
   std::vector<MatrixPtr> results;  // on the workers, but not durable
   std::vector<Cost> costs;         // of each stage, as the workers counted them
+  OnlyBlocks only_blocks;
 };
 
 // Runs a plan's stages in order, each on all workers at once and when they have memory for it.

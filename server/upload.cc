@@ -56,6 +56,7 @@ MatrixPtr UploadMatrix(MatrixSource& source, const PlanContext& context, int lab
     // NOLINTEND(modernize-type-traits)
   });
   matrix.blocks = std::move(courier).Finish();
+  attempt.membership().versions().NoteSize(matrix);
   return std::make_shared<const Matrix>(std::move(matrix));
 }
 

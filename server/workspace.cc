@@ -4,13 +4,11 @@
 #include <utility>
 
 #include "core/entropy.h"
-
-#include "server/download.h"
-
 #include "core/format.h"
 #include "core/overloaded.h"
 #include "core/text.h"
 #include "optimizer/algebra.h"
+#include "server/download.h"
 #include "server/upload.h"
 
 namespace cuboid {
@@ -190,8 +188,8 @@ MatrixPtr Workspace::Upload(MatrixSource& source) {
 }
 
 std::unique_ptr<MatrixSource> Workspace::Download(const NodePtr& expression) {
-  return DownloadMatrix(Secure(Materialize(expression)),
-                        calculator_.liaison().ReaderFor(Describe(*expression)), cancellation_);
+  return calculator_.Download(Secure(Materialize(expression)),
+                              calculator_.liaison().ReaderFor(Describe(*expression)));
 }
 
 std::optional<Value> Workspace::Lookup(const std::string& name) {

@@ -89,6 +89,10 @@ BatchReport Worker::Run(const TaskBatch& batch, const CancellationPoint& cancell
         Execute(gpus_.Run(batch, context, report), context, report);
       } else {
         Execute(batch, context, report);
+        if (report.blocks.size() == 1 && report.blocks[0].bytes <= kSlightBytes) {
+          const Buffer block = FindOwn(report.blocks[0].id);
+          report.only_block.assign(block.bytes().begin(), block.bytes().end());
+        }
       }
     });
     cancellation();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/entropy.h"
+#include "core/task.h"
 
 namespace cuboid {
 
@@ -51,9 +52,10 @@ std::pair<std::vector<VersionId>, VersionId> Versions::Live() const {
   return {versions, next_};
 }
 
-void Versions::MarkSlight(VersionId version) {
+void Versions::NoteSize(const Matrix& matrix) {
+  if (matrix.bytes() > kSlightBytes) return;
   const std::scoped_lock lock(mutex_);
-  slight_.insert(version);
+  slight_.insert(*matrix.lease);
 }
 
 bool Versions::WorthCollecting() const {

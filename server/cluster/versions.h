@@ -27,8 +27,8 @@ class Versions {
 
   // The versions in use, and the id that the next one will get.
   std::pair<std::vector<VersionId>, VersionId> Live() const;
-  // Tells that the version takes too little room to be worth a call to the workers by itself.
-  void MarkSlight(VersionId version);
+  // Of a finished matrix. A slight one is not worth a call to the workers by itself.
+  void NoteSize(const Matrix& matrix);
   // Whether any of the released ones is not slight, or there are many.
   bool WorthCollecting() const;
   // Those whose last lease has ended since the last call.

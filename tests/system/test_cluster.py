@@ -32,6 +32,25 @@ def test_a_variable_keeps_the_version_that_it_was_given(cuboid):
     assert reader.query("SELECT sum(held), sum(A);")[0].rows == [[81, 162]]
 
 
+@pytest.mark.parametrize(
+    ("expression", "expected", "fetched"),
+    [
+        ("A + 1", A + 1, False),
+        ("sparse(A > 19)", A > 19, False),
+        ("CAST(A[3:5, :] AS float32)", A[3:5], False),
+        ("A[2:3, :] @ A[:, 7:8]", A[2:3] @ A[:, 7:8], False),
+        ("A", A, True),
+        ("A @ ones(12, 50)", A @ np.ones((12, 50)), True),  # over 4 KB
+    ],
+)
+def test_a_slight_result_comes_with_the_workers_report(cuboid, expression, expected, fetched):
+    shell = cuboid.shell("--workers", 2)
+    shell.query("SET block_size = 64; LET A = arange(12) + arange(12).T;")
+    before, result, after = shell.query(f"SHOW WORKERS; SELECT {expression}; SHOW WORKERS;")
+    assert np.array_equal(result.values, expected)
+    assert (after.column("sent_bytes") != before.column("sent_bytes")) == fetched
+
+
 def test_paths_are_the_clients(cuboid, tmp_path):
     server = cuboid.server("db")
     cuboid.cwd = tmp_path / "elsewhere"
