@@ -8,6 +8,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import threadpoolctl
+
 from bench import (
     dense,
     gnmf,
@@ -67,6 +69,17 @@ def processor() -> str:
     return model[1] if model else platform.machine()
 
 
+def blas_kernel() -> str:
+    """Cuboid and most peers use it, and one for an older processor changes every dense ratio."""
+    [kernel] = {
+        library["architecture"]
+        for library in threadpoolctl.threadpool_info()
+        if library["internal_api"] == "openblas"
+    }
+    forced = ", as OPENBLAS_CORETYPE demands" if "OPENBLAS_CORETYPE" in os.environ else ""
+    return f"OpenBLAS's kernel for {kernel}{forced}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument(
@@ -74,7 +87,7 @@ def main() -> None:
     )
     cases = parser.parse_args().cases or AGAINST_PEERS
     pin_to_cores()
-    print(f"{CORES} cores of {processor()}")
+    print(f"{CORES} cores of {processor()}, with {blas_kernel()}")
     CACHE.mkdir(parents=True, exist_ok=True)
     for case in cases:
         with tempfile.TemporaryDirectory(dir=CACHE) as scratch:

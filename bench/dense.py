@@ -30,7 +30,7 @@ def run(scratch: Path) -> None:
                 product.enter(Peer(scratch, program, *OPERANDS))
             for flags in EMBEDDED, ON_WORKERS:
                 product.enter(Cuboid(scratch, *flags, setup=LOAD, work=PRODUCT))
-            numpy, *distributed, embedded, on_workers = product.time(runs=5)
+            numpy, *distributed, embedded, on_workers = product.time(runs=11)
             product.compare(n, tolerance=1e-13)
             embedded.takes_at_most(1.05, numpy)
             on_workers.takes_at_most(1.15, numpy)
@@ -50,6 +50,6 @@ def run_strassen(scratch: Path) -> None:
         product.enter(Peer(scratch, "numpy", *OPERANDS))
         setup = f"{LOAD} SET strassen = on;"
         product.enter(Cuboid(scratch, *EMBEDDED, setup=setup, work=PRODUCT, note="Strassen"))
-        numpy, ours = product.time(runs=3)
+        numpy, ours = product.time(runs=5)
         product.compare(STRASSEN_SIDE, tolerance=1e-12)
         ours.takes_at_most(0.9, numpy)

@@ -48,7 +48,7 @@ def run(scratch: Path) -> None:
         iteration.enter(iterating(scratch, *EMBEDDED))
         iteration.enter(iterating(scratch, *ON_WORKERS))
         iteration.enter(iterating(scratch, *EMBEDDED, element="float32", note="float32"))
-        sklearn, systemds, embedded, on_workers, single = iteration.time(runs=3)
+        sklearn, systemds, embedded, on_workers, single = iteration.time(runs=5)
         iteration.compare(RANK, TOLERANCE, among=slice(-1))
         iteration.compare(RANK, 1e-4, among=slice(-1, None))
         embedded.is_faster(6, sklearn)
