@@ -87,6 +87,12 @@ void BlockStore::RequireRoom(int64_t bytes) const {
 }
 
 void BlockStore::Write(const ObjectId& id, std::span<const std::byte> bytes) {
+  const std::scoped_lock lock(writing_);
+  if (bytes.size() >= KeyValueStore::kLargeValueBytes) {
+    // Two versions in one file would keep each other's space from being given back.
+    if (last_written_ && last_written_ != id.version) store_->Flush();
+    last_written_ = id.version;
+  }
   store_->PutUnlogged(KeyOf(id), bytes);
   unsynced_bytes_ += std::ssize(bytes);
 }

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <filesystem>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include <atomic>
 #include "core/memory_pool.h"
 #include "core/object.h"
 #include "proto/records.h"
@@ -52,6 +53,8 @@ class BlockStore {
   DataFolder folder_;
   std::unique_ptr<KeyValueStore> store_;
   std::atomic<int64_t> unsynced_bytes_ = 0;
+  std::mutex writing_;
+  std::optional<VersionId> last_written_;  // the version of the latest large object
 };
 
 }  // namespace cuboid

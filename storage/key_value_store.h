@@ -28,6 +28,9 @@ class KeyValueStore {
   // A key without a value is deleted.
   using Changes = std::map<std::string, std::optional<std::string>>;
 
+  // Values this large that are flushed together share a file, which stays until all are deleted.
+  static constexpr size_t kLargeValueBytes = 4 << 10;
+
   virtual ~KeyValueStore() = default;
 
   // Shows the value to `read`, if there is one. It has no particular alignment.

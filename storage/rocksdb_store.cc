@@ -29,8 +29,8 @@ rocksdb::Options StoreOptions() {
   // Blocks are large, incompressible and cached by the buffer pool: they go to blob files, which
   // compactions do not rewrite, and RocksDB's own buffers stay small.
   options.enable_blob_files = true;
-  options.min_blob_size = 4 << 10;
-  // A file holds what one commit wrote, and is deleted when all of that is. Rewriting the files
+  options.min_blob_size = KeyValueStore::kLargeValueBytes;
+  // A file holds objects of one version, and is deleted when all of that is. Rewriting the files
   // that are only partly garbage would cost far more than it frees.
   options.enable_blob_garbage_collection = false;
   options.allow_fallocate = false;

@@ -1,0 +1,32 @@
+#include "storage/block_store.h"
+
+#include <gtest/gtest.h>
+
+#include <vector>
+
+#include "core/temporary_folder.h"
+
+namespace cuboid {
+namespace {
+
+TEST(BlockStoreTest, AVersionGivesItsSpaceBackThoughAnotherWasWrittenAtTheSameTime) {
+  constexpr int64_t kBlocks = 8;
+  constexpr int64_t kBlockBytes = 100'000;
+  const std::vector<std::byte> block(kBlockBytes, std::byte{7});
+  const TemporaryFolder folder;
+  BlockStore store(folder.path());
+  for (int64_t row = 0; row < kBlocks; ++row) {
+    for (const VersionId version : {1, 2}) store.Write({version, row}, block);
+  }
+  store.Sync();
+
+  store.Erase(VersionId{1});
+  store.Reclaim(1, 1);
+  EXPECT_GE(store.disk_bytes(), kBlocks * kBlockBytes);
+  EXPECT_LT(store.disk_bytes(), (kBlocks + 1) * kBlockBytes);
+  EXPECT_EQ(store.Versions(), std::vector<VersionId>{2});
+  EXPECT_EQ(store.Objects().size(), kBlocks);
+}
+
+}  // namespace
+}  // namespace cuboid
