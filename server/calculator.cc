@@ -120,11 +120,13 @@ std::vector<MatrixPtr> Calculator::Execute(std::span<const NodePtr> expressions,
 
 std::unique_ptr<MatrixSource> Calculator::Download(const MatrixPtr& matrix,
                                                    ObjectReader read) const {
-  if (matrix->blocks.size() == 1) {  // which, if slight, is never read in strips
-    read = [at_hand = only_blocks_, from_worker = std::move(read)](const PlacedObject& object,
-                                                                   Range rows, MemoryPool& pool) {
-      const auto copy = at_hand.find(object.id);
-      return copy != at_hand.end() ? pool.Copy(copy->second) : from_worker(object, rows, pool);
+  const auto at_hand = matrix->blocks.size() == 1
+                           ? only_blocks_.find(matrix->blocks.front().object.id)
+                           : only_blocks_.end();
+  if (at_hand != only_blocks_.end()) {  // it is slight, and so never read in strips
+    read = [id = at_hand->first, bytes = at_hand->second, from_worker = std::move(read)](
+               const PlacedObject& object, Range rows, MemoryPool& pool) {
+      return object.id == id ? pool.Copy(bytes) : from_worker(object, rows, pool);
     };
   }
   return DownloadMatrix(matrix, std::move(read), cancellation_);
