@@ -1,9 +1,9 @@
 #include "app/coordinator.h"
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 
-#include <cmath>
 #include "app/resources.h"
 #include "core/text.h"
 #include "net/worker_service.h"
@@ -55,12 +55,13 @@ Coordinator::Coordinator(const Options& options, std::shared_ptr<Catalog> catalo
   });
 }
 
-// Workers go first, or they would complain of the lost coordinator. Statements that are still
-// running then fail, and change nothing.
-Coordinator::~Coordinator() {
+// Our own workers go first, or they would complain of the lost coordinator. The others leave with
+// the endpoint, which their heartbeats pass through.
+void Coordinator::Stop() {
   steward_.request_stop();
   for (const WorkerProcess& process : processes_) process.AskToStop();
   processes_.clear();
+  endpoint_.reset();
 }
 
 void Coordinator::StartOwnWorker(const Options& options) {

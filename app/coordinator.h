@@ -25,8 +25,13 @@ class Coordinator {
       const std::function<void()>& vacate = [] {});
   Coordinator(const Coordinator&) = delete;
   Coordinator& operator=(const Coordinator&) = delete;
-  ~Coordinator();
+  ~Coordinator() { Stop(); }
 
+  // Fails the running statements, which change nothing, and ends every call to a worker's process.
+  // So a thread that uses the database should be joined after this: it may wait for a frozen one.
+  void Stop();
+
+  // Until it is stopped.
   const Endpoint& endpoint() const { return *endpoint_; }
   Database& database() { return database_; }
   RosterPtr workers_so_far() { return database_.membership().SoFar(); }

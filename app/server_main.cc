@@ -13,6 +13,7 @@
 #include "app/roles.h"
 #include "app/signal_watcher.h"
 #include "app/startup.h"
+#include "core/finally.h"
 #include "core/format.h"
 #include "core/log.h"
 #include "core/pause.h"
@@ -116,6 +117,7 @@ class Server {
   // Until it is stopped or deposed.
   void Lead(Coordinator& coordinator) {
     std::optional<StatusServer> status;
+    const Finally before_the_status_server([&] { coordinator.Stop(); });
     try {
       if (options_.http)
         status.emplace(coordinator.database(), *options_.http, options_.credentials);
@@ -139,12 +141,6 @@ class Server {
       return;
     }
     Log(LogLevel::kInfo, "shutting down");
-    if (status && !status->Stop(2s)) {
-      // A request waits for a worker that is frozen, and ending at once loses no stored data.
-      logging_.reset();
-      if (temporary_) temporary_->Remove();
-      std::_Exit(0);
-    }
   }
 
   // The log begins only now, so that the announcement is the first line that a supervisor reads.

@@ -4,6 +4,7 @@
 #define CPPHTTPLIB_LISTEN_BACKLOG 128
 #include <httplib.h>
 
+#include <chrono>
 #include <filesystem>
 #include <list>
 #include <system_error>
@@ -113,18 +114,8 @@ HttpServer::HttpServer(Address address, const Credentials& credentials, Handler 
 }
 
 HttpServer::~HttpServer() {
-  while (!Stop(1s)) {
-  }
-}
-
-bool HttpServer::Stop(std::chrono::milliseconds patience) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
   server_->stop();
-  while (listening_.wait_for(20ms) != std::future_status::ready) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    HangUpConnectionsTo(port_);
-  }
-  return true;
+  while (listening_.wait_for(20ms) != std::future_status::ready) HangUpConnectionsTo(port_);
 }
 
 std::string HttpServer::AsReceived(const std::string& header) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <future>
 #include <map>
@@ -45,14 +44,11 @@ class HttpServer {
   HttpServer(Address address, const Credentials& credentials, Handler handler);
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;
-  // Stops, and waits for the handlers however long they take.
+  // Hangs up on every client, and waits for the handlers however long they take.
   ~HttpServer();
 
   // With the port that was chosen for port 0.
   const std::string& url() const { return url_; }
-
-  // Hangs up on every client. False if a handler is still running after `patience`.
-  bool Stop(std::chrono::milliseconds patience);
 
   // What a header that was sent with this text holds in an `HttpRequest`: %41 has become A.
   static std::string AsReceived(const std::string& header);

@@ -56,11 +56,6 @@ StatusServer::StatusServer(Database& database, const Address& address,
       http_(address, credentials,
             [this](const HttpRequest& request) { return Confined(Answer(request)); }) {}
 
-bool StatusServer::Stop(std::chrono::milliseconds patience) {
-  gallery_.Close();
-  return http_.Stop(patience);
-}
-
 HttpResponse StatusServer::Answer(const HttpRequest& request) {
   if (std::optional<HttpResponse> refusal = gate_.Refusal(request)) return *std::move(refusal);
   if (request.method != "GET" && request.method != "HEAD")

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <string>
 
 #include "server/status/gallery.h"
@@ -16,12 +15,10 @@ class StatusServer {
   StatusServer(Database& database, const Address& address, const Credentials& credentials);
   StatusServer(const StatusServer&) = delete;
   StatusServer& operator=(const StatusServer&) = delete;
+  // It waits for the requests, and they may wait for a worker.
   ~StatusServer() { gallery_.Close(); }
 
   const std::string& url() const { return http_.url(); }
-
-  // False if, after `patience`, a request still waits for a worker. So will the destructor.
-  bool Stop(std::chrono::milliseconds patience);
 
  private:
   HttpResponse Answer(const HttpRequest& request);

@@ -213,14 +213,17 @@ def test_sigterm_waits_for_no_client(served):
         assert time.monotonic() - start < 2
 
 
-def test_sigterm_waits_for_no_frozen_worker(cuboid):
+@pytest.mark.parametrize("path", ["/picture?matrix=A", "/", "/metrics"])
+@pytest.mark.parametrize("seconds_stuck", [0, 0.5])
+def test_sigterm_waits_for_no_frozen_worker(cuboid, path, seconds_stuck):
     served = Served(cuboid, "--workers", 0)
     worker = cuboid.worker("w", served.process.address, *SMALL)
     served.query("CREATE MATRIX A AS eye(100);")
     worker.popen.send_signal(signal.SIGSTOP)
     with socket.create_connection(("127.0.0.1", served.port)) as client:
-        client.sendall(b"GET /picture?matrix=A HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        client.sendall(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
         assert served.get("/style.css").status == 200
+        time.sleep(seconds_stuck)
         start = time.monotonic()
         assert served.process.signal(signal.SIGTERM).status == 0
         assert time.monotonic() - start < 5
