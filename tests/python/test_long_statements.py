@@ -26,7 +26,8 @@ def interrupt(*_):
 
 def test_ctrl_c_cancels_the_statement_and_keeps_the_connection():
     source = f"""
-        import cuboiddb
+        import cuboiddb, signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         db = cuboiddb.connect(threads=1, on_notice=print)
         try:
             db.execute("LET kept = 1; RAISE NOTICE 'running'; {ENDLESS}")

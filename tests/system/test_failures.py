@@ -22,10 +22,11 @@ def start_gnmf(cluster, rng):
     v, w, h = factorization.problem(rng)
     cluster.cuboid.compute("", "", *cluster.connect, V=v, W0=w, H0=h)
     cluster.query("SET block_size = 64; CREATE OR REPLACE MATRIX V AS V * 1;")
+    factors = factorization.factors(v, w, h)  # first, or the loop might be over by then
     shell = cluster.shell()
     shell.send(factorization.LOOP + "SELECT W; SELECT H;")
     assert "under way" in shell.next_log_line()
-    return shell, factorization.factors(v, w, h)
+    return shell, factors
 
 
 def assert_factors(shell, factors):
