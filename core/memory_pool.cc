@@ -76,23 +76,23 @@ void MemoryPool::ResetPeak() {
 }
 
 void MemoryPool::Reserve(int64_t bytes) {
-  while (true) {
-    std::unique_lock lock(mutex_);
-    const int64_t used = used_bytes_;
-    if (bytes <= limit_bytes_ - used) {
-      used_bytes_ += bytes;
-      peak_bytes_ = std::max(peak_bytes_, used_bytes_);
-      high_water_bytes_ = std::max(high_water_bytes_, used_bytes_);
-      return;
-    }
+  std::unique_lock lock(mutex_);
+  while (bytes > limit_bytes_ - used_bytes_) {
+    const int64_t frees_before = frees_;
     lock.unlock();
-    if (!reclaim_ || !reclaim_()) {
+    const bool reclaimed = reclaim_ && reclaim_();
+    lock.lock();
+    // There may have been nothing to reclaim because another thread had just done so.
+    if (!reclaimed && frees_ == frees_before) {
       throw Error(ErrorCode::kLimit,
                   Format("out of memory: {} more is needed, and {} of {} is in use",
-                         FormatBytes(bytes), FormatBytes(used), FormatBytes(limit_bytes_)),
+                         FormatBytes(bytes), FormatBytes(used_bytes_), FormatBytes(limit_bytes_)),
                   "raise --memory, or add workers");
     }
   }
+  used_bytes_ += bytes;
+  peak_bytes_ = std::max(peak_bytes_, used_bytes_);
+  high_water_bytes_ = std::max(high_water_bytes_, used_bytes_);
 }
 
 // An idle mapping of this size. If there is none, and the others must make room, the next larger
@@ -153,6 +153,7 @@ void MemoryPool::do_deallocate(void* address, size_t bytes, size_t /*alignment*/
   if (size < kSmallestMapping) ::operator delete(address, std::align_val_t{kAlignment});
   const std::scoped_lock lock(mutex_);
   used_bytes_ -= size;
+  ++frees_;
   if (size >= kSmallestMapping) {
     idle_.push_front({address, size});
     idle_bytes_ += size;

@@ -78,6 +78,7 @@ class MemoryPool final : public std::pmr::memory_resource {
   int64_t peak_bytes_ = 0;
   int64_t high_water_bytes_ = 0;  // like the peak, but never reset
   int64_t idle_bytes_ = 0;
+  int64_t frees_ = 0;
   std::list<Mapping> idle_;  // most recently freed first
 };
 

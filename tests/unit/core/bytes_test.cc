@@ -99,6 +99,17 @@ TEST(MemoryPool, ReclaimsNoMoreThanItNeeds) {
   EXPECT_THAT([&] { pool.Allocate(751); }, Fails(ErrorCode::kLimit, "250 B of 1 kB is in use"));
 }
 
+TEST(MemoryPool, TakesWhatIsFreedWhileItFindsNothingToReclaim) {
+  MemoryPool pool(1000);
+  Buffer of_another_thread = pool.Allocate(1000);
+  pool.OnPressure([&] {
+    of_another_thread = {};
+    return false;
+  });
+  const Buffer taken = pool.Allocate(600);
+  EXPECT_EQ(pool.used_bytes(), 600);
+}
+
 class BlockBytes : public testing::Test {
  protected:
   // With 1 at (0, 2), and an observed 0 at (2, 0) and -2 at (2, 1).

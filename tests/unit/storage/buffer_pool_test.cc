@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <cstddef>
+#include <future>
 #include <optional>
 #include <vector>
 
@@ -93,6 +94,27 @@ TEST_F(BufferPoolTest, IsFullWhenEverythingIsBeingRead) {
     reading.push_back(pool_.Find({version}));
   }
   EXPECT_THROW(Insert(4), Error);
+}
+
+// Each holds one object at a time, so there is always room.
+TEST_F(BufferPoolTest, ServesAsManyThreadsAsItHasRoomFor) {
+  const auto churn = [this](VersionId first) {
+    for (int round = 0; round < 2000; ++round) {
+      const VersionId last = first + round % 3;
+      for (VersionId version = first; version <= last; ++version) Insert(version);
+      for (VersionId version = first; version <= last; ++version) {
+        EXPECT_TRUE(Has(version)) << version;
+        pool_.Erase(version);
+      }
+    }
+  };
+  std::vector<std::future<void>> threads;
+  for (const VersionId first : {10, 20, 30})
+    threads.push_back(std::async(std::launch::async, churn, first));
+  for (std::future<void>& thread : threads) thread.get();
+  EXPECT_THAT(pool_.Versions(), ElementsAre());
+  EXPECT_EQ(pool_.spill_file().used_bytes(), 0);
+  EXPECT_EQ(memory_.used_bytes(), 0);
 }
 
 TEST_F(BufferPoolTest, ErasesOneVersionFromMemoryAndDisk) {
