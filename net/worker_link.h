@@ -50,10 +50,6 @@ struct WorkerStatus {
   double core_share = 1;     // that a quota leaves each thread
 };
 
-// A number that grows with each request that the coordinator makes, over all its restarts. It keeps
-// a request that arrives late from undoing a newer one.
-using Ticket = uint64_t;
-
 struct HoldRequest {
   struct Item {
     ObjectRef object;

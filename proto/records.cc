@@ -141,6 +141,24 @@ WorkerIdentity DecodeWorkerIdentity(std::span<const std::byte> bytes) {
   return FromProto(Parse<internal::WorkerIdentity>(bytes, "a worker's identity"));
 }
 
+std::string Encode(const Watermarks& watermarks) {
+  internal::Watermarks out;
+  for (const auto& [worker, watermark] : watermarks) {
+    internal::Watermark& added = (*out.mutable_workers())[worker];
+    added.set_written(watermark.written);
+    added.set_committed(watermark.committed);
+  }
+  return out.SerializeAsString();
+}
+
+Watermarks DecodeWatermarks(std::span<const std::byte> bytes) {
+  const auto in = Parse<internal::Watermarks>(bytes, "the record of the workers' watermarks");
+  Watermarks watermarks;
+  for (const auto& [worker, watermark] : in.workers())
+    watermarks[worker] = {watermark.written(), watermark.committed()};
+  return watermarks;
+}
+
 std::string Encode(const Labels& labels) {
   internal::Labels out;
   out.set_are_strings(labels.are_strings());

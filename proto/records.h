@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -31,13 +32,27 @@ struct WorkerIdentity {
   bool operator==(const WorkerIdentity&) const = default;
 };
 
+// A number that grows with each request that the coordinator makes, over all its restarts. It keeps
+// a request that arrives late from undoing a newer one.
+using Ticket = uint64_t;
+
+// How far a worker's folder has come. The worker and the catalog each keep one, so that either can
+// tell that the other is an old copy.
+struct Watermark {
+  Ticket written = 0;    // the latest request that put objects on its disk
+  Ticket committed = 0;  // the latest commit that lists objects there
+};
+using Watermarks = std::map<WorkerId, Watermark>;
+
 std::string Encode(const CatalogEntry& entry);
 std::string Encode(const WorkerIdentity& identity);
+std::string Encode(const Watermarks& watermarks);
 std::string Encode(const Labels& labels);
 std::string Encode(std::span<const BlockEntry> directory);
 
 CatalogEntry DecodeCatalogEntry(std::span<const std::byte> bytes);
 WorkerIdentity DecodeWorkerIdentity(std::span<const std::byte> bytes);
+Watermarks DecodeWatermarks(std::span<const std::byte> bytes);
 Labels DecodeLabels(std::span<const std::byte> bytes);
 std::vector<BlockEntry> DecodeDirectory(std::span<const std::byte> bytes);
 

@@ -56,7 +56,7 @@ class ForWorkers final : public internal::Membership::Service {
  public:
   explicit ForWorkers(Referral referral) : referral_(std::move(referral)) {}
 
-  Status Greet(ServerContext* context, const internal::Nothing* /*request*/,
+  Status Greet(ServerContext* context, const internal::Release* /*request*/,
                internal::Greeting* /*reply*/) override {
     return referral_.For(*context);
   }

@@ -56,7 +56,7 @@ class MembershipService final : public internal::Membership::Service {
         matrices_(database.matrices()),
         credentials_(std::move(credentials)) {}
 
-  grpc::Status Greet(grpc::ServerContext* context, const internal::Nothing* /*request*/,
+  grpc::Status Greet(grpc::ServerContext* context, const internal::Release* /*request*/,
                      internal::Greeting* reply) override {
     return ForMembers(*context, credentials_, [&] {
       catalog_.RequireOwnership();
