@@ -13,21 +13,41 @@ BufferPool::BufferPool(MemoryPool& memory, BlockStore& disk)
 
 BufferPool::~BufferPool() { memory_.OnPressure(nullptr); }
 
-void BufferPool::AddLocked(Resident resident) {
-  const auto [entry, fresh] = resident_.try_emplace(resident.id);
-  if (fresh) entry->second = by_last_use_.insert(by_last_use_.end(), std::move(resident));
+void BufferPool::AddLocked(const ObjectId& id, Buffer object, bool stored) {
+  if (resident_.contains(id)) return;
+  const auto [known, fresh] = by_address_.try_emplace(object.data());
+  Frames::iterator& frame = known->second;
+  if (fresh) frame = by_last_use_.emplace(by_last_use_.end(), std::move(object));
+  frame->objects.push_back(id);
+  resident_[id] = {frame, stored};
+  TouchLocked(frame, id.version);
+}
+
+void BufferPool::TouchLocked(Frames::iterator frame, VersionId version) {
+  by_last_use_.splice(by_last_use_.end(), by_last_use_, frame);
+  frame->used_as = version;
+}
+
+BufferPool::Residents::iterator BufferPool::RemoveLocked(Residents::iterator resident) {
+  const auto frame = resident->second.frame;
+  std::erase(frame->objects, resident->first);
+  if (frame->objects.empty()) {
+    by_address_.erase(frame->buffer.data());
+    by_last_use_.erase(frame);
+  }
+  return resident_.erase(resident);
 }
 
 void BufferPool::Insert(const ObjectId& id, Buffer object) {
   const std::scoped_lock lock(mutex_);
-  AddLocked({id, std::move(object)});
+  AddLocked(id, std::move(object), /*stored=*/false);
 }
 
 std::optional<Buffer> BufferPool::Find(const ObjectId& id) {
   std::unique_lock lock(mutex_);
   if (const auto found = resident_.find(id); found != resident_.end()) {
-    by_last_use_.splice(by_last_use_.end(), by_last_use_, found->second);
-    return found->second->object;
+    TouchLocked(found->second.frame, id.version);
+    return found->second.frame->buffer;
   }
   const SpillFile::ExtentPtr extent = spilled_.contains(id) ? spilled_.at(id) : nullptr;
   // Reading allocates, which may evict.
@@ -36,7 +56,7 @@ std::optional<Buffer> BufferPool::Find(const ObjectId& id) {
       extent ? spill_file_.Read(*extent, memory_) : disk_.Read(id, memory_);
   lock.lock();
   const bool still_wanted = extent ? spilled_.contains(id) : stored_versions_.contains(id.version);
-  if (object && still_wanted) AddLocked({id, *object, /*stored=*/!extent});
+  if (object && still_wanted) AddLocked(id, *object, /*stored=*/!extent);
   return object;
 }
 
@@ -45,7 +65,7 @@ void BufferPool::Write(const ObjectId& id, const Buffer& object) {
   const std::scoped_lock lock(mutex_);
   stored_versions_.insert(id.version);
   spilled_.erase(id);
-  if (const auto found = resident_.find(id); found != resident_.end()) found->second->stored = true;
+  if (const auto found = resident_.find(id); found != resident_.end()) found->second.stored = true;
 }
 
 std::set<VersionId> BufferPool::Versions() const {
@@ -67,8 +87,8 @@ bool BufferPool::Contains(VersionId version) const {
 std::map<VersionId, int64_t> BufferPool::ResidentBytes() const {
   const std::scoped_lock lock(mutex_);
   std::map<VersionId, int64_t> bytes;
-  for (const Resident& resident : by_last_use_)
-    bytes[resident.id.version] += std::ssize(resident.object);
+  for (const auto& [id, resident] : resident_)
+    bytes[id.version] += std::ssize(resident.frame->buffer);
   return bytes;
 }
 
@@ -87,7 +107,7 @@ void BufferPool::Erase(const ObjectId& id) {
 
 void BufferPool::Release(const ObjectId& id) {
   const std::scoped_lock lock(mutex_);
-  if (const auto entry = resident_.extract(id)) by_last_use_.erase(entry.mapped());
+  if (const auto found = resident_.find(id); found != resident_.end()) RemoveLocked(found);
   spilled_.erase(id);
 }
 
@@ -95,10 +115,8 @@ bool BufferPool::Erase(VersionId version) {
   const ObjectId first{version};
   const ObjectId end{version + 1};
   std::unique_lock lock(mutex_);
-  for (auto entry = resident_.lower_bound(first); entry != resident_.lower_bound(end);) {
-    by_last_use_.erase(entry->second);
-    entry = resident_.erase(entry);
-  }
+  for (auto entry = resident_.lower_bound(first); entry != resident_.lower_bound(end);)
+    entry = RemoveLocked(entry);
   spilled_.erase(spilled_.lower_bound(first), spilled_.lower_bound(end));
   const bool stored = stored_versions_.erase(version) > 0;
   lock.unlock();
@@ -110,16 +128,16 @@ bool BufferPool::Erase(VersionId version) {
 // end to end, again and again, so its oldest block is the next one needed: evicting that would make
 // every read a miss. One that has just been used goes instead, except now and then, so that blocks
 // that are never read again go too.
-std::list<BufferPool::Resident>::iterator BufferPool::ChooseVictimLocked() {
+BufferPool::Frames::iterator BufferPool::ChooseVictimLocked() {
   constexpr int kEvictionsPerOldest = 8;
   constexpr int kNewestSpared = 4;  // the next tiles may need them too
   // Letting go of a buffer that a task still reads would free nothing.
-  const auto idle = [](const Resident& resident) { return !resident.object.shared(); };
+  const auto idle = [](const Frame& frame) { return !frame.buffer.shared(); };
   const auto oldest = std::ranges::find_if(by_last_use_, idle);
   if (oldest == by_last_use_.end() || ++evictions_ % kEvictionsPerOldest == 0) return oldest;
   int spared = 0;
   for (auto newer = std::prev(by_last_use_.end()); newer != oldest; --newer) {
-    if (newer->id.version == oldest->id.version && idle(*newer) && spared++ == kNewestSpared)
+    if (newer->used_as == oldest->used_as && idle(*newer) && spared++ == kNewestSpared)
       return newer;
   }
   return oldest;
@@ -131,11 +149,18 @@ bool BufferPool::EvictOne() {
   const std::scoped_lock lock(mutex_);
   const auto victim = ChooseVictimLocked();
   if (victim == by_last_use_.end()) return false;
-  if (!victim->stored && !spilled_.contains(victim->id)) {
-    spilled_.emplace(victim->id, spill_file_.Write(victim->object.bytes()));
+  SpillFile::ExtentPtr extent;
+  for (const ObjectId& id : victim->objects) {
+    if (const auto found = spilled_.find(id); found != spilled_.end()) extent = found->second;
   }
-  resident_.erase(victim->id);
-  by_last_use_.erase(victim);
+  for (const ObjectId& id : std::vector(victim->objects)) {
+    const auto resident = resident_.find(id);
+    if (!resident->second.stored) {
+      if (!extent) extent = spill_file_.Write(victim->buffer.bytes());
+      spilled_.try_emplace(id, extent);
+    }
+    RemoveLocked(resident);
+  }
   return true;
 }
 

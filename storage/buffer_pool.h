@@ -5,6 +5,8 @@
 #include <mutex>
 #include <optional>
 #include <set>
+#include <unordered_map>
+#include <vector>
 
 #include "core/memory_pool.h"
 #include "core/object.h"
@@ -15,6 +17,7 @@ namespace cuboid {
 
 // A worker's objects. They live in memory until the budget is spent. Then those that nobody is
 // reading give way, least recently used first, and are spilled unless the disk has them already.
+// Objects that are one buffer, as a block and its copy in a slice are, give way together.
 // Thread-safe.
 class BufferPool {
  public:
@@ -47,14 +50,23 @@ class BufferPool {
   const SpillFile& spill_file() const { return spill_file_; }
 
  private:
+  // A buffer in memory.
+  struct Frame {
+    Buffer buffer;
+    std::vector<ObjectId> objects;  // never empty
+    VersionId used_as = 0;          // most recently
+  };
+  using Frames = std::list<Frame>;
   struct Resident {
-    ObjectId id;
-    Buffer object;
+    Frames::iterator frame;
     bool stored = false;  // in the block store
   };
+  using Residents = std::map<ObjectId, Resident>;
 
-  void AddLocked(Resident resident);
-  std::list<Resident>::iterator ChooseVictimLocked();
+  void AddLocked(const ObjectId& id, Buffer object, bool stored);
+  void TouchLocked(Frames::iterator frame, VersionId version);
+  Residents::iterator RemoveLocked(Residents::iterator resident);
+  Frames::iterator ChooseVictimLocked();
   bool EvictOne();
 
   MemoryPool& memory_;
@@ -62,8 +74,9 @@ class BufferPool {
   SpillFile spill_file_;
 
   mutable std::mutex mutex_;
-  std::list<Resident> by_last_use_;  // oldest first
-  std::map<ObjectId, std::list<Resident>::iterator> resident_;
+  Frames by_last_use_;  // oldest first
+  std::unordered_map<const std::byte*, Frames::iterator> by_address_;
+  Residents resident_;
   // An object that is read back keeps its extent, so that it is written only once.
   std::map<ObjectId, SpillFile::ExtentPtr> spilled_;
   std::set<VersionId> stored_versions_;

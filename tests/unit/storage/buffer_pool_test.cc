@@ -77,6 +77,25 @@ TEST_F(BufferPoolTest, SpillsTheOnlyCopyOnce) {
   EXPECT_THAT(disk_.Versions(), ElementsAre());
 }
 
+TEST_F(BufferPoolTest, SpillsABufferOfSeveralObjectsOnce) {
+  for (VersionId version = 1; version <= 10; ++version) {
+    Insert(version);
+    pool_.Insert({100 + version}, pool_.Find({version}).value());
+  }
+  EXPECT_EQ(pool_.spill_file().used_bytes(), 7 * kObjectBytes);
+  for (VersionId version = 1; version <= 10; ++version) pool_.Erase(version);
+  for (VersionId version = 1; version <= 10; ++version)
+    EXPECT_EQ(pool_.Find({100 + version})->bytes().back(), static_cast<std::byte>(version));
+}
+
+TEST_F(BufferPoolTest, SpillsTheObjectThatSharesItsBufferWithAStoredOne) {
+  Store(1);
+  pool_.Insert({101}, pool_.Find({1}).value());
+  for (const VersionId version : {2, 3, 4}) Store(version);
+  EXPECT_FALSE(HasInMemory(1));
+  EXPECT_EQ(pool_.Find({101})->bytes().back(), std::byte{1});
+}
+
 TEST_F(BufferPoolTest, ReusesTheSpaceOfErasedObjects) {
   for (VersionId version = 1; version <= 10; ++version) Insert(version);
   for (const VersionId version : {1, 3, 5}) pool_.Erase(version);
