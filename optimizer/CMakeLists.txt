@@ -5,7 +5,7 @@ cuboid_library(optimizer
           label_rules.cc layout.cc masked_product.cc multiply_method.cc network.cc node.cc
           one_pass.cc placement.cc planner.cc planning.cc product_draft.cc replay.cc room.cc
           selection.cc simulator.cc spy.cc stage_builder.cc stage_layout.cc stage_routes.cc
-          stage_tasks.cc stage_tiles.cc subscript.cc term.cc tile_effort.cc view.cc
+          stage_tasks.cc stage_tiles.cc subscript.cc term.cc tile_effort.cc tile_fit.cc view.cc
           methods/cannon.cc methods/collectives.cc methods/corners.cc methods/cuboid_mm.cc
           methods/dns.cc methods/patterns.cc methods/product_space.cc methods/relayed_cuboids.cc
           methods/ring.cc methods/summa.cc methods/torus2d.cc

@@ -12,6 +12,7 @@
 #include "optimizer/simulator.h"
 #include "optimizer/stage_tiles.h"
 #include "optimizer/tile_effort.h"
+#include "optimizer/tile_fit.h"
 
 namespace cuboid {
 namespace {
@@ -68,6 +69,9 @@ Blocking ForTheBusiest(Blocking blocking, const ProductDraft& draft, Slots slots
   return blocking;
 }
 
+// What a voxel may take of either operand, so that a few can be streamed at once.
+double MostVoxelBytes(const Cluster& cluster) { return cluster.tile_memory_bytes() / 4; }
+
 // Less than `preferred` if a voxel of either operand would be too large to stream, or if CPMM would
 // have no task for some worker.
 int64_t InnerBlock(int64_t preferred, const ProductDraft& draft, const PlanContext& context) {
@@ -82,7 +86,7 @@ int64_t InnerBlock(int64_t preferred, const ProductDraft& draft, const PlanConte
   const int64_t least_voxels =
       context.settings.method == MultiplyMethod::kCpmm ? context.cluster.size() : 1;
   int64_t side = preferred;
-  while (side > 1 && (panel_bytes * share(side, length) > context.cluster.tile_memory_bytes() / 4 ||
+  while (side > 1 && (panel_bytes * share(side, length) > MostVoxelBytes(context.cluster) ||
                       Voxels(length, side) < least_voxels))
     side /= 2;
   return side;
@@ -209,6 +213,8 @@ ProductDraft Lowering::Outline(const NodePtr& product, const ProductDraft* sibli
   const Blocking left_blocks = draft.left.CoarsestBlocking(slots());
   const Blocking right_blocks = draft.right.CoarsestBlocking(slots());
   const bool left_is_larger = left->bytes() >= right->bytes();
+  // Voxels follow the blocks of the larger operand, which is then seldom cut inside one.
+  int64_t inner = left_is_larger ? left_blocks.cols : right_blocks.rows;
 
   Blocking& blocking = draft.blocking;
   blocking = product->sparse() ? SparseBlocking(shape, product->cells, context_)
@@ -222,6 +228,13 @@ ProductDraft Lowering::Outline(const NodePtr& product, const ProductDraft* sibli
     if (cluster.size() > 1 && !left_is_larger)
       blocking.cols = draft.right.Where(slots(), cluster).cols.Align(blocking.cols);
     if (sibling != nullptr && !left->sparse() && !right->sparse()) blocking = sibling->tile;
+    const auto fit = [&](Blocking voxel, const View& operand) {
+      return FitTile(voxel, operand, slots(), MostVoxelBytes(cluster));
+    };
+    const Blocking of_left = fit({blocking.rows, inner}, draft.left);
+    const Blocking of_right = fit({of_left.cols, blocking.cols}, draft.right);
+    blocking = {of_left.rows, of_right.cols};
+    inner = of_right.rows;
     draft.tile = blocking;
     if (!product->sparse() && left->sparse() && draft.left.is_transposed())
       Widen(draft.tile, &Blocking::rows, left_blocks.rows, *product, cluster);
@@ -243,9 +256,8 @@ ProductDraft Lowering::Outline(const NodePtr& product, const ProductDraft* sibli
                            StrassenApplies(shape, left->shape().cols, kCpuStrassenCutoff);
   if (draft.planned.strassen) draft.tile = ForStrassen(draft.tile, *product, cluster);
 
-  // Voxels follow the blocks of the larger operand, which is then seldom cut inside one.
-  draft.planned.inner_block = context_.settings.block_size.value_or(
-      InnerBlock(left_is_larger ? left_blocks.cols : right_blocks.rows, draft, context_));
+  draft.planned.inner_block =
+      context_.settings.block_size.value_or(InnerBlock(inner, draft, context_));
   draft.planned.size = {Voxels(shape.rows, draft.tile.rows),
                         Voxels(shape.cols, draft.tile.cols),
                         Voxels(left->shape().cols, draft.planned.inner_block),

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "optimizer/layout.h"
+#include "optimizer/tile_fit.h"
 
 namespace cuboid {
 namespace {
@@ -114,6 +115,15 @@ Blocking SafeTile(Blocking wanted, std::span<const Grain> grains, const Cluster&
   return tile;
 }
 
+// So that the blocks which a tile reads fit in memory together.
+void FitToInputs(Stage& stage, Slots slots, const PlanContext& context) {
+  if (context.settings.block_size) return;
+  for (const auto& [view, role, band] : stage.inputs) {
+    if (role == StageInput::Role::kTile)
+      stage.tile = FitTile(stage.tile, view, slots, context.cluster.tile_memory_bytes() / 2);
+  }
+}
+
 void Settle(Stage& stage, const Anchor& anchor, double bytes, Slots slots,
             const PlanContext& context) {
   if (const auto* scan = std::get_if<ScanSink>(&stage.program.sink)) {
@@ -133,6 +143,7 @@ void Settle(Stage& stage, const Anchor& anchor, double bytes, Slots slots,
 
 void LayOutDense(Stage& stage, Slots slots, const PlanContext& context) {
   stage.tile = DenseBlocking(stage.shape, context);
+  FitToInputs(stage, slots, context);
   Settle(stage, AnchorOf(stage, slots), stage.shape.area() * sizeof(double), slots, context);
 }
 
@@ -144,6 +155,7 @@ void LayOutSparse(Stage& stage, double cells, Slots slots, const PlanContext& co
   }
   if (!context.settings.block_size)
     stage.tile = SafeTile(stage.tile, GrainsOf(stage, slots), context.cluster);
+  FitToInputs(stage, slots, context);
   Settle(stage, anchor, cells * sizeof(double), slots, context);
 }
 

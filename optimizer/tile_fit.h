@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/geometry.h"
+#include "optimizer/view.h"
+
+namespace cuboid {
+
+// A tile holds the whole of every block that it touches, however little of it it reads: a column of
+// a wide matrix holds all of the matrix. This halves the sides of `tile` until no window of `view`
+// of that shape touches blocks of more than `most_bytes`, or none touches more than it must.
+Blocking FitTile(Blocking tile, const View& view, Slots slots, double most_bytes);
+
+}  // namespace cuboid
