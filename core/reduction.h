@@ -12,10 +12,21 @@ enum class ReduceOp : uint8_t {
   kMin,
   kMax,
   kVariance,
+  kDeviation,  // the root of the variance
+  kNorm,       // the root of the sum of squares
   kArgMin,
   kArgMax,
   kCount,  // a sparse block's stored cells, or a dense one's non-zeros
 };
+
+// Whether it measures how far the cells are from their mean.
+constexpr bool IsSpread(ReduceOp op) {
+  return op == ReduceOp::kVariance || op == ReduceOp::kDeviation;
+}
+// These are right whenever their result is in range, even if a square or a sum on the way is not.
+constexpr bool IsMoment(ReduceOp op) {
+  return op == ReduceOp::kMean || op == ReduceOp::kNorm || IsSpread(op);
+}
 
 // Which cells are taken together. Each such group is a lane, and gives one number.
 enum class Lanes : uint8_t {
@@ -25,7 +36,7 @@ enum class Lanes : uint8_t {
 };
 
 // Reductions propagate NaN. The arg operators give the first position of the extreme, or of NaN.
-// A lane without cells has a sum and a count of 0, and is NaN under every other operator.
+// A lane without cells has a sum, a norm and a count of 0, and is NaN under every other operator.
 struct Reduction {
   ReduceOp op = ReduceOp::kSum;
   Lanes lanes = Lanes::kWhole;
@@ -41,9 +52,15 @@ struct Reduction {
     return lanes == Lanes::kColumns ? region.cols : region.rows;
   }
 
+  // Whether a tile without stored cells can change the result.
+  constexpr bool CountsAbsentCells() const {
+    return !stored_only && op != ReduceOp::kSum && op != ReduceOp::kNorm && op != ReduceOp::kCount;
+  }
+
   // An unfinished reduction is a float64 matrix with this many rows and a column for each lane.
   constexpr int64_t state_rows() const {
-    return op == ReduceOp::kSum || op == ReduceOp::kCount ? 1 : 3;
+    if (op == ReduceOp::kSum || op == ReduceOp::kCount) return 1;
+    return IsMoment(op) ? 4 : 3;
   }
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <ranges>
+#include <type_traits>
 #include <vector>
 
 #include "core/lane_state.h"
@@ -11,14 +13,17 @@
 namespace cuboid {
 namespace {
 
-LaneState LoadLane(DenseView<const double> state, int64_t lane) {
-  return {state.Row(0)[lane], state.Row(1)[lane], state.Row(2)[lane]};
+template <typename Double>
+LaneState LoadLane(DenseView<Double> state, int64_t lane) {
+  return {state.Row(0)[lane], state.Row(1)[lane], state.Row(2)[lane],
+          state.rows > 3 ? state.Row(3)[lane] : 0};
 }
 
 void StoreLane(const LaneState& from, DenseView<double> state, int64_t lane) {
   state.Row(0)[lane] = from.count;
   state.Row(1)[lane] = from.value;
   state.Row(2)[lane] = from.detail;
+  if (state.rows > 3) state.Row(3)[lane] = from.exponent;
 }
 
 // The error grows with the logarithm of the length, and the partial sums fill vector registers.
@@ -70,31 +75,75 @@ constexpr auto kItself = [](int64_t /*lane*/, double value) { return value; };
 constexpr auto kOne = [](int64_t /*lane*/, double /*value*/) { return 1.0; };
 constexpr auto kIsNonZero = [](int64_t /*lane*/, double value) { return value != 0 ? 1.0 : 0.0; };
 
+double Square(double x) { return x * x; }
+
 int64_t LaneLength(Lanes lanes, Shape shape) {
   if (lanes == Lanes::kWhole) return shape.rows * shape.cols;
   return lanes == Lanes::kRows ? shape.cols : shape.rows;
 }
 
+// Of `cell(lane, value)` over the stored cells, whose counts the state has already.
+template <typename T>
+void SumMoments(const Reduction& reduction, const Block& tile, DenseView<double> state,
+                const auto& cell) {
+  const double* counts = state.Row(0);
+  double* values = state.Row(1);
+  if (reduction.op == ReduceOp::kNorm) {
+    SumLanes<T>(tile, reduction.lanes, state.Row(2),
+                [&](int64_t lane, double value) { return Square(cell(lane, value)); });
+    return;
+  }
+  SumLanes<T>(tile, reduction.lanes, values, cell);
+  if (!IsSpread(reduction.op)) return;
+  for (int64_t lane = 0; lane < state.cols; ++lane) values[lane] /= std::max(counts[lane], 1.0);
+  SumLanes<T>(tile, reduction.lanes, state.Row(2),
+              [&](int64_t lane, double value) { return Square(cell(lane, value) - values[lane]); });
+}
+
+// Whether moments that were summed in units of 1 show that this unit suits them.
+bool IsInRange(ReduceOp op, const LaneState& lane) {
+  if (UnitExponent(std::abs(lane.value)) > 0 || !(lane.detail <= 0x1p800) || std::isnan(lane.value))
+    return false;
+  return op == ReduceOp::kMean || lane.count == 0 || lane.detail >= 0x1p-800 ||
+         std::abs(lane.value) >= 0x1p-400;
+}
+
+// Gives each lane the unit that suits its cells. Tells whether any is not 1.
+template <typename T>
+bool ChooseUnits(const Reduction& reduction, const Block& tile, DenseView<double> state) {
+  const auto in_range = [&](int64_t lane) {
+    return IsInRange(reduction.op, LoadLane(state, lane));
+  };
+  // Any unit suits float32.
+  if (std::is_same_v<T, float> ||
+      std::ranges::all_of(std::views::iota(int64_t{0}, state.cols), in_range))
+    return false;
+  const std::span exponents(state.Row(3), state.cols);
+  SumLanes<T>(tile, reduction.lanes, exponents.data(),
+              [](int64_t /*lane*/, double value) { return std::abs(value); });
+  std::ranges::transform(exponents, exponents.begin(), UnitExponent);
+  return std::ranges::any_of(exponents, [](double exponent) { return exponent != 0; });
+}
+
 template <typename T>
 void TakeMoments(const Reduction& reduction, const Block& tile, DenseView<double> state) {
   const auto length = static_cast<double>(LaneLength(reduction.lanes, tile.shape()));
-  double* counts = state.Row(0);
-  double* values = state.Row(1);
-  if (tile.kind() == Kind::kDense) {
-    std::fill_n(counts, state.cols, length);
+  const bool dense = tile.kind() == Kind::kDense;
+  if (dense) {
+    std::fill_n(state.Row(0), state.cols, length);
   } else {
-    SumLanes<T>(tile, reduction.lanes, counts, kOne);
+    SumLanes<T>(tile, reduction.lanes, state.Row(0), kOne);
   }
-  SumLanes<T>(tile, reduction.lanes, values, kItself);
-  if (reduction.op == ReduceOp::kVariance) {
-    for (int64_t lane = 0; lane < state.cols; ++lane) values[lane] /= std::max(counts[lane], 1.0);
-    SumLanes<T>(tile, reduction.lanes, state.Row(2), [values](int64_t lane, double value) {
-      return (value - values[lane]) * (value - values[lane]);
+  SumMoments<T>(reduction, tile, state, kItself);
+  if (ChooseUnits<T>(reduction, tile, state)) {
+    std::fill(state.Row(1), state.Row(3), 0);
+    SumMoments<T>(reduction, tile, state, [exponents = state.Row(3)](int64_t lane, double value) {
+      return Scaled(value, -exponents[lane]);
     });
   }
-  if (reduction.stored_only) return;
+  if (dense || !reduction.CountsAbsentCells()) return;
   for (int64_t lane = 0; lane < state.cols; ++lane) {
-    const LaneState stored{counts[lane], values[lane], state.Row(2)[lane]};
+    const LaneState stored = LoadLane(state, lane);
     StoreLane(MergeLanes(reduction.op, stored, {length - stored.count}), state, lane);
   }
 }
@@ -162,7 +211,7 @@ Block ReduceTile(const Reduction& reduction, const Block& tile, const Region& re
       SumLanes<T>(tile, reduction.lanes, state.data, kOne);
     } else if (reduction.op == ReduceOp::kCount) {
       SumLanes<T>(tile, reduction.lanes, state.data, kIsNonZero);
-    } else if (reduction.op == ReduceOp::kMean || reduction.op == ReduceOp::kVariance) {
+    } else if (IsMoment(reduction.op)) {
       TakeMoments<T>(reduction, tile, state);
     } else {
       TakeExtremes<T>(reduction, tile, region, state, pool);

@@ -9,8 +9,8 @@ namespace cuboid {
 // A reduction has three steps: each tile gives a state, states are merged, and the last state is
 // finished. A state is a dense float64 block with `state_rows()` rows and a column for each lane.
 // All zeros is the state of lanes that have met no cell. Absent cells count as zeros only
-// in the tiles that are reduced, so an empty tile matters unless the reduction is a sum, a count or
-// `stored_only`.
+// in the tiles that are reduced, so an empty tile matters unless the reduction is a sum, a norm, a
+// count or `stored_only`.
 
 // The state of `reduction.LanesOf(region)` after `tile`, which holds that region of the matrix.
 // A sparse tile takes time in proportion to its stored cells and lanes.

@@ -31,7 +31,8 @@ class Systems {
     const DenseView<const double> cells = g_.dense<double>();
     for (int i = 0; i < k_; ++i) {
       for (int j = 0; j < i; ++j) {
-        const double scale = std::sqrt(std::abs(cells.Row(i)[i] * cells.Row(j)[j]));
+        const double scale =
+            std::sqrt(std::abs(cells.Row(i)[i])) * std::sqrt(std::abs(cells.Row(j)[j]));
         symmetric_ = symmetric_ && std::abs(cells.Row(i)[j] - cells.Row(j)[i]) <=
                                        4 * EpsilonOf(precision) * scale;
       }

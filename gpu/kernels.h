@@ -103,13 +103,15 @@ struct LaneStates {
 
   CUBOID_HOST_DEVICE LaneState Load(int64_t col) const {
     if (cells.rows == 1) return {cells.Load({0, col})};
-    return {cells.Load({0, col}), cells.Load({1, col}), cells.Load({2, col})};
+    return {cells.Load({0, col}), cells.Load({1, col}), cells.Load({2, col}),
+            cells.rows > 3 ? cells.Load({3, col}) : 0};
   }
   CUBOID_HOST_DEVICE void Store(int64_t col, LaneState state) const {
     cells.Store({0, col}, state.count);
     if (cells.rows == 1) return;
     cells.Store({1, col}, state.value);
     cells.Store({2, col}, state.detail);
+    if (cells.rows > 3) cells.Store({3, col}, state.exponent);
   }
   CUBOID_HOST_DEVICE LaneState Merge(LaneState a, LaneState b) const {
     return cells.rows == 1 ? LaneState{a.count + b.count} : MergeLanes(op, a, b);
@@ -145,9 +147,12 @@ struct FoldKernel {
     const double value = tile.Load(at);
     if (reduction.op == ReduceOp::kSum) return {value};
     if (reduction.op == ReduceOp::kCount) return {value != 0 ? 1.0 : 0.0};
-    if (reduction.op == ReduceOp::kMean) return {1, value};
-    if (reduction.op == ReduceOp::kVariance) {
-      return {1, value, std::isfinite(value) ? 0 : std::numeric_limits<double>::quiet_NaN()};
+    if (IsMoment(reduction.op)) {
+      const double exponent = UnitExponent(std::abs(value));
+      const double cell = Scaled(value, -exponent);
+      if (reduction.op == ReduceOp::kNorm) return {1, 0, cell * cell, exponent};
+      return {1, cell, std::isfinite(cell) ? 0 : std::numeric_limits<double>::quiet_NaN(),
+              exponent};
     }
     const auto row = static_cast<double>(region.rows.begin + at.row);
     const auto col = static_cast<double>(region.cols.begin + at.col);

@@ -33,6 +33,12 @@ Function Plain(const char* name, ReduceOp op) {
   return {name, {"A", "axis", "mask"}, [op](const Arguments& call) { return Reduce(op, call); }};
 }
 
+Function Spread(const char* name, ReduceOp op) {
+  return {name, {"A", "axis", "mask", "ddof"}, [op](const Arguments& call) {
+            return Reduce(op, call);
+          }};
+}
+
 Function Extreme(const char* name, ReduceOp op) {
   return {name, {"A", "axis", "mask"}, [name, op](const Arguments& arguments) {
             if (arguments.Has("axis") && arguments.Numeric("A")->is_number) {
@@ -51,12 +57,6 @@ Function Extreme(const char* name, ReduceOp op) {
             }
             return result;
           }};
-}
-
-NodePtr Variance(const Arguments& arguments) { return Reduce(ReduceOp::kVariance, arguments); }
-
-NodePtr Deviation(const Arguments& arguments) {
-  return MakeCell(CellOp::kSqrt, {Variance(arguments)}, arguments.environment());
 }
 
 NodePtr Cumsum(const Arguments& arguments) {
@@ -96,10 +96,7 @@ NodePtr Norm(const Arguments& arguments) {
   const auto reduce = [&](ReduceOp op, const NodePtr& cells) {
     return MakeReduce(cells, {op, lanes}, MaskOf(arguments), environment);
   };
-  if (order == 2) {
-    const NodePtr squares = MakeCell(CellOp::kPower, {operand, MakeConstant(2, true)}, environment);
-    return MakeCell(CellOp::kSqrt, {reduce(ReduceOp::kSum, squares)}, environment);
-  }
+  if (order == 2) return reduce(ReduceOp::kNorm, operand);
   const bool summed = order == 1 || operand->shape().empty();
   return reduce(summed ? ReduceOp::kSum : ReduceOp::kMax,
                 MakeCell(CellOp::kAbs, {operand}, environment));
@@ -115,8 +112,8 @@ std::vector<Function> ReduceFunctions() {
       Extreme("max", ReduceOp::kMax),
       Extreme("argmin", ReduceOp::kArgMin),
       Extreme("argmax", ReduceOp::kArgMax),
-      {"var", {"A", "axis", "mask", "ddof"}, Variance},
-      {"std", {"A", "axis", "mask", "ddof"}, Deviation},
+      Spread("var", ReduceOp::kVariance),
+      Spread("std", ReduceOp::kDeviation),
       {"cumsum", {"A", "axis", "mask"}, Cumsum},
       {"norm", {"A", "ord", "axis", "mask"}, Norm},
   };

@@ -77,8 +77,8 @@ std::string Spell(const Node& node, int levels) {
   const int below = levels - 1;
   const auto operand = [&](size_t n) { return Enclosed(*node.operands[n], below); };
   const auto argument = [&](size_t n) { return Spell(*node.operands[n], below); };
-  constexpr std::array kReductions = {"sum", "mean",   "min",    "max",
-                                      "var", "argmin", "argmax", "nnz"};
+  constexpr std::array kReductions = {"sum", "mean", "min",    "max",    "var",
+                                      "std", "norm", "argmin", "argmax", "nnz"};
   return std::visit(
       Overloaded{
           [](const op::Source& source) { return source.name; },

@@ -36,12 +36,6 @@ bool Agree(const ProductDraft& first, const ProductDraft& second) {
   return first.tile == second.tile && first.schedule() == schedule;
 }
 
-// Whether a tile without stored cells can change the reduction.
-bool CountsAbsentCells(const Reduction& reduction) {
-  return !reduction.stored_only && reduction.op != ReduceOp::kSum &&
-         reduction.op != ReduceOp::kCount;
-}
-
 }  // namespace
 
 int32_t StageBuilder::Compute(const NodePtr& node) {
@@ -170,7 +164,7 @@ int32_t StageBuilder::AddStep(Step step, const Node& node, Support support) {
 Stage StageBuilder::Finish(Sink sink) && {
   stage_.support = facts_.back().support;
   if (const auto* reduce = std::get_if<ReduceSink>(&sink)) {
-    if (CountsAbsentCells(reduce->reduction)) stage_.support = {};
+    if (reduce->reduction.CountsAbsentCells()) stage_.support = {};
     has_dense_column_ = has_dense_column_ || reduce->reduction.lanes == Lanes::kRows;
     has_dense_row_ = has_dense_row_ || reduce->reduction.lanes == Lanes::kColumns;
   }

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
@@ -13,17 +14,27 @@ struct Fit {
   NodePtr v, w, h;
 };
 
-// The matrices in sum((V - W @ H)^2), with the difference either way round.
-std::optional<Fit> MatchLoss(const Node& node) {
-  const Reduction* sum = PlainSum(node);
-  if (sum == nullptr || sum->lanes != Lanes::kWhole) return std::nullopt;
+bool IsNorm(const Node& node) {
+  const auto* reduce = node.As<op::Reduce>();
+  return reduce != nullptr && reduce->reduction.op == ReduceOp::kNorm &&
+         !reduce->reduction.stored_only;
+}
+
+// X, if the node is norm(X) or sum(X^2); else null.
+const Node* SquaredIn(const Node& node) {
+  if (!node.is_number) return nullptr;
+  if (IsNorm(node)) return node.operands[0].get();
+  if (PlainSum(node) == nullptr || !node.operands[0]->Applies(CellOp::kPower)) return nullptr;
   const Node& square = *node.operands[0];
-  if (!square.Applies(CellOp::kPower)) return std::nullopt;
   const auto* exponent = square.operands[1]->As<op::Constant>();
-  const Node& residual = *square.operands[0];
-  if (exponent == nullptr || exponent->value != 2 || !residual.Applies(CellOp::kSubtract)) {
-    return std::nullopt;
-  }
+  return exponent != nullptr && exponent->value == 2 ? square.operands[0].get() : nullptr;
+}
+
+// The matrices in norm(V - W @ H) or its square, with the difference either way round.
+std::optional<Fit> MatchLoss(const Node& node) {
+  const Node* squared = SquaredIn(node);
+  if (squared == nullptr || !squared->Applies(CellOp::kSubtract)) return std::nullopt;
+  const Node& residual = *squared;
   for (const int side : {0, 1}) {
     const NodePtr& v = residual.operands[side];
     const Node& product = *residual.operands[1 - side];
@@ -59,16 +70,25 @@ NodePtr Shorten(const NodePtr& loss, const Fit& fit, const NumberSource& compute
   const NodePtr data = total(times(precise_v, precise_v));
   const NodePtr cross = times(MakeConstant(2), total(times(RegroupProduct(v, ht, element), w)));
   const NodePtr model = total(grams);
+  const auto finish = [&](const NodePtr& squares) {
+    return IsNorm(*loss) ? RebuildCell(CellOp::kSqrt, {squares}) : squares;
+  };
   if (!compute)
-    return RebuildCell(CellOp::kAdd, {RebuildCell(CellOp::kSubtract, {data, cross}), model});
+    return finish(
+        RebuildCell(CellOp::kAdd, {RebuildCell(CellOp::kSubtract, {data, cross}), model}));
 
   const std::vector<double> terms =
-      compute(std::array{data, cross, model, total(RebuildCell(CellOp::kAbs, {grams}))});
+      compute(std::array{data, cross, model, total(RebuildCell(CellOp::kAbs, {grams})),
+                         total(times(w, w)), total(times(h, h))});
   const double expansion = terms[0] - terms[1] + terms[2];
-  const double epsilon = WithElement(
-      element, []<typename T>() -> double { return std::numeric_limits<T>::epsilon(); });
+  const double scale = terms[0] + terms[3];
+  // Far above the smallest number, the squares that underflow are too small to matter.
+  const double least = WithElement(
+      element, []<typename T>() -> double { return std::sqrt(std::numeric_limits<T>::min()); });
   // NaN and infinity fail this too, and are left to the plain sum.
-  return expansion > std::sqrt(epsilon) * (terms[0] + terms[3]) ? MakeConstant(expansion) : loss;
+  const bool trusted = expansion > std::sqrt(EpsilonOf(element)) * scale &&
+                       std::min({scale, terms[4], terms[5]}) > least;
+  return trusted ? finish(MakeConstant(expansion)) : loss;
 }
 
 }  // namespace

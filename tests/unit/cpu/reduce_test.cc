@@ -17,20 +17,24 @@ using Lane = std::map<int64_t, double>;
 double ReduceLane(const Reduction& reduction, Kind kind, const Lane& lane) {
   const auto count = static_cast<double>(lane.size());
   double sum = 0;
+  double sum_of_squares = 0;
   double non_zeros = 0;
   for (const auto& [position, value] : lane) {
     sum += value;
+    sum_of_squares += value * value;
     non_zeros += value != 0 ? 1 : 0;
   }
   const ReduceOp op = reduction.op;
   if (op == ReduceOp::kSum) return sum;
+  if (op == ReduceOp::kNorm) return std::sqrt(sum_of_squares);
   if (op == ReduceOp::kCount) return kind == kSparse ? count : non_zeros;
   if (lane.empty()) return kNan;
   if (op == ReduceOp::kMean) return sum / count;
-  if (op == ReduceOp::kVariance) {
+  if (IsSpread(op)) {
     double squares = 0;
     for (const auto& [position, value] : lane) squares += std::pow(value - sum / count, 2);
-    return squares / std::max(count - reduction.ddof, 0.0);
+    const double variance = squares / std::max(count - reduction.ddof, 0.0);
+    return op == ReduceOp::kVariance ? variance : std::sqrt(variance);
   }
   auto best = std::ranges::find_if(lane, [](const auto& cell) { return std::isnan(cell.second); });
   if (best == lane.end()) {
@@ -85,10 +89,10 @@ TEST_F(ReduceTest, AnyTilingGivesThePlainResult) {
     const Shape shape = AnyShape(round % 7 == 0 ? 40 : 6);
     const double density = std::array{0.05, 0.7, 1.0}.at(Between(0, 2));
     const Model model = WithNonFinite(RandomModel(shape, density), Chance(0.3) ? 0.1 : 0);
-    const Reduction reduction{static_cast<ReduceOp>(round % 8), static_cast<Lanes>(round % 3),
+    const Reduction reduction{static_cast<ReduceOp>(round % 10), static_cast<Lanes>(round % 3),
                               shape, Chance(0.5), static_cast<double>(Between(0, 2))};
     const Kind kind = AnyKind();
-    ASSERT_TRUE(Holds(ReduceInTiles(reduction, model, kind, AnyType(), round % 5 * 2), kDense,
+    ASSERT_TRUE(Holds(ReduceInTiles(reduction, model, kind, AnyType(), round % 11), kDense,
                       kFloat64, Reduce(reduction, kind, model), 1e-12));
   }
 }
@@ -97,7 +101,8 @@ TEST_F(ReduceTest, LanesWithoutCells) {
   for (int op = 0; op <= static_cast<int>(ReduceOp::kCount); ++op) {
     const Reduction reduction{static_cast<ReduceOp>(op), Lanes::kRows, {1, 0}};
     const Block state = MergeStates(reduction, {{reduction.state_rows(), 1}, {}}, pool_);
-    const bool zero = reduction.op == ReduceOp::kSum || reduction.op == ReduceOp::kCount;
+    const bool zero = reduction.op == ReduceOp::kSum || reduction.op == ReduceOp::kNorm ||
+                      reduction.op == ReduceOp::kCount;
     EXPECT_TRUE(Holds(FinishReduction(reduction, state, kFloat32, pool_), kDense, kFloat32,
                       {{1, 1}, {{{0, 0}, zero ? 0 : kNan}}}));
   }

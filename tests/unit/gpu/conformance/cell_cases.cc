@@ -84,10 +84,12 @@ double Reduce(ReduceOp op, const std::vector<double>& lane) {
   if (op == ReduceOp::kSum) return sum;
   if (op == ReduceOp::kMean) return sum / count;
   if (op == ReduceOp::kCount) return count - static_cast<double>(std::ranges::count(lane, 0));
-  if (op == ReduceOp::kVariance) {
+  if (op == ReduceOp::kNorm)
+    return std::sqrt(std::inner_product(lane.begin(), lane.end(), lane.begin(), 0.0));
+  if (IsSpread(op)) {
     double squares = 0;
     for (const double cell : lane) squares += (cell - sum / count) * (cell - sum / count);
-    return squares / (count - 1);
+    return op == ReduceOp::kVariance ? squares / (count - 1) : std::sqrt(squares / (count - 1));
   }
   const bool least = op == ReduceOp::kMin || op == ReduceOp::kArgMin;
   auto best = std::ranges::find_if(lane, [](double cell) { return std::isnan(cell); });
