@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/sparse_builder.h"
+#include "core/summation.h"
 #include "cpu/paint.h"
 #include "cpu/row_accumulator.h"
 #include "cpu/walk.h"
@@ -131,22 +132,22 @@ Block AssembleSparse(Mosaic mosaic, MemoryPool& pool) {
                           pool);
 }
 
-template <typename T>
+template <typename T, typename Sum>
 Block AddUpDense(const Mosaic& terms, MemoryPool& pool) {
   if (terms.patches.empty()) return Block::Zeros(terms.shape, kElementTypeOf<T>, pool);
-  Block sum = AssembleDense<T>({terms.shape, {terms.patches.front()}}, pool);
+  const Block sum = AssembleDense<Sum>({terms.shape, {terms.patches.front()}}, pool);
   for (const auto& [block, overlay] : std::span(terms.patches).subspan(1)) {
-    const DenseView<T> out = sum.mutable_dense<T>().Window(overlay.target());
+    const DenseView<Sum> out = sum.mutable_dense<Sum>().Window(overlay.target());
     ForEachCell<T>(block, overlay.window,
                    [out](int64_t i, int64_t j, T term) { out.Row(i)[j] += term; });
   }
-  return sum;
+  return Convert(sum, kElementTypeOf<T>, pool);
 }
 
-template <typename T>
+template <typename T, typename Sum>
 Block AddUpSparse(const Mosaic& terms, MemoryPool& pool) {
   const RowGroups<T> rows(terms, pool);
-  RowAccumulator<T> accumulator(terms.shape.cols, std::ssize(rows.values), pool);
+  RowAccumulator<T, Sum> accumulator(terms.shape.cols, std::ssize(rows.values), pool);
   SparseBuilder<T> sum(terms.shape, pool);
   for (size_t n = 0; n < rows.row_ids.size(); ++n) {
     accumulator.Add(1, rows.columns.data(), rows.values.data(),
@@ -165,30 +166,37 @@ Block Assemble(const Mosaic& mosaic, Kind kind, ElementType type, MemoryPool& po
   });
 }
 
+Block Convert(const Block& block, ElementType type, MemoryPool& pool) {
+  return block.type() == type ? block : Assemble(Mosaic::Of(block), block.kind(), type, pool);
+}
+
 Block AddUp(const Mosaic& terms, Kind kind, ElementType type, MemoryPool& pool) {
   for (const auto& [block, overlay] : terms.patches) {
     CUBOID_CHECK(block.kind() == kind && block.type() == type && !overlay.transposed);
   }
   return WithElement(type, [&]<typename T>() {
-    if (kind == Kind::kDense) {
-      return IsOneBlock(terms, kind, type) ? terms.patches[0].block : AddUpDense<T>(terms, pool);
-    }
     if (IsOneBlock(terms, kind, type)) {
       const Block& only = terms.patches[0].block;
-      const std::span values(only.sparse<T>().values, only.cells());
-      if (std::ranges::find(values, T{0}) == values.end()) return only;
+      if (kind == Kind::kDense || std::ranges::count(only.mutable_values<const T>(), T{0}) == 0)
+        return only;
     }
-    return AddUpSparse<T>(terms, pool);
+    return WithSumType<T>(std::ssize(terms.patches), [&]<typename Sum>() {
+      return kind == Kind::kDense ? AddUpDense<T, Sum>(terms, pool)
+                                  : AddUpSparse<T, Sum>(terms, pool);
+    });
   });
 }
 
 Block Accumulate(const Block& sum, const Block& term, MemoryPool& pool) {
   CUBOID_CHECK(sum.shape() == term.shape());
   if (sum.kind() == Kind::kSparse)
-    return AddUp(Mosaic::Pile(sum, term), Kind::kSparse, sum.type(), pool);
-  WithElement(sum.type(), [&]<typename T>() {
-    T* out = sum.mutable_dense<T>().data;
-    std::transform(out, out + sum.cells(), term.dense<T>().data, out, std::plus());
+    return AddUp(Mosaic::Pile(sum, Convert(term, sum.type(), pool)), Kind::kSparse, sum.type(),
+                 pool);
+  WithElement(sum.type(), [&]<typename Sum>() {
+    WithElement(term.type(), [&]<typename T>() {
+      Sum* out = sum.mutable_dense<Sum>().data;
+      std::transform(out, out + sum.cells(), term.dense<T>().data, out, std::plus<Sum>());
+    });
   });
   return sum;
 }

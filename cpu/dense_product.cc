@@ -3,12 +3,17 @@
 #include <cblas.h>
 
 #include <algorithm>
+#include <optional>
 #include <set>
+#include <span>
 #include <tuple>
+#include <utility>
 #include <vector>
 
+#include "core/summation.h"
 #include "cpu/assemble.h"
 #include "cpu/blas_threads.h"
+#include "cpu/transfer.h"
 
 namespace cuboid {
 namespace {
@@ -44,6 +49,13 @@ struct Operand {
     flipped.transposed = !transposed;
     return flipped;
   }
+  // These of its columns, as it is multiplied.
+  Operand Columns(Range range) const {
+    Operand part = *this;
+    part.data += range.begin * (transposed ? stride : 1);
+    (transposed ? part.rows : part.cols) = static_cast<int>(range.size());
+    return part;
+  }
   bool operator==(const Operand&) const = default;
 
   const T* data;
@@ -60,6 +72,12 @@ struct Term {
   Range inner;
   Operand<T> left;
   Operand<T> right;
+
+  // `range` counts from the start of `inner`.
+  Term Part(Range range) const {
+    return {target, range.Shifted(inner.begin), left.Columns(range),
+            right.Transposed().Columns(range).Transposed()};
+  }
 };
 
 // Sorted by target and then along the inner axis, whatever the order of the patches.
@@ -140,19 +158,73 @@ bool IsGram(const std::vector<Term<T>>& terms, Shape shape) {
          });
 }
 
+// The same for a term of such a product, in the upper triangle only.
 template <typename T>
-void MultiplyGram(const std::vector<Term<T>>& terms, DenseView<T> out) {
-  const auto side = static_cast<int>(out.rows);
-  for (const Term<T>& term : terms) {
-    Blas<T>::kSyrk(CblasRowMajor, CblasUpper, term.left.flag(), side,
-                   static_cast<int>(term.inner.size()), 1, term.left.data, term.left.stride,
-                   &term == &terms.front() ? 0 : 1, out.data, side);
-  }
+void AddGramTerm(const Term<T>& term, T beta, DenseView<T> out) {
+  Blas<T>::kSyrk(CblasRowMajor, CblasUpper, term.left.flag(), static_cast<int>(out.rows),
+                 static_cast<int>(term.inner.size()), 1, term.left.data, term.left.stride, beta,
+                 out.data, static_cast<int>(out.stride));
+}
+
+template <typename T>
+void MirrorUpperTriangle(DenseView<T> out) {
   constexpr int64_t kBand = 8;  // columns written at a time: a cache line's worth
-  for (int64_t left = 0; left < side; left += kBand) {
-    for (int64_t i = left + 1; i < side; ++i) {
+  for (int64_t left = 0; left < out.rows; left += kBand) {
+    for (int64_t i = left + 1; i < out.rows; ++i) {
       for (int64_t j = left; j < std::min(i, left + kBand); ++j) out.Row(i)[j] = out.Row(j)[i];
     }
+  }
+}
+
+// How far BLAS goes along the inner axis for each addition to a cell of the result. Its kernels for
+// vectors and small matrices do not work in blocks.
+int64_t InnerPerAddition(Shape result) {
+  const bool blocked = std::min(result.rows, result.cols) > 1 && result.area() > 1024;
+  return blocked ? 256 : 8;
+}
+
+// out = terms + beta * out, for terms that have one target. `add` does that for one of them.
+template <typename T>
+void AddToTarget(std::span<const Term<T>> terms, T beta, DenseView<T> out, const auto& add,
+                 MemoryPool& pool) {
+  constexpr ElementType kType = kElementTypeOf<T>;
+  const Shape shape{out.rows, out.cols};
+  const int64_t step = InnerPerAddition(shape);
+  int64_t additions = 0;
+  for (const Term<T>& term : terms) additions += CeilDiv(term.inner.size(), step);
+  if (beta == 0 ? SumType(kType, additions) == kType : MayAddInPlace(kType, additions)) {
+    for (const Term<T>& term : terms) add(term, std::exchange(beta, 1), out);
+    return;
+  }
+  const Block run = Block::Zeros(shape, kType, pool);
+  std::optional<Block> total;
+  int64_t in_run = 0;
+  for (const Term<T>& term : terms) {
+    for (int64_t at = 0; at < term.inner.size();) {
+      if (in_run == kRunLength) {
+        total = total ? Accumulate(*total, run, pool) : Convert(run, ElementType::kFloat64, pool);
+        in_run = 0;
+      }
+      const Range part{at, std::min(at + (kRunLength - in_run) * step, term.inner.size())};
+      add(term.Part(part), T(in_run > 0 ? 1 : 0), run.mutable_dense<T>());
+      in_run += CeilDiv(part.size(), step);
+      at = part.end;
+    }
+  }
+  const Block sum = total ? Convert(Accumulate(*total, run, pool), kType, pool) : run;
+  Transfer(sum.dense<T>(), /*transposed=*/false, out,
+           [beta](T& cell, T term) { cell = beta == 0 ? term : cell + term; });
+}
+
+// product = terms + beta * product.
+template <typename T>
+void AddTerms(std::span<const Term<T>> terms, T beta, const Block& product, MemoryPool& pool) {
+  while (!terms.empty()) {
+    const Region target = terms.front().target;
+    const auto end = std::ranges::upper_bound(terms, target, {}, &Term<T>::target);
+    AddToTarget<T>({terms.begin(), end}, beta, product.mutable_dense<T>().Window(target),
+                   AddTerm<T>, pool);
+    terms = {end, terms.end()};
   }
 }
 
@@ -161,25 +233,13 @@ Block MultiplyTerms(const std::vector<Term<T>>& terms, Shape shape, MemoryPool& 
   const bool covered = TargetsCover(terms, shape);
   Block product = covered ? Block::Dense(shape, kElementTypeOf<T>, pool)
                           : Block::Zeros(shape, kElementTypeOf<T>, pool);
-  const DenseView<T> out = product.mutable_dense<T>();
   if (IsGram(terms, shape)) {
-    MultiplyGram(terms, out);
-    return product;
-  }
-  for (size_t n = 0; n < terms.size(); ++n) {
-    const bool first = n == 0 || terms[n].target != terms[n - 1].target;
-    AddTerm<T>(terms[n], covered && first ? 0 : 1, out.Window(terms[n].target));
+    AddToTarget<T>(terms, 0, product.mutable_dense<T>(), AddGramTerm<T>, pool);
+    MirrorUpperTriangle(product.mutable_dense<T>());
+  } else {
+    AddTerms<T>(terms, covered ? 0 : 1, product, pool);
   }
   return product;
-}
-
-template <typename T>
-void AddTerms(const std::vector<Term<T>>& terms, const Block& sum, MemoryPool& pool) {
-  if (IsGram(terms, sum.shape())) {
-    Accumulate(sum, MultiplyTerms(terms, sum.shape(), pool), pool);
-    return;
-  }
-  for (const Term<T>& term : terms) AddTerm<T>(term, 1, sum.mutable_dense<T>().Window(term.target));
 }
 
 }  // namespace
@@ -193,7 +253,14 @@ Block MultiplyDense(const Mosaic& left, const Mosaic& right, ElementType type, M
 
 void AddDenseProduct(const Mosaic& left, const Mosaic& right, const Block& sum, MemoryPool& pool) {
   UseOneBlasThread();
-  WithElement(sum.type(), [&]<typename T>() { AddTerms(TermsOf<T>(left, right), sum, pool); });
+  WithElement(sum.type(), [&]<typename T>() {
+    const std::vector<Term<T>> terms = TermsOf<T>(left, right);
+    if (IsGram(terms, sum.shape())) {
+      Accumulate(sum, MultiplyTerms(terms, sum.shape(), pool), pool);
+    } else {
+      AddTerms<T>(terms, 1, sum, pool);
+    }
+  });
 }
 
 }  // namespace cuboid

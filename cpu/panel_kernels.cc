@@ -1,7 +1,10 @@
 #include "cpu/panel_kernels.h"
 
 #include <algorithm>
+#include <array>
 #include <type_traits>
+
+#include "core/summation.h"
 
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
@@ -121,6 +124,21 @@ class RowSelector {
   bool beyond_cache_;
 };
 
+// The cells of one long row, run by run.
+template <typename T, int64_t kWidth>
+HWY_NOINLINE void GatherInStages(const RowSelector<const T, kWidth> selector, Range cells, T* out) {
+  std::array<double, kWidth> total{};
+  for (int64_t first = cells.begin; first < cells.end; first += kRunLength) {
+    PanelRow<T, kWidth> row;
+    selector.ForEach({first, std::min(first + kRunLength, cells.end)},
+                     [&](T value, const T* selected) HWY_ATTR { row.Add(value, selected); });
+    std::array<T, kWidth> run{};
+    row.AddTo(1, run.data());
+    for (int64_t j = 0; j < kWidth; ++j) total[j] += run[j];
+  }
+  for (int64_t j = 0; j < kWidth; ++j) out[j] += static_cast<T>(total[j]);
+}
+
 template <typename T, int64_t kWidth>
 void Gather(const SparseWindow<T>& sparse, const T* in, T* sums, int64_t stride) {
   const RowSelector<const T, kWidth> selector(sparse, in);
@@ -129,6 +147,12 @@ void Gather(const SparseWindow<T>& sparse, const T* in, T* sums, int64_t stride)
     if (cells.empty()) continue;
     T* out = sums + sparse.Row(n) * stride;
     PrefetchRow<kWidth>(out);
+    if constexpr (std::is_same_v<T, float>) {
+      if (cells.size() > kRunLength) {
+        GatherInStages(selector, cells, out);
+        continue;
+      }
+    }
     PanelRow<T, kWidth> row;
     selector.ForEach(cells, [&](T value, const T* selected) HWY_ATTR { row.Add(value, selected); });
     row.AddTo(1, out);

@@ -6,6 +6,7 @@
 #include <utility>
 #include <variant>
 
+#include "core/summation.h"
 #include "cpu/assemble.h"
 #include "cpu/dense_product.h"
 #include "cpu/panels.h"
@@ -27,9 +28,9 @@ Block MultiplyInCubes(const Mosaic& left, const Mosaic& right, ElementType type,
     return MultiplyStrassen(left.Window({all.rows, depth}), right.Window({depth, all.cols}), type,
                             pool);
   };
-  Block sum = part(0);
+  Block sum = Convert(part(0), SumType(type, parts), pool);
   for (int64_t n = 1; n < parts; ++n) sum = Accumulate(sum, part(n), pool);
-  return sum;
+  return Convert(sum, type, pool);
 }
 
 }  // namespace
@@ -128,10 +129,10 @@ Block Multiply(const Factor& left, const Factor& right, MemoryPool& pool) {
 Block MultiplyOnto(const Block& sum, const Factor& left, const Factor& right, MemoryPool& pool) {
   Factor::State& a = *left.state_;
   Factor::State& b = *right.state_;
-  if (a.kind != b.kind) return a.TimesOtherKind(b, sum, pool);
-  if (a.kind == Kind::kSparse || a.strassen) {
+  const bool sparse = a.kind == Kind::kSparse && b.kind == Kind::kSparse;
+  if (sparse || a.strassen || sum.type() != a.type)
     return Accumulate(sum, Multiply(left, right, pool), pool);
-  }
+  if (a.kind != b.kind) return a.TimesOtherKind(b, sum, pool);
   AddDenseProduct(a.Converted(pool), b.Converted(pool), sum, pool);
   return sum;
 }

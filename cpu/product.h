@@ -32,7 +32,8 @@ class Factor {
 // Sparse × sparse takes time in proportion to the cells that meet, however large the shapes.
 Block Multiply(const Factor& left, const Factor& right, MemoryPool& pool);
 
-// sum + left @ right. A dense sum is overwritten, so nobody else may have seen it.
+// sum + left @ right, in the type of the sum. A dense sum is overwritten, so nobody else may have
+// seen it.
 Block MultiplyOnto(const Block& sum, const Factor& left, const Factor& right, MemoryPool& pool);
 
 }  // namespace cuboid

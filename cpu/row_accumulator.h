@@ -13,7 +13,7 @@ namespace cuboid {
 
 // Adds up the terms of one sparse row after another, in the order in which they are given.
 // It keeps a sum for every column if the work pays for that, and otherwise sorts each row's terms.
-template <typename T>
+template <typename T, typename Sum>
 class RowAccumulator {
  public:
   // `total_terms` is how many there will be in all rows together; counting may stop at `cols`.
@@ -37,7 +37,8 @@ class RowAccumulator {
   // Hands over the sums that are not zero, and starts a new row.
   void Flush(int64_t row, SparseBuilder<T>& out) {
     if (dense_) {
-      out.AddNonZeros(row, met_.Take(), [&](uint32_t col) { return std::exchange(sums_[col], 0); });
+      out.AddNonZeros(row, met_.Take(),
+                      [&](uint32_t col) { return static_cast<T>(std::exchange(sums_[col], 0)); });
     } else {
       FlushTerms(row, out);
     }
@@ -59,15 +60,15 @@ class RowAccumulator {
                       [](const Term& term) { return uint64_t{term.col} << 32 | term.order; });
     for (auto term = terms_.begin(); term != terms_.end();) {
       const uint32_t col = term->col;
-      T sum = 0;
+      Sum sum = 0;
       for (; term != terms_.end() && term->col == col; ++term) sum += term->value;
-      if (sum != 0) out.Add(row, col, sum);
+      if (sum != 0) out.Add(row, col, static_cast<T>(sum));
     }
     terms_.clear();
   }
 
   bool dense_;
-  std::pmr::vector<T> sums_;
+  std::pmr::vector<Sum> sums_;
   ColumnSet met_;
   std::pmr::vector<Term> terms_;
 };

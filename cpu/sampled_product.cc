@@ -1,18 +1,21 @@
 #include "cpu/sampled_product.h"
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 #include <utility>
 
 #include "core/sparse_builder.h"
+#include "core/summation.h"
 
 namespace cuboid {
 namespace {
 
 // Independent sums, which the compiler keeps in vector registers.
+constexpr int64_t kLanes = 8;
+
 template <typename T>
-T Dot(const T* a, const T* b, int64_t length) {
-  constexpr int64_t kLanes = 8;
+T ShortDot(const T* a, const T* b, int64_t length) {
   std::array<T, kLanes> sums{};
   int64_t at = 0;
   for (; at + kLanes <= length; at += kLanes) {
@@ -20,6 +23,16 @@ T Dot(const T* a, const T* b, int64_t length) {
     for (int64_t lane = 0; lane < kLanes; ++lane) sums[lane] += a[at + lane] * b[at + lane];
   }
   return std::inner_product(a + at, a + length, b + at, std::reduce(sums.begin(), sums.end()));
+}
+
+template <typename T>
+T Dot(const T* a, const T* b, int64_t length) {
+  constexpr int64_t kShort = kLanes * kRunLength;
+  if (length <= kShort) return ShortDot(a, b, length);
+  double sum = 0;
+  for (int64_t at = 0; at < length; at += kShort)
+    sum += ShortDot(a + at, b + at, std::min(kShort, length - at));
+  return static_cast<T>(sum);
 }
 
 template <typename T, typename Stored>

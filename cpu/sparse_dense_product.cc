@@ -1,12 +1,16 @@
 #include "cpu/sparse_dense_product.h"
 
 #include <algorithm>
+#include <map>
+#include <optional>
 #include <span>
 #include <tuple>
 #include <utility>
 #include <vector>
 
+#include "core/summation.h"
 #include "cpu/panel_kernels.h"
+#include "cpu/row_totals.h"
 #include "cpu/transfer.h"
 #include "cpu/walk.h"
 
@@ -43,6 +47,64 @@ std::vector<Term<T>> TermsOf(const Mosaic& sparse, bool transposed, std::span<co
   return terms;
 }
 
+// How often the kernels can add to one row of the product: once for each gathered window that lies
+// across it, and once for each row of the scattered ones.
+template <typename T>
+int64_t MostAdditions(std::span<const Term<T>> gathered, std::span<const Term<T>> scattered) {
+  const auto count = [](std::span<const Term<T>> terms, const auto& additions) {
+    std::map<int64_t, int64_t> by_start;
+    for (const Term<T>& term : terms) {
+      int64_t& most = by_start[term.inner.begin + term.in_row];
+      most = std::max(most, additions(term));
+    }
+    int64_t all = 0;
+    for (const auto& [start, most] : by_start) all += most;
+    return all;
+  };
+  return count(gathered, [](const Term<T>&) { return int64_t{1}; }) +
+         count(scattered, [](const Term<T>& term) { return term.window.listed().size(); });
+}
+
+// Adds terms to one panel of the product, in stages if asked to.
+template <typename T>
+class PanelSums {
+ public:
+  PanelSums(DenseView<T> out, bool in_stages, MemoryPool& pool)
+      : kernels_(PanelKernelsFor<T>(out.cols)), out_(out) {
+    if (in_stages) totals_.emplace(out, pool);
+  }
+
+  void Gather(const Term<T>& term, const T* in) {
+    kernels_.gather(term.window, in, out_.Row(term.out_row), out_.stride);
+    if (!totals_) return;
+    totals_->Added(term.window.listed(),
+                   [&](int64_t n) { return term.out_row + term.window.Row(n); });
+  }
+
+  void Scatter(const Term<T>& term, const T* in) {
+    const SparseWindow<T>& window = term.window;
+    const Range listed = window.listed();
+    const int64_t step = totals_ ? kRunLength : listed.size();
+    const int64_t shift = term.out_row - window.window().cols.begin;
+    for (int64_t first = listed.begin; first < listed.end; first += step) {
+      const SparseWindow<T> part = window.Only({first, first + step});
+      kernels_.scatter(part, in, out_.Row(term.out_row));
+      if (!totals_) continue;
+      totals_->Added(part.row_cells(),
+                     [&](int64_t cell) { return window.view().columns[cell] + shift; });
+    }
+  }
+
+  void Finish() && {
+    if (totals_) std::move(*totals_).Finish();
+  }
+
+ private:
+  PanelKernels<T> kernels_;
+  DenseView<T> out_;
+  std::optional<RowTotals<T>> totals_;
+};
+
 }  // namespace
 
 template <typename T>
@@ -55,27 +117,28 @@ Block MultiplySparseDense(const Mosaic& sparse, Panels<T>& dense, bool transpose
   if (!gathered.empty()) dense.PackAll(pool);
   int64_t piece_rows = 0;
   for (const Term<T>& term : scattered) piece_rows = std::max(piece_rows, term.inner.size());
+  const int64_t additions = MostAdditions<T>(gathered, scattered);
 
   // One panel of the product at a time, so that only it and one of `dense` compete for the cache.
   const auto add_panel = [&](const auto& panel, DenseView<T> out) {
-    const PanelKernels<T> kernels = PanelKernelsFor<T>(panel.width);
-    for (const Term<T>& term : gathered) {
-      kernels.gather(term.window, dense.PackedRow(panel, term.inner.begin + term.in_row),
-                     out.Row(term.out_row), out.stride);
-    }
+    PanelSums<T> sums(out, /*in_stages=*/SumType(kType, additions) != kType, pool);
+    for (const Term<T>& term : gathered)
+      sums.Gather(term, dense.PackedRow(panel, term.inner.begin + term.in_row));
     const Block piece = Block::Dense({piece_rows, panel.width}, kType, pool);
     const DenseView<T> in = piece.mutable_dense<T>();
     Range packed;
     for (const Term<T>& term : scattered) {
       if (std::exchange(packed, term.inner) != term.inner) dense.Pack(panel, packed, in.data);
-      kernels.scatter(term.window, in.Row(term.in_row), out.Row(term.out_row));
+      sums.Scatter(term, in.Row(term.in_row));
     }
+    std::move(sums).Finish();
   };
 
   // Whether the kernels can work in the product itself.
   const auto in_place = [&](const auto& panel) {
     return !transpose_product && panel.width == panel.cols.size() &&
-           (scattered.empty() || panel.width == shape.cols);
+           (scattered.empty() || panel.width == shape.cols) &&
+           (!sum || MayAddInPlace(kType, additions));
   };
   const bool adding = sum || in_place(dense.panels().front());
   const auto allocate = adding ? Block::Zeros : Block::Dense;

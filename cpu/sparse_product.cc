@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/sparse_builder.h"
+#include "core/summation.h"
 #include "cpu/assemble.h"
 #include "cpu/row_accumulator.h"
 
@@ -18,15 +19,15 @@ Range CellsOfRow(const SparseView<T>& view, int64_t row) {
 }
 
 // Each row of the product is a sum of rows of the right block.
-template <typename T>
-Block MultiplyBlocks(const Block& left, const Block& right, MemoryPool& pool) {
+template <typename T, typename Sum>
+Block SumRows(const Block& left, const Block& right, MemoryPool& pool) {
   const SparseView<T> a = left.sparse<T>();
   const SparseView<T> b = right.sparse<T>();
   int64_t terms = 0;
   for (int64_t c = 0; c < left.cells() && terms < right.shape().cols; ++c) {
     terms += CellsOfRow(b, a.columns[c]).size();
   }
-  RowAccumulator<T> accumulator(right.shape().cols, terms, pool);
+  RowAccumulator<T, Sum> accumulator(right.shape().cols, terms, pool);
   SparseBuilder<T> product({left.shape().rows, right.shape().cols}, pool);
   for (int64_t n = 0; n < a.listed_rows; ++n) {
     for (uint32_t c = a.offsets[n]; c < a.offsets[n + 1]; ++c) {
@@ -42,6 +43,17 @@ Block MultiplyBlocks(const Block& left, const Block& right, MemoryPool& pool) {
     accumulator.Flush(a.RowId(n), product);
   }
   return std::move(product).Finish();
+}
+
+// No sum has more terms than its row of the left block has cells.
+template <typename T>
+Block MultiplyBlocks(const Block& left, const Block& right, MemoryPool& pool) {
+  const SparseView<T> a = left.sparse<T>();
+  uint32_t longest = 0;
+  for (int64_t n = 0; n < a.listed_rows; ++n)
+    longest = std::max(longest, a.offsets[n + 1] - a.offsets[n]);
+  return WithSumType<T>(longest,
+                        [&]<typename Sum>() { return SumRows<T, Sum>(left, right, pool); });
 }
 
 }  // namespace

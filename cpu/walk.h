@@ -27,6 +27,13 @@ class SparseWindow {
   // The cells of those rows, whether or not the window has their columns.
   Range row_cells() const { return {view_.offsets[listed_.begin], view_.offsets[listed_.end]}; }
 
+  // The same window, in which only these of its listed rows have cells.
+  SparseWindow Only(Range listed) const {
+    SparseWindow part = *this;
+    part.listed_ = listed_.Intersect(listed);
+    return part;
+  }
+
   // Which row of the window the n-th listed row is.
   int64_t Row(int64_t n) const { return view_.RowId(n) - window_.rows.begin; }
   // The cells of the n-th listed row that lie in the window.

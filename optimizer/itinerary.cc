@@ -7,6 +7,8 @@
 #include <set>
 #include <utility>
 
+#include "core/summation.h"
+
 namespace cuboid {
 namespace {
 
@@ -98,8 +100,9 @@ class Tracer {
     visit.after = sum.last;
     if (sum.first >= 0) {
       const MatrixType& type = stage_.products.front().node->type;
+      const ElementType element = SumType(type.element, std::ssize(task_.rounds));
       itinerary_.holds.push_back(
-          {sum.first, now(), BlockBytes(tile.region.shape(), type.kind, type.element, sum.cells)});
+          {sum.first, now(), BlockBytes(tile.region.shape(), type.kind, element, sum.cells)});
     }
 
     const Sink& sink = stage_.program.sink;

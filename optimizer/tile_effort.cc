@@ -5,6 +5,7 @@
 
 #include "core/overloaded.h"
 #include "core/strassen.h"
+#include "core/summation.h"
 
 namespace cuboid {
 namespace {
@@ -63,6 +64,9 @@ class Accountant {
       const bool strassen =
           step.strassen && StrassenApplies(shape, left.shape.cols, kCpuStrassenCutoff);
       if (strassen) effort_.scratch_bytes += (kStrassenCopies - 1) * product.bytes();
+      // The sum of one run, and that of all in float64.
+      if (step.type == ElementType::kFloat32 && left.shape.cols > kRunLength * kRunLength)
+        effort_.scratch_bytes += 3 * product.bytes();
       effort_.work += 2 * terms * speed * (strassen ? 7.0 / 8 : 1) +
                       (left.stored_bytes + right.stored_bytes) * kWorkPerPackedByte;
       return product;
@@ -80,10 +84,13 @@ class Accountant {
     if (sparse.is_transposed == on_left)
       effort_.work += dense.stored_bytes * kWorkPerByte;  // packed anew
     const Made product = Write(shape, Kind::kDense, step.type, 0);
-    effort_.scratch_bytes +=
-        Real(on_left ? shape.rows : shape.cols) *
-        std::min(kWidestPanelBytes,
-                 kHeaderBytes + Real(on_left ? shape.cols : shape.rows) * sizeof(double));
+    const double panel_rows = Real(on_left ? shape.rows : shape.cols);
+    const double row_bytes = std::min(
+        kWidestPanelBytes, kHeaderBytes + Real(on_left ? shape.cols : shape.rows) * sizeof(double));
+    // A row that ends a run gets a total in float64, in an array that doubles as it grows.
+    const double totals =
+        step.type == ElementType::kFloat32 ? std::min(panel_rows, sparse.cells / kRunLength) : 0;
+    effort_.scratch_bytes += (panel_rows + 4 * totals) * row_bytes;
     return product;
   }
 

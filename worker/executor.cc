@@ -71,6 +71,7 @@ class Pipeline {
   struct Sum {
     std::shared_future<Result> chain;  // the latest round, if each waits for the one before
     Result block;                      // else; empty while a round is adding to it
+    int64_t rounds = 0;                // in all
     int64_t rounds_in_flight = 0;
 
     Result Get() const { return chain.valid() ? chain.get() : block; }
@@ -81,7 +82,7 @@ class Pipeline {
     const bool divisible = IsDivisible(task, batch_.program);
     if (!divisible && !quota_.Begin(std::ssize(task.tiles))) return false;
     TaskInputs inputs(batch_.program, task, context_.worker, context_.fetch, /*at_once=*/!brief_);
-    std::vector<Sum> sums(task.tiles.size());
+    std::vector<Sum> sums(task.tiles.size(), {.rounds = std::ssize(task.rounds)});
     for (const std::vector<Tile>& round : task.rounds) {
       for (size_t n = 0; n < round.size(); ++n) {
         std::ssize(round) > context_.threads.size() ? ChainRound(round[n], inputs, sums[n])
@@ -117,7 +118,7 @@ class Pipeline {
     Submit(
         tile, inputs,
         [this, so_far = sum](LoadedInputs loaded) {
-          return RunProduct(batch_.program, loaded, so_far.Get(), context_.memory);
+          return RunProduct(batch_.program, loaded, so_far.Get(), so_far.rounds, context_.memory);
         },
         [](const Result&) {});
     sum.chain = in_flight_.back().result;
@@ -130,8 +131,9 @@ class Pipeline {
     ++sum.rounds_in_flight;
     Submit(
         tile, inputs,
-        [this, so_far = std::exchange(sum.block, std::nullopt)](LoadedInputs loaded) {
-          return RunProduct(batch_.program, loaded, so_far, context_.memory);
+        [this, so_far = std::exchange(sum.block, std::nullopt),
+         rounds = sum.rounds](LoadedInputs loaded) {
+          return RunProduct(batch_.program, loaded, so_far, rounds, context_.memory);
         },
         [this, &sum](const Result& more) {
           sum.block = sum.block ? Accumulate(*sum.block, *more, context_.memory) : more;

@@ -2,6 +2,7 @@
 
 #include "core/mosaic.h"
 #include "core/overloaded.h"
+#include "core/summation.h"
 #include "cpu/assemble.h"
 #include "cpu/bin.h"
 #include "cpu/reduce.h"
@@ -11,7 +12,11 @@ namespace cuboid {
 
 TaskOutput::TaskOutput(const TaskBatch& batch, const Task& task, MemoryPool& pool,
                        const BlockKeeper& keep)
-    : batch_(batch), part_(task.part), pool_(pool), keep_(keep) {
+    : batch_(batch),
+      part_(task.part),
+      tile_count_(std::ssize(task.tiles)),
+      pool_(pool),
+      keep_(keep) {
   for (const Tile& tile : task.tiles) ++groups_[GroupOf(tile.region)].tiles_left;
 }
 
@@ -82,8 +87,10 @@ void TaskOutput::Fold(const Region& region, const Block& accepted) {
         Emit(region, RunningSums(accepted, sink.lanes, group.carry, pool_));
       },
       [&](const ProjectSink&) {
-        update(group.state ? Accumulate(*group.state, accepted, pool_) : accepted,
-               Region::Of(accepted.shape()));
+        const ElementType type = accepted.type();
+        const Block sum = group.state ? Accumulate(*group.state, accepted, pool_)
+                                      : Convert(accepted, SumType(type, tile_count_), pool_);
+        update(last ? Convert(sum, type, pool_) : sum, Region::Of(sum.shape()));
       },
       [&](const TopSink& sink) {
         Mosaic parts = group.state ? Mosaic::Of(*group.state) : Mosaic{place.shape(), {}};

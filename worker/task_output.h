@@ -38,6 +38,7 @@ class TaskOutput {
 
   const TaskBatch& batch_;
   int64_t part_;
+  int64_t tile_count_;
   MemoryPool& pool_;
   const BlockKeeper& keep_;
   std::map<Region, Group> groups_;  // each until its last tile

@@ -6,6 +6,7 @@
 
 #include "core/block_check.h"
 #include "core/overloaded.h"
+#include "core/summation.h"
 #include "cpu/assemble.h"
 #include "cpu/generate.h"
 #include "cpu/map.h"
@@ -43,7 +44,7 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
         return Assemble(inputs[step.input]->mosaic, step.kind, step.type, pool);
       },
       [&](const MultiplyStep& step) {
-        return product ? *product
+        return product ? Convert(*product, step.type, pool)
                        : Multiply(*inputs[step.left_input]->factor,
                                   *inputs[step.right_input]->factor, pool);
       },
@@ -89,13 +90,15 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
 }
 
 Block RunProduct(const Program& program, LoadedInputs inputs, const std::optional<Block>& sum,
-                 MemoryPool& pool) {
+                 int64_t rounds, MemoryPool& pool) {
   const auto step = std::ranges::find_if(
       program.steps, [](const Step& any) { return std::holds_alternative<MultiplyStep>(any); });
   CUBOID_CHECK(step != program.steps.end());
   const Factor& left = *inputs[std::get<MultiplyStep>(*step).left_input]->factor;
   const Factor& right = *inputs[std::get<MultiplyStep>(*step).right_input]->factor;
-  return sum ? MultiplyOnto(*sum, left, right, pool) : Multiply(left, right, pool);
+  if (sum) return MultiplyOnto(*sum, left, right, pool);
+  const Block first = Multiply(left, right, pool);
+  return Convert(first, SumType(first.type(), rounds), pool);
 }
 
 double CountFlops(const Program& program, const Region& tile, LoadedInputs inputs) {

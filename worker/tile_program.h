@@ -30,8 +30,9 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
                const std::optional<Block>& product, MemoryPool& pool);
 
 // Runs only that step, and adds it to the sum of the rounds before, which it may overwrite.
+// The sum has the type that suits that many `rounds` in all.
 Block RunProduct(const Program& program, LoadedInputs inputs, const std::optional<Block>& sum,
-                 MemoryPool& pool);
+                 int64_t rounds, MemoryPool& pool);
 
 // The arithmetic of the program's products on these inputs, counting only stored cells.
 double CountFlops(const Program& program, const Region& tile, LoadedInputs inputs);
