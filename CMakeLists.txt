@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.29)
-project(Cuboid VERSION 0.1.0 LANGUAGES C CXX)
+project(Cuboid VERSION 0.2.0 LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the unit tests and the fuzzers" ON)
 

@@ -23,7 +23,7 @@ install(TARGETS cuboid_sdk EXPORT CuboidTargets LIBRARY DESTINATION lib)
 install(DIRECTORY client/cpp/include/ DESTINATION include)
 
 include(CMakePackageConfigHelpers)
-write_basic_package_version_file(CuboidConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(CuboidConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(EXPORT CuboidTargets NAMESPACE Cuboid:: DESTINATION lib/cmake/Cuboid)
 install(FILES cmake/CuboidConfig.cmake ${PROJECT_BINARY_DIR}/CuboidConfigVersion.cmake
   DESTINATION lib/cmake/Cuboid)

@@ -1,7 +1,7 @@
 # See docs/install.md. The versions are those of environment.yml, which a test checks.
 package:
   name: cuboid
-  version: 0.1.0
+  version: 0.2.0
 
 source:
   path: ../..

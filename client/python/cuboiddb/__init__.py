@@ -28,7 +28,7 @@ from cuboiddb._progress import Progress
 from cuboiddb._quoting import quote_name
 from cuboiddb._table import Plan, Table
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "ArgumentError",
