@@ -138,19 +138,39 @@ bool Replaces(const UserFile& file) {
   return replace;
 }
 
+bool HoldsSomething(const UserFile& backup) {
+  bool holds = false;
+  try {
+    backup.Fetch([&](const std::filesystem::path& local) {
+      holds = BackupReader(local, backup.name()).Peek() != kEnd;
+    });
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kFile) throw;
+  }
+  return holds;
+}
+
 }  // namespace
 
 void Backup(const UserFile& file, Workspace& workspace, ClientPort& client) {
   if (!file.options().empty()) throw Error(ErrorCode::kArgument, "BACKUP takes no options");
+  const auto procedures = workspace.Procedures();
+  const auto entries = workspace.StoredEntries();
+  const auto in_library = [](const auto& named) { return named.second->in_library(); };
+  if (entries.empty() && std::ranges::all_of(procedures, in_library) && HoldsSomething(file)) {
+    throw Error(ErrorCode::kFile,
+                Format("this database is empty, so it does not replace the backup {}", file.name()),
+                "check --data or --connect; if an empty backup is meant, delete that file first");
+  }
   Tally tally;
   file.Deliver([&](const std::filesystem::path& local) {
     BackupWriter out(local, file.name());
-    for (const auto& [name, procedure] : workspace.Procedures()) {
+    for (const auto& [name, procedure] : procedures) {
       if (procedure->in_library()) continue;
       out.Write(kProcedure, BytesOf(procedure->text()));
       ++tally.procedures;
     }
-    for (const auto& [name, entry] : workspace.StoredEntries()) {
+    for (const auto& [name, entry] : entries) {
       const ObjectReader read = workspace.calculator().liaison().ReaderFor(name);
       WriteMatrix(name, *workspace.Secure(workspace.Stored(name)), read, out);
       tally = {tally.matrices + 1, tally.procedures, tally.bytes + entry.bytes};

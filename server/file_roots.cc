@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "core/data_folder_guard.h"
 #include "core/error.h"
 #include "core/file_list.h"
 #include "core/format.h"
@@ -109,6 +110,7 @@ void FileRoots::Replace(const std::string& path,
                         const std::function<void(const fs::path&)>& write) const {
   Trying("write", path, [&] {
     const fs::path real = Resolve(path);
+    RequireOutsideDataFolders(real);
     if (fs::exists(real) && !fs::is_regular_file(real)) {
       throw std::runtime_error("it is not a regular file");
     }

@@ -11,6 +11,7 @@
 #include <system_error>
 #include <thread>
 
+#include "core/data_folder_guard.h"
 #include "core/error.h"
 #include "core/format.h"
 
@@ -19,8 +20,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
-
-constexpr std::string_view kMarker = "CUBOID";
 
 Error SystemError(std::string_view action, const fs::path& path, std::error_code cause) {
   return {ErrorCode::kStorage, Format("cannot {} {}: {}", action, path.string(), cause.message())};
@@ -67,13 +66,15 @@ DataFolder::DataFolder(fs::path path, std::string_view role,
                        std::initializer_list<std::string_view> entries)
     : path_(CreateDurably(std::move(path))), folder_(path_) {
   Lock(role);
-  if (!fs::exists(path_ / kMarker)) {
+  if (!fs::exists(path_ / kDataFolderMarker)) {
     for (const std::string_view entry : entries) {
       if (!fs::exists(path_ / entry)) continue;
       throw Error(ErrorCode::kStorage,
                   Format("{} is not a Cuboid {}, and already has something named {}",
                          path_.string(), role, entry),
-                  "choose a new or empty folder");
+                  Format("choose a new or empty folder; if it is one, it has lost its {} file, "
+                         "which says `{} {}`",
+                         kDataFolderMarker, role, kFormatVersion));
     }
     WriteMarker(role);
   }
@@ -110,20 +111,20 @@ void DataFolder::Lock(std::string_view role) const {
 }
 
 void DataFolder::WriteMarker(std::string_view role) const {
-  const fs::path draft = path_ / Format("{}.new", kMarker);
+  const fs::path draft = path_ / Format("{}.new", kDataFolderMarker);
   std::ofstream file(draft);
   file << role << ' ' << kFormatVersion << '\n' << std::flush;
   if (!file) throw SystemError("write", draft, LastCause());
   Descriptor(draft).Sync();
-  fs::rename(draft, path_ / kMarker);
+  fs::rename(draft, path_ / kDataFolderMarker);
   folder_.Sync();
 }
 
 void DataFolder::CheckMarker(std::string_view role) const {
   std::string found_role;
   int version = 0;
-  if (!(std::ifstream(path_ / kMarker) >> found_role >> version) || version < 1) {
-    throw Error(ErrorCode::kStorage, Format("{} is damaged", (path_ / kMarker).string()));
+  if (!(std::ifstream(path_ / kDataFolderMarker) >> found_role >> version) || version < 1) {
+    throw Error(ErrorCode::kStorage, Format("{} is damaged", (path_ / kDataFolderMarker).string()));
   }
   RequireReadableFormat(path_.string(), version);
   if (found_role != role) {

@@ -10,6 +10,7 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "core/data_folder_guard.h"
 #include "core/format.h"
 
 namespace cuboid::client {
@@ -21,6 +22,7 @@ constexpr const char* kIsFolder = "it is a folder";
 
 // The file that writing to `path` replaces.
 fs::path ResolveTarget(const fs::path& path) {
+  RequireOutsideDataFolders(path);
   std::error_code failure;
   const fs::file_status status = fs::status(path, failure);
   if (status.type() == fs::file_type::not_found && path.has_filename()) return fs::absolute(path);

@@ -15,7 +15,8 @@ Descriptor OpenForReading(const std::filesystem::path& path);
 // If it is destroyed before that, it leaves no trace.
 class ReplacementFile {
  public:
-  // The target must be absent or a regular file. A link to one is followed.
+  // The target must be absent or a regular file, and none of a data folder's. A link to one is
+  // followed.
   explicit ReplacementFile(const std::filesystem::path& target);
   ~ReplacementFile();
 

@@ -15,6 +15,7 @@ from cuboiddb._file_list import list_files
 
 _CHUNK_BYTES = 1 << 20
 _POLL_MILLISECONDS = 100
+_DATA_FOLDER_ENTRIES = "CUBOID", "blocks", "catalog", "transfers", "workers"
 
 
 def reason_for(error: Exception) -> str:
@@ -95,6 +96,7 @@ class _Replacement:
     """A file that takes the place of `path` only once it is complete."""
 
     def __init__(self, path: str) -> None:
+        _require_outside_data_folders(path)
         mode = _mode_of_replaced(path)
         self._target = Path(path).resolve()
         self._temporary = self._target.with_name(f".cuboid-{secrets.token_hex(8)}.tmp")
@@ -122,6 +124,15 @@ class _Replacement:
         with contextlib.suppress(OSError):
             self._temporary.unlink()
         os.close(self._file)
+
+
+def _require_outside_data_folders(path: str) -> None:
+    """The user's files may lie beside Cuboid's own in a data folder, but not among them."""
+    # A link may lead into such a folder, or one of its entries may be a link to another disk.
+    for file in Path(os.path.abspath(path)), Path(os.path.realpath(path)):
+        for entry in file, *file.parents:
+            if entry.name in _DATA_FOLDER_ENTRIES and os.path.isfile(entry.parent / "CUBOID"):
+                raise OSError(f"it belongs to the data folder {entry.parent}")
 
 
 def _mode_of_replaced(path: str) -> int | None:
