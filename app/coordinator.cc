@@ -1,10 +1,14 @@
 #include "app/coordinator.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
+#include <iostream>
 #include <string>
 
 #include "app/resources.h"
+#include "core/format.h"
 #include "core/text.h"
 #include "net/worker_service.h"
 #include "server/services.h"
@@ -33,6 +37,21 @@ int FileThreads(const Options& options) {
   return WorkerOptionsFor({}, options, workers).threads * workers;
 }
 
+// Each client takes a descriptor, and must leave enough for the stores, the workers and files.
+int MostConnections(const Options& options) {
+  constexpr int64_t kReserved = 3 * KeyValueStore::kMostOpenFiles;
+  const int64_t descriptors = sysconf(_SC_OPEN_MAX);
+  return static_cast<int>(std::min<int64_t>(options.max_connections,
+                                            std::max(descriptors / 2, descriptors - kReserved)));
+}
+
+OwnShell OwnShellOf(const Options& options) {
+  if (options.role != Options::Role::kShell) return OwnShell::kNone;
+  // A person at the prompt has been told in the greeting.
+  return options.temporary && !options.shell.IsInteractive() ? OwnShell::kScriptOnTemporaryDatabase
+                                                             : OwnShell::kPresent;
+}
+
 }  // namespace
 
 Coordinator::Coordinator(const Options& options, std::shared_ptr<Catalog> catalog,
@@ -40,7 +59,8 @@ Coordinator::Coordinator(const Options& options, std::shared_ptr<Catalog> catalo
     : database_(*options.data,
                 {options.replicas, FileThreads(options), options.file_roots, options.temporary,
                  std::chrono::milliseconds(std::llround(1000 * options.worker_timeout_seconds)),
-                 options.max_connections, options.network, std::move(catalog)}) {
+                 MostConnections(options), options.network, std::move(catalog),
+                 options.accepts_data_loss}) {
   vacate();
   const int remembered = CountWorkerFolders(database_);
   if (!options.workers && remembered <= 1) {
@@ -68,29 +88,37 @@ void Coordinator::StartOwnWorker(const Options& options) {
   Membership& membership = database_.membership();
   own_worker_ = std::make_shared<Worker>(WorkerOptionsFor(WorkerFolder(database_, 0), options, 1));
   if (!own_worker_->identity()) own_worker_->Enroll(membership.Enroll());
-  endpoint_.emplace(options.listen, options.credentials,
-                    std::vector{MakeClientService(database_, options.credentials,
-                                                  options.role == Options::Role::kShell),
-                                MakeMembershipService(database_, options.credentials),
-                                MakeWorkerService(*own_worker_, own_worker_->memory(),
-                                                  options.credentials, own_worker_->fence())});
+  endpoint_.emplace(
+      options.listen, options.credentials,
+      std::vector{MakeClientService(database_, options.credentials, OwnShellOf(options)),
+                  MakeMembershipService(database_, options.credentials),
+                  MakeWorkerService(*own_worker_, own_worker_->memory(), options.credentials,
+                                    own_worker_->fence())});
   const std::optional<Address>& address = endpoint_->address();
   membership.Admit(*own_worker_->identity(),
                    address ? options.Advertised(*address).text() : "in-process", own_worker_);
 }
 
 void Coordinator::StartProcesses(const Options& options, int count) {
-  endpoint_.emplace(options.listen.value_or(Address{"127.0.0.1", 0}), options.credentials,
-                    std::vector{MakeClientService(database_, options.credentials,
-                                                  options.role == Options::Role::kShell),
-                                MakeMembershipService(database_, options.credentials)});
+  endpoint_.emplace(
+      options.listen.value_or(Address{"127.0.0.1", 0}), options.credentials,
+      std::vector{MakeClientService(database_, options.credentials, OwnShellOf(options)),
+                  MakeMembershipService(database_, options.credentials)});
   const bool logs = options.role == Options::Role::kServer && !options.serves_parent;
   for (int n = 0; n < count; ++n) {
     processes_.emplace_back(WorkerOptionsFor(WorkerFolder(database_, n), options, count),
                             *endpoint_->address(),
                             logs ? std::optional(options.log_format) : std::nullopt);
   }
-  for (const WorkerProcess& process : processes_) process.WaitUntilJoined();
+  std::vector<std::string> failed;
+  for (const WorkerProcess& process : processes_) {
+    if (!process.WaitUntilJoined()) failed.push_back(process.folder().string());
+  }
+  database_.RequireCurrentCatalog();
+  if (failed.empty()) return;
+  const std::string failure = Format("the worker for {} did not start", Joined(failed, " and "));
+  if (std::ssize(failed) == count) throw Error(ErrorCode::kUnavailable, failure);
+  std::cerr << Format("warning: {}; going on with the others\n", Printable(failure));
 }
 
 }  // namespace cuboid

@@ -17,7 +17,9 @@ int Main(int argc, char** argv) {
     PrintEstimates(options.simulation, options.shell.format);
     return std::cout ? 0 : kExitFailed;
   }
-  std::signal(SIGPIPE, SIG_IGN);
+  // The write fails instead, and only its statement with it.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
+  RaiseDescriptorLimit();
   PrepareGrpc();
   if (options.role == Options::Role::kServer) return ServerMain(options);
   return options.role == Options::Role::kWorker ? WorkerMain(options) : ShellMain(options);

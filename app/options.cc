@@ -18,6 +18,7 @@
 #include "core/entropy.h"
 #include "core/error.h"
 #include "formats/s3_path.h"
+#include "net/owner_check.h"
 
 namespace cuboid {
 namespace {
@@ -59,6 +60,11 @@ CLI::Option* AddFileRoot(CLI::App& command, Options& options) {
                      return IsOnS3(text) || std::filesystem::is_directory(text, failure);
                    })
       ->trigger_on_parse();
+}
+
+CLI::Option* AddAcceptDataLoss(CLI::App& command, Options& options) {
+  return command.add_flag("--accept-data-loss", options.accepts_data_loss,
+                          "Go on with a catalog or a worker's folder that is an old copy");
 }
 
 void AddFormat(CLI::App& command, OutputFormat& format) {
@@ -124,7 +130,7 @@ void AddListening(CLI::App& command, const std::string& help, Options& options,
   AddFile(command, "--tls-cert", "Use TLS, with this certificate", options.credentials.certificate);
   AddFile(command, "--tls-key", "The certificate's private key", options.credentials.key);
   command.add_flag("--insecure", flags.insecure,
-                   "Allow an address other than loopback without TLS or tokens");
+                   "Without tokens, admit other users; allow any address without TLS or tokens");
 }
 
 void ReadCredentials(const SecurityFlags& flags, Options& options) {
@@ -149,6 +155,8 @@ void ReadCredentials(const SecurityFlags& flags, Options& options) {
   if (credentials.tokens.empty() && !credentials.read_tokens.empty())
     throw CLI::ValidationError(
         "a read-only token needs a read-write one beside it, or anybody may write");
+  if (credentials.tokens.empty() && !flags.insecure)
+    credentials.owner_only = std::make_shared<OwnerCheck>();
 }
 
 void RequireProtection(const Address& address, const Credentials& credentials,
@@ -192,8 +200,9 @@ void AddShellOptions(CLI::App& app, Options& options, SecurityFlags& flags) {
   CLI::Option* workers = AddCount(app, "--workers", "Start this many worker processes",
                                   options.workers, 1, kMostWorkers);
   CLI::Option* file_root = AddFileRoot(app, options);
+  CLI::Option* data_loss = AddAcceptDataLoss(app, options);
   AddCoordinators(app, "--connect", "Use a running server, or the one of these that leads", options)
-      ->excludes(data, workers, file_root, memory, threads, gpus, gpu_memory);
+      ->excludes(data, data_loss, workers, file_root, memory, threads, gpus, gpu_memory);
   AddCallerSecurity(app, options, flags);
   app.add_flag("--tls", options.credentials.tls, "Use TLS, and trust what the system does");
 }
@@ -239,8 +248,9 @@ std::variant<Options, int> ParseCommandLine(int argc, char** argv) {
   AddListening(server, "Where to listen; 127.0.0.1:7470 by default", options, flags);
   AddCount(server, "--workers", "Start this many worker processes, instead of one in this process",
            options.workers, 0, kMostWorkers);
-  AddCount(server, "--replicas", "Store each matrix on this many workers", options.replicas, 1,
-           kMostWorkers);
+  AddCount(server, "--replicas", "From now on, store each matrix on this many workers",
+           options.replicas, 1, kMostWorkers);
+  AddAcceptDataLoss(server, options);
   AddAddress(server, "--http", "Serve a status page and Prometheus metrics here", options.http);
   AddOption(server, "--worker-timeout", "SECONDS",
             "Give up on a worker that is silent for this long; 10 by default",

@@ -29,7 +29,8 @@ struct Options {
   std::optional<int> threads;
   gpu::Options gpus;
   bool use_gpus = true;
-  int replicas = 1;
+  std::optional<int> replicas;
+  bool accepts_data_loss = false;
   double worker_timeout_seconds = 10;
   int max_connections = 1024;
   Network network;

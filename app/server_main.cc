@@ -127,6 +127,11 @@ class Server {
       Log(LogLevel::kWarning, Format("{}; going on without a status page", error.what()));
     }
     Introduce(coordinator.endpoint(), status ? &*status : nullptr);
+    if (const int most = coordinator.database().max_connections();
+        most < options_.max_connections) {
+      Log(LogLevel::kWarning,
+          Format("the hard limit on open files (ulimit -Hn) leaves room for {} connections", most));
+    }
     if (election_) {
       Log(LogLevel::kInfo,
           Format("leading, in epoch {}", coordinator.database().catalog().epoch()));

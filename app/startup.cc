@@ -1,5 +1,7 @@
 #include "app/startup.h"
 
+#include <sys/resource.h>
+
 #include <iostream>
 
 #include "core/format.h"
@@ -14,6 +16,13 @@ std::unique_ptr<TemporaryFolder> TemporaryUnlessGiven(Options& options) {
   options.data = folder->path();
   options.temporary = true;
   return folder;
+}
+
+void RaiseDescriptorLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 void Announce(const Endpoint& endpoint) {

@@ -13,6 +13,9 @@ namespace cuboid {
 // Gives the options a folder if they have none. It lasts as long as the result.
 std::unique_ptr<TemporaryFolder> TemporaryUnlessGiven(Options& options);
 
+// To the hard limit. The usual soft one is below `--max-connections`.
+void RaiseDescriptorLimit();
+
 // The line that a supervisor waits for.
 void Announce(const Endpoint& endpoint);
 void LogGpus(WorkerLink& worker);

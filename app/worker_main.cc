@@ -1,3 +1,4 @@
+#include <atomic>
 #include <chrono>
 #include <csignal>
 #include <functional>
@@ -61,7 +62,13 @@ int WorkerMain(const Options& options) {
   if (options.drain && DataFolder::IsInUse(*options.data))
     return conclude(EmptyUntilItEnds(*options.data, empty));
 
-  Worker worker(WorkerOptionsFor(*options.data, options, 1));
+  WorkerOptions worker_options = WorkerOptionsFor(*options.data, options, 1);
+  std::atomic<bool> failed = false;
+  worker_options.on_damage = [&](const Error& damage) {
+    if (!failed.exchange(true)) Report(damage);
+    stop.request_stop();
+  };
+  Worker worker(worker_options);
   const Endpoint endpoint(
       options.listen, options.credentials,
       {MakeWorkerService(worker, worker.memory(), options.credentials, worker.fence())});
@@ -89,7 +96,7 @@ int WorkerMain(const Options& options) {
     stop.request_stop();
     throw;
   }
-  return draining.valid() ? draining.get() : options.drain ? kExitFailed : 0;
+  return draining.valid() ? draining.get() : options.drain || failed ? kExitFailed : 0;
 }
 
 }  // namespace cuboid

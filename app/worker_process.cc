@@ -86,7 +86,7 @@ WorkerProcess::WorkerProcess(const WorkerOptions& options, const Address& coordi
                                  Format("--parent={}", getpid())};
   std::ranges::move(GpuFlags(options.gpus), std::back_inserter(words));
   if (log) words.emplace_back(log == LogFormat::kJson ? "--log-format=json" : "--log-format=text");
-  if (!coordinator.is_loopback()) words.emplace_back("--insecure");
+  if (!options.credentials.owner_only) words.emplace_back("--insecure");
   for (const auto& [flag, file] : {std::pair("--tls-cert=", options.credentials.certificate),
                                    {"--tls-key=", options.credentials.key},
                                    {"--tls-ca=", options.credentials.authority}}) {
@@ -115,10 +115,9 @@ void WorkerProcess::AskToStop() const {
   kill(pid_, SIGCONT);  // or a frozen one would be waited for without end
 }
 
-void WorkerProcess::WaitUntilJoined() const {
+bool WorkerProcess::WaitUntilJoined() const {
   char byte = 0;
-  if (TEMP_FAILURE_RETRY(read(output_, &byte, 1)) == 1) return;
-  throw Error(ErrorCode::kUnavailable, Format("the worker for {} did not start", folder_.string()));
+  return TEMP_FAILURE_RETRY(read(output_, &byte, 1)) == 1;
 }
 
 void WorkerProcess::FollowParent(pid_t parent) {

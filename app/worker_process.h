@@ -20,8 +20,10 @@ class WorkerProcess {
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess();
 
-  // Throws if it ends instead.
-  void WaitUntilJoined() const;
+  const std::filesystem::path& folder() const { return folder_; }
+
+  // False if it ends instead, having said why.
+  bool WaitUntilJoined() const;
   // Lets it shut down while others do.
   void AskToStop() const;
 

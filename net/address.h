@@ -17,6 +17,10 @@ struct Address {
   static std::optional<std::vector<Address>> ParseList(std::string_view text);
 
   std::string text() const { return host + ":" + std::to_string(port); }
+  // Without an IPv6 address's brackets.
+  std::string bare_host() const {
+    return host.starts_with('[') ? host.substr(1, host.size() - 2) : host;
+  }
   bool is_loopback() const;
   bool is_wildcard() const { return host == "0.0.0.0" || host == "[::]"; }
 };

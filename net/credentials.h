@@ -2,20 +2,24 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace cuboid {
 
+class OwnerCheck;
+
 enum class Access : uint8_t { kNone, kRead, kWrite };
 
 // How a process proves who it is, and whom it lets in.
 struct Credentials {
   // These may do anything, and the first is shown to other processes. If there is none, anybody
-  // may.
+  // may whom `owner_only` admits, if that is set.
   std::vector<std::string> tokens;
   std::vector<std::string> read_tokens;
+  std::shared_ptr<OwnerCheck> owner_only;
 
   bool tls = false;
   // PEM files. A process that listens needs the first two.

@@ -6,10 +6,14 @@
 #include <grpcpp/grpcpp.h>
 
 #include <chrono>
+#include <thread>
 
 #include "core/error.h"
 #include "core/format.h"
+#include "core/pause.h"
 #include "net/channel.h"
+#include "net/hang_up.h"
+#include "net/owner_check.h"
 
 namespace cuboid {
 namespace {
@@ -47,7 +51,13 @@ Endpoint::Endpoint(std::optional<Address> address, const Credentials& credential
     builder.AddListeningPort(requested, Encryption(credentials), &address_->port);
   }
   for (const auto& service : services_) builder.RegisterService(service.get());
+  // Callers may be waiting at a fixed port already. A free one is known only afterwards.
+  const auto announce = [&] {
+    if (address_ && credentials.owner_only) credentials.owner_only->SetEndpoint(*address_);
+  };
+  announce();
   server_ = builder.BuildAndStart();
+  announce();
   if (!server_) {
     throw Error(
         ErrorCode::kUnavailable,
@@ -57,7 +67,14 @@ Endpoint::Endpoint(std::optional<Address> address, const Credentials& credential
   }
 }
 
-Endpoint::~Endpoint() { server_->Shutdown(std::chrono::system_clock::now()); }
+Endpoint::~Endpoint() {
+  static constexpr std::chrono::milliseconds kPatience(500);
+  // A cancelled call lasts until its last write has left the socket.
+  const std::jthread impatient([this](const std::stop_token& stopped) {
+    while (address_ && Pause(kPatience, stopped)) HangUpConnectionsTo(address_->port);
+  });
+  server_->Shutdown(std::chrono::system_clock::now());
+}
 
 std::shared_ptr<grpc::Channel> Endpoint::InProcessChannel() const {
   grpc::ChannelArguments arguments;

@@ -176,6 +176,12 @@ class RemoteWorker final : public WorkerLink {
     Unary(&Stub::AsyncHold, request, cancellation);
   }
 
+  void Confirm(Ticket commit, const CancellationPoint& cancellation) override {
+    internal::ConfirmRequest request;
+    request.set_ticket(commit);
+    Unary(&Stub::AsyncConfirm, request, cancellation);
+  }
+
   void Drop(std::span<const VersionId> versions, const CancellationPoint& cancellation) override {
     Unary(&Stub::AsyncDrop, ToMessage(versions), cancellation);
   }
@@ -211,15 +217,23 @@ class RemoteWorker final : public WorkerLink {
       gpus.cards.push_back({card.index(), card.name(), card.memory_bytes(), card.float64_flops(),
                             card.float32_flops(), card.pcie_bytes_per_second()});
     }
-    return {
-        status.threads(),          status.memory_bytes(),
-        status.used_bytes(),       status.tasks(),
-        status.received_bytes(),   status.spilled_bytes(),
-        status.spill_room_bytes(), FromProto(status.identity()),
-        status.flops_per_second(), {status.resident_bytes().begin(), status.resident_bytes().end()},
-        std::move(gpus),           status.processor(),
-        status.stored_bytes(),     status.incarnation(),
-        status.sent_bytes(),       status.core_share()};
+    return {status.threads(),
+            status.memory_bytes(),
+            status.used_bytes(),
+            status.tasks(),
+            status.received_bytes(),
+            status.spilled_bytes(),
+            status.spill_room_bytes(),
+            FromProto(status.identity()),
+            status.flops_per_second(),
+            {status.resident_bytes().begin(), status.resident_bytes().end()},
+            std::move(gpus),
+            status.processor(),
+            status.stored_bytes(),
+            status.incarnation(),
+            status.sent_bytes(),
+            status.core_share(),
+            {status.watermark().written(), status.watermark().committed()}};
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include "core/format.h"
 #include "core/log.h"
+#include "net/owner_check.h"
 #include "proto/convert.h"
 
 namespace cuboid {
@@ -18,11 +19,27 @@ std::string_view TokenOf(const grpc::ServerContext& context) {
 
 }  // namespace
 
-Access AccessOf(const grpc::ServerContext& context, const Credentials& credentials) {
-  return credentials.AccessOf(TokenOf(context));
+// gRPC writes it as ipv4:1.2.3.4:5 or ipv6:%5B::1%5D:5.
+std::optional<Address> CallerOf(const grpc::ServerContext& context) {
+  std::string peer = context.peer();
+  if (!peer.starts_with("ipv")) return std::nullopt;
+  peer.erase(0, peer.find(':') + 1);
+  if (peer.starts_with("%5B")) peer.replace(peer.find("%5D"), 3, "]").replace(0, 3, "[");
+  return Address::Parse(peer);
 }
 
-grpc::Status Unauthenticated(const grpc::ServerContext& context) {
+Access AccessOf(const grpc::ServerContext& context, const Credentials& credentials) {
+  if (!credentials.owner_only) return credentials.AccessOf(TokenOf(context));
+  const std::optional<Address> caller = CallerOf(context);
+  return caller && credentials.owner_only->AdmitsToEndpoint(*caller) ? Access::kWrite
+                                                                     : Access::kNone;
+}
+
+grpc::Status Unauthenticated(const grpc::ServerContext& context, const Credentials& credentials) {
+  if (credentials.owner_only) {
+    Log(LogLevel::kWarning, Format("refused {}, which is another user's", context.peer()));
+    return {grpc::StatusCode::UNAUTHENTICATED, kOwnerOnly};
+  }
   Log(LogLevel::kWarning,
       Format("refused {}, which has no token for what it asked", context.peer()));
   return {grpc::StatusCode::UNAUTHENTICATED,

@@ -16,6 +16,7 @@
 #include "core/error.h"
 #include "core/memory_pool.h"
 #include "cuboid/internal/cluster.pb.h"
+#include "net/address.h"
 #include "net/credentials.h"
 
 // What both ends of an internal call share: errors as statuses, and objects as chunks.
@@ -49,16 +50,18 @@ grpc::Status Guarded(const Handler& handler) {
   }
 }
 
+// Where a call comes from. Empty if that is this process.
+std::optional<Address> CallerOf(const grpc::ServerContext& context);
 Access AccessOf(const grpc::ServerContext& context, const Credentials& credentials);
 // What to tell a caller that has none.
-grpc::Status Unauthenticated(const grpc::ServerContext& context);
+grpc::Status Unauthenticated(const grpc::ServerContext& context, const Credentials& credentials);
 
 // The boundary of a handler that only the members of the cluster may call.
 template <typename Handler>
 grpc::Status ForMembers(const grpc::ServerContext& context, const Credentials& credentials,
                         const Handler& handler) {
   return AccessOf(context, credentials) == Access::kWrite ? Guarded(handler)
-                                                          : Unauthenticated(context);
+                                                          : Unauthenticated(context, credentials);
 }
 
 // Sends an object after filling in `chunk`, which may hold its id, and ends the stream. Stops if

@@ -48,6 +48,7 @@ struct WorkerStatus {
   uint64_t incarnation = 0;  // another each time that it starts
   int64_t sent_bytes = 0;    // to workers and to the coordinator, since it started
   double core_share = 1;     // that a quota leaves each thread
+  Watermark watermark;
 };
 
 struct HoldRequest {
@@ -100,6 +101,10 @@ class WorkerLink {
   // Fetches the objects of other holders, and keeps them. If `durably`, it returns once all of them
   // would survive a crash of this worker.
   virtual void Hold(const HoldRequest& request, const CancellationPoint& cancellation) = 0;
+
+  // Tells it of a commit that lists objects of its own. It returns once it would remember that
+  // after a crash.
+  virtual void Confirm(Ticket commit, const CancellationPoint& cancellation) = 0;
 
   // Deletes the objects of these versions, in memory and on disk.
   virtual void Drop(std::span<const VersionId> versions, const CancellationPoint& cancellation) = 0;

@@ -126,6 +126,11 @@ class WorkerService final : public internal::Worker::Service {
     });
   }
 
+  grpc::Status Confirm(ServerContext* context, const internal::ConfirmRequest* request,
+                       Nothing* /*reply*/) override {
+    return Handle(*context, [&] { worker_.Confirm(request->ticket(), CancellationOf(*context)); });
+  }
+
   grpc::Status List(ServerContext* context, const Nothing* /*request*/,
                     internal::Inventory* reply) override {
     return Handle(*context, [&] {
@@ -174,6 +179,8 @@ class WorkerService final : public internal::Worker::Service {
       reply->set_incarnation(status.incarnation);
       reply->set_sent_bytes(status.sent_bytes);
       reply->set_core_share(status.core_share);
+      reply->mutable_watermark()->set_written(status.watermark.written);
+      reply->mutable_watermark()->set_committed(status.watermark.committed);
       Fill(*reply, status.gpus);
     });
   }

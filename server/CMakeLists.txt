@@ -9,7 +9,7 @@ cuboid_library(server
           standby_services.cc steward.cc stream_port.cc upload.cc user_file.cc workspace.cc
           cluster/liaison.cc cluster/membership.cc cluster/membership_service.cc
           cluster/rebalance.cc cluster/replicator.cc cluster/roster.cc cluster/runtime.cc
-          cluster/versions.cc cluster/whereabouts.cc
+          cluster/versions.cc cluster/watermark_table.cc cluster/whereabouts.cc
           changes/growing_axis.cc changes/insert.cc changes/revise.cc changes/update.cc
           query/grouper.cc query/query_run.cc query/tuple_sorter.cc
   PUBLIC cuboid_formats cuboid_net cuboid_optimizer cuboid_storage

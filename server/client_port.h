@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/cancellation.h"
 #include "core/matrix_source.h"
 #include "core/table.h"
 #include "formats/files.h"
@@ -21,6 +22,9 @@ struct Report {
 class ClientPort {
  public:
   virtual ~ClientPort() = default;
+
+  // From now on, a method that waits for a slow client throws when this does.
+  virtual void WaitUnless(const CancellationPoint& /*cancellation*/) {}
 
   virtual void SendNotice(const std::string& line) = 0;
   // Any thread may call it, and often: it sends a report only if one is wanted and due.

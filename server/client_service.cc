@@ -84,13 +84,13 @@ struct Connection {
 
 class ClientService final : public v1::Cuboid::Service {
  public:
-  ClientService(Database& database, Credentials credentials, bool embedded)
-      : database_(database), credentials_(std::move(credentials)), embedded_(embedded) {}
+  ClientService(Database& database, Credentials credentials, OwnShell own_shell)
+      : database_(database), credentials_(std::move(credentials)), own_shell_(own_shell) {}
 
   grpc::Status Connect(grpc::ServerContext* context,
                        grpc::ServerReaderWriter<v1::Response, v1::Request>* stream) override {
     const Access access = AccessFor(*context);
-    if (access == Access::kNone) return Unauthenticated(*context);
+    if (access == Access::kNone) return Unauthenticated(*context, credentials_);
     const std::string key = FreshSecret();
     Connection* const connection = Locked([&] {
       return std::ssize(connections_) < database_.max_connections() ? &connections_[key] : nullptr;
@@ -106,7 +106,7 @@ class ClientService final : public v1::Cuboid::Service {
 
   grpc::Status Cancel(grpc::ServerContext* context, const v1::CancelRequest* request,
                       v1::CancelResponse* /*response*/) override {
-    if (AccessFor(*context) == Access::kNone) return Unauthenticated(*context);
+    if (AccessFor(*context) == Access::kNone) return Unauthenticated(*context, credentials_);
     const std::scoped_lock lock(mutex_);
     if (const auto found = connections_.find(request->connection_key());
         found != connections_.end()) {
@@ -118,14 +118,14 @@ class ClientService final : public v1::Cuboid::Service {
 
   grpc::Status Ping(grpc::ServerContext* context, const v1::PingRequest* /*request*/,
                     v1::PingResponse* response) override {
-    if (AccessFor(*context) == Access::kNone) return Unauthenticated(*context);
+    if (AccessFor(*context) == Access::kNone) return Unauthenticated(*context, credentials_);
     response->set_stands_by(!Guarded([&] { database_.catalog().RequireOwnership(); }).ok());
     return grpc::Status::OK;
   }
 
  private:
   bool IsOwnShell(const grpc::ServerContext& context) const {
-    return embedded_ && !context.peer().starts_with("ipv");
+    return own_shell_ != OwnShell::kNone && !CallerOf(context);
   }
   Access AccessFor(const grpc::ServerContext& context) const {
     return IsOwnShell(context) ? Access::kWrite : AccessOf(context, credentials_);
@@ -153,8 +153,9 @@ class ClientService final : public v1::Cuboid::Service {
     ClientStream client(stream, cancellation);
     StreamPort port(client, /*shares_files=*/IsOwnShell(context));
     Session session(database_, port, cancellation, access == Access::kRead);
-    for (v1::Request request; stream.Read(&request);) {
-      if (request.has_inspect()) client.Write(Inspect(request.inspect(), session));
+    if (own_shell_ == OwnShell::kScriptOnTemporaryDatabase) session.WarnOfTemporaryDatabase();
+    for (v1::Request request; client.ReadRequest(request);) {
+      if (request.has_inspect()) client.Answer(Inspect(request.inspect(), session));
       // Anything else is the rest of a transfer that an error cut short.
       if (!request.has_execute()) continue;
       const v1::Execute& execute = request.execute();
@@ -169,13 +170,13 @@ class ClientService final : public v1::Cuboid::Service {
       done.set_unfinished(session.unfinished());
       done.set_in_transaction(session.in_transaction());
       done.set_connection_key(key);
-      client.Write(response);
+      client.Answer(response);
     }
   }
 
   Database& database_;
   const Credentials credentials_;
-  const bool embedded_;
+  const OwnShell own_shell_;
   std::mutex mutex_;
   std::map<std::string, Connection> connections_;  // by their keys
 };
@@ -183,8 +184,8 @@ class ClientService final : public v1::Cuboid::Service {
 }  // namespace
 
 std::shared_ptr<grpc::Service> MakeClientService(Database& database, const Credentials& credentials,
-                                                 bool embedded) {
-  return std::make_shared<ClientService>(database, credentials, embedded);
+                                                 OwnShell own_shell) {
+  return std::make_shared<ClientService>(database, credentials, own_shell);
 }
 
 }  // namespace cuboid

@@ -7,14 +7,23 @@ namespace cuboid {
 namespace {
 
 // The catalog is made before any worker, so workers without one mean that it has been lost.
-std::unique_ptr<Catalog> OpenCatalog(const DataFolder& folder,
-                                     const std::filesystem::path& workers) {
+std::unique_ptr<Catalog> OpenLocalCatalog(const DataFolder& folder,
+                                          const std::filesystem::path& workers) {
   const std::filesystem::path catalog = folder.path() / "catalog";
-  if (!std::filesystem::exists(catalog) && !std::filesystem::is_empty(workers)) {
+  if ((!std::filesystem::exists(catalog) || std::filesystem::is_empty(catalog)) &&
+      !std::filesystem::is_empty(workers)) {
     throw Error(ErrorCode::kStorage,
                 Format("the database is damaged: {} is missing", catalog.string()));
   }
   return std::make_unique<Catalog>(LocalRecords(OpenRocksDb(folder.Subfolder("catalog"))));
+}
+
+std::shared_ptr<Catalog> OpenCatalog(const DataFolder& folder, const std::filesystem::path& workers,
+                                     const DatabaseOptions& options) {
+  const std::shared_ptr<Catalog> catalog =
+      options.catalog ? options.catalog : OpenLocalCatalog(folder, workers);
+  if (options.replicas) catalog->SetReplicas(*options.replicas);
+  return catalog;
 }
 
 }  // namespace
@@ -30,13 +39,20 @@ Database::Database(const std::filesystem::path& folder, const DatabaseOptions& o
       folder_(Claim(folder, /*holds_catalog=*/!options.catalog)),
       workers_folder_(folder_.Subfolder("workers")),
       transfers_folder_(folder_.Subfolder("transfers")),
-      catalog_(options.catalog ? options.catalog : OpenCatalog(folder_, workers_folder_)),
+      catalog_(OpenCatalog(folder_, workers_folder_, options)),
       versions_(catalog_->epoch()),
-      membership_(*catalog_, versions_, *options.runtime, options.worker_timeout, options.network),
-      matrices_(*catalog_, membership_, options.replicas, options.temporary) {
+      watermarks_(*catalog_, versions_, options.accepts_data_loss),
+      membership_(*catalog_, versions_, watermarks_, *options.runtime, options.worker_timeout,
+                  options.network),
+      matrices_(*catalog_, membership_, options.temporary) {
   for (const auto& leftover : std::filesystem::directory_iterator(transfers_folder_)) {
     std::filesystem::remove_all(leftover);
   }
+}
+
+void Database::RequireCurrentCatalog() const {
+  catalog_->RequireOwnership();
+  watermarks_.RequireCurrentCatalog();
 }
 
 }  // namespace cuboid

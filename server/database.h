@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 
 #include "server/cluster/membership.h"
 #include "server/cluster/versions.h"
@@ -15,8 +16,8 @@
 namespace cuboid {
 
 struct DatabaseOptions {
-  int replicas = 1;      // of new matrices
-  int file_threads = 1;  // that read or write one file
+  std::optional<int> replicas;  // of new matrices, from now on
+  int file_threads = 1;         // that read or write one file
   std::vector<std::filesystem::path> file_roots;
   bool temporary = false;  // it will never be opened again, so nothing need be made durable
   std::chrono::milliseconds worker_timeout{10'000};
@@ -24,6 +25,7 @@ struct DatabaseOptions {
   Network network;
   // By default the one in the folder.
   std::shared_ptr<Catalog> catalog;
+  bool accepts_data_loss = false;       // of a catalog or a worker's folder that is an old copy
   Runtime* runtime = &Runtime::Real();  // which a simulation replaces
 };
 
@@ -36,6 +38,8 @@ class Database {
   static DataFolder Claim(const std::filesystem::path& folder, bool holds_catalog);
 
   const Catalog& catalog() const { return *catalog_; }
+  // Throws if what the catalog says may be out of date.
+  void RequireCurrentCatalog() const;
   Versions& versions() { return versions_; }
   Membership& membership() { return membership_; }
   MatrixStore& matrices() { return matrices_; }
@@ -59,6 +63,7 @@ class Database {
   std::filesystem::path transfers_folder_;
   std::shared_ptr<Catalog> catalog_;
   Versions versions_;
+  WatermarkTable watermarks_;
   Membership membership_;
   MatrixStore matrices_;
   QueryList queries_;

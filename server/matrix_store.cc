@@ -1,6 +1,7 @@
 #include "server/matrix_store.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "core/error.h"
@@ -57,6 +58,18 @@ void Apply(const std::map<std::string, T>& changes, const std::map<std::string, 
   }
 }
 
+// Those of the matrix that has this name, or of one that is dropped along, and so may be renamed.
+int64_t ReplicasReplaced(const MatrixStore::Contents& base, const MatrixStore::Changes& changes,
+                         const std::string& name) {
+  if (const auto replaced = Find(base.matrices, name)) return replaced->replicas();
+  int64_t most = 0;
+  for (const auto& [other, matrix] : changes.matrices) {
+    if (const auto dropped = matrix ? nullptr : Find(base.matrices, other))
+      most = std::max(most, dropped->replicas());
+  }
+  return most;
+}
+
 // The records that `contents` has under the names in `changes`.
 Catalog::Changes RecordsIn(const MatrixStore::Contents& contents, Catalog::Changes changes) {
   for (auto& [name, entry] : changes.matrices) {
@@ -106,8 +119,8 @@ MatrixPtr StoredMatrix::loaded() const {
   return loaded_;
 }
 
-MatrixStore::MatrixStore(Catalog& catalog, Membership& membership, int replicas, bool temporary)
-    : catalog_(catalog), membership_(membership), replicas_(replicas), temporary_(temporary) {
+MatrixStore::MatrixStore(const Catalog& catalog, Membership& membership, bool temporary)
+    : membership_(membership), replicas_(catalog.Replicas()), temporary_(temporary) {
   Contents contents;
   for (const auto& [name, entry] : catalog.Entries())
     contents.matrices[name] = std::make_shared<const StoredMatrix>(
@@ -127,21 +140,23 @@ std::unique_lock<std::timed_mutex> MatrixStore::AwaitTurn(const CancellationPoin
   return {commit_mutex_, std::adopt_lock};
 }
 
-Matrix MatrixStore::Persist(const std::string& name, const Matrix& matrix,
+Matrix MatrixStore::Persist(const std::string& name, const Matrix& matrix, int64_t replicas,
                             const Attempt& attempt) const {
   const Holders keepers = attempt.roster()->Keepers();
-  if (std::ssize(keepers) < replicas_) {
+  if (std::ssize(keepers) < replicas) {
     throw Error(ErrorCode::kUnavailable,
-                Format("cannot store {} in {} with {} up", name, Counted(replicas_, "replica"),
+                Format("cannot store {} in {} with {} up", name, Counted(replicas, "replica"),
                        Counted(std::ssize(keepers), "worker")),
-                "start more workers, or lower --replicas");
+                replicas > replicas_
+                    ? "start more workers: a matrix keeps its replicas until it is dropped"
+                    : "start more workers, or start the server with a lower --replicas");
   }
   Replicator replicator(attempt, /*durably=*/true);
   Matrix placed = WithHolders(matrix, [&](const PlacedObject& object, int64_t bytes) {
     membership_.whereabouts().AddLoose(object, {});  // or on disk it could pass for a stray
     const Copies copies = membership_.whereabouts().Of(object);
-    const Holders holders = ChooseKeepers(copies.all(), keepers,
-                                          std::max<int64_t>(replicas_, std::ssize(copies.stored)));
+    const Holders holders =
+        ChooseKeepers(copies.all(), keepers, std::max(replicas, std::ssize(copies.stored)));
     replicator.Add(object, bytes, holders, name);
     return holders;
   });
@@ -183,9 +198,10 @@ void MatrixStore::Commit(const Snapshot& base, const Changes& changes, const Lia
     for (const auto& [name, matrix] : changes.matrices) {
       if (!matrix) continue;
       auto& [placed, directory, entry] = written[name];
-      placed = std::make_shared<const Matrix>(Persist(name, *matrix, attempt));
+      const int64_t replicas = std::max<int64_t>(replicas_, ReplicasReplaced(*base, changes, name));
+      placed = std::make_shared<const Matrix>(Persist(name, *matrix, replicas, attempt));
       directory = membership_.versions().Create();
-      entry = WriteDirectory(name, *placed, directory, replicas_, attempt);
+      entry = WriteDirectory(name, *placed, directory, replicas, attempt);
     }
   };
   // A DROP needs no worker.
@@ -215,19 +231,38 @@ void MatrixStore::Commit(const Snapshot& base, const Changes& changes, const Lia
   const auto next = std::make_shared<Contents>(*Current());
   Apply(stored, base->matrices, next->matrices);
   Apply(changes.procedures, base->procedures, next->procedures);
-  PublishLocked(next, std::move(names));
+  const Holders holders = HoldersOf(*next, names);
+  const Ticket commit = PublishLocked(next, std::move(names), holders);
+  turn.unlock();
+  membership_.Confirm(commit, holders, liaison.cancellation());
 }
 
-void MatrixStore::PublishLocked(const std::shared_ptr<const Contents>& next,
-                                Catalog::Changes names) {
+Holders MatrixStore::HoldersOf(const Contents& contents, const Catalog::Changes& names) const {
+  if (temporary_) return {};
+  std::set<WorkerId> holders;
+  const auto add = [&](const PlacedObject& object, int64_t /*bytes*/) {
+    holders.insert(object.holders.begin(), object.holders.end());
+  };
+  for (const auto& [name, entry] : names.matrices) {
+    const StoredPtr stored = Find(contents.matrices, name);
+    if (!stored) continue;
+    add(stored->entry().directory, 0);
+    ForEachObject(*stored->loaded(), add);
+  }
+  return {holders.begin(), holders.end()};
+}
+
+Ticket MatrixStore::PublishLocked(const std::shared_ptr<const Contents>& next,
+                                  Catalog::Changes names, const Holders& holders) {
   unsettled_.matrices.merge(names.matrices);
   unsettled_.procedures.merge(names.procedures);
   in_doubt_.push_back(next);
-  catalog_.Commit(RecordsIn(*next, unsettled_));
+  const Ticket commit = membership_.watermarks().Commit(RecordsIn(*next, unsettled_), holders);
   in_doubt_.clear();
   unsettled_ = {};
   const std::scoped_lock lock(mutex_);
   current_ = next;
+  return commit;
 }
 
 bool MatrixStore::Reshuffle(const std::map<ObjectId, Holders>& kept, const Attempt& attempt,
@@ -263,7 +298,11 @@ bool MatrixStore::Reshuffle(const std::map<ObjectId, Holders>& kept, const Attem
         membership_, placed);
     names.matrices[name];
   }
-  if (!names.matrices.empty() || !in_doubt_.empty()) PublishLocked(next, std::move(names));
+  if (!names.matrices.empty() || !in_doubt_.empty()) {
+    const Holders holders = HoldersOf(*next, names);
+    membership_.Confirm(PublishLocked(next, std::move(names), holders), holders,
+                        attempt.cancellation());
+  }
   if (all) tidy(*next, [&] { gave_up_copies = true; });
   return all;
 }

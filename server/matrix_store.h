@@ -45,6 +45,8 @@ class MatrixStore {
   struct Contents {
     std::map<std::string, std::shared_ptr<const StoredMatrix>> matrices;
     std::map<std::string, ProcedurePtr> procedures;  // by their names in lower case
+
+    bool empty() const { return matrices.empty() && procedures.empty(); }
   };
   using Snapshot = std::shared_ptr<const Contents>;
   // Null drops the name.
@@ -53,8 +55,9 @@ class MatrixStore {
     std::map<std::string, ProcedurePtr> procedures;
   };
 
-  MatrixStore(Catalog& catalog, Membership& membership, int replicas, bool temporary);
+  MatrixStore(const Catalog& catalog, Membership& membership, bool temporary);
 
+  // Of new matrices. One that replaces another has at least as many as that.
   int replicas() const { return replicas_; }
   Snapshot Current() const;
 
@@ -75,13 +78,16 @@ class MatrixStore {
 
   std::unique_lock<std::timed_mutex> AwaitTurn(const CancellationPoint& cancellation);
   // Gives the matrix with the holders that its objects now have on disk.
-  Matrix Persist(const std::string& name, const Matrix& matrix, const Attempt& attempt) const;
+  Matrix Persist(const std::string& name, const Matrix& matrix, int64_t replicas,
+                 const Attempt& attempt) const;
   CatalogEntry WriteDirectory(const std::string& name, const Matrix& placed, const Lease& lease,
                               int64_t replicas, const Attempt& attempt) const;
-  // Writes the records that `next` has under these names.
-  void PublishLocked(const std::shared_ptr<const Contents>& next, Catalog::Changes names);
+  // Writes the records that `next` has under these names. Gives the commit's ticket.
+  Ticket PublishLocked(const std::shared_ptr<const Contents>& next, Catalog::Changes names,
+                       const Holders& holders);
+  // The workers on whose disks the matrices of these names lie.
+  Holders HoldersOf(const Contents& contents, const Catalog::Changes& names) const;
 
-  Catalog& catalog_;
   Membership& membership_;
   const int replicas_;
   const bool temporary_;  // then stored matrices stay in memory, or spill, as variables do

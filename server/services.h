@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -11,9 +12,16 @@
 // What a coordinator serves. The database must outlive the endpoint.
 namespace cuboid {
 
-// The public API. If it is `embedded`, the client in its own process has its files read in place.
+// A client in the server's own process, whose files are read in place.
+enum class OwnShell : uint8_t {
+  kNone,
+  kPresent,
+  kScriptOnTemporaryDatabase,  // which is told once that what it stores will be gone
+};
+
+// The public API.
 std::shared_ptr<grpc::Service> MakeClientService(Database& database, const Credentials& credentials,
-                                                 bool embedded);
+                                                 OwnShell own_shell);
 // Where workers join.
 std::shared_ptr<grpc::Service> MakeMembershipService(Database& database,
                                                      const Credentials& credentials);

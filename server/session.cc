@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/finally.h"
 #include "core/format.h"
 #include "core/text.h"
 #include "optimizer/functions.h"
@@ -34,6 +35,12 @@ std::optional<Session::Failure> Session::Execute(std::string_view text, bool mor
     while ((statement = script_.Next())) {
       Run(*statement, parameters);
       database_.membership().CollectBulkyGarbage(client_gone_);
+      if (owes_warning_ && !database_.matrices().Current()->empty()) {
+        owes_warning_ = false;
+        client_.SendNotice(
+            "warning: this database is temporary, so what is stored will be gone at the end; "
+            "--data DIR keeps it");
+      }
     }
   } catch (const std::exception&) {
     failure = {CurrentError()};
@@ -91,7 +98,7 @@ void Session::Run(const StatementText& statement, Parameters& parameters) {
 }
 
 void Session::Run(const StatementText& statement, Parameters& parameters, RunningQuery& query) {
-  database_.catalog().RequireOwnership();  // or it could read what a successor has overwritten
+  database_.RequireCurrentCatalog();
   const syntax::Statement parsed = ParseStatement(statement.text);
   // A timeout too short for anything must not stop the SET that lifts it.
   const double timeout =
@@ -100,9 +107,14 @@ void Session::Run(const StatementText& statement, Parameters& parameters, Runnin
   const CancellationPoint watch = [&] {
     client_gone_();
     if (query.cancelled) throw Error(ErrorCode::kCancelled, "the statement was stopped by CANCEL");
-    client_.OfferProgress(query.progress);
   };
-  Workspace workspace(database_, state_, parameters, WithTimeout(watch, timeout));
+  const CancellationPoint cancellation = WithTimeout(watch, timeout);
+  client_.WaitUnless(cancellation);
+  const Finally unwatch([&] { client_.WaitUnless(client_gone_); });
+  Workspace workspace(database_, state_, parameters, [&] {
+    cancellation();
+    client_.OfferProgress(query.progress);
+  });
   PointingAt(parsed.position, [&] { CheckTransaction(parsed); });
   Interpret(parsed, workspace, client_, query.progress);
   state_ = PointingAt(parsed.position, [&] { return std::move(workspace).Commit(); });

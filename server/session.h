@@ -33,6 +33,9 @@ class Session {
   Session& operator=(const Session&) = delete;
   ~Session();
 
+  // Has it say, once it has stored something, that this will be gone.
+  void WarnOfTemporaryDatabase() { owes_warning_ = true; }
+
   // Runs the statements that this piece of a script completes. The first failure ends the script.
   std::optional<Failure> Execute(std::string_view text, bool more, Parameters parameters);
 
@@ -53,6 +56,7 @@ class Session {
   CancellationPoint client_gone_;
   Script script_;
   SessionState state_;
+  bool owes_warning_ = false;
 };
 
 }  // namespace cuboid

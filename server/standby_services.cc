@@ -14,7 +14,8 @@ using grpc::Status;
 // Tells those who have a token where the leader is.
 struct Referral {
   Status For(const ServerContext& context) const {
-    if (AccessOf(context, credentials) == Access::kNone) return Unauthenticated(context);
+    if (AccessOf(context, credentials) == Access::kNone)
+      return Unauthenticated(context, credentials);
     const std::string address = leader();
     return {grpc::StatusCode::UNAVAILABLE, address.empty()
                                                ? "it stands by, and etcd has shown it no leader"
@@ -42,7 +43,7 @@ class ForClients final : public v1::Cuboid::Service {
   Status Ping(ServerContext* context, const v1::PingRequest* /*request*/,
               v1::PingResponse* response) override {
     if (AccessOf(*context, referral_.credentials) == Access::kNone)
-      return Unauthenticated(*context);
+      return Unauthenticated(*context, referral_.credentials);
     response->set_stands_by(true);
     return Status::OK;
   }

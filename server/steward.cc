@@ -105,7 +105,14 @@ bool Steward::TryRound(const Attempt& attempt, const CancellationPoint& cancella
   Kept kept;
   const bool copied = CopyAll(attempt, sites, rebalance, kept);
   std::map<WorkerId, std::vector<ObjectId>> held;  // listed before commits have to wait
-  for (const auto& [worker, link] : roster.links) held[worker] = link->List().stored;
+  for (const auto& [worker, link] : roster.links) {
+    try {
+      held[worker] = link->List().stored;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kStorage) throw;
+      Complain(error);  // its damaged disk must not hold up the repairs
+    }
+  }
   const bool tidied =
       store_.Reshuffle(kept, attempt, [&](const auto& contents, const auto& deleting) {
         for (const WorkerId worker : sites.up)

@@ -18,6 +18,9 @@ class StreamPort final : public ClientPort {
   // Answers from here on as this request wishes.
   void Begin(const v1::Execute& execute);
 
+  void WaitUnless(const CancellationPoint& cancellation) override {
+    stream_.WaitUnless(cancellation);
+  }
   void OfferProgress(const ProgressMeter& meter) override;
   void SendNotice(const std::string& line) override;
   void SendReport(const Report& report) override;

@@ -11,6 +11,9 @@ namespace {
 
 constexpr std::string_view kIdentityKey = "identity";
 constexpr std::string_view kObjectPrefix = "o";
+// These follow the newest objects, so that a flush overlaps few older files.
+constexpr const char* kCommittedKey = "watermark/committed";
+constexpr const char* kWrittenKey = "watermark/written";
 
 // Big-endian, so that keys sort as their numbers do.
 void Append(std::string& key, uint64_t number) {
@@ -41,6 +44,14 @@ std::optional<WorkerIdentity> IdentityOf(const KeyValueStore& store) {
   return identity;
 }
 
+std::optional<Ticket> TicketIn(const KeyValueStore& store, std::string_view key) {
+  std::optional<Ticket> ticket;
+  store.Get(key, [&](auto bytes) {
+    ticket = ParseNumber<Ticket>({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  });
+  return ticket;
+}
+
 std::string KeyOf(const ObjectId& id) {
   std::string key = PrefixOf(id.version);
   for (const int64_t index : {id.row, id.col, id.part}) Append(key, index);
@@ -50,9 +61,22 @@ std::string KeyOf(const ObjectId& id) {
 }  // namespace
 
 BlockStore::BlockStore(const std::filesystem::path& folder, const StoreOpener& open)
-    : folder_(folder, "worker", {"blocks"}), store_(open(folder_.Subfolder("blocks"))) {}
+    : folder_(folder, "worker", {"blocks"}),
+      store_(open(folder_.Subfolder("blocks"))),
+      identity_(IdentityOf(*store_)),
+      written_(TicketIn(*store_, kWrittenKey).value_or(0)) {
+  if (const std::optional<Ticket> committed = TicketIn(*store_, kCommittedKey)) {
+    committed_ = *committed;
+  } else if (const std::vector<VersionId> versions = Versions(); !versions.empty()) {
+    // Release 0.1 confirmed no commits, so any of its objects may belong to one.
+    committed_ = versions.back();
+  }
+}
 
-std::optional<WorkerIdentity> BlockStore::identity() const { return IdentityOf(*store_); }
+std::optional<WorkerIdentity> BlockStore::identity() const {
+  const std::scoped_lock lock(mutex_);
+  return identity_;
+}
 
 std::optional<WorkerIdentity> BlockStore::IdentityIn(const std::filesystem::path& folder) {
   if (!std::filesystem::exists(folder / "blocks")) return std::nullopt;
@@ -60,7 +84,18 @@ std::optional<WorkerIdentity> BlockStore::IdentityIn(const std::filesystem::path
 }
 
 void BlockStore::SetIdentity(const WorkerIdentity& identity) {
-  store_->Commit({{std::string(kIdentityKey), Encode(identity)}});
+  store_->Commit({{std::string(kIdentityKey), Encode(identity)}, {kCommittedKey, "0"}});
+  const std::scoped_lock lock(mutex_);
+  identity_ = identity;
+}
+
+Watermark BlockStore::watermark() const { return {written_, committed_}; }
+
+void BlockStore::Confirm(Ticket commit) {
+  const std::scoped_lock lock(confirming_);
+  if (commit <= committed_) return;
+  store_->Commit({{kCommittedKey, std::to_string(commit)}});
+  committed_ = commit;
 }
 
 void BlockStore::RequireRoom(int64_t bytes) const {
@@ -97,9 +132,23 @@ void BlockStore::Write(const ObjectId& id, std::span<const std::byte> bytes) {
   unsynced_bytes_ += std::ssize(bytes);
 }
 
-void BlockStore::Sync() {
-  unsynced_bytes_ = 0;
-  store_->Flush();
+void BlockStore::Sync(Ticket ticket, const std::function<void()>& write) {
+  const auto attempt = [&] {
+    const int64_t failures = store_->failures();
+    write();
+    {
+      const std::scoped_lock lock(writing_);
+      written_ = std::max(written_.load(), ticket);
+      store_->PutUnlogged(kWrittenKey, BytesOf(std::to_string(written_)));
+    }
+    unsynced_bytes_ = 0;
+    store_->Flush();
+    if (store_->failures() != failures) {
+      throw FailedWrite(ErrorCode::kStorage,
+                        Format("{}: other writes keep failing", folder().string()));
+    }
+  };
+  RetryFailedWrite(attempt);
 }
 
 bool BlockStore::Contains(const ObjectId& id) const {

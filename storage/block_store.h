@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <filesystem>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -28,12 +29,18 @@ class BlockStore {
   // Even if another process has the folder open.
   static std::optional<WorkerIdentity> IdentityIn(const std::filesystem::path& folder);
 
+  Watermark watermark() const;
+  // Remembers, durably, that the catalog has had this commit.
+  void Confirm(Ticket commit);
+
   // Throws, with the sizes, unless the disk can take this much more and keep a little free.
   void RequireRoom(int64_t bytes) const;
 
-  // The object survives a crash only after the next `Sync`.
+  // The object survives a crash, or a failed write, only after the next `Sync`.
   void Write(const ObjectId& id, std::span<const std::byte> bytes);
-  void Sync();
+  // Calls `write`, and makes all objects durable that the store has by then, as those of the
+  // request with this ticket. If a failed write undoes some, it calls `write` once more.
+  void Sync(Ticket ticket, const std::function<void()>& write);
 
   bool Contains(const ObjectId& id) const;
   // Throws a `DamagedValue` if it is.
@@ -55,6 +62,13 @@ class BlockStore {
   std::atomic<int64_t> unsynced_bytes_ = 0;
   std::mutex writing_;
   std::optional<VersionId> last_written_;  // the version of the latest large object
+  std::mutex confirming_;
+
+  // Copies of what is on disk, which can be told even while that fails.
+  mutable std::mutex mutex_;
+  std::optional<WorkerIdentity> identity_;
+  std::atomic<Ticket> written_;
+  std::atomic<Ticket> committed_ = 0;
 };
 
 }  // namespace cuboid

@@ -64,6 +64,10 @@ void BufferPool::Write(const ObjectId& id, const Buffer& object) {
   disk_.Write(id, object.bytes());
   const std::scoped_lock lock(mutex_);
   stored_versions_.insert(id.version);
+}
+
+void BufferPool::NoteDurable(const ObjectId& id) {
+  const std::scoped_lock lock(mutex_);
   spilled_.erase(id);
   if (const auto found = resident_.find(id); found != resident_.end()) found->second.stored = true;
 }

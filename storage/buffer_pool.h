@@ -30,9 +30,10 @@ class BufferPool {
   void Insert(const ObjectId& id, Buffer object);
   std::optional<Buffer> Find(const ObjectId& id);
 
-  // Writes the object to the block store. It survives a crash after the next `Sync`.
+  // Writes the object to the block store, which may still lose it until that has been synced.
   void Write(const ObjectId& id, const Buffer& object);
-  void Sync() { disk_.Sync(); }
+  // After which the object needs no other copy.
+  void NoteDurable(const ObjectId& id);
   bool IsOnDisk(const ObjectId& id) const { return disk_.Contains(id); }
 
   std::set<VersionId> Versions() const;

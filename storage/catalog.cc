@@ -1,5 +1,7 @@
 #include "storage/catalog.h"
 
+#include <algorithm>
+
 #include "core/entropy.h"
 #include "core/error.h"
 #include "core/format.h"
@@ -11,6 +13,8 @@ namespace {
 constexpr const char* kDatabaseKey = "database";
 constexpr const char* kEpochKey = "epoch";
 constexpr const char* kWorkersKey = "workers";
+constexpr const char* kReplicasKey = "replicas";
+constexpr const char* kWatermarksKey = "watermarks";
 constexpr const char* kRetiredPrefix = "retired/";
 constexpr const char* kMatrixPrefix = "matrix/";
 constexpr const char* kProcedurePrefix = "procedure/";
@@ -30,8 +34,31 @@ Catalog::Catalog(std::unique_ptr<RecordStore> records)
       database_id_(NumberIn<uint64_t>(*records_, kDatabaseKey).value_or(FreshRandomBits())),
       epoch_(NumberIn<uint64_t>(*records_, kEpochKey).value_or(0) + 1),
       worker_count_(NumberIn<WorkerId>(*records_, kWorkersKey).value_or(0)) {
+  RecordStore::Changes opening{{kDatabaseKey, std::to_string(database_id_)},
+                               {kEpochKey, std::to_string(epoch_)}};
+  if (records_->Read(kWatermarksKey).empty()) {
+    // Release 0.1 kept none. Its catalog vouches for the epochs that it has counted.
+    Watermarks watermarks;
+    for (WorkerId worker = 0; worker < worker_count_; ++worker)
+      watermarks[worker].committed = epoch_ << kBitsBelowEpoch;
+    opening[kWatermarksKey] = Encode(watermarks);
+  }
+  records_->Commit(opening);
+}
+
+void Catalog::CatchUp(uint64_t epoch, WorkerId worker) {
+  const std::scoped_lock lock(enrollment_);
+  const uint64_t known = NumberIn<uint64_t>(*records_, kEpochKey).value();
+  const WorkerId count = std::max(worker_count_.load(), worker + 1);
   records_->Commit(
-      {{kDatabaseKey, std::to_string(database_id_)}, {kEpochKey, std::to_string(epoch_)}});
+      {{kEpochKey, std::to_string(std::max(known, epoch))}, {kWorkersKey, std::to_string(count)}});
+  worker_count_ = count;
+}
+
+int Catalog::Replicas() const { return NumberIn<int>(*records_, kReplicasKey).value_or(1); }
+
+void Catalog::SetReplicas(int replicas) {
+  if (replicas != Replicas()) records_->Commit({{kReplicasKey, std::to_string(replicas)}});
 }
 
 WorkerId Catalog::EnrollWorker() {
@@ -52,6 +79,10 @@ void Catalog::SetRetired(WorkerId worker, bool retired) {
                      retired ? std::optional<std::string>("") : std::nullopt}});
 }
 
+Watermarks Catalog::WorkerWatermarks() const {
+  return DecodeWatermarks(BytesOf(records_->Read(kWatermarksKey).at("")));
+}
+
 std::map<std::string, CatalogEntry> Catalog::Entries() const {
   std::map<std::string, CatalogEntry> entries;
   for (const auto& [name, record] : records_->Read(kMatrixPrefix))
@@ -68,6 +99,7 @@ void Catalog::Commit(const Changes& changes) {
   for (const auto& [name, entry] : changes.matrices)
     encoded[kMatrixPrefix + name] = entry ? std::optional(Encode(*entry)) : std::nullopt;
   for (const auto& [name, text] : changes.procedures) encoded[kProcedurePrefix + name] = text;
+  if (changes.watermarks) encoded[kWatermarksKey] = Encode(*changes.watermarks);
   records_->Commit(encoded);
 }
 

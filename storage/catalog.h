@@ -14,6 +14,9 @@
 
 namespace cuboid {
 
+// The ids of versions, and tickets, start with the epoch in which they were drawn.
+inline constexpr int kBitsBelowEpoch = 40;
+
 // What a database must remember beside its objects. Every change is on disk before its call
 // returns. Thread-safe.
 class Catalog {
@@ -22,6 +25,7 @@ class Catalog {
   struct Changes {
     std::map<std::string, std::optional<CatalogEntry>> matrices;
     std::map<std::string, std::optional<std::string>> procedures;
+    std::optional<Watermarks> watermarks;  // of all workers
   };
 
   // Opens the catalog in `records`, or creates it.
@@ -34,12 +38,23 @@ class Catalog {
   // Throws if another coordinator may have opened it since.
   void RequireOwnership() const { records_->RequireOwnership(); }
 
+  // For one that was put back from an old copy: the next opening has a later epoch than this, and
+  // the next worker a higher number.
+  void CatchUp(uint64_t epoch, WorkerId worker);
+
+  // How many copies new matrices get.
+  int Replicas() const;
+  void SetReplicas(int replicas);
+
   // Workers are numbered from 0, in the order that they were enrolled.
   WorkerId worker_count() const { return worker_count_; }
   WorkerId EnrollWorker();
   // Those that were drained, and have not joined again.
   std::set<WorkerId> Retired() const;
   void SetRetired(WorkerId worker, bool retired);
+
+  // A worker that has stored nothing may be left out.
+  Watermarks WorkerWatermarks() const;
 
   std::map<std::string, CatalogEntry> Entries() const;
   // The text of the statement that created each.

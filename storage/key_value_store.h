@@ -15,13 +15,27 @@
 
 namespace cuboid {
 
-// What a read throws if the value fails its checksum, or the disk cannot give it.
+// The store's files fail a checksum or have lost writes, or the disk cannot give them.
 struct DamagedValue : Error {
+  DamagedValue(const std::filesystem::path& folder, std::string_view fault);
+};
+
+// A write has failed for want of space or descriptors, or the like. The next may succeed.
+struct FailedWrite : Error {
   using Error::Error;
 };
 
+// The first failure may be an old one of the store's own threads, or may itself have made room.
+inline void RetryFailedWrite(const std::function<void()>& write) {
+  try {
+    write();
+  } catch (const FailedWrite&) {
+    write();
+  }
+}
+
 // An ordered store of checksummed values: the one seam to RocksDB. Thread-safe.
-// Failures throw an `Error` that names the folder.
+// Failures throw an `Error` that names the folder. Keys that start with ~ are the store's own.
 class KeyValueStore {
  public:
   using Bytes = std::span<const std::byte>;
@@ -30,6 +44,7 @@ class KeyValueStore {
 
   // Values this large that are flushed together share a file, which stays until all are deleted.
   static constexpr size_t kLargeValueBytes = 4 << 10;
+  static constexpr int kMostOpenFiles = 256;
 
   virtual ~KeyValueStore() = default;
 
@@ -45,6 +60,8 @@ class KeyValueStore {
   virtual void PutUnlogged(std::string_view key, Bytes value) = 0;
   virtual void DeleteUnlogged(std::string_view key) = 0;
   virtual void Flush() = 0;
+  // Grows with each failed write, of any thread, that has undone the puts that were not flushed.
+  virtual int64_t failures() const = 0;
   // Gives back the space of what has been deleted from `first` up to `end`.
   virtual void Reclaim(std::string_view first, std::string_view end) = 0;
   // Files are deleted in the background. This waits for that, a few seconds at most.
@@ -55,7 +72,7 @@ class KeyValueStore {
 
 using StoreOpener = std::function<std::unique_ptr<KeyValueStore>(const std::filesystem::path&)>;
 
-// Creates it if there is none.
+// Creates it if there is none. Throws, having changed no file, if it has lost a durable write.
 std::unique_ptr<KeyValueStore> OpenRocksDb(const std::filesystem::path& folder);
 // Only to read, as it is now, a store that another process may have open.
 std::unique_ptr<const KeyValueStore> PeekAtRocksDb(const std::filesystem::path& folder);

@@ -17,6 +17,7 @@
 #include "cuboid/internal/cluster.grpc.pb.h"
 #include "net/channel.h"
 #include "net/leader.h"
+#include "net/release.h"
 #include "net/rpc.h"
 #include "proto/convert.h"
 
@@ -48,7 +49,8 @@ class Contact {
       channel_ = OpenChannel(address_.text(), credentials_, Caller::kMember);
     StoppableCall call(stop_, kGreetingTimeout);
     internal::Greeting greeting;
-    ThrowIfFailed(stub().Greet(&call.context, {}, &greeting), name());
+    ThrowIfFailed(stub().Greet(&call.context, OwnRelease(), &greeting), name());
+    RequireSameProtocol(greeting.release(), OwnRelease());
     return greeting;
   }
 

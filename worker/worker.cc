@@ -17,6 +17,7 @@ namespace cuboid {
 
 Worker::Worker(const WorkerOptions& options)
     : credentials_(options.credentials),
+      on_damage_(options.on_damage),
       connect_(options.connect),
       processor_(ProcessorModel()),
       flops_per_second_(MeasureFlopsPerSecond()),
@@ -28,7 +29,10 @@ Worker::Worker(const WorkerOptions& options)
       gpus_(options.gpus, memory_, objects_),
       threads_(options.threads),
       id_(identity().value_or(WorkerIdentity()).worker),
-      incarnation_(FreshRandomBits()) {}
+      incarnation_(FreshRandomBits()) {
+  if (!identity() && !objects_.Versions().empty())
+    throw DamagedValue(options.folder, "it has blocks, but has lost the worker's identity");
+}
 
 void Worker::Enroll(const WorkerIdentity& identity) {
   disk_.SetIdentity(identity);
@@ -191,23 +195,49 @@ void Worker::Hold(const HoldRequest& request, const CancellationPoint& cancellat
     latest_hold_ = std::max(latest_hold_, request.ticket);
   }
   Signed([&] {
-    // Another's object is written even if the disk has it, since that copy may be the damaged one.
+    if (request.durably) {
+      Store(request, cancellation);
+      return;
+    }
+    for (const auto& [object, size] : request.items) {
+      cancellation();
+      if (object.holder != id_)
+        objects_.Insert(object.id, Fetch(object, request.peers, cancellation));
+    }
+  });
+}
+
+void Worker::Store(const HoldRequest& request, const CancellationPoint& cancellation) {
+  const auto write = [&] {
     std::vector<ObjectRef> missing;
     int64_t bytes = 0;
     for (const auto& [object, size] : request.items) {
-      if (object.holder == id_ && (!request.durably || objects_.IsOnDisk(object.id))) continue;
+      // Another's object is written even if the disk has it, since that copy may be the damaged
+      // one.
+      if (object.holder == id_ && objects_.IsOnDisk(object.id)) continue;
       missing.push_back(object);
       bytes += size;
     }
-    if (request.durably) disk_.RequireRoom(bytes);
+    disk_.RequireRoom(bytes);
     for (const ObjectRef& object : missing) {
       cancellation();
       const Buffer buffer = Fetch(object, request.peers, cancellation);
-      if (request.durably) disk_.RequireRoom(std::ssize(buffer));
-      request.durably ? objects_.Write(object.id, buffer) : objects_.Insert(object.id, buffer);
+      disk_.RequireRoom(std::ssize(buffer));
+      objects_.Write(object.id, buffer);
     }
-    if (request.durably) objects_.Sync();
-  });
+  };
+  try {
+    disk_.Sync(request.ticket, write);
+  } catch (const DamagedValue& damage) {
+    if (!on_damage_) throw;
+    on_damage_(damage);
+    throw damage.Transient();
+  }
+  for (const auto& [object, size] : request.items) objects_.NoteDurable(object.id);
+}
+
+void Worker::Confirm(Ticket commit, const CancellationPoint& /*cancellation*/) {
+  Signed([&] { disk_.Confirm(commit); });
 }
 
 void Worker::Drop(std::span<const VersionId> versions, const CancellationPoint& /*cancellation*/) {
@@ -276,7 +306,8 @@ WorkerStatus Worker::Status(const CancellationPoint& /*cancellation*/) {
           disk_.disk_bytes(),
           incarnation_,
           sent_bytes_,
-          core_share_};
+          core_share_,
+          disk_.watermark()};
 }
 
 Buffer Worker::Fetch(const ObjectRef& object, const Peers& peers,

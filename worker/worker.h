@@ -30,6 +30,9 @@ struct WorkerOptions {
 
   std::optional<gpu::Options> gpus;
   Credentials credentials;
+  // Called if its files are too damaged to store more. It should end the worker, so that others
+  // take its place.
+  std::function<void(const Error&)> on_damage;
   // What a simulation replaces. Other workers are by default reached over gRPC.
   StoreOpener open_store = OpenRocksDb;
   Connector connect;
@@ -63,6 +66,7 @@ class Worker final : public WorkerLink {
   Buffer Get(const ObjectId& id, Range rows, MemoryPool& pool,
              const CancellationPoint& cancellation) override;
   void Hold(const HoldRequest& request, const CancellationPoint& cancellation) override;
+  void Confirm(Ticket commit, const CancellationPoint& cancellation) override;
   void Drop(std::span<const VersionId> versions, const CancellationPoint& cancellation) override;
   void Retain(std::span<const VersionId> versions, VersionId next) override;
   Inventory List() override;
@@ -71,6 +75,7 @@ class Worker final : public WorkerLink {
 
  private:
   void Execute(const TaskBatch& batch, const ExecutionContext& context, BatchReport& report);
+  void Store(const HoldRequest& request, const CancellationPoint& cancellation);
   Buffer Fetch(const ObjectRef& object, const Peers& peers, const CancellationPoint& cancellation);
   // Likewise, for an object that is no block.
   Buffer FetchBytes(const ObjectRef& object, const Peers& peers,
@@ -85,6 +90,7 @@ class Worker final : public WorkerLink {
 
   Fence fence_;
   const Credentials credentials_;
+  const std::function<void(const Error&)> on_damage_;
   const Connector connect_;
   const std::string processor_;
   const double flops_per_second_;

@@ -53,7 +53,7 @@ class Shell {
  public:
   Shell(const std::shared_ptr<grpc::Channel>& channel, const ShellOptions& options)
       : options_(options),
-        interactive_(options.scripts.empty() && isatty(STDIN_FILENO) != 0),
+        interactive_(options.IsInteractive()),
         connection_(channel),
         console_(interrupted_),
         interrupts_([this] { OnInterrupt(); }) {}
@@ -116,8 +116,10 @@ class Shell {
     } catch (const Exit& exit) {
       if (exit.status != Status::kSuccess) throw;
     }
-    if (runner.in_transaction())
-      console_.Say("warning: there was no COMMIT, so the transaction is rolled back\n");
+    if (!runner.in_transaction()) return;
+    constexpr const char* kRolledBack = "there was no COMMIT, so the transaction is rolled back";
+    if (!interactive_) throw Error(ErrorCode::kArgument, kRolledBack);
+    console_.Say(Format("warning: {}\n", kRolledBack));
   }
 
   ExecuteOptions Configure() {
@@ -192,6 +194,8 @@ class Shell {
 
 }  // namespace
 }  // namespace client
+
+bool ShellOptions::IsInteractive() const { return scripts.empty() && isatty(STDIN_FILENO) != 0; }
 
 int RunShell(const std::shared_ptr<grpc::Channel>& channel, const ShellOptions& options) {
   return static_cast<int>(client::Shell(channel, options).Run());

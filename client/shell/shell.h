@@ -27,6 +27,9 @@ struct ShellOptions {
   OutputFormat format = OutputFormat::kTable;
   std::string server_name;  // for messages
   std::string greeting;     // a sentence, for a terminal
+
+  // Whether a person types the statements.
+  bool IsInteractive() const;
 };
 
 // Runs statements on one connection: results go to standard output, all else to standard error.

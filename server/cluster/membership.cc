@@ -12,10 +12,11 @@ namespace cuboid {
 
 using namespace std::chrono_literals;
 
-Membership::Membership(Catalog& catalog, Versions& versions, Runtime& runtime,
-                       Runtime::Duration timeout, const Network& network)
+Membership::Membership(Catalog& catalog, Versions& versions, WatermarkTable& watermarks,
+                       Runtime& runtime, Runtime::Duration timeout, const Network& network)
     : catalog_(catalog),
       versions_(versions),
+      watermarks_(watermarks),
       runtime_(runtime),
       timeout_(timeout),
       start_(runtime.Now()),
@@ -51,19 +52,45 @@ void Membership::WithdrawLocked(WorkerId worker, bool entirely) {
   records_[worker].left = runtime_.Now();
 }
 
+// The one that is up may have died unnoticed, so it is asked. If it is frozen, that takes until it
+// is given up.
+void Membership::RequireNoTwin(WorkerId worker, uint64_t incarnation) const {
+  const RosterPtr roster = SoFar();
+  if (!roster->links.contains(worker)) return;
+  try {
+    const WorkerStatus status = roster->links.at(worker)->Status([] {});
+    if (status.incarnation == incarnation || status.identity.worker != worker) return;
+  } catch (const Error&) {
+    return;
+  }
+  throw Error(ErrorCode::kStorage,
+              Format("worker {} is up already, at {}, so this folder is a copy of that one's",
+                     worker, roster->addresses.at(worker)),
+              "start a new worker on an empty folder; it gets its share of the blocks by itself");
+}
+
 void Membership::Admit(const WorkerIdentity& identity, const std::string& address,
                        const std::shared_ptr<WorkerLink>& link) {
   RequireOwn(identity);
+  const WorkerId id = identity.worker;
+  const Watermark expected = watermarks_.Of(id);
   const WorkerStatus status = link->Status([] {});
   if (status.identity != identity) {
     throw Error(
         ErrorCode::kArgument, Format("the coordinator finds another worker at {}", address),
         "give --listen or --advertise an address by which the coordinator reaches this machine");
   }
+  RequireNoTwin(id, status.incarnation);
+  watermarks_.Reconcile(id, expected, status.watermark);
+  if (const Ticket commit = watermarks_.Of(id).committed; commit > status.watermark.committed)
+    link->Confirm(commit, [] {});
   CollectOrphans(*link);
 
-  const WorkerId id = identity.worker;
   const std::scoped_lock lock(mutex_);
+  if (watermarks_.Of(id).written > status.watermark.written) {
+    throw Error(ErrorCode::kUnavailable, Format("worker {} has stored blocks meanwhile", id))
+        .Transient();
+  }
   if (retired_.contains(id)) catalog_.SetRetired(id, false);
   retired_.erase(id);
   WithdrawLocked(id, /*entirely=*/true);
@@ -141,6 +168,27 @@ void Membership::Dismiss(WorkerId worker, const std::shared_ptr<WorkerLink>& lin
 bool Membership::IsAdmittedBy(WorkerId worker, const std::shared_ptr<WorkerLink>& link) const {
   const RosterPtr roster = SoFar();
   return roster->links.contains(worker) && roster->links.at(worker) == link;
+}
+
+void Membership::NoteWritten(WorkerId worker, const std::shared_ptr<WorkerLink>& link,
+                             Ticket ticket) {
+  const std::scoped_lock lock(mutex_);
+  // A copy of its folder may have taken its place.
+  if (!roster_->links.contains(worker) || roster_->links.at(worker) != link)
+    throw Error(ErrorCode::kUnavailable, Format("worker {} has left", worker)).Transient();
+  watermarks_.NoteWritten(worker, ticket);
+}
+
+void Membership::Confirm(Ticket commit, Holders holders,
+                         const CancellationPoint& cancellation) const {
+  const RosterPtr roster = SoFar();
+  std::erase_if(holders, [&](WorkerId worker) { return !roster->links.contains(worker); });
+  try {
+    roster->OnEach(holders,
+                   [&](WorkerId, WorkerLink& link) { link.Confirm(commit, cancellation); });
+  } catch (const std::exception& error) {
+    Log(LogLevel::kWarning, Format("a worker learns of a commit later: {}", error.what()));
+  }
 }
 
 bool Membership::Lose(const ObjectRef& copy) {

@@ -10,6 +10,7 @@
 #include "server/cluster/roster.h"
 #include "server/cluster/runtime.h"
 #include "server/cluster/versions.h"
+#include "server/cluster/watermark_table.h"
 #include "server/cluster/whereabouts.h"
 #include "storage/catalog.h"
 
@@ -19,10 +20,11 @@ namespace cuboid {
 class Membership {
  public:
   // A worker that has been silent for `timeout` counts as down.
-  Membership(Catalog& catalog, Versions& versions, Runtime& runtime, Runtime::Duration timeout,
-             const Network& network);
+  Membership(Catalog& catalog, Versions& versions, WatermarkTable& watermarks, Runtime& runtime,
+             Runtime::Duration timeout, const Network& network);
 
   Versions& versions() const { return versions_; }
+  WatermarkTable& watermarks() const { return watermarks_; }
   Whereabouts& whereabouts() { return whereabouts_; }
   Runtime& runtime() const { return runtime_; }
   Runtime::Duration timeout() const { return timeout_; }
@@ -34,7 +36,8 @@ class Membership {
   void RequireOwn(const WorkerIdentity& identity) const;
 
   // Deletes what the worker holds that nothing names, and starts to use it.
-  // Throws if it belongs to another database, or if `link` leads to another worker.
+  // Throws instead if it belongs to another database, if `link` leads to another worker, if another
+  // process is up under its number, or if its folder or the catalog is an old copy.
   void Admit(const WorkerIdentity& identity, const std::string& address,
              const std::shared_ptr<WorkerLink>& link);
   // Does nothing if the worker has been admitted again since, by another link.
@@ -49,6 +52,11 @@ class Membership {
 
   // Whether it is up, and that is its link.
   bool IsAdmittedBy(WorkerId worker, const std::shared_ptr<WorkerLink>& link) const;
+  // The worker has made the objects of a request durable. Throws unless that is still its link.
+  void NoteWritten(WorkerId worker, const std::shared_ptr<WorkerLink>& link, Ticket ticket);
+  // Tells those of a commit's holders that are up of it; the others learn of it when they join.
+  // It throws nothing.
+  void Confirm(Ticket commit, Holders holders, const CancellationPoint& cancellation) const;
   // As `Whereabouts::Lose`.
   bool Lose(const ObjectRef& copy);
 
@@ -86,6 +94,7 @@ class Membership {
     Runtime::Time asked_to_drain;  // likewise
   };
 
+  void RequireNoTwin(WorkerId worker, uint64_t incarnation) const;
   // A copy of the roster to change, which has become the current one.
   Roster& EditLocked(bool same_workers = false);
   void WithdrawLocked(WorkerId worker, bool entirely);
@@ -93,6 +102,7 @@ class Membership {
 
   Catalog& catalog_;
   Versions& versions_;
+  WatermarkTable& watermarks_;
   Runtime& runtime_;
   const Runtime::Duration timeout_;
   const Runtime::Time start_;

@@ -7,6 +7,7 @@
 #include "core/pause.h"
 #include "core/text.h"
 #include "cuboid/internal/cluster.grpc.pb.h"
+#include "net/release.h"
 #include "net/rpc.h"
 #include "proto/convert.h"
 #include "server/services.h"
@@ -14,12 +15,17 @@
 namespace cuboid {
 namespace {
 
-// Where a call comes from. gRPC writes it as ipv4:1.2.3.4:5 or ipv6:%5B::1%5D:5.
-Address CallerOf(const grpc::ServerContext& context) {
-  std::string peer = context.peer();
-  peer.erase(0, peer.find(':') + 1);
-  if (peer.starts_with("%5B")) peer.replace(peer.find("%5D"), 3, "]").replace(0, 3, "[");
-  return Address::Parse(peer).value();
+// The worker reports it too, but on another machine.
+void LoggingRefusal(const grpc::ServerContext& context, const std::function<void()>& check) {
+  try {
+    check();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kUnavailable) {
+      Log(LogLevel::kWarning,
+          Format("refused a worker on {}: {}", CallerOf(context).value().host, error.what()));
+    }
+    throw;
+  }
 }
 
 // Ends a worker's call once its heartbeats have. It counts its own ticks and not the time, so that
@@ -56,10 +62,12 @@ class MembershipService final : public internal::Membership::Service {
         matrices_(database.matrices()),
         credentials_(std::move(credentials)) {}
 
-  grpc::Status Greet(grpc::ServerContext* context, const internal::Release* /*request*/,
+  grpc::Status Greet(grpc::ServerContext* context, const internal::Release* request,
                      internal::Greeting* reply) override {
     return ForMembers(*context, credentials_, [&] {
       catalog_.RequireOwnership();
+      *reply->mutable_release() = OwnRelease();
+      LoggingRefusal(*context, [&] { RequireSameProtocol(reply->release(), *request); });
       reply->set_database(catalog_.database_id());
       reply->set_epoch(catalog_.epoch());
     });
@@ -83,7 +91,7 @@ class MembershipService final : public internal::Membership::Service {
       if (!given) throw Error(ErrorCode::kArgument, "a worker must give its address as HOST:PORT");
       Address told = *given;
       Address reached = told;
-      if (told.is_wildcard()) reached.host = CallerOf(*context).host;
+      if (told.is_wildcard()) reached.host = CallerOf(*context).value().host;
       if (!reached.is_loopback()) told = reached;
 
       const WorkerId worker = identity.worker;
@@ -95,7 +103,7 @@ class MembershipService final : public internal::Membership::Service {
                   .Transient();
           });
       Watchdog watchdog(*context, membership_.timeout(), *given_up);
-      membership_.Admit(identity, told.text(), link);
+      LoggingRefusal(*context, [&] { membership_.Admit(identity, told.text(), link); });
       Log(LogLevel::kInfo, Format("worker {} joined from {}", worker, reached.text()));
       internal::Standing standing;
       bool admitted = true;

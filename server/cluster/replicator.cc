@@ -24,6 +24,7 @@ void Replicator::Write() const {
   roster.OnEach(
       std::vector(workers.begin(), workers.end()), [&](WorkerId worker, WorkerLink& link) {
         link.Hold({items_.at(worker), roster.addresses, durably_, ticket}, attempt_.cancellation());
+        if (durably_) attempt_.membership().NoteWritten(worker, roster.links.at(worker), ticket);
       });
 }
 

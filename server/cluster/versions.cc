@@ -4,12 +4,25 @@
 
 #include "core/entropy.h"
 #include "core/task.h"
+#include "storage/catalog.h"
 
 namespace cuboid {
+namespace {
 
 // Ids grow from epoch to epoch. Each epoch starts at a random place in the lower half of its 2^40,
 // so that even a catalog that was put back from an old copy does not name new blocks like old ones.
-Versions::Versions(uint64_t epoch) : next_((epoch << 40) + (FreshRandomBits() >> 25)) {}
+VersionId FirstOf(uint64_t epoch) {
+  return (epoch << kBitsBelowEpoch) + (FreshRandomBits() >> (65 - kBitsBelowEpoch));
+}
+
+}  // namespace
+
+Versions::Versions(uint64_t epoch) : next_(FirstOf(epoch)) {}
+
+void Versions::SkipTo(uint64_t epoch) {
+  const std::scoped_lock lock(mutex_);
+  if (next_ >> kBitsBelowEpoch < epoch) next_ = FirstOf(epoch);
+}
 
 Lease Versions::Create() {
   const std::scoped_lock lock(mutex_);

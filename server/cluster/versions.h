@@ -17,6 +17,9 @@ class Versions {
  public:
   explicit Versions(uint64_t epoch);
 
+  // Goes on as in a later epoch. It does nothing if it is there already.
+  void SkipTo(uint64_t epoch);
+
   Lease Create();
   // For a version that the catalog names.
   Lease Adopt(VersionId version);

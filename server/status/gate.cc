@@ -9,7 +9,9 @@
 #include <climits>
 #include <utility>
 
+#include "core/format.h"
 #include "core/text.h"
+#include "net/owner_check.h"
 
 namespace cuboid {
 namespace {
@@ -41,6 +43,8 @@ Gate::Gate(const Address& address, Credentials credentials)
 }
 
 std::optional<HttpResponse> Gate::Refusal(const HttpRequest& request) const {
+  if (credentials_.owner_only && !credentials_.owner_only->Admits(request.peer, request.local))
+    return HttpResponse{403, Format("this server refuses: {}\n", kOwnerOnly)};
   if (credentials_.tokens.empty()) {
     if (NamesThisMachine(request.host)) return std::nullopt;
     return HttpResponse{403,

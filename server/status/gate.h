@@ -11,9 +11,9 @@
 namespace cuboid {
 
 // Decides who may read over HTTP. Where there are tokens, it takes any of them, as a bearer token
-// or as the password of Basic authentication. Where there are none, it takes requests that name
-// this machine: a web site could otherwise point its own name here, and read through a visitor's
-// browser.
+// or as the password of Basic authentication. Where there are none, it takes the owner's requests
+// that name this machine: a web site could otherwise point its own name here, and read through a
+// visitor's browser.
 class Gate {
  public:
   Gate(const Address& address, Credentials credentials);

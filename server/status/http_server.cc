@@ -5,14 +5,13 @@
 #include <httplib.h>
 
 #include <chrono>
-#include <filesystem>
 #include <list>
 #include <system_error>
 #include <utility>
 
 #include "core/error.h"
 #include "core/format.h"
-#include "core/text.h"
+#include "net/hang_up.h"
 
 namespace cuboid {
 namespace {
@@ -49,17 +48,8 @@ std::unique_ptr<httplib::Server> MakeServer(const Credentials& credentials) {
                                               credentials.key.c_str());
 }
 
-// httplib has no list of its connections, and would wait for a client that is slow to send or read.
-void HangUpConnectionsTo(int port) {
-  std::error_code failure;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", failure)) {
-    const int descriptor = ParseNumber<int>(entry.path().filename().string()).value_or(-1);
-    sockaddr_in6 local{};  // an IPv4 address has its family and its port in the same places
-    socklen_t size = sizeof(local);
-    if (getsockname(descriptor, reinterpret_cast<sockaddr*>(&local), &size) != 0) continue;
-    const bool is_ip = local.sin6_family == AF_INET || local.sin6_family == AF_INET6;
-    if (is_ip && ntohs(local.sin6_port) == port) shutdown(descriptor, SHUT_RDWR);
-  }
+Address AddressOf(const std::string& host, int port) {
+  return {host.find(':') == std::string::npos ? host : "[" + host + "]", port};
 }
 
 }  // namespace
@@ -87,7 +77,9 @@ HttpServer::HttpServer(Address address, const Credentials& credentials, Handler 
       [handler = std::move(handler)](const httplib::Request& request, httplib::Response& response) {
         HttpResponse answer =
             handler({request.method, request.path, request.params, request.get_header_value("Host"),
-                     request.get_header_value("Authorization")});
+                     request.get_header_value("Authorization"),
+                     AddressOf(request.remote_addr, request.remote_port),
+                     AddressOf(request.local_addr, request.local_port)});
         // Left unset, it becomes 200, or 206 for a request with a range.
         if (answer.status != httplib::OK_200) response.status = answer.status;
         for (const auto& [name, value] : answer.headers) response.set_header(name, value);
@@ -95,9 +87,7 @@ HttpServer::HttpServer(Address address, const Credentials& credentials, Handler 
         return httplib::Server::HandlerResponse::Handled;
       });
 
-  const std::string host = address.host.starts_with('[')
-                               ? address.host.substr(1, address.host.size() - 2)
-                               : address.host;
+  const std::string host = address.bare_host();
   port_ = address.port == 0                           ? server_->bind_to_any_port(host)
           : server_->bind_to_port(host, address.port) ? address.port
                                                       : -1;

@@ -21,6 +21,7 @@ struct HttpRequest {
   std::multimap<std::string, std::string> parameters;
   std::string host;           // the header, or empty
   std::string authorization;  // likewise
+  Address peer, local;        // the ends of its connection
 
   // Empty if there is none.
   std::string Parameter(const std::string& name) const;

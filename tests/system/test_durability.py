@@ -149,5 +149,5 @@ def test_an_old_catalog_never_names_new_blocks_like_old_ones(cuboid, tmp_path):
     assert "catalog is missing" in cuboid.error("SELECT 1;", "--data", "db")
 
     shutil.copytree(copy, catalog)
-    cuboid.query("CREATE MATRIX B AS [[2, 2]];", "--data", "db")
+    cuboid.query("CREATE MATRIX B AS [[2, 2]];", "--data", "db", "--accept-data-loss")
     assert cuboid.query("SELECT B;", "--data", "db")[0].values.tolist() == [[2, 2]]

@@ -75,9 +75,8 @@ class Stream:
     def _diagnose(self) -> ConnectError:
         address, code = self.endpoint.address, self._call.code()
         if code == grpc.StatusCode.UNAUTHENTICATED:
-            problem = "refused the token" if self.endpoint.token else "wants a token"
             return AuthenticationError(
-                f"the server at {address} {problem}",
+                f"the server at {address} refuses: {self._call.details()}",
                 "pass one of its tokens to connect() as token=..., or in CUBOID_TOKEN",
             )
         if code == grpc.StatusCode.UNIMPLEMENTED:

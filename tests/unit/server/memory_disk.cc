@@ -40,6 +40,7 @@ class MemoryDisk::Store final : public KeyValueStore {
     disk_.durable_ = values_;
   }
 
+  int64_t failures() const override { return 0; }
   void Reclaim(std::string_view /*first*/, std::string_view /*end*/) override { Flush(); }
   void AwaitReclaimed() const override {}
   int64_t disk_bytes() const override { return 0; }

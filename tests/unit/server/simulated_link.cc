@@ -77,6 +77,10 @@ class SimulatedLink final : public WorkerLink {
     Tell([request](Worker& worker) { worker.Hold(request, Never); }, cancellation);
   }
 
+  void Confirm(Ticket commit, const CancellationPoint& cancellation) override {
+    Tell([commit](Worker& worker) { worker.Confirm(commit, Never); }, cancellation);
+  }
+
   void Drop(std::span<const VersionId> versions, const CancellationPoint& cancellation) override {
     Tell([copy = std::vector(versions.begin(), versions.end())](
              Worker& worker) { worker.Drop(copy, Never); },

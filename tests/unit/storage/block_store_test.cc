@@ -18,7 +18,7 @@ TEST(BlockStoreTest, AVersionGivesItsSpaceBackThoughAnotherWasWrittenAtTheSameTi
   for (int64_t row = 0; row < kBlocks; ++row) {
     for (const VersionId version : {1, 2}) store.Write({version, row}, block);
   }
-  store.Sync();
+  store.Sync(1, [] {});
 
   store.Erase(VersionId{1});
   store.Reclaim(1, 1);

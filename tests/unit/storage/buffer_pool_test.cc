@@ -27,6 +27,7 @@ class BufferPoolTest : public testing::Test {
   void Store(VersionId version) {
     Insert(version);
     pool_.Write({version}, pool_.Find({version}).value());
+    pool_.NoteDurable({version});
   }
   bool Has(VersionId version) {
     const std::optional<Buffer> object = pool_.Find({version});

@@ -55,7 +55,7 @@ TEST_F(CrashDeathTest, SyncedObjectsSurvive) {
     store.Write({256}, ObjectFor(0));
     store.Write({257}, ObjectFor(0));
     store.Erase(256);
-    store.Sync();
+    store.Sync(1, [] {});
     store.Write({258}, ObjectFor(1));
     raise(SIGKILL);
   };

@@ -1,0 +1,93 @@
+#include "server/cluster/watermark_table.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/format.h"
+#include "core/log.h"
+
+namespace cuboid {
+namespace {
+
+Error OldCatalog(WorkerId worker) {
+  return {ErrorCode::kStorage,
+          Format("the catalog is damaged, or an old copy: it lacks changes that worker {} has "
+                 "stored, so nothing is done or deleted",
+                 worker),
+          "put the current catalog back, or restore a backup in new folders; to go on without "
+          "those changes, open the database once with --accept-data-loss"};
+}
+
+Error OldFolder(WorkerId worker) {
+  return {
+      ErrorCode::kStorage,
+      Format("this folder is damaged, or an old copy: it lacks blocks that worker {} has stored",
+             worker),
+      "start the worker on its current folder, or on a new one; to go on without those "
+      "blocks, open the database once with --accept-data-loss"};
+}
+
+}  // namespace
+
+WatermarkTable::WatermarkTable(Catalog& catalog, Versions& versions, bool accepts_data_loss)
+    : catalog_(catalog),
+      versions_(versions),
+      accepts_data_loss_(accepts_data_loss),
+      watermarks_(catalog.WorkerWatermarks()) {}
+
+Watermark WatermarkTable::Of(WorkerId worker) const {
+  const std::scoped_lock lock(mutex_);
+  return watermarks_.contains(worker) ? watermarks_.at(worker) : Watermark();
+}
+
+void WatermarkTable::NoteWritten(WorkerId worker, Ticket ticket) {
+  const std::scoped_lock lock(mutex_);
+  watermarks_[worker].written = std::max(watermarks_[worker].written, ticket);
+}
+
+Ticket WatermarkTable::Commit(Catalog::Changes changes, std::span<const WorkerId> holders) {
+  RequireCurrentCatalog();
+  const std::scoped_lock one_at_a_time(committing_);
+  const Ticket ticket = versions_.DrawTicket();
+  const auto advance = [&](Watermarks& watermarks) {
+    for (const WorkerId worker : holders) watermarks[worker].committed = ticket;
+  };
+  std::unique_lock lock(mutex_);
+  advance(changes.watermarks.emplace(watermarks_));
+  lock.unlock();
+  catalog_.Commit(changes);
+  lock.lock();
+  advance(watermarks_);
+  return ticket;
+}
+
+void WatermarkTable::Reconcile(WorkerId worker, const Watermark& expected, const Watermark& found) {
+  const bool folder_is_old = found.written < expected.written;
+  const bool catalog_is_old =
+      found.committed > Of(worker).committed || worker >= catalog_.worker_count();
+  if (!folder_is_old && !catalog_is_old) return;
+  const Error fault = folder_is_old ? OldFolder(worker) : OldCatalog(worker);
+  if (!accepts_data_loss_) {
+    const std::scoped_lock lock(mutex_);
+    if (!folder_is_old) old_catalog_ = fault;
+    throw Error(fault);
+  }
+
+  Log(LogLevel::kWarning, Format("accepting worker {} in spite of lost changes", worker));
+  // New tickets must follow those of the history that is given up.
+  const uint64_t epoch = (std::max(found.written, found.committed) >> kBitsBelowEpoch) + 1;
+  catalog_.CatchUp(epoch, worker);
+  versions_.SkipTo(epoch);
+  {
+    const std::scoped_lock lock(mutex_);
+    watermarks_[worker].written = found.written;
+  }
+  Commit({}, std::span(&worker, 1));
+}
+
+void WatermarkTable::RequireCurrentCatalog() const {
+  const std::scoped_lock lock(mutex_);
+  if (old_catalog_) throw Error(*old_catalog_);
+}
+
+}  // namespace cuboid

@@ -1,0 +1,145 @@
+#include "storage/rocksdb_handle.h"
+
+#include <rocksdb/cache.h>
+#include <rocksdb/db.h>
+#include <rocksdb/table.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <mutex>
+#include <system_error>
+#include <utility>
+
+#include "core/format.h"
+#include "storage/ballast.h"
+#include "storage/key_value_store.h"
+
+namespace cuboid {
+namespace {
+
+namespace fs = std::filesystem;
+
+rocksdb::Options StoreOptions() {
+  rocksdb::Options options;
+  options.db_host_id = "";
+  // By default a record that fails its checksum ends the log, without a word.
+  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  // Blocks are large, incompressible and cached by the buffer pool: they go to blob files, which
+  // compactions do not rewrite, and RocksDB's own buffers stay small.
+  options.enable_blob_files = true;
+  options.min_blob_size = KeyValueStore::kLargeValueBytes;
+  // A file holds objects of one version, and is deleted when all of that is. Rewriting the files
+  // that are only partly garbage would cost far more than it frees.
+  options.enable_blob_garbage_collection = false;
+  options.allow_fallocate = false;
+  options.max_manifest_file_size = 1 << 20;
+  options.compression = rocksdb::kNoCompression;
+  // A flush spends most of its time on checksums, so two run at once. With more than three
+  // buffers, RocksDB would throttle the writer before they are full.
+  options.write_buffer_size = 8 << 20;
+  options.max_write_buffer_number = 3;
+  options.max_background_flushes = 2;
+  options.max_background_compactions = 1;
+  rocksdb::BlockBasedTableOptions tables;
+  tables.block_cache = rocksdb::NewLRUCache(4 << 20);
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(tables));
+  options.max_open_files = KeyValueStore::kMostOpenFiles;
+  options.max_file_opening_threads = 1;
+  options.info_log_level = rocksdb::WARN_LEVEL;
+  options.keep_log_file_num = 2;
+  options.stats_dump_period_sec = 0;
+  options.stats_persist_period_sec = 0;
+  return options;
+}
+
+// Whether the process has run out of something. RocksDB gives the cause only in words, and while it
+// opens a database it even calls that corruption.
+bool IsShortage(const rocksdb::Status& status) {
+  const std::string text = status.ToString();
+  return std::ranges::any_of(std::array{EMFILE, ENFILE, ENOMEM}, [&](int cause) {
+    return text.find(std::generic_category().message(cause)) != std::string::npos;
+  });
+}
+
+// A crash during its creation leaves other files, but none of these.
+bool HasHeldDatabase(const fs::path& folder) {
+  return fs::exists(folder) &&
+         std::ranges::any_of(fs::directory_iterator(folder), [](const fs::path& file) {
+           return file.filename() == "CURRENT" || file.extension() == ".log" ||
+                  file.extension() == ".sst" || file.extension() == ".blob";
+         });
+}
+
+}  // namespace
+
+void CheckStatus(const rocksdb::Status& status, const fs::path& folder) {
+  if (status.ok()) return;
+  if (!IsShortage(status) && (status.IsCorruption() || status.IsIOError()))
+    throw DamagedValue(folder, status.ToString());
+  throw Error(ErrorCode::kStorage, Format("{}: {}", folder.string(), status.ToString()));
+}
+
+RocksDbHandle::RocksDbHandle(fs::path folder, Use inspect, Change prepare)
+    : folder_(std::move(folder)), inspect_(std::move(inspect)), prepare_(std::move(prepare)) {}
+
+RocksDbHandle::~RocksDbHandle() = default;
+
+void RocksDbHandle::Read(const Use& read) {
+  std::shared_lock shared(mutex_);
+  while (!db_) {
+    shared.unlock();
+    if (const std::scoped_lock alone(mutex_); !db_) OpenToReadLocked();
+    shared.lock();
+  }
+  read(*db_);
+}
+
+void RocksDbHandle::Write(const Change& change) {
+  std::shared_lock shared(mutex_);
+  while (!writable_) {
+    shared.unlock();
+    if (const std::scoped_lock alone(mutex_); !writable_) {
+      if (const rocksdb::Status status = OpenToWriteLocked(); !status.ok()) FailLocked(status);
+    }
+    shared.lock();
+  }
+  const rocksdb::Status status = change(*db_);
+  if (status.ok()) return;
+  const int64_t closings = closings_;
+  shared.unlock();
+  const std::scoped_lock alone(mutex_);
+  if (closings_ == closings) {
+    db_.reset();
+    writable_ = false;
+    ++closings_;
+  }
+  FailLocked(status);
+}
+
+void RocksDbHandle::FailLocked(const rocksdb::Status& status) const {
+  if (status.IsCorruption() && !IsShortage(status)) throw DamagedValue(folder_, status.ToString());
+  DropBallast(folder_);
+  throw FailedWrite(ErrorCode::kStorage, Format("{}: {}", folder_.string(), status.ToString()));
+}
+
+void RocksDbHandle::OpenToReadLocked() {
+  std::unique_ptr<rocksdb::DB> db;
+  CheckStatus(rocksdb::DB::OpenForReadOnly(StoreOptions(), folder_.string(), &db), folder_);
+  inspect_(*db);
+  db_ = std::move(db);
+}
+
+rocksdb::Status RocksDbHandle::OpenToWriteLocked() {
+  rocksdb::Options options = StoreOptions();
+  options.create_if_missing = !db_ && !HasHeldDatabase(folder_);
+  if (!db_ && !options.create_if_missing) OpenToReadLocked();
+  db_.reset();
+  rocksdb::Status status = rocksdb::DB::Open(options, folder_.string(), &db_);
+  if (status.ok()) status = prepare_(*db_);
+  writable_ = status.ok();
+  if (!writable_) db_.reset();
+  return status;
+}
+
+}  // namespace cuboid
