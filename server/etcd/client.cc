@@ -30,18 +30,23 @@ pb::LeaseName NameOf(LeaseId lease) {
 
 }  // namespace
 
-Operation Get(const std::string& key, const std::string& end, int64_t limit) {
+KeyRange Keys(const std::string& key, const std::string& end, int64_t limit) {
+  KeyRange keys;
+  keys.set_key(key);
+  keys.set_end(end);
+  keys.set_limit(limit);
+  return keys;
+}
+
+Operation Get(const std::string& key) {
   Operation operation;
-  operation.mutable_get()->set_key(key);
-  operation.mutable_get()->set_end(end);
-  operation.mutable_get()->set_limit(limit);
+  *operation.mutable_get() = Keys(key);
   return operation;
 }
 
 Operation Erase(const std::string& key, const std::string& end) {
   Operation operation;
-  operation.mutable_erase()->set_key(key);
-  operation.mutable_erase()->set_end(end);
+  *operation.mutable_erase() = Keys(key, end);
   return operation;
 }
 
@@ -100,11 +105,22 @@ void Client::Ask(const Request& request) {
         Format("etcd at {} refuses: {}", member.address, status.error_message());
     if (status.error_code() == grpc::StatusCode::INVALID_ARGUMENT)
       throw TooLarge(ErrorCode::kUnavailable, message);
-    throw Error(ErrorCode::kUnavailable, message);
+    throw Error(ErrorCode::kUnavailable, message,
+                message.ends_with("database space exceeded")
+                    ? "etcd is over its quota: run etcdctl's compact, defrag and alarm disarm"
+                    : "");
   }
   throw Error(ErrorCode::kUnavailable,
               Format("cannot reach etcd at {}: {}", member.address, status.error_message()))
       .Transient();
+}
+
+Outcome::Page Client::Range(const KeyRange& keys) {
+  Outcome::Page page;
+  Ask([&](const auto& channel, auto* context) {
+    return pb::KV::Stub(channel).Range(context, keys, &page);
+  });
+  return page;
 }
 
 Outcome Client::Run(const Transaction& transaction) {

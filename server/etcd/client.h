@@ -18,13 +18,15 @@ class Channel;
 namespace cuboid::etcd {
 
 using etcdserverpb::Condition;
+using etcdserverpb::KeyRange;
 using etcdserverpb::Operation;
 using etcdserverpb::Outcome;
 using etcdserverpb::Transaction;
 using LeaseId = int64_t;
 
 // Without an `end`, these are about one key.
-Operation Get(const std::string& key, const std::string& end = "", int64_t limit = 0);
+KeyRange Keys(const std::string& key, const std::string& end = "", int64_t limit = 0);
+Operation Get(const std::string& key);
 Operation Erase(const std::string& key, const std::string& end = "");
 Operation Put(const std::string& key, const std::string& value, LeaseId lease = 0);
 // The first key after all that start with `prefix`.
@@ -46,6 +48,9 @@ class Client {
  public:
   explicit Client(const Options& options);
 
+  // As current as a transaction. An etcd that is over its quota answers this, but refuses every
+  // transaction, even one that only reads.
+  Outcome::Page Range(const KeyRange& keys);
   Outcome Run(const Transaction& transaction);
 
   // The first two give how long the lease lasts from now, which is 0 if it has expired.

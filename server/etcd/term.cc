@@ -29,13 +29,11 @@ std::string Sortable(int64_t number) {
   return std::string(kDigits - digits.size(), '0') + digits;
 }
 
-// From a transaction that reads the leader's key, and no other.
-std::optional<Leader> LeaderIn(const Outcome& outcome) {
-  for (const Outcome::Result& result : outcome.results()) {
-    for (const Outcome::Item& item : result.page().items())
-      return Leader{item.value(), item.lease(), item.create_revision()};
-  }
-  return std::nullopt;
+// From a reading of the leader's key.
+std::optional<Leader> LeaderIn(const Outcome::Page& page) {
+  if (page.items().empty()) return std::nullopt;
+  const Outcome::Item& item = page.items(0);
+  return Leader{item.value(), item.lease(), item.create_revision()};
 }
 
 }  // namespace
@@ -47,9 +45,7 @@ std::chrono::nanoseconds Uptime() {
 }
 
 std::optional<Leader> LookUpLeader(Client& client, const std::string& prefix) {
-  Transaction transaction;
-  *transaction.add_if_met() = Get(prefix + kLeaderKey);
-  return LeaderIn(client.Run(transaction));
+  return LeaderIn(client.Range(Keys(prefix + kLeaderKey)));
 }
 
 Leader Bid(Client& client, const std::string& prefix, const std::string& address, LeaseId lease) {
@@ -60,7 +56,9 @@ Leader Bid(Client& client, const std::string& prefix, const std::string& address
   *bid.add_if_met() = Put(prefix + kWritesKey, Sortable(0));
   *bid.add_if_met() = Get(key);
   *bid.add_otherwise() = Get(key);
-  return LeaderIn(client.Run(bid)).value_or(Leader());
+  const Outcome outcome = client.Run(bid);
+  if (outcome.results().empty()) return {};
+  return LeaderIn(outcome.results().rbegin()->page()).value_or(Leader());
 }
 
 Term::Term(Client& client, std::string prefix, Leader self, std::chrono::nanoseconds expiry)
@@ -88,6 +86,10 @@ void Term::RequireLasting() const {
               "connect again. If this statement was storing something, look whether it is there");
 }
 
+bool Term::HoldsLeaderKey() {
+  return LookUpLeader(client_, prefix_).value_or(Leader()).revision == self_.revision;
+}
+
 // A renewal counts from when it was sent, so the term ends here before it does in etcd.
 void Term::KeepRenewing(const std::stop_token& stop) {
   for (bool failing = false; Pause(failing ? kRetryInterval : kRenewalInterval, stop) && lasts();) {
@@ -96,8 +98,7 @@ void Term::KeepRenewing(const std::stop_token& stop) {
       const std::chrono::nanoseconds asked = Uptime();
       const std::chrono::seconds length = client_.Renew(self_.lease);
       // The key may have been deleted under the lease, and only a read needs etcd's majority.
-      const bool leads =
-          LookUpLeader(client_, prefix_).value_or(Leader()).revision == self_.revision;
+      const bool leads = HoldsLeaderKey();
       if (lasts()) expiry_.compare_exchange_strong(expiry, leads ? asked + length : 0s);
       failing = false;
     } catch (const Error& error) {
@@ -106,13 +107,12 @@ void Term::KeepRenewing(const std::stop_token& stop) {
   }
 }
 
-Outcome Term::RunFenced(Transaction transaction) {
-  *transaction.add_conditions() = CreatedAt(prefix_ + kLeaderKey, self_.revision);
+template <typename Request>
+void Term::AskFenced(const Request& request) {
   for (const auto deadline = Uptime() + kLongestRetrying;;) {
     RequireLasting();
     try {
-      Outcome outcome = client_.Run(transaction);
-      if (outcome.met()) return outcome;
+      if (request()) return;
       expiry_ = 0s;
     } catch (const Error& error) {
       if (!error.transient()) throw;
@@ -126,10 +126,12 @@ std::map<std::string, std::string> Term::Read(const std::string& start) {
   constexpr int64_t kPageItems = 128;
   std::map<std::string, std::string> items;
   for (std::string from = start;;) {
-    Transaction transaction;
-    *transaction.add_if_met() = Get(from, EndOf(start), kPageItems);
-    const Outcome outcome = RunFenced(std::move(transaction));
-    const Outcome::Page& page = outcome.results(0).page();
+    Outcome::Page page;
+    // A term that holds the key after the reading held it during the reading.
+    AskFenced([&] {
+      page = client_.Range(Keys(from, EndOf(start), kPageItems));
+      return HoldsLeaderKey();
+    });
     for (const Outcome::Item& item : page.items())
       items[item.key().substr(start.size())] = item.value();
     if (!page.more()) return items;
@@ -144,9 +146,10 @@ void Term::Write(std::span<const Operation> operations) {
   ++writes_;
   Transaction transaction;
   *transaction.add_conditions() = ValueBelow(prefix_ + kWritesKey, Sortable(writes_ + 1));
+  *transaction.add_conditions() = CreatedAt(prefix_ + kLeaderKey, self_.revision);
   transaction.mutable_if_met()->Add(operations.begin(), operations.end());
   *transaction.add_if_met() = Put(prefix_ + kWritesKey, Sortable(writes_));
-  RunFenced(std::move(transaction));
+  AskFenced([&] { return client_.Run(transaction).met(); });
 }
 
 }  // namespace cuboid::etcd

@@ -52,8 +52,11 @@ class Term {
   void Write(std::span<const Operation> operations);
 
  private:
-  // Repeats it until etcd answers, so it must do no harm twice.
-  Outcome RunFenced(Transaction transaction);
+  // Repeats `request` until etcd answers, so it must do no harm twice. It tells whether etcd still
+  // knew this term, which otherwise ends.
+  template <typename Request>
+  void AskFenced(const Request& request);
+  bool HoldsLeaderKey();
   void KeepRenewing(const std::stop_token& stop);
 
   Client& client_;

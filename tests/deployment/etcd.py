@@ -60,6 +60,14 @@ class Etcd:
         command = [*self._control, "--write-out", "json", *arguments]
         return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
+    def fill(self):
+        """Overwrites one key until its old values have used up the quota."""
+        put = [*self._control, "put", "/ballast", "x" * 100_000]
+        eventually(lambda: b"space exceeded" in subprocess.run(put, capture_output=True).stderr)
+        # etcd refuses a large request earlier than a small one.
+        put[-1] = "x" * 1000
+        eventually(lambda: b"space exceeded" in subprocess.run(put, capture_output=True).stderr)
+
     def items(self, prefix):
         found = self.control("get", "--prefix", prefix).get("kvs", [])
         return {

@@ -1,7 +1,10 @@
 """The catalog in a real etcd, and coordinators that take over from each other."""
 
 import functools
+import os
+import re
 import signal
+import subprocess
 import time
 import urllib.request
 
@@ -13,8 +16,9 @@ from tests.catalog_suite import CatalogSuite, names, procedure, storing, sums, v
 from tests.deployment.etcd import Etcd, free_port
 from tests.deployment.etcd_cluster import EtcdCluster
 from tests.deployment.trap import Trap
-from tests.harness import eventually
+from tests.harness import ROOT, eventually
 
+LEASE_SECONDS = 5
 TAKEOVER_SECONDS = 10
 
 
@@ -182,6 +186,27 @@ def test_a_full_etcd_stops_writes_but_not_reads(cuboid, tmp_path):
         cluster.restart_server()
         assert sums(cluster, 1) == {2}
         assert "p" not in cluster.show("PROCEDURES", "name")
+
+
+def test_a_leader_outlasts_a_full_etcd_until_it_is_compacted(cuboid, tmp_path):
+    with Etcd(tmp_path / "etcd", flags=["--quota-backend-bytes", "2000000"]) as etcd:
+        cluster = EtcdCluster(cuboid, etcd, 1)
+        shell = cluster.shell()
+        shell.query(storing(1, 1) + "LET x = 5;")
+        etcd.fill()
+        assert "alarm disarm" in cluster.error(storing(1, 2))
+        time.sleep(LEASE_SECONDS + 1)
+        assert shell.query("SELECT sum(M0) * x AS s;")[0].rows == [[5]]
+        refusal = cuboid.run("SELECT 1;", "--connect", cluster.standby.address).stderr
+        assert f"the leader is at {cluster.server.address}" in refusal
+
+        manual = (ROOT / "docs/etcd.md").read_text()
+        [remedy] = re.findall(r"```sh\n(etcdctl .*?)```", manual, re.DOTALL)
+        variables = os.environ | {"ETCDCTL_ENDPOINTS": etcd.url}
+        subprocess.run(["bash", "-ec", remedy], env=variables, check=True)
+        shell.query(storing(1, 3))
+        cluster.restart_server()
+        assert sums(cluster, 1) == {3}
 
 
 def test_too_long_a_name_fails_alone(cluster):
