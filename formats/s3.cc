@@ -234,7 +234,8 @@ void UploadObject(const std::filesystem::path& local, const std::string& path,
       throw std::runtime_error(Format("it would take {}, and the limit is {}",
                                       FormatBytes(source.size()), FormatBytes(kMostUploadBytes)));
     }
-    const std::unique_ptr<formats::ByteSink> upload = store.Create(parsed.plain());
+    const std::unique_ptr<formats::ByteSink> upload =
+        store.Create(parsed.plain(), request.cancellation);
     std::string piece(std::min(kRequestBytes, source.size()), '\0');
     while (const size_t size = source.Read(piece)) upload->Write({piece.data(), size});
     upload->Finish();

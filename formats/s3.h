@@ -46,7 +46,7 @@ void DownloadObject(const std::string& path, const std::filesystem::path& local,
                     const FileRequest& request);
 // Throws if the service is out of reach, or an object of this name would hide a folder.
 void RequireObjectName(const std::string& path);
-// The object is replaced at once and at the end, so a failure leaves it as it was.
+// The object is replaced at once and at the end, so a failure leaves it as it was, or else whole.
 void UploadObject(const std::filesystem::path& local, const std::string& path,
                   const FileRequest& request);
 

@@ -28,7 +28,7 @@ NOT_LIBRARIES = {"bench", "cmake", "examples", "tests"}
 KEPT_TO_ITSELF = {
     "parser": r"antlr4|.*(Lexer|Parser|Listener|Visitor)\.h",
     "storage": r"rocksdb/",
-    "formats": r"arrow/|parquet/|zip\.h",
+    "formats": r"arrow/|parquet/|aws/|curl/|zip\.h",
     "cpu": r"cblas\.h|lapacke?\.h|openblas|hwy/",
     "gpu": r"cuda|cublas|cusparse",
     "server": r"etcd",

@@ -41,6 +41,8 @@ requirements:
     - libedit 3.1.*
     - libarrow 24.*
     - libparquet 24.*
+    - aws-sdk-cpp
+    - libcurl
     - libpng 1.6.*
     - cpp-httplib 0.43.*
     - prometheus-cpp 1.3.*

@@ -5,7 +5,7 @@
 
 namespace cuboid::formats {
 
-const ArrowPlugin* CuboidArrowPlugin2() {
+const ArrowPlugin* CuboidArrowPlugin3() {
   static constexpr ArrowPlugin kPlugin{OpenParquet, CreateParquet, ConnectToS3};
   return &kPlugin;
 }

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/cancellation.h"
 #include "core/element.h"
 #include "core/geometry.h"
 #include "core/labels.h"
@@ -128,8 +129,10 @@ class ObjectStore {
   // What is directly in it.
   virtual std::vector<Entry> List(const std::string& folder) = 0;
   virtual std::unique_ptr<StoredObject> Open(const std::string& path) = 0;
-  // Nothing changes unless the sink is finished.
-  virtual std::unique_ptr<ByteSink> Create(const std::string& path) = 0;
+  // Nothing changes unless the sink is finished. That may take minutes, and throws what
+  // `cancellation` does; the object may then be replaced all the same.
+  virtual std::unique_ptr<ByteSink> Create(const std::string& path,
+                                           CancellationPoint cancellation) = 0;
 };
 
 // The usual reasons for which it fails.
@@ -148,7 +151,7 @@ struct ArrowPlugin {
 };
 
 // The number changes whenever this file does.
-extern "C" __attribute__((visibility("default"))) const ArrowPlugin* CuboidArrowPlugin2();
-inline constexpr const char* kArrowPluginEntry = "CuboidArrowPlugin2";
+extern "C" __attribute__((visibility("default"))) const ArrowPlugin* CuboidArrowPlugin3();
+inline constexpr const char* kArrowPluginEntry = "CuboidArrowPlugin3";
 
 }  // namespace cuboid::formats

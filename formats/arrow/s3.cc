@@ -10,6 +10,7 @@
 
 #include "formats/arrow/parquet_io.h"
 #include "formats/arrow/s3_io.h"
+#include "formats/arrow/s3_transport.h"
 #include "formats/arrow/status.h"
 
 namespace cuboid::formats {
@@ -43,6 +44,7 @@ std::string TrustedAuthorities() {
 class Retries final : public fs::S3RetryStrategy {
  public:
   bool ShouldRetry(const AWSErrorDetail& error, int64_t retries) override {
+    if (error.message.starts_with(kCompletionAbandoned)) return false;
     const bool timed_out = error.message.starts_with("curlCode: 28");
     return error.should_retry && retries < (timed_out ? 1 : 5);
   }
@@ -74,6 +76,11 @@ std::string ReasonIn(const std::string& message) {
   if (is("NO_SUCH_KEY")) return kNoObject;
   if (is("ACCESS_DENIED") || is("INVALID_ACCESS_KEY_ID") || is("SIGNATURE_DOES_NOT_MATCH"))
     return kAccessDenied;
+  if (message.find(kCompletionAbandoned) != std::string::npos)
+    return "the S3 endpoint fell silent while it completed the upload, which may yet take effect";
+  if (message.find("Unsupported proxy") !=
+      std::string::npos)  // libcurl quotes it, password and all
+    return "the proxy that the environment names is no URL such as http://proxy:3128";
   if (const size_t curl = message.find("curlCode: "); curl != std::string::npos)
     return "the S3 endpoint cannot be reached (" + message.substr(curl) + ")";
   const size_t error = message.find("AWS Error");
@@ -115,7 +122,9 @@ class Object final : public StoredObject {
 
 class Upload final : public ByteSink {
  public:
-  explicit Upload(Stream stream) : stream_(std::make_unique<Stream>(std::move(stream))) {}
+  Upload(Stream stream, CancellationPoint cancellation)
+      : stream_(std::make_unique<Stream>(std::move(stream))),
+        cancellation_(std::move(cancellation)) {}
   Upload(const Upload&) = delete;
   Upload& operator=(const Upload&) = delete;
   // Arrow publishes a stream that is destroyed while open, and a failure to abort leaves it open.
@@ -124,15 +133,24 @@ class Upload final : public ByteSink {
   }
 
   void Write(std::string_view bytes) override { Require((*stream_)->Write(bytes)); }
-  void Finish() override { Require((*stream_)->Close()); }
+  void Finish() override {
+    const CancellableCompletion cancellable(cancellation_);
+    const arrow::Status status = (*stream_)->Close();
+    if (!status.ok()) cancellation_();
+    Require(status);
+  }
 
  private:
   std::unique_ptr<Stream> stream_;
+  CancellationPoint cancellation_;
 };
 
 // Arrow wants to be told before the process ends.
 struct Library {
-  Library() { Check(fs::InitializeS3({.log_level = fs::S3LogLevel::Off})); }
+  Library() {
+    InstallS3Transport();
+    Check(fs::InitializeS3({.log_level = fs::S3LogLevel::Off}));
+  }
   Library(const Library&) = delete;
   Library& operator=(const Library&) = delete;
   ~Library() { std::ignore = fs::FinalizeS3(); }
@@ -163,8 +181,10 @@ class S3 final : public ObjectStore {
     return std::make_unique<Object>(Required(file));
   }
 
-  std::unique_ptr<ByteSink> Create(const std::string& path) override {
-    return std::make_unique<Upload>(Required(files_->OpenOutputStream(path)));
+  std::unique_ptr<ByteSink> Create(const std::string& path,
+                                   CancellationPoint cancellation) override {
+    return std::make_unique<Upload>(Required(files_->OpenOutputStream(path)),
+                                    std::move(cancellation));
   }
 
  private:
