@@ -2,15 +2,16 @@ find_package(hwy CONFIG REQUIRED)
 find_library(OPENBLAS_LIBRARY openblas REQUIRED)
 
 cuboid_library(cpu
-  SOURCES assemble.cc bin.cc cell_interpreter.cc cell_reader.cc dense_product.cc generate.cc
-          lapack.cc map.cc paint.cc panel_kernels.cc panels.cc product.cc reduce.cc routine.cc row_systems.cc
-          sampled_product.cc sparse_dense_product.cc sparse_product.cc speed.cc strassen_product.cc
-          strip_kernels.cc top.cc
+  SOURCES assemble.cc bin.cc blas_threads.cc cell_interpreter.cc cell_reader.cc dense_product.cc
+          generate.cc lapack.cc map.cc paint.cc panel_kernels.cc panels.cc product.cc reduce.cc
+          routine.cc row_systems.cc sampled_product.cc sparse_dense_product.cc sparse_product.cc
+          speed.cc strassen_product.cc strip_kernels.cc top.cc
   PUBLIC cuboid_core
   PRIVATE hwy::hwy ${OPENBLAS_LIBRARY}
   # Loops are vectorised, but no result changes: nothing is reordered, and nothing is fused unless
   # the source says so. Nobody reads errno or the floating-point exception flags.
   OPTIONS -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math)
+target_link_options(cuboid_cpu INTERFACE LINKER:--undefined=kUseOneBlasThread)
 
 # The kernels keep vectors in arrays, which scalable vectors forbid, and use nothing that the other
 # targets named here add to their neighbours.

@@ -12,7 +12,6 @@
 
 #include "core/summation.h"
 #include "cpu/assemble.h"
-#include "cpu/blas_threads.h"
 #include "cpu/transfer.h"
 
 namespace cuboid {
@@ -245,14 +244,12 @@ Block MultiplyTerms(const std::vector<Term<T>>& terms, Shape shape, MemoryPool& 
 }  // namespace
 
 Block MultiplyDense(const Mosaic& left, const Mosaic& right, ElementType type, MemoryPool& pool) {
-  UseOneBlasThread();
   return WithElement(type, [&]<typename T>() {
     return MultiplyTerms(TermsOf<T>(left, right), {left.shape.rows, right.shape.cols}, pool);
   });
 }
 
 void AddDenseProduct(const Mosaic& left, const Mosaic& right, const Block& sum, MemoryPool& pool) {
-  UseOneBlasThread();
   WithElement(sum.type(), [&]<typename T>() {
     const std::vector<Term<T>> terms = TermsOf<T>(left, right);
     if (IsGram(terms, sum.shape())) {

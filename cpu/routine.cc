@@ -1,5 +1,6 @@
 #include "cpu/routine.h"
 
+#include <cblas.h>
 #include <lapacke.h>
 
 #include <algorithm>
@@ -9,7 +10,6 @@
 #include "core/error.h"
 #include "core/format.h"
 #include "cpu/assemble.h"
-#include "cpu/blas_threads.h"
 #include "cpu/lapack.h"
 #include "cpu/paint.h"
 #include "cpu/row_systems.h"
@@ -254,7 +254,6 @@ Block RunInFloat64(const Routine& routine, Operands operands, const Region& tile
 }  // namespace
 
 Block RunRoutine(const Routine& routine, Operands operands, const Region& tile, MemoryPool& pool) {
-  UseOneBlasThread();
   return Assemble(Mosaic::Of(RunInFloat64(routine, operands, tile, pool)), Kind::kDense,
                   routine.type, pool);
 }

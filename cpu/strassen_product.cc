@@ -8,7 +8,6 @@
 
 #include "core/strassen.h"
 #include "cpu/assemble.h"
-#include "cpu/blas_threads.h"
 
 namespace cuboid {
 namespace {
@@ -64,7 +63,6 @@ Block MultiplyStrassen(const Mosaic& left, const Mosaic& right, ElementType type
   CUBOID_CHECK(left.shape.cols == right.shape.rows);
   const Shape shape{left.shape.rows, right.shape.cols};
   if (left.shape.empty() || right.shape.empty()) return Block::Zeros(shape, type, pool);
-  UseOneBlasThread();
   return WithElement(type, [&]<typename T>() {
     using Matrix = BlasBackend<T>::Matrix;
     BlasBackend<T> blas{pool};
