@@ -1,6 +1,7 @@
 #include "optimizer/solvers/banded_call.h"
 
 #include <algorithm>
+#include <string_view>
 #include <utility>
 
 #include "core/format.h"
@@ -13,6 +14,23 @@ namespace {
 constexpr int64_t kBandsPerThread = 4;
 // LAPACK counts its workspace in 32 bits.
 constexpr double kLargestTileBytes = 16e9;
+
+// What the user can do if that routine is too large.
+std::string_view AlternativeTo(Routine::Method method) {
+  using enum Routine::Method;
+  switch (method) {
+    case kSolve:
+      return "use lstsq if it is sparse; only a symmetric positive definite system is spread over "
+             "the workers";
+    case kQrQ:
+      return "factor a matrix with fewer columns";
+    case kEigh:
+    case kSvd:
+      return "use svd, which finds the largest singular values of far larger matrices";
+    default:
+      return "solve for fewer unknowns";
+  }
+}
 
 }  // namespace
 
@@ -63,13 +81,24 @@ int64_t BandedCall::ParallelBand(int64_t least, const std::string& what,
   throw TooLarge(least, what, cluster);
 }
 
-Error BandedCall::TooLarge(int64_t band, const std::string& what, const Cluster& cluster,
-                           std::string hint) const {
+Error BandedCall::TooLarge(int64_t band, const std::string& what, const Cluster& cluster) const {
+  const std::string need = Format("{} needs {} on one worker", what, FormatBytes(Bytes(band)));
+  const std::string alternative(AlternativeTo(routine.method));
+  if (Bytes(band) > kLargestTileBytes) {
+    return {ErrorCode::kLimit,
+            Format("{}, and one call of LAPACK is limited to {}, however much the worker has", need,
+                   FormatBytes(kLargestTileBytes)),
+            alternative};
+  }
   return {ErrorCode::kLimit,
-          Format("{} needs {} on one worker, which can give it {} of its {}", what,
-                 FormatBytes(Bytes(band)), FormatBytes(LoneTileBytes(cluster)),
+          Format("{}, which can give it {} of its {}", need, FormatBytes(LoneTileBytes(cluster)),
                  FormatBytes(cluster.least_memory_bytes())),
-          hint.empty() ? "raise --memory" : std::move(hint)};
+          "raise --memory, or " + alternative};
+}
+
+void BandedCall::RequireWithinLapack(int64_t band, const std::string& what,
+                                     const Cluster& cluster) const {
+  if (Bytes(band) > kLargestTileBytes) throw TooLarge(band, what, cluster);
 }
 
 NodePtr BandedCall::In(int64_t band) const {

@@ -28,8 +28,10 @@ struct BandedCall {
   // One that gives every thread several tiles at once if it can be, and else one that can run at
   // all. `what` is for the error if there is none.
   int64_t ParallelBand(int64_t least, const std::string& what, const Cluster& cluster) const;
-  Error TooLarge(int64_t band, const std::string& what, const Cluster& cluster,
-                 std::string hint = {}) const;
+  // It advises more memory only if that would help.
+  Error TooLarge(int64_t band, const std::string& what, const Cluster& cluster) const;
+  // Throws if no amount of memory would let such a band run.
+  void RequireWithinLapack(int64_t band, const std::string& what, const Cluster& cluster) const;
 
   // Without labels.
   NodePtr In(int64_t band) const;

@@ -40,14 +40,20 @@ Factors Tsqr(const NodePtr& a, ElementType type, const std::string& what,
   const Cluster& cluster = context.cluster;
   const int64_t band =
       q.BandWithin(cluster.tile_memory_bytes(), preferred, 2 * padded).value_or(2 * padded);
-  if (q.Bytes(band) > LoneTileBytes(cluster)) throw q.TooLarge(band, what, cluster);
+  q.RequireWithinLapack(band, what, cluster);
+  // Last, since more memory is of no use if a later level is beyond LAPACK.
+  const auto require_memory = [&] {
+    if (q.Bytes(band) > LoneTileBytes(cluster)) throw q.TooLarge(band, what, cluster);
+  };
   if (m <= band) {
+    require_memory();
     const BandedCall r{{Method::kQrR, type}, {q_shape.cols, n}, {a}};
     return {q.In(q.AllRows()), r.In(r.AllRows())};
   }
   const NodePtr stacked =
       Banded({Method::kQrR}, {CeilDiv(m, band) * padded, n}, padded, {a}, {band});
   const auto [z, r] = Tsqr(stacked, kDouble, what, context);
+  require_memory();
   return {Banded(q.routine, q_shape, band, {a, z}, {band, padded}),
           MakeConvert(r, Kind::kDense, type)};
 }
@@ -79,10 +85,14 @@ std::vector<NodePtr> MakeThinSvd(const NodePtr& a, Environment& environment) {
   const ElementType type = a->type.element;
   const PlanContext context = environment.Resources();
   const std::string what = "thin_svd of " + DescribeWithShape(*a);
+  const int64_t k = std::min(a->shape().rows, a->shape().cols);
+  // The SVD is checked before there is an R, so that nobody raises the memory for the QR in vain.
+  const Generator like_r{.formula = Generator::Formula::kOnes, .shape = {k, k}, .type = type};
+  BandedCall svd{{Method::kSvd, type}, {2 * k + 1, k}, {MakeGenerated(like_r)}};
+  svd.RequireWithinLapack(svd.AllRows(), what, context.cluster);
   const auto [q, r] = Tsqr(wide ? MakeTranspose(a) : a, type, what, context);
-  const int64_t k = r->shape().rows;
-  const NodePtr all =
-      BandedCall{{Method::kSvd, type}, {2 * k + 1, k}, {r}}.AtOnce(what, context.cluster);
+  svd.banded = {r};
+  const NodePtr all = svd.AtOnce(what, context.cluster);
   const NodePtr long_side = RegroupProduct(q, RowsOf(all, {1, k + 1}, environment), type);
   const NodePtr short_side = RowsOf(all, {k + 1, 2 * k + 1}, environment);
   return {WithLabels(wide ? MakeTranspose(short_side) : long_side, a->type.row_labels, nullptr),

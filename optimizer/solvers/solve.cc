@@ -95,11 +95,8 @@ NodePtr MakeSolve(const NodePtr& a, const NodePtr& b, Environment& environment) 
 
   const NodePtr precise = InFloat64(a, environment);
   const std::string what = "solving with " + DescribeWithShape(*a);
-  if (!IsSymmetric(precise, a->type.element, environment)) {
-    throw call.TooLarge(least, what, cluster,
-                        "only a symmetric positive definite system is spread over the workers; "
-                        "raise --memory, or use lstsq if it is sparse");
-  }
+  if (!IsSymmetric(precise, a->type.element, environment))
+    throw call.TooLarge(least, what, cluster);
   try {
     return labelled(
         SolveDefinite(precise, InFloat64(b, environment), a->type.element, environment));

@@ -84,8 +84,27 @@ def test_solve_rows(cuboid, rng, flags):
 )
 def test_what_is_too_large_is_refused_with_the_numbers(cuboid, statement):
     message = cuboid.error(f"LET A = rand(1000, 1000, seed => 1); {statement};", *SMALL)
-    for fact in "1000×1000", "MB on one worker", "of its 6 MB":
+    for fact in "1000×1000", "MB on one worker", "of its 6 MB", "raise --memory":
         assert fact in message
+
+
+@pytest.mark.parametrize("memory", ["100MB", "500GB"])
+@pytest.mark.parametrize(
+    ("statement", "advice"),
+    [
+        ("CALL eigh(eye(23000)) INTO w, V", "use svd"),
+        ("CALL thin_svd(eye(15000)) INTO U, S, Vt", "use svd"),
+        ("CALL qr(eye(30000)) INTO Q, R", "fewer columns"),
+        # Only the second level of this one's TSQR is too large.
+        ("CALL qr(rand(10^6, 15000, density => 1e-9)) INTO Q, R", "fewer columns"),
+        ("LET X = solve(rand(50000, 50000, density => 1e-6), ones(50000, 1))", "use lstsq"),
+    ],
+)
+def test_more_memory_is_not_advised_where_it_would_not_help(cuboid, statement, advice, memory):
+    message = cuboid.error(f"{statement};", "--memory", memory)
+    assert "LAPACK is limited to 16 GB" in message
+    assert advice in message
+    assert "--memory" not in message
 
 
 def test_explain_does_not_solve(cuboid):
