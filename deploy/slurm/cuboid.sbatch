@@ -42,13 +42,28 @@ tasks_on_this_node() {
   done
 }
 
-# In MiB. Slurm gives 0 for the whole node, and nothing where it does not manage memory.
+# In MiB. It fails where Slurm does not manage memory.
+memory_allocated_here() {
+  local nodes amount
+  while read -r nodes amount; do
+    if grep -qxF "$SLURMD_NODENAME" <<<"$(scontrol show hostnames "$nodes")"; then
+      echo "$amount"
+      return
+    fi
+  done < <(scontrol --details show job "$SLURM_JOB_ID" |
+    sed -nE 's/^ *Nodes=([^ ]+) .* Mem=([1-9][0-9]*).*/\1 \2/p')
+  return 1
+}
+
+# In MiB. No variable tells of --mem=0, or of a site's default for each GPU.
 memory_on_this_node() {
   if ((${SLURM_MEM_PER_CPU:-0} > 0)); then
     echo $((SLURM_MEM_PER_CPU * SLURM_CPUS_ON_NODE))
   elif ((${SLURM_MEM_PER_NODE:-0} > 0)); then
     echo "$SLURM_MEM_PER_NODE"
-  else
+  elif ((${SLURM_MEM_PER_GPU:-0} * ${SLURM_GPUS_ON_NODE:-0} > 0)); then
+    echo $((SLURM_MEM_PER_GPU * SLURM_GPUS_ON_NODE))
+  elif ! memory_allocated_here; then
     echo $(($(getconf _PHYS_PAGES) * $(getconf PAGE_SIZE) >> 20))
   fi
 }
@@ -115,7 +130,8 @@ start_workers() {
   # From Slurm 22.05 on, srun does not inherit this.
   [[ -z ${SLURM_CPUS_PER_TASK:-} ]] || binding=--cpus-per-task=$SLURM_CPUS_PER_TASK
   # Only the first node has a copy of this file.
-  task=$(declare -f fail make_scratch end tasks_on_this_node memory_on_this_node run_worker)
+  task=$(declare -f fail make_scratch end tasks_on_this_node memory_allocated_here \
+    memory_on_this_node run_worker)
   mkfifo "$scratch/lifeline"
   srun --ntasks="$workers" "$binding" --export=ALL --kill-on-bad-exit=0 --wait=0 --input=all \
     --mpi=none bash -c "set +x -euo pipefail; $task; run_worker \"\$1\"" worker "$host:$port" \

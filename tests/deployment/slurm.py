@@ -15,6 +15,7 @@ from tools.namespaces import Network
 PATH = f"{os.environ['PATH']}:/usr/sbin"
 NODES = {"node1": 1, "node2": 2}
 CPUS = 4
+GPUS = 2
 
 SETTINGS = """
 ClusterName=test
@@ -30,10 +31,12 @@ ProctrackType=proctrack/linuxproc
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU_Memory
 DefMemPerCPU=500
+GresTypes=gpu
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
 SlurmdParameters=config_overrides
 {nodes}
 PartitionName=all Nodes=ALL Default=YES
+PartitionName=cards Nodes=ALL DefMemPerGPU=1500
 """
 
 
@@ -44,7 +47,8 @@ def is_installed():
 
 
 class Slurm:
-    """The controller is on host 0. The nodes claim more processors than the machine may have."""
+    """The controller is on host 0. The nodes claim more processors than the machine may have, and
+    GPUs that are links to /dev/null."""
 
     def __init__(self):
         self._cleanup = contextlib.ExitStack()
@@ -65,7 +69,8 @@ class Slurm:
             self._start("head", 0, "slurmctld", "-D")
             for name, host in NODES.items():
                 self._start(name, host, "slurmd", "-D", "-N", name)
-            eventually(lambda: self.run("sinfo", "-hNo%t").split() == ["idle"] * len(NODES), 60)
+            states = "sinfo", "--partition=all", "-hNo%t"
+            eventually(lambda: self.run(*states).split() == ["idle"] * len(NODES), 60)
             self._cleanup = self._cleanup.pop_all()
         return self
 
@@ -75,6 +80,7 @@ class Slurm:
     def _configure(self):
         nodes = [
             f"NodeName={name} NodeAddr={self.network.address(host)} CPUs={CPUS} RealMemory=8000"
+            f" Gres=gpu:{GPUS}"
             for name, host in NODES.items()
         ]
         (self._folder / "slurm.conf").write_text(
@@ -82,6 +88,9 @@ class Slurm:
                 head=self.network.address(0), folder=self._folder, nodes="\n".join(nodes)
             )
         )
+        for number in range(GPUS):
+            (self._folder / f"gpu{number}").symlink_to(os.devnull)
+        (self._folder / "gres.conf").write_text(f"Name=gpu File={self._folder}/gpu[0-{GPUS - 1}]\n")
         # Under version 2, slurmd would ask the machine's systemd for a scope.
         (self._folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         (self._folder / "munge.key-file").touch(0o600)

@@ -15,6 +15,7 @@ from tests.harness import BINARY, ROOT, eventually, parse_result
 
 SBATCH = ROOT / "deploy/slurm/cuboid.sbatch"
 ENDLESS = "RAISE NOTICE 'under way'; WHILE 1 LOOP LET x = sum(rand(50, 50)); END LOOP;"
+NO_GPUS = {"CUBOID_GPUS": "none"}  # those that Slurm gives here are not real
 
 
 @pytest.fixture(scope="module")
@@ -103,6 +104,14 @@ def test_gnmf_gives_the_factors_that_one_process_does(submit, cuboid, tmp_path, 
         ("--nodes=2 --ntasks=3 --mem=2000", {}, {(1, 1, 800): 2, (2, 1, 1600): 1}),
         ("--nodes=2 --ntasks-per-node=2 --mem=1000", {}, {(1, 1, 400): 2, (2, 1, 400): 2}),
         ("--nodes=2 --exclusive --mem=5000", {}, {(1, CPUS, 4000): 1, (2, CPUS, 4000): 1}),
+        ("--nodes=2 --mem=0", {}, {(1, 1, 6400): 1, (2, 1, 6400): 1}),
+        ("--gpus=2 --mem-per-gpu=1000", NO_GPUS, {(1, 1, 1600): 1}),
+        ("-N2 -n3 --gpus-per-task=1 --mem-per-gpu=500", NO_GPUS, {(1, 1, 400): 2, (2, 1, 400): 1}),
+        (
+            "--partition=cards -N2 -n3 --gpus-per-task=1",
+            NO_GPUS,
+            {(1, 1, 1200): 2, (2, 1, 1200): 1},
+        ),
         ("--ntasks=1", {"CUBOID_THREADS": "3", "CUBOID_MEMORY": "99MiB"}, {(1, 3, 99): 1}),
     ],
 )
