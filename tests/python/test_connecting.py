@@ -75,11 +75,21 @@ def test_another_kind_of_server():
         cuboiddb.connect(address)
 
 
-def test_loopback_goes_past_a_proxy(db, idle_socket, monkeypatch):
-    monkeypatch.setenv("grpc_proxy", f"http://{idle_socket[1]}")
-    monkeypatch.setenv("no_grpc_proxy", "")
-    with db.new_connection() as other:
-        assert other.query("SELECT 1").item() == 1
+@pytest.mark.parametrize("variable", ["http_proxy", "https_proxy", "grpc_proxy"])
+@pytest.mark.parametrize("host", ["127.0.0.1", "0.0.0.0"])
+def test_a_connection_goes_past_a_proxy(idle_socket, monkeypatch, variable, host):
+    """The second host leads to loopback too, but does not look it."""
+    monkeypatch.setenv(variable, f"http://{idle_socket[1]}")
+    with serving(answering()) as at, cuboiddb.connect(at.replace("127.0.0.1", host)) as db:
+        assert db.execute("anything") == []
+
+
+def test_a_message_may_be_longer_than_grpc_allows_by_default(db, folder):
+    label = "x" * 5_000_000
+    (folder / "long.csv").write_text(f"row,col,value\n{label},a,7\n")
+    db.execute("CREATE MATRIX A FROM 'long.csv'")
+    assert db["A"].fetch().row_labels.tolist() == [label]
+    assert db.query("SELECT row, value FROM A").rows == [(label, 7)]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """Where a server is, and how to be let in."""
 
-import ipaddress
 import os
 import re
 from collections.abc import Sequence
@@ -12,6 +11,10 @@ import grpc
 _ADDRESS = re.compile(r"(?:\[(?P<ipv6>[^\]]+)\]|(?P<host>[\w.-]+)):(?P<port>\d{1,5})")
 
 _CHANNEL_OPTIONS = {
+    # A plan, a label or a row of a table is one message, however long.
+    "grpc.max_receive_message_length": 1 << 30,
+    # The proxy that a site names is its way out, and no way to a server inside it.
+    "grpc.enable_http_proxy": 0,
     # Notices a server that has vanished, however long its statement may take.
     "grpc.keepalive_time_ms": 10_000,
     "grpc.keepalive_timeout_ms": 20_000,
@@ -43,19 +46,13 @@ class Endpoint:
         return [("authorization", f"Bearer {self.token}")] if self.token else []
 
     def open_channel(self) -> grpc.Channel:
-        options = {**_CHANNEL_OPTIONS, "grpc.enable_http_proxy": int(not self._is_loopback())}
         target = f"dns:///{self.address}"
         if self.tls is False:
-            return grpc.insecure_channel(target, options.items())
+            return grpc.insecure_channel(target, _CHANNEL_OPTIONS.items())
         roots = _system_roots() if self.tls is True else Path(self.tls).read_bytes()
-        return grpc.secure_channel(target, grpc.ssl_channel_credentials(roots), options.items())
-
-    def _is_loopback(self) -> bool:
-        host = self.address.rpartition(":")[0].strip("[]")
-        try:
-            return ipaddress.ip_address(host).is_loopback
-        except ValueError:
-            return host.lower() == "localhost"
+        return grpc.secure_channel(
+            target, grpc.ssl_channel_credentials(roots), _CHANNEL_OPTIONS.items()
+        )
 
 
 def endpoints(
