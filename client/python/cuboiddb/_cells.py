@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 import scipy.sparse
 
+from cuboiddb._arrays import Array, as_array, require_all_exact
 from cuboiddb._quoting import LARGEST_EXACT_INTEGER
 
-Array = npt.NDArray[Any]
 ElementType = type[np.float32] | type[np.float64]
 
 
@@ -45,23 +44,11 @@ def element_type_for(dtype: Any, owner: str = "the array") -> ElementType:
     raise TypeError(f"{owner} has the type {dtype}, and cells are float64 or float32: {remedy}")
 
 
-def require_exact(integer: int | np.integer[Any], owner: str) -> None:
-    if abs(int(integer)) > LARGEST_EXACT_INTEGER:
-        raise ValueError(
-            f"{owner} holds {integer}, and float64 is exact only up to 2**53: "
-            "convert it to float to accept the rounding, or make it a label if it is an id"
-        )
-
-
-def require_all_exact(values: Array, owner: str = "the array") -> None:
-    if values.dtype.kind in "iu" and values.dtype.itemsize > 4 and np.ma.count(values):
-        require_exact(values.min(), owner)
-        require_exact(values.max(), owner)
-
-
 def from_dense(data: object) -> DenseCells:
     """A vector becomes a column, and a masked cell NaN."""
-    array = data if isinstance(data, np.ma.MaskedArray) else _as_array(data)
+    array = as_array(data)
+    if array.dtype.kind in "OSU" and array.ndim == 0:
+        raise TypeError(f"a {type(data).__name__} is not a matrix")
     element_type = element_type_for(array.dtype)
     if array.ndim > 2:
         raise ValueError(f"a matrix has two dimensions, and this has the shape {array.shape}")
@@ -73,21 +60,6 @@ def from_dense(data: object) -> DenseCells:
         return np.ma.filled(part.astype(element_type), np.nan) if np.ma.isMA(part) else part
 
     return DenseCells((grid.shape[0], grid.shape[1]), element_type, window)
-
-
-def _as_array(data: object) -> Array:
-    array = np.asarray(data)
-    if array.dtype.kind in "OSU" and array.ndim == 0:
-        raise TypeError(f"a {type(data).__name__} is not a matrix")
-    # NumPy rounds the integers of a list that also holds a float.
-    if isinstance(data, list | tuple) and array.dtype.kind == "f":
-        large = np.abs(array) >= np.float64(LARGEST_EXACT_INTEGER)
-        for cell in np.array(data, object)[large] if large.any() else ():
-            if isinstance(cell, int | np.integer):
-                require_exact(cell, "the list")
-    if isinstance(data, list | tuple) and array.ndim == 2 and any(map(np.ma.isMA, data)):
-        return np.ma.MaskedArray(array, [np.ma.getmaskarray(row) for row in data])
-    return array
 
 
 def from_sparse(matrix: Any) -> SparseCells:

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse
 
 from cuboiddb import _proto as pb
-from cuboiddb._cells import Array
+from cuboiddb._arrays import Array
 from cuboiddb._errors import broken_protocol
 from cuboiddb._labels import Labels
 from cuboiddb._matrix import Matrix

@@ -11,15 +11,8 @@ try:
 except ImportError as error:
     raise ImportError("to_pandas() needs pandas: pip install pandas") from error
 
-from cuboiddb._cells import (
-    Array,
-    DenseCells,
-    ElementType,
-    SparseCells,
-    element_type_for,
-    from_sparse,
-    require_exact,
-)
+from cuboiddb._arrays import Array, require_exact
+from cuboiddb._cells import DenseCells, ElementType, SparseCells, element_type_for, from_sparse
 from cuboiddb._labels import Labels
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cuboiddb._cells import Array
+from cuboiddb._arrays import Array
 from cuboiddb._labels import Labels
 
 CORNER_SIZE = 5

@@ -8,7 +8,7 @@ import numpy.typing as npt
 import scipy.sparse
 
 from cuboiddb import _indexing, _preview
-from cuboiddb._cells import require_exact
+from cuboiddb._arrays import ndim, require_exact
 from cuboiddb._expression import Node, Program, call, named, parameter, text
 from cuboiddb._matrix import Matrix, require_one_cell
 from cuboiddb._numpy_functions import FUNCTIONS, MASK_UFUNCS, UFUNCS
@@ -276,12 +276,10 @@ class Handle:
 
     def _apply(self, ufunc: np.ufunc, *operands: Any) -> "Handle":
         if ufunc is np.matmul:
-            if any(np.ndim(operand) == 0 for operand in operands):
+            if any(ndim(operand) == 0 for operand in operands):
                 raise ValueError("@ needs two matrices; * multiplies by a number")
             left, right = (self.connection.matrix(operand) for operand in operands)
-            return self._formula(
-                UFUNCS[ufunc], left.T if np.ndim(operands[0]) == 1 else left, right
-            )
+            return self._formula(UFUNCS[ufunc], left.T if ndim(operands[0]) == 1 else left, right)
         if ufunc in MASK_UFUNCS:
             return self._formula(MASK_UFUNCS[ufunc], *operands, is_mask=True)
         return self._formula(UFUNCS[ufunc], *operands)
@@ -295,7 +293,7 @@ class Handle:
 
     def _broadcast_operand(self, operand: Any) -> Node:
         # NumPy would take it for a row, which is wrong beside the column that `A @ x` is here.
-        if np.ndim(operand) == 1:
+        if ndim(operand) == 1:
             raise ValueError(
                 "a one-dimensional operand could be a row or a column: "
                 "write v[None, :] or v[:, None], or for a Series to_frame()"

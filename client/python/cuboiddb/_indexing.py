@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cuboiddb._cells import Array
+from cuboiddb._arrays import Array, as_array, ndim
 from cuboiddb._expression import Node, call, parameter, text
 from cuboiddb._upload import as_source
 
@@ -17,7 +17,7 @@ _AXES = "rows", "cols"
 def by_position(matrix: Node, key: tuple[object, ...], length: Callable[[int], int]) -> Node:
     """`key` may hold nodes, as masks. `length` asks the server for that of an axis."""
     selectors = _one_for_each_axis(key)
-    if all(isinstance(selector, Node) or np.ndim(selector) > 0 for selector in selectors):
+    if all(isinstance(selector, Node) or ndim(selector) > 0 for selector in selectors):
         raise IndexError("to select rows and columns by two lists, write A[rows, :][:, cols]")
     is_mask = matrix.is_mask
     for axis, selector in enumerate(selectors):
@@ -33,9 +33,9 @@ def by_label(matrix: Node, key: tuple[object, ...], fetch: Callable[[Node], Arra
                 raise IndexError("labels have no ranges: use a list, or positions")
         elif isinstance(selector, Node):
             matrix = _by_comparison(matrix, axis, selector)
-        elif np.ndim(selector) == 0:
+        elif ndim(selector) == 0:
             matrix = _subscript(matrix, axis, _label(selector))
-        elif len(selector) == 0 or np.asarray(selector).dtype == bool:
+        elif len(selector) == 0 or as_array(selector).dtype == bool:
             matrix = _by_list(matrix, axis, selector)
         else:
             matrix = _by_labels(matrix, axis, list(selector), fetch)
@@ -102,7 +102,7 @@ def _select(matrix: Node, axis: int, selector: Any, length: Callable[[int], int]
         return _subscript(matrix, axis, ":".join(map(_bound, bounds)))
     if isinstance(selector, str):
         return _subscript(matrix, axis, parameter(selector))
-    if np.ndim(selector) == 0:
+    if ndim(selector) == 0:
         return _subscript(matrix, axis, str(_integer(selector)))
     return _by_list(matrix, axis, selector)
 
@@ -119,7 +119,7 @@ def _by_comparison(matrix: Node, axis: int, selector: Node) -> Node:
 
 
 def _by_list(matrix: Node, axis: int, given: Any) -> Node:
-    selector = np.array(given)
+    selector = np.array(as_array(given))
     if selector.ndim != 1 or (selector.size and selector.dtype.kind not in "biu"):
         raise IndexError("a list must hold positions or booleans; for labels, use .loc")
     if selector.dtype != bool:

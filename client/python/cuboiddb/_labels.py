@@ -1,7 +1,8 @@
 """Checks a caller's labels, and holds them as an array of int64 or of str objects."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ def as_labels(given: Iterable[Any] | None, length: int, axis: str) -> Labels | N
     """`axis` is "row" or "column". An axis of length 0 has no labels."""
     if given is None:
         return None
-    if isinstance(given, str | bytes | set | frozenset):
+    if isinstance(given, str | bytes | set | frozenset) or not isinstance(given, Iterable):
         raise TypeError(f"{axis} labels must be a sequence, not a {type(given).__name__}")
     if isinstance(given, Mapping):  # such as a vocabulary, whose keys are in no useful order
         raise TypeError(
@@ -30,9 +31,11 @@ def as_labels(given: Iterable[Any] | None, length: int, axis: str) -> Labels | N
     if isinstance(given, np.ndarray) and given.dtype.kind == "i" and given.ndim == 1:
         labels = np.asarray(given, np.int64)
     else:
-        labels = _from_objects(list(given), axis)
+        labels = _from_objects(list(islice(given, length + 1)), axis)  # it may have no end
     if len(labels) != length:
-        raise ValueError(f"there are {len(labels)} {axis} labels for {length} {axis}s")
+        counted = len(labels) if len(labels) < length else "too many"
+        count = len(given) if isinstance(given, Sized) else counted
+        raise ValueError(f"there are {count} {axis} labels for {length} {axis}s")
     _require_unique(labels, axis)
     return labels if length else None
 

@@ -3,6 +3,7 @@
 import numbers
 import os
 from collections.abc import Mapping
+from typing import SupportsInt, cast
 
 import numpy as np
 
@@ -21,7 +22,11 @@ def as_scalar(value: object) -> int | float | None:
         return None
     if isinstance(value, numbers.Integral | np.bool_):
         return int(value)
-    return float(value) if isinstance(value, numbers.Real) else None
+    if not isinstance(value, numbers.Real):
+        return None
+    # A Fraction or a longdouble can be a whole number that a float would round.
+    is_rounded_integer = float(value) != value and value % 1 == 0
+    return int(cast(SupportsInt, value)) if is_rounded_integer else float(value)
 
 
 class Parameters:

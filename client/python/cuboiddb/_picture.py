@@ -6,7 +6,7 @@ import zlib
 
 import numpy as np
 
-from cuboiddb._cells import Array
+from cuboiddb._arrays import Array
 
 _SIDE_PIXELS = 192
 _THINNEST_PIXELS = 12

@@ -12,6 +12,7 @@ from cuboiddb import _proto as pb
 from cuboiddb._cells import DenseCells, SparseCells, from_dense, from_sparse
 from cuboiddb._labels import Labels, as_labels
 from cuboiddb._matrix import Matrix
+from cuboiddb._table import Table
 from cuboiddb._wire import encode_cells
 
 _MESSAGE_BYTES = 1 << 20
@@ -47,6 +48,8 @@ def as_source(data: Any, row_labels: Any = None, col_labels: Any = None) -> Sour
         row_labels = data.row_labels if row_labels is None else row_labels
         col_labels = data.col_labels if col_labels is None else col_labels
         data = data.values
+    elif isinstance(data, Table):
+        data = data.to_numpy()
     pandas = sys.modules.get("pandas")
     # NumPy would round their integers if there is a blank among them.
     if pandas and isinstance(data, pandas.Index | pandas.api.extensions.ExtensionArray):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuboiddb import _proto as pb
-from cuboiddb._cells import Array
+from cuboiddb._arrays import Array
 
 _LENGTH_DELIMITED = 2
 

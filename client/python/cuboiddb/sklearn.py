@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 import numpy.typing as npt
+import scipy.sparse
 
 try:
     from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -20,6 +21,7 @@ try:
 except ImportError as error:
     raise ImportError("cuboiddb.sklearn needs scikit-learn 1.6 or later") from error
 
+from cuboiddb._arrays import as_array, require_all_exact
 from cuboiddb._connection import Connection, connect
 from cuboiddb._expression import TEMPORARY, Program
 from cuboiddb._handle import Handle
@@ -45,6 +47,15 @@ def _shared_connection() -> Connection:
         if _shared is None or _shared.closed:
             _shared = connect(on_notice=None)
         return _shared
+
+
+def _screened(data: Any) -> Any:
+    """`data`, unless scikit-learn would round its integers, or never finish taking it apart."""
+    if not scipy.sparse.issparse(data):
+        require_all_exact(as_array(data))
+    elif data.dtype.kind in "iu":
+        require_all_exact(data.tocoo(copy=False).data)
+    return data
 
 
 def _run_nmf(X: Handle, **parameters: object) -> list[Table | Matrix]:
@@ -117,7 +128,8 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
     def inverse_transform(self, X: Any) -> _Array:
         """`X @ components_`, for an X that `transform` gave."""
         check_is_fitted(self)
-        product: _Array = check_array(X, accept_sparse=True, dtype=_FLOATS) @ self.components_
+        X = check_array(_screened(X), accept_sparse=True, dtype=_FLOATS)
+        product: _Array = X @ self.components_
         return product
 
     def __sklearn_tags__(self) -> Any:
@@ -172,7 +184,9 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             self._check_columns(X, reset)
             yield X
             return
-        X = validate_data(self, X, accept_sparse=("csr", "csc"), dtype=_FLOATS, reset=reset)
+        X = validate_data(
+            self, _screened(X), accept_sparse=("csr", "csc"), dtype=_FLOATS, reset=reset
+        )
         check_non_negative(X, "NMF (input X)")
         if isinstance(self.connection, str):
             with connect(self.connection, on_notice=None) as connection:
@@ -206,7 +220,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         if self.init == "custom":
             if W is None or H is None:
                 raise ValueError("init='custom' needs both W and H")
-            W, H = (check_array(factor, ensure_non_negative=True) for factor in (W, H))
+            W, H = (check_array(_screened(factor), ensure_non_negative=True) for factor in (W, H))
             rank = len(H) if self.n_components == "auto" else rank
             if (W.shape, H.shape) != ((samples, rank), (rank, features)):
                 raise ValueError(f"W {W.shape} and H {H.shape} do not fit X {shape} at rank {rank}")
