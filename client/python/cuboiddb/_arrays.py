@@ -65,8 +65,9 @@ def _as_array(data: Any, axes_left: int) -> Array:
         return np.asarray(data)
     if isinstance(data, Sequence):
         return _from_sequence(data if isinstance(data, list | tuple) else list(data), axes_left)
+    name = type(data).__name__
     raise TypeError(
-        f"a {type(data).__name__} is not a matrix: "
+        f"{'an' if name.lower().startswith(tuple('aeio')) else 'a'} {name} is not a matrix: "
         "pass the array, the sparse matrix or the frame that holds its numbers"
     )
 
