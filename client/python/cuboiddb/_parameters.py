@@ -10,7 +10,7 @@ import numpy as np
 from cuboiddb import _proto as pb
 from cuboiddb._upload import Source, as_source
 
-# With a piece of the script, they must fit in one message.
+# They travel again with each piece of the script.
 _MOST_BYTES = 2 << 20
 
 
