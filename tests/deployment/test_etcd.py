@@ -173,7 +173,9 @@ def test_a_short_absence_of_etcd_goes_unnoticed(cluster):
 
 
 def test_a_full_etcd_stops_writes_but_not_reads(cuboid, tmp_path):
-    with Etcd(tmp_path / "etcd", flags=["--quota-backend-bytes", "2000000"]) as etcd:
+    # By default etcd measures itself only ten times a second, and a quick commit would slip in.
+    flags = "--quota-backend-bytes", "2000000", "--backend-batch-limit", "1"
+    with Etcd(tmp_path / "etcd", flags=flags) as etcd:
         cluster = EtcdCluster(cuboid, etcd, 1)
         cluster.query(storing(1, 1))
         assert "database space exceeded" in cluster.error(procedure(1, 4_000_000))
