@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "core/bins.h"
+
 namespace cuboid {
 
 Shape FitPicture(Shape matrix, Shape frame) {
@@ -29,6 +31,18 @@ Picture::Picture(Kind kind, Shape bins, std::vector<double> values, Shape pixels
     low_ = std::fmin(low_, value);
     high_ = std::fmax(high_, value);
   }
+}
+
+double Picture::Density(Shape matrix) const {
+  const Bins bins = Bins::Over(matrix, bins_);
+  double cells = 0;
+  for (int64_t i = 0; i < bins_.rows; ++i) {
+    for (int64_t j = 0; j < bins_.cols; ++j) {
+      const Region bin{bins.rows.PositionsIn(i), bins.cols.PositionsIn(j)};
+      cells += std::round(values_[i * bins_.cols + j] * bin.shape().area());
+    }
+  }
+  return cells / matrix.area();
 }
 
 bool Picture::IsBlank(double value) const {

@@ -27,6 +27,8 @@ class Picture {
   // The values of the shades 0 and 1. Both are NaN if all pixels are blank.
   double low() const { return low_; }
   double high() const { return high_; }
+  // The share of its cells that a sparse matrix of this shape stores.
+  double Density(Shape matrix) const;
 
   // From 0 to 1. A pixel is blank if its bin has no stored cell, or no finite one.
   std::optional<double> ShadeAt(int64_t y, int64_t x) const;

@@ -38,18 +38,25 @@ std::string Character(Shade upper, Shade lower, const Picture& picture, const Sc
   return kRamp[std::lround(mean * (kRamp.size() - 1))];
 }
 
-std::string Legend(const Picture& picture, const Screen& screen) {
+std::string Percent(double share) {
+  return share < 1 && share > 0.999 ? "over 99.9%" : Format("{:.3g}%", 100 * share);
+}
+
+std::string Legend(const Picture& picture, Shape matrix, const Screen& screen) {
   const bool sparse = picture.kind() == Kind::kSparse;
-  if (std::isnan(picture.low())) return sparse ? "no cell is stored" : "no cell is finite";
-  const auto spell = [&](double value) {
-    return sparse ? Format("{:.3g}%", 100 * value) : Format("{:.4g}", value);
-  };
-  const char* subject = sparse ? "stored" : "mean";
-  if (picture.low() == picture.high()) return Format("{} {}", subject, spell(picture.low()));
+  const double low = picture.low();
+  const double high = picture.high();
+  if (std::isnan(low)) return sparse ? "no cell is stored" : "no cell is finite";
   std::string ramp;
   for (const double shade : {0.0, 0.25, 0.5, 0.75, 1.0})
     ramp += Character(shade, shade, picture, screen);
-  return Format("{} {} {} {}", subject, spell(picture.low()), ramp, spell(picture.high()));
+  if (!sparse) {
+    return low == high ? Format("mean {:.4g}", low)
+                       : Format("mean {:.4g} {} {:.4g}", low, ramp, high);
+  }
+  const std::string whole = "stored " + Percent(picture.Density(matrix));
+  return low == high ? whole
+                     : Format("{}; by pixel {} {} {}", whole, Percent(low), ramp, Percent(high));
 }
 
 }  // namespace
@@ -79,7 +86,7 @@ std::string FormatPicture(const Picture& picture, Shape matrix, const Screen& sc
   }
   return text + screen.Styled("└" + rule + "┘", kFaint) +
          Format("\n{} {}; {}\n", FormatShape(matrix), NameOf(picture.kind()),
-                Legend(picture, screen));
+                Legend(picture, matrix, screen));
 }
 
 }  // namespace cuboid::client

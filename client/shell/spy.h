@@ -11,7 +11,8 @@ namespace cuboid::client {
 // How many pixels fit. A character holds two, one above the other.
 Shape FrameOn(const Screen& screen);
 
-// With a border, and a line that gives the matrix's shape and the meaning of the shades.
+// With a border, and a line that gives the matrix's shape, its density, and the meaning of the
+// shades.
 std::string FormatPicture(const Picture& picture, Shape matrix, const Screen& screen);
 
 }  // namespace cuboid::client

@@ -79,6 +79,22 @@ def test_a_closed_pipe_ends_the_shell_quietly():
         assert (shell.wait(TIMEOUT_SECONDS), shell.stderr.read()) == (141, b"")
 
 
+@pytest.mark.parametrize(
+    ("expression", "legend"),
+    [
+        ("eye(10)", "10×10 sparse; stored 10%\n"),
+        ("sparse(ones(3, 3))", "stored 100%\n"),
+        ("sparse(arange(101) + arange(301).T)", "stored over 99.9%; by pixel"),
+        (
+            "vstack(sparse(ones(37, 1001)), zeros(963, 1001))",
+            "stored 3.7%; by pixel 48% ·░▒▓█ 100%",
+        ),
+    ],
+)
+def test_spy_says_how_full_the_matrix_is(cuboid, expression, legend):
+    assert legend in cuboid.command(stdin=f"\\spy {expression}").stdout
+
+
 @pytest.mark.parametrize("setup", ["", "SET block_size = 16;", "SET optimizer = off;"])
 def test_spy_agrees_with_numpy(cuboid, rng, setup):
     dense = rng.normal(size=(101, 67)).astype(np.float32)

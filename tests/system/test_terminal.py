@@ -160,7 +160,7 @@ def test_spy_fits_the_terminal(start):
     shell = start(columns=50, rows=15)
     picture = shell.enter("\\spy eye(1000)")
     assert picture[1:-2] == ["│" + (" " * 2 * n + "▀▄").ljust(20) + "│" for n in range(10)]
-    assert picture[-1] == "1000×1000 sparse; stored 2%"
+    assert picture[-1] == "1000×1000 sparse; stored 0.1%"
 
 
 @pytest.mark.parametrize("keys", ["\\q", "quit", "exit;", "SELECT\r\\q"])
