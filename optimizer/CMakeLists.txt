@@ -10,8 +10,8 @@ cuboid_library(optimizer
           methods/dns.cc methods/patterns.cc methods/product_space.cc methods/relayed_cuboids.cc
           methods/ring.cc methods/summa.cc methods/torus2d.cc
           estimates/closed_forms.cc estimates/sketch.cc estimates/timed.cc
-          query/columns.cc query/formula.cc query/formula_binder.cc query/join.cc
-          query/push_down.cc query/query.cc
+          query/coercion.cc query/columns.cc query/formula.cc query/formula_binder.cc
+          query/integer_arithmetic.cc query/join.cc query/push_down.cc query/query.cc
           rewrites/centring.cc rewrites/chain_order.cc rewrites/common_subexpressions.cc
           rewrites/constant_folding.cc rewrites/kept_cells.cc rewrites/loop_invariants.cc
           rewrites/reduced_products.cc rewrites/rewrite.cc rewrites/slice_push_down.cc

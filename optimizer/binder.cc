@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 #include "core/format.h"
+#include "core/narrowing.h"
 #include "core/overloaded.h"
 #include "core/text.h"
 #include "optimizer/algebra.h"
@@ -87,6 +88,7 @@ Error UnknownCallee(const std::string& name, std::string_view noun, Environment&
 }
 
 Term Binder::Bind(const syntax::Expression& expression) {
+  environment_.CheckCancelled();
   return PointingAt(expression.position, [&] {
     return Term{std::visit([this](const auto& form) { return BindForm(form); }, expression.form),
                 expression.begin};
@@ -107,7 +109,16 @@ void Binder::Define(std::span<const syntax::Select::Binding> bindings) {
   for (const auto& [name, value] : bindings) names_[name.text] = Bind(*value).value;
 }
 
-Bound Binder::BindForm(const syntax::Number& number) { return MakeConstant(number.value, true); }
+Bound Binder::BindForm(const syntax::Number& number) {
+  if (number.rounded) {
+    throw Error(
+        ErrorCode::kArgument,
+        "a float64 cannot hold this integer, and would round it to " + SpellAsId(number.value),
+        "keep a long id as a string, or end the number in .0 to have it rounded");
+  }
+  return MakeConstant(number.value, true);
+}
+
 Bound Binder::BindForm(const syntax::String& string) { return string.value; }
 Bound Binder::BindForm(const syntax::Null& /*null*/) { return {}; }
 
@@ -249,7 +260,9 @@ Bound Binder::BindForm(const syntax::Cast& cast) {
     if (!node->is_number || element == ElementType::kFloat64) {
       return MakeConvert(node, node->type.kind, element);
     }
-    return MakeConstant(static_cast<float>(operand.Number("the operand of CAST", environment_)));
+    const double number = operand.Number("the operand of CAST", environment_);
+    RequireFloat32Range(number);
+    return MakeConstant(static_cast<float>(number));
   }
   throw Error(ErrorCode::kName, "there is no element type named " + cast.type.text,
               "the types are float64 and float32")

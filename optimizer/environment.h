@@ -49,6 +49,9 @@ class Environment {
   // Runs a procedure that has one result. Empty if there is none of that name.
   virtual std::optional<Value> CallProcedure(const syntax::Call& call, Binder& binder) = 0;
 
+  // Throws once the statement should stop.
+  virtual void CheckCancelled() const = 0;
+
   // For a random matrix without a seed.
   virtual uint64_t FreshSeed() = 0;
 };

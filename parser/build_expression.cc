@@ -7,6 +7,7 @@
 
 #include "core/check.h"
 #include "core/error.h"
+#include "core/narrowing.h"
 #include "parser/tree_builder.h"
 
 namespace cuboid {
@@ -59,6 +60,7 @@ syntax::Number ReadNumber(const Token& token) {
   int64_t integer = 0;
   const auto [rest, failure] = std::from_chars(text.begin(), text.end(), integer);
   if (failure == std::errc() && rest == text.end()) number.integer = integer;
+  number.rounded = rest == text.end() && RoundsDigits(number.value, text);
   return number;
 }
 

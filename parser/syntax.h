@@ -26,6 +26,7 @@ using ExpressionPtr = std::unique_ptr<const Expression>;
 struct Number {
   double value = 0;
   std::optional<int64_t> integer;  // exact, if it was written as an integer that fits
+  bool rounded = false;            // it was written as an integer, and `value` is another
 };
 struct String {
   std::string value;

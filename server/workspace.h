@@ -59,7 +59,6 @@ class Workspace final : public Environment {
 
   Database& database() const { return database_; }
   SessionState& state() { return state_; }
-  void CheckCancelled() const { cancellation_(); }
 
   // The stored matrices as this statement sees them. Listing them needs no worker.
   std::map<std::string, CatalogEntry> StoredEntries() const;
@@ -92,6 +91,9 @@ class Workspace final : public Environment {
   MatrixPtr Materialize(const NodePtr& expression) {
     return calculator_.Materialize({&expression, 1}).front();
   }
+  // The same, with the schema that it inherits: what a variable or a stored name is given.
+  MatrixPtr MaterializeWithSchema(const NodePtr& expression);
+  MatrixPtr WithSchema(const MatrixPtr& matrix, const TripletSchema& schema);
 
   // A matrix like this one, whose blocks can be named and read even if a worker fails.
   MatrixPtr Secure(const MatrixPtr& matrix);
@@ -114,6 +116,7 @@ class Workspace final : public Environment {
   std::optional<Value> CallProcedure(const syntax::Call& call, Binder& binder) override {
     return activity_.call_function(call, binder);
   }
+  void CheckCancelled() const override { cancellation_(); }
   uint64_t FreshSeed() override;
 
  private:

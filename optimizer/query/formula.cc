@@ -6,10 +6,12 @@
 
 #include "core/error.h"
 #include "core/format.h"
+#include "core/narrowing.h"
 #include "core/overloaded.h"
 #include "core/text.h"
 #include "optimizer/algebra.h"
 #include "optimizer/cell_operators.h"
+#include "optimizer/query/integer_arithmetic.h"
 
 namespace cuboid {
 namespace {
@@ -18,6 +20,23 @@ Scalar Truth(bool holds) { return holds ? 1.0 : 0.0; }
 
 constexpr int64_t kLargestFormula = 100'000;
 constexpr int kTallestFormula = 2000;
+
+bool IsLongInteger(const Scalar& scalar) {
+  constexpr auto kLongest = static_cast<int64_t>(kExactIntegers);
+  const auto* integer = std::get_if<int64_t>(&scalar);
+  return integer != nullptr && (*integer > kLongest || *integer < -kLongest);
+}
+
+// A long id is refused even if it happens to fit, since what is computed from it would not.
+void RequireExact(const Scalar& scalar, const Formula& formula) {
+  if (!IsLongInteger(scalar)) return;
+  const auto integer = std::get<int64_t>(scalar);
+  if (formula.reads == 0 && FitsFloat64(integer)) return;
+  throw Error(ErrorCode::kArgument,
+              Format("{} would be rounded here: a float64 holds integers only up to 2^53", integer),
+              "+, -, * and % of integers are exact, and CAST(... AS float64) rounds")
+      .At(formula.position);
+}
 
 // An operand as the result of a choice.
 Scalar Chosen(const Formula& formula, const Scalar& scalar) {
@@ -42,8 +61,13 @@ Scalar ApplyOperator(CellOp op, const Formula& formula, Tuple tuple) {
   const Scalar a = operand(0);
   if (op == CellOp::kSelect) return Chosen(formula, operand(IsTrue(a) ? 1 : 2));
   if (op == CellOp::kCoalesce) return Chosen(formula, IsNullOrNan(a) ? operand(1) : a);
-  const Scalar b = ArityOf(op) == 2 ? operand(1) : Scalar(0.0);
+  const Scalar b = ArityOf(op) == 2 ? operand(1) : Scalar(int64_t{0});
   if (IsNull(a) || IsNull(b)) return {};
+  if (formula.type == Column::Type::kInteger) {
+    return PointingAt(formula.position, [&] {
+      return ApplyToIntegers(op, std::get<int64_t>(a), std::get<int64_t>(b));
+    });
+  }
   if (formula.element == ElementType::kFloat32) {
     return static_cast<double>(ApplyCellOp(op, NumberIn<float>(a), NumberIn<float>(b)));
   }
@@ -62,6 +86,11 @@ Scalar Formula::Evaluate(Tuple tuple) const {
       [&](const Field& field) { return tuple[field.index]; },
       [&](const Aggregate& aggregate) { return tuple[aggregate.field]; },
       [&](const Apply& apply) { return ApplyOperator(apply.op, *this, tuple); },
+      [&](const Convert& convert) {
+        const Scalar value = first();
+        if (!convert.may_round) RequireExact(value, *this);
+        return cuboid::IsNull(value) ? value : NumberIn(value);
+      },
       [&](const IsNull&) { return Truth(cuboid::IsNull(first())); },
       [&](const LabelAt& at) -> Scalar {
         const auto index = std::get<int64_t>(first());
@@ -126,6 +155,7 @@ FormulaPtr MakeFormula(Formula::Form form, std::vector<FormulaPtr> operands, Col
                 Format("the expression unfolds to more than {} operators or {} levels",
                        kLargestFormula, kTallestFormula));
   }
+  if (formula.As<Formula::Convert>() != nullptr) formula.element = ElementType::kFloat64;
   if (formula.As<Formula::Aggregate>() != nullptr) {
     formula.reads = kAggregateFields;
     const ReduceOp op = formula.As<Formula::Aggregate>()->op;
@@ -162,12 +192,16 @@ NodePtr OverCells(const Formula& formula, const NodePtr& matrix) {
     return matrix->sparse() ? RebuildCell(CellOp::kAdd, {matrix, MakeConstant(0)}) : matrix;
   }
   if (const auto* constant = formula.As<Formula::Constant>()) {
-    return formula.is_text() || formula.is_null()
-               ? nullptr
-               : MakeConstant(NumberIn(ScalarOf(constant->value)));
+    const Scalar value = ScalarOf(constant->value);
+    if (formula.is_text() || IsNull(value) || IsLongInteger(value)) return nullptr;
+    return MakeConstant(NumberIn(value));
   }
+  if (formula.element != matrix->type.element) return nullptr;
+  if (formula.As<Formula::Convert>() != nullptr) return OverCells(*formula.operands[0], matrix);
   const auto* apply = formula.As<Formula::Apply>();
-  if (apply == nullptr || formula.element != matrix->type.element) return nullptr;
+  if (apply == nullptr) return nullptr;
+  // Workers can choose among integers, but not compute with them exactly.
+  if (formula.type == Column::Type::kInteger && apply->op != CellOp::kSelect) return nullptr;
   std::vector<NodePtr> operands;
   for (const FormulaPtr& operand : formula.operands) {
     if (!operands.emplace_back(OverCells(*operand, matrix))) return nullptr;

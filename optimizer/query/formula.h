@@ -45,6 +45,11 @@ struct Formula {
     CellOp op = CellOp::kAdd;
     bool operator==(const Apply&) const = default;
   };
+  // The operand as a float64. Only a CAST may round an integer; elsewhere that is an error.
+  struct Convert {
+    bool may_round = false;
+    bool operator==(const Convert&) const = default;
+  };
   // Whether the operand is one of these, which ascend and are neither NULL nor NaN.
   struct Among {
     std::vector<Datum> values;
@@ -62,8 +67,8 @@ struct Formula {
     size_t field = 0;
     bool operator==(const Aggregate&) const = default;
   };
-  using Form =
-      std::variant<Constant, Field, LabelAt, ColumnAt, Apply, Among, Like, IsNull, Aggregate>;
+  using Form = std::variant<Constant, Field, LabelAt, ColumnAt, Apply, Convert, Among, Like, IsNull,
+                            Aggregate>;
 
   Form form;
   std::vector<FormulaPtr> operands;

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <ranges>
 #include <utility>
 
 #include "core/format.h"
 #include "core/text.h"
 #include "optimizer/cell_operators.h"
+#include "optimizer/query/coercion.h"
 
 namespace cuboid {
 namespace {
@@ -33,33 +33,6 @@ std::optional<CellOp> CellFunctionNamed(std::string_view name) {
   return std::nullopt;
 }
 
-FormulaPtr Numeric(const FormulaPtr& formula, std::string_view role) {
-  if (!formula->is_text()) return formula;
-  throw Error(ErrorCode::kArgument, Format("{} must be a number, and this is text", role))
-      .At(formula->position);
-}
-
-// A constant as the type that it is compared with, where that cannot be misread: '42' is the
-// integer 42, but the label 42 could be spelled '042'.
-FormulaPtr Adapted(const FormulaPtr& formula, const Formula& other) {
-  const auto* constant = formula->As<Formula::Constant>();
-  if (constant != nullptr && other.type == Type::kInteger && other.reads != 0 &&
-      !constant->is_parameter) {
-    if (const auto* number = std::get_if<double>(&constant->value))
-      RequireExactId(*number, formula->position);
-  }
-  if (constant == nullptr || formula->is_null() || other.is_null() ||
-      formula->is_text() == other.is_text())
-    return formula;
-  if (formula->is_text()) {
-    const std::optional<int64_t> integer =
-        ParsePlainInteger(std::get<std::string>(constant->value));
-    return integer ? ConstantFormula(*integer, formula->position) : formula;
-  }
-  if (!constant->is_parameter) return formula;
-  return ConstantFormula(SpellAsId(NumberIn(ScalarOf(constant->value))), formula->position);
-}
-
 bool AreComparable(const Formula& a, const Formula& b) {
   return a.is_text() == b.is_text() || a.is_null() || b.is_null();
 }
@@ -67,14 +40,6 @@ bool AreComparable(const Formula& a, const Formula& b) {
 Error Incomparable() {
   return {ErrorCode::kArgument, "cannot compare text with a number",
           "these ids are strings, so put the other side in single quotes, with any leading zeros"};
-}
-
-// Of a choice between the two.
-Type CommonType(const Formula& a, const Formula& b) {
-  if (a.is_null() || b.is_null()) return a.is_null() ? b.type : a.type;
-  if (a.is_text() != b.is_text())
-    throw Error(ErrorCode::kArgument, "a column cannot hold both text and numbers");
-  return a.type == b.type ? a.type : Type::kNumber;
 }
 
 }  // namespace
@@ -98,6 +63,7 @@ FormulaPtr FormulaBinder::BindNumber(const syntax::Expression& expression, Claus
 }
 
 FormulaPtr FormulaBinder::Bind(const syntax::Expression& expression) {
+  environment_.CheckCancelled();
   if (const std::optional<int64_t> integer = WrittenInteger(expression))
     return ConstantFormula(*integer, expression.begin);
   return PointingAt(expression.position, [&] {
@@ -162,12 +128,11 @@ FormulaPtr FormulaBinder::Operate(CellOp op, std::vector<FormulaPtr> operands,
     if (!joins && !AreComparable(*operands[0], *operands[1])) throw Incomparable();
   } else if (op == CellOp::kSelect) {
     Numeric(operands[0], "a condition");
-    type = CommonType(*operands[1], *operands[2]);
+    type = UnifyChoices(std::span(operands).subspan(1));
   } else if (op == CellOp::kCoalesce) {
-    type = CommonType(*operands[0], *operands[1]);
+    type = UnifyChoices(operands);
   } else {
-    for (const FormulaPtr& operand : operands)
-      Numeric(operand, Format("an operand of {}", NameOf(op)));
+    type = UnifyArithmetic(op, operands);
   }
   return MakeFormula(Formula::Apply{op}, std::move(operands), type, position);
 }
@@ -254,6 +219,13 @@ FormulaPtr FormulaBinder::BindForm(const syntax::Case& form, size_t position) {
   return rest;
 }
 
+FormulaPtr FormulaBinder::BindForm(const syntax::Cast& cast, size_t position) {
+  if (Lowercase(cast.type.text) != NameOf(ElementType::kFloat64)) return nullptr;
+  return MakeFormula(Formula::Convert{.may_round = true},
+                     {Numeric(Bind(*cast.operand), "the operand of CAST")}, Type::kNumber,
+                     position);
+}
+
 FormulaPtr FormulaBinder::BindForm(const syntax::Call& call, size_t position) {
   const std::string name = Lowercase(call.function);
   for (const auto& [spelling, op] : kAggregates) {
@@ -280,6 +252,7 @@ FormulaPtr FormulaBinder::BindForm(const syntax::Call& call, size_t position) {
   const int64_t digits =
       binder_.Bind(*call.arguments[1].value).Integer("the digits of round", environment_);
   const Rounding rounding = RoundingTo(digits, operands[0]->element);
+  if (digits >= 0 && operands[0]->type == Type::kInteger) return operands[0];
   const FormulaPtr scale = ConstantFormula(rounding.scale, position);
   const FormulaPtr scaled = Operate(rounding.there, {operands[0], scale}, position);
   return Operate(rounding.back, {Operate(CellOp::kRound, {scaled}, position), scale}, position);
@@ -296,12 +269,13 @@ FormulaPtr FormulaBinder::BindAggregate(ReduceOp op, const syntax::Call& call, s
   Type type = op == ReduceOp::kCount ? Type::kInteger : Type::kNumber;
   std::vector<FormulaPtr> operands;
   if (!counts_rows) {
-    const FormulaPtr& operand = operands.emplace_back(Bind(*call.arguments[0].value));
+    FormulaPtr& operand = operands.emplace_back(Bind(*call.arguments[0].value));
     if ((operand->reads & kAggregateFields) != 0)
       throw Error(ErrorCode::kArgument, "an aggregate cannot hold another");
     if (op == ReduceOp::kSum || op == ReduceOp::kMean)
       Numeric(operand, "the argument of " + call.function);
-    if (op == ReduceOp::kMin || op == ReduceOp::kMax) type = operand->type;
+    if (op == ReduceOp::kMean) operand = AsNumber(operand);
+    if (op != ReduceOp::kCount) type = operand->type;
   }
   const auto in_field = [&](size_t n) {
     return MakeFormula(Formula::Aggregate{op, columns_.width() + n}, operands, type, position);

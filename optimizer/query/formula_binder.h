@@ -47,6 +47,7 @@ class FormulaBinder {
   FormulaPtr BindForm(const syntax::Like& like, size_t position);
   FormulaPtr BindForm(const syntax::IsNull& test, size_t position);
   FormulaPtr BindForm(const syntax::Case& form, size_t position);
+  FormulaPtr BindForm(const syntax::Cast& cast, size_t position);
   FormulaPtr BindForm(const syntax::Call& call, size_t position);
   static FormulaPtr BindForm(const auto& /*form*/, size_t /*position*/) { return nullptr; }
 

@@ -28,7 +28,7 @@ Datum Respelled(const Datum& key, bool as_text) {
 }  // namespace
 
 Join::Join(std::string name, bool left, size_t field, std::vector<FormulaPtr> conditions,
-           size_t position)
+           const CancellationPoint& cancellation)
     : name_(std::move(name)), left_(left), field_(field), conditions_(std::move(conditions)) {
   const Fields own = FieldSet(field);
   for (const FormulaPtr& condition : conditions_) reads_ |= condition->reads & ~own;
@@ -41,23 +41,27 @@ Join::Join(std::string name, bool left, size_t field, std::vector<FormulaPtr> co
           (other->reads & own) != 0)
         continue;
       probe_ = other;
-      Index(*column.As<Formula::ColumnAt>());
+      Index(*column.As<Formula::ColumnAt>(), cancellation);
       conditions_.erase(condition);
       return;
     }
   }
   throw Error(ErrorCode::kArgument,
               "ON must say which column of " + name_ + " equals an earlier column",
-              "for example ON col = m.movieId")
-      .At(position);
+              "for example ON col = m.movieId");
 }
 
-void Join::Index(const Formula::ColumnAt& column) {
+void Join::Index(const Formula::ColumnAt& column, const CancellationPoint& cancellation) {
+  CancellationPoller poller(cancellation);
   for (int64_t row = 0; row < std::ssize(column.table->rows); ++row) {
+    poller.Step();
     Datum key = Respelled(column.table->rows[row][column.column], probe_->is_text());
     if (!IsNullOrNan(ScalarOf(key))) entries_.push_back({std::move(key), row});
   }
-  const auto key_of = [](const Entry& entry) { return ScalarOf(entry.key); };
+  const auto key_of = [&](const Entry& entry) {
+    poller.Step();
+    return ScalarOf(entry.key);
+  };
   std::ranges::stable_sort(entries_, Precedes, key_of);
   unique_ = std::ranges::adjacent_find(entries_, {}, &Entry::key) == entries_.end();
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/cancellation_poller.h"
 #include "optimizer/query/formula.h"
 
 namespace cuboid {
@@ -14,7 +15,7 @@ class Join {
  public:
   // `field` is where a tuple holds the table's row. Throws if no condition is such an equality.
   Join(std::string name, bool left, size_t field, std::vector<FormulaPtr> conditions,
-       size_t position);
+       const CancellationPoint& cancellation);
 
   const std::string& name() const { return name_; }
   bool left() const { return left_; }
@@ -25,9 +26,10 @@ class Join {
 
   // Puts each matching row into the tuple, in the table's order, and calls `visit`. Tells whether
   // there was any.
-  bool ForEachMatch(std::span<Scalar> tuple, const auto& visit) const {
+  bool ForEachMatch(std::span<Scalar> tuple, CancellationPoller& poller, const auto& visit) const {
     bool matched = false;
     for (const Entry& entry : Find(probe_->Evaluate(tuple))) {
+      poller.Step();
       tuple[field_] = entry.row;
       if (!AllHold(conditions_, tuple)) continue;
       matched = true;
@@ -43,7 +45,7 @@ class Join {
     int64_t row = 0;
   };
 
-  void Index(const Formula::ColumnAt& column);
+  void Index(const Formula::ColumnAt& column, const CancellationPoint& cancellation);
   std::span<const Entry> Find(const Scalar& key) const;
 
   std::string name_;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/cancellation_poller.h"
 #include "optimizer/algebra.h"
 #include "optimizer/cell_operators.h"
 #include "optimizer/query/query.h"
@@ -73,7 +74,9 @@ void PushDownAxis(Query& query, bool rows, Environment& environment) {
     return;
   }
   std::array<Scalar, kFirstJoinField> tuple;
+  CancellationPoller poller([&] { environment.CheckCancelled(); });
   for (int64_t at = range.begin; at < range.end; ++at) {
+    poller.Step();
     tuple[field] = at;
     if (AllHold(own, tuple)) positions.listed.push_back(at);
   }

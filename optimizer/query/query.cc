@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/format.h"
+#include "optimizer/query/coercion.h"
 #include "optimizer/query/formula_binder.h"
 #include "optimizer/selection.h"
 
@@ -83,7 +84,7 @@ class QueryBinder {
   }
 
   Query Change(const syntax::Expression* value, const syntax::Expression* where) && {
-    query_.outputs = {value != nullptr ? formulas_.BindNumber(*value, {"SET"})
+    query_.outputs = {value != nullptr ? AsNumber(formulas_.BindNumber(*value, {"SET"}))
                                        : ConstantFormula(1.0, 0)};
     Filter(where);
     return std::move(query_);
@@ -94,8 +95,10 @@ class QueryBinder {
     const size_t field = columns_.Add(join.alias, read(join.file));
     const FormulaPtr condition =
         formulas_.BindNumber(*join.condition, {.name = "ON", .is_join = true});
-    const Join& added = query_.joins.emplace_back(join.alias.text, join.left, field,
-                                                  Conjuncts(condition), join.condition->begin);
+    const Join& added = PointingAt(join.condition->begin, [&]() -> const Join& {
+      return query_.joins.emplace_back(join.alias.text, join.left, field, Conjuncts(condition),
+                                       [this] { environment_.CheckCancelled(); });
+    });
     for (const FormulaPtr& other : added.conditions()) RequireComparable(*other);
   }
 
@@ -148,19 +151,26 @@ class QueryBinder {
 
   std::optional<int64_t> Count(const syntax::ExpressionPtr& written, std::string_view clause) {
     if (!written) return std::nullopt;
-    const Term term = binder_.Bind(*written);
-    if (term.is_null()) return std::nullopt;
-    const int64_t count = term.Integer(clause, environment_);
-    if (count >= 0) return std::min(count, kMaxAxisLength - 1);  // two of them must have a sum
-    throw Error(ErrorCode::kArgument, Format("{} must be 0 or more, not {}", clause, count))
-        .At(term.position);
+    std::optional<int64_t> count = WrittenInteger(*written);
+    if (!count) {
+      const Term term = binder_.Bind(*written);
+      if (term.is_null()) return std::nullopt;
+      count = term.Integer(clause, environment_);
+    }
+    if (count >= 0) return std::min(*count, kMaxAxisLength - 1);  // two of them must have a sum
+    throw Error(ErrorCode::kArgument, Format("{} must be 0 or more, not {}", clause, *count))
+        .At(written->begin);
   }
 
   void CheckGrouping() const {
     const Fields settled = SettledFields(query_);
-    for (const FormulaPtr& output : query_.outputs) RequireGrouped(*output, query_, settled);
-    for (const FormulaPtr& condition : query_.having) RequireGrouped(*condition, query_, settled);
-    for (const Query::Key& key : query_.order_by) RequireGrouped(*key.formula, query_, settled);
+    const auto check = [&](const FormulaPtr& formula) {
+      environment_.CheckCancelled();
+      RequireGrouped(*formula, query_, settled);
+    };
+    std::ranges::for_each(query_.outputs, check);
+    std::ranges::for_each(query_.having, check);
+    std::ranges::for_each(query_.order_by, check, &Query::Key::formula);
   }
 
   Binder& binder_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "optimizer/query/integer_arithmetic.h"
+
 namespace cuboid {
 namespace {
 
@@ -29,7 +31,10 @@ void Partial::Merge(ReduceOp op, const Partial& more) {
   if (count == 0) {
     value = more.value;
   } else if (op == ReduceOp::kSum || op == ReduceOp::kMean) {
-    value = NumberIn(value) + NumberIn(more.value);
+    const auto* integer = std::get_if<int64_t>(&value);
+    value = integer != nullptr
+                ? ApplyToIntegers(CellOp::kAdd, *integer, std::get<int64_t>(more.value))
+                : NumberIn(value) + NumberIn(more.value);
   } else if (op != ReduceOp::kCount) {
     const std::partial_ordering order = Compare(more.value, value);
     if (IsNullOrNan(more.value) || (op == ReduceOp::kMin ? std::is_lt(order) : std::is_gt(order)))
@@ -41,8 +46,7 @@ void Partial::Merge(ReduceOp op, const Partial& more) {
 Scalar Partial::Finish(ReduceOp op) const {
   if (op == ReduceOp::kCount) return count;
   if (count == 0) return {};
-  if (op == ReduceOp::kMean) return NumberIn(value) / static_cast<double>(count);
-  return op == ReduceOp::kSum ? NumberIn(value) : value;
+  return op == ReduceOp::kMean ? NumberIn(value) / static_cast<double>(count) : value;
 }
 
 void AppendAggregates(const Query& query, std::span<const Partial> partials,

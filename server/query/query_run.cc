@@ -28,7 +28,10 @@ int64_t CellsPerLane(const Node& matrix, Lanes lanes) {
 }  // namespace
 
 QueryRun::QueryRun(const Query& query, Workspace& workspace)
-    : query_(query), workspace_(workspace), luck_(query.joins.size()) {
+    : query_(query),
+      workspace_(workspace),
+      poller_([&workspace] { workspace.CheckCancelled(); }),
+      luck_(query.joins.size()) {
   const std::vector<NodePtr> needs = query.Needs();
   const std::vector<MatrixPtr> matrices = workspace.calculator().Materialize(needs);
   for (size_t n = 0; n < needs.size(); ++n) computed_[needs[n]] = matrices[n];
@@ -48,7 +51,7 @@ void QueryRun::JoinFrom(size_t join, std::span<Scalar> tuple, const TupleSink& c
     if (AllHold(query_.filters, tuple)) consume(tuple);
     return;
   }
-  const bool matched = query_.joins[join].ForEachMatch(tuple, [&] {
+  const bool matched = query_.joins[join].ForEachMatch(tuple, poller_, [&] {
     luck_[join] = Luck::kMatched;
     JoinFrom(join + 1, tuple, consume);
   });
@@ -66,11 +69,9 @@ std::vector<std::string> QueryRun::FruitlessJoins() const {
 }
 
 void QueryRun::ScanTuples(const TupleSink& consume) {
-  constexpr int64_t kCellsBetweenChecks = 1 << 12;
   std::vector<Scalar> tuple(query_.width());
-  int64_t count = 0;
   WalkCells(*Open(query_.matrix), [&](const Cell& cell) {
-    if (++count % kCellsBetweenChecks == 0) workspace_.CheckCancelled();
+    poller_.Step();
     tuple[kRowField] = query_.rows[cell.row];
     tuple[kColField] = query_.cols[cell.col];
     tuple[kValueField] = cell.value;
@@ -96,6 +97,7 @@ void QueryRun::ScanTotals(const Query::Totals& totals, const TupleSink& consume)
       if (sources[n]) sources[n]->ReadRegion(by_row ? lanes : lanes.Transposed(), read[n]);
     }
     for (int64_t at = 0; at < lanes.rows.size(); ++at) {
+      poller_.Step();
       const int64_t count = totals.counts ? static_cast<int64_t>(read.back()[at])
                                           : CellsPerLane(*query_.matrix, totals.lanes);
       if (count == 0 && totals.lanes != Lanes::kWhole) continue;
@@ -110,6 +112,7 @@ void QueryRun::ScanTotals(const Query::Totals& totals, const TupleSink& consume)
 
 void QueryRun::ScanGroups(const TupleSink& consume) {
   const TupleSink if_having = [&](Tuple group) {
+    poller_.Step();
     if (AllHold(query_.having, group)) consume(group);
   };
   if (query_.totals) {
@@ -149,6 +152,7 @@ void QueryRun::ScanRows(const std::function<void(const Row&)>& consume) {
   int64_t count = -query_.offset;
   try {
     ScanInOrder([&](Tuple tuple) {
+      poller_.Step();
       if (++count <= 0) return;
       for (size_t n = 0; n < row.size(); ++n) row[n] = DatumOf(query_.outputs[n]->Evaluate(tuple));
       consume(row);

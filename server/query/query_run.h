@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/cancellation_poller.h"
 #include "optimizer/query/query.h"
 #include "server/query/tuple_sorter.h"
 #include "server/workspace.h"
@@ -39,6 +40,7 @@ class QueryRun final : public TableSource {
 
   const Query& query_;
   Workspace& workspace_;
+  CancellationPoller poller_;
   std::map<NodePtr, MatrixPtr> computed_;
   std::vector<Luck> luck_;
 };
