@@ -2,10 +2,29 @@
 
 #include <vector>
 
+#include "core/narrowing.h"
 #include "core/overloaded.h"
 #include "gpu/arithmetic.h"
 
 namespace cuboid::gpu {
+namespace {
+
+// The size of the largest finite cell. This waits for the card.
+double LargestFinite(Card& card, const Dense& tile) {
+  const CellProgram sizes{{{CellOp::kInput, {0}},
+                           {CellOp::kIsFinite, {0}},
+                           {CellOp::kAbs, {0}},
+                           {CellOp::kConstant},
+                           {CellOp::kSelect, {1, 2, 3}}}};
+  const Reduction largest{.op = ReduceOp::kMax, .shape = tile.shape()};
+  const Dense state = EmptyState(card, largest, 1);
+  ReduceTile(card, largest, state, MapCells(card, sizes, {&tile, 1}, tile.shape()),
+             Region::Of(tile.shape()));
+  const Block result = card.Download(FinishReduction(card, largest, state, ElementType::kFloat64));
+  return *result.dense<double>().data;
+}
+
+}  // namespace
 
 Dense RunSteps(Card& card, BlockLoader& blocks, const Program& program, const Task& task,
                const Tile& tile, std::span<const Dense> products) {
@@ -34,7 +53,9 @@ Dense RunSteps(Card& card, BlockLoader& blocks, const Program& program, const Ta
       },
       [&](const ConvertStep& step) {
         const Dense& source = results[step.source];
-        return source.view.type == step.type ? source : Compact(card, source, step.type);
+        if (source.view.type == step.type) return source;
+        if (step.type == ElementType::kFloat32) RequireFloat32Range(LargestFinite(card, source));
+        return Compact(card, source, step.type);
       },
       [&](const MapStep& step) {
         std::vector<Dense> sources;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/block_check.h"
+#include "core/narrowing.h"
 #include "core/overloaded.h"
 #include "core/summation.h"
 #include "cpu/assemble.h"
@@ -57,7 +58,12 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
       },
       [&](const GenerateStep& step) { return Generate(step.generator, tile, pool); },
       [&](const ConvertStep& step) {
-        return Assemble(Mosaic::Of(results[step.source]), step.kind, step.type, pool);
+        const Block& source = results[step.source];
+        if (source.type() == ElementType::kFloat64 && step.type == ElementType::kFloat32) {
+          for (const double value : source.mutable_values<const double>())
+            RequireFloat32Range(value);
+        }
+        return Assemble(Mosaic::Of(source), step.kind, step.type, pool);
       },
       [&](const MapStep& step) {
         std::vector<Block> sources;
