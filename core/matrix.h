@@ -9,6 +9,7 @@
 #include "core/geometry.h"
 #include "core/labels.h"
 #include "core/object.h"
+#include "core/triplet_schema.h"
 
 // What the coordinator knows of a matrix. The cells and the labels themselves are on the workers.
 namespace cuboid {
@@ -55,6 +56,7 @@ struct Matrix {
   // bytes it has replaced. Those are freed only with their version.
   std::vector<Lease> ancestors;
   int64_t superseded_bytes = 0;
+  TripletSchema schema;
 
   // The blocks that `cells` touches, in time that grows with the block rows that are not empty.
   std::vector<const BlockEntry*> BlocksIn(const Region& cells) const;

@@ -8,6 +8,7 @@
 #include "core/element.h"
 #include "core/geometry.h"
 #include "core/labels.h"
+#include "core/triplet_schema.h"
 
 namespace cuboid {
 
@@ -26,6 +27,7 @@ struct MatrixHeader {
   int64_t stored_cells = 0;  // of a sparse matrix
   std::optional<Labels> row_labels;
   std::optional<Labels> col_labels;
+  TripletSchema schema;  // of a file
 };
 
 // A matrix on its way into or out of the database, pulled piece by piece: a file that is being

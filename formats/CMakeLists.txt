@@ -12,7 +12,8 @@ cuboid_library(formats
     amended.cc array_file.cc arrow_loader.cc cell_file.cc cell_order.cc cell_sorter.cc columns.cc
     compression.cc data_set.cc data_set_share.cc delimited_file.cc delimited_reader.cc
     delimited_table_reader.cc delimited_writer.cc dialect.cc duplicates.cc encoding.cc
-    field_writer.cc file.cc file_format.cc files.cc grid_collector.cc grid_reader.cc id_table.cc
+    exact_integers.cc field_writer.cc file.cc file_format.cc files.cc grid_collector.cc
+    grid_reader.cc id_table.cc
     label_file.cc matrix_market_banner.cc matrix_market_reader.cc matrix_market_writer.cc
     messages.cc npy_header.cc npy_reader.cc npy_writer.cc npz_reader.cc npz_writer.cc numbers.cc
     options.cc parquet_file.cc parquet_grid.cc parquet_reader.cc parquet_shares.cc

@@ -1,9 +1,9 @@
 #include "formats/amended.h"
 
-#include <cmath>
 #include <utility>
 #include <vector>
 
+#include "core/narrowing.h"
 #include "core/text.h"
 #include "formats/messages.h"
 
@@ -38,12 +38,11 @@ class Amended final : public MatrixSource {
 
  private:
   double Rounded(double value) const {
-    const auto rounded = static_cast<float>(value);
-    if (std::isinf(rounded) && !std::isinf(value)) {
+    if (OverflowsFloat32(value)) {
       throw FileError(file_, FormatNumber(value) + " is too large for float32",
                       "choose WITH (type = 'float64')");
     }
-    return rounded;
+    return static_cast<float>(value);
   }
 
   std::shared_ptr<MatrixSource> matrix_;

@@ -37,13 +37,13 @@ void ReadArrayRegion(const File& file, const ArrayLayout& layout, const Region& 
   const int64_t cols = region.cols.size();
   if (layout.order == Order::kRowMajor) {
     ReadRows(file, layout, region, layout.shape.cols, [&](int64_t i, const char* raw) {
-      layout.dtype.Decode(raw, values.subspan(i * cols, cols));
+      layout.dtype.Decode(raw, values.subspan(i * cols, cols), file.data_file());
     });
     return;
   }
   std::vector<double> column(rows);
   ReadRows(file, layout, region.Transposed(), layout.shape.rows, [&](int64_t j, const char* raw) {
-    layout.dtype.Decode(raw, column);
+    layout.dtype.Decode(raw, column, file.data_file());
     for (int64_t i = 0; i < rows; ++i) values[i * cols + j] = column[i];
   });
 }

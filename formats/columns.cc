@@ -104,15 +104,50 @@ std::optional<int64_t> ColumnNames::FromOption(std::string_view option) const {
                         Format("a column's name, or its position from 0 to {}", width_ - 1));
 }
 
+bool ColumnNames::IncludeExpected() const {
+  const TripletSchema& expected = file_.request->expected;
+  const auto has = [&](std::string_view name) {
+    return std::ranges::find(names_, Lowercase(name), Lowercase) != names_.end();
+  };
+  return expected.named() && has(expected.row) && has(expected.col);
+}
+
+std::optional<int64_t> ColumnNames::FindRole(std::string_view role,
+                                             std::string_view expected) const {
+  if (const FileOptionValue* option = Options(file_).Find(role))
+    return role == "value" && *option == FileOptionValue() ? std::nullopt : FromOption(role);
+  if (!file_.request->expected.named()) return std::nullopt;
+  const std::optional<int64_t> column = expected.empty() ? std::nullopt : Lookup(expected);
+  return column ? column : Lookup(role);
+}
+
+Error ColumnNames::UnmatchedRole(std::string_view role, std::string_view expected) const {
+  return HeaderError(
+      expected.empty()
+          ? "the matrix was read from pairs, and this file has more columns"
+          : Format("no column is named {}, as the matrix's {} was", Excerpt(expected), role),
+      role == "value" ? "name the column with the option value, or say value = NULL to store ones"
+                      : "name the columns with the options row, col and value");
+}
+
 Roles ColumnNames::ChooseRoles() const {
   if (width_ < 2) {
     throw HeaderError("triplets need two columns or more",
                       "if a delimiter was not recognized, name it with the option delimiter");
   }
-  Roles roles{.row = FromOption("row").value_or(0), .col = FromOption("col").value_or(1)};
-  const FileOptionValue* value = Options(file_).Find("value");
-  if (value == nullptr && width_ > 2) roles.value = 2;
-  if (value != nullptr && *value != FileOptionValue()) roles.value = FromOption("value");
+  const Options options(file_);
+  const TripletSchema& expected = file_.request->expected;
+  const std::optional<int64_t> row = FindRole("row", expected.row);
+  const std::optional<int64_t> col = FindRole("col", expected.col);
+  Roles roles{row.value_or(0), col.value_or(1), FindRole("value", expected.value)};
+  const bool value_is_open = !roles.value && !options.HasAny({"value"});
+  if (named() && expected.specific() && !(options.HasAny({"row"}) && options.HasAny({"col"}))) {
+    if (!row) throw UnmatchedRole("row", expected.row);
+    if (!col) throw UnmatchedRole("col", expected.col);
+    if (value_is_open && (width_ > 2 || !expected.value.empty()))
+      throw UnmatchedRole("value", expected.value);
+  }
+  if (value_is_open && width_ > 2) roles.value = 2;
   if (roles.row == roles.col || roles.value == roles.row || roles.value == roles.col) {
     throw FileError(file_,
                     Format("column {} is given two of the roles row, col and value",
@@ -121,7 +156,7 @@ Roles ColumnNames::ChooseRoles() const {
                     "value = NULL if every cell is 1");
   }
   // Roles go by position, which the header may contradict.
-  if (named() && !Options(file_).HasAny({"row", "col"})) {
+  if (named() && !row && !col) {
     constexpr std::array<std::string_view, 8> kNoRows = {"",    "col", "column", "target",
                                                          "dst", "to",  "value",  "rating"};
     if (std::ranges::find(kNoRows, Lowercase(names_[roles.row])) != kNoRows.end() ||
@@ -132,6 +167,14 @@ Roles ColumnNames::ChooseRoles() const {
     }
   }
   return roles;
+}
+
+void ColumnNames::Record(const Roles& roles, TripletSchema& schema) const {
+  if (!named()) return;
+  const std::string& row = names_[roles.row];
+  const std::string& col = names_[roles.col];
+  if (row.empty() || col.empty() || row == col) return;
+  schema = {row, col, roles.value ? names_[*roles.value] : "", schema.square};
 }
 
 std::string ColumnNames::Described(const Roles& roles) const {

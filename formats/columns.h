@@ -59,7 +59,13 @@ class ColumnNames {
   // Whether these are row, col and value, as Cuboid writes triplets.
   bool AreOfTriplets() const;
 
+  // Whether they include those that the request expects of the row and the column.
+  bool IncludeExpected() const;
+
+  // By the options, else by the names that the request expects, else by position.
   Roles ChooseRoles() const;
+  // Sets the schema's names, if these columns have any that tell them apart.
+  void Record(const Roles& roles, TripletSchema& schema) const;
   // "row = 'user', col = 'film', value = NULL".
   std::string Described(const Roles& roles) const;
 
@@ -81,6 +87,9 @@ class ColumnNames {
 
  private:
   std::optional<int64_t> FromOption(std::string_view option) const;
+  // By the option `role`, or else by the `expected` name or the role's own.
+  std::optional<int64_t> FindRole(std::string_view role, std::string_view expected) const;
+  Error UnmatchedRole(std::string_view role, std::string_view expected) const;
   Error HeaderError(std::string_view cause, std::string hint = {}) const;
 
   DataFile file_;

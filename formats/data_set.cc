@@ -35,6 +35,8 @@ struct DataSet::State {
     }
     WarnOfPartitions(parts);
     plan = PlanToRead(first);
+    const bool by_name = request.expected.named() && plan.layout == Layout::kTriplets && !plan.note;
+    options = by_name ? WithRolesStated(first) : request.options;
   }
 
   DataFile whole;
@@ -43,6 +45,7 @@ struct DataSet::State {
   std::vector<DataFile> parts;
   std::vector<double> part_bytes;
   formats::ParquetPlan plan;
+  FileOptions options;
 
   formats::JoinedShares joined;
   std::optional<MatrixHeader> amended;  // by label files
@@ -68,6 +71,8 @@ DataSet::DataSet(std::span<const S3Object> objects, const FileRequest& request)
     : state_(std::make_unique<State>(objects, request)) {}
 
 DataSet::~DataSet() = default;
+
+const FileOptions& DataSet::options() const { return state_->options; }
 
 std::vector<ReadShare> DataSet::Divide(int64_t shares) {
   State& set = *state_;

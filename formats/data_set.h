@@ -22,6 +22,8 @@ class DataSet {
   DataSet(std::span<const S3Object> objects, const FileRequest& request);
   ~DataSet();
 
+  // For the workers, which do not know the names that the request expects.
+  const FileOptions& options() const;
   // At most so many runs of parts, of about equal size.
   std::vector<ReadShare> Divide(int64_t shares);
 

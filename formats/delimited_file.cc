@@ -40,7 +40,10 @@ void DelimitedFile::CheckOddWidth(const RecordReader& record) const {
 
 std::optional<double> DelimitedFile::OddValue(const RecordReader& record, int64_t column) const {
   const std::string_view text = Trimmed(record.fields()[column].text);
-  if (const std::optional<double> number = ParseNumber(text, decimal())) return number;
+  if (const std::optional<double> number = ParseNumber(text, decimal())) {
+    if (!IsRoundedInteger(text, *number) || MayRound(*file_)) return number;
+    throw RoundedInteger(*file_, text, record.line(), names_.Spelled(column));
+  }
   if (const std::optional<double> word = ValueOfWord(text)) {
     return std::isnan(*word) ? std::nullopt : word;
   }

@@ -11,6 +11,7 @@
 #include "formats/columns.h"
 #include "formats/data_file.h"
 #include "formats/encoding.h"
+#include "formats/exact_integers.h"
 #include "formats/numbers.h"
 #include "formats/options.h"
 #include "formats/record_reader.h"
@@ -51,7 +52,9 @@ class DelimitedFile {
   std::optional<double> Value(const RecordReader& record, int64_t column) const {
     const std::string_view text = record.fields()[column].text;
     double number = 0;
-    if (!text.empty() && ParseLeadingNumber(text, decimal(), number) == text.size()) return number;
+    if (!text.empty() && ParseLeadingNumber(text, decimal(), number) == text.size() &&
+        !IsRoundedInteger(text, number))
+      return number;
     return OddValue(record, column);
   }
   std::string_view Label(const RecordReader& record, int64_t column) const {

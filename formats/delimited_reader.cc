@@ -35,9 +35,11 @@ bool StartsWithIds(DelimitedFile& text) {
 Layout DetectLayout(DelimitedFile& text) {
   if (const std::optional<Layout> stated = StatedLayout(text.file())) return *stated;
   if (text.survey().dialect.delimiter == "::") return Layout::kTriplets;
-  if (HasGridOption(text.file()) || text.width() < 2 || text.width() > 4) return Layout::kGrid;
-  const bool own_header =
-      text.options().Flag("header") != false && text.FirstAsNames().AreOfTriplets();
+  if (HasGridOption(text.file())) return Layout::kGrid;
+  const bool may_have_header = text.options().Flag("header") != false;
+  if (may_have_header && text.FirstAsNames().IncludeExpected()) return Layout::kTriplets;
+  if (text.width() < 2 || text.width() > 4) return Layout::kGrid;
+  const bool own_header = may_have_header && text.FirstAsNames().AreOfTriplets();
   // A grid of ours with these column labels has them quoted.
   if (own_header && !text.survey().columns.front().first_quoted) return Layout::kTriplets;
   if (!StartsWithIds(text)) return Layout::kGrid;

@@ -1,11 +1,16 @@
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "core/cancellation_poller.h"
 #include "core/format.h"
 #include "core/text.h"
 #include "formats/delimited.h"
 #include "formats/delimited_file.h"
+#include "formats/exact_integers.h"
+#include "formats/messages.h"
 #include "formats/table_builder.h"
+#include "formats/words.h"
 
 namespace cuboid::formats {
 namespace {
@@ -52,21 +57,35 @@ Column::Type TypeOf(std::string_view text, char decimal) {
   return is_id ? Column::Type::kText : Column::Type::kNumber;
 }
 
-// Gives a column of text the narrowest type that loses nothing.
-void Narrow(Table& table, size_t column, char decimal) {
+// Null if it is missing, were it among numbers.
+const std::string* StatedText(const Datum& datum) {
+  const auto* text = std::get_if<std::string>(&datum);
+  return text != nullptr && !IsMissing(Trimmed(*text)) ? text : nullptr;
+}
+
+// Gives a column of text the narrowest type that loses nothing. Among other words, NA stays a word.
+void Narrow(Table& table, size_t column, char decimal, const DataFile& whole) {
+  CancellationPoller poller(whole.request->cancellation);
   Column::Type type = Column::Type::kInteger;
   for (const Row& row : table.rows) {
-    const auto* text = std::get_if<std::string>(&row[column]);
+    poller.Step();
+    const std::string* text = StatedText(row[column]);
     const Column::Type own = text != nullptr ? TypeOf(*text, decimal) : type;
     if (own == Column::Type::kText) return;
     if (own == Column::Type::kNumber) type = own;
   }
   table.columns[column].type = type;
+  const auto parse = [&](const std::string& text) -> Datum {
+    if (type == Column::Type::kInteger) return *ParseInteger(text);
+    const double number = *ParseNumber(text, decimal);
+    if (IsRoundedInteger(text, number))
+      throw RoundedInteger(whole, text, 0, Excerpt(table.columns[column].name));
+    return std::isnan(number) ? Datum() : number;
+  };
   for (Row& row : table.rows) {
-    const auto* text = std::get_if<std::string>(&row[column]);
-    if (text == nullptr) continue;
-    row[column] = type == Column::Type::kInteger ? Datum(*ParseInteger(*text))
-                                                 : Datum(*ParseNumber(*text, decimal));
+    poller.Step();
+    const std::string* text = StatedText(row[column]);
+    row[column] = text != nullptr ? parse(*text) : Datum();
   }
 }
 
@@ -96,7 +115,7 @@ OpenedTable ReadDelimitedTable(DataFiles files) {
     if (text.decimal() == ',') decimal = ',';
   }
   Table table = std::move(builder).Finish();
-  for (size_t n = 0; n < table.columns.size(); ++n) Narrow(table, n, decimal);
+  for (size_t n = 0; n < table.columns.size(); ++n) Narrow(table, n, decimal, WholeOf(files));
   return {std::move(table), first.Described("text")};
 }
 

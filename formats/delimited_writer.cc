@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/cancellation_poller.h"
 #include "core/format.h"
 #include "core/overloaded.h"
 #include "core/text.h"
@@ -97,7 +98,9 @@ class DelimitedWriter {
   std::string ColumnLabels() const {
     std::string text = header_->row_labels && fields_.dialect().delimiter == " " ? "\"\"" : "";
     const std::optional<Labels>& labels = header_->col_labels;
+    CancellationPoller poller(file_->request->cancellation);
     for (int64_t j = 0; j < header_->shape.cols; ++j) {
+      poller.Step();
       if (j > 0 || header_->row_labels) fields_.Delimiter(text);
       if (labels) {
         fields_.QuotedText(labels->are_strings() ? labels->strings()[j] : Spelled((*labels)[j]),

@@ -27,6 +27,7 @@ class File final : public ByteSource, public ByteSink {
   File& operator=(const File&) = delete;
   ~File() override;
 
+  const DataFile& data_file() const { return file_; }
   int64_t size() const;
   // Leads to it for as long as it is open, even if it has no name.
   std::filesystem::path path() const;

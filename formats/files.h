@@ -49,6 +49,8 @@ struct FileRequest {
   std::function<void(const std::string&)> notify = [](const std::string&) {};
   CancellationPoint cancellation = [] {};
   FileLimits limits;
+  // Of the matrix that the cells will join. A header of triplets is matched with its names.
+  TripletSchema expected;
 };
 
 // Opens a matrix in the format that its content, name and options tell. The request must outlive

@@ -15,9 +15,24 @@ namespace {
 
 constexpr uint64_t kHashed = uint64_t{1} << 63;
 
+// A long list is split at its median first, so that the sort can be stopped between the parts.
+template <typename T>
+void SortInParts(std::span<T> items, const CancellationPoint& cancellation) {
+  constexpr size_t kLongestPart = 1 << 21;
+  cancellation();
+  if (items.size() <= kLongestPart) {
+    std::ranges::sort(items);
+    return;
+  }
+  const size_t half = items.size() / 2;
+  std::ranges::nth_element(items, items.begin() + half);
+  SortInParts(items.first(half), cancellation);
+  SortInParts(items.subspan(half), cancellation);
+}
+
 template <typename Label, typename Key>
-IdTable::Sorted SortBy(std::vector<std::pair<Key, uint32_t>> numbered) {
-  std::ranges::sort(numbered);
+IdTable::Sorted SortBy(std::vector<std::pair<Key, uint32_t>> numbered, const DataFile& file) {
+  SortInParts(std::span(numbered), file.request->cancellation);
   std::vector<Label> labels;
   labels.reserve(numbered.size());
   std::vector<uint32_t> positions(numbered.size());
@@ -132,11 +147,11 @@ IdTable::Sorted IdTable::Sort(bool strings) const {
     strings = !integer;
     integers.emplace_back(integer.value_or(0), number);
   }
-  if (!strings) return SortBy<int64_t>(std::move(integers));
+  if (!strings) return SortBy<int64_t>(std::move(integers), file_);
   std::vector<std::pair<std::string_view, uint32_t>> texts;
   texts.reserve(size());
   for (uint32_t number = 0; number < size(); ++number) texts.emplace_back(Id(number), number);
-  return SortBy<std::string>(std::move(texts));
+  return SortBy<std::string>(std::move(texts), file_);
 }
 
 }  // namespace cuboid::formats

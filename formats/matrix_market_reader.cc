@@ -7,6 +7,7 @@
 #include "core/format.h"
 #include "formats/cell_sorter.h"
 #include "formats/eight_bytes.h"
+#include "formats/exact_integers.h"
 #include "formats/matrix_market.h"
 #include "formats/matrix_market_banner.h"
 #include "formats/messages.h"
@@ -22,16 +23,14 @@ namespace {
 using Field = Banner::Field;
 using Symmetry = Banner::Symmetry;
 
-// What deserves a warning. The strings name the first case: "'1.5' on line 7".
+// What deserves a warning.
 struct Oddities {
-  std::string fraction;
-  std::string rounded;
-  bool below = false;  // of the diagonal, in a symmetric file
+  std::string no_integer;  // the first: "'1.5' on line 7 is not one"
+  bool below = false;      // of the diagonal, in a symmetric file
   bool above = false;
 
   void Add(const Oddities& later) {
-    if (fraction.empty()) fraction = later.fraction;
-    if (rounded.empty()) rounded = later.rounded;
+    if (no_integer.empty()) no_integer = later.no_integer;
     below |= later.below;
     above |= later.above;
   }
@@ -99,7 +98,7 @@ class EntryParser {
     if (banner_.field != Field::kPattern) {
       if (banner_.coordinate && !take_blank()) return false;
       const size_t length = ParseLeadingNumber({at, text.end()}, '.', cell.value);
-      if (length == 0) return false;
+      if (length == 0 || IsRoundedInteger({at, length}, cell.value)) return false;
       if (banner_.field == Field::kInteger && !IsExactInteger(cell.value)) return false;
       at += length;
     }
@@ -132,10 +131,13 @@ class EntryParser {
     const std::string_view word = line.Take("value");
     const std::optional<double> value = ParseNumber(word);
     if (!value) line.Fail(WhyNoNumber(word));
-    if (banner_.field == Field::kInteger && !IsExactInteger(*value)) {
-      const bool whole = std::isfinite(*value) && *value == std::trunc(*value);
-      std::string& first = whole ? oddities.rounded : oddities.fraction;
-      if (first.empty()) first = Format("{} on line {}", Excerpt(word), line.number());
+    if (IsRoundedInteger(word, *value) && !MayRound(*file_))
+      throw RoundedInteger(*file_, word, line.number());
+    const bool whole = std::isfinite(*value) && *value == std::trunc(*value);
+    if (banner_.field == Field::kInteger && (!whole || std::abs(*value) >= 0x1p64) &&
+        oddities.no_integer.empty()) {
+      oddities.no_integer = Format("{} on line {} {}", Excerpt(word), line.number(),
+                                   whole ? "exceeds 64 bits" : "is not one");
     }
     return *value;
   }
@@ -163,13 +165,8 @@ int64_t LineAfter(int64_t count, const TextChunk& chunk, const DataFile& file) {
 }
 
 void WarnOf(const Oddities& oddities, const DataFile& file) {
-  if (!oddities.fraction.empty()) {
-    Warn(file, Format("the banner says integer, but {} is not one; it is kept as it is",
-                      oddities.fraction));
-  }
-  if (!oddities.rounded.empty()) {
-    Warn(file,
-         Format("integers beyond 2^53, such as {}, are rounded to float64", oddities.rounded));
+  if (!oddities.no_integer.empty()) {
+    Warn(file, Format("the banner says integer, but {}; it is kept as it is", oddities.no_integer));
   }
   if (oddities.below && oddities.above) {
     Warn(file,

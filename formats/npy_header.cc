@@ -9,6 +9,7 @@
 
 #include "core/format.h"
 #include "core/geometry.h"
+#include "formats/exact_integers.h"
 #include "formats/messages.h"
 #include "formats/numbers.h"
 #include "formats/words.h"
@@ -57,6 +58,20 @@ void DecodeIntegers(const Dtype& dtype, const char* raw, std::span<T> values) {
   if (dtype.bytes == 2) DecodeEitherSign<int16_t>(dtype, raw, values);
   if (dtype.bytes == 4) DecodeEitherSign<int32_t>(dtype, raw, values);
   if (dtype.bytes == 8) DecodeEitherSign<int64_t>(dtype, raw, values);
+}
+
+// `values` are what `raw` was decoded to.
+template <typename Stored>
+void RequireExact(const char* raw, bool big_endian, std::span<const double> values,
+                  const DataFile& file) {
+  for (size_t n = 0; n < values.size(); ++n) {
+    if (std::abs(values[n]) < kExactIntegers) continue;
+    Stored integer = 0;
+    DecodeAs<Stored>(raw + n * sizeof(Stored), big_endian, std::span<Stored>(&integer, 1));
+    if (FitsFloat64(integer)) continue;
+    if (MayRound(file)) return;
+    throw RoundedInteger(file, std::to_string(integer));
+  }
 }
 
 // The header is a Python dictionary: {'descr': '<f8', 'fortran_order': False, 'shape': (3, 4), }.
@@ -116,8 +131,10 @@ std::string Dtype::Name() const {
   return Format("{}int{}", kind == 'u' ? "u" : "", 8 * bytes);
 }
 
-void Dtype::Decode(const char* raw, std::span<double> values) const {
+void Dtype::Decode(const char* raw, std::span<double> values, const DataFile& file) const {
   if (kind != 'f') DecodeIntegers(*this, raw, values);
+  if (kind == 'i' && bytes == 8) RequireExact<int64_t>(raw, big_endian, values, file);
+  if (kind == 'u' && bytes == 8) RequireExact<uint64_t>(raw, big_endian, values, file);
   if (kind == 'f' && bytes == 2) DecodeAs<Float16>(raw, big_endian, values);
   if (kind == 'f' && bytes == 4) DecodeAs<float>(raw, big_endian, values);
   if (kind == 'f' && bytes == 8) DecodeAs<double>(raw, big_endian, values);
@@ -125,12 +142,6 @@ void Dtype::Decode(const char* raw, std::span<double> values) const {
 
 void Dtype::Decode(const char* raw, std::span<int64_t> values) const {
   DecodeIntegers(*this, raw, values);
-}
-
-bool Dtype::MayHaveRounded(std::span<const double> values) const {
-  return is_integer() && bytes == 8 && std::ranges::any_of(values, [](double value) {
-           return std::abs(value) >= kExactIntegers;
-         });
 }
 
 NpyHeader ReadNpyHeader(ByteSource& bytes, const DataFile& file) {

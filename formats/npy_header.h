@@ -28,11 +28,10 @@ struct Dtype {
   // As NumPy names a type of number: "int32".
   std::string Name() const;
 
-  // Converts one number from `raw` for each of `values`.
-  void Decode(const char* raw, std::span<double> values) const;
+  // Converts one number from `raw` for each of `values`. An integer that this would round is an
+  // error of `file`.
+  void Decode(const char* raw, std::span<double> values, const DataFile& file) const;
   void Decode(const char* raw, std::span<int64_t> values) const;
-  // Whether `values`, once decoded, may differ from the integers that they were.
-  bool MayHaveRounded(std::span<const double> values) const;
 };
 
 struct NpyHeader {

@@ -17,7 +17,7 @@ namespace {
 class NpySource final : public MatrixSource {
  public:
   explicit NpySource(const DataFile& file)
-      : file_(file), bytes_(OpenSeekableContent(file)), array_(ReadNpyHeader(*bytes_, file)) {
+      : bytes_(OpenSeekableContent(file)), array_(ReadNpyHeader(*bytes_, file)) {
     if (array_.dtype.is_string()) throw FileError(file, "the array holds strings, not numbers");
     std::vector<int64_t> sides = array_.shape;
     if (sides.size() > 2) {
@@ -47,10 +47,6 @@ class NpySource final : public MatrixSource {
     const Order order = array_.fortran_order ? Order::kColumnMajor : Order::kRowMajor;
     ReadArrayRegion(*bytes_, {header_.shape, order, array_.dtype, array_.data_offset}, region,
                     values);
-    if (!warned_of_rounding_ && array_.dtype.MayHaveRounded(values)) {
-      warned_of_rounding_ = true;
-      Warn(file_, "integers beyond 2^53 are rounded to float64");
-    }
   }
 
   void ScanCells(const std::function<void(std::span<const Cell>)>& /*consume*/) override {
@@ -58,11 +54,9 @@ class NpySource final : public MatrixSource {
   }
 
  private:
-  DataFile file_;
   std::unique_ptr<File> bytes_;
   NpyHeader array_;
   MatrixHeader header_;
-  bool warned_of_rounding_ = false;
 };
 
 }  // namespace

@@ -46,6 +46,7 @@ class Member final : public ByteSource {
   }
 
   const Dtype& dtype() const { return header_.dtype; }
+  const DataFile& file() const { return file_; }
   int64_t size() const { return header_.count; }
 
   size_t Read(std::span<char> buffer) override {
@@ -90,7 +91,6 @@ class Elements {
   }
 
   const Member& member() const { return member_; }
-  bool rounded() const { return rounded_; }
 
   void ExpectSize(int64_t size, int64_t times = 1) const {
     if (member_.size() % times == 0 && member_.size() / times == size) return;
@@ -102,8 +102,11 @@ class Elements {
     if (next_ == batch_.size()) {
       const std::string raw = member_.ReadBatch();
       batch_.resize(raw.size() / member_.dtype().bytes);
-      member_.dtype().Decode(raw.data(), batch_);
-      if constexpr (!std::is_integral_v<T>) rounded_ |= member_.dtype().MayHaveRounded(batch_);
+      if constexpr (std::is_integral_v<T>) {
+        member_.dtype().Decode(raw.data(), batch_);
+      } else {
+        member_.dtype().Decode(raw.data(), batch_, member_.file());
+      }
       next_ = 0;
     }
     return batch_[next_++];
@@ -119,7 +122,6 @@ class Elements {
   Member member_;
   std::vector<T> batch_;
   size_t next_ = 0;
-  bool rounded_ = false;
 };
 
 std::string ReadFormatName(zip_t* archive, const DataFile& file) {
@@ -206,7 +208,6 @@ OpenedMatrix ReadNpz(const DataFile& file) {
   } else {
     ReadCompressed(archive.get(), shape, format == "csr" && !flat, data, file, cells);
   }
-  if (data.rounded()) Warn(file, "integers beyond 2^53 are rounded to float64");
   const Dtype& dtype = data.member().dtype();
   return std::move(cells).Finish(
       {.shape = shape, .type = dtype.element_type()}, duplicates,

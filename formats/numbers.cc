@@ -69,14 +69,18 @@ std::optional<int64_t> ParseInteger(std::string_view text) {
   return integer;
 }
 
-std::optional<double> ValueOfWord(std::string_view text) {
+bool IsMissing(std::string_view text) {
   constexpr std::array<std::string_view, 9> kMissing = {"",     "na",   "n/a", "#n/a", "<na>",
                                                         "null", "none", "nan", "\\n"};
+  return text.size() <= 4 && std::ranges::find(kMissing, Lowercase(text)) != kMissing.end();
+}
+
+std::optional<double> ValueOfWord(std::string_view text) {
+  if (IsMissing(text)) return std::numeric_limits<double>::quiet_NaN();
   if (text.size() > 5) return std::nullopt;
   const std::string word = Lowercase(text);
   if (word == "true" || word == "false") return word == "true" ? 1 : 0;
-  if (std::ranges::find(kMissing, word) == kMissing.end()) return std::nullopt;
-  return std::numeric_limits<double>::quiet_NaN();
+  return std::nullopt;
 }
 
 void AppendNumber(double number, NumberStyle style, std::string& text) {

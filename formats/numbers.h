@@ -40,12 +40,11 @@ inline size_t ParseLeadingNumber(std::string_view text, char decimal, double& nu
 // Digits after an optional sign, if they fit 64 bits.
 std::optional<int64_t> ParseInteger(std::string_view text);
 
-// 1 for true and 0 for false; NaN for a blank, and for the words that programs write for a missing
-// value: NA, NULL, #N/A and so on.
+// Whether it is a blank, or a word that programs write for a missing value: NA, NULL, #N/A and so
+// on.
+bool IsMissing(std::string_view text);
+// 1 for true, 0 for false, and NaN for what is missing.
 std::optional<double> ValueOfWord(std::string_view text);
-
-// A double holds every integer below this, and only some beyond.
-inline constexpr double kExactIntegers = 0x1p53;
 
 struct NumberStyle {
   char decimal = '.';

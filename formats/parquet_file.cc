@@ -8,8 +8,8 @@
 #include "core/format.h"
 #include "formats/compression.h"
 #include "formats/encoding.h"
+#include "formats/exact_integers.h"
 #include "formats/messages.h"
-#include "formats/numbers.h"
 #include "formats/s3.h"
 
 namespace cuboid::formats {
@@ -38,12 +38,23 @@ ColumnNames NamesOf(std::span<const ParquetColumn> columns, const DataFile& file
 
 std::span<const std::optional<double>> ParquetRows::Numbers(int64_t column) {
   batch_->ReadNumbers(column, numbers_);
-  if (file_->columns()[column].type == ParquetColumn::Type::kInteger) {
-    rounded_ |= std::ranges::any_of(numbers_, [](std::optional<double> number) {
-      return std::abs(number.value_or(0)) >= kExactIntegers;
-    });
-  }
+  const ParquetColumn& about = file_->columns()[column];
+  if (about.type == ParquetColumn::Type::kInteger || about.decimal) RequireExact(column);
   return numbers_;
+}
+
+void ParquetRows::RequireExact(int64_t column) {
+  const auto is_long = [](std::optional<double> number) {
+    return std::abs(number.value_or(0)) >= kExactIntegers;
+  };
+  if (std::ranges::none_of(numbers_, is_long) || MayRound(file_->file())) return;
+  std::vector<std::optional<std::string_view>> texts;
+  batch_->ReadTexts(column, texts);
+  for (int64_t n = 0; n < std::ssize(texts); ++n) {
+    if (!texts[n] || !IsRoundedInteger(*texts[n], *numbers_[n])) continue;
+    throw RoundedInteger(file_->file(), *texts[n], file_->columns()[column].list ? 0 : NumberOf(n),
+                         file_->names().Spelled(column));
+  }
 }
 
 std::span<const std::optional<int64_t>> ParquetRows::Sizes(int64_t column) {
@@ -126,10 +137,6 @@ bool ParquetFile::Next(ParquetRows& rows) {
   rows.batch_ = CallingArrow(file_, "read", [&] { return reader_->Next(); });
   if (rows.batch_ != nullptr) rows_read_ += rows.size();
   return rows.batch_ != nullptr;
-}
-
-void ParquetFile::WarnOfRounding() const {
-  Warn(file_, "integers beyond 2^53 are rounded to float64");
 }
 
 void WarnOfPartitions(DataFiles files) {

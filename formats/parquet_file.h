@@ -34,10 +34,12 @@ class ParquetRows {
  private:
   friend class ParquetFile;
 
+  // Throws if one of `numbers_`, which are of this column, is a rounded integer.
+  void RequireExact(int64_t column);
+
   const ParquetFile* file_ = nullptr;
   std::unique_ptr<ParquetBatch> batch_;
   int64_t before_ = 0;
-  bool rounded_ = false;
   std::vector<std::optional<double>> numbers_;
   std::vector<std::optional<int64_t>> sizes_;
   std::vector<std::optional<std::string_view>> texts_;
@@ -76,24 +78,18 @@ class ParquetFile {
       ParquetRows rows;
       Batch batch;
     };
-    bool rounded = false;
     Pipeline<Piece> pipeline(
         file_.request->threads,
         [&](Piece& piece) { CallingArrow(file_, "read", [&] { parse(piece.rows, piece.batch); }); },
-        [&](Piece& piece) {
-          rounded |= piece.rows.rounded_;
-          commit(piece.batch);
-        });
+        [&](Piece& piece) { commit(piece.batch); });
     Select(columns);
     while (Next(pipeline.vacant().rows)) pipeline.Start();
     pipeline.Drain();
-    if (rounded) WarnOfRounding();
   }
 
  private:
   void Select(std::span<const int64_t> columns);
   bool Next(ParquetRows& rows);
-  void WarnOfRounding() const;
 
   DataFile file_;
   std::unique_ptr<ParquetReader> reader_;

@@ -30,6 +30,9 @@ JoinedShares JoinGridShares(const ParquetFile& first, const ParquetPlan& plan, S
 JoinedShares JoinTripletShares(const ParquetFile& first, const ParquetPlan& plan,
                                ShareCursor& shares);
 
+// The request's options, with the columns of the triplets that it chooses spelled out.
+FileOptions WithRolesStated(const ParquetFile& first);
+
 // Of a grid's first list that is not null, or 0.
 int64_t FindListSize(ParquetFile& first, const ParquetPlan& plan, PartCursor& others);
 

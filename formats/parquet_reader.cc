@@ -37,6 +37,7 @@ std::optional<MatrixNote> NoteToFollow(const ParquetFile& parquet) {
 Layout DetectLayout(const ParquetFile& parquet) {
   if (const std::optional<Layout> stated = StatedLayout(parquet.file())) return *stated;
   if (HasGridOption(parquet.file())) return Layout::kGrid;
+  if (parquet.names().IncludeExpected()) return Layout::kTriplets;
   const std::vector<ParquetColumn>& columns = parquet.columns();
   const auto holds_ids = [](const ParquetColumn& column) {
     return column.type == Type::kInteger || column.type == Type::kText;

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <utility>
 
 #include "core/format.h"
@@ -23,7 +24,7 @@ void ParseColumn(const ParquetFile& parquet, int64_t column, ParquetRows& rows, 
   const Column::Type type = TableTypeOf(parquet.columns()[column]);
   if (type == Column::Type::kNumber) {
     for (size_t n = 0; const std::optional<double> number : rows.Numbers(column)) {
-      parsed[n++][place] = number ? Datum(*number) : Datum();
+      parsed[n++][place] = number && !std::isnan(*number) ? Datum(*number) : Datum();
     }
     return;
   }

@@ -84,6 +84,7 @@ std::pair<Roles, TripletRules> Interpret(const ParquetFile& first, std::optional
           "Parquet triplets");
   TripletRules rules = note ? RulesOf(*std::move(note), only_file) : TripletRules::Of(first.file());
   const Roles roles = ChooseRoles(first);
+  first.names().Record(roles, rules.schema);
   rules.axes[0].strings = first.columns()[roles.row].type == Type::kText;
   rules.axes[1].strings = first.columns()[roles.col].type == Type::kText;
   return {roles, std::move(rules)};
@@ -127,6 +128,15 @@ OpenedMatrix ReadParquetTriplets(ParquetFile& first, std::optional<MatrixNote> n
       float32 ? ElementType::kFloat32 : ElementType::kFloat64, Understood(first, roles));
   if (shape && shape != matrix.source->header().shape) throw WrongNote(first.file());
   return matrix;
+}
+
+FileOptions WithRolesStated(const ParquetFile& first) {
+  const Roles roles = ChooseRoles(first);
+  FileOptions options = first.file().request->options;
+  options["row"] = static_cast<double>(roles.row);
+  options["col"] = static_cast<double>(roles.col);
+  options["value"] = roles.value ? static_cast<double>(*roles.value) : FileOptionValue();
+  return options;
 }
 
 void ReadTripletShare(const ParquetFile& first, const ParquetPlan& plan, PartCursor& parts,

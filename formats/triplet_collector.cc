@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/format.h"
+#include "core/narrowing.h"
 #include "formats/messages.h"
 #include "formats/numbers.h"
 #include "formats/options.h"
@@ -47,9 +48,9 @@ TripletRules TripletRules::Of(const DataFile& file) {
                 Format("option {} needs ids that are positions, not labels", option),
                 "add index_base = 0 or index_base = 1");
   }
-  if (!shape) return {{{{base}, {base}}}, square};
+  if (!shape) return {{{{base}, {base}}}, {.square = square}};
   if (square && shape->rows != shape->cols) throw options.Invalid("shape", "square");
-  return {{{{base, shape->rows}, {base, shape->cols}}}, square};
+  return {{{{base, shape->rows}, {base, shape->cols}}}, {.square = square}};
 }
 
 void TripletBatch::Clear() {
@@ -146,7 +147,7 @@ SharePlace TripletAxes::Absorb(const ShareSurvey& share) {
     const std::span<const uint32_t> numbers = ids_[axis].Intern(ids);
     place.positions[axis].assign(numbers.begin(), numbers.end());
   }
-  if (rules_.square) place.positions[1] = place.positions[0];
+  if (rules_.schema.square) place.positions[1] = place.positions[0];
   return place;
 }
 
@@ -155,23 +156,24 @@ TripletAxes::Settled TripletAxes::Settle(ElementType type) && {
   std::array<int64_t, 2> lengths{};
   for (const int axis : {0, 1}) {
     AxisRule& rule = rules_.axes[axis];
-    if (IsSortedLater(rule) && rules_.square && axis == 1) {
+    if (IsSortedLater(rule) && rules_.schema.square && axis == 1) {
       rule.labels = rules_.axes[0].labels;
       positions[1] = positions[0];
     } else if (IsSortedLater(rule)) {
-      const bool strings = rule.strings || (rules_.square && rules_.axes[1].strings);
+      const bool strings = rule.strings || (rules_.schema.square && rules_.axes[1].strings);
       IdTable::Sorted sorted = std::exchange(ids_[axis], IdTable(whole_)).Sort(strings);
       rule.labels = std::move(sorted.labels);
       positions[axis] = std::move(sorted.positions);
     }
-    const int64_t used = rules_.square ? std::ranges::max(used_) : used_[axis];
+    const int64_t used = rules_.schema.square ? std::ranges::max(used_) : used_[axis];
     lengths[axis] = rule.labels ? rule.labels->size() : rule.length.value_or(used);
   }
   return {.header = {.shape = {lengths[0], lengths[1]},
                      .kind = Kind::kSparse,
                      .type = type,
                      .row_labels = std::move(rules_.axes[0].labels),
-                     .col_labels = std::move(rules_.axes[1].labels)},
+                     .col_labels = std::move(rules_.axes[1].labels),
+                     .schema = rules_.schema},
           .positions = std::move(positions),
           .open_ended = rule(0).base && !rule(0).length};
 }

@@ -41,6 +41,7 @@ bool DetectHeader(const DelimitedFile& text) {
   for (const std::string_view option : {"row", "col", "value"}) {
     if (options.FindText(option) != nullptr) return true;
   }
+  if (text.FirstAsNames().IncludeExpected()) return true;
   const std::optional<bool> header =
       LooksLikeHeader(text, ColumnNames(text.file(), text.width()).ChooseRoles());
   if (!header) {
@@ -119,9 +120,10 @@ OpenedMatrix ReadTriplets(DelimitedFile& first, DataFiles files) {
       {"layout", "row", "col", "value", "index_base", "shape", "square", "duplicates", "header",
        "delimiter", "decimal", "skip", "encoding"},
       "triplets");
-  const TripletRules rules = TripletRules::Of(first.file());
+  TripletRules rules = TripletRules::Of(first.file());
   first.SetHeader(DetectHeader(first));
   const Roles roles = first.names().ChooseRoles();
+  first.names().Record(roles, rules.schema);
   TripletCollector collector(WholeOf(files), rules);
   ReadCells(first, roles, collector);
   for (const DataFile& file : files.subspan(1)) {
@@ -133,7 +135,7 @@ OpenedMatrix ReadTriplets(DelimitedFile& first, DataFiles files) {
       ElementType::kFloat64, Format("{}; {}", first.Described(roles.value ? "triplets" : "pairs"),
                                     first.names().Described(roles)));
   WarnOfStrayIds(matrix.source->header().row_labels, first, roles.row);
-  if (!rules.square) WarnOfStrayIds(matrix.source->header().col_labels, first, roles.col);
+  if (!rules.schema.square) WarnOfStrayIds(matrix.source->header().col_labels, first, roles.col);
   return matrix;
 }
 

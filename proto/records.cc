@@ -114,6 +114,10 @@ std::string Encode(const CatalogEntry& entry) {
   Fill(*out.mutable_directory(), entry.directory);
   out.mutable_ancestors()->Assign(entry.ancestors.begin(), entry.ancestors.end());
   out.set_superseded_bytes(entry.superseded_bytes);
+  out.set_row_name(entry.schema.row);
+  out.set_col_name(entry.schema.col);
+  out.set_value_name(entry.schema.value);
+  out.set_square(entry.schema.square);
   return out.SerializeAsString();
 }
 
@@ -131,7 +135,8 @@ CatalogEntry DecodeCatalogEntry(std::span<const std::byte> bytes) {
       .version = in.version(),
       .directory = Read(in.directory()),
       .ancestors = {in.ancestors().begin(), in.ancestors().end()},
-      .superseded_bytes = in.superseded_bytes()};
+      .superseded_bytes = in.superseded_bytes(),
+      .schema = {in.row_name(), in.col_name(), in.value_name(), in.square()}};
   return Checked(std::move(entry), "a catalog entry");
 }
 

@@ -23,6 +23,7 @@ struct CatalogEntry {
   PlacedObject directory;
   std::vector<VersionId> ancestors;  // as in `Matrix`
   int64_t superseded_bytes = 0;
+  TripletSchema schema;
 };
 
 struct WorkerIdentity {

@@ -5,12 +5,14 @@ cuboid_library(server
           client_stream.cc courier.cc data_set_import.cc database.cc dispatch.cc download.cc
           drawing.cc explanation.cc file_roots.cc handover.cc interpreter.cc journal.cc
           matrix_store.cc memory_ledger.cc plan_tree.cc procedure.cc procedure_call.cc
-          progress_meter.cc query_list.cc reports.cc scheduler.cc select.cc session.cc settings.cc
+          progress_meter.cc query_list.cc reports.cc scheduler.cc schema_rule.cc select.cc
+          session.cc settings.cc
           standby_services.cc steward.cc stream_port.cc upload.cc user_file.cc workspace.cc
           cluster/liaison.cc cluster/membership.cc cluster/membership_service.cc
           cluster/rebalance.cc cluster/replicator.cc cluster/roster.cc cluster/runtime.cc
           cluster/versions.cc cluster/watermark_table.cc cluster/whereabouts.cc
-          changes/growing_axis.cc changes/insert.cc changes/revise.cc changes/update.cc
+          changes/change_tally.cc changes/growing_axis.cc changes/insert.cc changes/revise.cc
+          changes/update.cc
           query/grouper.cc query/query_run.cc query/tuple_sorter.cc
   PUBLIC cuboid_formats cuboid_net cuboid_optimizer cuboid_storage
   PRIVATE nlohmann_json::nlohmann_json

@@ -76,6 +76,7 @@ class MatrixReader {
     const CatalogEntry entry = Decode(kEntry, DecodeCatalogEntry);
     Matrix matrix{entry.type, entry.blocking, Decode(kDirectory, DecodeDirectory),
                   attempt.membership().versions().Create()};
+    matrix.schema = entry.schema;
     CheckDirectory(matrix);
     for (const auto& [labels, length] : {std::pair(&matrix.type.row_labels, entry.type.shape.rows),
                                          {&matrix.type.col_labels, entry.type.shape.cols}}) {

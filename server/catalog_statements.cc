@@ -23,7 +23,7 @@ void CatalogStatements::Execute(const syntax::CreateMatrix& create) {
   const Overloaded make{
       [&](const syntax::ExpressionPtr& value) {
         const NodePtr node = Binder(workspace_).Bind(*value).Numeric("what is stored");
-        return workspace_.Materialize(node);
+        return workspace_.MaterializeWithSchema(node);
       },
       [&](const syntax::FileClause& file) {
         return UserFile(file, workspace_, client_).ReadMatrix();
@@ -33,29 +33,51 @@ void CatalogStatements::Execute(const syntax::CreateMatrix& create) {
   variables().erase(name);
 }
 
-void CatalogStatements::Modify(const auto& statement, auto&... more) {
-  const auto& [name, position] = statement.name;
+MatrixPtr CatalogStatements::Target(const std::string& name) {
+  if (variables().contains(name) && workspace_.IsStored(name)) {
+    if (variables().at(name) != Value()) {
+      throw Error(
+          ErrorCode::kName, name + " is both a variable and a stored matrix",
+          Format("to change the stored one, first free the variable with LET {0} = NULL, or "
+                 "store it with CREATE OR REPLACE MATRIX {0} AS {0}; to change the "
+                 "variable, give it another name",
+                 name));
+    }
+    variables().erase(name);
+  }
   const std::optional<Value> value = workspace_.Lookup(name);
-  if (!value) throw UnknownName(name, workspace_).At(position);
-  const auto* matrix = std::get_if<MatrixPtr>(&*value);
-  if (matrix == nullptr) throw Error(ErrorCode::kArgument, name + " is not a matrix").At(position);
-  const MatrixPtr changed = Change(MakeSource(*matrix, name), statement, workspace_, more...);
-  if (workspace_.Lookup(name) != value) {
+  if (!value) throw UnknownName(name, workspace_);
+  if (const auto* matrix = std::get_if<MatrixPtr>(&*value)) return *matrix;
+  throw Error(ErrorCode::kArgument, name + " is not a matrix");
+}
+
+void CatalogStatements::Modify(const auto& statement, std::string_view verb,
+                               std::string_view preposition, auto&... more) {
+  const std::string& name = statement.name.text;
+  const MatrixPtr original = PointingAt(statement.name.position, [&] { return Target(name); });
+  const auto [changed, cells] = Change(MakeSource(original, name), statement, workspace_, more...);
+  if (workspace_.Lookup(name) != Value(original)) {
     throw Error(ErrorCode::kConflict,
                 Format("a procedure that this statement calls has changed {} too", name),
                 "call it first, with LET")
-        .At(position);
+        .At(statement.name.position);
   }
-  if (variables().contains(name)) {
+  const bool is_variable = variables().contains(name);
+  if (is_variable) {
     variables()[name] = changed;
-  } else if (changed != *matrix) {
+  } else if (changed != original) {
     workspace_.Store(name, changed);
   }
+  tally_.Add(verb, Format("{} {}{}", preposition, is_variable ? "the variable " : "", name), cells);
 }
 
-void CatalogStatements::Execute(const syntax::Insert& insert) { Modify(insert, client_); }
-void CatalogStatements::Execute(const syntax::Update& update) { Modify(update); }
-void CatalogStatements::Execute(const syntax::Delete& deletion) { Modify(deletion); }
+void CatalogStatements::Execute(const syntax::Insert& insert) {
+  Modify(insert, "inserted", "into", client_);
+}
+void CatalogStatements::Execute(const syntax::Update& update) { Modify(update, "updated", "of"); }
+void CatalogStatements::Execute(const syntax::Delete& deletion) {
+  Modify(deletion, "deleted", "from");
+}
 
 void CatalogStatements::RequireStored(const syntax::Identifier& name) {
   if (workspace_.IsStored(name.text)) return;

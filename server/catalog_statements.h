@@ -1,6 +1,7 @@
 #pragma once
 
 #include "parser/syntax.h"
+#include "server/changes/change_tally.h"
 #include "server/client_port.h"
 #include "server/workspace.h"
 
@@ -10,8 +11,8 @@ namespace cuboid {
 class CatalogStatements {
  public:
   // The references must outlive it.
-  CatalogStatements(Workspace& workspace, ClientPort& client)
-      : workspace_(workspace), client_(client) {}
+  CatalogStatements(Workspace& workspace, ClientPort& client, ChangeTally& tally)
+      : workspace_(workspace), client_(client), tally_(tally) {}
 
   void Execute(const syntax::CreateMatrix& create);
   void Execute(const syntax::Insert& insert);
@@ -25,12 +26,16 @@ class CatalogStatements {
 
  private:
   std::map<std::string, Value>& variables() { return workspace_.state().variables; }
-  // Changes a variable, or else a stored matrix.
-  void Modify(const auto& statement, auto&... more);
+  // Changes a variable or a stored matrix. The words are for the tally.
+  void Modify(const auto& statement, std::string_view verb, std::string_view preposition,
+              auto&... more);
+  // The matrix that a change is about. Throws if the name could mean two.
+  MatrixPtr Target(const std::string& name);
   void RequireStored(const syntax::Identifier& name);
 
   Workspace& workspace_;
   ClientPort& client_;
+  ChangeTally& tally_;
 };
 
 }  // namespace cuboid

@@ -126,8 +126,8 @@ class Import {
         if (called_off[n]) throw Error(ErrorCode::kCancelled, "another part of the import failed");
       };
       try {
-        reports[n] = link.Import({request_.name, request_.options, output, static_cast<int64_t>(n),
-                                  std::move(errands[n].work)},
+        reports[n] = link.Import({request_.name, data_set_.options(), output,
+                                  static_cast<int64_t>(n), std::move(errands[n].work)},
                                  cancellation);
         if (reports[n].fault) std::ranges::fill(std::span(called_off).subspan(n), true);
       } catch (const std::exception&) {

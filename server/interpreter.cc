@@ -64,6 +64,8 @@ class Interpreter {
     });
   }
 
+  const ChangeTally& tally() const { return tally_; }
+
  private:
   // Whether an EXIT is on its way to its loop, or a RETURN to its call.
   enum class Flow : uint8_t { kOn, kExit, kReturn };
@@ -101,7 +103,7 @@ class Interpreter {
   template <typename Form>
     requires requires(CatalogStatements catalog, const Form& form) { catalog.Execute(form); }
   void Execute(const Form& form) {
-    CatalogStatements(workspace_, client_).Execute(form);
+    CatalogStatements(workspace_, client_, tally_).Execute(form);
   }
 
   void Execute(const syntax::Copy& copy) {
@@ -275,6 +277,7 @@ class Interpreter {
   ClientPort& client_;
   ProgressMeter& progress_;
   ProcedureCalls calls_;
+  ChangeTally tally_;
   Flow flow_ = Flow::kOn;
 };
 
@@ -282,7 +285,9 @@ class Interpreter {
 
 void Interpret(const syntax::Statement& statement, Workspace& workspace, ClientPort& client,
                ProgressMeter& progress) {
-  Interpreter(workspace, client, progress).Run(statement);
+  Interpreter interpreter(workspace, client, progress);
+  interpreter.Run(statement);
+  interpreter.tally().Report(client);
 }
 
 }  // namespace cuboid

@@ -49,10 +49,11 @@ std::vector<NodePtr> WithSources(std::span<const NodePtr> expressions,
   return rebuilt;
 }
 
-// `cells`, under the labels of `like`.
+// `cells`, under the labels and the schema of `like`.
 MatrixPtr Relabelled(const MatrixPtr& cells, const Matrix& like) {
   Matrix matrix = *cells;
   matrix.type = like.type;
+  matrix.schema = like.schema;
   return std::make_shared<const Matrix>(std::move(matrix));
 }
 

@@ -107,7 +107,7 @@ MatrixPtr StoredMatrix::Load(const ObjectReader& read) const {
   MemoryPool pool;
   const auto matrix = std::make_shared<const Matrix>(
       entry_.type, entry_.blocking, DecodeDirectory(read(entry_.directory, {}, pool).bytes()),
-      blocks_, ancestors_, entry_.superseded_bytes);
+      blocks_, ancestors_, entry_.superseded_bytes, entry_.schema);
   for (const BlockEntry& block : matrix->blocks) whereabouts_.AddListed(block.object);
   const std::scoped_lock lock(mutex_);
   if (!loaded_) loaded_ = matrix;
@@ -182,7 +182,8 @@ CatalogEntry MatrixStore::WriteDirectory(const std::string& name, const Matrix& 
                      *placed.lease,
                      {directory.id, holders},
                      {},
-                     placed.superseded_bytes};
+                     placed.superseded_bytes,
+                     placed.schema};
   for (const Lease& ancestor : placed.ancestors) entry.ancestors.push_back(*ancestor);
   return entry;
 }

@@ -36,7 +36,8 @@ std::pair<Matrix, Placement> PrepareMatrix(const MatrixHeader& header, const New
                           upload(header.col_labels)},
                  .blocking = context.settings.block_size ? newcomer.blocking
                                                          : placement.Align(newcomer.blocking),
-                 .lease = attempt.membership().versions().Create()},
+                 .lease = attempt.membership().versions().Create(),
+                 .schema = header.schema},
           placement};
 }
 

@@ -20,6 +20,8 @@ class UserFile {
 
   const std::string& name() const { return request_.name; }
 
+  // From now on, a header of triplets is matched with these names.
+  void Expect(const TripletSchema& schema) { request_.expected = schema; }
   // Puts it on the workers. `inspect` is called once, with all but its cells.
   MatrixPtr ReadMatrix(const std::function<void(const MatrixHeader&)>& inspect =
                            [](const MatrixHeader&) {}) const;

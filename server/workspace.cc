@@ -9,6 +9,7 @@
 #include "core/text.h"
 #include "optimizer/algebra.h"
 #include "server/download.h"
+#include "server/schema_rule.h"
 #include "server/upload.h"
 
 namespace cuboid {
@@ -20,7 +21,11 @@ constexpr size_t kLabelSetsKept = 16;
 }  // namespace
 
 CatalogEntry Summarize(const Matrix& matrix) {
-  return {matrix.type, matrix.blocking, matrix.cells(), matrix.bytes()};
+  return {.type = matrix.type,
+          .blocking = matrix.blocking,
+          .cells = matrix.cells(),
+          .bytes = matrix.bytes(),
+          .schema = matrix.schema};
 }
 
 Workspace::Workspace(Database& database, SessionState state, Parameters& parameters,
@@ -52,6 +57,18 @@ void Workspace::RequireWriteAccess(std::string_view what) const {
 void Workspace::Store(const std::string& name, MatrixPtr matrix) {
   RequireWriteAccess("change the stored matrix " + name);
   changes_.matrices[name] = std::move(matrix);
+}
+
+MatrixPtr Workspace::MaterializeWithSchema(const NodePtr& expression) {
+  return WithSchema(Materialize(expression), SchemaOf(*expression));
+}
+
+MatrixPtr Workspace::WithSchema(const MatrixPtr& matrix, const TripletSchema& schema) {
+  if (matrix->schema == schema) return matrix;
+  const auto copy = std::make_shared<Matrix>(*matrix);
+  copy->schema = schema;
+  calculator_.Watch(copy);
+  return copy;
 }
 
 MatrixPtr Workspace::Secure(const MatrixPtr& matrix) {
@@ -149,7 +166,7 @@ Value Workspace::Evaluate(const Term& term) {
   const Overloaded evaluate{
       [&](const NodePtr& node) -> Value {
         if (node->is_number) return Compute(node);
-        return Materialize(node);
+        return MaterializeWithSchema(node);
       },
       [](const auto& plain) -> Value { return plain; },
   };

@@ -33,6 +33,7 @@ struct ParquetColumn {
   Type type = Type::kFloat64;
   bool list = false;      // of values of `type`
   std::string type_name;  // as Arrow spells it; only when reading
+  bool decimal = false;   // only when reading
 
   bool is_numeric() const { return type != Type::kText && type != Type::kOther; }
 };
@@ -59,10 +60,10 @@ class ParquetBatch {
   virtual int64_t rows() const = 0;
   // Of a numeric column; of lists, the elements end to end.
   virtual void ReadNumbers(int64_t column, std::vector<std::optional<double>>& numbers) = 0;
+  // The same of any column but `kOther`; numbers are spelled out. They last as long as the batch.
+  virtual void ReadTexts(int64_t column, std::vector<std::optional<std::string_view>>& texts) = 0;
   // Of a column of lists.
   virtual void ReadSizes(int64_t column, std::vector<std::optional<int64_t>>& sizes) = 0;
-  // Of any column but lists and `kOther`; numbers are spelled out. They last as long as the batch.
-  virtual void ReadTexts(int64_t column, std::vector<std::optional<std::string_view>>& texts) = 0;
 };
 
 class ParquetReader {

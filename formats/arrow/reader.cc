@@ -42,7 +42,8 @@ ParquetColumn ColumnOf(const arrow::Field& field) {
   const arrow::DataType& type = *field.type();
   const bool list = type.id() == arrow::Type::LIST || type.id() == arrow::Type::LARGE_LIST ||
                     type.id() == arrow::Type::FIXED_SIZE_LIST;
-  return {field.name(), TypeOf(list ? *type.field(0)->type() : type), list, type.ToString()};
+  const arrow::DataType& values = list ? *type.field(0)->type() : type;
+  return {field.name(), TypeOf(values), list, type.ToString(), arrow::is_decimal(values.id())};
 }
 
 class Batch final : public ParquetBatch {
@@ -53,11 +54,7 @@ class Batch final : public ParquetBatch {
   int64_t rows() const override { return batch_->num_rows(); }
 
   void ReadNumbers(int64_t column, std::vector<std::optional<double>>& numbers) override {
-    std::shared_ptr<arrow::Array> values = Column(column);
-    if (arrow::is_list_like(values->type_id())) {
-      values = ValueOf(AsLists(*values)->Flatten(arrow::system_memory_pool()));
-    }
-    const auto doubles = Cast<arrow::DoubleArray>(*values, arrow::float64());
+    const auto doubles = Cast<arrow::DoubleArray>(*Values(column), arrow::float64());
     numbers.assign(doubles->begin(), doubles->end());
   }
 
@@ -71,7 +68,7 @@ class Batch final : public ParquetBatch {
 
   void ReadTexts(int64_t column, std::vector<std::optional<std::string_view>>& texts) override {
     const auto& strings =
-        held_.emplace_back(Cast<arrow::StringArray>(*Column(column), arrow::utf8()));
+        held_.emplace_back(Cast<arrow::StringArray>(*Values(column), arrow::utf8()));
     Check(strings->ValidateFull());
     texts.assign(strings->begin(), strings->end());
   }
@@ -92,6 +89,13 @@ class Batch final : public ParquetBatch {
 
   std::shared_ptr<arrow::Array> Column(int64_t column) const {
     return batch_->column((*places_)[column]);
+  }
+
+  // Of lists, the elements end to end.
+  std::shared_ptr<arrow::Array> Values(int64_t column) const {
+    std::shared_ptr<arrow::Array> array = Column(column);
+    if (!arrow::is_list_like(array->type_id())) return array;
+    return ValueOf(AsLists(*array)->Flatten(arrow::system_memory_pool()));
   }
 
   std::shared_ptr<arrow::RecordBatch> batch_;

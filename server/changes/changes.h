@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "parser/syntax.h"
 #include "server/client_port.h"
 #include "server/workspace.h"
@@ -7,14 +9,19 @@
 // INSERT, UPDATE and DELETE. Each gives the next version of `source`, which is an `op::Source`.
 namespace cuboid {
 
-MatrixPtr Change(const NodePtr& source, const syntax::Insert& insert, Workspace& workspace,
-                 ClientPort& client);
-MatrixPtr Change(const NodePtr& source, const syntax::Update& update, Workspace& workspace);
-MatrixPtr Change(const NodePtr& source, const syntax::Delete& deletion, Workspace& workspace);
+struct Changed {
+  MatrixPtr matrix;
+  int64_t cells = 0;  // that were inserted, or that WHERE found
+};
+
+Changed Change(const NodePtr& source, const syntax::Insert& insert, Workspace& workspace,
+               ClientPort& client);
+Changed Change(const NodePtr& source, const syntax::Update& update, Workspace& workspace);
+Changed Change(const NodePtr& source, const syntax::Delete& deletion, Workspace& workspace);
 
 // Computes `changed`, which differs from `original` only at the stored cells of `patch` and where
 // it has grown. If that is a small part, the result shares the other blocks.
-MatrixPtr Revise(const MatrixPtr& original, const NodePtr& changed, const NodePtr& patch,
-                 Workspace& workspace);
+Changed Revise(const MatrixPtr& original, const NodePtr& changed, const NodePtr& patch,
+               const TripletSchema& schema, Workspace& workspace);
 
 }  // namespace cuboid

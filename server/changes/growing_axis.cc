@@ -18,12 +18,17 @@ Labels Extended(std::vector<T> labels, const std::vector<Label>& added) {
 }  // namespace
 
 GrowingAxis::GrowingAxis(const Axis& axis, Environment& environment)
-    : axis_(axis), environment_(environment) {
+    : axis_(axis),
+      environment_(environment),
+      poller_([&environment] { environment.CheckCancelled(); }) {
   if (!axis.labels() || axis.length() == 0) return;
   const auto labels = environment.FetchLabels(*axis.labels());
   has_strings_ = labels->are_strings();
   positions_.reserve(labels->size());
-  for (int64_t at = 0; at < labels->size(); ++at) positions_.emplace((*labels)[at], at);
+  for (int64_t at = 0; at < labels->size(); ++at) {
+    poller_.Step();
+    positions_.emplace((*labels)[at], at);
+  }
 }
 
 int64_t GrowingAxis::Position(int64_t position) const {
@@ -35,6 +40,7 @@ int64_t GrowingAxis::Position(int64_t position) const {
 }
 
 int64_t GrowingAxis::Place(Label id, bool was_text) {
+  poller_.Step();
   if (length() == 0) has_strings_ = std::holds_alternative<std::string>(id);
   if (const auto* text = std::get_if<std::string>(&id); text != nullptr && has_strings_ != true) {
     const std::optional<int64_t> integer = ParseNumber<int64_t>(*text);

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/cancellation_poller.h"
 #include "optimizer/label_rules.h"
 
 namespace cuboid {
@@ -28,6 +29,7 @@ class GrowingAxis {
  private:
   Axis axis_;
   Environment& environment_;
+  CancellationPoller poller_;
   std::optional<bool> has_strings_;  // empty if there are no labels
   std::unordered_map<Label, int64_t> positions_;
   std::vector<Label> added_;

@@ -1,12 +1,12 @@
-#include <cmath>
 #include <limits>
 #include <map>
+#include <memory>
 #include <utility>
 
 #include "core/cell_list.h"
 #include "core/format.h"
+#include "core/narrowing.h"
 #include "core/overloaded.h"
-#include "core/text.h"
 #include "optimizer/algebra.h"
 #include "optimizer/binder.h"
 #include "optimizer/selection.h"
@@ -17,38 +17,45 @@
 namespace cuboid {
 namespace {
 
+// A selection from a square matrix inherits its schema, but may have other labels on each axis.
+bool SharesLabels(const MatrixType& type, const TripletSchema& schema) {
+  return schema.square && type.row_labels && type.col_labels &&
+         type.row_labels->hash == type.col_labels->hash;
+}
+
 class Insertion {
  public:
   Insertion(const NodePtr& source, Workspace& workspace)
       : source_(source),
         workspace_(workspace),
-        rows_({source.get(), true}, workspace),
-        cols_({source.get(), false}, workspace) {}
+        schema_(source->As<op::Source>()->matrix->schema),
+        rows_(std::make_shared<GrowingAxis>(Axis{source.get(), true}, workspace)),
+        cols_(SharesLabels(source->type, schema_)
+                  ? rows_
+                  : std::make_shared<GrowingAxis>(Axis{source.get(), false}, workspace)) {}
 
   MatrixPtr Read(const std::vector<syntax::Insert::Cell>& written) {
     Binder binder(workspace_);
     std::vector<Cell> cells;
     cells.reserve(written.size());
     for (const auto& [row, col, value] : written) {
-      cells.push_back({Place(*row, rows_, binder), Place(*col, cols_, binder),
+      cells.push_back({Place(*row, *rows_, binder), Place(*col, *cols_, binder),
                        binder.Bind(*value).Number("a value", workspace_)});
-      const double number = cells.back().value;
-      if (source_->type.element == ElementType::kFloat32 && std::isfinite(number) &&
-          std::abs(number) > std::numeric_limits<float>::max()) {
-        throw Error(ErrorCode::kArgument, FormatNumber(number) + " is too large for float32")
-            .At(value->begin);
-      }
+      if (source_->type.element == ElementType::kFloat32)
+        PointingAt(value->begin, [&] { RequireFloat32Range(cells.back().value); });
     }
     CellList patch(shape(), std::move(cells));
     return workspace_.Upload(patch);
   }
 
-  MatrixPtr Read(const UserFile& file) {
+  MatrixPtr Read(UserFile& file) {
+    file.Expect(schema_);
     std::vector<Move> row_moves;
     std::vector<Move> col_moves;
     const MatrixPtr matrix = file.ReadMatrix([&](const MatrixHeader& header) {
-      row_moves = Place(header.row_labels, header.shape.rows, rows_);
-      col_moves = Place(header.col_labels, header.shape.cols, cols_);
+      row_moves = Place(header.row_labels, header.shape.rows, *rows_);
+      col_moves = Place(header.col_labels, header.shape.cols, *cols_);
+      Learn(header.schema);
     });
     NodePtr cells = WithoutLabels(MakeSource(matrix, file.name()));
     if (!cells->sparse()) cells = RebuildKeep(cells, MakeObserved(cells));
@@ -56,19 +63,28 @@ class Insertion {
     return workspace_.Materialize(Laid(cells, /*rows=*/false, col_moves, shape().cols));
   }
 
-  MatrixPtr Apply(const MatrixPtr& cells) {
+  Changed Apply(const MatrixPtr& cells) {
     const NodePtr patch = MakeSource(cells, "the new cells");
     const NodePtr grown =
         Padded(Padded(WithoutLabels(source_), true, shape().rows), false, shape().cols);
-    const NodePtr changed =
-        WithLabels(MakeOverwritten(grown, patch), rows_.StoreLabels(), cols_.StoreLabels());
-    return Revise(source_->As<op::Source>()->matrix, changed, patch, workspace_);
+    const LabelSetPtr row_labels = rows_->StoreLabels();
+    const NodePtr changed = WithLabels(MakeOverwritten(grown, patch), row_labels,
+                                       cols_ == rows_ ? row_labels : cols_->StoreLabels());
+    schema_.square = SharesLabels(changed->type, schema_);
+    return Revise(source_->As<op::Source>()->matrix, changed, patch, schema_, workspace_);
   }
 
  private:
   static constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
-  Shape shape() const { return {rows_.length(), cols_.length()}; }
+  Shape shape() const { return {rows_->length(), cols_->length()}; }
+
+  // A matrix takes from a file what it does not know yet.
+  void Learn(const TripletSchema& file) {
+    const bool square = schema_.square || file.square;
+    if (file.named() && !schema_.specific()) schema_ = file;
+    schema_.square = square;
+  }
 
   static int64_t Place(const syntax::Expression& id, GrowingAxis& axis, Binder& binder) {
     return PointingAt(id.begin, [&] {
@@ -116,17 +132,19 @@ class Insertion {
 
   const NodePtr& source_;
   Workspace& workspace_;
-  GrowingAxis rows_, cols_;
+  TripletSchema schema_;
+  std::shared_ptr<GrowingAxis> rows_, cols_;  // one and the same if they share their labels
 };
 
 }  // namespace
 
-MatrixPtr Change(const NodePtr& source, const syntax::Insert& insert, Workspace& workspace,
-                 ClientPort& client) {
+Changed Change(const NodePtr& source, const syntax::Insert& insert, Workspace& workspace,
+               ClientPort& client) {
   Insertion insertion(source, workspace);
   const Overloaded read{
-      [&](const syntax::FileClause& file) {
-        return insertion.Read(UserFile(file, workspace, client));
+      [&](const syntax::FileClause& clause) {
+        UserFile file(clause, workspace, client);
+        return insertion.Read(file);
       },
       [&](const std::vector<syntax::Insert::Cell>& cells) { return insertion.Read(cells); },
   };

@@ -79,14 +79,14 @@ MatrixPtr NextVersion(const Matrix& original, const NodePtr& changed, const Node
 
 }  // namespace
 
-MatrixPtr Revise(const MatrixPtr& original, const NodePtr& changed, const NodePtr& patch,
-                 Workspace& workspace) {
+Changed Revise(const MatrixPtr& original, const NodePtr& changed, const NodePtr& patch,
+               const TripletSchema& schema, Workspace& workspace) {
   // Only the rewrites keep these expressions sparse, and they are none of the user's.
   bool& optimize = workspace.state().settings.planning.optimize;
   const bool chosen = std::exchange(optimize, true);
-  MatrixPtr next = NextVersion(*workspace.Secure(original), changed, patch, workspace);
+  const MatrixPtr next = NextVersion(*workspace.Secure(original), changed, patch, workspace);
   optimize = chosen;
-  return next;
+  return {workspace.WithSchema(next, schema), static_cast<int64_t>(patch->cells)};
 }
 
 }  // namespace cuboid

@@ -1,7 +1,11 @@
+#include <cfenv>
+#include <cmath>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include "core/check.h"
+#include "core/narrowing.h"
 #include "optimizer/algebra.h"
 #include "optimizer/selection.h"
 #include "server/changes/changes.h"
@@ -9,6 +13,23 @@
 
 namespace cuboid {
 namespace {
+
+// Throws if it is too large for the element type, or has become infinite or NaN because a step was.
+double NewValue(const Formula& formula, Tuple tuple, ElementType element) {
+  const Scalar scalar = formula.Evaluate(tuple);
+  if (IsNull(scalar)) return std::numeric_limits<double>::quiet_NaN();
+  const double value = NumberIn(scalar);
+  if (element != ElementType::kFloat32) return value;
+  PointingAt(formula.position, [&] { RequireFloat32Range(value); });
+  if (std::isfinite(value)) return value;
+  // Only the processor's flag tells an overflow from the infinity of 1/0, or of an operand.
+  std::feclearexcept(FE_OVERFLOW);
+  formula.Evaluate(tuple);
+  if (std::fetestexcept(FE_OVERFLOW) == 0) return value;
+  throw Error(ErrorCode::kArgument, "a new value, or a step towards it, is too large for float32",
+              "float32 ends near 3.4e38; CAST(value AS float64) computes the steps in float64")
+      .At(formula.position);
+}
 
 // The cells that a query finds, holding its one output.
 class FoundCells final : public MatrixSource {
@@ -29,9 +50,8 @@ class FoundCells final : public MatrixSource {
     constexpr size_t kCellsPerBatch = 1 << 15;
     std::vector<Cell> batch;
     run_.ScanTuples([&](Tuple tuple) {
-      const Scalar value = value_.Evaluate(tuple);
       batch.push_back({std::get<int64_t>(tuple[kRowField]), std::get<int64_t>(tuple[kColField]),
-                       IsNull(value) ? std::numeric_limits<double>::quiet_NaN() : NumberIn(value)});
+                       NewValue(value_, tuple, header_.type)});
       if (batch.size() < kCellsPerBatch) return;
       consume(batch);
       batch.clear();
@@ -58,35 +78,53 @@ NodePtr OnWorkers(const Query& query, Shape shape) {
   return RebuildKeep(values, mask);
 }
 
+// Workers let arithmetic overflow. So the coordinator looks again at the cells that are not finite
+// in their patch, but for the NaNs that were there before.
+void RefuseOverflow(Query query, const NodePtr& source, const NodePtr& patch,
+                    Workspace& workspace) {
+  const auto is_nan = [](const NodePtr& cells) { return RebuildCell(CellOp::kIsNan, {cells}); };
+  const NodePtr old = WithoutLabels(source);
+  const NodePtr not_finite = is_nan(RebuildCell(CellOp::kSubtract, {patch, patch}));
+  const NodePtr still_nan = RebuildCell(CellOp::kAnd, {is_nan(patch), is_nan(old)});
+  query.matrix = RebuildKeep(old, RebuildCell(CellOp::kSubtract, {not_finite, still_nan}));
+  QueryRun(query, workspace).ScanTuples([&](Tuple tuple) {
+    NewValue(*query.outputs.front(), tuple, ElementType::kFloat32);
+  });
+}
+
 // The cells that WHERE finds, as a sparse matrix of their new values.
 NodePtr PatchFor(const NodePtr& source, const syntax::Expression* value,
                  const syntax::Expression* where, Workspace& workspace) {
   Query query = BindChange(source, value, where, workspace);
   if (workspace.state().settings.planning.optimize) PushDown(query, workspace);
   const std::string name = "the changed cells";
-  if (const NodePtr patch = OnWorkers(query, source->shape()))
-    return MakeSource(workspace.Materialize(patch), name);
+  if (const NodePtr expression = OnWorkers(query, source->shape())) {
+    const NodePtr patch = MakeSource(workspace.Materialize(expression), name);
+    if (value != nullptr && source->type.element == ElementType::kFloat32)
+      RefuseOverflow(std::move(query), source, patch, workspace);
+    return patch;
+  }
   FoundCells cells(query, source->type, workspace);
   return MakeSource(workspace.Upload(cells), name);
 }
 
-MatrixPtr Apply(NodePtr (*make)(const NodePtr&, const NodePtr&), const NodePtr& source,
-                const NodePtr& patch, Workspace& workspace) {
+Changed Apply(NodePtr (*make)(const NodePtr&, const NodePtr&), const NodePtr& source,
+              const NodePtr& patch, Workspace& workspace) {
   const MatrixPtr& original = source->As<op::Source>()->matrix;
-  if (patch->cells == 0) return original;
+  if (patch->cells == 0) return {original};
   const NodePtr changed = WithLabels(make(WithoutLabels(source), patch), source->type.row_labels,
                                      source->type.col_labels);
-  return Revise(original, changed, patch, workspace);
+  return Revise(original, changed, patch, original->schema, workspace);
 }
 
 }  // namespace
 
-MatrixPtr Change(const NodePtr& source, const syntax::Update& update, Workspace& workspace) {
+Changed Change(const NodePtr& source, const syntax::Update& update, Workspace& workspace) {
   return Apply(MakeOverwritten, source,
                PatchFor(source, update.value.get(), update.where.get(), workspace), workspace);
 }
 
-MatrixPtr Change(const NodePtr& source, const syntax::Delete& deletion, Workspace& workspace) {
+Changed Change(const NodePtr& source, const syntax::Delete& deletion, Workspace& workspace) {
   return Apply(MakeErased, source, PatchFor(source, nullptr, deletion.where.get(), workspace),
                workspace);
 }

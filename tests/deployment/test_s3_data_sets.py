@@ -76,7 +76,7 @@ CASES = {
         "",
         "part-1.parquet: missing values, the first on row 2",
     ),
-    "huge integers": (numbered(A, B, cells([1], [1], [2**60])), "", "part-2.parquet: integers"),
+    "huge integers": (numbered(A, B, cells([1], [1], [2**60])), "", "4 stored cells"),
     "empty parts": (numbered(b"", A, pa.table(A)[:0], b"", B), "", "3 files"),
     "no cells": (numbered(*[pa.table(A)[:0]] * 3), "", "0×0"),
     "a compressed part": (numbered(A, B, gzip.compress(bytes_of(C))), "", "4 stored cells"),
@@ -108,6 +108,7 @@ FAULTS = {
     "a damaged part": (numbered(A, B, bytes_of(C)[:-9]), "", "2.parquet: cannot read it as"),
     "a damaged first part": (numbered(bytes_of(A)[:-9], B), "", "0.parquet: cannot read it as"),
     "too large": (numbered(A, B, cells([1], [1], [1e300])), "type = 'float32'", "too large for"),
+    "a long integer": (numbered(A, B, cells([1], [1], [2**60 + 1])), "", "would be rounded"),
     "a wrong option": (numbered(A, B), "duplicates = 'max'", "option duplicates must be"),
     "an unfit option": (numbered(A, B), "delimiter = ','", "delimiter"),
     "no layout": (numbered(*[{"a": [1], "b": [2]}] * 2), "", "could be a grid"),
@@ -161,6 +162,18 @@ def test_parts_that_cuboid_wrote(cuboid, folder, connect):
     files = {path.name: path.read_bytes() for path in cuboid.cwd.glob("*.parquet")}
     _, shown, _ = read_both_ways(cuboid, folder, connect, files, "")
     assert re.sub(r"\s", "", shown).count("[[3,1],[2,0]]") == 1
+
+
+def test_an_inserted_data_set_is_matched_by_its_names(cuboid, folder, connect):
+    (cuboid.cwd / "first.csv").write_text("user,item,rating\n1,10,5\n")
+    for n in 2, 3:
+        folder.write(f"set/part-{n}.parquet", {"rating": [0.5], "item": [10 * n], "user": [n]})
+    [result] = cuboid.query(
+        f"""LET V = zeros(0, 0); INSERT INTO V FROM 'first.csv' WITH (layout = 'triplets');
+        INSERT INTO V FROM '{folder / "set"}'; SELECT row, col, value FROM V;""",
+        *connect,
+    )
+    assert result.rows == [[1, 10, 5], [2, 20, 0.5], [3, 30, 0.5]]
 
 
 def test_a_data_set_is_inserted(cuboid, folder):

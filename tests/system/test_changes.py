@@ -93,3 +93,28 @@ def test_a_small_change_shares_the_other_blocks(cuboid, flags):
     [matrix] = cuboid.query("SELECT A;", "--data", "db")
     assert matrix.values[::4, :15:3].tolist() == [[2] * 5] * 4
     assert matrix.values.sum() == 256 + 20
+
+
+@pytest.mark.parametrize("setting", ["", "SET optimizer = off;"])
+def test_changes_report_their_cells(cuboid, tmp_path, setting):
+    (tmp_path / "more.csv").write_text("0.5,\n,2\n")
+    outcome = cuboid.run(
+        f"""{setting} CREATE MATRIX A AS eye(4); LET D = ones(2, 3);
+        INSERT INTO A VALUES (0, 1, 5), (0, 1, 0), (3, 3, 2);
+        UPDATE A SET value = 0 WHERE value < 2;
+        DELETE FROM A WHERE row = 3;
+        DELETE FROM A WHERE value > 9;
+        INSERT INTO A FROM 'more.csv' WITH (header = false, layout = 'grid');
+        FOR i IN 0..1 LOOP UPDATE D SET value = i; DELETE FROM D WHERE row + col = i; END LOOP;""",
+        *("--data", "db"),
+    )
+    assert outcome.stdout == ""
+    assert [line for line in outcome.stderr.splitlines() if "more.csv" not in line] == [
+        "inserted 2 cells into A",
+        "updated 4 cells of A",
+        "deleted 1 cell from A",
+        "deleted 0 cells from A",
+        "inserted 2 cells into A",
+        "updated 12 cells of the variable D",
+        "deleted 3 cells from the variable D",
+    ]

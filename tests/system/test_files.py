@@ -204,3 +204,13 @@ def test_a_refused_export_leaves_the_old_file(cuboid, tmp_path):
     (tmp_path / "a.npy").write_text("precious")
     assert "dense(" in cuboid.error("COPY (eye(3)) TO 'a.npy';")
     assert (tmp_path / "a.npy").read_text() == "precious"
+
+
+def test_millions_of_ids_are_sorted(cuboid, tmp_path, rng):
+    ids = rng.permutation(2_200_000)
+    (tmp_path / "a.csv").write_text("".join(f"{n},0\n" for n in ids.tolist()))
+    [result] = cuboid.query(
+        """CREATE MATRIX A FROM 'a.csv' WITH (layout = 'triplets');
+        SELECT count(*) FROM A WHERE row = row_index;"""
+    )
+    assert result.rows == [[len(ids)]]

@@ -132,3 +132,26 @@ def test_a_join_that_matches_nothing_says_so(cuboid, tmp_path):
     outcome = cuboid.run("SELECT * FROM eye(2) JOIN 'names.csv' AS m ON row = m.id;")
     assert outcome.results[0].rows == []
     assert "warning: no row of m matched" in outcome.stderr
+
+
+@pytest.mark.parametrize("word", ["", "NA", "N/A", "#N/A", "NULL", "None", "nan", "<NA>", "\\N"])
+def test_what_is_missing_in_a_matrix_is_missing_in_a_table(cuboid, tmp_path, word):
+    (tmp_path / "m.csv").write_text(f"id,n,x\n0,9,9.5\n1,{word},{word}\n2,12,12.5\n")
+    table, matrix = cuboid.query(
+        """
+        SELECT min(m.n), max(m.x), sum(m.n), count(m.x) FROM eye(3) JOIN 'm.csv' AS m ON row = m.id;
+        CREATE MATRIX M FROM 'm.csv' WITH (columns = 'n'); SELECT isnan(M);
+        """
+    )
+    assert table.rows == [[9, 12.5, 21, 2]]
+    assert matrix.values.tolist() == [[0], [1], [0]]
+
+
+def test_a_nan_in_a_parquet_table_is_missing(cuboid):
+    [result] = cuboid.query(
+        """
+        COPY (SELECT col AS id, value AS x FROM [[9, 0/0, 12]]) TO 'm.parquet';
+        SELECT min(m.x), count(m.x) FROM eye(3) JOIN 'm.parquet' AS m ON row = m.id;
+        """
+    )
+    assert result.rows == [[9, 2]]

@@ -71,9 +71,9 @@ TEST_F(MatrixMarket, AFaultNamesItsLine) {
               HasSubstr("does not apply to Matrix Market"));
 }
 
-TEST_F(MatrixMarket, RoundingAnIntegerIsWarnedOf) {
-  Read(Mtx("matrix array integer general\n1 1\n9007199254740993\n"));
-  EXPECT_THAT(notes(), HasSubstr("warning: m.dat: integers beyond 2^53"));
+TEST_F(MatrixMarket, AnIntegerThatWouldBeRoundedIsRefused) {
+  EXPECT_THAT(Refusal(Mtx("matrix array integer general\n1 1\n-9007199254740993\n")),
+              HasSubstr("line 3: the integer '-9007199254740993' would be rounded"));
 }
 
 TEST_F(MatrixMarket, AFractionUnderAnIntegerBannerIsKeptWithAWarning) {

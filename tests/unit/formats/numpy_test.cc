@@ -34,8 +34,9 @@ TEST_F(Npy, EveryNumericTypeIsDecoded) {
   EXPECT_THAT(halves.values, ElementsAre(-1.5, 0x1p-24, HUGE_VAL, IsNan()));
   EXPECT_EQ(halves.head.type, ElementType::kFloat32);
   EXPECT_EQ(halves.head.shape, (Shape{4, 1}));
-  Read(NpyFile("'>i8'", "(1,)", "\x7f\0\0\0\0\0\0\1"s));
-  EXPECT_THAT(notes(), HasSubstr("rounded"));
+  EXPECT_THAT(Refusal(NpyFile("'>i8'", "(1,)", "\x7f\0\0\0\0\0\0\1"s)),
+              HasSubstr("'9151314442816847873' would be rounded"));
+  EXPECT_THAT(Read(NpyFile("'>i8'", "(1,)", "\x80\0\0\0\0\0\0\0"s)).values, ElementsAre(-0x1p63));
 }
 
 TEST_F(Npy, EveryHeaderVersionAndFortranOrderAreRead) {
