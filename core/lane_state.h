@@ -17,11 +17,13 @@ struct LaneState {
   double exponent = 0;  // moments take the cells in units of 2^exponent
 };
 
+inline constexpr double kLargestPlainCell = 0x1p400;
+
 // Blue's scaling: in one of three units, no sum of squares of numbers up to this size overflows,
 // and none loses a digit to underflow. Nearly always the unit is 1.
 CUBOID_HOST_DEVICE inline double UnitExponent(double magnitude) {
-  if (magnitude > 0x1p400) return 600;
-  return magnitude > 0 && magnitude < 0x1p-400 ? -600 : 0;
+  if (magnitude > kLargestPlainCell) return 600;
+  return magnitude > 0 && magnitude < 1 / kLargestPlainCell ? -600 : 0;
 }
 
 // x · 2^exponent.
@@ -59,7 +61,8 @@ CUBOID_HOST_DEVICE inline LaneState MergeMoments(ReduceOp op, LaneState a, LaneS
   return {count, mean, a.detail + b.detail + shift * share * shift * a.count, a.exponent};
 }
 
-CUBOID_HOST_DEVICE inline LaneState MergeLanes(ReduceOp op, LaneState a, LaneState b) {
+[[gnu::always_inline]] CUBOID_HOST_DEVICE inline LaneState MergeLanes(ReduceOp op, LaneState a,
+                                                                      LaneState b) {
   if (a.count == 0) return b;
   if (b.count == 0) return a;
   if (IsMoment(op)) return MergeMoments(op, a, b);
@@ -68,7 +71,8 @@ CUBOID_HOST_DEVICE inline LaneState MergeLanes(ReduceOp op, LaneState a, LaneSta
   return a.detail <= b.detail ? a : b;
 }
 
-CUBOID_HOST_DEVICE inline double FinishLane(const Reduction& reduction, LaneState lane) {
+[[gnu::always_inline]] CUBOID_HOST_DEVICE inline double FinishLane(const Reduction& reduction,
+                                                                   LaneState lane) {
   if (reduction.op == ReduceOp::kNorm) return Scaled(std::sqrt(lane.detail), lane.exponent);
   if (lane.count == 0) return std::numeric_limits<double>::quiet_NaN();
   const double freedom = std::max(lane.count - reduction.ddof, 0.0);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include "core/error.h"
@@ -157,6 +158,32 @@ Block AddUpSparse(const Mosaic& terms, MemoryPool& pool) {
   return std::move(sum).Finish();
 }
 
+// Two blocks are sorted already, so their sum is one merge.
+template <typename T>
+Block AddSparse(const Block& first, const Block& second, MemoryPool& pool) {
+  const SparseView<T> b = second.sparse<T>();
+  SparseBuilder<T> sum(first.shape(), pool);
+  sum.Reserve(first.cells() + second.cells());
+  int64_t listed = 0;  // the row and the cell of `second` that come next
+  int64_t cell = 0;
+  // Adds the cells of `second` that come before this place, and gives the one that is there.
+  const auto advance_to = [&](std::pair<int64_t, int64_t> place) -> T {
+    for (; cell < second.cells(); ++cell) {
+      while (b.offsets[listed + 1] == cell) ++listed;
+      const std::pair<int64_t, int64_t> at(b.RowId(listed), b.columns[cell]);
+      if (at >= place) return at == place ? b.values[cell++] : 0;
+      if (b.values[cell] != 0) sum.Add(at.first, at.second, b.values[cell]);
+    }
+    return 0;
+  };
+  ForEachCell<T>(first, Region::Of(first.shape()), [&](int64_t row, int64_t col, T value) {
+    const T total = value + advance_to({row, col});
+    if (total != 0) sum.Add(row, col, total);
+  });
+  advance_to({kMaxBlockSide, 0});
+  return std::move(sum).Finish();
+}
+
 }  // namespace
 
 Block Assemble(const Mosaic& mosaic, Kind kind, ElementType type, MemoryPool& pool) {
@@ -189,9 +216,12 @@ Block AddUp(const Mosaic& terms, Kind kind, ElementType type, MemoryPool& pool) 
 
 Block Accumulate(const Block& sum, const Block& term, MemoryPool& pool) {
   CUBOID_CHECK(sum.shape() == term.shape());
-  if (sum.kind() == Kind::kSparse)
-    return AddUp(Mosaic::Pile(sum, Convert(term, sum.type(), pool)), Kind::kSparse, sum.type(),
-                 pool);
+  if (term.cells() == 0) return sum;
+  if (sum.kind() == Kind::kSparse) {
+    return WithElement(sum.type(), [&]<typename T>() {
+      return AddSparse<T>(sum, Convert(term, sum.type(), pool), pool);
+    });
+  }
   WithElement(sum.type(), [&]<typename Sum>() {
     WithElement(term.type(), [&]<typename T>() {
       Sum* out = sum.mutable_dense<Sum>().data;

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
-#include <ranges>
 #include <type_traits>
 #include <vector>
 
 #include "core/lane_state.h"
+#include "cpu/assemble.h"
 #include "cpu/walk.h"
 
 namespace cuboid {
@@ -100,24 +100,24 @@ void SumMoments(const Reduction& reduction, const Block& tile, DenseView<double>
               [&](int64_t lane, double value) { return Square(cell(lane, value) - values[lane]); });
 }
 
-// Whether moments that were summed in units of 1 show that this unit suits them.
-bool IsInRange(ReduceOp op, const LaneState& lane) {
-  if (UnitExponent(std::abs(lane.value)) > 0 || !(lane.detail <= 0x1p800) || std::isnan(lane.value))
-    return false;
-  return op == ReduceOp::kMean || lane.count == 0 || lane.detail >= 0x1p-800 ||
-         std::abs(lane.value) >= 0x1p-400;
+// Whether moments that were summed in units of 1 show that this unit suits all lanes.
+bool AreInRange(ReduceOp op, DenseView<double> state) {
+  const double* counts = state.Row(0);
+  const double* values = state.Row(1);
+  const double* squares = state.Row(2);
+  const double least = op == ReduceOp::kMean ? 0 : Square(1 / kLargestPlainCell);
+  int64_t in_range = 0;
+  for (int64_t lane = 0; lane < state.cols; ++lane) {
+    const double size = counts[lane] == 0 ? 1 : Square(values[lane]) + squares[lane];
+    in_range += size >= least && size <= Square(kLargestPlainCell) ? 1 : 0;
+  }
+  return in_range == state.cols;
 }
 
-// Gives each lane the unit that suits its cells. Tells whether any is not 1.
+// Gives each lane the unit that suits its cells, as 1 does in float32. Tells whether any is not 1.
 template <typename T>
 bool ChooseUnits(const Reduction& reduction, const Block& tile, DenseView<double> state) {
-  const auto in_range = [&](int64_t lane) {
-    return IsInRange(reduction.op, LoadLane(state, lane));
-  };
-  // Any unit suits float32.
-  if (std::is_same_v<T, float> ||
-      std::ranges::all_of(std::views::iota(int64_t{0}, state.cols), in_range))
-    return false;
+  if (std::is_same_v<T, float> || AreInRange(reduction.op, state)) return false;
   const std::span exponents(state.Row(3), state.cols);
   SumLanes<T>(tile, reduction.lanes, exponents.data(),
               [](int64_t /*lane*/, double value) { return std::abs(value); });
@@ -196,6 +196,13 @@ void TakeExtremes(const Reduction& reduction, const Block& tile, const Region& r
   }
 }
 
+bool LieSideBySide(const Mosaic& states) {
+  const auto overlap = [](const Patch& first, const Patch& next) {
+    return first.overlay.target().cols.end > next.overlay.col;
+  };
+  return std::ranges::adjacent_find(states.patches, overlap) == states.patches.end();
+}
+
 }  // namespace
 
 Block ReduceTile(const Reduction& reduction, const Block& tile, const Region& region,
@@ -222,6 +229,7 @@ Block ReduceTile(const Reduction& reduction, const Block& tile, const Region& re
 
 Block MergeStates(const Reduction& reduction, const Mosaic& states, MemoryPool& pool) {
   CUBOID_CHECK(states.shape.rows == reduction.state_rows());
+  if (LieSideBySide(states)) return Assemble(states, Kind::kDense, ElementType::kFloat64, pool);
   Block merged = Block::Zeros(states.shape, ElementType::kFloat64, pool);
   for (const auto& [block, overlay] : states.patches) {
     CUBOID_CHECK(!overlay.transposed && overlay.window.rows.size() == reduction.state_rows());
@@ -248,10 +256,13 @@ Block FinishReduction(const Reduction& reduction, const Block& state, ElementTyp
   Block result = Block::Dense(reduction.lanes == Lanes::kRows ? row.Transposed() : row, type, pool);
   WithElement(type, [&]<typename T>() {
     T* out = result.mutable_dense<T>().data;
-    for (int64_t lane = 0; lane < lanes.cols; ++lane) {
-      out[lane] = static_cast<T>(lanes.rows == 1 ? lanes.data[lane]
-                                                 : FinishLane(reduction, LoadLane(lanes, lane)));
+    if (lanes.rows == 1) {
+      std::ranges::transform(lanes.data, lanes.data + lanes.cols, out,
+                             [](double sum) { return static_cast<T>(sum); });
+      return;
     }
+    for (int64_t lane = 0; lane < lanes.cols; ++lane)
+      out[lane] = static_cast<T>(FinishLane(reduction, LoadLane(lanes, lane)));
   });
   return result;
 }

@@ -12,13 +12,15 @@
 namespace cuboid {
 
 // Adds up the terms of one sparse row after another, in the order in which they are given.
-// It keeps a sum for every column if the work pays for that, and otherwise sorts each row's terms.
+// It keeps a sum for every column if the work pays for that and memory allows, and otherwise sorts
+// each row's terms.
 template <typename T, typename Sum>
 class RowAccumulator {
  public:
   // `total_terms` is how many there will be in all rows together; counting may stop at `cols`.
   RowAccumulator(int64_t cols, int64_t total_terms, MemoryPool& pool)
-      : dense_(cols <= kMaxDenseCols && cols / kColsPerTerm <= total_terms),
+      : dense_(cols <= std::min(kMaxDenseCols, pool.limit_bytes() / kBudgetBytesPerCol) &&
+               cols / kColsPerTerm <= total_terms),
         sums_(dense_ ? cols : 0, &pool),
         met_(dense_ ? cols : 0, pool),
         terms_(&pool) {}
@@ -46,6 +48,8 @@ class RowAccumulator {
 
  private:
   static constexpr int64_t kMaxDenseCols = int64_t{1} << 21;
+  // Every thread may have one, and plans leave only their margin for it.
+  static constexpr int64_t kBudgetBytesPerCol = 32 * (sizeof(Sum) + sizeof(uint32_t));
   // Clearing this many sums costs about as much as sorting one term.
   static constexpr int64_t kColsPerTerm = 16;
 

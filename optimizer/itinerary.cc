@@ -164,6 +164,10 @@ class Tracer {
       Hold use = inputs_[input]->packed;
       if (task_.holds_inputs) use.last = now();
       itinerary_.holds.push_back(use);
+      if (use.bytes > 0 && stage_.products.front().node->sparse()) {
+        itinerary_.holds.push_back(
+            {use.first, use.first, SortingBytes(inputs_[input]->size, use.bytes)});
+      }
       Itinerary::Visit& visit = itinerary_.visits[use.first];
       visit.effort.work += use.bytes * kWorkPerByte;
       for (const Piece& piece : task_.inputs[input].pieces) {

@@ -38,6 +38,8 @@ class Lowering {
 
   SlotId Materialize(const NodePtr& node);
   View ViewOf(const NodePtr& node);
+  // The same, or a copy if the view is a sliver: for stages whose tiles cannot adapt to it.
+  View CompactViewOf(const NodePtr& node);
   // The unfinished states of a reduction.
   View Reduced(const NodePtr& reduce);
   // The best cells that each task finds for a ranking.
@@ -122,6 +124,7 @@ class StageBuilder {
   int32_t ComputeProduct(const NodePtr& product);
   int32_t AddUp(View partials, const Node& product);
   int32_t Multiply(const ProductDraft& draft);
+  bool HasMemoryFor(const ProductDraft& draft) const;
   int32_t AddStep(Step step, const Node& node, Support support = {});
 
   Lowering& lowering_;
@@ -129,6 +132,7 @@ class StageBuilder {
   std::vector<Facts> facts_;
   const ProductDraft* first_product_ = nullptr;
   std::map<const Node*, int32_t> operands_;
+  std::map<int32_t, NodePtr> read_;  // by input
   bool has_dense_tiles_ = false;
   bool has_dense_row_ = false;  // broadcast
   bool has_dense_column_ = false;

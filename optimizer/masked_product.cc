@@ -45,7 +45,7 @@ View Lowering::Sampled(const NodePtr& product, const NodePtr& mask) {
                            ReadStep{1, Kind::kDense, element}, ReadStep{2, Kind::kDense, element},
                            SampleStep{0, 1, 2}}},
               .inputs = {{ViewOf(mask), Role::kTile},
-                         {ViewOf(product->operands[0]), Role::kRowsByRows},
+                         {CompactViewOf(product->operands[0]), Role::kRowsByRows},
                          {Whole(Materialize(right)), Role::kRowsByColumns}},
               .support = {.everywhere = false, .inputs = {0}}};
   LayOutSparse(stage, mask->cells, slots(), context_);

@@ -36,12 +36,15 @@ class Auction {
   Auction(const ProductSpace& space, const std::function<Price(const Schedule&)>& price)
       : space_(space), price_(price) {}
 
+  bool settled() const {
+    return std::ranges::any_of(bids_, [](const Bid& bid) { return bid.price.fits; });
+  }
+
   bool CanAfford(CuboidSplit split, int64_t rounds) const {
     // Until something fits, no trouble is too great.
-    const bool settled = std::ranges::any_of(bids_, [](const Bid& bid) { return bid.price.fits; });
     const double budget =
-        settled ? kPiecesAlwaysPriced + kPiecesPerSecondOfWork * bids_.front().price.cost.seconds
-                : kMostPiecesPriced;
+        settled() ? kPiecesAlwaysPriced + kPiecesPerSecondOfWork * bids_.front().price.cost.seconds
+                  : kMostPiecesPriced;
     return spent_ + space_.Pieces(split, rounds) <= std::min(budget, kMostPiecesPriced);
   }
 
@@ -52,11 +55,25 @@ class Auction {
     bids_.push_back({std::move(schedule), price, plan_b});
   }
 
+  // Proposals go by average sizes, which a lopsided operand exceeds. So if none fits, the one that
+  // needs the least is cut down until it does.
+  void CutDownToFit() {
+    if (bids_.empty()) return;
+    Schedule schedule = std::ranges::min(bids_, {}, [](const Bid& bid) {
+                          return bid.price.cost.peak_memory_bytes;
+                        }).schedule;
+    while (!settled()) {
+      Schedule finer = Halved(schedule, space_);
+      if (finer == schedule || !CanAfford(finer.split(), finer.rounds)) return;
+      Offer(schedule = std::move(finer));
+    }
+  }
+
   // The fastest so far that moves any blocks. Null if there is none.
   const Bid* FastestThatMoves() const {
     const Bid* fastest = nullptr;
     for (const Bid& bid : bids_) {
-      const auto& [cost, fits] = bid.price;
+      const auto& [cost, fits, least_bytes] = bid.price;
       if (fits && cost.network_bytes > 0 &&
           (fastest == nullptr || cost.seconds < fastest->price.cost.seconds))
         fastest = &bid;
@@ -73,12 +90,12 @@ class Auction {
     }
     if (entered.empty()) return nullptr;
     const Bid* fastest = std::ranges::min(entered, {}, [](const Bid* bid) {
-      const auto& [cost, fits] = bid->price;
+      const auto& [cost, fits, least_bytes] = bid->price;
       return std::pair(!fits, fits ? cost.seconds : cost.peak_memory_bytes);
     });
     if (!fastest->price.fits) return fastest;
     return std::ranges::min(entered, {}, [&](const Bid* bid) {
-      const auto& [cost, fits] = bid->price;
+      const auto& [cost, fits, least_bytes] = bid->price;
       const bool favoured = bid->schedule == favourite;
       const double limit =
           fastest->price.cost.seconds * (favoured ? kAsFastForFavourite : kAsFast) + kAsFastSeconds;
@@ -165,6 +182,7 @@ MultiplyChoice ChooseMultiply(const ProductSpace& space, const PlanSettings& set
 
   Auction auction(space, price);
   for (const Schedule& proposal : proposals) auction.Offer(proposal);
+  if (!settings.split) auction.CutDownToFit();
   const Bid* plain = auction.FastestThatMoves();
   const bool links_matter = plain != nullptr && LinksMatter(plain->price.cost, space.cluster());
   if (links_matter) {

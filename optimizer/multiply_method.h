@@ -15,6 +15,7 @@ class ProductSpace;
 struct Price {
   Cost cost;
   bool fits = true;
+  double least_bytes = 0;  // that some worker must hold, if it runs one tile at a time
 };
 
 // The best that another method had to offer.

@@ -12,6 +12,7 @@
 #include "optimizer/room.h"
 #include "optimizer/simulator.h"
 #include "optimizer/stage_layout.h"
+#include "optimizer/tile_fit.h"
 
 namespace cuboid {
 namespace {
@@ -83,6 +84,12 @@ View Lowering::Multiplied(const NodePtr& product) {
   return Whole(partials_[product.get()]);
 }
 
+View Lowering::CompactViewOf(const NodePtr& node) {
+  const View view = ViewOf(node);
+  const bool sliver = IsSliver(view, slots(), context_.cluster.tile_memory_bytes() / 4);
+  return sliver ? Whole(Materialize(node)) : view;
+}
+
 View Lowering::Reduced(const NodePtr& reduce) {
   if (partials_.contains(reduce.get())) return Whole(partials_[reduce.get()]);
   const Reduction& reduction = reduce->As<op::Reduce>()->reduction;
@@ -144,7 +151,7 @@ SlotId Lowering::AddBandedStage(const NodePtr& banded) {
               .program = {{RoutineStep{routine}}}};
   for (size_t n = 0; n < operand_bands.size(); ++n) {
     stage.inputs.push_back(
-        {ViewOf(banded->operands[n]), StageInput::Role::kBand, operand_bands[n]});
+        {CompactViewOf(banded->operands[n]), StageInput::Role::kBand, operand_bands[n]});
   }
   stage.home = PlaceNew({shape, stage.tile, banded->bytes()}, context_);
   const Blocking usual = DenseBlocking(shape, context_);
@@ -182,21 +189,25 @@ void Lowering::Reblock(Stage& stage) {
       const Slot slot = plan_.slots[part.slot];
       const Blocking tile = part.overlay.transposed ? stage.tile.Transposed() : stage.tile;
       // Tiles go row by row, so a block is in use from the first row that meets it to the last.
-      const int64_t slivers =
-          part.overlay.transposed ? slot.blocking.cols / tile.cols : slot.blocking.rows / tile.rows;
-      const bool large =
-          static_cast<double>(slot.matrix->bytes()) > context_.cluster.tile_memory_bytes() / 2;
-
-      if (slot.type.kind == Kind::kDense || slivers < kFewestSlivers || !large) continue;
+      const auto side = part.overlay.transposed ? &Blocking::cols : &Blocking::rows;
+      const int64_t height = std::min(slot.blocking.*side, part.overlay.target().rows.size());
+      if (slot.type.kind == Kind::kDense || height / tile.*side < kFewestSlivers) continue;
+      Support touched = Support::Nowhere();
+      int64_t bytes = 0;
+      for (const BlockEntry* block : slot.matrix->BlocksIn(part.overlay.window)) {
+        touched.regions.push_back(slot.matrix->CellsOf(*block));
+        bytes += block->bytes;
+      }
+      if (static_cast<double>(bytes) <= context_.cluster.tile_memory_bytes() / 2) continue;
       Stage cut{.description = slot.name + " in smaller blocks",
                 .shape = slot.type.shape,
                 .tile = slot.blocking,
                 .program = {{ReadStep{0, Kind::kSparse, slot.type.element}}},
                 .inputs = {{Whole(part.slot)}},
-                .support = {.everywhere = false, .inputs = {0}},
+                .support = std::move(touched),
                 .home = PlacementOf(*slot.matrix, context_.cluster)};
       Blocking finer = slot.blocking;
-      (part.overlay.transposed ? finer.cols : finer.rows) /= slivers;
+      finer.*side = tile.*side;
       part.slot = AddStage(std::move(cut), {slot.name, slot.type, finer});
     }
   }

@@ -59,10 +59,13 @@ Blocking ForTheBusiest(Blocking blocking, const ProductDraft& draft, Slots slots
   const Node& product = *draft.planned.node;
   const double limit =
       std::min(kLargestTileBytes * 4, cluster.tile_memory_bytes()) / kBytesPerSparseCell;
-  if (product.cells <= limit) return blocking;
+  // Without counts the estimate may be far off, so such a product is cut as if it were full.
+  const double area = product.shape().area();
+  const double cells = area <= kFewestCellsCounted ? area : product.cells;
+  if (cells <= limit) return blocking;
   const Load rows = LoadOf(draft.left.Locate(slots), &Region::rows, product.shape().rows);
   const Load cols = LoadOf(draft.right.Locate(slots), &Region::cols, product.shape().cols);
-  while (std::min(product.cells * rows.Busiest(blocking.rows) * cols.Busiest(blocking.cols),
+  while (std::min(cells * rows.Busiest(blocking.rows) * cols.Busiest(blocking.cols),
                   Shape{blocking.rows, blocking.cols}.area()) > std::max(limit, 1.0)) {
     (blocking.rows >= blocking.cols ? blocking.rows : blocking.cols) /= 2;
   }
@@ -340,6 +343,8 @@ Price Lowering::PriceOf(ProductDraft draft, const Schedule& schedule) const {
     Foresee(stage, slots, context_.cluster);
     price.cost.Append(stage.forecast.cost);
     price.fits = price.fits && Fits(stage.forecast, context_.cluster);
+    for (const auto& [worker, footprint] : stage.forecast.workers)
+      price.least_bytes = std::max(price.least_bytes, footprint.least_bytes);
   }
   return price;
 }

@@ -87,6 +87,7 @@ int32_t StageBuilder::ComputeOperand(const NodePtr& node) {
 
 int32_t StageBuilder::Read(const NodePtr& node, Kind kind) {
   const int32_t input = AddInput(lowering_.ViewOf(node), Role::kTile);
+  read_[input] = node;
   has_dense_tiles_ = has_dense_tiles_ || kind != node->type.kind;
   const bool whole = kind == Kind::kSparse && node->shape() == stage_.shape;
   return AddStep(ReadStep{input, kind, node->type.element}, *node, whole ? In(input) : Support());
@@ -132,10 +133,22 @@ int32_t StageBuilder::ComputeProduct(const NodePtr& product) {
   if (draft.schedule().merges()) return Read(product, product->type.kind);
   if (draft.schedule().split().r > 1) return AddUp(lowering_.Multiplied(product), *product);
   // The rest of the stage becomes the product's epilogue, if the two agree on tiles and tasks.
-  const bool fits = has_room && !lowering_.IsStored(*product) && !product->sparse() &&
-                    !draft.symmetric && draft.tile == draft.blocking &&
-                    (first_product_ == nullptr || Agree(*first_product_, draft));
+  const bool fits =
+      has_room && !lowering_.IsStored(*product) && !product->sparse() && !draft.symmetric &&
+      draft.tile == draft.blocking &&
+      (first_product_ == nullptr || (Agree(*first_product_, draft) && HasMemoryFor(draft)));
   return fits ? Multiply(draft) : Read(product, product->type.kind);
+}
+
+// Whether the product's operands fit beside those of the stage's other products.
+bool StageBuilder::HasMemoryFor(const ProductDraft& draft) const {
+  const auto needs = [](const PlannedProduct& product) {
+    return product.choice.price.value_or(Price()).least_bytes;
+  };
+  const Cluster& cluster = lowering_.context().cluster;
+  double bytes = needs(draft.planned);
+  for (const PlannedProduct& product : stage_.products) bytes += needs(product);
+  return bytes <= cluster.stage_memory_bytes() + cluster.tile_memory_bytes();
 }
 
 int32_t StageBuilder::AddUp(View partials, const Node& product) {
@@ -172,6 +185,8 @@ Stage StageBuilder::Finish(Sink sink) && {
 
   if (first_product_ != nullptr) {
     stage_.tile = first_product_->tile;
+    for (const auto& [input, node] : read_)
+      stage_.inputs[input].view = lowering_.CompactViewOf(node);
   } else if (has_dense_tiles_) {
     LayOutDense(stage_, lowering_.slots(), lowering_.context());
   } else {

@@ -124,6 +124,17 @@ void FitToInputs(Stage& stage, Slots slots, const PlanContext& context) {
   }
 }
 
+// So that the best cells of a row of tiles do, which a ranking holds twice as it merges.
+void FitToRanking(Stage& stage, double cells, const PlanContext& context) {
+  const auto* top = std::get_if<TopSink>(&stage.program.sink);
+  if (top == nullptr || context.settings.block_size || stage.shape.empty()) return;
+  const double per_row = std::min(static_cast<double>(top->ranking.count),
+                                  cells / static_cast<double>(stage.shape.rows));
+  const double most_cells = context.cluster.tile_memory_bytes() / (2 * kBytesPerSparseCell);
+  while (stage.tile.rows > 1 && static_cast<double>(stage.tile.rows) * per_row > most_cells)
+    stage.tile.rows /= 2;
+}
+
 void Settle(Stage& stage, const Anchor& anchor, double bytes, Slots slots,
             const PlanContext& context) {
   if (const auto* scan = std::get_if<ScanSink>(&stage.program.sink)) {
@@ -144,6 +155,7 @@ void Settle(Stage& stage, const Anchor& anchor, double bytes, Slots slots,
 void LayOutDense(Stage& stage, Slots slots, const PlanContext& context) {
   stage.tile = DenseBlocking(stage.shape, context);
   FitToInputs(stage, slots, context);
+  FitToRanking(stage, stage.shape.area(), context);
   Settle(stage, AnchorOf(stage, slots), stage.shape.area() * sizeof(double), slots, context);
 }
 
@@ -156,6 +168,7 @@ void LayOutSparse(Stage& stage, double cells, Slots slots, const PlanContext& co
   if (!context.settings.block_size)
     stage.tile = SafeTile(stage.tile, GrainsOf(stage, slots), context.cluster);
   FitToInputs(stage, slots, context);
+  FitToRanking(stage, cells, context);
   Settle(stage, anchor, cells * sizeof(double), slots, context);
 }
 

@@ -1,6 +1,7 @@
 #include "optimizer/stage_tasks.h"
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 #include <utility>
 
@@ -84,13 +85,15 @@ class TaskCutter {
     return std::move(tasks_);
   }
 
-  // One task a worker.
+  // One task a worker, and stripe of columns.
   Assignment ByTile() {
-    std::map<WorkerId, Draft> drafts;
+    const int64_t stripe = StripeWidth();
+    std::map<std::pair<WorkerId, int64_t>, Draft> drafts;
     for (const Region& tile : TilesOf(stage_, Region::Of(stage_.shape), {}, slots_)) {
-      drafts[Nearest(tile)].tiles.push_back(tile);
+      drafts[{Nearest(tile), tile.cols.begin / stripe}].tiles.push_back(tile);
     }
-    for (auto& [worker, draft] : drafts) {
+    for (auto& [place, draft] : drafts) {
+      const WorkerId worker = place.first;
       if (folds()) draft.part = task_count_++;
       if (HasTooManyColumnLanes()) std::ranges::stable_sort(draft.tiles, {}, &Region::cols);
       tasks_[worker].push_back(Build(draft, worker));
@@ -110,9 +113,9 @@ class TaskCutter {
         .tiles = TilesOf(stage_, face, schedule.inner[r], slots_),
         .inner = schedule.inner.size() > 1 ? std::optional(schedule.inner[r]) : std::nullopt};
     if (draft.tiles.empty()) return;
-    const Load even(schedule.inner.at.back());
+    const Load load = InnerLoad(face, schedule.inner[r]);
     for (const Range panel : panels) {
-      const Cuts rounds = even.Cut(panel, schedule.rounds, product.inner_block);
+      const Cuts rounds = load.Cut(panel, schedule.rounds, product.inner_block);
       for (int64_t n = 0; !panel.empty() && n < rounds.size(); ++n)
         draft.rounds.push_back(rounds[n]);
     }
@@ -122,6 +125,41 @@ class TaskCutter {
     draft.part = folds() ? task_count_++ : r;
     const WorkerId worker = schedule.WorkerOf(p, q, r);
     tasks_[worker].emplace_back(Build(draft, worker)).holds_inputs = IsCorner(schedule.method);
+  }
+
+  // By which a cuboid is cut into rounds: the bytes of its operands, if a sparse one makes them
+  // uneven. The rounds of a pattern are the same on all nodes.
+  Load InnerLoad(const Region& face, Range inner) const {
+    const PlannedProduct& product = stage_.products.front();
+    const Schedule& schedule = product.choice.schedule;
+    const bool uneven = schedule.rounds > 1 && !schedule.pattern &&
+                        std::ranges::any_of(product.node->operands, &Node::sparse);
+    std::vector<Load::Lump> lumps;
+    for (const StageInput& input : stage_.inputs) {
+      if (!uneven || !IsMultiplied(input)) continue;
+      for (const Located& located : input.view.Locate(Needed(input, face, inner), slots_)) {
+        const Region cells = located.overlay.target();
+        const Range depth = input.role == Role::kLeft ? cells.cols : cells.rows;
+        lumps.push_back({depth.Shifted(inner.begin), static_cast<double>(located.block->bytes)});
+      }
+    }
+    return Load(schedule.inner.at.back(), lumps);
+  }
+
+  // Every row of tiles reads the same inputs for its columns, such as H in V * (W @ H), and a task
+  // keeps what it fetches of those until its last row. So it gets no more columns than that allows.
+  int64_t StripeWidth() const {
+    if (cluster_.size() == 1 || stage_.shape.rows <= stage_.tile.rows ||
+        std::holds_alternative<ScanSink>(stage_.program.sink))
+      return kMaxAxisLength;
+    double bytes = 0;
+    for (const auto& [view, role, band] : stage_.inputs) {
+      if (role != Role::kRowsByColumns && (role != Role::kTile || view.shape.rows > 1)) continue;
+      for (const Located& located : view.Locate(slots_)) bytes += located.bytes();
+    }
+    const int64_t stripes = std::llround(std::ceil(2 * bytes / cluster_.stage_memory_bytes()));
+    const int64_t tiles = CeilDiv(stage_.shape.cols, stage_.tile.cols);
+    return stripes > 1 ? CeilDiv(tiles, stripes) * stage_.tile.cols : kMaxAxisLength;
   }
 
   // Row by row, a task holds the states of all columns until its last row.

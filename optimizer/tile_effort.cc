@@ -88,8 +88,9 @@ class Accountant {
     const double row_bytes = std::min(
         kWidestPanelBytes, kHeaderBytes + Real(on_left ? shape.cols : shape.rows) * sizeof(double));
     // A row that ends a run gets a total in float64, in an array that doubles as it grows.
-    const double totals =
-        step.type == ElementType::kFloat32 ? std::min(panel_rows, sparse.cells / kRunLength) : 0;
+    const double totals = step.type == ElementType::kFloat32
+                              ? std::min(panel_rows, sparse.cells / (4 * kRunLength))
+                              : 0;
     effort_.scratch_bytes += (panel_rows + 4 * totals) * row_bytes;
     return product;
   }
@@ -256,6 +257,10 @@ double PackedBytes(const Program& program, InputSizes inputs, int32_t input) {
     return converted ? bytes : 0;
   }
   return 0;
+}
+
+double SortingBytes(const InputSize& input, double packed_bytes) {
+  return packed_bytes + std::min(Real(input.shape.rows), input.cells) * sizeof(int64_t);
 }
 
 Effort EffortOfRound(const Stage& stage, InputSizes inputs) {

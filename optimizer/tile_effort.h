@@ -41,6 +41,9 @@ struct Effort {
 // The copy of a product's input that its first tile makes, and all its tiles share.
 double PackedBytes(const Program& program, InputSizes inputs, int32_t input);
 
+// What it takes besides, while it is made, if both operands are sparse: the cells, sorted by row.
+double SortingBytes(const InputSize& input, double packed_bytes);
+
 // Of the stage's one product, in one round.
 Effort EffortOfRound(const Stage& stage, InputSizes inputs);
 // Of all its steps and its sink. `streamed_cells` are those of the sum of the rounds, if any.

@@ -40,4 +40,16 @@ Blocking FitTile(Blocking tile, const View& view, Slots slots, double most_bytes
   return tile;
 }
 
+bool IsSliver(const View& view, Slots slots, double most_bytes) {
+  constexpr double kLeastShare = 0.25;
+  if (view.IsWhole(slots)) return false;
+  double shown = 0;
+  double touched = 0;
+  for (const Located& located : view.Locate(slots)) {
+    shown += located.bytes();
+    touched += static_cast<double>(located.block->bytes);
+  }
+  return touched > most_bytes && shown < kLeastShare * touched;
+}
+
 }  // namespace cuboid

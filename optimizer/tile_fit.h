@@ -10,4 +10,8 @@ namespace cuboid {
 // of that shape touches blocks of more than `most_bytes`, or none touches more than it must.
 Blocking FitTile(Blocking tile, const View& view, Slots slots, double most_bytes);
 
+// Whether the view shows only a small part of the blocks that it touches, which take more than
+// `most_bytes`. Where tiles cannot be made to fit it, they had better read a copy.
+bool IsSliver(const View& view, Slots slots, double most_bytes);
+
 }  // namespace cuboid

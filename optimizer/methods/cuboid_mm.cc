@@ -125,6 +125,12 @@ std::vector<Schedule> ProposeCuboidMm(const ProductSpace& space,
   return std::move(proposer).Finish();
 }
 
+Schedule Halved(const Schedule& schedule, const ProductSpace& space) {
+  Schedule finer = space.Refined(schedule, 2, 2);
+  finer.rounds = std::min(2 * schedule.rounds, space.size().k);
+  return finer;
+}
+
 std::vector<Schedule> ProposeForSlowLinks(const Schedule& plain, const ProductSpace& space) {
   std::vector<Schedule> proposals;
   const CuboidSplit split = plain.split();

@@ -19,6 +19,10 @@ std::vector<Schedule> ProposeCuboidMm(const ProductSpace& space, std::optional<C
 // The same cuboids in short rounds, behind which transfers can hide, and also with relay trees.
 std::vector<Schedule> ProposeForSlowLinks(const Schedule& plain, const ProductSpace& space);
 
+// The schedule with its cuboids half as tall, half as wide and in twice the rounds, as far as its
+// voxels allow.
+Schedule Halved(const Schedule& schedule, const ProductSpace& space);
+
 // BMM, CPMM and RMM are corners of CuboidMM's (P, Q, R), and their tasks hold whole cuboids.
 CuboidSplit CornerOf(MultiplyMethod method, const ProductSize& size);
 Schedule ProposeCorner(MultiplyMethod method, const ProductSpace& space);

@@ -92,7 +92,7 @@ def test_lstsq(database, rng, kind, wide):
     if kind == "dense":
         x = rng.normal(size=(20_000, 50))
     else:
-        x = scipy.sparse.random_array((140_000, 100), density=0.05, format="csr", rng=rng)
+        x = scipy.sparse.random_array((20_000, 700), density=0.05, format="csr", rng=rng)
     gram = as_dense(x.T @ x)
     y = rng.random((x.shape[wide], 2))
     database.store(X=x.T.copy() if wide else x, y=y)
