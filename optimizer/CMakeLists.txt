@@ -13,9 +13,11 @@ cuboid_library(optimizer
           query/coercion.cc query/columns.cc query/formula.cc query/formula_binder.cc
           query/integer_arithmetic.cc query/join.cc query/push_down.cc query/query.cc
           rewrites/centring.cc rewrites/chain_order.cc rewrites/common_subexpressions.cc
-          rewrites/constant_folding.cc rewrites/kept_cells.cc rewrites/loop_invariants.cc
+          rewrites/constant_folding.cc rewrites/differences.cc rewrites/kept_cells.cc
+          rewrites/loop_invariants.cc
           rewrites/reduced_products.cc rewrites/rewrite.cc rewrites/slice_push_down.cc
           rewrites/sparse_sizes.cc rewrites/squared_loss.cc rewrites/symmetric_product.cc
           rewrites/takes.cc rewrites/transpose_push_down.cc
           solvers/banded_call.cc solvers/blocked_cholesky.cc solvers/orthogonal.cc solvers/solve.cc
+          traversal.cc
   PUBLIC cuboid_core cuboid_parser)

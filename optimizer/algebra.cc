@@ -14,8 +14,23 @@
 namespace cuboid {
 namespace {
 
-// The parser bounds the depth of the text; this bounds what CASE and its kin unfold into.
-constexpr int kMaxDepth = 2000;
+// Operands that lose their last owner wait in a list, where a destructor would recurse into them.
+void Destroy(const Node* node) {
+  thread_local std::vector<const Node*>* waiting = nullptr;
+  if (waiting != nullptr) {
+    waiting->push_back(node);
+    return;
+  }
+  std::vector<const Node*> list;
+  waiting = &list;
+  delete node;
+  while (!list.empty()) {
+    const Node* next = list.back();
+    list.pop_back();
+    delete next;
+  }
+  waiting = nullptr;
+}
 
 std::string ProductHint(const NodePtr& left, const NodePtr& right) {
   const auto fits = [](const NodePtr& a, const NodePtr& b) {
@@ -31,17 +46,13 @@ std::string ProductHint(const NodePtr& left, const NodePtr& right) {
 }  // namespace
 
 NodePtr Seal(Node node) {
+  node.depth = 0;
   for (const NodePtr& operand : node.operands) {
     node.depth = std::max(node.depth, operand->depth + 1);
   }
-  if (node.depth > kMaxDepth) {
-    throw Error(ErrorCode::kLimit,
-                Format("the expression unfolds to more than {} levels", kMaxDepth),
-                "compute it in steps with LET");
-  }
   const double area = node.shape().area();
   node.cells = node.sparse() ? std::min(node.cells, area) : area;
-  return std::make_shared<const Node>(std::move(node));
+  return {new Node(std::move(node)), Destroy};
 }
 
 ElementType CommonElementType(std::span<const NodePtr> operands) {
@@ -60,9 +71,8 @@ NodePtr MakeSource(MatrixPtr matrix, std::string name) {
   return Seal(std::move(node));
 }
 
-NodePtr MakeConstant(double value, bool literal, std::string name) {
-  return Seal(
-      {.op = op::Constant{value, literal, std::move(name)}, .type = {{1, 1}}, .is_number = true});
+NodePtr MakeConstant(double value, std::string name) {
+  return Seal({.op = op::Constant{value, std::move(name)}, .type = {{1, 1}}, .is_number = true});
 }
 
 NodePtr MakeGenerated(Generator generator, LabelSetPtr row_labels, LabelSetPtr col_labels) {
@@ -104,7 +114,8 @@ NodePtr MakeProduct(const NodePtr& left, const NodePtr& right, Environment& envi
                 ProductHint(left, right));
   }
   MeetLabels(std::array{Axis{left.get(), false}, Axis{right.get(), true}}, inner, environment);
-  return RegroupProduct(left, right, CommonElementType(std::array{left, right}));
+  return RegroupProduct(ValuesOf(left), ValuesOf(right),
+                        CommonElementType(std::array{left, right}));
 }
 
 NodePtr MakeTranspose(const NodePtr& operand) {
@@ -172,7 +183,8 @@ NodePtr MakeConvert(const NodePtr& operand, Kind kind, ElementType element) {
 
 NodePtr MakeReduce(const NodePtr& operand, Reduction reduction, const NodePtr& mask,
                    Environment& environment) {
-  const NodePtr input = mask ? MakeKeep(operand, mask, environment) : operand;
+  NodePtr input = reduction.op == ReduceOp::kCount ? operand : ValuesOf(operand);
+  if (mask) input = MakeKeep(input, mask, environment);
   reduction.shape = input->shape();
   reduction.stored_only = mask != nullptr;
   MatrixType type{{1, 1}};

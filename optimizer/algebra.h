@@ -12,11 +12,11 @@
 namespace cuboid {
 
 NodePtr MakeSource(MatrixPtr matrix, std::string name);
-NodePtr MakeConstant(double value, bool literal = false, std::string name = {});
+NodePtr MakeConstant(double value, std::string name = {});
 NodePtr MakeGenerated(Generator generator, LabelSetPtr row_labels = {},
                       LabelSetPtr col_labels = {});
 
-// Constants are folded.
+// Constants are folded. A number on which the kind depends is computed now.
 NodePtr MakeCell(CellOp op, std::vector<NodePtr> operands, Environment& environment);
 // An associative operator over one or more operands, as a balanced tree.
 NodePtr FoldCells(CellOp op, std::span<const NodePtr> operands, Environment& environment);
@@ -44,7 +44,7 @@ NodePtr MakeOnDiagonal(const NodePtr& operand, int64_t n, const LabelSetPtr& lab
 // The main diagonal as a column, or with `Lanes::kWhole` its sum.
 NodePtr MakeDiagonalOf(const NodePtr& matrix, Environment& environment, Lanes lanes = Lanes::kRows);
 
-// For rewrites, whose operands are known to fit. These pay no heed to labels.
+// For rewrites, whose operands are known to fit. These pay no heed to labels, and store no zero.
 NodePtr RegroupProduct(const NodePtr& left, const NodePtr& right, ElementType element);
 NodePtr RebuildCell(CellOp op, std::vector<NodePtr> operands);
 NodePtr RebuildReduce(ReduceOp op, const NodePtr& operand, Lanes lanes,
@@ -57,7 +57,7 @@ inline NodePtr RebuildSum(const NodePtr& operand, Lanes lanes,
 // The operands of a cell operator that make its result zero wherever they are absent.
 std::vector<NodePtr> AbsorbingOperands(CellOp op, std::span<const NodePtr> operands);
 
-// Checks a finished node against the limits on depth and length, and shares it.
+// Shares a finished node. Every node comes from here, so that a chain of any depth can be freed.
 NodePtr Seal(Node node);
 // Float32 if every operand that is not a number is, and there is one.
 ElementType CommonElementType(std::span<const NodePtr> operands);

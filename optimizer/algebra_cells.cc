@@ -11,6 +11,7 @@
 #include "optimizer/cell_operators.h"
 #include "optimizer/label_rules.h"
 #include "optimizer/rewrites/rewrite.h"
+#include "optimizer/selection.h"
 
 namespace cuboid {
 namespace {
@@ -49,30 +50,79 @@ int64_t Broadcast(CellOp op, std::span<const NodePtr> operands, bool rows) {
   return longest.length();
 }
 
-// Set if the operands are literals and functions of one and the same sparse matrix.
-std::optional<Node::ZeroImage> ImageOfZero(CellOp op, std::span<const NodePtr> operands,
-                                           ElementType element) {
-  const Node* source = nullptr;
-  std::array<double, 3> values{};
-  for (size_t n = 0; n < operands.size(); ++n) {
-    const Node& operand = *operands[n];
-    if (const auto* constant = operand.As<op::Constant>();
-        constant != nullptr && constant->literal) {
-      values[n] = constant->value;
-      continue;
-    }
-    if (!operand.zero_image && !operand.sparse()) return std::nullopt;
-    const Node::ZeroImage image = operand.zero_image.value_or(Node::ZeroImage{&operand, 0});
-    if (source != nullptr && source != image.source) return std::nullopt;
-    source = image.source;
-    values[n] = image.value;
-  }
-  const bool absorbed = !AbsorbingOperands(op, operands).empty();
-  // Adding zero turns -0 into the 0 that an absent cell is.
-  return Node::ZeroImage{source, absorbed ? 0 : Apply(op, element, values) + 0.0};
+// A comparison, logic or CASE. Its zeros say "no", and are not worth storing.
+bool IsTest(CellOp op) {
+  return IsComparison(op) || op == CellOp::kNot || op == CellOp::kAnd || op == CellOp::kOr ||
+         op == CellOp::kIsNan || op == CellOp::kIsFinite || op == CellOp::kSelect;
 }
 
-// The density of the result, if its text makes it sparse.
+// A sparse matrix is a function of itself.
+std::optional<Node::ZeroImage> ImageOf(const NodePtr& matrix) {
+  if (matrix->zero_image || !matrix->sparse()) return matrix->zero_image;
+  return Node::ZeroImage{matrix, 0, /*keeps_cells=*/matrix->As<op::Cell>() == nullptr};
+}
+
+// The sparse matrix of which all operands but numbers are functions; else null.
+NodePtr SoleSource(std::span<const NodePtr> operands) {
+  NodePtr source;
+  for (const NodePtr& operand : operands) {
+    if (operand->is_number) continue;
+    const std::optional<Node::ZeroImage> image = ImageOf(operand);
+    if (!image || (source && source != image->source)) return nullptr;
+    source = image->source;
+  }
+  return source;
+}
+
+// Set if there is a sole source, and the numbers that matter are known.
+std::optional<Node::ZeroImage> ImageOfZero(CellOp op, std::span<const NodePtr> operands,
+                                           ElementType element) {
+  Node::ZeroImage result{SoleSource(operands), 0, /*keeps_cells=*/!IsTest(op)};
+  if (!result.source) return std::nullopt;
+  const bool absorbed = !AbsorbingOperands(op, operands).empty();
+  std::array<double, 3> values{};
+  for (size_t n = 0; n < operands.size(); ++n) {
+    if (const std::optional<Node::ZeroImage> image = ImageOf(operands[n])) {
+      values[n] = image->value;
+      result.keeps_cells = result.keeps_cells && image->keeps_cells;
+    } else if (const auto* constant = operands[n]->As<op::Constant>()) {
+      values[n] = constant->value;
+    } else if (!absorbed) {
+      return std::nullopt;
+    }
+  }
+  // Adding zero turns -0 into the 0 that an absent cell is.
+  if (!absorbed) result.value = Apply(op, element, values) + 0.0;
+  return result;
+}
+
+// A leaf in place of a long formula, unless that would be a large dense matrix.
+NodePtr Shortened(const NodePtr& formula, Environment& environment) {
+  constexpr int kLongestRepeated = 64;
+  constexpr double kMostDenseBytes = 16 << 20;
+  if (formula->depth <= kLongestRepeated) return formula;
+  if (!formula->sparse() && formula->bytes() > kMostDenseBytes) return formula;
+  Node leaf = *environment.Settle(formula);
+  leaf.zero_image = ImageOf(formula);
+  return Seal(std::move(leaf));
+}
+
+// Whether S > t is sparse depends on t, however t is written. Each number in a chain such as
+// x = x - mean(x) reads all that went before it, which must therefore stay short.
+void ComputeDecidingNumbers(CellOp op, std::span<NodePtr> operands, Environment& environment) {
+  const auto is_unknown = [](const NodePtr& operand) {
+    return operand->is_number && operand->As<op::Constant>() == nullptr;
+  };
+  if (std::ranges::none_of(operands, is_unknown) || !SoleSource(operands) ||
+      !AbsorbingOperands(op, operands).empty())
+    return;
+  for (NodePtr& operand : operands) {
+    operand = is_unknown(operand) ? MakeConstant(environment.Compute(operand), NameFor(*operand))
+                                  : Shortened(operand, environment);
+  }
+}
+
+// The density of the result, if it is sparse.
 std::optional<double> SparseDensity(CellOp op, const Node& node) {
   if (const auto absorbing = AbsorbingOperands(op, node.operands); !absorbing.empty()) {
     return std::ranges::min(absorbing, {}, &Node::density)->density();
@@ -107,6 +157,7 @@ NodePtr RebuildCell(CellOp op, std::vector<NodePtr> operands) {
   node.type.shape = {Broadcast(op, operands, true), Broadcast(op, operands, false)};
   node.type.element = CommonElementType(operands);
   node.zero_image = ImageOfZero(op, operands, node.type.element);
+  for (NodePtr& operand : operands) operand = ValuesOf(operand);
   node.operands = std::move(operands);
   if (const std::optional<double> density = SparseDensity(op, node)) {
     node.type.kind = Kind::kSparse;
@@ -116,6 +167,7 @@ NodePtr RebuildCell(CellOp op, std::vector<NodePtr> operands) {
 }
 
 NodePtr MakeCell(CellOp op, std::vector<NodePtr> operands, Environment& environment) {
+  ComputeDecidingNumbers(op, operands, environment);
   Node node = *RebuildCell(op, std::move(operands));
   const auto meet = [&](bool rows, int64_t length) {
     std::vector<Axis> axes;
@@ -125,7 +177,14 @@ NodePtr MakeCell(CellOp op, std::vector<NodePtr> operands, Environment& environm
   };
   node.type.row_labels = meet(true, node.shape().rows);
   node.type.col_labels = meet(false, node.shape().cols);
-  return Seal(std::move(node));
+  NodePtr cells = Seal(std::move(node));
+  const std::optional<Node::ZeroImage>& image = cells->zero_image;
+  if (!cells->sparse() || !image || !image->keeps_cells) return cells;
+  return Seal({.op = op::Keep{.implied = true},
+               .operands = {cells, MakeObserved(image->source)},
+               .type = cells->type,
+               .cells = image->source->cells,
+               .zero_image = image});
 }
 
 NodePtr FoldCells(CellOp op, std::span<const NodePtr> operands, Environment& environment) {

@@ -14,6 +14,7 @@
 #include "optimizer/cell_operators.h"
 #include "optimizer/functions.h"
 #include "optimizer/subscript.h"
+#include "optimizer/traversal.h"
 
 namespace cuboid {
 namespace {
@@ -23,7 +24,7 @@ using Bound = Term::Value;
 Bound FromValue(const Value& value, const std::string& name) {
   return std::visit(Overloaded{
                         [](std::monostate) -> Bound { return {}; },
-                        [&](double number) -> Bound { return MakeConstant(number, false, name); },
+                        [&](double number) -> Bound { return MakeConstant(number, name); },
                         [](const std::string& text) -> Bound { return text; },
                         [&](const MatrixPtr& matrix) -> Bound { return MakeSource(matrix, name); },
                     },
@@ -89,6 +90,7 @@ Error UnknownCallee(const std::string& name, std::string_view noun, Environment&
 
 Term Binder::Bind(const syntax::Expression& expression) {
   environment_.CheckCancelled();
+  if (StackIsLow()) return OnFreshStack([&] { return Bind(expression); });
   return PointingAt(expression.position, [&] {
     return Term{std::visit([this](const auto& form) { return BindForm(form); }, expression.form),
                 expression.begin};
@@ -116,7 +118,7 @@ Bound Binder::BindForm(const syntax::Number& number) {
         "a float64 cannot hold this integer, and would round it to " + SpellAsId(number.value),
         "keep a long id as a string, or end the number in .0 to have it rounded");
   }
-  return MakeConstant(number.value, true);
+  return MakeConstant(number.value);
 }
 
 Bound Binder::BindForm(const syntax::String& string) { return string.value; }
@@ -138,13 +140,15 @@ Bound Binder::BindForm(const syntax::Qualified& name) {
 }
 
 Bound Binder::BindForm(const syntax::Parameter& parameter) {
+  if (const auto known = parameters_.find(parameter.name); known != parameters_.end())
+    return known->second;
   const std::optional<Value> value = environment_.Parameter(parameter.name);
   if (!value) {
     throw Error(ErrorCode::kName, Format("the parameter ${} has no value", parameter.name),
                 Format("pass it with --param {0}=VALUE, or from an SDK under the name {0}",
                        parameter.name));
   }
-  return FromValue(*value, "$" + parameter.name);
+  return parameters_[parameter.name] = FromValue(*value, "$" + parameter.name);
 }
 
 Bound Binder::BindForm(const syntax::MatrixLiteral& literal) {
@@ -245,7 +249,7 @@ Bound Binder::BindForm(const syntax::Case& form) {
     return otherwise.value;
   }
   Term rest = otherwise;
-  if (rest.is_null()) rest.value = MakeConstant(std::numeric_limits<double>::quiet_NaN(), true);
+  if (rest.is_null()) rest.value = MakeConstant(std::numeric_limits<double>::quiet_NaN());
   for (size_t n = conditions.size(); n-- > 0;) {
     rest.value = Operate(CellOp::kSelect, {conditions[n], results[n], rest});
   }

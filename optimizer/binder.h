@@ -65,7 +65,7 @@ class Binder {
 
   Environment& environment_;
   // One node a name, so that two mentions of a matrix are seen to be the same.
-  std::map<std::string, Bound> names_;
+  std::map<std::string, Bound> names_, parameters_;
   std::set<std::string> columns_;
 };
 

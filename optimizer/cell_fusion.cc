@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "optimizer/algebra.h"
+#include "optimizer/traversal.h"
 
 namespace cuboid {
 namespace {
@@ -13,9 +14,16 @@ namespace {
 // The inputs outside whose stored cells a value is constant, if there is such a set.
 using Drivers = std::optional<std::set<int32_t>>;
 
+// A program reads absent cells as zeros anyway.
+bool OnlyDensifies(const Node& node) {
+  return node.As<op::Convert>() != nullptr && !node.sparse() &&
+         node.type.element == node.operands[0]->type.element;
+}
+
 class Compiler {
  public:
-  Compiler(const NodePtr& root, bool deep) : root_(root), deep_(deep) {}
+  Compiler(const NodePtr& root, const std::function<bool(const Node&)>& may_fuse)
+      : root_(root), may_fuse_(may_fuse) {}
 
   FusedCells Run() && {
     fused_.program.type = root_->type.element;
@@ -37,14 +45,17 @@ class Compiler {
   }
 
   Compiled Compile(const NodePtr& node) {
+    if (StackIsLow()) return OnFreshStack([&] { return Compile(node); });
     if (const auto done = done_.find(node.get()); done != done_.end()) return done->second;
     Compiled compiled;
     if (const auto* constant = node->As<op::Constant>()) {
       compiled = {Emit({.constant = constant->value}), std::set<int32_t>()};
     } else if (node == root_ ||
-               (deep_ && node->As<op::Cell>() != nullptr && node->shape() == root_->shape() &&
-                node->type.element == root_->type.element)) {
+               (may_fuse_(*node) && node->As<op::Cell>() != nullptr &&
+                node->shape() == root_->shape() && node->type.element == root_->type.element)) {
       compiled = CompileOperator(*node);
+    } else if (OnlyDensifies(*node) && may_fuse_(*node)) {
+      compiled = Compile(node->operands[0]);
     } else {
       const auto input = static_cast<int32_t>(fused_.inputs.size());
       fused_.inputs.push_back(node);
@@ -82,13 +93,15 @@ class Compiler {
   }
 
   const NodePtr& root_;
-  bool deep_;
+  const std::function<bool(const Node&)>& may_fuse_;
   FusedCells fused_;
   std::map<const Node*, Compiled> done_;
 };
 
 }  // namespace
 
-FusedCells FuseCells(const NodePtr& root, bool deep) { return Compiler(root, deep).Run(); }
+FusedCells FuseCells(const NodePtr& root, const std::function<bool(const Node&)>& may_fuse) {
+  return Compiler(root, may_fuse).Run();
+}
 
 }  // namespace cuboid

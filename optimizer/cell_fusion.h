@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "core/cell_program.h"
@@ -12,8 +13,8 @@ struct FusedCells {
   std::vector<NodePtr> inputs;
 };
 
-// Compiles an element-wise operator, or a constant, into a program. If `deep`, that takes in all
-// the element-wise operators beneath it that have its shape and element type.
-FusedCells FuseCells(const NodePtr& root, bool deep);
+// Compiles an element-wise operator, or a constant, into a program. That takes in the element-wise
+// operators beneath it that have its shape and element type, as far as `may_fuse` allows.
+FusedCells FuseCells(const NodePtr& root, const std::function<bool(const Node&)>& may_fuse);
 
 }  // namespace cuboid

@@ -14,7 +14,7 @@ NodePtr Round(const Arguments& arguments) {
   const int64_t digits = arguments.Integer("digits");
   const auto [factor, there, back] = PointingAt(
       arguments["digits"].position, [&] { return RoundingTo(digits, operand->type.element); });
-  const NodePtr scale = MakeConstant(factor, true);
+  const NodePtr scale = MakeConstant(factor);
   const NodePtr scaled = MakeCell(there, {operand, scale}, environment);
   return MakeCell(back, {MakeCell(CellOp::kRound, {scaled}, environment), scale}, environment);
 }

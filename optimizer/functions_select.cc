@@ -79,15 +79,14 @@ NodePtr TakeAlongBoth(NodePtr operand, const Arguments& arguments, const auto& p
 NodePtr Keep(const Arguments& arguments) {
   NodePtr operand = arguments.Numeric("A");
   if (arguments.Has("cells"))
-    operand = MakeKeep(operand, arguments.Numeric("cells"), arguments.environment());
+    operand = MakeKeepStored(operand, arguments.Numeric("cells"), arguments.environment());
   return TakeAlongBoth(operand, arguments, MaskedPositions);
 }
 
 Term::Value FirstCell(const Arguments& arguments) {
   Environment& environment = arguments.environment();
   const NodePtr& mask = arguments.Numeric("M");
-  const NodePtr marks =
-      RebuildCell(CellOp::kNotEqual, {WithoutLabels(mask), MakeConstant(0, /*literal=*/true)});
+  const NodePtr marks = RebuildCell(CellOp::kNotEqual, {WithoutLabels(mask), MakeConstant(0)});
   std::optional<Cell> first;
   WalkCells(*environment.Download(MakeTop(MakeConvert(marks, Kind::kSparse, marks->type.element),
                                           {1}, nullptr, environment)),

@@ -28,7 +28,7 @@ std::string Describe(const Axis& axis) {
 
 std::string AlignHint(const Axis& model, const Axis& axis) {
   if (!model.labels() || !axis.labels()) return {};
-  const NodePtr flipped = MakeTranspose(std::make_shared<const Node>(*model.node));
+  const NodePtr flipped = MakeTranspose(Seal(*model.node));
   return Format("align({}, {} => {}) matches them by label; unlabel(A) meets others by position",
                 Describe(*axis.node), axis.is_rows ? "rows" : "cols",
                 Describe(model.is_rows == axis.is_rows ? *model.node : *flipped));

@@ -85,6 +85,7 @@ class Lowering {
   std::vector<NodePtr> made_;
 
   std::map<const Node*, SlotId> materialized_;
+  std::map<const Node*, View> views_;
   std::map<const Node*, SlotId> partials_;
   std::map<std::pair<const Node*, const Node*>, SlotId> sampled_;  // by product and mask
   std::map<const Node*, ProductDraft> drafts_;
@@ -130,6 +131,7 @@ class StageBuilder {
   Lowering& lowering_;
   Stage stage_;
   std::vector<Facts> facts_;
+  size_t steps_begun_ = 0;  // that wait for their operands' steps
   const ProductDraft* first_product_ = nullptr;
   std::map<const Node*, int32_t> operands_;
   std::map<int32_t, NodePtr> read_;  // by input

@@ -17,6 +17,7 @@ constexpr size_t kOperandsShown = 4;
 std::string Spell(const Node& node, int levels);
 
 bool IsInfix(const Node& node) {
+  if (node.is_implied_keep()) return IsInfix(*node.operands[0]);
   const auto* cell = node.As<op::Cell>();
   return node.As<op::Product>() != nullptr || (cell != nullptr && !IsFunction(cell->op));
 }
@@ -73,6 +74,7 @@ std::string_view AxisArgument(Lanes lanes) {
 }
 
 std::string Spell(const Node& node, int levels) {
+  if (node.is_implied_keep()) return Spell(*node.operands[0], levels);
   if (levels == 0 && !node.operands.empty()) return "…";
   const int below = levels - 1;
   const auto operand = [&](size_t n) { return Enclosed(*node.operands[n], below); };
@@ -167,6 +169,11 @@ std::string Describe(const Node& node) { return Spell(node, kLevelsShown); }
 
 std::string DescribeWithShape(const Node& node) {
   return Format("{} ({})", Describe(node), FormatShape(node.shape()));
+}
+
+std::string NameFor(const Node& node) {
+  constexpr size_t kLongestNameBytes = 100;
+  return "(" + Abridged(Describe(node), kLongestNameBytes) + ")";
 }
 
 }  // namespace cuboid

@@ -29,8 +29,7 @@ struct Source {
 };
 struct Constant {
   double value = 0;
-  bool literal = false;  // it follows from the statement's text alone
-  std::string name;      // if it is a variable or a parameter
+  std::string name;  // unless it was written as a literal
   // Unlike the value, they tell -0 from 0, and NaN equals itself.
   uint64_t bits() const { return std::bit_cast<uint64_t>(value); }
   bool operator==(const Constant& other) const { return bits() == other.bits(); }
@@ -69,6 +68,8 @@ struct Convert {
 };
 // The first operand's cells where the second is not zero.
 struct Keep {
+  // It was not written: a formula of one sparse matrix stores that matrix's cells, zero or not.
+  bool implied = false;
   bool operator==(const Keep&) const = default;
 };
 // 1 at each stored cell of a sparse operand.
@@ -119,10 +120,11 @@ struct Bin {
 // A bound expression: names are resolved and shapes checked. Nodes are immutable, and may be
 // shared. algebra.h makes them.
 struct Node {
-  // A node that is f(source), for one sparse source and an f made of literals, knows f(0).
+  // A node that is f(source), for one sparse source and an f made of numbers, knows f(0).
   struct ZeroImage {
-    const Node* source = nullptr;
+    NodePtr source;
     double value = 0;
+    bool keeps_cells = true;  // f tests nothing, and the source is no formula of several matrices
   };
 
   std::variant<op::Source, op::Constant, op::Generate, op::Cell, op::Product, op::Transpose,
@@ -150,6 +152,7 @@ struct Node {
     return As<op::Cell>() != nullptr || As<op::Convert>() != nullptr || As<op::Keep>() != nullptr ||
            As<op::Observe>() != nullptr || (to_rows && As<op::Top>() != nullptr);
   }
+  bool is_implied_keep() const { return As<op::Keep>() != nullptr && As<op::Keep>()->implied; }
   bool Applies(CellOp cell_op) const {
     return As<op::Cell>() != nullptr && As<op::Cell>()->op == cell_op;
   }
@@ -174,5 +177,7 @@ constexpr Region BroadcastWindow(Shape operand, const Region& window) {
 std::string Describe(const Node& node);
 // "W (610×20)".
 std::string DescribeWithShape(const Node& node);
+// A name of bounded length, for a leaf that holds the node's value.
+std::string NameFor(const Node& node);
 
 }  // namespace cuboid

@@ -13,9 +13,13 @@
 #include "optimizer/simulator.h"
 #include "optimizer/stage_layout.h"
 #include "optimizer/tile_fit.h"
+#include "optimizer/traversal.h"
 
 namespace cuboid {
 namespace {
+
+// Stacking a stack on itself doubles its parts, so one that has more is stored first.
+constexpr size_t kMostPartsRestacked = 256;
 
 Slot SlotFor(const Node& node, Blocking blocking) { return {Describe(node), node.type, blocking}; }
 
@@ -56,6 +60,8 @@ SlotId Lowering::Materialize(const NodePtr& node) {
 }
 
 View Lowering::ViewOf(const NodePtr& node) {
+  if (const auto done = views_.find(node.get()); done != views_.end()) return done->second;
+  if (StackIsLow()) return OnFreshStack([&] { return ViewOf(node); });
   View view{node->shape(), {}};
   if (node->As<op::Transpose>() != nullptr) {
     view = ViewOf(node->operands[0]).Transposed();
@@ -67,7 +73,9 @@ View Lowering::ViewOf(const NodePtr& node) {
   } else if (const auto* stack = node->As<op::Stack>()) {
     int64_t offset = 0;
     for (const NodePtr& operand : node->operands) {
-      for (View::Part part : ViewOf(operand).parts) {
+      View below = ViewOf(operand);
+      if (below.parts.size() > kMostPartsRestacked) below = Whole(Materialize(operand));
+      for (View::Part part : below.parts) {
         (stack->horizontal ? part.overlay.col : part.overlay.row) += offset;
         view.parts.push_back(part);
       }
@@ -76,7 +84,7 @@ View Lowering::ViewOf(const NodePtr& node) {
   } else {
     return Whole(Materialize(node));
   }
-  return view;
+  return views_[node.get()] = view;
 }
 
 View Lowering::Multiplied(const NodePtr& product) {
@@ -246,8 +254,7 @@ Plan Lowering::Finish(std::vector<SlotId> results) && {
 }
 
 Plan MakePlan(std::span<const NodePtr> expressions, const PlanContext& context) {
-  Lowering lowering(context,
-                    ProductsWorthStoring(expressions, context.cluster.total_memory_bytes() / 4));
+  Lowering lowering(context, WorthStoring(expressions, context.cluster.total_memory_bytes() / 4));
   std::vector<SlotId> results;
   results.reserve(expressions.size());
   for (const NodePtr& root : expressions) results.push_back(lowering.Materialize(root));

@@ -9,6 +9,7 @@
 #include "core/error.h"
 #include "core/format.h"
 #include "optimizer/algebra.h"
+#include "optimizer/traversal.h"
 
 namespace cuboid {
 namespace {
@@ -45,6 +46,21 @@ NodePtr WithAxisLabels(const NodePtr& operand, bool rows, LabelSetPtr labels) {
               : WithLabels(operand, operand->type.row_labels, std::move(labels));
 }
 
+// The same values as a sparse matrix, if the node is only a view of dense(S); else null.
+NodePtr BeforeDensifying(const NodePtr& node) {
+  if (StackIsLow()) return OnFreshStack([&] { return BeforeDensifying(node); });
+  if (node->sparse()) return node;
+  const bool converts = node->As<op::Convert>() != nullptr;
+  if (!converts && !(node->is_view() && node->operands.size() == 1)) return nullptr;
+  const NodePtr sparse = BeforeDensifying(node->operands[0]);
+  if (!sparse) return nullptr;
+  if (converts) return MakeConvert(sparse, Kind::kSparse, node->type.element);
+  return Seal({.op = node->op,
+               .operands = {sparse},
+               .type = SparseLike(*node),
+               .cells = sparse->density() * node->shape().area()});
+}
+
 }  // namespace
 
 NodePtr WithLabels(const NodePtr& operand, LabelSetPtr rows, LabelSetPtr cols) {
@@ -70,9 +86,15 @@ NodePtr MakeObserved(const NodePtr& operand) {
   return Retyped(MakeConvert(known, Kind::kSparse, type.element), type);
 }
 
+NodePtr ValuesOf(const NodePtr& node) {
+  if (!node->is_implied_keep()) return node;
+  return WithLabels(node->operands[0], node->type.row_labels, node->type.col_labels);
+}
+
 NodePtr RebuildKeep(const NodePtr& operand, const NodePtr& mask) {
+  const NodePtr sparse = BeforeDensifying(operand);
   return Seal({.op = op::Keep{},
-               .operands = {operand, mask},
+               .operands = {ValuesOf(sparse ? sparse : operand), ValuesOf(mask)},
                .type = SparseLike(*operand),
                .cells = mask->cells});
 }
@@ -82,6 +104,15 @@ NodePtr MakeKeep(const NodePtr& operand, const NodePtr& mask, Environment& envir
   if (mask->shape() == type.shape) return Retyped(RebuildKeep(operand, mask), type);
   const NodePtr ones = MakeGenerated({.formula = Generator::Formula::kOnes, .shape = type.shape});
   return Retyped(RebuildKeep(operand, RebuildCell(CellOp::kMultiply, {mask, ones})), type);
+}
+
+NodePtr MakeKeepStored(const NodePtr& operand, const NodePtr& mask, Environment& environment) {
+  if (!operand->sparse()) return MakeKeep(operand, mask, environment);
+  const MatrixType type = UnderMask(*operand, *mask, environment);
+  // In the mask's element type, so that the mask is computed at these cells alone.
+  const NodePtr stored = MakeConvert(MakeObserved(operand), Kind::kSparse,
+                                     mask->is_number ? operand->type.element : mask->type.element);
+  return Retyped(RebuildKeep(operand, RebuildCell(CellOp::kAnd, {stored, mask})), type);
 }
 
 NodePtr MakeTop(const NodePtr& operand, Ranking ranking, const NodePtr& exclude,

@@ -17,8 +17,13 @@ inline NodePtr WithoutLabels(const NodePtr& operand) { return WithLabels(operand
 // Sparse: 1 at the stored cells of a sparse operand, or where a dense one is not NaN.
 NodePtr MakeObserved(const NodePtr& operand);
 
-// Sparse: the operand's cells where the mask, which may be broadcast, is not zero.
+// The node, or one that costs less because it may drop stored zeros.
+NodePtr ValuesOf(const NodePtr& node);
+
+// Sparse: the operand's cells, absent ones too, where the mask is not zero. It may be broadcast.
 NodePtr MakeKeep(const NodePtr& operand, const NodePtr& mask, Environment& environment);
+// Likewise, but an absent cell stays absent.
+NodePtr MakeKeepStored(const NodePtr& operand, const NodePtr& mask, Environment& environment);
 // For a mask of the operand's shape, without heed to labels.
 NodePtr RebuildKeep(const NodePtr& operand, const NodePtr& mask);
 

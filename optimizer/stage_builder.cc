@@ -6,6 +6,7 @@
 #include "optimizer/layout.h"
 #include "optimizer/lowering.h"
 #include "optimizer/stage_layout.h"
+#include "optimizer/traversal.h"
 
 namespace cuboid {
 namespace {
@@ -80,9 +81,13 @@ int32_t StageBuilder::Compute(const NodePtr& node) {
 
 int32_t StageBuilder::ComputeOperand(const NodePtr& node) {
   if (const auto done = operands_.find(node.get()); done != operands_.end()) return done->second;
+  if (StackIsLow()) return OnFreshStack([&] { return ComputeOperand(node); });
   const bool here = lowering_.context().settings.optimize && node->shape() == stage_.shape &&
-                    facts_.size() < kMostStepsPerStage && !lowering_.IsStored(*node);
-  return operands_[node.get()] = here ? Compute(node) : Read(node, node->type.kind);
+                    facts_.size() + steps_begun_ < kMostStepsPerStage && !lowering_.IsStored(*node);
+  ++steps_begun_;
+  const int32_t step = here ? Compute(node) : Read(node, node->type.kind);
+  --steps_begun_;
+  return operands_[node.get()] = step;
 }
 
 int32_t StageBuilder::Read(const NodePtr& node, Kind kind) {
@@ -103,7 +108,9 @@ int32_t StageBuilder::Multiply(const ProductDraft& draft) {
 }
 
 int32_t StageBuilder::ComputeCells(const NodePtr& node) {
-  FusedCells fused = FuseCells(node, lowering_.context().settings.optimize);
+  FusedCells fused = FuseCells(node, [this](const Node& operand) {
+    return lowering_.context().settings.optimize && !lowering_.IsStored(operand);
+  });
   MapStep step{{}, std::move(fused.program)};
   const auto& drivers = step.program.drivers;
   const NodePtr mask = drivers.size() == 1 ? fused.inputs[drivers[0]] : nullptr;

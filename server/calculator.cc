@@ -67,20 +67,23 @@ PlanContext Calculator::ContextOn(const RosterPtr& roster) const {
   return context;
 }
 
-std::vector<NodePtr> Calculator::Rewrite(std::span<const NodePtr> expressions) {
-  std::vector<NodePtr> roots(expressions.begin(), expressions.end());
-  if (!settings_.planning.optimize) return Size(roots);
-  const NumberSource compute = [this](auto numbers) { return ComputeAll(numbers); };
-  for (NodePtr& root : roots) {
-    if (root->operands.empty()) continue;
-    root = Simplify(ShortenLosses(root, only_explains_ ? nullptr : compute), *this);
-    for (LoopInvariants& loop : loops_) {
-      if (only_explains_) break;
-      root = loop.Hoist(root, Workers()->cluster,
-                        [this](const NodePtr& node) { return LeafFor(node); });
-    }
+std::vector<NodePtr> Calculator::Rewrite(std::span<const NodePtr> expressions,
+                                         bool shortens_losses) {
+  if (!settings_.planning.optimize) return Size(expressions);
+  // Under one node, which no rewrite changes, so that what they share is rewritten once.
+  NodePtr all = Seal({.op = op::Stack{}, .operands = {expressions.begin(), expressions.end()}});
+  const NumberSource compute = [this](auto numbers) {
+    return RunNumbers(Rewrite(numbers, /*shortens_losses=*/false), settings_.planning,
+                      /*shown=*/true);
+  };
+  if (shortens_losses) all = ShortenLosses(all, only_explains_ ? nullptr : compute);
+  all = Simplify(all, *this);
+  for (LoopInvariants& loop : loops_) {
+    if (only_explains_ || all->depth <= 1) break;
+    all =
+        loop.Hoist(all, Workers()->cluster, [this](const NodePtr& node) { return LeafFor(node); });
   }
-  return Size(FoldConstants(roots));
+  return Size(FoldConstants(all->operands));
 }
 
 // Even with the optimizer off, since a product that is too large must be refused.
@@ -92,10 +95,9 @@ std::vector<NodePtr> Calculator::Size(std::span<const NodePtr> expressions) {
 
 NodePtr Calculator::LeafFor(const NodePtr& invariant) {
   const std::vector<NodePtr> sized = Size({&invariant, 1});
-  const std::string name = "(" + Describe(*invariant) + ")";
+  const std::string name = NameFor(*invariant);
   if (!invariant->is_number) return MakeSource(ComputeAhead(sized.front()), name);
-  return MakeConstant(RunNumbers(sized, settings_.planning, /*shown=*/true).front(),
-                      /*literal=*/false, name);
+  return MakeConstant(RunNumbers(sized, settings_.planning, /*shown=*/true).front(), name);
 }
 
 Settings Calculator::SettingsWith(const PlanSettings& planning) const {

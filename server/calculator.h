@@ -49,7 +49,7 @@ class Calculator final : private Evaluator {
   // Plans and computes the expressions together.
   std::vector<MatrixPtr> Materialize(std::span<const NodePtr> expressions);
   // Likewise, for 1×1 expressions.
-  std::vector<double> ComputeAll(std::span<const NodePtr> numbers);
+  std::vector<double> ComputeAll(std::span<const NodePtr> numbers) override;
   // As `DownloadMatrix`, but a slight result of the last plan is already here.
   std::unique_ptr<MatrixSource> Download(const MatrixPtr& matrix, ObjectReader read) const;
   // Only adds their plan to the explanation.
@@ -77,7 +77,7 @@ class Calculator final : private Evaluator {
   MatrixPtr ComputeAhead(const NodePtr& node) override;
   std::vector<double> Probe(std::span<const NodePtr> numbers) override;
 
-  std::vector<NodePtr> Rewrite(std::span<const NodePtr> expressions);
+  std::vector<NodePtr> Rewrite(std::span<const NodePtr> expressions, bool shortens_losses = true);
   std::vector<NodePtr> Size(std::span<const NodePtr> expressions);
   NodePtr LeafFor(const NodePtr& invariant);
   // These take the expressions as they stand.

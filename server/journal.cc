@@ -1,12 +1,15 @@
 #include "server/journal.h"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 #include <utility>
 
 #include "core/error.h"
 #include "core/format.h"
 #include "core/log.h"
+#include "optimizer/algebra.h"
+#include "optimizer/traversal.h"
 #include "server/cluster/replicator.h"
 
 namespace cuboid {
@@ -29,10 +32,9 @@ std::vector<NodePtr> WithSources(std::span<const NodePtr> expressions,
   std::map<const Node*, NodePtr> nodes;
   const std::function<NodePtr(const NodePtr&)> rebuild = [&](const NodePtr& node) {
     if (const auto done = nodes.find(node.get()); done != nodes.end()) return done->second;
-    std::shared_ptr<Node> copy;
-    const auto changed = [&]() -> Node& {
-      return *(copy ? copy : copy = std::make_shared<Node>(*node));
-    };
+    if (StackIsLow()) return OnFreshStack([&] { return rebuild(node); });
+    std::optional<Node> copy;
+    const auto changed = [&]() -> Node& { return copy ? *copy : copy.emplace(*node); };
     if (const auto* source = node->As<op::Source>()) {
       MatrixPtr& matrix = matrices[source->matrix.get()];
       if (!matrix) matrix = substitute(*source);
@@ -42,7 +44,7 @@ std::vector<NodePtr> WithSources(std::span<const NodePtr> expressions,
       if (NodePtr operand = rebuild(node->operands[n]); operand != node->operands[n])
         changed().operands[n] = std::move(operand);
     }
-    return nodes[node.get()] = copy ? copy : node;
+    return nodes[node.get()] = copy ? Seal(*std::move(copy)) : node;
   };
   std::vector<NodePtr> rebuilt(expressions.size());
   std::ranges::transform(expressions, rebuilt.begin(), rebuild);

@@ -8,6 +8,7 @@
 #include "core/format.h"
 #include "core/gpu_programs.h"
 #include "core/text.h"
+#include "optimizer/traversal.h"
 
 namespace cuboid {
 namespace {
@@ -53,6 +54,10 @@ class Drawing {
  private:
   // `lead` starts the slot's first line, and `indent` the others.
   void Draw(SlotId id, const std::string& lead, const std::string& indent) {
+    if (StackIsLow()) {
+      OnFreshStack([&] { Draw(id, lead, indent); });
+      return;
+    }
     const Slot& slot = plan_.slots[id];
     if (slot.is_source) {
       text_ += Format("{}{}: {}\n", lead, Printable(slot.name), Layout(slot));

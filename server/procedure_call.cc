@@ -7,15 +7,12 @@
 #include "core/finally.h"
 #include "core/format.h"
 #include "core/text.h"
+#include "optimizer/traversal.h"
 
 namespace cuboid {
 namespace {
 
 constexpr size_t kDeepestCall = 100;
-// Each of those may hold deeply nested statements.
-constexpr uintptr_t kMostStackBytes = 2 << 20;
-
-uintptr_t StackPosition() { return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)); }
 
 void RequireResults(const std::string& name, std::span<const std::string> results, size_t wanted) {
   if (results.size() == wanted) return;
@@ -28,7 +25,7 @@ void RequireResults(const std::string& name, std::span<const std::string> result
 }  // namespace
 
 ProcedureCalls::ProcedureCalls(Workspace& workspace, BodyRunner run)
-    : workspace_(workspace), run_(std::move(run)), stack_start_(StackPosition()) {}
+    : workspace_(workspace), run_(std::move(run)) {}
 
 std::vector<NodePtr> ProcedureCalls::Plan(const syntax::Call& call, size_t results,
                                           Binder& binder) {
@@ -65,8 +62,9 @@ std::optional<Value> ProcedureCalls::CallAsFunction(const syntax::Call& call, Bi
 }
 
 std::vector<Value> ProcedureCalls::Run(const Procedure& procedure, const Arguments& arguments) {
+  if (StackIsLow()) return OnFreshStack([&] { return Run(procedure, arguments); });
   const syntax::CreateProcedure& definition = procedure.definition();
-  if (running_.size() == kDeepestCall || stack_start_ - StackPosition() > kMostStackBytes) {
+  if (running_.size() == kDeepestCall) {
     throw Error(ErrorCode::kLimit,
                 Format("procedures are nested too deeply: {} calls", running_.size()));
   }

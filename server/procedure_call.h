@@ -36,7 +36,6 @@ class ProcedureCalls {
   Workspace& workspace_;
   BodyRunner run_;
   std::vector<std::string> running_;
-  uintptr_t stack_start_;
   bool located_ = false;  // an error is on its way out, and already says where
 };
 

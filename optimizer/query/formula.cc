@@ -189,7 +189,7 @@ bool AllHold(std::span<const FormulaPtr> conditions, Tuple tuple) {
 NodePtr OverCells(const Formula& formula, const NodePtr& matrix) {
   if (formula.IsField(kValueField)) {
     // A stored zero is a value like any other here: 0 / 0 is NaN, and not an absent cell.
-    return matrix->sparse() ? RebuildCell(CellOp::kAdd, {matrix, MakeConstant(0)}) : matrix;
+    return MakeConvert(matrix, Kind::kDense, matrix->type.element);
   }
   if (const auto* constant = formula.As<Formula::Constant>()) {
     const Scalar value = ScalarOf(constant->value);

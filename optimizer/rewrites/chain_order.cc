@@ -1,16 +1,41 @@
 #include <algorithm>
 #include <limits>
-
+#include <map>
+#include <set>
 #include <vector>
 
 #include "optimizer/algebra.h"
 #include "optimizer/rewrites/rewrite.h"
+#include "optimizer/traversal.h"
 
 namespace cuboid {
 namespace {
 
 // The search is cubic. A longer chain is ordered in parts.
 constexpr size_t kLongestChain = 64;
+// Each chain that takes a shared product apart copies its factors. Squaring doubles their number.
+constexpr int64_t kMostFactorsCopied = 8;
+
+using Products = std::set<const Node*>;
+
+// The products that are used twice, and have too many factors to be copied.
+Products LongSharedProducts(const NodePtr& root) {
+  std::map<const Node*, int64_t> factors;
+  Products used;
+  Products shared;
+  for (const Node* node : OperandsFirst({&root, 1})) {
+    int64_t count = 0;
+    for (const NodePtr& operand : node->operands) {
+      const int64_t own = factors[operand.get()];
+      if (own > kMostFactorsCopied && !used.insert(operand.get()).second)
+        shared.insert(operand.get());
+      count += own;
+    }
+    factors[node] =
+        node->As<op::Product>() != nullptr ? std::min(count, kMostFactorsCopied + 1) : 1;
+  }
+  return shared;
+}
 
 // The product of a run of neighbouring factors.
 struct Run {
@@ -37,9 +62,14 @@ Run Joined(const Run& left, const Run& right, double skew) {
 
 class Chain {
  public:
-  explicit Chain(const NodePtr& product) : product_(product), element_(product->type.element) {
-    Flatten(product, kLongestChain);
+  // The products in `whole` stay factors.
+  Chain(const NodePtr& product, const Products& whole)
+      : product_(product), element_(product->type.element) {
+    for (const NodePtr& operand : product->operands) Flatten(operand, whole, kLongestChain - 1);
   }
+
+  // Those that another order may do without.
+  const Products& inner_products() const { return inner_products_; }
 
   // Fills the table of the best way to multiply each run, and tells if it beats the written way.
   bool FindBetterOrder(Evaluator& evaluator) {
@@ -63,7 +93,8 @@ class Chain {
       }
     }
     size_t next = 0;
-    return best_.front().back().work < AsWritten(*product_, next).work;
+    Products counted;
+    return best_.front().back().work < AsWritten(*product_, next, counted).work;
   }
 
   NodePtr Build() const { return Build(0, factors_.size() - 1); }
@@ -76,26 +107,30 @@ class Chain {
   }
 
   // A product in another element type rounds differently, so it stays a factor.
-  void Flatten(const NodePtr& node, size_t levels) {
+  void Flatten(const NodePtr& node, const Products& whole, size_t levels) {
     if (node->As<op::Product>() == nullptr || node->type.element != element_ || levels == 0 ||
-        factors_.size() >= kLongestChain) {
+        factors_.size() >= kLongestChain || whole.contains(node.get())) {
       factors_.push_back(node);
       return;
     }
-    for (const NodePtr& operand : node->operands) Flatten(operand, levels - 1);
+    inner_products_.insert(node.get());
+    for (const NodePtr& operand : node->operands) Flatten(operand, whole, levels - 1);
   }
 
-  // The run that starts with the factor `next`, which it moves past.
-  Run AsWritten(const Node& node, size_t& next) const {
+  // The run that starts with the factor `next`, which it moves past. A product costs once.
+  Run AsWritten(const Node& node, size_t& next, Products& counted) const {
     if (&node == factors_[next].get()) return Alone(*factors_[next++]);
-    const Run left = AsWritten(*node.operands[0], next);
+    const Run left = AsWritten(*node.operands[0], next, counted);
     const double skew = skews_[next];
-    return Joined(left, AsWritten(*node.operands[1], next), skew);
+    Run run = Joined(left, AsWritten(*node.operands[1], next, counted), skew);
+    if (!counted.insert(&node).second) run.work = 0;
+    return run;
   }
 
   NodePtr product_;
   ElementType element_;
   std::vector<NodePtr> factors_;
+  Products inner_products_;
   std::vector<double> skews_;  // of each factor with the one before
   std::vector<std::vector<Run>> best_;
 };
@@ -103,10 +138,18 @@ class Chain {
 }  // namespace
 
 NodePtr OrderChains(const NodePtr& root, Evaluator& evaluator) {
+  Products whole = LongSharedProducts(root);
   return RewriteDown(root, [&](const NodePtr& node) {
     if (node->As<op::Product>() == nullptr) return node;
-    Chain chain(node);
-    return chain.FindBetterOrder(evaluator) ? chain.Build() : node;
+    while (true) {
+      Chain chain(node, whole);
+      if (!chain.FindBetterOrder(evaluator)) return node;
+      const size_t known = whole.size();
+      for (const Node* product : chain.inner_products()) {
+        if (TakesDifferences(*product, evaluator)) whole.insert(product);
+      }
+      if (whole.size() == known) return chain.Build();
+    }
   });
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "optimizer/node.h"
@@ -18,15 +19,15 @@ class Subexpressions {
   NodePtr Rebuilt(const NodePtr& node);
 
  private:
-  std::map<uint64_t, NodePtr> constants_;
   std::map<NodePtr, NodePtr> done_;
-  std::map<std::vector<NodePtr>, std::vector<NodePtr>> by_operands_;
+  std::map<std::pair<std::vector<NodePtr>, uint64_t>, std::vector<NodePtr>> alike_;
 };
 
 // Makes equal subexpressions one node, which a stage computes once and a plan stores at most once.
 std::vector<NodePtr> ShareSubexpressions(std::span<const NodePtr> roots);
 
-// The products of at most `bytes` that several stages would each compute for themselves.
-std::set<const Node*> ProductsWorthStoring(std::span<const NodePtr> roots, double bytes);
+// The products and the long element-wise chains, of at most `bytes`, that several stages would each
+// compute for themselves; and cuts in the chains that are too long for one program.
+std::set<const Node*> WorthStoring(std::span<const NodePtr> roots, double bytes);
 
 }  // namespace cuboid

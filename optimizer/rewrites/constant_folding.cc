@@ -7,14 +7,12 @@ namespace cuboid {
 
 NodePtr Folded(CellOp op, std::span<const NodePtr> operands) {
   std::array<double, 3> values{};
-  bool literal = true;
   for (size_t n = 0; n < operands.size(); ++n) {
     const auto* constant = operands[n]->As<op::Constant>();
     if (constant == nullptr) return nullptr;
     values[n] = constant->value;
-    literal = literal && constant->literal;
   }
-  return MakeConstant(ApplyCellOp(op, values[0], values[1], values[2]), literal);
+  return MakeConstant(ApplyCellOp(op, values[0], values[1], values[2]));
 }
 
 std::vector<NodePtr> FoldConstants(std::span<const NodePtr> roots) {

@@ -12,10 +12,9 @@ NodePtr ComputeOnlyKeptCells(const NodePtr& root) {
     const NodePtr& mask = node->operands[1];
     const bool computed = values->As<op::Cell>() != nullptr || values->As<op::Product>() != nullptr;
     if (!computed || values->sparse() || values->is_number || !mask->sparse()) return node;
-    const NodePtr pattern =
-        mask->As<op::Observe>() != nullptr
-            ? mask
-            : RebuildCell(CellOp::kNotEqual, {mask, MakeConstant(0, /*literal=*/true)});
+    const NodePtr pattern = mask->As<op::Observe>() != nullptr
+                                ? mask
+                                : RebuildCell(CellOp::kNotEqual, {mask, MakeConstant(0)});
     const NodePtr ones = MakeConvert(pattern, Kind::kSparse, values->type.element);
     return RebuildKeep(RebuildCell(CellOp::kMultiply, {ones, values}), mask);
   });

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/overloaded.h"
+#include "optimizer/traversal.h"
 
 namespace cuboid {
 namespace {
@@ -63,6 +64,7 @@ void LoopInvariants::NextIteration() {
 const LoopInvariants::Facts& LoopInvariants::Study(const NodePtr& node,
                                                    std::map<NodePtr, Facts>& known) {
   if (const auto found = known.find(node); found != known.end()) return found->second;
+  if (StackIsLow()) return *OnFreshStack([&] { return &Study(node, known); });
   Facts facts;
   if (const auto* source = node->As<op::Source>())
     facts = {!assigned_.contains(source->name), node->bytes()};

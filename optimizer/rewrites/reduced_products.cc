@@ -1,3 +1,6 @@
+#include <map>
+#include <tuple>
+
 #include "optimizer/algebra.h"
 #include "optimizer/rewrites/rewrite.h"
 
@@ -15,27 +18,43 @@ NodePtr DiagonalOfProduct(const Node& node) {
   return matches ? product : nullptr;
 }
 
-// The sum of a product's cells is a product of its operands' sums.
-NodePtr SumOfProduct(const NodePtr& sum, Lanes lanes, const Node& product) {
-  const NodePtr& a = product.operands[0];
-  const NodePtr& b = product.operands[1];
-  // The sums are dense vectors, which can be far larger than a very sparse matrix.
-  const double work = a->cells + b->cells + static_cast<double>(a->shape().cols);
-  if (work >= ProductFlops(product)) return sum;
-  const ElementType element = sum->type.element;
-  return RegroupProduct(lanes == Lanes::kRows ? a : RebuildSum(a, Lanes::kColumns, element),
-                        lanes == Lanes::kColumns ? b : RebuildSum(b, Lanes::kRows, element),
-                        element);
-}
+class Summer {
+ public:
+  explicit Summer(Evaluator& evaluator) : evaluator_(evaluator) {}
+
+  // The sum of a product's cells is a product of its operands' sums.
+  NodePtr SumOfProduct(const NodePtr& sum, Lanes lanes, const Node& product) {
+    const NodePtr& a = product.operands[0];
+    const NodePtr& b = product.operands[1];
+    // The sums are dense vectors, which can be far larger than a very sparse matrix.
+    const double work = a->cells + b->cells + static_cast<double>(a->shape().cols);
+    if (work >= ProductFlops(product) || TakesDifferences(product, evaluator_)) return sum;
+    const ElementType element = sum->type.element;
+    return RegroupProduct(lanes == Lanes::kRows ? a : Sum(a, Lanes::kColumns, element),
+                          lanes == Lanes::kColumns ? b : Sum(b, Lanes::kRows, element), element);
+  }
+
+ private:
+  // One node for each, which is then rewritten once.
+  NodePtr Sum(const NodePtr& operand, Lanes lanes, ElementType element) {
+    NodePtr& sum = sums_[{operand, lanes, element}];
+    if (!sum) sum = RebuildSum(operand, lanes, element);
+    return sum;
+  }
+
+  Evaluator& evaluator_;
+  std::map<std::tuple<NodePtr, Lanes, ElementType>, NodePtr> sums_;
+};
 
 }  // namespace
 
-NodePtr ReduceBeforeMultiplying(const NodePtr& root) {
-  return RewriteDown(root, [](const NodePtr& node) {
+NodePtr ReduceBeforeMultiplying(const NodePtr& root, Evaluator& evaluator) {
+  Summer summer(evaluator);
+  return RewriteDown(root, [&](const NodePtr& node) {
     const Reduction* sum = PlainSum(*node);
     if (sum == nullptr) return node;
     const Node& operand = *node->operands[0];
-    if (operand.As<op::Product>() != nullptr) return SumOfProduct(node, sum->lanes, operand);
+    if (operand.As<op::Product>() != nullptr) return summer.SumOfProduct(node, sum->lanes, operand);
 
     const NodePtr product = DiagonalOfProduct(operand);
     if (!product || sum->lanes == Lanes::kColumns) return node;

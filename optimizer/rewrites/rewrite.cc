@@ -1,9 +1,12 @@
 #include "optimizer/rewrites/rewrite.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
 #include "core/check.h"
+#include "optimizer/algebra.h"
+#include "optimizer/traversal.h"
 
 namespace cuboid {
 namespace {
@@ -23,19 +26,33 @@ using Rewritten = std::map<NodePtr, NodePtr>;
 NodePtr Down(const NodePtr& node, const Rule& rule, Rewritten& done) {
   if (node->operands.empty()) return node;
   if (const auto found = done.find(node); found != done.end()) return found->second;
+  if (StackIsLow()) return OnFreshStack([&] { return Down(node, rule, done); });
   Node result = InPlaceOf(*node, *rule(node));
   for (NodePtr& operand : result.operands) operand = Down(operand, rule, done);
-  return done[node] = std::make_shared<const Node>(std::move(result));
+  return done[node] = Seal(std::move(result));
 }
 
 NodePtr Up(const NodePtr& node, const std::function<NodePtr(const NodePtr&, const Node&)>& rule,
            Rewritten& done) {
   if (node->operands.empty()) return node;
   if (const auto found = done.find(node); found != done.end()) return found->second;
+  if (StackIsLow()) return OnFreshStack([&] { return Up(node, rule, done); });
   Node rebuilt = InPlaceOf(*node, *node);
   for (NodePtr& operand : rebuilt.operands) operand = Up(operand, rule, done);
-  const NodePtr result = rule(std::make_shared<const Node>(std::move(rebuilt)), *node);
-  return done[node] = std::make_shared<const Node>(InPlaceOf(*node, *result));
+  const NodePtr result = rule(Seal(std::move(rebuilt)), *node);
+  return done[node] = Seal(InPlaceOf(*node, *result));
+}
+
+constexpr int kLevelsProbed = 5;
+
+bool IsCheapToProbe(const Node& node, int levels) {
+  if (node.operands.empty()) return true;
+  const bool one_pass =
+      node.is_view() || node.is_local(/*to_rows=*/false) || node.As<op::Reduce>() != nullptr;
+  return levels > 0 && one_pass && node.operands.size() <= 3 &&
+         std::ranges::all_of(node.operands, [&](const NodePtr& operand) {
+           return IsCheapToProbe(*operand, levels - 1);
+         });
 }
 
 }  // namespace
@@ -54,9 +71,18 @@ std::vector<NodePtr> RewriteUp(std::span<const NodePtr> roots,
   return results;
 }
 
+int64_t MostCopies(const NodePtr& root) {
+  constexpr int64_t kCopiesPerNode = 8;
+  constexpr int64_t kAlwaysAllowed = 1024;
+  return kAlwaysAllowed + kCopiesPerNode * std::ssize(OperandsFirst({&root, 1}));
+}
+
+bool IsCheapToProbe(const Node& node) { return IsCheapToProbe(node, kLevelsProbed); }
+
 NodePtr Simplify(NodePtr root, Evaluator& evaluator) {
-  root = ReduceBeforeMultiplying(PushDownTransposes(PushDownTakes(PushDownSlices(root))));
-  root = KeepCentredSparse(OrderChains(root, evaluator));
+  root = PushDownTransposes(PushDownTakes(PushDownSlices(root)));
+  root = OrderChains(ReduceBeforeMultiplying(root, evaluator), evaluator);
+  root = KeepCentredSparse(root, evaluator);
   return MarkSymmetricProducts(ComputeOnlyKeptCells(root));
 }
 

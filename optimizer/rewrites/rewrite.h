@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -8,7 +10,7 @@
 
 // Rewrites change how an expression is computed, never its shape, kind, element type or labels.
 // Those that reorder a product's or a sum's terms may change its last digits, and where NaN and
-// infinity show in it.
+// infinity show in it. None may cancel digits that the written form keeps.
 namespace cuboid {
 
 // How the rewrites that depend on data get at it.
@@ -20,7 +22,9 @@ class Evaluator {
   virtual bool only_explains() const = 0;
   // Computes part of the statement now, just as it stands.
   virtual MatrixPtr ComputeAhead(const NodePtr& node) = 0;
-  // Computes 1×1 statistics, which no plan shows.
+  // Computes 1×1 expressions as the statement's own are: rewritten, and once in a loop.
+  virtual std::vector<double> ComputeAll(std::span<const NodePtr> numbers) = 0;
+  // Computes 1×1 statistics just as they stand. No plan shows them.
   virtual std::vector<double> Probe(std::span<const NodePtr> numbers) = 0;
 };
 
@@ -37,16 +41,22 @@ NodePtr PushDownTakes(const NodePtr& root);
 
 // Moves transposes down to what is stored, where they cost nothing and hide no chain.
 NodePtr PushDownTransposes(const NodePtr& root);
+// The node's transpose in that form. `done` holds those that are known.
+NodePtr Transposed(const NodePtr& node, std::map<NodePtr, NodePtr>& done);
 
 // Computes sum(A @ B), trace(A @ B) and diag(A @ B) without the product.
-NodePtr ReduceBeforeMultiplying(const NodePtr& root);
+NodePtr ReduceBeforeMultiplying(const NodePtr& root, Evaluator& evaluator);
 
 // Regroups every chain of products into the order that takes the least work, which is the written
 // one unless another is cheaper.
 NodePtr OrderChains(const NodePtr& root, Evaluator& evaluator);
 
-// Turns (X - v) @ Q, for a sparse X and a broadcast v, into X @ Q less a correction.
-NodePtr KeepCentredSparse(const NodePtr& root);
+// Whether the product takes exact differences of far larger numbers, as T @ [[-1], [1]] does of
+// timestamps. It must then be computed as it stands: any other order rounds those numbers first.
+bool TakesDifferences(const Node& product, Evaluator& evaluator);
+
+// Turns (X - v) @ Q, for a sparse X and a broadcast v, into sparse products and a correction.
+NodePtr KeepCentredSparse(const NodePtr& root, Evaluator& evaluator);
 
 // Has keep(f(...), cells => M), for a sparse M, compute f at the cells of M alone.
 NodePtr ComputeOnlyKeptCells(const NodePtr& root);
@@ -72,9 +82,16 @@ double MeasureSkew(const NodePtr& left, const NodePtr& right, Evaluator& evaluat
 using NumberSource = std::function<std::vector<double>(std::span<const NodePtr>)>;
 
 // Expands sum((V - W @ H)^2), for a sparse V, into terms that cost time in proportion to V's cells.
-// The terms cancel when the fit is close, so they are computed now, and used only if half of the
-// digits survive. Without `compute`, for a plan that is only shown, it supposes that they do.
+// The terms cancel when the fit is close, so they are computed now, and used only if all but the
+// last digits survive. Without `compute`, for a plan that is only shown, it supposes that they do.
 NodePtr ShortenLosses(const NodePtr& root, const NumberSource& compute);
+
+// How many nodes the selections in an expression may copy as they move down; if they need more,
+// they stay where they are. Paths that select differently each copy what they share.
+int64_t MostCopies(const NodePtr& root);
+
+// Whether a few passes over stored matrices compute it, so that a rewrite may look at its cells.
+bool IsCheapToProbe(const Node& node);
 
 // Returns the node, or another with the same cells, shape, kind and element type.
 using Rule = std::function<NodePtr(const NodePtr&)>;

@@ -3,35 +3,43 @@
 
 #include "optimizer/algebra.h"
 #include "optimizer/rewrites/rewrite.h"
+#include "optimizer/traversal.h"
 
 namespace cuboid {
 namespace {
 
 class Slicer {
  public:
+  explicit Slicer(const NodePtr& root) : copies_left_(MostCopies(root)) {}
+
+  bool gave_up() const { return copies_left_ < 0; }
+
   // The window of the node, with the slice moved as far down as it goes. It has no labels.
   NodePtr Window(const NodePtr& node, const Region& window) {
     if (window == Region::Of(node->shape())) return node;
-    if (const auto* slice = node->As<op::Slice>()) {
+    if (const auto found = done_.find({node, window}); found != done_.end()) return found->second;
+    if (StackIsLow()) return OnFreshStack([&] { return Window(node, window); });
+    --copies_left_;
+    if (const auto* slice = node->As<op::Slice>(); slice != nullptr && !gave_up()) {
       return Window(node->operands[0],
                     window.Shifted(slice->window.rows.begin, slice->window.cols.begin));
     }
     // The rows of a ranking can be had alone, and its columns only from those.
     const Region rows{window.rows, {0, node->shape().cols}};
-    if (node->As<op::Top>() != nullptr && window != rows && rows != Region::Of(node->shape())) {
+    if (!gave_up() && node->As<op::Top>() != nullptr && window != rows &&
+        rows != Region::Of(node->shape())) {
       return Window(Window(node, rows), window.RelativeTo(rows));
     }
-    NodePtr& sliced = done_[{node, window}];
-    if (sliced) return sliced;
     Node result{.op = op::Slice{window},
                 .operands = {node},
                 .type = {window.shape(), node->type.kind, node->type.element},
                 .cells = node->density() * window.shape().area()};
-    if (auto operands = SlicedOperands(*node, window); !operands.empty()) {
+    if (auto operands = gave_up() ? std::vector<NodePtr>() : SlicedOperands(*node, window);
+        !operands.empty()) {
       result.op = node->op;
       result.operands = std::move(operands);
     }
-    return sliced = Seal(std::move(result));
+    return done_[{node, window}] = Seal(std::move(result));
   }
 
  private:
@@ -60,19 +68,21 @@ class Slicer {
     return operands;
   }
 
+  int64_t copies_left_;
   std::map<std::pair<NodePtr, Region>, NodePtr> done_;
 };
 
 }  // namespace
 
 NodePtr PushDownSlices(const NodePtr& root) {
-  Slicer slicer;
-  return RewriteDown(root, [&](const NodePtr& node) {
+  Slicer slicer(root);
+  const NodePtr moved = RewriteDown(root, [&](const NodePtr& node) {
     const auto* slice = node->As<op::Slice>();
     // A slice of all of its operand only changes the labels, or makes a matrix of a number.
     if (slice == nullptr || node->shape() == node->operands[0]->shape()) return node;
     return slicer.Window(node->operands[0], slice->window);
   });
+  return slicer.gave_up() ? root : moved;
 }
 
 }  // namespace cuboid

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "optimizer/algebra.h"
 #include "optimizer/rewrites/rewrite.h"
+#include "optimizer/traversal.h"
 
 namespace cuboid {
 namespace {
@@ -27,9 +29,18 @@ bool IsWorthCounting(const Node& left, const Node& right) {
          counts <= std::max(kLongestCounts, kCountsPerCell * (left.cells + right.cells));
 }
 
-bool IsStored(const NodePtr& node) {
-  return node->As<op::Source>() != nullptr ||
-         (node->is_view() && std::ranges::all_of(node->operands, IsStored));
+// Whether it is only a view of stored matrices.
+bool IsStored(const NodePtr& root) {
+  std::set<const Node*> seen;
+  for (std::vector pending{root.get()}; !pending.empty();) {
+    const Node* node = pending.back();
+    pending.pop_back();
+    if (node->As<op::Source>() == nullptr && !node->is_view()) return false;
+    for (const NodePtr& operand : node->operands) {
+      if (seen.insert(operand.get()).second) pending.push_back(operand.get());
+    }
+  }
+  return true;
 }
 
 NodePtr Times(const NodePtr& a, const NodePtr& b) { return RebuildCell(CellOp::kMultiply, {a, b}); }
@@ -50,8 +61,7 @@ struct Counts {
 
 // For each of the operand's lanes, the terms that its cells take part in.
 NodePtr TermsByLane(const NodePtr& operand, const NodePtr& partners, Lanes lanes) {
-  const NodePtr pattern =
-      RebuildCell(CellOp::kNotEqual, {operand, MakeConstant(0, /*literal=*/true)});
+  const NodePtr pattern = RebuildCell(CellOp::kNotEqual, {operand, MakeConstant(0)});
   return RebuildSum(Times(pattern, partners), lanes);
 }
 
@@ -75,12 +85,15 @@ class Sizer {
   explicit Sizer(Evaluator& evaluator) : evaluator_(evaluator) {}
 
   NodePtr Size(const NodePtr& node, const Node& before) {
-    if (!node->sparse()) return node;
     Node sized = *node;
-    if (node->As<op::Product>() != nullptr) {
+    // What was computed ahead for one product is not computed again for its other uses.
+    for (NodePtr& operand : sized.operands) {
+      if (const auto found = stored_.find(operand); found != stored_.end()) operand = found->second;
+    }
+    if (node->sparse() && node->As<op::Product>() != nullptr) {
       SizeProduct(sized);
-    } else {
-      sized.cells *= Growth(*node, before);
+    } else if (node->sparse()) {
+      sized.cells *= Growth(sized, before);
     }
     return Seal(std::move(sized));
   }
@@ -126,11 +139,11 @@ class Sizer {
   }
 
   NodePtr Stored(const NodePtr& node) {
-    if (IsStored(node)) return node;
+    if (node->As<op::Source>() != nullptr) return node;
+    if (StackIsLow()) return OnFreshStack([&] { return Stored(node); });
     NodePtr& stored = stored_[node];
     if (stored) return stored;
-    if (!node->is_view())
-      return stored = MakeSource(evaluator_.ComputeAhead(node), "(" + Describe(*node) + ")");
+    if (!node->is_view()) return stored = MakeSource(evaluator_.ComputeAhead(node), NameFor(*node));
     Node view = *node;
     for (NodePtr& operand : view.operands) operand = Stored(operand);
     view.cells *= Growth(view, *node);

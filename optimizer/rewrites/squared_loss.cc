@@ -53,51 +53,75 @@ std::optional<Fit> MatchLoss(const Node& node) {
   return std::nullopt;
 }
 
+NodePtr Total(const NodePtr& cells) { return RebuildSum(cells, Lanes::kWhole); }
+NodePtr Times(const NodePtr& a, const NodePtr& b) { return RebuildCell(CellOp::kMultiply, {a, b}); }
+
+// ‖V - WH‖² = ‖V‖² - 2⟨V Hᵀ, W⟩ + ⟨WᵀW, H Hᵀ⟩, in a given element type.
+class Expansion {
+ public:
+  Expansion(const Fit& fit, ElementType element)
+      : fit_(fit),
+        element_(element),
+        grams_(Times(RegroupProduct(MakeTranspose(fit.w), fit.w, element),
+                     RegroupProduct(fit.h, MakeTranspose(fit.h), element))) {}
+
+  NodePtr Sum() const {
+    const NodePtr cross =
+        Total(Times(RegroupProduct(fit_.v, MakeTranspose(fit_.h), element_), fit_.w));
+    const NodePtr difference =
+        RebuildCell(CellOp::kSubtract, {Squares(fit_.v), Times(MakeConstant(2), cross)});
+    return RebuildCell(CellOp::kAdd, {difference, Total(grams_)});
+  }
+
+  // Empty unless it is good to a few units in the last place of the `wanted` type.
+  std::optional<double> Compute(ElementType wanted, const NumberSource& compute) const {
+    constexpr double kMostCancellation = 32;
+    const NodePtr magnitude =
+        RebuildCell(CellOp::kAdd, {Squares(fit_.v), Total(RebuildCell(CellOp::kAbs, {grams_}))});
+    const std::vector<double> found =
+        compute(std::array{Sum(), magnitude, Squares(fit_.w), Squares(fit_.h)});
+    // Far above the smallest number, the squares that underflow are too small to matter.
+    const double least = WithElement(
+        element_, []<typename T>() -> double { return std::sqrt(std::numeric_limits<T>::min()); });
+    // NaN and infinity fail this too, and are left to the plain sum.
+    const bool trusted =
+        found[0] * kMostCancellation * EpsilonOf(wanted) > found[1] * EpsilonOf(element_) &&
+        std::min({found[1], found[2], found[3]}) > least;
+    return trusted ? std::optional(found[0]) : std::nullopt;
+  }
+
+ private:
+  NodePtr Squares(const NodePtr& matrix) const {
+    const NodePtr cells = MakeConvert(matrix, matrix->type.kind, element_);
+    return Total(Times(cells, cells));
+  }
+
+  Fit fit_;
+  ElementType element_;
+  NodePtr grams_;
+};
+
 NodePtr Shorten(const NodePtr& loss, const Fit& fit, const NumberSource& compute) {
-  const auto& [v, w, h] = fit;
   const ElementType element = loss->operands[0]->type.element;
-  const auto total = [](const NodePtr& cells) {
-    return RebuildSum(cells, Lanes::kWhole, ElementType::kFloat64);
-  };
-  const auto times = [](const NodePtr& a, const NodePtr& b) {
-    return RebuildCell(CellOp::kMultiply, {a, b});
-  };
-  // ‖V - WH‖² = ‖V‖² - 2⟨V Hᵀ, W⟩ + ⟨WᵀW, H Hᵀ⟩
-  const NodePtr ht = MakeTranspose(h);
-  const NodePtr precise_v = MakeConvert(v, Kind::kSparse, element);
-  const NodePtr grams =
-      times(RegroupProduct(MakeTranspose(w), w, element), RegroupProduct(h, ht, element));
-  const NodePtr data = total(times(precise_v, precise_v));
-  const NodePtr cross = times(MakeConstant(2), total(times(RegroupProduct(v, ht, element), w)));
-  const NodePtr model = total(grams);
   const auto finish = [&](const NodePtr& squares) {
     return IsNorm(*loss) ? RebuildCell(CellOp::kSqrt, {squares}) : squares;
   };
-  if (!compute)
-    return finish(
-        RebuildCell(CellOp::kAdd, {RebuildCell(CellOp::kSubtract, {data, cross}), model}));
-
-  const std::vector<double> terms =
-      compute(std::array{data, cross, model, total(RebuildCell(CellOp::kAbs, {grams})),
-                         total(times(w, w)), total(times(h, h))});
-  const double expansion = terms[0] - terms[1] + terms[2];
-  const double scale = terms[0] + terms[3];
-  // Far above the smallest number, the squares that underflow are too small to matter.
-  const double least = WithElement(
-      element, []<typename T>() -> double { return std::sqrt(std::numeric_limits<T>::min()); });
-  // NaN and infinity fail this too, and are left to the plain sum.
-  const bool trusted = expansion > std::sqrt(EpsilonOf(element)) * scale &&
-                       std::min({scale, terms[4], terms[5]}) > least;
-  return trusted ? finish(MakeConstant(expansion)) : loss;
+  if (!compute) return finish(Expansion(fit, element).Sum());
+  std::optional<double> squares = Expansion(fit, element).Compute(element, compute);
+  if (!squares && element == ElementType::kFloat32)
+    squares = Expansion(fit, ElementType::kFloat64).Compute(element, compute);
+  return squares ? finish(MakeConstant(*squares)) : loss;
 }
 
 }  // namespace
 
+// From the leaves up, so that a loss inside another is a constant by the time that one is computed.
 NodePtr ShortenLosses(const NodePtr& root, const NumberSource& compute) {
-  return RewriteDown(root, [&](const NodePtr& node) {
+  const auto shorten = [&](const NodePtr& node, const Node& /*before*/) {
     const std::optional<Fit> fit = MatchLoss(*node);
     return fit ? Shorten(node, *fit, compute) : node;
-  });
+  };
+  return RewriteUp({&root, 1}, shorten).front();
 }
 
 }  // namespace cuboid

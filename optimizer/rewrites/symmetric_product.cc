@@ -1,4 +1,5 @@
 #include <cstdlib>
+#include <map>
 
 #include "optimizer/algebra.h"
 #include "optimizer/rewrites/common_subexpressions.h"
@@ -8,6 +9,7 @@ namespace cuboid {
 
 NodePtr MarkSymmetricProducts(const NodePtr& root) {
   Subexpressions table;
+  std::map<NodePtr, NodePtr> transposes;
   return RewriteDown(root, [&](const NodePtr& node) {
     if (node->As<op::Product>() == nullptr || node->sparse()) return node;
     const NodePtr& left = node->operands[0];
@@ -17,8 +19,8 @@ NodePtr MarkSymmetricProducts(const NodePtr& root) {
     // Transposes have moved down, which makes one side the deeper. The other is kept.
     const bool keep_left = left->depth < right->depth;
     const NodePtr transposed = MakeTranspose(keep_left ? left : right);
-    if (table.Shared(PushDownTransposes(transposed)) != table.Shared(keep_left ? right : left))
-      return node;
+    const NodePtr mirror = Transposed(keep_left ? left : right, transposes);
+    if (table.Shared(mirror) != table.Shared(keep_left ? right : left)) return node;
     return Seal({.op = op::Product{.symmetric = true},
                  .operands = {keep_left ? left : transposed, keep_left ? transposed : right},
                  .type = node->type});

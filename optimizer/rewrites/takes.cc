@@ -5,14 +5,20 @@
 #include "optimizer/algebra.h"
 #include "optimizer/rewrites/rewrite.h"
 #include "optimizer/selection.h"
+#include "optimizer/traversal.h"
 
 namespace cuboid {
 namespace {
 
 class Taker {
  public:
+  explicit Taker(const NodePtr& root) : copies_left_(MostCopies(root)) {}
+
+  bool gave_up() const { return copies_left_ < 0; }
+
   // These rows or columns of the node, with the selection moved as far down as it goes.
   NodePtr Take(const NodePtr& node, bool rows, const NodePtr& picks) {
+    if (StackIsLow()) return OnFreshStack([&] { return Take(node, rows, picks); });
     NodePtr& taken = done_[{node, rows, picks}];
     if (taken) return taken;
     Node result{.op = node->op,
@@ -20,26 +26,7 @@ class Taker {
                 .type = {node->shape(), node->type.kind, node->type.element}};
     (rows ? result.type.shape.rows : result.type.shape.cols) = picks->shape().rows;
     result.cells = node->density() * result.shape().area();
-    if (node->As<op::Transpose>() != nullptr) {
-      result.operands[0] = Take(node->operands[0], !rows, picks);
-    } else if (node->As<op::Product>() != nullptr) {
-      NodePtr& outer = result.operands[rows ? 0 : 1];
-      outer = Take(outer, rows, picks);
-    } else if (const auto* across = node->As<op::Take>();
-               across != nullptr && across->rows != rows) {
-      result.operands[0] = Take(node->operands[0], rows, picks);
-    } else if (node->As<op::Slice>() != nullptr &&
-               Axis{node->operands[0].get(), rows}.length() == picks->shape().cols) {
-      Region window = node->As<op::Slice>()->window;
-      (rows ? window.rows : window.cols) = {0, picks->shape().rows};
-      result.op = op::Slice{window};
-      result.operands[0] = Take(node->operands[0], rows, picks);
-    } else if (node->is_local(/*to_rows=*/rows) && !node->is_number) {
-      for (NodePtr& operand : result.operands) {
-        const bool broadcast = Axis{operand.get(), rows}.length() != picks->shape().cols;
-        if (!broadcast) operand = Take(operand, rows, picks);
-      }
-    } else {
+    if (--copies_left_ < 0 || !MoveInto(result, *node, rows, picks)) {
       result.op = op::Take{rows};
       result.operands = {node, picks};
     }
@@ -47,6 +34,34 @@ class Taker {
   }
 
  private:
+  // Selects from the operands of `result`, a copy of the node. False if the selection stops here.
+  bool MoveInto(Node& result, const Node& node, bool rows, const NodePtr& picks) {
+    if (node.As<op::Transpose>() != nullptr) {
+      result.operands[0] = Take(node.operands[0], !rows, picks);
+    } else if (node.As<op::Product>() != nullptr) {
+      NodePtr& outer = result.operands[rows ? 0 : 1];
+      outer = Take(outer, rows, picks);
+    } else if (const auto* across = node.As<op::Take>();
+               across != nullptr && across->rows != rows) {
+      result.operands[0] = Take(node.operands[0], rows, picks);
+    } else if (node.As<op::Slice>() != nullptr &&
+               Axis{node.operands[0].get(), rows}.length() == picks->shape().cols) {
+      Region window = node.As<op::Slice>()->window;
+      (rows ? window.rows : window.cols) = {0, picks->shape().rows};
+      result.op = op::Slice{window};
+      result.operands[0] = Take(node.operands[0], rows, picks);
+    } else if (node.is_local(/*to_rows=*/rows) && !node.is_number) {
+      for (NodePtr& operand : result.operands) {
+        const bool broadcast = Axis{operand.get(), rows}.length() != picks->shape().cols;
+        if (!broadcast) operand = Take(operand, rows, picks);
+      }
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  int64_t copies_left_;
   std::map<std::tuple<NodePtr, bool, NodePtr>, NodePtr> done_;
 };
 
@@ -58,14 +73,15 @@ bool MayStoreZeros(const Node& node) {
 }  // namespace
 
 NodePtr PushDownTakes(const NodePtr& root) {
-  Taker taker;
-  return RewriteDown(root, [&](const NodePtr& node) {
+  Taker taker(root);
+  const NodePtr moved = RewriteDown(root, [&](const NodePtr& node) {
     const auto* take = node->As<op::Take>();
     if (take == nullptr || !take->complete) return node;
     const NodePtr& picks = node->operands[1];
     const bool shrinks = picks->shape().rows <= picks->shape().cols;
     return shrinks ? taker.Take(node->operands[0], take->rows, picks) : node;
   });
+  return taker.gave_up() ? root : moved;
 }
 
 std::vector<NodePtr> TakeByMultiplying(std::span<const NodePtr> roots) {

@@ -4,13 +4,14 @@
 
 #include "optimizer/algebra.h"
 #include "optimizer/rewrites/rewrite.h"
+#include "optimizer/traversal.h"
 
 namespace cuboid {
-namespace {
 
 NodePtr Transposed(const NodePtr& node, std::map<NodePtr, NodePtr>& done) {
   const bool product = node->As<op::Product>() != nullptr;
   if (node->is_number || (!product && node->As<op::Cell>() == nullptr)) return MakeTranspose(node);
+  if (StackIsLow()) return OnFreshStack([&] { return Transposed(node, done); });
   NodePtr& transposed = done[node];
   if (transposed) return transposed;
   Node result{.op = node->op,
@@ -21,8 +22,6 @@ NodePtr Transposed(const NodePtr& node, std::map<NodePtr, NodePtr>& done) {
   if (product) std::ranges::reverse(result.operands);
   return transposed = Seal(std::move(result));
 }
-
-}  // namespace
 
 NodePtr PushDownTransposes(const NodePtr& root) {
   std::map<NodePtr, NodePtr> done;

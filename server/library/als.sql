@@ -10,7 +10,7 @@ RETURNS (W, H) AS BEGIN
   LET given = V;
   LET V = CAST(V AS float64);
   IF mask IS NOT NULL THEN
-    LET V = keep(V, cells => mask);
+    LET V = keep(dense(V), cells => mask);
   ELSIF NOT issparse(V) THEN
     LET V = keep(V, cells => observed(V));
   END IF;

@@ -13,7 +13,7 @@ RETURNS (W, H) AS BEGIN
   CALL _require_weight('l2', l2);
   LET M = NULL;
   IF mask IS NOT NULL THEN
-    LET V = keep(V, cells => mask);
+    LET V = keep(dense(V), cells => mask);
     LET M = observed(V);
   END IF;
   CALL _require_nonnegative('V', V);

@@ -67,9 +67,8 @@ def test_kmeans(cuboid, flags, rng, kind, offset):
 
 
 def test_kmeans_with_fewer_points_than_centres(cuboid):
-    script = "CALL kmeans([[1], [1], [1], [5]], k => 3) INTO centers, assignment;"
-    centers, assignment = cuboid.compute(script, "centers assignment")
-    assert centers[assignment[:, 0].astype(int), 0].tolist() == [1, 1, 1, 5]
+    error = cuboid.error("CALL kmeans([[1], [1], [1], [5]], k => 3) INTO centers, assignment;")
+    assert "kmeans: k must be at most 2, the number of distinct rows of X, not 3" in error
 
 
 def test_pagerank_with_weights_and_dangling_nodes(cuboid, flags, rng):

@@ -121,7 +121,7 @@ class Generator:
         name = self._pick(OPERATORS)
         a, b = self._random.sample([self._term(shape, depth), self._broadcastable(shape, depth)], 2)
         # The sign of a computed zero depends on the order of the steps, and division shows it.
-        if name == "/" and not (b.sparse or b.literal or b.text.isalnum() or np.all(b.values != 0)):
+        if name == "/" and not (b.sparse or b.text.isalnum() or np.all(b.values != 0)):
             return None
         return reference.binary(name, a, b)
 

@@ -4,7 +4,7 @@ Each function takes terms and returns a term, which carries its own text. Values
 float64 whatever their type; the generator keeps them where float32 is exact too.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -46,6 +46,13 @@ BINARY = {
     "coalesce": lambda a, b: np.where(np.isnan(a), b, a),
 }
 
+# A formula with one of these stores no zero.
+TESTS = (
+    *(UNARY[name] for name in ("NOT ", "isnan", "isfinite")),
+    *(BINARY[name] for name in ("=", "<>", "<", "<=", ">", ">=", "AND", "OR")),
+    np.where,
+)
+
 
 @dataclass
 class Term:
@@ -53,15 +60,23 @@ class Term:
     values: np.ndarray  # no dimensions for a number
     sparse: bool = False
     type: str | None = None  # a number has none
-    literal: bool = False
-    # If the term is f(S), for one sparse S and an f made of literals: S's text, and f(0).
+    # If the term is f(S), for one sparse S and an f made of numbers: S's text, and f(0).
     at_zero: tuple[str, float] | None = None
+    # The cells that a sparse term stores; by default those that are not zero.
+    stored: np.ndarray | None = None
+    # Those of S, if the term is S or an f(S) that keeps them.
+    kept: np.ndarray | None = None
+    is_formula: bool = False
 
     def __post_init__(self):
         self.values = np.asarray(self.values, dtype=np.float64)
         if self.sparse:
             self.values = self.values + 0.0  # an absent cell is 0, never -0
             self.at_zero = self.at_zero or (self.text, 0)
+        if self.stored is None or not self.sparse:
+            self.stored = self.values != 0
+        if self.sparse and not self.is_formula:
+            self.kept = self.stored
 
     @property
     def shape(self):
@@ -74,7 +89,7 @@ def spell(number):
 
 
 def number(value):
-    return Term(f"({spell(value)})" if value < 0 else spell(value), value, literal=True)
+    return Term(f"({spell(value)})" if value < 0 else spell(value), value)
 
 
 def matrix(values, sparse, element_type):
@@ -90,22 +105,31 @@ def common_type(*terms):
 
 
 def cast(a, element_type):
-    return Term(f"CAST({a.text} AS {element_type})", a.values, a.sparse, element_type)
+    if element_type == a.type:
+        return replace(a, text=f"CAST({a.text} AS {element_type})")
+    return Term(
+        f"CAST({a.text} AS {element_type})", a.values, a.sparse, element_type, stored=a.stored
+    )
 
 
 def with_kind(a, sparse):
-    return Term(f"{'sparse' if sparse else 'dense'}({a.text})", a.values, sparse, a.type)
+    text = f"{'sparse' if sparse else 'dense'}({a.text})"
+    return replace(a, text=text) if sparse == a.sparse else Term(text, a.values, sparse, a.type)
 
 
 def cellwise(text, values, function, operands, sparse=False):
-    """An element-wise result, which is also sparse if its text shows that it keeps zeros."""
+    """An element-wise result, which is also sparse if it is a formula that maps 0 to 0."""
     element_type = common_type(*operands)
-    sources = {term.at_zero and term.at_zero[0] for term in operands if not term.literal}
+    matrices = [term for term in operands if term.shape != ()]
+    sources = {term.at_zero and term.at_zero[0] for term in matrices}
     if len(sources) != 1 or None in sources:
-        return Term(text, values, sparse, element_type)
-    inputs = (term.values if term.literal else term.at_zero[1] for term in operands)
+        return Term(text, values, sparse, element_type, is_formula=True)
+    inputs = (term.values if term.shape == () else term.at_zero[1] for term in operands)
     image = 0 if sparse else float(function(*map(np.dtype(element_type).type, inputs)))
-    return Term(text, values, image == 0, element_type, at_zero=(sources.pop(), image))
+    keeps = function not in TESTS and all(term.kept is not None for term in matrices)
+    kept = matrices[0].kept if keeps else None
+    at_zero = sources.pop(), image
+    return Term(text, values, image == 0, element_type, at_zero, kept, kept, is_formula=True)
 
 
 def unary(name, a):
@@ -141,23 +165,27 @@ def product(a, b):
 
 
 def transpose(a):
-    return Term(f"({a.text}).T", a.values.T, a.sparse, a.type)
+    return Term(f"({a.text}).T", a.values.T, a.sparse, a.type, stored=a.stored.T)
 
 
 def window(a, rows, cols):
     text = f"({a.text})[{rows.start}:{rows.stop}, {cols.start}:{cols.stop}]"
-    return Term(text, a.values[rows, cols], a.sparse, a.type)
+    if a.values[rows, cols].shape == a.shape:
+        return replace(a, text=text)
+    return Term(text, a.values[rows, cols], a.sparse, a.type, stored=a.stored[rows, cols])
 
 
 def stack(parts, axis):
     text = f"{'vh'[axis]}stack({', '.join(part.text for part in parts)})"
     values = np.concatenate([part.values for part in parts], axis)
-    return Term(text, values, all(part.sparse for part in parts), common_type(*parts))
+    stored = np.concatenate([part.stored for part in parts], axis)
+    sparse = all(part.sparse for part in parts)
+    return Term(text, values, sparse, common_type(*parts), stored=stored)
 
 
 def diag(a):
     if 1 in a.shape:
-        return Term(f"diag({a.text})", np.diag(a.values.ravel()), True, a.type)
+        return Term(f"diag({a.text})", np.diag(a.values.ravel()), True, a.type, is_formula=True)
     return Term(f"diag({a.text})", np.diag(a.values).reshape(-1, 1), False, a.type)
 
 

@@ -36,7 +36,7 @@ def compare(term, shown, description=None):
         [facts] = description.records
         assert (facts["kind"], facts["type"]) == ("sparse" if term.sparse else "dense", term.type)
         if term.sparse:
-            assert facts["cells"] == np.count_nonzero(term.values)
+            assert facts["cells"] == np.count_nonzero(term.stored)
     np.testing.assert_allclose(actual, term.values, rtol=tolerance, atol=tolerance, strict=True)
 
 

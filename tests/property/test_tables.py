@@ -139,7 +139,8 @@ def random_selection(rng, text, values, observed, sparse):
             observed[wanted],
             sparse,
         ),
-        (f"keep({text}, cells => {literal})", values, mask, True),
+        (f"keep({text}, cells => {literal})", values, mask & observed if sparse else mask, True),
+        (f"keep(dense({text}), cells => {literal})", values, mask, True),
         (f"observed({text})", observed * 1.0, observed, True),
         (f"topk({text}, {k})", values, top(values, observed, k), True),
         (
