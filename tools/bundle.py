@@ -14,6 +14,7 @@ from tools.sources import ROOT
 MOST_BYTES = 60_000_000
 # The manual, the examples and what `check` needs, by patterns from the checkout's root.
 SOURCES = (
+    "CHANGELOG.md",
     "LICENSE",
     "README.md",
     "pyproject.toml",
