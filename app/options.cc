@@ -64,7 +64,7 @@ CLI::Option* AddFileRoot(CLI::App& command, Options& options) {
 
 CLI::Option* AddAcceptDataLoss(CLI::App& command, Options& options) {
   return command.add_flag("--accept-data-loss", options.accepts_data_loss,
-                          "Go on with a catalog or a worker's folder that is an old copy");
+                          "Go on with a damaged catalog, or with an old copy of a folder");
 }
 
 void AddFormat(CLI::App& command, OutputFormat& format) {

@@ -137,6 +137,9 @@ CatalogEntry DecodeCatalogEntry(std::span<const std::byte> bytes) {
       .ancestors = {in.ancestors().begin(), in.ancestors().end()},
       .superseded_bytes = in.superseded_bytes(),
       .schema = {in.row_name(), in.col_name(), in.value_name(), in.square()}};
+  // Release 0.1 did not note it. There only the labels tell.
+  if (const MatrixType& type = entry.type; !in.has_square() && type.row_labels && type.col_labels)
+    entry.schema.square = type.row_labels->hash == type.col_labels->hash;
   return Checked(std::move(entry), "a catalog entry");
 }
 

@@ -8,20 +8,31 @@ namespace {
 
 // The catalog is made before any worker, so workers without one mean that it has been lost.
 std::unique_ptr<Catalog> OpenLocalCatalog(const DataFolder& folder,
-                                          const std::filesystem::path& workers) {
+                                          const std::filesystem::path& workers,
+                                          bool accepts_data_loss) {
   const std::filesystem::path catalog = folder.path() / "catalog";
   if ((!std::filesystem::exists(catalog) || std::filesystem::is_empty(catalog)) &&
       !std::filesystem::is_empty(workers)) {
     throw Error(ErrorCode::kStorage,
                 Format("the database is damaged: {} is missing", catalog.string()));
   }
-  return std::make_unique<Catalog>(LocalRecords(OpenRocksDb(folder.Subfolder("catalog"))));
+  const auto open = accepts_data_loss ? SalvageRocksDb : OpenRocksDb;
+  try {
+    return std::make_unique<Catalog>(LocalRecords(open(folder.Subfolder("catalog"))));
+  } catch (const DamagedValue& damage) {
+    throw Error(damage.code(), damage.what(),
+                accepts_data_loss
+                    ? "restore a backup in a new folder"
+                    : "restore a backup in a new folder; to go on with what came before the "
+                      "damage, copy this one and open it once with --accept-data-loss");
+  }
 }
 
 std::shared_ptr<Catalog> OpenCatalog(const DataFolder& folder, const std::filesystem::path& workers,
                                      const DatabaseOptions& options) {
   const std::shared_ptr<Catalog> catalog =
-      options.catalog ? options.catalog : OpenLocalCatalog(folder, workers);
+      options.catalog ? options.catalog
+                      : OpenLocalCatalog(folder, workers, options.accepts_data_loss);
   if (options.replicas) catalog->SetReplicas(*options.replicas);
   return catalog;
 }

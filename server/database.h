@@ -25,7 +25,7 @@ struct DatabaseOptions {
   Network network;
   // By default the one in the folder.
   std::shared_ptr<Catalog> catalog;
-  bool accepts_data_loss = false;       // of a catalog or a worker's folder that is an old copy
+  bool accepts_data_loss = false;       // of a damaged catalog, or of an old copy of any folder
   Runtime* runtime = &Runtime::Real();  // which a simulation replaces
 };
 

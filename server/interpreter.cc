@@ -283,11 +283,11 @@ class Interpreter {
 
 }  // namespace
 
-void Interpret(const syntax::Statement& statement, Workspace& workspace, ClientPort& client,
-               ProgressMeter& progress) {
+ChangeTally Interpret(const syntax::Statement& statement, Workspace& workspace, ClientPort& client,
+                      ProgressMeter& progress) {
   Interpreter interpreter(workspace, client, progress);
   interpreter.Run(statement);
-  interpreter.tally().Report(client);
+  return interpreter.tally();
 }
 
 }  // namespace cuboid

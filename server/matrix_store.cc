@@ -58,14 +58,13 @@ void Apply(const std::map<std::string, T>& changes, const std::map<std::string, 
   }
 }
 
-// Those of the matrix that has this name, or of one that is dropped along, and so may be renamed.
+// Those of the matrix that has this name, and of any that is dropped along, and so may be renamed.
 int64_t ReplicasReplaced(const MatrixStore::Contents& base, const MatrixStore::Changes& changes,
                          const std::string& name) {
-  if (const auto replaced = Find(base.matrices, name)) return replaced->replicas();
   int64_t most = 0;
   for (const auto& [other, matrix] : changes.matrices) {
-    if (const auto dropped = matrix ? nullptr : Find(base.matrices, other))
-      most = std::max(most, dropped->replicas());
+    const auto before = Find(base.matrices, other);
+    if (before && (other == name || !matrix)) most = std::max(most, before->replicas());
   }
   return most;
 }

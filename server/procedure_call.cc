@@ -81,10 +81,12 @@ std::vector<Value> ProcedureCalls::Run(const Procedure& procedure, const Argumen
   SessionState& state = workspace_.state();
   Settings settings = state.settings;
   std::list<LoopInvariants> loops;
+  bool in_procedure = true;
   bool in_library = procedure.in_library();
   const auto exchange_scopes = [&] {
     std::swap(state.variables, variables);
     std::swap(state.settings, settings);
+    std::swap(workspace_.activity().in_procedure, in_procedure);
     std::swap(workspace_.activity().in_library, in_library);
     workspace_.calculator().SwapLoops(loops);
   };

@@ -33,7 +33,7 @@ std::optional<Session::Failure> Session::Execute(std::string_view text, bool mor
     script_.Append(text);
     if (!more) script_.Close();
     while ((statement = script_.Next())) {
-      Run(*statement, parameters);
+      Run(*statement, parameters).Report(client_);
       database_.membership().CollectBulkyGarbage(client_gone_);
       if (owes_warning_ && !database_.matrices().Current()->empty()) {
         owes_warning_ = false;
@@ -87,17 +87,18 @@ void Session::CheckTransaction(const syntax::Statement& next) {
   }
 }
 
-void Session::Run(const StatementText& statement, Parameters& parameters) {
+ChangeTally Session::Run(const StatementText& statement, Parameters& parameters) {
   QueryList::Entry listed(database_.queries(), Abridged(statement.text, kListedStatementBytes));
   try {
-    Run(statement, parameters, listed.query());
+    return Run(statement, parameters, listed.query());
   } catch (const std::exception&) {
     listed.Fail(CurrentError());
     throw;
   }
 }
 
-void Session::Run(const StatementText& statement, Parameters& parameters, RunningQuery& query) {
+ChangeTally Session::Run(const StatementText& statement, Parameters& parameters,
+                         RunningQuery& query) {
   database_.RequireCurrentCatalog();
   const syntax::Statement parsed = ParseStatement(statement.text);
   // A timeout too short for anything must not stop the SET that lifts it.
@@ -116,8 +117,9 @@ void Session::Run(const StatementText& statement, Parameters& parameters, Runnin
     client_.OfferProgress(query.progress);
   });
   PointingAt(parsed.position, [&] { CheckTransaction(parsed); });
-  Interpret(parsed, workspace, client_, query.progress);
+  ChangeTally tally = Interpret(parsed, workspace, client_, query.progress);
   state_ = PointingAt(parsed.position, [&] { return std::move(workspace).Commit(); });
+  return tally;
 }
 
 }  // namespace cuboid

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "parser/script.h"
+#include "server/changes/change_tally.h"
 #include "server/client_port.h"
 #include "server/workspace.h"
 
@@ -48,8 +49,8 @@ class Session {
  private:
   // Refuses what cannot follow an error. COMMIT and ROLLBACK end it whether or not they succeed.
   void CheckTransaction(const syntax::Statement& next);
-  void Run(const StatementText& statement, Parameters& parameters);
-  void Run(const StatementText& statement, Parameters& parameters, RunningQuery& query);
+  ChangeTally Run(const StatementText& statement, Parameters& parameters);
+  ChangeTally Run(const StatementText& statement, Parameters& parameters, RunningQuery& query);
 
   Database& database_;
   ClientPort& client_;

@@ -80,6 +80,7 @@ class Workspace final : public Environment {
   // What the interpreter is in the middle of.
   struct Activity {
     bool only_plans = false;
+    bool in_procedure = false;
     bool in_library = false;
     std::function<std::optional<Value>(const syntax::Call&, Binder&)> call_function;
   };

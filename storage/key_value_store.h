@@ -74,6 +74,8 @@ using StoreOpener = std::function<std::unique_ptr<KeyValueStore>(const std::file
 
 // Creates it if there is none. Throws, having changed no file, if it has lost a durable write.
 std::unique_ptr<KeyValueStore> OpenRocksDb(const std::filesystem::path& folder);
+// Likewise, but it gives up the writes from the first damaged or missing one on.
+std::unique_ptr<KeyValueStore> SalvageRocksDb(const std::filesystem::path& folder);
 // Only to read, as it is now, a store that another process may have open.
 std::unique_ptr<const KeyValueStore> PeekAtRocksDb(const std::filesystem::path& folder);
 

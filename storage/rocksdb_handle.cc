@@ -20,11 +20,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-rocksdb::Options StoreOptions() {
+rocksdb::Options StoreOptions(RocksDbHandle::BadLogRecord bad_record) {
   rocksdb::Options options;
   options.db_host_id = "";
-  // By default a record that fails its checksum ends the log, without a word.
-  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  options.wal_recovery_mode = bad_record == RocksDbHandle::BadLogRecord::kEndsTheLog
+                                  ? rocksdb::WALRecoveryMode::kPointInTimeRecovery
+                                  : rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   // Blocks are large, incompressible and cached by the buffer pool: they go to blob files, which
   // compactions do not rewrite, and RocksDB's own buffers stay small.
   options.enable_blob_files = true;
@@ -80,8 +81,11 @@ void CheckStatus(const rocksdb::Status& status, const fs::path& folder) {
   throw Error(ErrorCode::kStorage, Format("{}: {}", folder.string(), status.ToString()));
 }
 
-RocksDbHandle::RocksDbHandle(fs::path folder, Use inspect, Change prepare)
-    : folder_(std::move(folder)), inspect_(std::move(inspect)), prepare_(std::move(prepare)) {}
+RocksDbHandle::RocksDbHandle(fs::path folder, BadLogRecord bad_record, Use inspect, Change prepare)
+    : folder_(std::move(folder)),
+      bad_record_(bad_record),
+      inspect_(std::move(inspect)),
+      prepare_(std::move(prepare)) {}
 
 RocksDbHandle::~RocksDbHandle() = default;
 
@@ -125,13 +129,14 @@ void RocksDbHandle::FailLocked(const rocksdb::Status& status) const {
 
 void RocksDbHandle::OpenToReadLocked() {
   std::unique_ptr<rocksdb::DB> db;
-  CheckStatus(rocksdb::DB::OpenForReadOnly(StoreOptions(), folder_.string(), &db), folder_);
+  CheckStatus(rocksdb::DB::OpenForReadOnly(StoreOptions(bad_record_), folder_.string(), &db),
+              folder_);
   inspect_(*db);
   db_ = std::move(db);
 }
 
 rocksdb::Status RocksDbHandle::OpenToWriteLocked() {
-  rocksdb::Options options = StoreOptions();
+  rocksdb::Options options = StoreOptions(bad_record_);
   options.create_if_missing = !db_ && !HasHeldDatabase(folder_);
   if (!db_ && !options.create_if_missing) OpenToReadLocked();
   db_.reset();

@@ -24,11 +24,13 @@ class RocksDbHandle {
  public:
   using Use = std::function<void(rocksdb::DB&)>;
   using Change = std::function<rocksdb::Status(rocksdb::DB&)>;
+  // One that fails its checksum may be damage, or the write that a power cut has torn.
+  enum class BadLogRecord : uint8_t { kIsDamage, kEndsTheLog };
 
   // `inspect` sees each opening while it is read-only, and may throw. That is the time to find
   // damage: opening to write deletes the files that a damaged manifest no longer lists.
   // `prepare` sees each opening to write, before any other change.
-  RocksDbHandle(std::filesystem::path folder, Use inspect, Change prepare);
+  RocksDbHandle(std::filesystem::path folder, BadLogRecord bad_record, Use inspect, Change prepare);
   RocksDbHandle(const RocksDbHandle&) = delete;
   RocksDbHandle& operator=(const RocksDbHandle&) = delete;
   ~RocksDbHandle();
@@ -47,6 +49,7 @@ class RocksDbHandle {
   [[noreturn]] void FailLocked(const rocksdb::Status& status) const;
 
   const std::filesystem::path folder_;
+  const BadLogRecord bad_record_;
   const Use inspect_;
   const Change prepare_;
   std::shared_mutex mutex_;  // shared by the users of `db_`

@@ -97,14 +97,20 @@ class PendingDeletes {
 
 class RocksDbStore final : public KeyValueStore {
  public:
+  enum class Opening : uint8_t { kWhole, kSalvaged, kInUseElsewhere };
+
   // It is opened when it is first used. A store that another process writes seems to lack writes.
-  RocksDbStore(const std::filesystem::path& folder, bool in_use_elsewhere)
+  // Only a seal can tell whether a bad record of the log was ever acknowledged.
+  RocksDbStore(const std::filesystem::path& folder, Opening opening)
       : folder_(folder),
         seal_(folder),
         db_(
             folder,
-            [this, in_use_elsewhere](DB& db) {
-              if (!in_use_elsewhere) RequireWhole(db);
+            seal_.counts().commits > 0 || opening == Opening::kSalvaged
+                ? RocksDbHandle::BadLogRecord::kEndsTheLog
+                : RocksDbHandle::BadLogRecord::kIsDamage,
+            [this, opening](DB& db) {
+              if (opening != Opening::kInUseElsewhere) RequireWhole(db);
             },
             [this](DB& db) { return pending_deletes_.Repeat(db); }) {}
 
@@ -294,13 +300,20 @@ DamagedValue::DamagedValue(const std::filesystem::path& folder, std::string_view
     : Error(ErrorCode::kStorage, Format("{} is damaged: {}", folder.string(), fault)) {}
 
 std::unique_ptr<KeyValueStore> OpenRocksDb(const std::filesystem::path& folder) {
-  auto store = std::make_unique<RocksDbStore>(folder, /*in_use_elsewhere=*/false);
+  auto store = std::make_unique<RocksDbStore>(folder, RocksDbStore::Opening::kWhole);
+  store->OpenToWrite();
+  return store;
+}
+
+std::unique_ptr<KeyValueStore> SalvageRocksDb(const std::filesystem::path& folder) {
+  Seal::Break(folder);
+  auto store = std::make_unique<RocksDbStore>(folder, RocksDbStore::Opening::kSalvaged);
   store->OpenToWrite();
   return store;
 }
 
 std::unique_ptr<const KeyValueStore> PeekAtRocksDb(const std::filesystem::path& folder) {
-  return std::make_unique<RocksDbStore>(folder, /*in_use_elsewhere=*/true);
+  return std::make_unique<RocksDbStore>(folder, RocksDbStore::Opening::kInUseElsewhere);
 }
 
 }  // namespace cuboid

@@ -11,6 +11,8 @@
 namespace cuboid {
 namespace {
 
+constexpr const char* kFileName = "SEAL";
+
 // The counts, and their complements as a check. It lies in one sector, and is overwritten in place.
 using Record = std::array<uint64_t, 4>;
 
@@ -20,10 +22,14 @@ Record RecordOf(WriteCounts counts) {
 
 }  // namespace
 
-Seal::Seal(const std::filesystem::path& folder) : path_(folder / "SEAL") {
+Seal::Seal(const std::filesystem::path& folder) : path_(folder / kFileName) {
   Record record{};
   std::ifstream(path_, std::ios::binary).read(reinterpret_cast<char*>(&record), sizeof record);
   if (record == RecordOf({record[0], record[1]})) counts_ = {record[0], record[1]};
+}
+
+void Seal::Break(const std::filesystem::path& folder) {
+  std::filesystem::remove(folder / kFileName);
 }
 
 WriteCounts Seal::counts() const {

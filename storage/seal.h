@@ -19,6 +19,8 @@ class Seal {
  public:
   // It creates nothing. A seal that is missing or damaged counts zero, and so accuses no store.
   explicit Seal(const std::filesystem::path& folder);
+  // Leaves the folder without one.
+  static void Break(const std::filesystem::path& folder);
 
   WriteCounts counts() const;
   // A failure only leaves the file behind, until the next call.

@@ -284,6 +284,7 @@ void Membership::CollectBulkyGarbage(const CancellationPoint& cancellation) {
 }
 
 void Membership::CollectOrphans(WorkerLink& link) const {
+  watermarks_.RequireCurrentCatalog();
   const auto [live, next] = versions_.Live();
   link.Retain(live, next);
 }

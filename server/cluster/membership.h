@@ -82,6 +82,7 @@ class Membership {
   // Likewise, unless they are few and slight: the call would double the time of a small statement.
   void CollectBulkyGarbage(const CancellationPoint& cancellation);
   // Has a worker delete all that is in no use: what it was not told of, or got too late.
+  // Throws instead once any worker has proved the catalog old.
   void CollectOrphans(WorkerLink& link) const;
 
  private:

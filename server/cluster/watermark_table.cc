@@ -45,14 +45,16 @@ void WatermarkTable::NoteWritten(WorkerId worker, Ticket ticket) {
   watermarks_[worker].written = std::max(watermarks_[worker].written, ticket);
 }
 
-Ticket WatermarkTable::Commit(Catalog::Changes changes, std::span<const WorkerId> holders) {
+Ticket WatermarkTable::Commit(Catalog::Changes changes, std::vector<WorkerId> holders) {
   RequireCurrentCatalog();
   const std::scoped_lock one_at_a_time(committing_);
   const Ticket ticket = versions_.DrawTicket();
+  std::unique_lock lock(mutex_);
+  // One that has stayed away holds nothing new, and may yet prove this catalog old.
+  std::erase_if(holders, [&](WorkerId worker) { return !reconciled_.contains(worker); });
   const auto advance = [&](Watermarks& watermarks) {
     for (const WorkerId worker : holders) watermarks[worker].committed = ticket;
   };
-  std::unique_lock lock(mutex_);
   advance(changes.watermarks.emplace(watermarks_));
   lock.unlock();
   catalog_.Commit(changes);
@@ -65,13 +67,16 @@ void WatermarkTable::Reconcile(WorkerId worker, const Watermark& expected, const
   const bool folder_is_old = found.written < expected.written;
   const bool catalog_is_old =
       found.committed > Of(worker).committed || worker >= catalog_.worker_count();
-  if (!folder_is_old && !catalog_is_old) return;
-  const Error fault = folder_is_old ? OldFolder(worker) : OldCatalog(worker);
-  if (!accepts_data_loss_) {
+  {
     const std::scoped_lock lock(mutex_);
-    if (!folder_is_old) old_catalog_ = fault;
-    throw Error(fault);
+    if (folder_is_old && !accepts_data_loss_) throw OldFolder(worker);
+    if (catalog_is_old && !accepts_data_loss_) {
+      old_catalog_ = OldCatalog(worker);
+      throw Error(*old_catalog_);
+    }
+    reconciled_.insert(worker);
   }
+  if (!folder_is_old && !catalog_is_old) return;
 
   Log(LogLevel::kWarning, Format("accepting worker {} in spite of lost changes", worker));
   // New tickets must follow those of the history that is given up.
@@ -82,7 +87,7 @@ void WatermarkTable::Reconcile(WorkerId worker, const Watermark& expected, const
     const std::scoped_lock lock(mutex_);
     watermarks_[worker].written = found.written;
   }
-  Commit({}, std::span(&worker, 1));
+  Commit({}, {worker});
 }
 
 void WatermarkTable::RequireCurrentCatalog() const {

@@ -2,7 +2,8 @@
 
 #include <mutex>
 #include <optional>
-#include <span>
+#include <set>
+#include <vector>
 
 #include "core/error.h"
 #include "server/cluster/versions.h"
@@ -24,7 +25,7 @@ class WatermarkTable {
   Watermark Of(WorkerId worker) const;
   void NoteWritten(WorkerId worker, Ticket ticket);
   // As `Catalog::Commit`. Gives the ticket, which is yet to be confirmed to the `holders`.
-  Ticket Commit(Catalog::Changes changes, std::span<const WorkerId> holders);
+  Ticket Commit(Catalog::Changes changes, std::vector<WorkerId> holders);
 
   // Throws if either is old. `expected` is what `Of` gave before the worker was asked for its own.
   void Reconcile(WorkerId worker, const Watermark& expected, const Watermark& found);
@@ -40,6 +41,7 @@ class WatermarkTable {
 
   mutable std::mutex mutex_;
   Watermarks watermarks_;  // no `committed` is ahead of the disk
+  std::set<WorkerId> reconciled_;
   std::optional<Error> old_catalog_;
 };
 

@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import struct
 
 import numpy as np
 import pytest
@@ -84,6 +85,25 @@ def test_a_catalog_of_release_0_1_that_has_lost_its_log_is_refused(cuboid, tmp_p
     for _ in range(2):
         assert cuboid.run("SHOW MATRICES;", "--data", "db", *SMALL).status == 1
     assert set((tmp_path / "db/workers").rglob("*.blob")) == blocks != set()
+
+
+def test_a_damaged_log_can_be_accepted_up_to_its_damage(cuboid, tmp_path, sound):
+    shutil.copytree(sound, tmp_path / "db")
+    [log] = (tmp_path / "db/catalog").glob("*.log")
+    flip(log, at=-1)
+    assert "--accept-data-loss" in cuboid.run(READ, "--data", "db", *SMALL).stderr
+    for flags in ["--accept-data-loss"], []:
+        listing, b = cuboid.query("SHOW MATRICES; SELECT B;", "--data", "db", *flags, *SMALL)
+        assert listing.column("name") == ["A", "B"]
+        np.testing.assert_array_equal(b.values, MATRICES["B"])
+
+
+def test_a_commit_that_a_power_cut_has_torn_is_no_damage(cuboid, tmp_path, sound):
+    shutil.copytree(sound, tmp_path / "db")
+    [log] = (tmp_path / "db/catalog").glob("*.log")
+    # A checksum, a length and a type, but the bytes that follow never reached the disk.
+    log.write_bytes(log.read_bytes() + struct.pack("<IHB", 0xC0FFEE, 100, 1) + bytes(100))
+    assert_whole(cuboid.query(READ, "--data", "db", *SMALL))
 
 
 @pytest.fixture

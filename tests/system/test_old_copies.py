@@ -84,6 +84,31 @@ def test_a_server_answers_nothing_once_a_worker_proves_its_catalog_old(cuboid, t
     assert list((tmp_path / "w0").rglob("*.blob"))
 
 
+def test_changes_in_a_workers_absence_do_not_hide_that_the_catalog_is_old(cuboid, tmp_path):
+    cluster = Cluster(cuboid, 4, "--replicas", 2)
+    cluster.query(create("A", 1))
+    for process in cluster.server, *cluster.workers.values():
+        process.kill()
+    shutil.copytree(tmp_path / "db/catalog", tmp_path / "old")
+    # B comes to lie on the last two alone. The first two know nothing of it.
+    cluster.restart_server()
+    for n in 2, 3:
+        cluster.start(n)
+    cluster.query(create("B", 2))
+    for process in cluster.workers[2], cluster.workers[3], cluster.server:
+        process.kill()
+    blocks = set((tmp_path / "w3").rglob("*.blob"))
+
+    replace(tmp_path / "db/catalog", by=tmp_path / "old")
+    cluster.restart_server()
+    for n in 0, 1:
+        cluster.start(n)
+    cluster.server.read_log_until("of A anew")
+    cluster.query(create("C", 3))  # which waits for that commit
+    assert OLD_CATALOG in refusal_of(cuboid, "w3", cluster)
+    assert set((tmp_path / "w3").rglob("*.blob")) == blocks
+
+
 @pytest.fixture
 def copied(cuboid, tmp_path):
     """Two workers that hold A, and a copy of the second's folder."""

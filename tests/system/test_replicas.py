@@ -53,6 +53,18 @@ def test_lowering_it_affects_only_new_matrices(cuboid):
         for name in TOTALS.keys() - {"New"}:
             assert shell.query(f"SELECT sum({name});")[0].rows == [[TOTALS[name]]]
         assert shell.execute(CHANGES["Inserted"]) is None
-        assert "cannot store Inserted in 2 replicas with 1 worker up" in shell.wait().message
+        outcome = shell.wait()
+        assert "cannot store Inserted in 2 replicas with 1 worker up" in outcome.message
+        assert "inserted 1 cell" not in outcome.stderr
         worker.kill()
         server.kill()
+
+
+def test_a_matrix_keeps_its_copies_under_the_name_of_one_that_had_fewer(cuboid):
+    sql = """
+        CREATE MATRIX New AS ones(8, 8);
+        BEGIN; DROP MATRIX New; ALTER MATRIX Old RENAME TO New; COMMIT;
+        SHOW MATRICES;
+    """
+    [listing] = cuboid.query(sql, "--connect", cuboid.server("db", "--replicas", 1, *SMALL).address)
+    assert replicas(listing)["New"] == 2

@@ -1,13 +1,36 @@
 #include "storage/block_store.h"
 
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
+#include <csignal>
+#include <tuple>
 #include <vector>
 
 #include "core/temporary_folder.h"
 
 namespace cuboid {
 namespace {
+
+// While it lasts, writes beyond this size of a file fail.
+class FileSizeLimit {
+ public:
+  explicit FileSizeLimit(rlim_t bytes) : handler_(signal(SIGXFSZ, SIG_IGN)) {
+    getrlimit(RLIMIT_FSIZE, &usual_);
+    const rlimit limit{bytes, usual_.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &limit);
+  }
+  FileSizeLimit(const FileSizeLimit&) = delete;
+  FileSizeLimit& operator=(const FileSizeLimit&) = delete;
+  ~FileSizeLimit() {
+    setrlimit(RLIMIT_FSIZE, &usual_);
+    std::ignore = signal(SIGXFSZ, handler_);
+  }
+
+ private:
+  sighandler_t handler_;
+  rlimit usual_{};
+};
 
 TEST(BlockStoreTest, AVersionGivesItsSpaceBackThoughAnotherWasWrittenAtTheSameTime) {
   constexpr int64_t kBlocks = 8;
@@ -26,6 +49,23 @@ TEST(BlockStoreTest, AVersionGivesItsSpaceBackThoughAnotherWasWrittenAtTheSameTi
   EXPECT_LT(store.disk_bytes(), (kBlocks + 1) * kBlockBytes);
   EXPECT_EQ(store.Versions(), std::vector<VersionId>{2});
   EXPECT_EQ(store.Objects().size(), kBlocks);
+}
+
+TEST(BlockStoreTest, ASyncWritesAgainWhatAnotherThreadsFailureHasUndone) {
+  const std::vector<std::byte> block(100'000, std::byte{7});
+  const TemporaryFolder folder;
+  {
+    BlockStore store(folder.path());
+    int attempts = 0;
+    store.Sync(1, [&] {
+      store.Write({1}, block);
+      if (++attempts > 1) return;
+      const FileSizeLimit tiny(100);
+      EXPECT_THROW(store.Sync(2, [] {}), FailedWrite);
+    });
+    EXPECT_EQ(attempts, 2);
+  }
+  EXPECT_TRUE(BlockStore(folder.path()).Contains({1}));
 }
 
 }  // namespace

@@ -100,7 +100,8 @@ TEST_F(CrashDeathTest, EveryCatalogChangeSurvives) {
         .version = catalog->database_id(),  // to compare with the next opening's
         .directory = {.id = {9}, .holders = {1, 0}},
         .ancestors = {3, 4},
-        .superseded_bytes = 50};
+        .superseded_bytes = 50,
+        .schema = {"from", "to", "weight", true}};
     const CatalogEntry empty{.directory = {.holders = {0}}};
     catalog->Commit({.matrices = {{"V", empty}, {"V2", empty}, {"dropped", empty}}});
     catalog->Commit(
@@ -115,8 +116,9 @@ TEST_F(CrashDeathTest, EveryCatalogChangeSurvives) {
   EXPECT_THAT(catalog->Procedures(), ElementsAre(testing::Pair("p", "text")));
   const auto entries = catalog->Entries();
   ASSERT_THAT(entries, ElementsAre(Key("V"), Key("V2")));
-  const auto& [type, blocking, cells, bytes, version, directory, ancestors, superseded_bytes] =
-      entries.at("V");
+  const auto& [type, blocking, cells, bytes, version, directory, ancestors, superseded_bytes,
+               schema] = entries.at("V");
+  EXPECT_EQ(schema, (TripletSchema{"from", "to", "weight", true}));
   EXPECT_THAT(ancestors, ElementsAre(3, 4));
   EXPECT_EQ(superseded_bytes, 50);
   EXPECT_EQ(type.shape, (Shape{int64_t{1} << 40, 3}));
