@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 namespace cuboid {
@@ -8,7 +9,10 @@ namespace cuboid {
 struct TripletSchema {
   // The names of the columns. All are empty if there was no header, and `value` for pairs.
   std::string row, col, value;
-  bool square = false;  // both axes share one set of labels
+  // Whether both axes share one set of labels. If that is not known, they do if they are the same.
+  std::optional<bool> square;
+  // Whether row, col and value were the file's first columns, in that order.
+  std::optional<bool> in_order;
 
   bool named() const { return !row.empty(); }
   // Whether the names say more than Cuboid's own, `row` and `col`, which fit any matrix.

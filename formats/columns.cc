@@ -116,12 +116,20 @@ std::optional<int64_t> ColumnNames::FindRole(std::string_view role,
                                              std::string_view expected) const {
   if (const FileOptionValue* option = Options(file_).Find(role))
     return role == "value" && *option == FileOptionValue() ? std::nullopt : FromOption(role);
-  if (!file_.request->expected.named()) return std::nullopt;
+  if (!file_.request->expected.named() && file_.request->expected.in_order != false)
+    return std::nullopt;
   const std::optional<int64_t> column = expected.empty() ? std::nullopt : Lookup(expected);
   return column ? column : Lookup(role);
 }
 
 Error ColumnNames::UnmatchedRole(std::string_view role, std::string_view expected) const {
+  if (!named() || !file_.request->expected.specific()) {
+    return FileError(file_,
+                     Format("its {} column is not known: the matrix was not read from the first "
+                            "columns of a file, in their order",
+                            role),
+                     "choose the columns with the options row, col and value, by position from 0");
+  }
   return HeaderError(
       expected.empty()
           ? "the matrix was read from pairs, and this file has more columns"
@@ -131,23 +139,27 @@ Error ColumnNames::UnmatchedRole(std::string_view role, std::string_view expecte
 }
 
 Roles ColumnNames::ChooseRoles() const {
+  const TripletSchema& expected = file_.request->expected;
+  if (width_ >= 2 && ((named() && expected.specific()) || expected.in_order == false)) {
+    if (!FindRole("row", expected.row)) throw UnmatchedRole("row", expected.row);
+    if (!FindRole("col", expected.col)) throw UnmatchedRole("col", expected.col);
+    if (!FindRole("value", expected.value) && !Options(file_).HasAny({"value"}) &&
+        (width_ > 2 || !expected.value.empty()))
+      throw UnmatchedRole("value", expected.value);
+  }
+  return LikelyRoles();
+}
+
+Roles ColumnNames::LikelyRoles() const {
   if (width_ < 2) {
     throw HeaderError("triplets need two columns or more",
                       "if a delimiter was not recognized, name it with the option delimiter");
   }
-  const Options options(file_);
   const TripletSchema& expected = file_.request->expected;
   const std::optional<int64_t> row = FindRole("row", expected.row);
   const std::optional<int64_t> col = FindRole("col", expected.col);
   Roles roles{row.value_or(0), col.value_or(1), FindRole("value", expected.value)};
-  const bool value_is_open = !roles.value && !options.HasAny({"value"});
-  if (named() && expected.specific() && !(options.HasAny({"row"}) && options.HasAny({"col"}))) {
-    if (!row) throw UnmatchedRole("row", expected.row);
-    if (!col) throw UnmatchedRole("col", expected.col);
-    if (value_is_open && (width_ > 2 || !expected.value.empty()))
-      throw UnmatchedRole("value", expected.value);
-  }
-  if (value_is_open && width_ > 2) roles.value = 2;
+  if (!roles.value && !Options(file_).HasAny({"value"}) && width_ > 2) roles.value = 2;
   if (roles.row == roles.col || roles.value == roles.row || roles.value == roles.col) {
     throw FileError(file_,
                     Format("column {} is given two of the roles row, col and value",
@@ -170,11 +182,14 @@ Roles ColumnNames::ChooseRoles() const {
 }
 
 void ColumnNames::Record(const Roles& roles, TripletSchema& schema) const {
+  schema.in_order = roles == Roles{0, 1, width_ > 2 ? std::optional(2) : std::nullopt};
   if (!named()) return;
   const std::string& row = names_[roles.row];
   const std::string& col = names_[roles.col];
   if (row.empty() || col.empty() || row == col) return;
-  schema = {row, col, roles.value ? names_[*roles.value] : "", schema.square};
+  schema.row = row;
+  schema.col = col;
+  schema.value = roles.value ? names_[*roles.value] : "";
 }
 
 std::string ColumnNames::Described(const Roles& roles) const {

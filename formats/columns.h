@@ -63,8 +63,10 @@ class ColumnNames {
   bool IncludeExpected() const;
 
   // By the options, else by the names that the request expects, else by position.
+  Roles LikelyRoles() const;
+  // The same, but it throws where the request shows that a position could mislead.
   Roles ChooseRoles() const;
-  // Sets the schema's names, if these columns have any that tell them apart.
+  // Sets the schema's order, and its names if these columns have any that tell them apart.
   void Record(const Roles& roles, TripletSchema& schema) const;
   // "row = 'user', col = 'film', value = NULL".
   std::string Described(const Roles& roles) const;

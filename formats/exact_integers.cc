@@ -26,7 +26,8 @@ Error RoundedInteger(const DataFile& file, std::string_view integer, int64_t lin
       Format("{}the integer {} would be rounded: a float64 holds integers only up to 2^53",
              column.empty() ? "" : Format("in column {}, ", column), Excerpt(integer));
   const std::string hint =
-      "ids belong in labels; to have a matrix's values rounded, say WITH (type = 'float64')";
+      "ids belong in labels, or in a table's column of integers alone; to have a matrix's values "
+      "rounded, say WITH (type = 'float64')";
   return line > 0 ? LineError(file, line, cause, hint) : FileError(file, cause, hint);
 }
 

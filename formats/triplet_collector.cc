@@ -40,7 +40,8 @@ TripletRules TripletRules::Of(const DataFile& file) {
   const Options options(file);
   const std::optional<int64_t> base = options.Count("index_base");
   const std::optional<Shape> shape = ShapeOption(options);
-  const bool square = options.Flag("square").value_or(false);
+  std::optional<bool> square = options.Flag("square");
+  if (!base) square = square.value_or(false);  // with positions, the label files decide
   if (base > 1) throw options.Invalid("index_base", "0 or 1");
   for (const std::string_view option : {"shape", "row_labels", "col_labels"}) {
     if (base || !options.HasAny({option})) continue;
@@ -49,7 +50,7 @@ TripletRules TripletRules::Of(const DataFile& file) {
                 "add index_base = 0 or index_base = 1");
   }
   if (!shape) return {{{{base}, {base}}}, {.square = square}};
-  if (square && shape->rows != shape->cols) throw options.Invalid("shape", "square");
+  if (square == true && shape->rows != shape->cols) throw options.Invalid("shape", "square");
   return {{{{base, shape->rows}, {base, shape->cols}}}, {.square = square}};
 }
 
@@ -147,7 +148,7 @@ SharePlace TripletAxes::Absorb(const ShareSurvey& share) {
     const std::span<const uint32_t> numbers = ids_[axis].Intern(ids);
     place.positions[axis].assign(numbers.begin(), numbers.end());
   }
-  if (rules_.schema.square) place.positions[1] = place.positions[0];
+  if (rules_.square()) place.positions[1] = place.positions[0];
   return place;
 }
 
@@ -156,16 +157,16 @@ TripletAxes::Settled TripletAxes::Settle(ElementType type) && {
   std::array<int64_t, 2> lengths{};
   for (const int axis : {0, 1}) {
     AxisRule& rule = rules_.axes[axis];
-    if (IsSortedLater(rule) && rules_.schema.square && axis == 1) {
+    if (IsSortedLater(rule) && rules_.square() && axis == 1) {
       rule.labels = rules_.axes[0].labels;
       positions[1] = positions[0];
     } else if (IsSortedLater(rule)) {
-      const bool strings = rule.strings || (rules_.schema.square && rules_.axes[1].strings);
+      const bool strings = rule.strings || (rules_.square() && rules_.axes[1].strings);
       IdTable::Sorted sorted = std::exchange(ids_[axis], IdTable(whole_)).Sort(strings);
       rule.labels = std::move(sorted.labels);
       positions[axis] = std::move(sorted.positions);
     }
-    const int64_t used = rules_.schema.square ? std::ranges::max(used_) : used_[axis];
+    const int64_t used = rules_.square() ? std::ranges::max(used_) : used_[axis];
     lengths[axis] = rule.labels ? rule.labels->size() : rule.length.value_or(used);
   }
   return {.header = {.shape = {lengths[0], lengths[1]},

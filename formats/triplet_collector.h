@@ -27,6 +27,8 @@ struct TripletRules {
   std::array<AxisRule, 2> axes;
   TripletSchema schema;
 
+  bool square() const { return schema.square == true; }
+
   // From the options `index_base`, `shape` and `square`.
   static TripletRules Of(const DataFile& file);
 };
@@ -90,7 +92,7 @@ class TripletAxes {
   Settled Settle(ElementType type) &&;
 
  private:
-  IdTable& IdsOf(int axis) { return ids_[rules_.schema.square ? 0 : axis]; }
+  IdTable& IdsOf(int axis) { return ids_[rules_.square() ? 0 : axis]; }
   void NumberAxis(int axis, const TripletBatch& batch, const DataFile& file);
 
   DataFile whole_;

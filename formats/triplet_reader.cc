@@ -43,7 +43,7 @@ bool DetectHeader(const DelimitedFile& text) {
   }
   if (text.FirstAsNames().IncludeExpected()) return true;
   const std::optional<bool> header =
-      LooksLikeHeader(text, ColumnNames(text.file(), text.width()).ChooseRoles());
+      LooksLikeHeader(text, ColumnNames(text.file(), text.width()).LikelyRoles());
   if (!header) {
     Warn(text.file(), Format("line {} is read as a cell; say WITH (header = true) if it names "
                              "the columns, or header = false if it does not",
@@ -135,7 +135,7 @@ OpenedMatrix ReadTriplets(DelimitedFile& first, DataFiles files) {
       ElementType::kFloat64, Format("{}; {}", first.Described(roles.value ? "triplets" : "pairs"),
                                     first.names().Described(roles)));
   WarnOfStrayIds(matrix.source->header().row_labels, first, roles.row);
-  if (!rules.schema.square) WarnOfStrayIds(matrix.source->header().col_labels, first, roles.col);
+  if (!rules.square()) WarnOfStrayIds(matrix.source->header().col_labels, first, roles.col);
   return matrix;
 }
 

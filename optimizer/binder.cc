@@ -93,7 +93,7 @@ Term Binder::Bind(const syntax::Expression& expression) {
   if (StackIsLow()) return OnFreshStack([&] { return Bind(expression); });
   return PointingAt(expression.position, [&] {
     return Term{std::visit([this](const auto& form) { return BindForm(form); }, expression.form),
-                expression.begin};
+                expression.begin, LongInteger(expression)};
   });
 }
 
@@ -107,8 +107,18 @@ Label Binder::BindId(const syntax::Expression& expression, std::string_view role
   return id;
 }
 
-void Binder::Define(std::span<const syntax::Select::Binding> bindings) {
+std::optional<int64_t> Binder::LongInteger(const syntax::Expression& expression) const {
+  const auto* parameter = std::get_if<syntax::Parameter>(&expression.form);
+  return parameter != nullptr ? environment_.LongInteger(parameter->name) : std::nullopt;
+}
+
+void Binder::Define(std::span<const syntax::Binding> bindings) {
   for (const auto& [name, value] : bindings) names_[name.text] = Bind(*value).value;
+}
+
+Bound Binder::BindForm(const syntax::With& with) {
+  Define(with.bindings);
+  return Bind(*with.value).value;
 }
 
 Bound Binder::BindForm(const syntax::Number& number) {
@@ -171,6 +181,10 @@ Bound Binder::BindForm(const syntax::MatrixLiteral& literal) {
 
 NodePtr Binder::Operate(CellOp op, const std::vector<Term>& operands) {
   const std::string role = Format("an operand of {}", NameOf(op));
+  if (IsComparison(op) && operands[0].long_integer && operands[1].long_integer) {
+    const std::strong_ordering order = operands[0].long_integer <=> operands[1].long_integer;
+    return MakeConstant(ApplyCellOp<double>(op, std::is_gt(order), std::is_lt(order)));
+  }
   if (IsComparison(op) && operands[0].is_string()) {
     const int order = operands[0].String(role).compare(operands[1].String(role));
     return MakeConstant(ApplyCellOp<double>(op, order, 0));

@@ -29,10 +29,12 @@ class Binder {
   Term Bind(const syntax::Expression& expression);
   // An integer with all its digits, or a string.
   Label BindId(const syntax::Expression& expression, std::string_view role);
+  // As `Environment::LongInteger`, if the expression is a parameter.
+  std::optional<int64_t> LongInteger(const syntax::Expression& expression) const;
   Arguments BindArguments(const syntax::Call& call, const Signature& signature);
 
   // Lets names stand for expressions, which are computed only as part of those that use them.
-  void Define(std::span<const syntax::Select::Binding> bindings);
+  void Define(std::span<const syntax::Binding> bindings);
   bool Knows(const std::string& name) const {
     return names_.contains(name) || environment_.Lookup(name);
   }
@@ -60,6 +62,7 @@ class Binder {
   Bound BindForm(const syntax::Cast& cast);
   Bound BindForm(const syntax::Call& call);
   Bound BindForm(const syntax::Subscript& subscript);
+  Bound BindForm(const syntax::With& with);
 
   NodePtr Operate(CellOp op, const std::vector<Term>& operands);
 

@@ -28,6 +28,8 @@ class Environment {
   virtual std::optional<Value> Lookup(const std::string& name) = 0;
   virtual std::vector<std::string> Names() = 0;
   virtual std::optional<Value> Parameter(const std::string& name) = 0;
+  // If that was given as an integer of more than 53 bits. Its `Value` is then a string of digits.
+  virtual std::optional<int64_t> LongInteger(const std::string& parameter) const = 0;
 
   // Computes a 1×1 expression now, because a shape or a position depends on it.
   virtual double Compute(const NodePtr& number) = 0;

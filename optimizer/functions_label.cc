@@ -2,6 +2,7 @@
 
 #include "core/cell_list.h"
 #include "core/format.h"
+#include "core/narrowing.h"
 #include "core/text.h"
 #include "optimizer/algebra.h"
 #include "optimizer/functions.h"
@@ -88,6 +89,7 @@ NodePtr Align(const Arguments& arguments) {
   Environment& environment = arguments.environment();
   const NodePtr& operand = arguments.Numeric("A");
   const double fill = arguments.Number("fill", 0);
+  if (operand->type.element == ElementType::kFloat32) RequireFloat32Range(fill);
   NodePtr aligned = operand;
   std::vector<NodePtr> gaps;
   for (const bool rows : {true, false}) {

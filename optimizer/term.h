@@ -18,6 +18,7 @@ struct Term {
 
   Value value;
   size_t position = 0;
+  std::optional<int64_t> long_integer;  // as `Environment::LongInteger` has it
 
   bool is_null() const { return value.index() == 0; }
   bool is_string() const { return value.index() == 1; }

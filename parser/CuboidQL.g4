@@ -13,7 +13,7 @@ input : statement ';'? EOF ;
 
 statement
   : 'CREATE' ('OR' replace='REPLACE')? 'MATRIX' (guard='IF' 'NOT' 'EXISTS')? name
-    ('AS' expression | 'FROM' file)                                           # CreateMatrix
+    ('AS' value | 'FROM' file)                                                # CreateMatrix
   | 'CREATE' ('OR' replace='REPLACE')? 'PROCEDURE' name
     '(' (parameter (',' parameter)*)? ')' ('RETURNS' '(' names ')')?
     'AS' 'BEGIN' body 'END'                                                   # CreateProcedure
@@ -28,7 +28,7 @@ statement
   | 'ALTER' 'MATRIX' old=name 'RENAME' 'TO' fresh=name                        # Rename
   | verb=('BEGIN' | 'COMMIT' | 'ROLLBACK') 'TRANSACTION'?                     # Transaction
   | 'DROP' 'MATRIX' (guard='IF' 'EXISTS')? name                               # DropMatrix
-  | 'LET' name '=' expression                                                 # Let
+  | 'LET' name '=' value                                                      # Let
   | 'FOR' name 'IN' first=expression '..' last=expression loop                # For
   | 'WHILE' expression loop                                                   # While
   | 'EXIT' ('WHEN' expression)?                                               # Exit
@@ -55,7 +55,9 @@ names     : name (',' name)* ;
 
 // Queries
 
-query   : ('WITH' binding (',' binding)*)? 'SELECT' item (',' item)* from? ;
+value   : (with 'SELECT')? expression ;
+query   : with? 'SELECT' item (',' item)* from? ;
+with    : 'WITH' binding (',' binding)* ;
 binding : name 'AS' '(' 'SELECT'? expression ')' ;
 item    : (table=name '.')? star='*' | expression ('AS' alias=name)? ;
 

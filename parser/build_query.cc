@@ -32,7 +32,24 @@ syntax::From BuildFrom(G::FromContext& node, Tokens tokens) {
   return from;
 }
 
+std::vector<syntax::Binding> BuildBindings(G::WithContext& node, Tokens tokens) {
+  std::vector<syntax::Binding> bindings;
+  for (auto* binding : node.binding()) {
+    bindings.push_back({BuildIdentifier(*binding->name(), tokens),
+                        BuildExpression(binding->expression(), tokens)});
+  }
+  return bindings;
+}
+
 }  // namespace
+
+syntax::ExpressionPtr BuildValue(G::ValueContext& node, Tokens tokens) {
+  syntax::ExpressionPtr value = BuildExpression(node.expression(), tokens);
+  if (node.with() == nullptr) return value;
+  syntax::Expression whole{.begin = value->begin, .end = value->end, .position = value->position};
+  whole.form = syntax::With{BuildBindings(*node.with(), tokens), std::move(value)};
+  return std::make_unique<syntax::Expression>(std::move(whole));
+}
 
 syntax::FileClause BuildFile(G::FileContext& node, Tokens tokens) {
   syntax::FileClause file{.path = BuildLeaf(tokens[node.path->getTokenIndex()])};
@@ -45,10 +62,7 @@ syntax::FileClause BuildFile(G::FileContext& node, Tokens tokens) {
 
 syntax::Select BuildQuery(G::QueryContext& node, Tokens tokens) {
   syntax::Select select;
-  for (auto* binding : node.binding()) {
-    select.with.push_back({BuildIdentifier(*binding->name(), tokens),
-                           BuildExpression(binding->expression(), tokens)});
-  }
+  if (node.with() != nullptr) select.with = BuildBindings(*node.with(), tokens);
   for (auto* item : node.item()) {
     if (item->star != nullptr && node.from() == nullptr) {
       throw Error(ErrorCode::kSyntax, "SELECT * needs a FROM",

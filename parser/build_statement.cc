@@ -96,7 +96,7 @@ class StatementBuilder {
     if (node.file() != nullptr) {
       create.source = File(node.file());
     } else {
-      create.source = Value(node.expression());
+      create.source = BuildValue(*node.value(), tokens_);
     }
     return create;
   }
@@ -152,7 +152,7 @@ class StatementBuilder {
   }
 
   syntax::Let From(G::LetContext& node) const {
-    return {Name(node.name()), Value(node.expression())};
+    return {Name(node.name()), BuildValue(*node.value(), tokens_)};
   }
 
   syntax::For From(G::ForContext& node) const {

@@ -106,9 +106,19 @@ struct Subscript {
   Selector rows, cols;
 };
 
+struct Binding {
+  Identifier name;
+  ExpressionPtr value;
+};
+// Only as the whole value of a LET or a CREATE MATRIX.
+struct With {
+  std::vector<Binding> bindings;
+  ExpressionPtr value;
+};
+
 struct Expression {
   std::variant<Number, String, Null, Name, Qualified, Parameter, MatrixLiteral, Operator, Product,
-               Transpose, In, Between, Like, IsNull, Case, Cast, Call, Subscript>
+               Transpose, In, Between, Like, IsNull, Case, Cast, Call, Subscript, With>
       form;
   size_t begin = 0;  // its text, with any parentheses around it
   size_t end = 0;
@@ -150,10 +160,6 @@ struct From {
   ExpressionPtr limit, offset;
 };
 struct Select {
-  struct Binding {
-    Identifier name;
-    ExpressionPtr value;
-  };
   struct Item {
     ExpressionPtr value;              // null for * and table.*, which need a FROM
     std::optional<Identifier> alias;  // or that table

@@ -17,6 +17,7 @@ syntax::Statement BuildStatement(Grammar::StatementContext& node, std::span<cons
 // Of an expression or a call. Null for a part that was left out.
 syntax::ExpressionPtr BuildExpression(antlr4::ParserRuleContext* node,
                                       std::span<const Token> tokens);
+syntax::ExpressionPtr BuildValue(Grammar::ValueContext& node, std::span<const Token> tokens);
 syntax::Select BuildQuery(Grammar::QueryContext& node, std::span<const Token> tokens);
 syntax::FileClause BuildFile(Grammar::FileContext& node, std::span<const Token> tokens);
 // An expression of one token: a constant, a parameter or a name.

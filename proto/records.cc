@@ -117,7 +117,8 @@ std::string Encode(const CatalogEntry& entry) {
   out.set_row_name(entry.schema.row);
   out.set_col_name(entry.schema.col);
   out.set_value_name(entry.schema.value);
-  out.set_square(entry.schema.square);
+  if (entry.schema.square) out.set_square(*entry.schema.square);
+  if (entry.schema.in_order) out.set_in_order(*entry.schema.in_order);
   return out.SerializeAsString();
 }
 
@@ -136,10 +137,9 @@ CatalogEntry DecodeCatalogEntry(std::span<const std::byte> bytes) {
       .directory = Read(in.directory()),
       .ancestors = {in.ancestors().begin(), in.ancestors().end()},
       .superseded_bytes = in.superseded_bytes(),
-      .schema = {in.row_name(), in.col_name(), in.value_name(), in.square()}};
-  // Release 0.1 did not note it. There only the labels tell.
-  if (const MatrixType& type = entry.type; !in.has_square() && type.row_labels && type.col_labels)
-    entry.schema.square = type.row_labels->hash == type.col_labels->hash;
+      .schema = {in.row_name(), in.col_name(), in.value_name()}};
+  if (in.has_square()) entry.schema.square = in.square();
+  if (in.has_in_order()) entry.schema.in_order = in.in_order();
   return Checked(std::move(entry), "a catalog entry");
 }
 

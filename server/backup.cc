@@ -158,13 +158,14 @@ void Backup(const UserFile& file, Workspace& workspace, ClientPort& client) {
   const auto procedures = workspace.Procedures();
   const auto entries = workspace.StoredEntries();
   const auto in_library = [](const auto& named) { return named.second->in_library(); };
-  if (entries.empty() && std::ranges::all_of(procedures, in_library) && HoldsSomething(file)) {
-    throw Error(ErrorCode::kFile,
-                Format("this database is empty, so it does not replace the backup {}", file.name()),
-                "check --data or --connect; if an empty backup is meant, delete that file first");
-  }
   Tally tally;
   file.Deliver([&](const std::filesystem::path& local) {
+    if (entries.empty() && std::ranges::all_of(procedures, in_library) && HoldsSomething(file)) {
+      throw Error(
+          ErrorCode::kFile,
+          Format("this database is empty, so it does not replace the backup {}", file.name()),
+          "check --data or --connect; if an empty backup is meant, delete that file first");
+    }
     BackupWriter out(local, file.name());
     for (const auto& [name, procedure] : procedures) {
       if (procedure->in_library()) continue;

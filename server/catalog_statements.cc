@@ -35,19 +35,13 @@ void CatalogStatements::Execute(const syntax::CreateMatrix& create) {
 
 MatrixPtr CatalogStatements::Target(const std::string& name) {
   if (variables().contains(name) && workspace_.IsStored(name)) {
-    const std::string fault = name + " is both a variable and a stored matrix";
-    // There NULL does not say that the variable is given up: a parameter may be left out.
-    if (workspace_.activity().in_procedure)
-      throw Error(ErrorCode::kName, fault, "give the procedure's variable another name");
-    if (variables().at(name) != Value()) {
-      throw Error(
-          ErrorCode::kName, fault,
-          Format("to change the stored one, first free the variable with LET {0} = NULL, or "
-                 "store it with CREATE OR REPLACE MATRIX {0} AS {0}; to change the "
-                 "variable, give it another name",
-                 name));
-    }
-    variables().erase(name);
+    throw Error(ErrorCode::kName, name + " is both a variable and a stored matrix",
+                workspace_.activity().in_procedure
+                    ? "give the procedure's variable another name"
+                    : Format("to change the stored one, first free the variable with LET {0} = "
+                             "NULL, or store it with CREATE OR REPLACE MATRIX {0} AS {0}; to "
+                             "change the variable, give it another name",
+                             name));
   }
   const std::optional<Value> value = workspace_.Lookup(name);
   if (!value) throw UnknownName(name, workspace_);

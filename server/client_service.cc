@@ -30,14 +30,14 @@ Parameters ParametersOf(const v1::Execute& execute, ClientStream& client) {
   for (const auto& entry : execute.parameters()) {
     const std::string& name = entry.first;
     const auto& given = entry.second;
-    auto& [value, open] = parameters[name];
+    auto& [value, open, long_integer] = parameters[name];
     if (given.has_matrix()) open = [&] { return OpenClientMatrix(client, name, given.matrix()); };
     if (given.has_number()) value = given.number();
     if (given.has_text()) value = given.text();
     if (!given.has_integer()) continue;
-    // A long id keeps its digits as a string, which is taken for an integer where one is wanted.
     const auto number = static_cast<double>(given.integer());
-    value = std::abs(number) < 0x1p53 ? Value(number) : Value(std::to_string(given.integer()));
+    if (std::abs(number) >= 0x1p53) long_integer = given.integer();
+    value = long_integer ? Value(std::to_string(*long_integer)) : Value(number);
   }
   return parameters;
 }

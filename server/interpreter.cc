@@ -109,7 +109,7 @@ class Interpreter {
   void Execute(const syntax::Copy& copy) {
     const UserFile file(copy.target, workspace_, client_);
     const auto write = [&](auto& result) { file.Write(result); };
-    RunSelect(copy.source, {write, write, /*takes_number_as_matrix=*/true}, workspace_, client_);
+    RunSelect(copy.source, {write, write, /*is_file=*/true}, workspace_, client_);
   }
 
   void Execute(const syntax::Backup& backup) {
@@ -132,7 +132,15 @@ class Interpreter {
 
   void Execute(const syntax::Let& let) {
     Value value = workspace_.Evaluate(Bind(let.value));
-    variables()[let.name.text] = std::move(value);
+    const std::string& name = let.name.text;
+    // A procedure's own names never come to mean what happens to be stored.
+    const bool uncovers = value == Value() && variables().contains(name) &&
+                          !workspace_.activity().in_procedure && workspace_.IsStored(name);
+    if (uncovers) {
+      variables().erase(name);
+    } else {
+      variables()[name] = std::move(value);
+    }
   }
 
   void Execute(const syntax::For& loop) {

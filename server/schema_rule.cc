@@ -24,6 +24,7 @@ TripletSchema SchemaOf(const Node& expression) {
     if (source == nullptr) continue;
     TripletSchema schema = source->matrix->schema;
     if (transposed && schema.specific()) std::swap(schema.row, schema.col);
+    if (transposed && schema.in_order.has_value()) schema.in_order = false;
     return schema;
   }
   return {};

@@ -49,13 +49,17 @@ std::vector<Term> BindItems(const syntax::Select& select, Workspace& workspace) 
 void RunWithoutFrom(const syntax::Select& select, const Destination& destination,
                     Workspace& workspace) {
   const std::vector<Term> terms = BindItems(select, workspace);
+  if (destination.is_file && terms.size() == 1 && terms[0].is_null() && !select.items[0].alias) {
+    throw Error(ErrorCode::kArgument, "there is nothing to write: this is NULL")
+        .At(terms[0].position);
+  }
   std::vector<NodePtr> numbers;
   for (const Term& term : terms) {
     if (!term.is_numeric()) continue;
     const NodePtr& node = numbers.emplace_back(term.Numeric("a result"));
     const bool one_cell = node->shape() == Shape{1, 1};
-    const bool as_matrix = !one_cell || (!select.items[0].alias &&
-                                         (!node->is_number || destination.takes_number_as_matrix));
+    const bool as_matrix =
+        !one_cell || (!select.items[0].alias && (!node->is_number || destination.is_file));
     if (terms.size() == 1 && as_matrix) {
       destination.matrix(node);
       return;

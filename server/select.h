@@ -13,7 +13,8 @@ namespace cuboid {
 struct Destination {
   std::function<void(const NodePtr&)> matrix;  // not yet computed
   std::function<void(TableSource&)> table;
-  bool takes_number_as_matrix = false;  // if it stands alone and has no alias
+  // Then a number that stands alone and has no alias is a matrix, and such a NULL is an error.
+  bool is_file = false;
 };
 
 void RunSelect(const syntax::Select& select, const Destination& destination, Workspace& workspace,

@@ -225,9 +225,13 @@ std::vector<std::string> Workspace::Names() {
 std::optional<Value> Workspace::Parameter(const std::string& name) {
   const auto found = parameters_.find(name);
   if (found == parameters_.end()) return std::nullopt;
-  auto& [value, open] = found->second;
+  auto& [value, open, long_integer] = found->second;
   if (open) value = Upload(*std::exchange(open, nullptr)());
   return value;
+}
+
+std::optional<int64_t> Workspace::LongInteger(const std::string& parameter) const {
+  return parameters_.contains(parameter) ? parameters_.at(parameter).long_integer : std::nullopt;
 }
 
 std::shared_ptr<const Labels> Workspace::FetchLabels(const LabelSet& labels) {

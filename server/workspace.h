@@ -22,6 +22,7 @@ struct ParameterValue {
   Value value;
   // Set for a matrix that the client holds, until its first use.
   std::function<std::unique_ptr<MatrixSource>()> open;
+  std::optional<int64_t> long_integer;
 };
 using Parameters = std::map<std::string, ParameterValue>;
 
@@ -105,6 +106,7 @@ class Workspace final : public Environment {
   std::optional<Value> Lookup(const std::string& name) override;
   std::vector<std::string> Names() override;
   std::optional<Value> Parameter(const std::string& name) override;
+  std::optional<int64_t> LongInteger(const std::string& parameter) const override;
   double Compute(const NodePtr& number) override;
   std::unique_ptr<MatrixSource> Download(const NodePtr& expression) override;
   MatrixPtr Upload(MatrixSource& source) override;

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "core/format.h"
+#include "core/text.h"
 
 namespace cuboid::client {
 
@@ -17,8 +18,9 @@ Value ParameterValue(const std::string& text) {
   const char* end = text.data() + text.size();
   const auto [rest, failure] = std::from_chars(text.data(), end, number);
   if (failure != std::errc() || rest != end) return text;
-  if (whole == magnitude && Format("{:.0f}", number) != text) return text;
-  return number;
+  if (whole != magnitude || Format("{:.0f}", number) == text) return number;
+  const std::optional<int64_t> integer = ParsePlainInteger(text);
+  return integer ? Value(*integer) : Value(text);
 }
 
 }  // namespace cuboid::client

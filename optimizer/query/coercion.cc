@@ -87,7 +87,10 @@ FormulaPtr Adapted(const FormulaPtr& formula, const Formula& other) {
     return formula;
   if (formula->is_text()) return AsInteger(formula);
   if (!constant->is_parameter) return formula;
-  return ConstantFormula(SpellAsId(NumberIn(ScalarOf(constant->value))), formula->position);
+  const auto* integer = std::get_if<int64_t>(&constant->value);
+  return ConstantFormula(
+      integer != nullptr ? std::to_string(*integer) : SpellAsId(std::get<double>(constant->value)),
+      formula->position);
 }
 
 Type UnifyArithmetic(CellOp op, std::span<FormulaPtr> operands) {

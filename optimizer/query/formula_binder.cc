@@ -77,6 +77,7 @@ FormulaPtr FormulaBinder::BindConstant(const syntax::Expression& expression) {
   const Term term = binder_.Bind(expression);
   Datum value;
   if (term.is_string()) value = term.String("a value");
+  if (term.long_integer) value = *term.long_integer;
   if (term.is_numeric()) {
     const Node& node = *term.Numeric("a value");
     if (node.shape() != Shape{1, 1}) {

@@ -19,7 +19,7 @@ namespace {
 
 // A selection from a square matrix inherits its schema, but may have other labels on each axis.
 bool SharesLabels(const MatrixType& type, const TripletSchema& schema) {
-  return schema.square && type.row_labels && type.col_labels &&
+  return schema.square != false && type.row_labels && type.col_labels &&
          type.row_labels->hash == type.col_labels->hash;
 }
 
@@ -32,7 +32,9 @@ class Insertion {
         rows_(std::make_shared<GrowingAxis>(Axis{source.get(), true}, workspace)),
         cols_(SharesLabels(source->type, schema_)
                   ? rows_
-                  : std::make_shared<GrowingAxis>(Axis{source.get(), false}, workspace)) {}
+                  : std::make_shared<GrowingAxis>(Axis{source.get(), false}, workspace)) {
+    schema_.square = cols_ == rows_;
+  }
 
   MatrixPtr Read(const std::vector<syntax::Insert::Cell>& written) {
     Binder binder(workspace_);
@@ -81,13 +83,18 @@ class Insertion {
 
   // A matrix takes from a file what it does not know yet.
   void Learn(const TripletSchema& file) {
-    const bool square = schema_.square || file.square;
-    if (file.named() && !schema_.specific()) schema_ = file;
-    schema_.square = square;
+    if (file.square == true) schema_.square = true;
+    if (!schema_.in_order.has_value()) schema_.in_order = file.in_order;
+    if (!file.named() || schema_.specific()) return;
+    schema_.row = file.row;
+    schema_.col = file.col;
+    schema_.value = file.value;
   }
 
   static int64_t Place(const syntax::Expression& id, GrowingAxis& axis, Binder& binder) {
     return PointingAt(id.begin, [&] {
+      if (const auto integer = binder.LongInteger(id))
+        return axis.Place(*integer, /*was_text=*/true);
       const bool was_text = std::holds_alternative<syntax::Parameter>(id.form);
       return axis.Place(binder.BindId(id, "an id that is no string"), was_text);
     });

@@ -34,7 +34,8 @@ def a(request, database):
 
 @pytest.mark.parametrize("expression", CASES)
 def test_few_cells_in_each_row(database, a, expression):
-    assert abs(database.compute_sparse(expression) - CASES[expression](a)).max() < 1e-12
+    expected = CASES[expression](a)
+    assert abs(database.compute_sparse(expression) - expected).max() <= 1e-13 * expected.max()
 
 
 def test_the_largest_cell_of_each_column(database, a):

@@ -206,7 +206,8 @@ def test_a_reused_part_is_written_and_computed_once(db, A):
     assert_allclose(x.to_numpy(), CELLS * 2**30)
     assert_allclose(x.save("saved").to_numpy(), CELLS * 2**30)
     assert db.names() == ["A", "saved"]
-    assert db.query("SELECT _cuboiddb_1").item() is None
+    with pytest.raises(cuboiddb.CatalogError):
+        db.query("SELECT _cuboiddb_1")
     noise = db.call("rand", 2, 2)
     assert (noise - noise).nnz == 0
 

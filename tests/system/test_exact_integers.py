@@ -171,7 +171,7 @@ def test_a_file_is_read_exactly_or_refused(cuboid, tmp_path, name):
         return f"CREATE MATRIX A FROM '{name}' {options}; SELECT sum(A) AS total;"
 
     FILES[name](tmp_path / name, UNFIT + 1)
-    outcome = cuboid.run(load())
+    outcome = cuboid.run(load(), "--data", "db")
     assert outcome.results[0].rows == [[UNFIT + 1]]
     assert "warning" not in outcome.stderr
 
@@ -187,6 +187,19 @@ def test_a_joined_number_is_not_rounded(cuboid, tmp_path, name):
     pq.write_table(pa.table({"id": [0], "x": [decimal.Decimal(UNFIT)]}), tmp_path / "m.parquet")
     error = cuboid.error(f"SELECT m.x FROM eye(2) JOIN '{name}' AS m ON row = m.id;")
     assert f"in column 'x', the integer '{UNFIT}' would be rounded" in error
+
+
+def test_a_long_parameter_is_an_integer(cuboid):
+    shorter = 999999999999999999
+    sql = """
+        LET G = zeros(0, 0); INSERT INTO G VALUES ($long, 1, 1), ($shorter, 1, 1), (5, 1, 1);
+        SELECT $shorter < $long AS less;
+        SELECT row FROM G WHERE $shorter < $long AND row >= $shorter ORDER BY row;
+        LET T = zeros(0, 0); INSERT INTO T VALUES ('a', 1, 1), ($long, 1, 2);
+        SELECT value FROM T WHERE row = $long;
+    """
+    flags = "--param", f"long={ODD}", "--param", f"shorter={shorter}"
+    assert rows(cuboid, sql, *flags) == [[[1]], [[shorter], [ODD]], [[2]]]
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.mtx"])

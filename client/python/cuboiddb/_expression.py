@@ -86,13 +86,7 @@ class Program:
 
     def assign(self, start: str) -> str:
         """One statement that completes `start`, which is such as `LET x =`."""
-        if not self.definitions:
-            return f"{start} {self.result}"
-        # Only a SELECT can have a WITH. The IF makes it all or nothing, temporaries included.
-        statements = [f"LET {name} = {value}" for name, value in self.definitions]
-        statements.append(f"{start} {self.result}")
-        statements += [f"LET {name} = NULL" for name, _ in self.definitions]
-        return "IF TRUE THEN\n" + "".join(f"  {line};\n" for line in statements) + "END IF"
+        return f"{start} {self.select() if self.definitions else self.result}"
 
     def _spell(self, node: Node, texts: dict[Node, str]) -> str:
         if node.parts:

@@ -168,9 +168,10 @@ TEST(ParameterValue, IsANumberOnlyIfPlainlyWrittenAsOne) {
     EXPECT_EQ(ParameterValue(text), Value(number)) << text;
   }
   for (const char* text : {"", "-", ".", "007", "-01.5", "+1", " 1", "1 ", "1e", "0x10", "nan",
-                           "-inf", "1e999", "9007199254740993", "1.csv"}) {
+                           "-inf", "1e999", "99999999999999999999", "1.csv"}) {
     EXPECT_EQ(ParameterValue(text), Value(text)) << text;
   }
+  EXPECT_EQ(ParameterValue("9007199254740993"), Value(int64_t{9007199254740993}));
 }
 
 }  // namespace

@@ -1,12 +1,11 @@
-#include <sys/resource.h>
 
 #include <algorithm>
-#include <csignal>
 #include <numeric>
 #include <string>
 
 #include "core/format.h"
 #include "formats/value_scan.h"
+#include "tests/unit/core/full_disk.h"
 #include "tests/unit/formats/file_fixture.h"
 
 namespace cuboid::formats {
@@ -16,26 +15,6 @@ using testing::AllOf;
 using testing::HasSubstr;
 
 using Scratch = FileTest;
-
-// While it lasts, no file of this process can grow beyond `bytes`.
-class FullDisk {
- public:
-  explicit FullDisk(rlim_t bytes) : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
-    getrlimit(RLIMIT_FSIZE, &before_);
-    const rlimit lowered{bytes, before_.rlim_max};
-    setrlimit(RLIMIT_FSIZE, &lowered);
-  }
-  FullDisk(const FullDisk&) = delete;
-  FullDisk& operator=(const FullDisk&) = delete;
-  ~FullDisk() {
-    setrlimit(RLIMIT_FSIZE, &before_);
-    std::signal(SIGXFSZ, handler_);
-  }
-
- private:
-  sighandler_t handler_;
-  rlimit before_{};
-};
 
 // Each cell holds its place in `order`. It notes the most blocks of 1024×1024 that a read touched.
 struct CountingMatrix final : MatrixSource {

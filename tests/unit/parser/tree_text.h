@@ -103,7 +103,8 @@ class TreeText {
   static std::string Of(const Select::Item& x) {
     return (x.value ? Of(x.value) : "*") + (x.alias ? ":" + x.alias->text : "");
   }
-  static std::string Of(const Select::Binding& x) { return x.name.text + "=" + Of(x.value); }
+  static std::string Of(const Binding& x) { return x.name.text + "=" + Of(x.value); }
+  static std::string Of(const With& x) { return List("with", x.bindings, x.value); }
   static std::string Of(const Join& x) {
     return List(x.left ? "left" : "join", x.file, x.alias, x.condition);
   }

@@ -1,36 +1,14 @@
 #include "storage/block_store.h"
 
 #include <gtest/gtest.h>
-#include <sys/resource.h>
 
-#include <csignal>
-#include <tuple>
 #include <vector>
 
 #include "core/temporary_folder.h"
+#include "tests/unit/core/full_disk.h"
 
 namespace cuboid {
 namespace {
-
-// While it lasts, writes beyond this size of a file fail.
-class FileSizeLimit {
- public:
-  explicit FileSizeLimit(rlim_t bytes) : handler_(signal(SIGXFSZ, SIG_IGN)) {
-    getrlimit(RLIMIT_FSIZE, &usual_);
-    const rlimit limit{bytes, usual_.rlim_max};
-    setrlimit(RLIMIT_FSIZE, &limit);
-  }
-  FileSizeLimit(const FileSizeLimit&) = delete;
-  FileSizeLimit& operator=(const FileSizeLimit&) = delete;
-  ~FileSizeLimit() {
-    setrlimit(RLIMIT_FSIZE, &usual_);
-    std::ignore = signal(SIGXFSZ, handler_);
-  }
-
- private:
-  sighandler_t handler_;
-  rlimit usual_{};
-};
 
 TEST(BlockStoreTest, AVersionGivesItsSpaceBackThoughAnotherWasWrittenAtTheSameTime) {
   constexpr int64_t kBlocks = 8;
@@ -60,7 +38,7 @@ TEST(BlockStoreTest, ASyncWritesAgainWhatAnotherThreadsFailureHasUndone) {
     store.Sync(1, [&] {
       store.Write({1}, block);
       if (++attempts > 1) return;
-      const FileSizeLimit tiny(100);
+      const FullDisk full(100);
       EXPECT_THROW(store.Sync(2, [] {}), FailedWrite);
     });
     EXPECT_EQ(attempts, 2);

@@ -101,7 +101,7 @@ TEST_F(CrashDeathTest, EveryCatalogChangeSurvives) {
         .directory = {.id = {9}, .holders = {1, 0}},
         .ancestors = {3, 4},
         .superseded_bytes = 50,
-        .schema = {"from", "to", "weight", true}};
+        .schema = {"from", "to", "weight", true, false}};
     const CatalogEntry empty{.directory = {.holders = {0}}};
     catalog->Commit({.matrices = {{"V", empty}, {"V2", empty}, {"dropped", empty}}});
     catalog->Commit(
@@ -118,7 +118,7 @@ TEST_F(CrashDeathTest, EveryCatalogChangeSurvives) {
   ASSERT_THAT(entries, ElementsAre(Key("V"), Key("V2")));
   const auto& [type, blocking, cells, bytes, version, directory, ancestors, superseded_bytes,
                schema] = entries.at("V");
-  EXPECT_EQ(schema, (TripletSchema{"from", "to", "weight", true}));
+  EXPECT_EQ(schema, (TripletSchema{"from", "to", "weight", true, false}));
   EXPECT_THAT(ancestors, ElementsAre(3, 4));
   EXPECT_EQ(superseded_bytes, 50);
   EXPECT_EQ(type.shape, (Shape{int64_t{1} << 40, 3}));

@@ -99,7 +99,7 @@ void AddSteps(std::map<std::string, TaskBatch>& batches) {
   batches["dense sum"] = Batch({{AddUpStep{}}}, {Pile(Stored::kDense)});
   batches["sparse sum"] = Batch({{AddUpStep{0, kSparse}}}, {Pile(Stored::kSparse)});
   batches["finish"] = Batch({{FinishStep{0, {ReduceOp::kVariance, Lanes::kColumns, {4, 8}}}}},
-                            {Pile(Stored::kDense, {3, 4})}, 2, {1, 4});
+                            {Pile(Stored::kDense, {4, 4})}, 2, {1, 4});
   batches["map"] = Batch({{ReadStep{0}, ReadStep{1}, Product({0, 1}, kDense)}},
                          {dense, Corner(Stored::kDense, {1, 4})});
   batches["driven map"] = Batch({{read_sparse, ReadStep{1}, Product({0, 1}, kSparse, {0})}},
