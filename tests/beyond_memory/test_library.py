@@ -87,12 +87,15 @@ def test_kmeans(database, v):
 
 
 @pytest.mark.parametrize("wide", [False, True], ids=["tall", "wide"])
-@pytest.mark.parametrize("kind", ["dense", "sparse"])
-def test_lstsq(database, rng, kind, wide):
+@pytest.mark.parametrize(
+    ("kind", "shape"),
+    [("dense", (20_000, 50)), ("sparse", (140_000, 100)), ("sparse", (20_000, 700))],
+)
+def test_lstsq(database, rng, kind, shape, wide):
     if kind == "dense":
-        x = rng.normal(size=(20_000, 50))
+        x = rng.normal(size=shape)
     else:
-        x = scipy.sparse.random_array((20_000, 700), density=0.05, format="csr", rng=rng)
+        x = scipy.sparse.random_array(shape, density=0.05, format="csr", rng=rng)
     gram = as_dense(x.T @ x)
     y = rng.random((x.shape[wide], 2))
     database.store(X=x.T.copy() if wide else x, y=y)
