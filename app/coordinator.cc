@@ -39,10 +39,10 @@ int FileThreads(const Options& options) {
 
 // Each client takes a descriptor, and must leave enough for the stores, the workers and files.
 int MostConnections(const Options& options) {
-  constexpr int64_t kReserved = 3 * KeyValueStore::kMostOpenFiles;
+  const int64_t reserved = int64_t{3} * KeyValueStore::MostOpenFiles();
   const int64_t descriptors = sysconf(_SC_OPEN_MAX);
   return static_cast<int>(std::min<int64_t>(options.max_connections,
-                                            std::max(descriptors / 2, descriptors - kReserved)));
+                                            std::max(descriptors / 2, descriptors - reserved)));
 }
 
 OwnShell OwnShellOf(const Options& options) {

@@ -4,6 +4,7 @@
 
 #include <iostream>
 
+#include "core/error.h"
 #include "core/format.h"
 #include "core/log.h"
 #include "core/text.h"
@@ -23,6 +24,11 @@ void RaiseDescriptorLimit() {
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
+  constexpr rlim_t kFewest = 64;
+  if (limit.rlim_max >= kFewest) return;
+  throw Error(ErrorCode::kLimit,
+              Format("this process may open only {} files, and needs {}", limit.rlim_max, kFewest),
+              "raise the hard limit, which ulimit -Hn shows");
 }
 
 void Announce(const Endpoint& endpoint) {

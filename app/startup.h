@@ -13,7 +13,8 @@ namespace cuboid {
 // Gives the options a folder if they have none. It lasts as long as the result.
 std::unique_ptr<TemporaryFolder> TemporaryUnlessGiven(Options& options);
 
-// To the hard limit. The usual soft one is below `--max-connections`.
+// To the hard limit. The usual soft one is below `--max-connections`. Throws if that is
+// too low to work with.
 void RaiseDescriptorLimit();
 
 // The line that a supervisor waits for.

@@ -222,8 +222,8 @@ Block Svd(const Mosaic& matrix, Shape shape, MemoryPool& pool) {
   return result;
 }
 
-Block RunInFloat64(const Routine& routine, Operands operands, const Region& tile,
-                   MemoryPool& pool) {
+Block RunInFloat64(const Routine& routine, Operands operands, const Region& tile, MemoryPool& pool,
+                   const CancellationPoint& cancellation) {
   switch (routine.method) {
     case Method::kSolve:
       return Solve(routine, operands, pool);
@@ -246,16 +246,17 @@ Block RunInFloat64(const Routine& routine, Operands operands, const Region& tile
       return OuterRows(operands[0], pool);
     case Method::kSolveRows:
     case Method::kSolveGrams:
-      return SolveRowSystems(routine, operands, tile.rows.begin, pool);
+      return SolveRowSystems(routine, operands, tile.rows.begin, pool, cancellation);
   }
   CheckFailed("the method is known");
 }
 
 }  // namespace
 
-Block RunRoutine(const Routine& routine, Operands operands, const Region& tile, MemoryPool& pool) {
-  return Assemble(Mosaic::Of(RunInFloat64(routine, operands, tile, pool)), Kind::kDense,
-                  routine.type, pool);
+Block RunRoutine(const Routine& routine, Operands operands, const Region& tile, MemoryPool& pool,
+                 const CancellationPoint& cancellation) {
+  return Assemble(Mosaic::Of(RunInFloat64(routine, operands, tile, pool, cancellation)),
+                  Kind::kDense, routine.type, pool);
 }
 
 }  // namespace cuboid

@@ -3,14 +3,16 @@
 #include <span>
 
 #include "core/block.h"
+#include "core/cancellation.h"
 #include "core/mosaic.h"
 #include "core/routine.h"
 
 namespace cuboid {
 
 // The dense block for `tile` of the result. Throws an `Error` if the operands are not what the
-// method needs: finite, symmetric, positive definite or regular.
+// method needs: finite, symmetric, positive definite or regular. It can be cancelled between
+// calls of LAPACK, if it makes one for each row.
 Block RunRoutine(const Routine& routine, std::span<const Mosaic> operands, const Region& tile,
-                 MemoryPool& pool);
+                 MemoryPool& pool, const CancellationPoint& cancellation);
 
 }  // namespace cuboid

@@ -125,12 +125,13 @@ void AddTriangle(const double* triangle, int64_t k, double* matrix) {
 }  // namespace
 
 Block SolveRowSystems(const Routine& routine, std::span<const Mosaic> operands, int64_t first_row,
-                      MemoryPool& pool) {
+                      MemoryPool& pool, const CancellationPoint& cancellation) {
   Block solutions = WorkingCopy(operands[0], pool);
   const DenseView<double> x = solutions.mutable_dense<double>();
   Systems systems(operands.back(), routine.precision, pool);
   const auto solve_all = [&](const auto& add) {
     for (int64_t row = 0; row < x.rows; ++row) {
+      cancellation();
       add(systems.Start(), row);
       systems.Solve(x.Row(row), first_row + row);
     }

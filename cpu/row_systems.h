@@ -3,6 +3,7 @@
 #include <span>
 
 #include "core/block.h"
+#include "core/cancellation.h"
 #include "core/mosaic.h"
 #include "core/routine.h"
 
@@ -11,7 +12,7 @@ namespace cuboid {
 
 // `first_row` is where the band starts, for errors.
 Block SolveRowSystems(const Routine& routine, std::span<const Mosaic> operands, int64_t first_row,
-                      MemoryPool& pool);
+                      MemoryPool& pool, const CancellationPoint& cancellation);
 
 Block OuterRows(const Mosaic& factor, MemoryPool& pool);
 

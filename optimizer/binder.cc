@@ -183,7 +183,7 @@ NodePtr Binder::Operate(CellOp op, const std::vector<Term>& operands) {
   const std::string role = Format("an operand of {}", NameOf(op));
   if (IsComparison(op) && operands[0].long_integer && operands[1].long_integer) {
     const std::strong_ordering order = operands[0].long_integer <=> operands[1].long_integer;
-    return MakeConstant(ApplyCellOp<double>(op, std::is_gt(order), std::is_lt(order)));
+    return MakeConstant(ApplyCellOp<double>(op, order > 0 ? 1 : 0, order < 0 ? 1 : 0));
   }
   if (IsComparison(op) && operands[0].is_string()) {
     const int order = operands[0].String(role).compare(operands[1].String(role));

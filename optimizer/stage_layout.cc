@@ -1,6 +1,7 @@
 #include "optimizer/stage_layout.h"
 
 #include <algorithm>
+#include <map>
 #include <vector>
 
 #include "optimizer/layout.h"
@@ -124,15 +125,43 @@ void FitToInputs(Stage& stage, Slots slots, const PlanContext& context) {
   }
 }
 
+// The cells in a row, where the inputs' rows are fullest on average over a row of their blocks.
+double FullestRowCells(const Stage& stage, double cells, Slots slots) {
+  double most = cells / static_cast<double>(stage.shape.rows);
+  for (const Step& step : stage.program.steps) {
+    const View* view = TileInput(stage, step);
+    if (view == nullptr) continue;
+    std::map<int64_t, double> by_first_row;
+    for (const Located& located : view->Locate(slots)) {
+      const Range rows = located.overlay.target().rows;
+      by_first_row[rows.begin] += located.share * static_cast<double>(located.block->cells) /
+                                  static_cast<double>(rows.size());
+      most = std::max(most, by_first_row[rows.begin]);
+    }
+  }
+  return most;
+}
+
 // So that the best cells of a row of tiles do, which a ranking holds twice as it merges.
-void FitToRanking(Stage& stage, double cells, const PlanContext& context) {
-  const auto* top = std::get_if<TopSink>(&stage.program.sink);
-  if (top == nullptr || context.settings.block_size || stage.shape.empty()) return;
-  const double per_row = std::min(static_cast<double>(top->ranking.count),
-                                  cells / static_cast<double>(stage.shape.rows));
-  const double most_cells = context.cluster.tile_memory_bytes() / (2 * kBytesPerSparseCell);
-  while (stage.tile.rows > 1 && static_cast<double>(stage.tile.rows) * per_row > most_cells)
-    stage.tile.rows /= 2;
+void FitToRanking(Stage& stage, double cells, Slots slots, const PlanContext& context) {
+  if (context.settings.block_size || stage.shape.empty()) return;
+  const auto fit = [&](double per_row, int64_t fewest_rows) {
+    const double most_cells = context.cluster.tile_memory_bytes() / (2 * kBytesPerSparseCell);
+    while (stage.tile.rows > fewest_rows &&
+           static_cast<double>(stage.tile.rows) * per_row > most_cells)
+      stage.tile.rows /= 2;
+  };
+  if (const auto* top = std::get_if<TopSink>(&stage.program.sink)) {
+    const auto count = static_cast<double>(top->ranking.count);
+    fit(std::min(count, FullestRowCells(stage, cells, slots)), 1);
+  }
+  for (const Step& step : stage.program.steps) {
+    // Where the candidates crowd is not known yet, but their own blocks have fitted.
+    if (const auto* top = std::get_if<TopStep>(&step)) {
+      fit(static_cast<double>(std::min(top->ranking.count, stage.shape.cols)),
+          stage.inputs[top->input].view.CoarsestBlocking(slots).rows);
+    }
+  }
 }
 
 void Settle(Stage& stage, const Anchor& anchor, double bytes, Slots slots,
@@ -155,7 +184,7 @@ void Settle(Stage& stage, const Anchor& anchor, double bytes, Slots slots,
 void LayOutDense(Stage& stage, Slots slots, const PlanContext& context) {
   stage.tile = DenseBlocking(stage.shape, context);
   FitToInputs(stage, slots, context);
-  FitToRanking(stage, stage.shape.area(), context);
+  FitToRanking(stage, stage.shape.area(), slots, context);
   Settle(stage, AnchorOf(stage, slots), stage.shape.area() * sizeof(double), slots, context);
 }
 
@@ -168,7 +197,7 @@ void LayOutSparse(Stage& stage, double cells, Slots slots, const PlanContext& co
   if (!context.settings.block_size)
     stage.tile = SafeTile(stage.tile, GrainsOf(stage, slots), context.cluster);
   FitToInputs(stage, slots, context);
-  FitToRanking(stage, cells, context);
+  FitToRanking(stage, cells, slots, context);
   Settle(stage, anchor, cells * sizeof(double), slots, context);
 }
 

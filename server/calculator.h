@@ -21,7 +21,7 @@ namespace cuboid {
 
 // Takes one statement's expressions through the rewrites, the planner and the scheduler. If a
 // worker fails, the plan is made again for the others.
-class Calculator final : private Evaluator {
+class Calculator final : public Evaluator {
  public:
   // While one exists, what is invariant in its loop is computed once.
   class Loop {

@@ -19,8 +19,9 @@ bool EndsWithin(const std::future<Result>& operation, std::chrono::milliseconds 
 bool ClientStream::ReadRequest(v1::Request& request) {
   if (!reading_.valid()) return stream_.Read(&request);
   std::optional<v1::Request> read = reading_.get();
-  if (read) request = *std::move(read);
-  return read.has_value();
+  if (!read) return false;
+  request = *std::move(read);
+  return true;
 }
 
 void ClientStream::Answer(const v1::Response& response) {

@@ -44,7 +44,8 @@ class KeyValueStore {
 
   // Values this large that are flushed together share a file, which stays until all are deleted.
   static constexpr size_t kLargeValueBytes = 4 << 10;
-  static constexpr int kMostOpenFiles = 256;
+  // That one store keeps open: a share of what the process may.
+  static int MostOpenFiles();
 
   virtual ~KeyValueStore() = default;
 

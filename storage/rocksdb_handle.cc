@@ -45,7 +45,8 @@ rocksdb::Options StoreOptions(RocksDbHandle::BadLogRecord bad_record) {
   rocksdb::BlockBasedTableOptions tables;
   tables.block_cache = rocksdb::NewLRUCache(4 << 20);
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(tables));
-  options.max_open_files = KeyValueStore::kMostOpenFiles;
+  options.max_open_files = KeyValueStore::MostOpenFiles();
+  options.table_cache_numshardbits = 2;  // each shard rounds its share of those up
   options.max_file_opening_threads = 1;
   options.info_log_level = rocksdb::WARN_LEVEL;
   options.keep_log_file_num = 2;

@@ -3,7 +3,9 @@
 #include <absl/hash/hash.h>
 #include <rocksdb/db.h>
 #include <rocksdb/write_batch.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <mutex>
@@ -295,6 +297,10 @@ class RocksDbStore final : public KeyValueStore {
 };
 
 }  // namespace
+
+int KeyValueStore::MostOpenFiles() {
+  return static_cast<int>(std::min<int64_t>(256, sysconf(_SC_OPEN_MAX) / 4));
+}
 
 DamagedValue::DamagedValue(const std::filesystem::path& folder, std::string_view fault)
     : Error(ErrorCode::kStorage, Format("{} is damaged: {}", folder.string(), fault)) {}

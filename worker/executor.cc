@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/error.h"
 #include "cpu/assemble.h"
 #include "worker/denormals.h"
 
@@ -98,8 +99,8 @@ class Pipeline {
       Submit(
           task.tiles[n], inputs,
           [this, region, output, product = std::move(sums[n])](LoadedInputs loaded) {
-            const Block tile =
-                RunSteps(batch_.program, region, loaded, product.Get(), context_.memory);
+            const Block tile = RunSteps(batch_.program, region, loaded, product.Get(),
+                                        context_.memory, [this] { StopIfAbandoned(); });
             return output->Accept(region, tile, loaded);
           },
           [this, region, output](const Result& accepted) {
@@ -139,6 +140,10 @@ class Pipeline {
           sum.block = sum.block ? Accumulate(*sum.block, *more, context_.memory) : more;
           --sum.rounds_in_flight;
         });
+  }
+
+  void StopIfAbandoned() const {
+    if (abandoned_) throw Error(ErrorCode::kCancelled, "the batch has ended");
   }
 
   void MakeRoom() {

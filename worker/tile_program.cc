@@ -38,7 +38,8 @@ std::shared_ptr<const LoadedInput> PrepareInput(const Program& program, int32_t 
 }
 
 Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
-               const std::optional<Block>& product, MemoryPool& pool) {
+               const std::optional<Block>& product, MemoryPool& pool,
+               const CancellationPoint& cancellation) {
   std::vector<Block> results;
   const Overloaded run{
       [&](const ReadStep& step) {
@@ -78,7 +79,7 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
       [&](const RoutineStep& step) {
         std::vector<Mosaic> operands;
         for (const auto& input : inputs) operands.push_back(input->mosaic);
-        return RunRoutine(step.routine, operands, tile, pool);
+        return RunRoutine(step.routine, operands, tile, pool, cancellation);
       },
       [&](const ObserveStep& step) { return ObserveCells(results[step.source], pool); },
       [&](const TopStep& step) {

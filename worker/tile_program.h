@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/block.h"
+#include "core/cancellation.h"
 #include "core/mosaic.h"
 #include "core/task.h"
 #include "cpu/product.h"
@@ -27,7 +28,8 @@ std::shared_ptr<const LoadedInput> PrepareInput(const Program& program, int32_t 
 // Runs the program's steps for one tile, on this thread, and returns the last one's block.
 // A `product` stands for the program's one multiply step.
 Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
-               const std::optional<Block>& product, MemoryPool& pool);
+               const std::optional<Block>& product, MemoryPool& pool,
+               const CancellationPoint& cancellation);
 
 // Runs only that step, and adds it to the sum of the rounds before, which it may overwrite.
 // The sum has the type that suits that many `rounds` in all.

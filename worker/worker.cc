@@ -356,7 +356,8 @@ Buffer Worker::FindOwn(const ObjectId& id) {
   if (std::optional<Buffer> object = objects_.Find(id)) return *object;
   throw Error(ErrorCode::kUnavailable,
               Format("worker {} no longer has a block that this needs", id_.load()),
-              "a worker that restarts loses its part of every variable; compute it again")
+              "a worker that restarts loses its part of every variable: compute it again; a stored "
+              "matrix that has lost a block can only be restored or dropped")
       .Transient(ObjectRef{id, id_});
 }
 

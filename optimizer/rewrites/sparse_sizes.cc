@@ -9,14 +9,13 @@
 #include <utility>
 
 #include "optimizer/algebra.h"
+#include "optimizer/layout.h"
 #include "optimizer/rewrites/rewrite.h"
 #include "optimizer/traversal.h"
 
 namespace cuboid {
 namespace {
 
-// A product that cannot have more cells than this is not worth the counting.
-constexpr double kFewestCellsCounted = 1 << 17;
 // The counts are dense vectors, which must not dwarf the operands.
 constexpr double kLongestCounts = 1 << 24;
 constexpr double kCountsPerCell = 16;
@@ -76,6 +75,12 @@ NodePtr Filled(const NodePtr& terms, const NodePtr& crossing) {
       places, RebuildSum(RebuildCell(CellOp::kSubtract, {MakeConstant(1), missed}), Lanes::kWhole));
 }
 
+// The cells that the lanes fill at least: the terms of one of a lane's cells never fall together.
+NodePtr FewestFilled(const NodePtr& terms, const NodePtr& operand, Lanes lanes) {
+  const NodePtr cells = RebuildCell(CellOp::kGreatest, {Count(operand, lanes), MakeConstant(1)});
+  return RebuildSum(RebuildCell(CellOp::kDivide, {terms, cells}), Lanes::kWhole);
+}
+
 double SkewOf(double terms, const Node& left, const Node& right) {
   return terms * static_cast<double>(left.shape().cols) / (left.cells * right.cells);
 }
@@ -132,10 +137,11 @@ class Sizer {
         TermsByLane(right, MakeTranspose(counts.left_columns), Lanes::kColumns);
     const std::vector<double> found = evaluator_.Probe(std::array{
         RebuildSum(terms, Lanes::kWhole), RebuildReduce(ReduceOp::kMax, terms, Lanes::kWhole),
-        Filled(by_row, by_column), Filled(by_column, by_row)});
+        Filled(by_row, by_column), Filled(by_column, by_row),
+        FewestFilled(by_row, left, Lanes::kRows), FewestFilled(by_column, right, Lanes::kColumns)});
     product.op = op::Product{.skew = SkewOf(found[0], *left, *right)};
     // The terms of one k all fall on different cells.
-    product.cells = std::max(found[1], std::min(found[2], found[3]));
+    product.cells = std::max({found[1], std::min(found[2], found[3]), found[4], found[5]});
   }
 
   NodePtr Stored(const NodePtr& node) {

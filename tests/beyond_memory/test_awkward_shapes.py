@@ -87,3 +87,24 @@ def test_what_all_rows_share_is_larger_than_a_worker(cuboid):
     assert np.array_equal(sampled.coords, v.coords)
     assert_close(sampled.data[None], v.data * np.sum(w[v.row] * h.T[v.col], axis=1))
     assert (weighted != b * weights).nnz == 0
+
+
+@pytest.fixture
+def top_heavy(database, rng):
+    """Its first rows are full, and hold half of the cells."""
+    rest = scipy.sparse.random_array((70_000, 600), density=0.008, rng=rng)
+    x = scipy.sparse.vstack([scipy.sparse.csr_array(rng.random((600, 600))), rest], format="csr")
+    database.store(X=x)
+    return x
+
+
+def test_the_best_cells_of_rows_that_are_far_fuller_than_the_rest(database, top_heavy):
+    best = database.compute_sparse("topk(X, 200)")
+    assert (best[600:] != top_heavy[600:]).nnz == 0
+    full = top_heavy[:600].toarray()
+    assert_close(best[:600].toarray(), full * (full >= np.sort(full)[:, [-200]]))
+
+
+def test_taking_the_fullest_rows_again_and_again(database, top_heavy):
+    taken = database.compute_sparse("take(X, rows => arange(1600) % 600)")
+    assert (taken != top_heavy[np.arange(1600) % 600]).nnz == 0

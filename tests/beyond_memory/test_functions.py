@@ -88,7 +88,8 @@ CASES = {
 }
 
 REDUCTIONS = {
-    name: getattr(np, name) for name in "sum mean min max argmin argmax var std".split()
+    name: getattr(np, name)
+    for name in ["sum", "mean", "min", "max", "argmin", "argmax", "var", "std"]
 } | {"norm": np.linalg.norm}
 
 

@@ -1,4 +1,4 @@
-"""A query that keeps the coordinator busy can be stopped, although it asks no worker meanwhile."""
+"""A statement can be stopped while it keeps the coordinator busy, or a worker with one tile."""
 
 import signal
 
@@ -30,6 +30,16 @@ def _same_ids(tmp_path):
 def test_a_timeout_stops_it(cuboid, name):
     error = cuboid.error(f"LET X = ones(2e6, 1); SET timeout = 1; {QUERIES[name]}")
     assert "ran past its timeout" in error
+
+
+def test_a_timeout_stops_a_band_of_row_systems(cuboid):
+    """Each band is one tile, which would take minutes."""
+    sql = """
+        LET C = rand(40000, 2000, density => 0.001); LET F = rand(2000, 2000);
+        LET B = rand(40000, 2000); SET timeout = 1;
+        LET X = solve_rows(C, F, B, eye(2000));
+    """
+    assert "ran past its timeout" in cuboid.error(sql)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""A catalog or a worker's folder that is a copy, and has fallen behind or runs beside its original."""
+"""A copy of a catalog or a worker's folder that has fallen behind, or runs beside its original."""
 
 import shutil
 import signal

@@ -1,4 +1,4 @@
-"""A process that runs out of descriptors, or may write no more, works again once that has passed."""
+"""A process that is out of descriptors, or may write no more, works again once that has passed."""
 
 import contextlib
 import resource
@@ -98,3 +98,19 @@ def test_clients_cannot_take_the_descriptors_that_storing_needs(cuboid):
         with pytest.raises(cuboiddb.Error, match="50 connections already"):
             cuboiddb.connect(server.address)
         clients[0].execute("CREATE MATRIX A AS ones(300, 300)")
+
+
+def test_more_files_than_descriptors_are_read(cuboid, tmp_path):
+    create = "".join(f"CREATE MATRIX A{n} AS {n} * ones(40, 40);" for n in range(150))
+    cuboid.query(create, "--data", "db", *SMALL)
+    assert len(list((tmp_path / "db").rglob("*.blob"))) >= 150
+    total = "SELECT " + " + ".join(f"sum(A{n})" for n in range(150))
+    arguments = "--data", "db", "--format", "csv", *SMALL, "-c", total
+    outcome = cuboid.start(*arguments, wrapper=["prlimit", "--nofile=64:64"]).wait()
+    assert outcome.stdout.split()[-1] == str(1600 * sum(range(150))), outcome.stderr
+
+
+def test_too_few_descriptors_are_refused_at_the_start(cuboid):
+    outcome = cuboid.start("-c", "SELECT 1", wrapper=["prlimit", "--nofile=20:20"]).wait()
+    assert outcome.status == 1
+    assert "may open only 20 files" in outcome.message
