@@ -153,7 +153,12 @@ void FitToRanking(Stage& stage, double cells, Slots slots, const PlanContext& co
   };
   if (const auto* top = std::get_if<TopSink>(&stage.program.sink)) {
     const auto count = static_cast<double>(top->ranking.count);
+    const Blocking before = stage.tile;
     fit(std::min(count, FullestRowCells(stage, cells, slots)), 1);
+    // Wider instead, so that there are no more tiles than before.
+    for (int64_t rows = stage.tile.rows; rows < before.rows; rows *= 2) {
+      if (stage.tile.cols < std::min(stage.shape.cols, kMaxBlockSide)) stage.tile.cols *= 2;
+    }
   }
   for (const Step& step : stage.program.steps) {
     // Where the candidates crowd is not known yet, but their own blocks have fitted.
@@ -183,8 +188,8 @@ void Settle(Stage& stage, const Anchor& anchor, double bytes, Slots slots,
 
 void LayOutDense(Stage& stage, Slots slots, const PlanContext& context) {
   stage.tile = DenseBlocking(stage.shape, context);
-  FitToInputs(stage, slots, context);
   FitToRanking(stage, stage.shape.area(), slots, context);
+  FitToInputs(stage, slots, context);
   Settle(stage, AnchorOf(stage, slots), stage.shape.area() * sizeof(double), slots, context);
 }
 
@@ -196,8 +201,8 @@ void LayOutSparse(Stage& stage, double cells, Slots slots, const PlanContext& co
   }
   if (!context.settings.block_size)
     stage.tile = SafeTile(stage.tile, GrainsOf(stage, slots), context.cluster);
-  FitToInputs(stage, slots, context);
   FitToRanking(stage, cells, slots, context);
+  FitToInputs(stage, slots, context);
   Settle(stage, anchor, cells * sizeof(double), slots, context);
 }
 
