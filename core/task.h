@@ -67,6 +67,7 @@ struct MapStep {
 struct KeepStep {
   int32_t source = 0;
   int32_t mask_source = 0;
+  bool at_stored_zeros = false;  // of the mask too, which then stands for its pattern
 };
 // left @ right.T at the stored cells of a sparse pattern.
 struct SampleStep {

@@ -173,10 +173,10 @@ Block MapDrivenCells(const CellProgram& program, std::span<const Block> inputs, 
   return std::move(result).Finish();
 }
 
-void ForEachNonZero(const Block& block, const auto& visit) {
+void ForEachMarked(const Block& block, bool at_stored_zeros, const auto& visit) {
   WithElement(block.type(), [&]<typename T>() {
     ForEachCell<T>(block, Region::Of(block.shape()), [&](int64_t row, int64_t col, T value) {
-      if (value != 0) visit(row, col);
+      if (at_stored_zeros || value != 0) visit(row, col);
     });
   });
 }
@@ -197,16 +197,16 @@ Block MapCells(const CellProgram& program, std::span<const Block> inputs, Shape 
   });
 }
 
-Block KeepCells(const Block& values, const Block& mask, MemoryPool& pool) {
+Block KeepCells(const Block& values, const Block& mask, bool at_stored_zeros, MemoryPool& pool) {
   CUBOID_CHECK(values.shape() == mask.shape());
   return WithElement(values.type(), [&]<typename T>() {
     if (HaveSameCells<T>(values, mask) &&
-        std::ranges::count(mask.mutable_values<const T>(), T{0}) == 0)
+        (at_stored_zeros || std::ranges::count(mask.mutable_values<const T>(), T{0}) == 0))
       return values;
     CellReader<T> reader(values, mask.shape(), pool);
     SparseBuilder<T> kept(mask.shape(), pool);
     if (mask.kind() == Kind::kSparse) kept.Reserve(mask.cells());
-    InStrips([&](const auto& add) { ForEachNonZero(mask, add); },
+    InStrips([&](const auto& add) { ForEachMarked(mask, at_stored_zeros, add); },
              [&](std::span<const Position> positions) {
                const T* value = reader.Read(positions);
                for (const Position at : positions) kept.Add(at.row, at.col, *value++);

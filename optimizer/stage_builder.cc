@@ -58,8 +58,11 @@ int32_t StageBuilder::Compute(const NodePtr& node) {
           },
           [&](const op::Keep&) {
             const int32_t source = ComputeOperand(node->operands[0]);
-            const int32_t mask = ComputeOperand(node->operands[1]);
-            return AddStep(KeepStep{source, mask}, *node, facts_[mask].support);
+            // observed(V) need not be made: V has the same pattern.
+            const NodePtr& given = node->operands[1];
+            const bool by_pattern = given->As<op::Observe>() != nullptr;
+            const int32_t mask = ComputeOperand(by_pattern ? given->operands[0] : given);
+            return AddStep(KeepStep{source, mask, by_pattern}, *node, facts_[mask].support);
           },
           [&](const op::Observe&) {
             const int32_t source = ComputeOperand(node->operands[0]);

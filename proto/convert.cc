@@ -190,6 +190,7 @@ void Fill(internal::Step& out, const Step& any) {
                  [&](const KeepStep& step) {
                    out.mutable_keep()->set_source(step.source);
                    out.mutable_keep()->set_mask_source(step.mask_source);
+                   out.mutable_keep()->set_at_stored_zeros(step.at_stored_zeros);
                  },
              },
              any);
@@ -219,7 +220,7 @@ Step Read(const internal::Step& in) {
     case internal::Step::kMap:
       return Read(in.map(), kind, type);
     case internal::Step::kKeep:
-      return KeepStep{in.keep().source(), in.keep().mask_source()};
+      return KeepStep{in.keep().source(), in.keep().mask_source(), in.keep().at_stored_zeros()};
     case internal::Step::kSample:
       return SampleStep{in.sample().pattern_source(), in.sample().left_source(),
                         in.sample().right_source()};

@@ -1,6 +1,7 @@
 #include "worker/tile_program.h"
 
 #include <algorithm>
+#include <cfenv>
 #include <utility>
 #include <vector>
 
@@ -60,11 +61,13 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
       [&](const GenerateStep& step) { return Generate(step.generator, tile, pool); },
       [&](const ConvertStep& step) {
         const Block& source = results[step.source];
-        if (source.type() == ElementType::kFloat64 && step.type == ElementType::kFloat32) {
-          for (const double value : source.mutable_values<const double>())
-            RequireFloat32Range(value);
-        }
-        return Assemble(Mosaic::Of(source), step.kind, step.type, pool);
+        // The processor notes an overflow at no cost, and only then are the cells searched.
+        std::feclearexcept(FE_OVERFLOW);
+        Block converted = Assemble(Mosaic::Of(source), step.kind, step.type, pool);
+        if (std::fetestexcept(FE_OVERFLOW) != 0 && source.type() == ElementType::kFloat64 &&
+            step.type == ElementType::kFloat32)
+          std::ranges::for_each(source.mutable_values<const double>(), RequireFloat32Range);
+        return converted;
       },
       [&](const MapStep& step) {
         std::vector<Block> sources;
@@ -89,7 +92,8 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
         return best;
       },
       [&](const KeepStep& step) {
-        return KeepCells(results[step.source], results[step.mask_source], pool);
+        return KeepCells(results[step.source], results[step.mask_source], step.at_stored_zeros,
+                         pool);
       },
   };
   for (const Step& step : program.steps) results.push_back(std::visit(run, step));

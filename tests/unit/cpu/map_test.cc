@@ -185,7 +185,7 @@ TEST_F(MapTest, HugeSparseBlocksCostOnlyTheirCells) {
   program.drivers = {0, 1};
   EXPECT_TRUE(Holds(MapCells(program, inputs, kHugeShape, pool_), kSparse, kFloat64,
                     {kHugeShape, {{{0, 0}, 1}, {{5, 0}, 4}, {{kLast, 7}, 10}}}));
-  EXPECT_TRUE(Holds(KeepCells(inputs[0], inputs[1], pool_), kSparse, kFloat64,
+  EXPECT_TRUE(Holds(KeepCells(inputs[0], inputs[1], false, pool_), kSparse, kFloat64,
                     {kHugeShape, {{{5, 0}, 0}, {{5, kLast}, 2}}}));
 }
 
@@ -199,8 +199,8 @@ TEST_F(MapTest, KeepCellsStoresExactlyTheMasksNonZeros) {
     for (auto& [at, value] : expected.cells) value = values.At(at.first, at.second);
     const ElementType type = AnyType();
     const Block block = values.ToBlock(AnyKind(), type, pool_);
-    ASSERT_TRUE(Holds(KeepCells(block, mask.ToBlock(AnyKind(), AnyType(), pool_), pool_), kSparse,
-                      type, expected));
+    ASSERT_TRUE(Holds(KeepCells(block, mask.ToBlock(AnyKind(), AnyType(), pool_), false, pool_),
+                      kSparse, type, expected));
   }
 }
 
