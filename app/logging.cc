@@ -33,7 +33,7 @@ std::string Json(int64_t query, const std::string& message) {
 
 }  // namespace
 
-Logging::Logging(LogFormat format)
+Logging::Logging(LogFormat format, const std::function<void()>& preamble)
     : writer_(std::make_shared<spdlog::details::thread_pool>(kMostWaitingEntries, 1)) {
   const auto logger = std::make_shared<spdlog::async_logger>(
       "cuboid", std::make_shared<spdlog::sinks::stderr_sink_mt>(), writer_,
@@ -41,10 +41,15 @@ Logging::Logging(LogFormat format)
   const bool json = format == LogFormat::kJson;
   logger->set_pattern(json ? R"({"time": "%Y-%m-%dT%T.%e%z", "level": "%l", %v})"
                            : "%Y-%m-%d %T.%e %l: %v");
-  SetLogSink([logger, json](LogLevel level, int64_t query, std::string_view line) {
+  std::promise<void> begin;
+  SetLogSink([logger, json, begun = begin.get_future().share()](LogLevel level, int64_t query,
+                                                                std::string_view line) {
+    begun.wait();
     logger->log(level == LogLevel::kInfo ? spdlog::level::info : spdlog::level::warn,
                 (json ? Json : Text)(query, Printable(line)));
   });
+  preamble();
+  begin.set_value();
 }
 
 // Destroying the writer waits for the entries that are left, which may be for ever.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 namespace spdlog::details {
@@ -15,7 +16,8 @@ enum class LogFormat : uint8_t { kText, kJson };
 // oldest entries are dropped rather than the work held up.
 class Logging {
  public:
-  explicit Logging(LogFormat format);
+  // What `preamble` prints comes first, and whatever is logged in answer to it is kept.
+  explicit Logging(LogFormat format, const std::function<void()>& preamble = [] {});
   Logging(const Logging&) = delete;
   Logging& operator=(const Logging&) = delete;
   ~Logging();

@@ -154,9 +154,15 @@ class Server {
       if (status != nullptr) Log(LogLevel::kInfo, "status page on " + status->url());
       return;
     }
-    Announce(endpoint);
-    if (status != nullptr) std::cerr << "status page on " + status->url() + "\n";
-    if (!options_.serves_parent) logging_.emplace(options_.log_format);
+    const auto announce = [&] {
+      Announce(endpoint);
+      if (status != nullptr) std::cerr << "status page on " + status->url() + "\n";
+    };
+    if (options_.serves_parent) {
+      announce();
+    } else {
+      logging_.emplace(options_.log_format, announce);
+    }
   }
 
   Options options_;
