@@ -72,11 +72,12 @@ class Calculator final : public Evaluator {
   RosterPtr Workers() const;
   PlanContext ContextOn(const RosterPtr& roster) const;
 
- private:
+  // For the rewrites.
   bool only_explains() const override { return only_explains_; }
   MatrixPtr ComputeAhead(const NodePtr& node) override;
   std::vector<double> Probe(std::span<const NodePtr> numbers) override;
 
+ private:
   std::vector<NodePtr> Rewrite(std::span<const NodePtr> expressions, bool shortens_losses = true);
   std::vector<NodePtr> Size(std::span<const NodePtr> expressions);
   NodePtr LeafFor(const NodePtr& invariant);

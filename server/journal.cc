@@ -44,7 +44,8 @@ std::vector<NodePtr> WithSources(std::span<const NodePtr> expressions,
       if (NodePtr operand = rebuild(node->operands[n]); operand != node->operands[n])
         changed().operands[n] = std::move(operand);
     }
-    return nodes[node.get()] = copy ? Seal(std::move(*copy)) : node;
+    if (!copy) return nodes[node.get()] = node;
+    return nodes[node.get()] = Seal(*std::move(copy));
   };
   std::vector<NodePtr> rebuilt(expressions.size());
   std::ranges::transform(expressions, rebuilt.begin(), rebuild);
