@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/format.h"
+#include "core/narrowing.h"
 #include "core/text.h"
 
 namespace cuboid {
@@ -53,7 +54,7 @@ int64_t Term::Integer(std::string_view role, Environment& environment) const {
 }
 
 void RequireExactId(double id, size_t position) {
-  if (std::abs(id) < 0x1p53 || !std::isfinite(id)) return;
+  if (std::abs(id) < kExactIntegers || !std::isfinite(id)) return;
   throw Error(
       ErrorCode::kArgument,
       Format("{:.0f} may not be the id that was meant: a number holds only 15 digits or so", id),

@@ -7,6 +7,7 @@
 #include "core/entropy.h"
 #include "core/finally.h"
 #include "core/format.h"
+#include "core/narrowing.h"
 #include "core/text.h"
 #include "cuboid/v1/cuboid.grpc.pb.h"
 #include "net/rpc.h"
@@ -36,7 +37,7 @@ Parameters ParametersOf(const v1::Execute& execute, ClientStream& client) {
     if (given.has_text()) value = given.text();
     if (!given.has_integer()) continue;
     const auto number = static_cast<double>(given.integer());
-    if (std::abs(number) >= 0x1p53) long_integer = given.integer();
+    if (std::abs(number) >= kExactIntegers) long_integer = given.integer();
     value = long_integer ? Value(std::to_string(*long_integer)) : Value(number);
   }
   return parameters;

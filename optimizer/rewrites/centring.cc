@@ -26,10 +26,6 @@ constexpr ElementType kPrecise = ElementType::kFloat64;
 NodePtr Plus(const NodePtr& a, const NodePtr& b) { return RebuildCell(CellOp::kAdd, {a, b}); }
 NodePtr Minus(const NodePtr& a, const NodePtr& b) { return RebuildCell(CellOp::kSubtract, {a, b}); }
 NodePtr Abs(const NodePtr& a) { return RebuildCell(CellOp::kAbs, {a}); }
-// Null stands for 1.
-NodePtr Times(const NodePtr& a, const NodePtr& b) {
-  return a && b ? RebuildCell(CellOp::kMultiply, {a, b}) : (a ? a : b);
-}
 Lanes LanesBy(bool rows) { return rows ? Lanes::kRows : Lanes::kColumns; }
 NodePtr InType(const NodePtr& node, ElementType element) {
   return MakeConvert(node, node->type.kind, element);

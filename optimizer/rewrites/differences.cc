@@ -18,11 +18,11 @@ constexpr double kFinestWeight = 256;
 constexpr double kMostCancellation = 1024;
 constexpr int64_t kRandomVectors = 4;
 
-NodePtr Squared(const NodePtr& cells) { return RebuildCell(CellOp::kMultiply, {cells, cells}); }
+NodePtr Squared(const NodePtr& cells) { return Times(cells, cells); }
 
 // Whether all of its cells are round, and some are negative.
 bool IsStencil(const NodePtr& factor, Evaluator& evaluator) {
-  const NodePtr scaled = RebuildCell(CellOp::kMultiply, {factor, MakeConstant(kFinestWeight)});
+  const NodePtr scaled = Times(factor, MakeConstant(kFinestWeight));
   const NodePtr marks =
       RebuildCell(CellOp::kSelect,
                   {RebuildCell(CellOp::kEqual, {scaled, RebuildCell(CellOp::kRound, {scaled})}),

@@ -77,6 +77,10 @@ int64_t MostCopies(const NodePtr& root) {
   return kAlwaysAllowed + kCopiesPerNode * std::ssize(OperandsFirst({&root, 1}));
 }
 
+NodePtr Times(const NodePtr& a, const NodePtr& b) {
+  return a && b ? RebuildCell(CellOp::kMultiply, {a, b}) : (a ? a : b);
+}
+
 bool IsCheapToProbe(const Node& node) { return IsCheapToProbe(node, kLevelsProbed); }
 
 NodePtr Simplify(NodePtr root, Evaluator& evaluator) {

@@ -28,6 +28,9 @@ class Evaluator {
   virtual std::vector<double> Probe(std::span<const NodePtr> numbers) = 0;
 };
 
+// Cell by cell. Null stands for 1.
+NodePtr Times(const NodePtr& a, const NodePtr& b);
+
 // The rewrites from here down to `MarkSymmetricProducts`, in an order in which each prepares for
 // the next.
 NodePtr Simplify(NodePtr root, Evaluator& evaluator);

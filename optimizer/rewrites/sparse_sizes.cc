@@ -42,7 +42,6 @@ bool IsStored(const NodePtr& root) {
   return true;
 }
 
-NodePtr Times(const NodePtr& a, const NodePtr& b) { return RebuildCell(CellOp::kMultiply, {a, b}); }
 NodePtr Count(const NodePtr& node, Lanes lanes) {
   return RebuildReduce(ReduceOp::kCount, node, lanes);
 }

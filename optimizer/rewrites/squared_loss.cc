@@ -54,7 +54,6 @@ std::optional<Fit> MatchLoss(const Node& node) {
 }
 
 NodePtr Total(const NodePtr& cells) { return RebuildSum(cells, Lanes::kWhole); }
-NodePtr Times(const NodePtr& a, const NodePtr& b) { return RebuildCell(CellOp::kMultiply, {a, b}); }
 
 // ‖V - WH‖² = ‖V‖² - 2⟨V Hᵀ, W⟩ + ⟨WᵀW, H Hᵀ⟩, in a given element type.
 class Expansion {
