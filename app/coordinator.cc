@@ -8,11 +8,11 @@
 #include <string>
 
 #include "app/resources.h"
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 #include "net/worker_service.h"
-#include "server/services.h"
-#include "server/steward.h"
+#include "server/api/services.h"
+#include "server/catalog/replication_manager.h"
 
 namespace cuboid {
 namespace {

@@ -9,7 +9,7 @@
 #include "app/options.h"
 #include "app/worker_process.h"
 #include "net/endpoint.h"
-#include "server/database.h"
+#include "server/session/database.h"
 #include "worker/worker.h"
 
 namespace cuboid {

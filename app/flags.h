@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 
 // Kinds of flags, which complain in the same words. Only the files that define flags include this.
 namespace cuboid {

@@ -9,9 +9,9 @@
 #include <string>
 #include <thread>
 
-#include "core/format.h"
-#include "core/log.h"
-#include "core/text.h"
+#include "core/base/log.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 
 namespace cuboid {
 namespace {

@@ -7,17 +7,17 @@
 #include <ranges>
 #include <string>
 
-#include "core/format.h"
-#include "core/text.h"
-#include "server/file_roots.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "server/session/file_roots.h"
 
 #include "app/etcd_flags.h"
 #include "app/flags.h"
 #include "app/scenario_flags.h"
 #include "app/startup.h"
-#include "core/entropy.h"
-#include "core/error.h"
-#include "formats/s3_path.h"
+#include "core/base/entropy.h"
+#include "core/base/error.h"
+#include "formats/s3/s3_path.h"
 #include "net/owner_check.h"
 
 namespace cuboid {

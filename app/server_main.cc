@@ -13,12 +13,12 @@
 #include "app/roles.h"
 #include "app/signal_watcher.h"
 #include "app/startup.h"
-#include "core/finally.h"
-#include "core/format.h"
-#include "core/log.h"
-#include "core/pause.h"
+#include "core/base/finally.h"
+#include "core/base/log.h"
+#include "core/base/pause.h"
+#include "core/base/string_format.h"
+#include "server/api/services.h"
 #include "server/etcd/election.h"
-#include "server/services.h"
 #include "server/status/status_server.h"
 
 namespace cuboid {

@@ -4,8 +4,8 @@
 #include "app/roles.h"
 #include "app/signal_watcher.h"
 #include "app/startup.h"
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 #include "net/channel.h"
 #include "net/leader.h"
 

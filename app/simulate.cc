@@ -5,8 +5,8 @@
 #include <string>
 
 #include "client/shell/printers.h"
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 
 namespace cuboid {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "client/shell/shell.h"
-#include "optimizer/estimates/estimates.h"
+#include "optimizer/whatif/estimates.h"
 
 namespace cuboid {
 

@@ -4,10 +4,10 @@
 
 #include <iostream>
 
-#include "core/error.h"
-#include "core/format.h"
-#include "core/log.h"
-#include "core/text.h"
+#include "core/base/error.h"
+#include "core/base/log.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 
 namespace cuboid {
 

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "app/options.h"
-#include "core/error.h"
-#include "core/temporary_folder.h"
+#include "core/base/error.h"
+#include "core/base/temporary_folder.h"
 #include "net/worker_link.h"
 
 // What several roles do as they start, or fail to.

@@ -13,11 +13,11 @@
 #include "app/signal_watcher.h"
 #include "app/startup.h"
 #include "app/worker_process.h"
-#include "core/finally.h"
-#include "core/format.h"
-#include "core/log.h"
+#include "core/base/finally.h"
+#include "core/base/log.h"
+#include "core/base/string_format.h"
 #include "net/worker_service.h"
-#include "worker/attendance.h"
+#include "worker/heartbeat.h"
 
 namespace cuboid {
 namespace {

@@ -15,8 +15,8 @@
 #include <system_error>
 #include <vector>
 
-#include "core/error.h"
-#include "core/format.h"
+#include "core/base/error.h"
+#include "core/base/string_format.h"
 
 namespace cuboid {
 namespace {

@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "core/error.h"
-#include "core/sparse_builder.h"
-#include "core/summation.h"
+#include "core/base/error.h"
+#include "core/data/sparse_builder.h"
+#include "core/data/summation.h"
 #include "cpu/paint.h"
 #include "cpu/row_accumulator.h"
 #include "cpu/walk.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/bins.h"
-#include "core/block.h"
+#include "core/data/block.h"
+#include "core/ops/bins.h"
 
 // Sums of cells over a coarse grid, as dense float64 blocks.
 namespace cuboid {

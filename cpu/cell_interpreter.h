@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "core/cell_program.h"
-#include "core/memory_pool.h"
+#include "core/base/memory_pool.h"
+#include "core/ops/cell_program.h"
 #include "cpu/strip_kernels.h"
 
 namespace cuboid {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "core/block.h"
+#include "core/data/block.h"
 #include "cpu/cell_interpreter.h"
 
 namespace cuboid {

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/geometry.h"
-#include "core/memory_pool.h"
+#include "core/base/geometry.h"
+#include "core/base/memory_pool.h"
 
 namespace cuboid {
 

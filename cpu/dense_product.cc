@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/summation.h"
+#include "core/data/summation.h"
 #include "cpu/assemble.h"
 #include "cpu/transfer.h"
 

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/hash.h"
-#include "core/sparse_builder.h"
+#include "core/base/hash.h"
+#include "core/data/sparse_builder.h"
 
 // Users rely on a seed giving the same matrix for ever: no draw in this file may change.
 

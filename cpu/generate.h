@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/block.h"
-#include "core/generator.h"
+#include "core/data/block.h"
+#include "core/ops/generator.h"
 
 namespace cuboid {
 

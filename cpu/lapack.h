@@ -5,8 +5,8 @@
 #include <memory_resource>
 #include <vector>
 
-#include "core/block.h"
-#include "core/mosaic.h"
+#include "core/data/block.h"
+#include "core/data/submatrix.h"
 
 namespace cuboid {
 

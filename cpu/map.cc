@@ -5,7 +5,7 @@
 #include <iterator>
 #include <vector>
 
-#include "core/sparse_builder.h"
+#include "core/data/sparse_builder.h"
 #include "cpu/assemble.h"
 #include "cpu/cell_interpreter.h"
 #include "cpu/cell_reader.h"

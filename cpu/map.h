@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "core/block.h"
-#include "core/cell_program.h"
+#include "core/data/block.h"
+#include "core/ops/cell_program.h"
 
 namespace cuboid {
 

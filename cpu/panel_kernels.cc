@@ -4,7 +4,7 @@
 #include <array>
 #include <type_traits>
 
-#include "core/summation.h"
+#include "core/data/summation.h"
 
 // Highway compiles this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE

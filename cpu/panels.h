@@ -6,8 +6,8 @@
 #include <mutex>
 #include <vector>
 
-#include "core/block.h"
-#include "core/mosaic.h"
+#include "core/data/block.h"
+#include "core/data/submatrix.h"
 
 namespace cuboid {
 

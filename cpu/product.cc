@@ -6,7 +6,7 @@
 #include <utility>
 #include <variant>
 
-#include "core/summation.h"
+#include "core/data/summation.h"
 #include "cpu/assemble.h"
 #include "cpu/dense_product.h"
 #include "cpu/panels.h"

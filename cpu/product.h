@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "core/block.h"
-#include "core/mosaic.h"
+#include "core/data/block.h"
+#include "core/data/submatrix.h"
 
 namespace cuboid {
 

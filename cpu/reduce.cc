@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "core/lane_state.h"
+#include "core/ops/lane_state.h"
 #include "cpu/assemble.h"
 #include "cpu/walk.h"
 

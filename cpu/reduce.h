@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/block.h"
-#include "core/mosaic.h"
-#include "core/reduction.h"
+#include "core/data/block.h"
+#include "core/data/submatrix.h"
+#include "core/ops/reduction.h"
 
 namespace cuboid {
 

@@ -2,10 +2,10 @@
 
 #include <span>
 
-#include "core/block.h"
-#include "core/cancellation.h"
-#include "core/mosaic.h"
-#include "core/routine.h"
+#include "core/base/cancellation.h"
+#include "core/data/block.h"
+#include "core/data/submatrix.h"
+#include "core/ops/routine.h"
 
 namespace cuboid {
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/sparse_builder.h"
+#include "core/data/sparse_builder.h"
 #include "cpu/column_set.h"
 
 namespace cuboid {

@@ -7,8 +7,8 @@
 #include <cmath>
 #include <vector>
 
-#include "core/error.h"
-#include "core/format.h"
+#include "core/base/error.h"
+#include "core/base/string_format.h"
 #include "cpu/assemble.h"
 #include "cpu/lapack.h"
 

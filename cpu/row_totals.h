@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "core/block.h"
-#include "core/hash.h"
-#include "core/summation.h"
+#include "core/base/hash.h"
+#include "core/data/block.h"
+#include "core/data/summation.h"
 
 namespace cuboid {
 

@@ -5,8 +5,8 @@
 #include <numeric>
 #include <utility>
 
-#include "core/sparse_builder.h"
-#include "core/summation.h"
+#include "core/data/sparse_builder.h"
+#include "core/data/summation.h"
 
 namespace cuboid {
 namespace {

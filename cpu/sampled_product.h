@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/block.h"
+#include "core/data/block.h"
 
 namespace cuboid {
 

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/summation.h"
+#include "core/data/summation.h"
 #include "cpu/panel_kernels.h"
 #include "cpu/row_totals.h"
 #include "cpu/transfer.h"

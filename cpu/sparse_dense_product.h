@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "core/block.h"
-#include "core/mosaic.h"
+#include "core/data/block.h"
+#include "core/data/submatrix.h"
 #include "cpu/panels.h"
 
 namespace cuboid {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/sparse_builder.h"
-#include "core/summation.h"
+#include "core/data/sparse_builder.h"
+#include "core/data/summation.h"
 #include "cpu/assemble.h"
 #include "cpu/row_accumulator.h"
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <map>
 
-#include "core/block.h"
-#include "core/mosaic.h"
+#include "core/data/block.h"
+#include "core/data/submatrix.h"
 
 namespace cuboid {
 

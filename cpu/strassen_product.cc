@@ -6,7 +6,7 @@
 #include <functional>
 #include <type_traits>
 
-#include "core/strassen.h"
+#include "core/ops/strassen.h"
 #include "cpu/assemble.h"
 
 namespace cuboid {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/cell_program.h"
+#include "core/ops/cell_program.h"
 
 namespace cuboid {
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "core/sparse_builder.h"
+#include "core/data/sparse_builder.h"
 #include "cpu/walk.h"
 
 namespace cuboid {

@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "core/block.h"
-#include "core/mosaic.h"
-#include "core/ranking.h"
+#include "core/data/block.h"
+#include "core/data/submatrix.h"
+#include "core/ops/ranking.h"
 
 // The best cells of each row, as sparse blocks that store zeros too.
 namespace cuboid {

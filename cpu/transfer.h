@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "core/block.h"
+#include "core/data/block.h"
 
 namespace cuboid {
 

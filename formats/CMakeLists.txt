@@ -9,17 +9,23 @@ find_library(ICONV_LIBRARY iconv REQUIRED)
 
 cuboid_library(formats
   SOURCES
-    amended.cc array_file.cc arrow_loader.cc cell_file.cc cell_order.cc cell_sorter.cc columns.cc
-    compression.cc data_set.cc data_set_share.cc delimited_file.cc delimited_reader.cc
-    delimited_table_reader.cc delimited_writer.cc dialect.cc duplicates.cc encoding.cc
-    exact_integers.cc field_writer.cc file.cc file_format.cc files.cc grid_collector.cc
-    grid_reader.cc id_table.cc
-    label_file.cc matrix_market_banner.cc matrix_market_reader.cc matrix_market_writer.cc
-    messages.cc npy_header.cc npy_reader.cc npy_writer.cc npz_reader.cc npz_writer.cc numbers.cc
-    options.cc parquet_file.cc parquet_grid.cc parquet_reader.cc parquet_shares.cc
-    parquet_table_reader.cc parquet_triplets.cc parquet_writer.cc parts.cc png_writer.cc
-    record_reader.cc run_merge.cc s3.cc s3_path.cc survey.cc table_builder.cc ten_x.cc
-    text_reader.cc triplet_collector.cc triplet_reader.cc value_scan.cc value_spool.cc
+    data_set.cc data_set_split.cc file_format.cc files.cc png_writer.cc
+    assemble/amended.cc assemble/array_file.cc assemble/cell_file.cc assemble/cell_order.cc
+    assemble/cell_sorter.cc assemble/columns.cc assemble/duplicates.cc assemble/grid_collector.cc
+    assemble/id_table.cc assemble/label_file.cc assemble/npy_header.cc assemble/parts.cc
+    assemble/run_merge.cc assemble/table_builder.cc assemble/triplet_collector.cc
+    assemble/value_scan.cc assemble/value_spool.cc
+    base/exact_integers.cc base/messages.cc base/numbers.cc base/options.cc
+    delimited/delimited_file.cc delimited/delimited_reader.cc delimited/delimited_table_reader.cc
+    delimited/delimited_writer.cc delimited/field_writer.cc delimited/grid_reader.cc
+    delimited/survey.cc delimited/triplet_reader.cc
+    io/compression.cc io/dialect.cc io/encoding.cc io/file.cc io/record_reader.cc io/text_reader.cc
+    mtx/matrix_market_banner.cc mtx/matrix_market_reader.cc mtx/matrix_market_writer.cc mtx/ten_x.cc
+    numpy/npy_reader.cc numpy/npy_writer.cc numpy/npz_reader.cc numpy/npz_writer.cc
+    parquet/parquet_file.cc parquet/parquet_grid.cc parquet/parquet_reader.cc
+    parquet/parquet_splits.cc parquet/parquet_table_reader.cc parquet/parquet_triplets.cc
+    parquet/parquet_writer.cc
+    s3/arrow_loader.cc s3/s3.cc s3/s3_path.cc
   PUBLIC cuboid_core
   PRIVATE
     BZip2::BZip2 FastFloat::fast_float PNG::PNG ZLIB::ZLIB libzip::zip zstd::libzstd_shared

@@ -4,13 +4,13 @@
 #include <ranges>
 #include <utility>
 
-#include "core/text.h"
-#include "formats/duplicates.h"
-#include "formats/label_file.h"
-#include "formats/messages.h"
-#include "formats/options.h"
-#include "formats/parquet.h"
-#include "formats/parquet_layouts.h"
+#include "core/base/text.h"
+#include "formats/assemble/duplicates.h"
+#include "formats/assemble/label_file.h"
+#include "formats/base/messages.h"
+#include "formats/base/options.h"
+#include "formats/parquet/parquet.h"
+#include "formats/parquet/parquet_layouts.h"
 
 namespace cuboid {
 namespace {
@@ -79,7 +79,7 @@ std::vector<ReadShare> DataSet::Divide(int64_t shares) {
   std::vector<std::string> paths(set.parts.size());
   std::ranges::transform(set.parts, paths.begin(), &DataFile::name);
   if (set.plan.layout == Layout::kGrid) {
-    formats::PartCursor others(std::span(paths).subspan(1), set.first);
+    formats::PartCursor others(std::span(paths).subspan(1), set.first, formats::RequireParquet);
     set.plan.list_size = FindListSize(set.first, set.plan, others);
   }
 

@@ -5,14 +5,15 @@
 #include <span>
 #include <vector>
 
-#include "core/import.h"
-#include "formats/files.h"
-#include "formats/s3.h"
+#include "core/exchange/import.h"
+#include "formats/base/request.h"
+#include "formats/s3/s3.h"
 
 namespace cuboid {
 
-// A Parquet data set on S3, as the coordinator sees it while the workers read it: core/import.h
-// has the rounds. It gives the matrix, the warnings and the errors that `ReadMatrix` would.
+// A Parquet data set on S3, as the coordinator sees it while the workers read it:
+// core/exchange/import.h has the rounds. It gives the matrix, the warnings and the errors that
+// `ReadMatrix` would.
 class DataSet {
  public:
   // Whether these are several parts of Parquet.

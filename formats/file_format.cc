@@ -3,20 +3,20 @@
 #include <array>
 #include <utility>
 
-#include "core/format.h"
-#include "core/text.h"
-#include "formats/compression.h"
-#include "formats/delimited.h"
-#include "formats/encoding.h"
-#include "formats/matrix_market.h"
-#include "formats/matrix_market_banner.h"
-#include "formats/messages.h"
-#include "formats/npy.h"
-#include "formats/npy_header.h"
-#include "formats/npz.h"
-#include "formats/options.h"
-#include "formats/parquet.h"
-#include "formats/parts.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "formats/assemble/npy_header.h"
+#include "formats/assemble/parts.h"
+#include "formats/base/messages.h"
+#include "formats/base/options.h"
+#include "formats/delimited/delimited.h"
+#include "formats/io/compression.h"
+#include "formats/io/encoding.h"
+#include "formats/mtx/matrix_market.h"
+#include "formats/mtx/matrix_market_banner.h"
+#include "formats/numpy/npy.h"
+#include "formats/numpy/npz.h"
+#include "formats/parquet/parquet.h"
 
 namespace cuboid::formats {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "formats/data_file.h"
-#include "formats/opened.h"
+#include "formats/base/data_file.h"
+#include "formats/base/opened.h"
 
 namespace cuboid::formats {
 

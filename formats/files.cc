@@ -3,15 +3,15 @@
 #include <optional>
 #include <utility>
 
-#include "core/format.h"
-#include "core/text.h"
-#include "formats/amended.h"
-#include "formats/compression.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "formats/assemble/amended.h"
+#include "formats/assemble/label_file.h"
+#include "formats/base/messages.h"
+#include "formats/base/options.h"
 #include "formats/file_format.h"
-#include "formats/label_file.h"
-#include "formats/messages.h"
-#include "formats/options.h"
-#include "formats/ten_x.h"
+#include "formats/io/compression.h"
+#include "formats/mtx/ten_x.h"
 
 namespace cuboid {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include "core/format.h"
-#include "formats/compression.h"
+#include "core/base/string_format.h"
+#include "formats/base/options.h"
 #include "formats/file_format.h"
 #include "formats/files.h"
-#include "formats/options.h"
+#include "formats/io/compression.h"
 
 namespace cuboid {
 

@@ -8,9 +8,9 @@
 #include <string>
 #include <utility>
 
-#include "core/error.h"
-#include "core/gpu_programs.h"
-#include "core/log.h"
+#include "core/base/error.h"
+#include "core/base/log.h"
+#include "core/device/gpu_programs.h"
 #include "gpu/loader.h"
 #include "gpu/shares.h"
 #include "gpu/subcuboid_stream.h"

@@ -6,7 +6,7 @@
 #include <set>
 #include <vector>
 
-#include "core/thread_pool.h"
+#include "core/base/thread_pool.h"
 #include "gpu/device.h"
 #include "gpu/host.h"
 

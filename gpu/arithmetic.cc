@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/strassen.h"
+#include "core/ops/strassen.h"
 
 namespace cuboid::gpu {
 namespace {

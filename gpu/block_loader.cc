@@ -1,6 +1,6 @@
 #include "gpu/block_loader.h"
 
-#include "core/malformed_task.h"
+#include "core/task/malformed_task.h"
 #include "gpu/arithmetic.h"
 
 namespace cuboid::gpu {

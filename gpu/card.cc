@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace cuboid::gpu {
 namespace {

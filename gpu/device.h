@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "core/card_info.h"
+#include "core/device/card_info.h"
 #include "gpu/device_matrix.h"
 #include "gpu/kernels.h"
 

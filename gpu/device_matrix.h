@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/element.h"
-#include "core/geometry.h"
-#include "core/host_device.h"
+#include "core/base/geometry.h"
+#include "core/base/host_device.h"
+#include "core/data/element.h"
 
 // Views of a device's memory. Only kernels and the device's libraries may follow their pointers.
 namespace cuboid::gpu {

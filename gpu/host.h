@@ -4,10 +4,10 @@
 #include <functional>
 #include <vector>
 
-#include "core/block.h"
-#include "core/cancellation.h"
-#include "core/cuboid_split.h"
-#include "core/task.h"
+#include "core/base/cancellation.h"
+#include "core/data/block.h"
+#include "core/ops/cuboid_split.h"
+#include "core/task/task.h"
 
 // What the cards need from their worker, and what they tell it.
 namespace cuboid::gpu {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "core/mosaic.h"
+#include "core/data/submatrix.h"
 
 namespace cuboid::gpu {
 

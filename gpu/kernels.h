@@ -5,9 +5,9 @@
 #include <limits>
 #include <variant>
 
-#include "core/cell_program.h"
-#include "core/gpu_programs.h"
-#include "core/lane_state.h"
+#include "core/device/gpu_programs.h"
+#include "core/ops/cell_program.h"
+#include "core/ops/lane_state.h"
 #include "gpu/device_matrix.h"
 
 // A kernel is its arguments and a body, which a device calls once for each of `threads()`, in any

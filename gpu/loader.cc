@@ -7,9 +7,9 @@
 #include <set>
 #include <string>
 
-#include "core/error.h"
-#include "core/plugin_file.h"
-#include "core/text.h"
+#include "core/base/error.h"
+#include "core/base/plugin_file.h"
+#include "core/base/text.h"
 
 namespace cuboid::gpu {
 namespace {

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "core/task.h"
+#include "core/task/task.h"
 
 namespace cuboid::gpu {
 

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/sparse_builder.h"
+#include "core/data/sparse_builder.h"
 #include "gpu/block_loader.h"
 #include "gpu/subcuboid_stream.h"
 

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "core/subcuboid_split.h"
-#include "core/task_cuboid.h"
+#include "core/device/subcuboid_split.h"
+#include "core/device/task_cuboid.h"
 #include "gpu/card.h"
 #include "gpu/task_output.h"
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "core/sparse_builder.h"
+#include "core/data/sparse_builder.h"
 #include "gpu/arithmetic.h"
 
 namespace cuboid::gpu {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/mosaic.h"
+#include "core/data/submatrix.h"
 #include "gpu/card.h"
 #include "gpu/host.h"
 

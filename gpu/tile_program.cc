@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "core/narrowing.h"
-#include "core/overloaded.h"
+#include "core/base/overloaded.h"
+#include "core/data/narrowing.h"
 #include "gpu/arithmetic.h"
 
 namespace cuboid::gpu {

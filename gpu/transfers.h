@@ -6,8 +6,8 @@
 #include <mutex>
 #include <span>
 
-#include "core/block.h"
-#include "core/thread_pool.h"
+#include "core/base/thread_pool.h"
+#include "core/data/block.h"
 #include "gpu/arrays.h"
 
 // Copies over PCIe. Blocks lie in pageable memory, so they pass through a few pinned buffers: the

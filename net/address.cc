@@ -4,7 +4,7 @@
 
 #include <ranges>
 
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace cuboid {
 

@@ -6,9 +6,9 @@
 #include <ranges>
 #include <system_error>
 
-#include "core/error.h"
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/error.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 
 namespace cuboid {
 namespace {

@@ -8,9 +8,9 @@
 #include <chrono>
 #include <thread>
 
-#include "core/error.h"
-#include "core/format.h"
-#include "core/pause.h"
+#include "core/base/error.h"
+#include "core/base/pause.h"
+#include "core/base/string_format.h"
 #include "net/channel.h"
 #include "net/hang_up.h"
 #include "net/owner_check.h"

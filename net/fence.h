@@ -3,8 +3,8 @@
 #include <atomic>
 #include <cstdint>
 
-#include "core/error.h"
-#include "core/format.h"
+#include "core/base/error.h"
+#include "core/base/string_format.h"
 
 namespace cuboid {
 

@@ -11,10 +11,10 @@
 #include <thread>
 #include <vector>
 
-#include "core/error.h"
-#include "core/format.h"
-#include "core/pause.h"
-#include "core/text.h"
+#include "core/base/error.h"
+#include "core/base/pause.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 #include "cuboid/v1/cuboid.grpc.pb.h"
 #include "net/channel.h"
 #include "net/rpc.h"

@@ -11,7 +11,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 namespace cuboid {
 namespace {

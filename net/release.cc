@@ -1,8 +1,8 @@
 #include "net/release.h"
 
-#include "core/error.h"
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/error.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 
 namespace cuboid {
 namespace {

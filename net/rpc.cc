@@ -1,7 +1,7 @@
 #include "net/rpc.h"
 
-#include "core/format.h"
-#include "core/log.h"
+#include "core/base/log.h"
+#include "core/base/string_format.h"
 #include "net/owner_check.h"
 #include "proto/convert.h"
 

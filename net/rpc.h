@@ -13,8 +13,8 @@
 #include <stop_token>
 #include <string_view>
 
-#include "core/error.h"
-#include "core/memory_pool.h"
+#include "core/base/error.h"
+#include "core/base/memory_pool.h"
 #include "cuboid/internal/cluster.pb.h"
 #include "net/address.h"
 #include "net/credentials.h"

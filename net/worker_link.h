@@ -10,12 +10,12 @@
 #include <string>
 #include <vector>
 
-#include "core/cancellation.h"
-#include "core/card_info.h"
-#include "core/import.h"
-#include "core/memory_pool.h"
-#include "core/relay.h"
-#include "core/task.h"
+#include "core/base/cancellation.h"
+#include "core/base/memory_pool.h"
+#include "core/device/card_info.h"
+#include "core/exchange/import.h"
+#include "core/task/relay.h"
+#include "core/task/task.h"
 #include "net/credentials.h"
 #include "proto/records.h"
 

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "cuboid/internal/cluster.grpc.pb.h"
 #include "net/channel.h"
 #include "net/rpc.h"

@@ -1,23 +1,28 @@
 cuboid_library(optimizer
-  SOURCES algebra.cc algebra_cells.cc binder.cc cell_fusion.cc census.cc cuts.cc functions.cc
-          functions_cell.cc functions_label.cc functions_make.cc functions_reduce.cc
-          functions_select.cc functions_shape.cc functions_solve.cc gpu_effort.cc itinerary.cc
-          label_rules.cc layout.cc masked_product.cc multiply_method.cc network.cc node.cc
-          one_pass.cc placement.cc planner.cc planning.cc product_draft.cc replay.cc room.cc
-          selection.cc simulator.cc spy.cc stage_builder.cc stage_layout.cc stage_routes.cc
-          stage_tasks.cc stage_tiles.cc subscript.cc term.cc tile_effort.cc tile_fit.cc view.cc
-          methods/cannon.cc methods/collectives.cc methods/corners.cc methods/cuboid_mm.cc
-          methods/dns.cc methods/patterns.cc methods/product_space.cc methods/relayed_cuboids.cc
-          methods/ring.cc methods/summa.cc methods/torus2d.cc
-          estimates/closed_forms.cc estimates/sketch.cc estimates/timed.cc
-          query/coercion.cc query/columns.cc query/formula.cc query/formula_binder.cc
-          query/integer_arithmetic.cc query/join.cc query/push_down.cc query/query.cc
-          rewrites/centring.cc rewrites/chain_order.cc rewrites/common_subexpressions.cc
-          rewrites/constant_folding.cc rewrites/differences.cc rewrites/kept_cells.cc
-          rewrites/loop_invariants.cc
-          rewrites/reduced_products.cc rewrites/rewrite.cc rewrites/slice_push_down.cc
-          rewrites/sparse_sizes.cc rewrites/squared_loss.cc rewrites/symmetric_product.cc
-          rewrites/takes.cc rewrites/transpose_push_down.cc
-          solvers/banded_call.cc solvers/blocked_cholesky.cc solvers/orthogonal.cc solvers/solve.cc
-          traversal.cc
+  SOURCES
+    bind/binder.cc bind/bound_value.cc bind/functions.cc bind/functions_cell.cc
+    bind/functions_label.cc bind/functions_make.cc bind/functions_reduce.cc bind/functions_select.cc
+    bind/functions_shape.cc bind/functions_solve.cc bind/subscript.cc
+    context/network.cc context/plan_context.cc
+    cost/event_simulation.cc cost/gpu_cost.cc cost/resource_limits.cc cost/simulator.cc
+    cost/tile_cost.cc cost/worker_trace.cc
+    expr/algebra.cc expr/algebra_cells.cc expr/label_rules.cc expr/node.cc expr/selection.cc
+    expr/spy.cc expr/traversal.cc
+    layout/blocking.cc layout/cuts.cc layout/nnz_histogram.cc layout/placement.cc layout/tile_fit.cc
+    layout/view.cc
+    lower/cell_fusion.cc lower/masked_product.cc lower/one_pass.cc lower/physical_product.cc
+    lower/planner.cc lower/stage_builder.cc lower/stage_layout.cc
+    methods/cannon.cc methods/collectives.cc methods/corners.cc methods/cuboid_mm.cc methods/dns.cc
+    methods/multiply_method.cc methods/pattern_fit.cc methods/product_space.cc
+    methods/relayed_cuboids.cc methods/ring.cc methods/summa.cc methods/torus2d.cc
+    plan/stage_routes.cc plan/stage_tasks.cc plan/stage_tiles.cc
+    query/coercion.cc query/columns.cc query/formula.cc query/formula_binder.cc
+    query/integer_arithmetic.cc query/join.cc query/push_down.cc query/query.cc
+    rewrites/centring.cc rewrites/chain_order.cc rewrites/common_subexpressions.cc
+    rewrites/constant_folding.cc rewrites/differences.cc rewrites/kept_cells.cc
+    rewrites/loop_invariants.cc rewrites/reduced_products.cc rewrites/rewrite.cc
+    rewrites/slice_push_down.cc rewrites/sparse_sizes.cc rewrites/squared_loss.cc
+    rewrites/symmetric_product.cc rewrites/takes.cc rewrites/transpose_push_down.cc
+    solvers/blocked_cholesky.cc solvers/orthogonal.cc solvers/row_block_call.cc solvers/solve.cc
+    whatif/closed_forms.cc whatif/synthetic_workload.cc whatif/timed.cc
   PUBLIC cuboid_core cuboid_parser)

@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "core/check.h"
-#include "core/error.h"
-#include "core/narrowing.h"
+#include "core/base/check.h"
+#include "core/base/error.h"
+#include "core/data/narrowing.h"
 #include "parser/tree_builder.h"
 
 namespace cuboid {

@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "parser/tree_builder.h"
 
 namespace cuboid {

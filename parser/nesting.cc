@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/error.h"
-#include "core/format.h"
+#include "core/base/error.h"
+#include "core/base/string_format.h"
 #include "parser/block_tracker.h"
 #include "parser/parser.h"
 

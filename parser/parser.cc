@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/check.h"
+#include "core/base/check.h"
 #include "parser/nesting.h"
 #include "parser/scanner.h"
 #include "parser/statement_size.h"

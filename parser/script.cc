@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "parser/scanner.h"
 #include "parser/statement_size.h"
 

@@ -2,9 +2,9 @@
 
 #include <cstddef>
 
-#include "core/error.h"
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/error.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 #include "parser/script.h"
 
 namespace cuboid {

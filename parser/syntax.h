@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/cell_program.h"
+#include "core/ops/cell_program.h"
 
 // The syntax tree: what a statement says, with no name resolved.
 // Positions are byte offsets into the statement's text.

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 #include "parser/block_tracker.h"
 
 namespace cuboid {

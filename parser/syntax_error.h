@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "parser/scanner.h"
 
 namespace cuboid {

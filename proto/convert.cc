@@ -3,8 +3,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/malformed_task.h"
-#include "core/overloaded.h"
+#include "core/base/overloaded.h"
+#include "core/task/malformed_task.h"
 #include "cuboid/internal/tasks.pb.h"
 
 namespace cuboid {

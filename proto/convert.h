@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/task.h"
+#include "core/task/task.h"
 #include "proto/records.h"
 
 // What workers and the coordinator tell each other, to and from its messages.

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/malformed_task.h"
+#include "core/task/malformed_task.h"
 #include "cuboid/internal/import.pb.h"
 #include "proto/convert.h"
 

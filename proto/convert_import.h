@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/import.h"
+#include "core/exchange/import.h"
 
 namespace cuboid {
 

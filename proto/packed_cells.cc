@@ -3,9 +3,9 @@
 #include <cstring>
 #include <string>
 
-#include "core/error.h"
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/error.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 #include "cuboid/v1/cuboid.pb.h"
 
 namespace cuboid {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/matrix_source.h"
+#include "core/data/matrix_source.h"
 
 namespace cuboid::v1 {
 class Labels;

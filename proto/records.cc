@@ -5,10 +5,10 @@
 #include <memory>
 #include <tuple>
 
-#include "core/bounds.h"
-#include "core/error.h"
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/bounds.h"
+#include "core/base/error.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 #include "cuboid/internal/objects.pb.h"
 #include "proto/convert.h"
 

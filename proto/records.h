@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/matrix.h"
+#include "core/data/matrix.h"
 
 // The stored records, and their bytes. Decoding throws an `Error` if they are damaged.
 namespace cuboid {

@@ -1,25 +1,31 @@
 find_package(nlohmann_json CONFIG REQUIRED)
 
 cuboid_library(server
-  SOURCES backup.cc calculator.cc catalog_statements.cc client_matrix.cc client_service.cc
-          client_stream.cc courier.cc data_set_import.cc database.cc dispatch.cc download.cc
-          drawing.cc explanation.cc file_roots.cc handover.cc interpreter.cc journal.cc
-          matrix_store.cc memory_ledger.cc plan_tree.cc procedure.cc procedure_call.cc
-          progress_meter.cc query_list.cc reports.cc scheduler.cc schema_rule.cc select.cc
-          session.cc settings.cc
-          standby_services.cc steward.cc stream_port.cc upload.cc user_file.cc workspace.cc
-          cluster/liaison.cc cluster/membership.cc cluster/membership_service.cc
-          cluster/rebalance.cc cluster/replicator.cc cluster/roster.cc cluster/runtime.cc
-          cluster/versions.cc cluster/watermark_table.cc cluster/whereabouts.cc
-          changes/change_tally.cc changes/growing_axis.cc changes/insert.cc changes/revise.cc
-          changes/update.cc
-          query/grouper.cc query/query_run.cc query/tuple_sorter.cc
+  SOURCES
+    api/client_matrix.cc api/client_service.cc api/client_stream.cc api/membership_service.cc
+    api/session.cc api/standby_services.cc api/stream_port.cc
+    catalog/matrix_store.cc catalog/procedure.cc catalog/replication_manager.cc
+    changes/change_tally.cc changes/growing_axis.cc changes/insert.cc changes/revise.cc
+    changes/update.cc
+    cluster/block_locations.cc cluster/cluster_view.cc cluster/membership.cc cluster/rebalance.cc
+    cluster/replicator.cc cluster/retry_runner.cc cluster/runtime.cc cluster/versions.cc
+    cluster/watermark_table.cc
+    execution/dispatch.cc execution/explanation.cc execution/lineage_log.cc
+    execution/memory_admission.cc execution/plan_tree.cc execution/scheduler.cc
+    execution/settings.cc execution/work_stealing.cc
+    query/grouper.cc query/query_run.cc query/tuple_sorter.cc
+    session/database.cc session/file_roots.cc session/progress_meter.cc session/query_driver.cc
+    session/query_list.cc session/schema_rule.cc session/statement_context.cc session/user_file.cc
+    statements/backup.cc statements/catalog_statements.cc statements/drawing.cc
+    statements/interpreter.cc statements/procedure_call.cc statements/reports.cc
+    statements/select.cc
+    transfer/block_uploader.cc transfer/data_set_import.cc transfer/download.cc transfer/upload.cc
   PUBLIC cuboid_formats cuboid_net cuboid_optimizer cuboid_storage
   PRIVATE nlohmann_json::nlohmann_json
   PRECOMPILE grpc)
 
 file(GLOB library CONFIGURE_DEPENDS library/*.sql)
-cuboid_embed(procedure.cc library.inc ${library})
+cuboid_embed(catalog/procedure.cc library.inc ${library})
 
 find_package(OpenSSL REQUIRED)
 # Its CMake package asks for libcurl, which only the parts that we do not use need.
@@ -32,5 +38,5 @@ file(GLOB assets CONFIGURE_DEPENDS status/assets/*)
 cuboid_embed(status/status_server.cc status_assets.inc ${assets})
 
 cuboid_messages(cuboid_etcd_messages ROOT ${PROJECT_SOURCE_DIR} SERVICES server/etcd/etcd.proto)
-target_sources(cuboid_server PRIVATE etcd/client.cc etcd/election.cc etcd/records.cc etcd/term.cc)
+target_sources(cuboid_server PRIVATE etcd/client.cc etcd/election.cc etcd/records.cc etcd/leadership.cc)
 target_link_libraries(cuboid_server PRIVATE cuboid_etcd_messages)

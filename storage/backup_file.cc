@@ -8,8 +8,8 @@
 #include <system_error>
 #include <utility>
 
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 #include "storage/data_folder.h"
 
 namespace cuboid {

@@ -8,8 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/error.h"
-#include "core/memory_pool.h"
+#include "core/base/error.h"
+#include "core/base/memory_pool.h"
 
 // A backup as a sequence of checksummed records. docs/storage.md describes the format.
 // Failures throw an `Error` that gives the file's `name`.

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string>
 
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 
 namespace cuboid {
 namespace {

@@ -8,8 +8,8 @@
 #include <span>
 #include <vector>
 
-#include "core/memory_pool.h"
-#include "core/object.h"
+#include "core/base/memory_pool.h"
+#include "core/base/object.h"
 #include "proto/records.h"
 #include "storage/data_folder.h"
 #include "storage/key_value_store.h"

@@ -8,8 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/memory_pool.h"
-#include "core/object.h"
+#include "core/base/memory_pool.h"
+#include "core/base/object.h"
 #include "storage/block_store.h"
 #include "storage/spill_file.h"
 

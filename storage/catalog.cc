@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/entropy.h"
-#include "core/error.h"
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/entropy.h"
+#include "core/base/error.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 
 namespace cuboid {
 namespace {

@@ -11,9 +11,9 @@
 #include <system_error>
 #include <thread>
 
-#include "core/data_folder_guard.h"
-#include "core/error.h"
-#include "core/format.h"
+#include "core/base/data_folder_guard.h"
+#include "core/base/error.h"
+#include "core/base/string_format.h"
 
 namespace cuboid {
 namespace {

@@ -11,7 +11,7 @@
 #include <system_error>
 #include <utility>
 
-#include "core/format.h"
+#include "core/base/string_format.h"
 #include "storage/ballast.h"
 #include "storage/key_value_store.h"
 

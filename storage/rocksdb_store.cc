@@ -11,9 +11,9 @@
 #include <mutex>
 #include <vector>
 
-#include "core/error.h"
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/error.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 #include "storage/ballast.h"
 #include "storage/rocksdb_handle.h"
 #include "storage/seal.h"

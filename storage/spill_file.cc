@@ -11,9 +11,9 @@
 #include <system_error>
 #include <utility>
 
-#include "core/error.h"
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/error.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 
 namespace cuboid {
 namespace {

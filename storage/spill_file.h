@@ -7,7 +7,7 @@
 #include <mutex>
 #include <span>
 
-#include "core/memory_pool.h"
+#include "core/base/memory_pool.h"
 
 namespace cuboid {
 

@@ -22,6 +22,56 @@ MAY_USE = {
     "client": ["net"],
     "app": ["worker", "server", "client"],
 }
+# The same within a folder. "." stands for the files that lie in the folder itself.
+SUBFOLDER_MAY_USE = {
+    "core": {
+        "base": [],
+        "data": ["base"],
+        "ops": ["data"],
+        "task": ["ops"],
+        "device": ["task"],
+        "exchange": ["task"],
+    },
+    "optimizer": {
+        "context": [],
+        "expr": ["context"],
+        "layout": ["context"],
+        "rewrites": ["expr", "layout"],
+        "methods": ["layout"],
+        "plan": ["methods", "expr"],
+        "cost": ["plan"],
+        "whatif": ["cost"],
+        "lower": ["whatif", "rewrites"],
+        "solvers": ["cost"],
+        "bind": ["solvers"],
+        "query": ["bind"],
+    },
+    "formats": {
+        "base": [],
+        "io": ["base"],
+        "assemble": ["io"],
+        "delimited": ["assemble"],
+        "mtx": ["assemble"],
+        "numpy": ["assemble"],
+        "arrow": ["io"],
+        "s3": ["arrow"],
+        "parquet": ["assemble", "s3"],
+        ".": ["delimited", "mtx", "numpy", "parquet"],
+    },
+    "server": {
+        "cluster": [],
+        "etcd": [],
+        "catalog": ["cluster"],
+        "transfer": ["cluster"],
+        "execution": ["cluster"],
+        "session": ["catalog", "transfer", "execution"],
+        "query": ["session"],
+        "changes": ["query"],
+        "statements": ["changes"],
+        "api": ["statements"],
+        "status": ["statements"],
+    },
+}
 NOT_LIBRARIES = {"bench", "cmake", "examples", "tests"}
 
 # No other folder may see these headers, not even through one of the owner's.
@@ -41,41 +91,60 @@ RPC_HEADERS = r"grpc(pp)?/|google/protobuf/|absl/|.*\.pb\.h"
 SYSTEM_HEADERS = r"\w+|(sys|linux)/\w+\.h|(dlfcn|execinfo|fcntl|glob|pthread|sched|unistd)\.h"
 
 
-def reach_of(folder):
-    return {folder}.union(*map(reach_of, MAY_USE[folder]))
+def reach_of(folder, table):
+    return {folder}.union(*(reach_of(used, table) for used in table[folder]))
 
 
 def folder_of(path, root):
     return path.relative_to(root).parts[0]
 
 
+def subfolder_of(path, root):
+    parts = path.relative_to(root).parts
+    return parts[1] if len(parts) > 2 else "."
+
+
+def may_include(file, header, root):
+    folder = folder_of(file, root)
+    if folder == folder_of(header, root) and (table := SUBFOLDER_MAY_USE.get(folder)):
+        return subfolder_of(header, root) in reach_of(subfolder_of(file, root), table)
+    return folder_of(header, root) in reach_of(folder, MAY_USE)
+
+
 def faults_of(file, root):
     """The rules that `file` breaks, by its own includes or by those of the headers it includes."""
     folder = folder_of(file, root)
-    reach = reach_of(folder)
     faults = []
     seen = [file]
     for current in seen:  # grows as it is walked
         for name in includes_of(current):
             places = ((current.parent / name).resolve(), root / name)
             if header := next((place for place in places if place.is_file()), None):
-                allowed = folder_of(header, root) in reach
+                allowed = may_include(file, header, root)
                 if allowed and header not in seen:
                     seen.append(header)
             elif folder == "core":
                 allowed = re.fullmatch(SYSTEM_HEADERS, name)
             elif re.match(RPC_HEADERS, name):
-                allowed = "proto" in reach
+                allowed = "proto" in reach_of(folder, MAY_USE)
             else:
                 owners = [owner for owner, kept in KEPT_TO_ITSELF.items() if re.match(kept, name)]
                 allowed = owners in ([], [folder])
             if not allowed:
-                faults.append(f"{folder}/ may not see {name}, in {current.relative_to(root)}")
+                faults.append(
+                    f"{file.parent.relative_to(root)}/ may not see {name}, in {current.name}"
+                )
     return faults
 
 
 def test_every_folder_is_in_the_table():
     assert {folder_of(file, ROOT) for file in cpp_files()} - NOT_LIBRARIES <= set(MAY_USE)
+
+
+@pytest.mark.parametrize("folder", SUBFOLDER_MAY_USE)
+def test_every_subfolder_is_in_the_table(folder):
+    files = [file for file in cpp_files() if folder_of(file, ROOT) == folder]
+    assert {subfolder_of(file, ROOT) for file in files} == set(SUBFOLDER_MAY_USE[folder])
 
 
 def test_no_include_breaks_the_table():
@@ -87,26 +156,31 @@ def test_no_include_breaks_the_table():
 @pytest.mark.parametrize(
     ("folder", "include", "allowed"),
     [
-        ("server", '"core/block.h"', True),
+        ("server/api", '"core/data/block.h"', True),
         ("storage", '"storage/leaky.h"', True),
         ("worker", "<grpcpp/grpcpp.h>", True),
-        ("core", "<sys/mman.h>", True),
-        ("server", '"cpu/map.h"', False),
-        ("server", '"../cpu/map.h"', False),
-        ("server", "<spdlog/spdlog.h>", False),
+        ("core/base", "<sys/mman.h>", True),
+        ("server/api", '"cpu/map.h"', False),
+        ("server/api", '"../../cpu/map.h"', False),
+        ("server/api", "<spdlog/spdlog.h>", False),
         ("worker", '"storage/leaky.h"', False),
-        ("optimizer", '"cuboid/v1/cuboid.pb.h"', False),
-        ("core", "<zlib.h>", False),
+        ("optimizer/plan", '"cuboid/v1/cuboid.pb.h"', False),
+        ("core/base", "<zlib.h>", False),
+        ("core/task", '"core/data/block.h"', True),
+        ("core/base", '"core/data/block.h"', False),
+        ("formats", '"formats/files.h"', True),
+        ("formats/io", '"formats/files.h"', False),
     ],
 )
 def test_the_rules_catch_planted_includes(tmp_path, folder, include, allowed):
     files = {
-        "core/block.h": "",
+        "core/data/block.h": "",
         "cpu/map.h": "",
+        "formats/files.h": "",
         "storage/leaky.h": "#include <rocksdb/db.h>",
         f"{folder}/planted.cc": f"#include {include}",
     }
     for name, text in files.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert (faults_of(tmp_path / folder / "planted.cc", tmp_path) == []) == allowed

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "core/malformed_task.h"
+#include "core/task/malformed_task.h"
 #include "net/address.h"
 #include "worker/program_check.h"
 #include "worker/tile_check.h"

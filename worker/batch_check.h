@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/relay.h"
-#include "core/task.h"
+#include "core/task/relay.h"
+#include "core/task/task.h"
 
 namespace cuboid {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/cancellation.h"
-#include "core/task.h"
-#include "core/thread_pool.h"
+#include "core/base/cancellation.h"
+#include "core/base/thread_pool.h"
+#include "core/task/task.h"
 #include "worker/task_inputs.h"
 #include "worker/task_output.h"
 #include "worker/tile_quota.h"

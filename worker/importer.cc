@@ -2,11 +2,11 @@
 
 #include <utility>
 
-#include "core/cutting.h"
-#include "core/malformed_task.h"
-#include "formats/data_set_share.h"
-#include "formats/s3.h"
-#include "worker/dealer.h"
+#include "core/data/cutting.h"
+#include "core/task/malformed_task.h"
+#include "formats/data_set_split.h"
+#include "formats/s3/s3.h"
+#include "worker/shuffle_writer.h"
 
 namespace cuboid {
 namespace {

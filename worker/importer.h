@@ -5,9 +5,9 @@
 #include <functional>
 #include <span>
 
-#include "core/cancellation.h"
-#include "core/import.h"
-#include "core/memory_pool.h"
+#include "core/base/cancellation.h"
+#include "core/base/memory_pool.h"
+#include "core/exchange/import.h"
 
 namespace cuboid {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/task.h"
+#include "core/task/task.h"
 
 namespace cuboid {
 

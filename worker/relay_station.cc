@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "core/finally.h"
+#include "core/base/finally.h"
 
 namespace cuboid {
 

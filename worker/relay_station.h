@@ -8,8 +8,8 @@
 #include <optional>
 #include <set>
 
-#include "core/cancellation.h"
-#include "core/relay.h"
+#include "core/base/cancellation.h"
+#include "core/task/relay.h"
 #include "storage/buffer_pool.h"
 
 namespace cuboid {

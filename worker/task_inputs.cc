@@ -4,7 +4,7 @@
 #include <future>
 #include <set>
 
-#include "core/malformed_task.h"
+#include "core/task/malformed_task.h"
 
 namespace cuboid {
 namespace {

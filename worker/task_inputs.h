@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/task.h"
+#include "core/task/task.h"
 #include "worker/tile_program.h"
 
 namespace cuboid {

@@ -1,8 +1,8 @@
 #include "worker/task_output.h"
 
-#include "core/mosaic.h"
-#include "core/overloaded.h"
-#include "core/summation.h"
+#include "core/base/overloaded.h"
+#include "core/data/submatrix.h"
+#include "core/data/summation.h"
 #include "cpu/assemble.h"
 #include "cpu/bin.h"
 #include "cpu/reduce.h"

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "core/block.h"
-#include "core/task.h"
+#include "core/data/block.h"
+#include "core/task/task.h"
 #include "worker/tile_program.h"
 
 namespace cuboid {

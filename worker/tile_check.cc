@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/malformed_task.h"
+#include "core/task/malformed_task.h"
 
 namespace cuboid {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "core/task.h"
+#include "core/task/task.h"
 
 // These throw an `Error` where a kernel would be given what it cannot take.
 namespace cuboid {

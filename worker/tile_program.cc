@@ -5,10 +5,10 @@
 #include <utility>
 #include <vector>
 
-#include "core/block_check.h"
-#include "core/narrowing.h"
-#include "core/overloaded.h"
-#include "core/summation.h"
+#include "core/base/overloaded.h"
+#include "core/data/block_check.h"
+#include "core/data/narrowing.h"
+#include "core/data/summation.h"
 #include "cpu/assemble.h"
 #include "cpu/generate.h"
 #include "cpu/map.h"

@@ -4,10 +4,10 @@
 #include <optional>
 #include <span>
 
-#include "core/block.h"
-#include "core/cancellation.h"
-#include "core/mosaic.h"
-#include "core/task.h"
+#include "core/base/cancellation.h"
+#include "core/data/block.h"
+#include "core/data/submatrix.h"
+#include "core/task/task.h"
 #include "cpu/product.h"
 
 namespace cuboid {

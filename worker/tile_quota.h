@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
-#include "core/task.h"
+#include "core/task/task.h"
 
 namespace cuboid {
 

@@ -9,7 +9,7 @@
 #include <optional>
 #include <string>
 
-#include "core/thread_pool.h"
+#include "core/base/thread_pool.h"
 #include "net/fence.h"
 #include "net/worker_link.h"
 #include "storage/block_store.h"

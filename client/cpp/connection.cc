@@ -16,10 +16,10 @@
 #include "client/cpp/matrix_sender.h"
 #include "client/cpp/messages.h"
 #include "client/cpp/path_guard.h"
-#include "core/check.h"
-#include "core/file_list.h"
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/check.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "core/exchange/file_list.h"
 #include "cuboid/v1/cuboid.grpc.pb.h"
 
 namespace cuboid::client {

@@ -12,8 +12,8 @@
 
 #include <vector>
 #include "client/cpp/results.h"
-#include "core/matrix_source.h"
-#include "core/progress.h"
+#include "core/data/matrix_source.h"
+#include "core/exchange/progress.h"
 
 namespace grpc {
 class Channel;

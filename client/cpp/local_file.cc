@@ -10,8 +10,8 @@
 #include <stdexcept>
 #include <system_error>
 
-#include "core/data_folder_guard.h"
-#include "core/format.h"
+#include "core/base/data_folder_guard.h"
+#include "core/base/string_format.h"
 
 namespace cuboid::client {
 namespace {

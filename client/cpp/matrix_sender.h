@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/matrix_source.h"
+#include "core/data/matrix_source.h"
 
 namespace cuboid::v1 {
 class ReadMatrix;

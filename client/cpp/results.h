@@ -7,10 +7,10 @@
 #include <variant>
 #include <vector>
 
-#include "core/element.h"
-#include "core/error.h"
-#include "core/geometry.h"
-#include "core/table.h"
+#include "core/base/error.h"
+#include "core/base/geometry.h"
+#include "core/data/element.h"
+#include "core/data/table.h"
 
 // What a server answers.
 namespace cuboid::client {

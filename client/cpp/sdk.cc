@@ -4,9 +4,9 @@
 
 #include "client/cpp/connection.h"
 #include "client/cpp/sdk_values.h"
-#include "core/format.h"
-#include "core/overloaded.h"
-#include "core/text.h"
+#include "core/base/overloaded.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 #include "cuboid/client.h"
 #include "net/address.h"
 #include "net/channel.h"

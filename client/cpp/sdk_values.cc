@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/format.h"
-#include "core/overloaded.h"
-#include "core/text.h"
+#include "core/base/overloaded.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 
 namespace cuboid::client {
 namespace {

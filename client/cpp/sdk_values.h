@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "client/cpp/results.h"
-#include "core/matrix_source.h"
+#include "core/data/matrix_source.h"
 #include "cuboid/client.h"
 
 // Between the public header's values and the connection's streams.

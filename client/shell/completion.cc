@@ -8,7 +8,7 @@
 #include <span>
 
 #include "client/shell/help.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace cuboid::client {
 namespace {

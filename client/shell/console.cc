@@ -13,7 +13,7 @@
 #include <utility>
 
 #include "client/shell/display.h"
-#include "core/format.h"
+#include "core/base/string_format.h"
 
 namespace cuboid::client {
 namespace {

@@ -7,7 +7,7 @@
 #include "client/cpp/descriptor.h"
 #include "client/cpp/results.h"
 #include "client/shell/screen.h"
-#include "core/progress.h"
+#include "core/exchange/progress.h"
 
 namespace cuboid::client {
 

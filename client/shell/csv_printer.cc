@@ -2,7 +2,7 @@
 
 #include "client/shell/display.h"
 #include "client/shell/printers.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace cuboid::client {
 namespace {

@@ -4,8 +4,8 @@
 #include <cwchar>
 
 #include "client/shell/utf8_locale.h"
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 
 namespace cuboid::client {
 namespace {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "client/shell/display.h"
-#include "core/text.h"
+#include "core/base/text.h"
 
 namespace cuboid::client {
 namespace {

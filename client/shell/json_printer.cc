@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "client/shell/printers.h"
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 
 namespace cuboid::client {
 namespace {

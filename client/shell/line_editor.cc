@@ -15,8 +15,8 @@
 
 #include "client/shell/display.h"
 #include "client/shell/screen.h"
-#include "core/finally.h"
-#include "core/format.h"
+#include "core/base/finally.h"
+#include "core/base/string_format.h"
 
 namespace cuboid::client {
 namespace {

@@ -11,9 +11,9 @@
 #include "client/shell/help.h"
 #include "client/shell/printers.h"
 #include "client/shell/spy.h"
-#include "core/finally.h"
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/finally.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 
 namespace cuboid::client {
 namespace {

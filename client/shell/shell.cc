@@ -16,8 +16,8 @@
 #include "client/shell/line_editor.h"
 #include "client/shell/parameter.h"
 #include "client/shell/runner.h"
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 
 namespace cuboid {
 namespace client {

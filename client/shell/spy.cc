@@ -5,8 +5,8 @@
 #include <cmath>
 #include <optional>
 
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 
 namespace cuboid::client {
 namespace {

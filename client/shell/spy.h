@@ -3,7 +3,7 @@
 #include <string>
 
 #include "client/shell/screen.h"
-#include "core/picture.h"
+#include "core/exchange/picture.h"
 
 // A matrix's picture in characters.
 namespace cuboid::client {

@@ -5,10 +5,10 @@
 #include "client/shell/display.h"
 #include "client/shell/grid.h"
 #include "client/shell/printers.h"
-#include "core/check.h"
-#include "core/format.h"
-#include "core/overloaded.h"
-#include "core/text.h"
+#include "core/base/check.h"
+#include "core/base/overloaded.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 
 namespace cuboid::client {
 namespace {

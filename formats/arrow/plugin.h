@@ -9,11 +9,11 @@
 #include <string_view>
 #include <vector>
 
-#include "core/cancellation.h"
-#include "core/element.h"
-#include "core/geometry.h"
-#include "core/labels.h"
-#include "formats/byte_stream.h"
+#include "core/base/cancellation.h"
+#include "core/base/geometry.h"
+#include "core/data/element.h"
+#include "core/data/labels.h"
+#include "formats/io/byte_stream.h"
 
 // All that the program sees of the Arrow plug-in: Parquet files as columns of plain values, and S3.
 // The plug-in links nothing of the program's. It fails with a `std::exception` that gives the

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "core/cancellation.h"
+#include "core/base/cancellation.h"
 
 // How requests reach S3, where Arrow's options cannot say it: through the proxy that the
 // environment names, and with patience for a service that is completing an upload.

@@ -12,8 +12,8 @@
 #include <string>
 #include <vector>
 
-#include "core/error.h"
-#include "core/text.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
 #include "gpu/accelerator.h"
 #include "gpu/arithmetic.h"
 #include "gpu/cuda/status.h"

@@ -2,7 +2,7 @@
 // q of B moves q places up. After each product both move one place further.
 
 #include "optimizer/methods/collectives.h"
-#include "optimizer/methods/patterns.h"
+#include "optimizer/methods/pattern_fit.h"
 
 namespace cuboid {
 namespace {

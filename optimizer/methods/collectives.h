@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "optimizer/methods/pattern.h"
+#include "optimizer/methods/comm_pattern.h"
 
 // Ways to pass data around a ring of `length` nodes, as hops between positions, from step 0.
 namespace cuboid {

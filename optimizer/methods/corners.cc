@@ -1,4 +1,4 @@
-#include "core/hash.h"
+#include "core/base/hash.h"
 #include "optimizer/methods/methods.h"
 
 namespace cuboid {

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "optimizer/methods/methods.h"
-#include "optimizer/methods/patterns.h"
+#include "optimizer/methods/pattern_fit.h"
 
 namespace cuboid {
 namespace {

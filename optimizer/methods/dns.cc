@@ -5,7 +5,7 @@
 // face.
 
 #include "optimizer/methods/collectives.h"
-#include "optimizer/methods/patterns.h"
+#include "optimizer/methods/pattern_fit.h"
 
 namespace cuboid {
 namespace {

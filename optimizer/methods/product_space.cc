@@ -1,6 +1,6 @@
 #include "optimizer/methods/product_space.h"
-#include "optimizer/methods/patterns.h"
-#include "optimizer/stage_tiles.h"
+#include "optimizer/layout/blocking.h"
+#include "optimizer/methods/pattern_fit.h"
 
 #include <algorithm>
 #include <functional>

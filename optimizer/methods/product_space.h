@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "optimizer/schedule.h"
-#include "optimizer/view.h"
+#include "optimizer/layout/view.h"
+#include "optimizer/methods/schedule.h"
 
 namespace cuboid {
 

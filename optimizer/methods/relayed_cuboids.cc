@@ -2,7 +2,7 @@
 // binary tree. Its owner then sends it log n times, and not n - 1.
 
 #include "optimizer/methods/collectives.h"
-#include "optimizer/methods/patterns.h"
+#include "optimizer/methods/pattern_fit.h"
 
 namespace cuboid {
 namespace {

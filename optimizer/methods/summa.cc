@@ -3,7 +3,7 @@
 // grid's rows, and those of B along its columns. In step n the n-th ones are passed around.
 
 #include "optimizer/methods/collectives.h"
-#include "optimizer/methods/patterns.h"
+#include "optimizer/methods/pattern_fit.h"
 
 namespace cuboid {
 namespace {

@@ -7,7 +7,7 @@
 // It then runs in the next row, against the direction in which that row uses the same links.
 
 #include "optimizer/methods/collectives.h"
-#include "optimizer/methods/patterns.h"
+#include "optimizer/methods/pattern_fit.h"
 
 namespace cuboid {
 namespace {

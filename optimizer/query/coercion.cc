@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/format.h"
-#include "core/narrowing.h"
-#include "core/text.h"
-#include "optimizer/cell_operators.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "core/data/narrowing.h"
+#include "optimizer/bind/bound_value.h"
+#include "optimizer/expr/cell_operators.h"
 #include "optimizer/query/integer_arithmetic.h"
-#include "optimizer/term.h"
 
 namespace cuboid {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "optimizer/environment.h"
+#include "optimizer/expr/bind_context.h"
 #include "optimizer/query/formula.h"
 #include "parser/syntax.h"
 

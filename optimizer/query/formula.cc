@@ -4,13 +4,13 @@
 #include <array>
 #include <utility>
 
-#include "core/error.h"
-#include "core/format.h"
-#include "core/narrowing.h"
-#include "core/overloaded.h"
-#include "core/text.h"
-#include "optimizer/algebra.h"
-#include "optimizer/cell_operators.h"
+#include "core/base/error.h"
+#include "core/base/overloaded.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "core/data/narrowing.h"
+#include "optimizer/expr/algebra.h"
+#include "optimizer/expr/cell_operators.h"
 #include "optimizer/query/integer_arithmetic.h"
 
 namespace cuboid {

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "optimizer/node.h"
+#include "optimizer/expr/node.h"
 #include "optimizer/query/scalar.h"
 
 namespace cuboid {

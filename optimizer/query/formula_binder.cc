@@ -5,9 +5,9 @@
 #include <ranges>
 #include <utility>
 
-#include "core/format.h"
-#include "core/text.h"
-#include "optimizer/cell_operators.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "optimizer/expr/cell_operators.h"
 #include "optimizer/query/coercion.h"
 
 namespace cuboid {

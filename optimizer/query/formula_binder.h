@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "optimizer/binder.h"
+#include "optimizer/bind/binder.h"
 #include "optimizer/query/columns.h"
 
 namespace cuboid {

@@ -4,8 +4,8 @@
 #include <array>
 #include <limits>
 
-#include "core/check.h"
-#include "core/error.h"
+#include "core/base/check.h"
+#include "core/base/error.h"
 
 namespace cuboid {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/cell_program.h"
+#include "core/ops/cell_program.h"
 #include "optimizer/query/scalar.h"
 
 // Ids and counts are 64-bit integers. What is computed from them is exact, or an error.

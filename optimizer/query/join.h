@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/cancellation_poller.h"
+#include "core/base/cancellation_poller.h"
 #include "optimizer/query/formula.h"
 
 namespace cuboid {

@@ -3,11 +3,11 @@
 #include <cmath>
 #include <utility>
 
-#include "core/cancellation_poller.h"
-#include "optimizer/algebra.h"
-#include "optimizer/cell_operators.h"
+#include "core/base/cancellation_poller.h"
+#include "optimizer/expr/algebra.h"
+#include "optimizer/expr/cell_operators.h"
+#include "optimizer/expr/selection.h"
 #include "optimizer/query/query.h"
-#include "optimizer/selection.h"
 
 namespace cuboid {
 namespace {

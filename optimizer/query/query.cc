@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/format.h"
+#include "core/base/string_format.h"
+#include "optimizer/expr/selection.h"
 #include "optimizer/query/coercion.h"
 #include "optimizer/query/formula_binder.h"
-#include "optimizer/selection.h"
 
 namespace cuboid {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "optimizer/binder.h"
+#include "optimizer/bind/binder.h"
 #include "optimizer/query/formula.h"
 #include "optimizer/query/join.h"
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <variant>
 
-#include "core/table.h"
+#include "core/data/table.h"
 
 namespace cuboid {
 

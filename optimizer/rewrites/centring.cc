@@ -13,7 +13,7 @@
 #include <cmath>
 #include <optional>
 
-#include "optimizer/algebra.h"
+#include "optimizer/expr/algebra.h"
 #include "optimizer/rewrites/rewrite.h"
 
 namespace cuboid {

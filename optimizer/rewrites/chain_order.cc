@@ -4,9 +4,9 @@
 #include <set>
 #include <vector>
 
-#include "optimizer/algebra.h"
+#include "optimizer/expr/algebra.h"
+#include "optimizer/expr/traversal.h"
 #include "optimizer/rewrites/rewrite.h"
-#include "optimizer/traversal.h"
 
 namespace cuboid {
 namespace {

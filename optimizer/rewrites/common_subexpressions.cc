@@ -4,9 +4,9 @@
 #include <bit>
 #include <utility>
 
-#include "core/overloaded.h"
-#include "optimizer/algebra.h"
-#include "optimizer/traversal.h"
+#include "core/base/overloaded.h"
+#include "optimizer/expr/algebra.h"
+#include "optimizer/expr/traversal.h"
 
 namespace cuboid {
 namespace {

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "optimizer/node.h"
+#include "optimizer/expr/node.h"
 
 namespace cuboid {
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <limits>
 
-#include "optimizer/algebra.h"
+#include "optimizer/expr/algebra.h"
 #include "optimizer/rewrites/rewrite.h"
 
 namespace cuboid {

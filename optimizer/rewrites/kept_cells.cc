@@ -1,6 +1,6 @@
-#include "optimizer/algebra.h"
+#include "optimizer/expr/algebra.h"
+#include "optimizer/expr/selection.h"
 #include "optimizer/rewrites/rewrite.h"
-#include "optimizer/selection.h"
 
 namespace cuboid {
 

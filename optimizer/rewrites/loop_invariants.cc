@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/overloaded.h"
-#include "optimizer/traversal.h"
+#include "core/base/overloaded.h"
+#include "optimizer/expr/traversal.h"
 
 namespace cuboid {
 namespace {

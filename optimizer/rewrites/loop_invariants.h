@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "optimizer/planning.h"
+#include "optimizer/context/plan_context.h"
 #include "optimizer/rewrites/common_subexpressions.h"
 #include "optimizer/rewrites/rewrite.h"
 #include "parser/syntax.h"

@@ -1,7 +1,7 @@
 #include <map>
 #include <tuple>
 
-#include "optimizer/algebra.h"
+#include "optimizer/expr/algebra.h"
 #include "optimizer/rewrites/rewrite.h"
 
 namespace cuboid {

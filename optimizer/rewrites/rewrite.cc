@@ -4,9 +4,9 @@
 #include <map>
 #include <utility>
 
-#include "core/check.h"
-#include "optimizer/algebra.h"
-#include "optimizer/traversal.h"
+#include "core/base/check.h"
+#include "optimizer/expr/algebra.h"
+#include "optimizer/expr/traversal.h"
 
 namespace cuboid {
 namespace {

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "optimizer/node.h"
+#include "optimizer/expr/node.h"
 
 // Rewrites change how an expression is computed, never its shape, kind, element type or labels.
 // Those that reorder a product's or a sum's terms may change its last digits, and where NaN and
@@ -67,9 +67,7 @@ NodePtr ComputeOnlyKeptCells(const NodePtr& root);
 // Finds X.T @ X and X @ X.T, of which only one triangle need be computed, and X only once.
 NodePtr MarkSymmetricProducts(const NodePtr& root);
 
-// The constant that the operator gives, or null if an operand is none. The binder folds as it goes.
-NodePtr Folded(CellOp op, std::span<const NodePtr> operands);
-// Folds again, once other rewrites have made constants.
+// The binder folds constants as it goes. This folds again, once other rewrites have made more.
 std::vector<NodePtr> FoldConstants(std::span<const NodePtr> roots);
 
 // Turns each `op::Take` into a product with its matrix of ones, which plans know how to compute.

@@ -8,10 +8,10 @@
 #include <set>
 #include <utility>
 
-#include "optimizer/algebra.h"
-#include "optimizer/layout.h"
+#include "optimizer/expr/algebra.h"
+#include "optimizer/expr/traversal.h"
+#include "optimizer/layout/blocking.h"
 #include "optimizer/rewrites/rewrite.h"
-#include "optimizer/traversal.h"
 
 namespace cuboid {
 namespace {

@@ -4,7 +4,7 @@
 #include <limits>
 #include <optional>
 
-#include "optimizer/algebra.h"
+#include "optimizer/expr/algebra.h"
 #include "optimizer/rewrites/rewrite.h"
 
 namespace cuboid {

@@ -1,7 +1,7 @@
 #include <cstdlib>
 #include <map>
 
-#include "optimizer/algebra.h"
+#include "optimizer/expr/algebra.h"
 #include "optimizer/rewrites/common_subexpressions.h"
 #include "optimizer/rewrites/rewrite.h"
 

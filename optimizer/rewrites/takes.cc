@@ -2,10 +2,10 @@
 #include <tuple>
 #include <utility>
 
-#include "optimizer/algebra.h"
+#include "optimizer/expr/algebra.h"
+#include "optimizer/expr/selection.h"
+#include "optimizer/expr/traversal.h"
 #include "optimizer/rewrites/rewrite.h"
-#include "optimizer/selection.h"
-#include "optimizer/traversal.h"
 
 namespace cuboid {
 namespace {

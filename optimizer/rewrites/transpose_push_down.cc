@@ -2,9 +2,9 @@
 #include <map>
 #include <utility>
 
-#include "optimizer/algebra.h"
+#include "optimizer/expr/algebra.h"
+#include "optimizer/expr/traversal.h"
 #include "optimizer/rewrites/rewrite.h"
-#include "optimizer/traversal.h"
 
 namespace cuboid {
 

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "optimizer/algebra.h"
-#include "optimizer/room.h"
-#include "optimizer/solvers/banded_call.h"
+#include "optimizer/cost/resource_limits.h"
+#include "optimizer/expr/algebra.h"
+#include "optimizer/solvers/row_block_call.h"
 
 namespace cuboid {
 namespace {

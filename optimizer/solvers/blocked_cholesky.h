@@ -1,7 +1,7 @@
 #pragma once
 
-#include "optimizer/environment.h"
-#include "optimizer/node.h"
+#include "optimizer/expr/bind_context.h"
+#include "optimizer/expr/node.h"
 
 namespace cuboid {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "optimizer/algebra.h"
-#include "optimizer/selection.h"
-#include "optimizer/solvers/banded_call.h"
+#include "optimizer/expr/algebra.h"
+#include "optimizer/expr/selection.h"
+#include "optimizer/solvers/row_block_call.h"
 #include "optimizer/solvers/solvers.h"
 
 namespace cuboid {

@@ -1,12 +1,12 @@
 #include <array>
 #include <cmath>
 
-#include "core/format.h"
-#include "core/text.h"
-#include "optimizer/algebra.h"
-#include "optimizer/selection.h"
-#include "optimizer/solvers/banded_call.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "optimizer/expr/algebra.h"
+#include "optimizer/expr/selection.h"
 #include "optimizer/solvers/blocked_cholesky.h"
+#include "optimizer/solvers/row_block_call.h"
 #include "optimizer/solvers/solvers.h"
 
 namespace cuboid {

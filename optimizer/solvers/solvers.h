@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "optimizer/environment.h"
-#include "optimizer/node.h"
+#include "optimizer/expr/bind_context.h"
+#include "optimizer/expr/node.h"
 
 // The factorizations and solvers, as in algebra.h. Each is one LAPACK call on a worker if that has
 // the memory, or else made of such calls and of products, or else refused with the numbers. All

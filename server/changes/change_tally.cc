@@ -1,7 +1,7 @@
 #include "server/changes/change_tally.h"
 
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 
 namespace cuboid {
 

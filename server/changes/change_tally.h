@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "server/client_port.h"
+#include "server/session/client_port.h"
 
 namespace cuboid {
 

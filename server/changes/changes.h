@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "parser/syntax.h"
-#include "server/client_port.h"
-#include "server/workspace.h"
+#include "server/session/client_port.h"
+#include "server/session/statement_context.h"
 
 // INSERT, UPDATE and DELETE. Each gives the next version of `source`, which is an `op::Source`.
 namespace cuboid {

@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/cancellation_poller.h"
-#include "optimizer/label_rules.h"
+#include "core/base/cancellation_poller.h"
+#include "optimizer/expr/label_rules.h"
 
 namespace cuboid {
 

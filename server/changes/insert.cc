@@ -3,16 +3,16 @@
 #include <memory>
 #include <utility>
 
-#include "core/cell_list.h"
-#include "core/format.h"
-#include "core/narrowing.h"
-#include "core/overloaded.h"
-#include "optimizer/algebra.h"
-#include "optimizer/binder.h"
-#include "optimizer/selection.h"
+#include "core/base/overloaded.h"
+#include "core/base/string_format.h"
+#include "core/data/cell_list.h"
+#include "core/data/narrowing.h"
+#include "optimizer/bind/binder.h"
+#include "optimizer/expr/algebra.h"
+#include "optimizer/expr/selection.h"
 #include "server/changes/changes.h"
 #include "server/changes/growing_axis.h"
-#include "server/user_file.h"
+#include "server/session/user_file.h"
 
 namespace cuboid {
 namespace {

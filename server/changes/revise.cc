@@ -2,8 +2,8 @@
 #include <set>
 #include <utility>
 
-#include "core/cell_walk.h"
-#include "optimizer/algebra.h"
+#include "core/data/cell_walk.h"
+#include "optimizer/expr/algebra.h"
 #include "server/changes/changes.h"
 
 namespace cuboid {

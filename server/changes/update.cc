@@ -4,10 +4,10 @@
 #include <utility>
 #include <vector>
 
-#include "core/check.h"
-#include "core/narrowing.h"
-#include "optimizer/algebra.h"
-#include "optimizer/selection.h"
+#include "core/base/check.h"
+#include "core/data/narrowing.h"
+#include "optimizer/expr/algebra.h"
+#include "optimizer/expr/selection.h"
 #include "server/changes/changes.h"
 #include "server/query/query_run.h"
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <utility>
 
-#include "core/error.h"
-#include "core/format.h"
-#include "core/log.h"
+#include "core/base/error.h"
+#include "core/base/log.h"
+#include "core/base/string_format.h"
 
 namespace cuboid {
 

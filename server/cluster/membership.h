@@ -7,11 +7,11 @@
 #include <set>
 #include <string>
 
-#include "server/cluster/roster.h"
+#include "server/cluster/block_locations.h"
+#include "server/cluster/cluster_view.h"
 #include "server/cluster/runtime.h"
 #include "server/cluster/versions.h"
 #include "server/cluster/watermark_table.h"
-#include "server/cluster/whereabouts.h"
 #include "storage/catalog.h"
 
 namespace cuboid {

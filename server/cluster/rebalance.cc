@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "optimizer/placement.h"
+#include "optimizer/layout/placement.h"
 #include "server/cluster/replicator.h"
 
 namespace cuboid {

@@ -5,8 +5,8 @@
 #include <set>
 #include <vector>
 
-#include "optimizer/planning.h"
-#include "server/cluster/whereabouts.h"
+#include "optimizer/context/plan_context.h"
+#include "server/cluster/block_locations.h"
 
 // Where stored copies belong. These only decide.
 namespace cuboid {

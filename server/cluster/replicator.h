@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "server/cluster/liaison.h"
+#include "server/cluster/retry_runner.h"
 
 namespace cuboid {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/entropy.h"
-#include "core/task.h"
+#include "core/base/entropy.h"
+#include "core/task/task.h"
 #include "storage/catalog.h"
 
 namespace cuboid {

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/matrix.h"
+#include "core/data/matrix.h"
 
 namespace cuboid {
 

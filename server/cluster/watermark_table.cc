@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/format.h"
-#include "core/log.h"
+#include "core/base/log.h"
+#include "core/base/string_format.h"
 
 namespace cuboid {
 namespace {

@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "server/cluster/versions.h"
 #include "storage/catalog.h"
 

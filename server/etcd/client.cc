@@ -3,8 +3,8 @@
 #include <grpcpp/channel.h>
 #include <grpcpp/client_context.h>
 
-#include "core/error.h"
-#include "core/format.h"
+#include "core/base/error.h"
+#include "core/base/string_format.h"
 #include "net/channel.h"
 #include "server/etcd/etcd.grpc.pb.h"
 

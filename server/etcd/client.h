@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "server/etcd/etcd.pb.h"
 #include "server/etcd/options.h"
 

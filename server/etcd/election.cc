@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "core/finally.h"
+#include "core/base/finally.h"
+#include "server/etcd/leadership.h"
 #include "server/etcd/records.h"
-#include "server/etcd/term.h"
 
 namespace cuboid::etcd {
 

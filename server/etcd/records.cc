@@ -3,10 +3,10 @@
 #include <mutex>
 #include <vector>
 
-#include "core/error.h"
-#include "core/format.h"
-#include "core/text.h"
-#include "server/etcd/term.h"
+#include "core/base/error.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "server/etcd/leadership.h"
 #include "storage/data_folder.h"
 
 namespace cuboid::etcd {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/cell_walk.h"
-#include "core/format.h"
-#include "optimizer/algebra.h"
+#include "core/base/string_format.h"
+#include "core/data/cell_walk.h"
+#include "optimizer/expr/algebra.h"
 #include "server/query/grouper.h"
 
 namespace cuboid {

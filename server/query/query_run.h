@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "core/cancellation_poller.h"
+#include "core/base/cancellation_poller.h"
 #include "optimizer/query/query.h"
 #include "server/query/tuple_sorter.h"
-#include "server/workspace.h"
+#include "server/session/statement_context.h"
 
 namespace cuboid {
 

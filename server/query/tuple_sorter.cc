@@ -9,8 +9,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "core/error.h"
-#include "core/format.h"
+#include "core/base/error.h"
+#include "core/base/string_format.h"
 
 namespace cuboid {
 namespace {

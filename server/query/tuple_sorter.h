@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "core/cancellation.h"
-#include "core/temporary_folder.h"
+#include "core/base/cancellation.h"
+#include "core/base/temporary_folder.h"
 #include "optimizer/query/scalar.h"
 
 namespace cuboid {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "core/error.h"
-#include "core/format.h"
+#include "core/base/error.h"
+#include "core/base/string_format.h"
 #include "formats/files.h"
-#include "optimizer/algebra.h"
-#include "server/drawing.h"
-#include "server/workspace.h"
+#include "optimizer/expr/algebra.h"
+#include "server/session/statement_context.h"
+#include "server/statements/drawing.h"
 
 namespace cuboid {
 namespace {

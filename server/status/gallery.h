@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "core/object.h"
+#include "core/base/object.h"
 
 namespace cuboid {
 

@@ -9,8 +9,8 @@
 #include <climits>
 #include <utility>
 
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 #include "net/owner_check.h"
 
 namespace cuboid {

@@ -9,8 +9,8 @@
 #include <system_error>
 #include <utility>
 
-#include "core/error.h"
-#include "core/format.h"
+#include "core/base/error.h"
+#include "core/base/string_format.h"
 #include "net/hang_up.h"
 
 namespace cuboid {

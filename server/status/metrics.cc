@@ -12,7 +12,7 @@
 #include <fstream>
 #include <utility>
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "cuboid/v1/cuboid.pb.h"
 
 namespace cuboid {

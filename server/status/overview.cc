@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/reports.h"
+#include "server/statements/reports.h"
 
 namespace cuboid {
 

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "core/object.h"
-#include "server/client_port.h"
-#include "server/query_list.h"
+#include "core/base/object.h"
+#include "server/session/client_port.h"
+#include "server/session/query_list.h"
 
 namespace cuboid {
 

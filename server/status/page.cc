@@ -5,8 +5,8 @@
 #include <cmath>
 #include <span>
 
-#include "core/format.h"
-#include "core/text.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 #include "server/status/html.h"
 
 namespace cuboid {

@@ -3,9 +3,9 @@
 #include <map>
 #include <utility>
 
-#include "core/error.h"
-#include "core/text.h"
-#include "server/database.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "server/session/database.h"
 #include "server/status/metrics.h"
 #include "server/status/page.h"
 

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "core/check.h"
+#include "core/base/check.h"
 #include "tests/fuzz/harness.h"
 
 namespace cuboid::fuzz {

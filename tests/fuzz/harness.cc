@@ -6,11 +6,11 @@
 #include <set>
 #include <vector>
 
-#include "core/check.h"
-#include "core/error.h"
-#include "core/hash.h"
-#include "core/temporary_folder.h"
-#include "core/text.h"
+#include "core/base/check.h"
+#include "core/base/error.h"
+#include "core/base/hash.h"
+#include "core/base/temporary_folder.h"
+#include "core/base/text.h"
 
 namespace cuboid::fuzz {
 namespace {

@@ -1,6 +1,6 @@
 // The input is a byte that chooses options, and then the file.
 
-#include "core/check.h"
+#include "core/base/check.h"
 #include "tests/fuzz/harness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "core/check.h"
+#include "core/base/check.h"
 #include "tests/fuzz/harness.h"
 
 namespace cuboid::fuzz {

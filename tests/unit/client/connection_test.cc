@@ -13,7 +13,7 @@
 
 #include "client/cpp/connection.h"
 #include "client/shell/shell.h"
-#include "core/text.h"
+#include "core/base/text.h"
 #include "cuboid/v1/cuboid.grpc.pb.h"
 #include "tests/unit/client/temporary_folder.h"
 

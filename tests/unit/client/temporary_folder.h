@@ -6,7 +6,7 @@
 #include <iterator>
 #include <string>
 
-#include "core/check.h"
+#include "core/base/check.h"
 
 namespace cuboid::client {
 

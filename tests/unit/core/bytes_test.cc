@@ -10,11 +10,11 @@
 #include <utility>
 #include <vector>
 
-#include "core/block.h"
-#include "core/error.h"
-#include "core/format.h"
-#include "core/memory_pool.h"
-#include "core/sparse_builder.h"
+#include "core/base/error.h"
+#include "core/base/memory_pool.h"
+#include "core/base/string_format.h"
+#include "core/data/block.h"
+#include "core/data/sparse_builder.h"
 
 namespace cuboid {
 namespace {

@@ -1,6 +1,6 @@
 // Cuts, overlays and block directories, each against a model that visits everything.
 
-#include "core/geometry.h"
+#include "core/base/geometry.h"
 
 #include <gtest/gtest.h>
 
@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/cuboid_split.h"
-#include "core/matrix.h"
+#include "core/data/matrix.h"
+#include "core/ops/cuboid_split.h"
 
 namespace cuboid {
 namespace {

@@ -3,8 +3,8 @@
 #include <random>
 #include <utility>
 
-#include "core/gpu_programs.h"
-#include "core/subcuboid_split.h"
+#include "core/device/gpu_programs.h"
+#include "core/device/subcuboid_split.h"
 
 namespace cuboid {
 namespace {

@@ -1,6 +1,6 @@
 // Labels, and the text helpers.
 
-#include "core/text.h"
+#include "core/base/text.h"
 
 #include <gtest/gtest.h>
 
@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "core/hash.h"
-#include "core/labels.h"
+#include "core/base/hash.h"
+#include "core/data/labels.h"
 
 namespace cuboid {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/sparse_builder.h"
+#include "core/data/sparse_builder.h"
 
 namespace cuboid {
 

@@ -13,8 +13,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/block.h"
-#include "core/mosaic.h"
+#include "core/data/block.h"
+#include "core/data/submatrix.h"
 
 namespace cuboid {
 

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "tests/unit/cpu/model.h"
 
 namespace cuboid {

@@ -1,4 +1,4 @@
-#include "formats/cell_sorter.h"
+#include "formats/assemble/cell_sorter.h"
 
 #include <algorithm>
 #include <array>
@@ -7,8 +7,8 @@
 #include <random>
 #include <utility>
 
-#include "core/format.h"
-#include "core/hash.h"
+#include "core/base/hash.h"
+#include "core/base/string_format.h"
 #include "tests/unit/formats/file_fixture.h"
 
 namespace cuboid::formats {

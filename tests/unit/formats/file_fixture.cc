@@ -4,8 +4,8 @@
 #include <sstream>
 #include <utility>
 
-#include "core/error.h"
-#include "core/file_list.h"
+#include "core/base/error.h"
+#include "core/exchange/file_list.h"
 
 namespace cuboid {
 

@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/temporary_folder.h"
-#include "formats/data_file.h"
+#include "core/base/temporary_folder.h"
+#include "formats/base/data_file.h"
 
 namespace cuboid {
 

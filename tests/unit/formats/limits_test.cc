@@ -1,7 +1,7 @@
 #include <atomic>
 #include <string>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "tests/unit/formats/file_fixture.h"
 
 namespace cuboid {

@@ -1,8 +1,8 @@
 #include <cstdlib>
 #include <string>
 
-#include "core/format.h"
-#include "core/hash.h"
+#include "core/base/hash.h"
+#include "core/base/string_format.h"
 #include "tests/unit/formats/file_fixture.h"
 
 namespace cuboid {

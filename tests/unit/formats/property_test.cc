@@ -10,7 +10,7 @@
 #include <sstream>
 #include <string>
 
-#include "core/format.h"
+#include "core/base/string_format.h"
 #include "tests/unit/formats/file_fixture.h"
 
 namespace cuboid {

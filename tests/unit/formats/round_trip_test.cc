@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "core/hash.h"
+#include "core/base/hash.h"
 #include "tests/unit/formats/file_fixture.h"
 
 namespace cuboid {

@@ -3,8 +3,8 @@
 #include <numeric>
 #include <string>
 
-#include "core/format.h"
-#include "formats/value_scan.h"
+#include "core/base/string_format.h"
+#include "formats/assemble/value_scan.h"
 #include "tests/unit/core/full_disk.h"
 #include "tests/unit/formats/file_fixture.h"
 

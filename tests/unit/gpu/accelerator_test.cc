@@ -7,7 +7,7 @@
 #include <future>
 #include <thread>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "gpu/loader.h"
 #include "gpu/shares.h"
 #include "tests/unit/gpu/conformance/rig.h"

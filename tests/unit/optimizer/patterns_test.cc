@@ -1,6 +1,6 @@
 // Who sends to whom, and when, under each method.
 
-#include "optimizer/methods/patterns.h"
+#include "optimizer/methods/pattern_fit.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

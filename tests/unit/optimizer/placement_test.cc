@@ -1,4 +1,4 @@
-#include "optimizer/placement.h"
+#include "optimizer/layout/placement.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -7,7 +7,7 @@
 #include <thread>
 #include <utility>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "parser/script.h"
 #include "tests/unit/parser/tree_text.h"
 

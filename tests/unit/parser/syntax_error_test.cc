@@ -5,7 +5,7 @@
 #include <random>
 #include <string>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "parser/parser.h"
 
 namespace cuboid {

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/text.h"
+#include "core/base/text.h"
 #include "parser/syntax.h"
 
 // A syntax tree as nested lists, with `_` for what is absent.

@@ -1,4 +1,4 @@
 cuboid_test(server
-  SOURCES handover_test.cc memory_disk.cc seeded_runtime.cc simulated_cluster.cc simulated_link.cc
+  SOURCES work_stealing_test.cc memory_disk.cc seeded_runtime.cc simulated_cluster.cc simulated_link.cc
           simulation_test.cc
   LIBRARIES cuboid_worker)

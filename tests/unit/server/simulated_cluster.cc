@@ -4,8 +4,8 @@
 #include <string>
 #include <utility>
 
-#include "core/format.h"
-#include "server/steward.h"
+#include "core/base/string_format.h"
+#include "server/catalog/replication_manager.h"
 
 namespace cuboid {
 namespace {

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "server/database.h"
+#include "server/session/database.h"
 #include "tests/unit/server/simulated_link.h"
 
 namespace cuboid {

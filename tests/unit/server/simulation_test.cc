@@ -12,11 +12,11 @@
 #include <numeric>
 #include <set>
 
-#include "core/format.h"
-#include "core/log.h"
-#include "core/temporary_folder.h"
+#include "core/base/log.h"
+#include "core/base/string_format.h"
+#include "core/base/temporary_folder.h"
+#include "server/api/session.h"
 #include "server/cluster/replicator.h"
-#include "server/session.h"
 #include "tests/unit/server/simulated_cluster.h"
 
 namespace cuboid {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "core/temporary_folder.h"
+#include "core/base/temporary_folder.h"
 #include "tests/unit/core/full_disk.h"
 
 namespace cuboid {

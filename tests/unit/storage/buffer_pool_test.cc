@@ -7,8 +7,8 @@
 #include <optional>
 #include <vector>
 
-#include "core/error.h"
-#include "core/temporary_folder.h"
+#include "core/base/error.h"
+#include "core/base/temporary_folder.h"
 
 namespace cuboid {
 namespace {

@@ -10,7 +10,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/temporary_folder.h"
+#include "core/base/temporary_folder.h"
 #include "storage/block_store.h"
 #include "storage/catalog.h"
 

@@ -7,7 +7,7 @@
 #include <iterator>
 #include <string>
 
-#include "core/temporary_folder.h"
+#include "core/base/temporary_folder.h"
 #include "proto/records.h"
 #include "storage/key_value_store.h"
 

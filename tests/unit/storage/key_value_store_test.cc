@@ -4,7 +4,7 @@
 
 #include <fstream>
 
-#include "core/temporary_folder.h"
+#include "core/base/temporary_folder.h"
 
 namespace cuboid {
 namespace {

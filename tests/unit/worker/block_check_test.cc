@@ -1,4 +1,4 @@
-#include "core/block_check.h"
+#include "core/data/block_check.h"
 
 #include <algorithm>
 #include <random>

@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/block_check.h"
-#include "core/sparse_builder.h"
+#include "core/data/block_check.h"
+#include "core/data/sparse_builder.h"
 #include "cpu/assemble.h"
 
 namespace cuboid {

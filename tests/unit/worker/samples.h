@@ -6,8 +6,8 @@
 #include <map>
 #include <string>
 
-#include "core/error.h"
-#include "core/temporary_folder.h"
+#include "core/base/error.h"
+#include "core/base/temporary_folder.h"
 #include "worker/worker.h"
 
 namespace cuboid {

@@ -2,7 +2,7 @@
 #include <limits>
 #include <numeric>
 
-#include "core/task_cuboid.h"
+#include "core/device/task_cuboid.h"
 #include "tests/unit/gpu/conformance/rig.h"
 
 namespace cuboid::gpu {

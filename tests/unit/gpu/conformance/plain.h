@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/geometry.h"
+#include "core/base/geometry.h"
 
 // The reference: matrices as arrays of doubles, and loops that can be checked by eye.
 namespace cuboid::gpu {

@@ -1,5 +1,5 @@
-#include "core/subcuboid_split.h"
-#include "core/task_cuboid.h"
+#include "core/device/subcuboid_split.h"
+#include "core/device/task_cuboid.h"
 #include "tests/unit/gpu/conformance/rig.h"
 
 namespace cuboid::gpu {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/sparse_builder.h"
-#include "core/task_cuboid.h"
+#include "core/data/sparse_builder.h"
+#include "core/device/task_cuboid.h"
 
 namespace cuboid::gpu {
 namespace {

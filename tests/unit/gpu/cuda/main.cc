@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include "core/task_cuboid.h"
+#include "core/device/task_cuboid.h"
 #include "tests/unit/gpu/conformance/rig.h"
 #include "tests/unit/gpu/cuda/fake_cuda.h"
 

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/base/geometry.h"
+#include "core/base/object.h"
+#include "core/data/element.h"
+#include "core/data/labels.h"
+#include "core/data/triplet_schema.h"
+
+// What the coordinator knows of a matrix. The cells and the labels themselves are on the workers.
+namespace cuboid {
+
+// Keeps a version's objects on the workers for as long as a copy of it exists.
+using Lease = std::shared_ptr<const VersionId>;
+
+struct PlacedObject {
+  ObjectId id;
+  // When it was made. Copies come and go, and the coordinator looks them up before each use.
+  std::vector<WorkerId> holders;
+};
+
+struct LabelSet {
+  LabelHash hash{};
+  bool are_strings = false;
+  PlacedObject object;
+  Lease lease;
+};
+using LabelSetPtr = std::shared_ptr<const LabelSet>;
+
+struct MatrixType {
+  Shape shape;
+  Kind kind = Kind::kDense;
+  ElementType element = ElementType::kFloat64;
+  LabelSetPtr row_labels;  // null on an axis without labels
+  LabelSetPtr col_labels;
+};
+
+struct BlockEntry {
+  PlacedObject object;
+  int64_t cells = 0;
+  int64_t bytes = 0;
+};
+
+// One immutable version of a matrix.
+struct Matrix {
+  MatrixType type;
+  Blocking blocking;
+  // The block directory, in the order of `SortBlocks`. A block that is not listed is all zeros.
+  std::vector<BlockEntry> blocks;
+  Lease lease;
+  // After an update: the earlier versions whose blocks it shares, and at most how many of their
+  // bytes it has replaced. Those are freed only with their version.
+  std::vector<Lease> ancestors;
+  int64_t superseded_bytes = 0;
+  TripletSchema schema;
+
+  // The blocks that `cells` touches, in time that grows with the block rows that are not empty.
+  std::vector<const BlockEntry*> BlocksIn(const Region& cells) const;
+  Region CellsOf(const BlockEntry& block) const {
+    return blocking.Cells(block.object.id.row, block.object.id.col, type.shape);
+  }
+  // Every cell of a dense matrix; the stored ones of a sparse matrix.
+  double cells() const;
+  int64_t bytes() const;
+};
+using MatrixPtr = std::shared_ptr<const Matrix>;
+
+// Row-major, and the partial results for one block by their part.
+void SortBlocks(std::span<BlockEntry> blocks);
+
+}  // namespace cuboid

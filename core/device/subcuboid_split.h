@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+
+#include "core/ops/cuboid_split.h"
+
+// How one task's cuboid goes through a GPU in P₂·Q₂·R₂ subcuboids, from "DistME: A Fast and Elastic
+// Distributed Matrix Computation Engine using GPUs", section 4.2. Sizes are in bytes.
+namespace cuboid {
+
+// What the largest subcuboid takes. That is equation 3, but with room for the operands three times:
+// one pair is being multiplied, while the next arrives as blocks and is packed.
+double SubcuboidMemory(const ProductSize& cuboid, const CuboidSplit& split);
+
+// Equation 6: what crosses PCIe if the card holds none of the cuboid before or after.
+double TransferCost(const ProductSize& cuboid, const CuboidSplit& split);
+
+// Equation 5: the cheapest split that fits in `memory`; of equals, the one with the fewest steps
+// along k. Empty if even one voxel is too large.
+std::optional<CuboidSplit> CheapestSubcuboids(const ProductSize& cuboid, double memory);
+
+struct SubcuboidPlan {
+  CuboidSplit split;
+  // The blocks of A, B and C fit beside the subcuboid, so they stay on the card for later tasks.
+  bool resident = false;
+};
+
+// How a card with this much memory runs the cuboid. An eighth is set aside for the libraries'
+// workspace and for the steps that follow the product.
+std::optional<SubcuboidPlan> PlanSubcuboids(const ProductSize& cuboid, double card_memory);
+
+}  // namespace cuboid

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "core/ops/cuboid_split.h"
+#include "core/task/task.h"
+
+namespace cuboid::gpu {
+
+// The rows or the columns of a task's tiles, laid end to end without the gaps between them.
+class Axis {
+ public:
+  Axis(const std::vector<Tile>& tiles, Range Region::* side);
+
+  int64_t voxels() const { return std::ssize(ranges_); }
+  int64_t VoxelOf(Range in_matrix) const;
+  // Where a run of voxels lies on this axis.
+  Range Cells(Range run) const { return {starts_[run.begin], starts_[run.end]}; }
+
+ private:
+  std::vector<Range> ranges_;  // in the matrix
+  std::vector<int64_t> starts_;
+};
+
+// A product's operand over a whole task, with its rounds joined. Its rows lie along an `Axis` and
+// its columns along the common dimension, so a right operand is transposed.
+struct Operand {
+  Input Window(Range outer, Range inner) const;
+  double Bytes(ElementType type) const;
+  double Cells() const;
+
+  Input input;  // what neighbouring tiles read of one block is one piece
+  Kind kind = Kind::kDense;
+};
+
+struct TaskProduct {
+  ElementType type = ElementType::kFloat64;
+  Operand left, right;
+  std::vector<Range> inner;  // the voxels along the common dimension, without empty ones
+};
+
+// A task seen as the paper's cuboid: a grid of tiles, and for each product two whole operands.
+// It refers to the task's tiles.
+struct TaskCuboid {
+  TaskCuboid(const Program& program, const Task& task);
+
+  // Null for a place in the grid that the task leaves out.
+  const Tile* TileAt(int64_t i, int64_t j) const;
+  // In bytes, summed over the products.
+  ProductSize Size() const;
+  // Counts only stored cells and the task's own tiles.
+  double Flops() const;
+
+  Axis rows, cols;
+  std::map<std::pair<int64_t, int64_t>, const Tile*> tiles;
+  std::vector<TaskProduct> products;  // in the order of their steps
+};
+
+Input Transposed(Input input);
+
+}  // namespace cuboid::gpu

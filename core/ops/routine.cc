@@ -1,0 +1,42 @@
+#include "core/ops/routine.h"
+
+#include <algorithm>
+
+namespace cuboid {
+
+RoutineCost CostOf(Routine::Method method, std::span<const OperandSize> operands) {
+  const auto m = static_cast<double>(operands[0].shape.rows);
+  const auto n = static_cast<double>(operands[0].shape.cols);
+  const double k = std::min(m, n);
+  const auto cost = [](double flops, double scratch_cells) {
+    return RoutineCost{flops, scratch_cells * sizeof(double)};
+  };
+  using enum Routine::Method;
+  switch (method) {
+    case kSolve:
+      return cost(n * n * (2 * n / 3 + 2 * m), n * n);
+    case kCholesky:
+      return cost(n * n * n / 3, 0);
+    case kDivideByLt:
+    case kDivideByL:
+      return cost(m * n * n, n * n);
+    case kQrR:
+      return cost(2 * m * n * k, m * n);
+    case kQrQ:
+      return cost(6 * m * n * k, m * n + k * k);
+    case kEigh:
+      return cost(10 * n * n * n, 2 * n * n);
+    case kSvd:
+      return cost(25 * n * n * n, 5 * n * n);
+    case kSolveRows:
+      return cost(n * n * (2 * operands[1].cells + m * n),
+                  operands[2].shape.area() + 2 * operands[1].cells + 4 * n * n);
+    case kOuterRows:
+      return cost(m * n * n, m * n);
+    case kSolveGrams:
+      return cost(m * n * n * n, operands[1].shape.area() + 4 * n * n);
+  }
+  return {};
+}
+
+}  // namespace cuboid

@@ -1,0 +1,237 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/base/geometry.h"
+#include "core/base/object.h"
+#include "core/ops/bins.h"
+#include "core/ops/cell_program.h"
+#include "core/ops/cuboid_split.h"
+#include "core/ops/generator.h"
+#include "core/ops/ranking.h"
+#include "core/ops/reduction.h"
+#include "core/ops/routine.h"
+
+// The task graph as plain data: all that a worker is told.
+//
+// A stage cuts its cells into tiles and runs one `Program` for each. Every step makes a block of
+// the tile's shape, from the tile's `input`s or from the blocks of earlier steps, its `source`s.
+// The last step's block goes to the sink.
+namespace cuboid {
+
+// The input as one block. It has the input's shape, which need not be the tile's.
+struct ReadStep {
+  int32_t input = 0;
+  Kind kind = Kind::kDense;
+  ElementType type = ElementType::kFloat64;
+};
+// CuboidMM's local multiplication.
+struct MultiplyStep {
+  int32_t left_input = 0;
+  int32_t right_input = 0;
+  Kind left_kind = Kind::kDense;
+  Kind right_kind = Kind::kDense;
+  ElementType type = ElementType::kFloat64;
+  bool strassen = false;  // where the operands are dense and large enough
+};
+// CuboidMM's aggregation: the sum of the input's partial products.
+struct AddUpStep {
+  int32_t input = 0;
+  Kind kind = Kind::kDense;
+  ElementType type = ElementType::kFloat64;
+};
+// Merges and finishes the states that a `ReduceSink` wrote.
+struct FinishStep {
+  int32_t input = 0;
+  Reduction reduction;
+  ElementType type = ElementType::kFloat64;
+};
+struct GenerateStep {
+  Generator generator;
+};
+struct ConvertStep {
+  int32_t source = 0;
+  Kind kind = Kind::kDense;
+  ElementType type = ElementType::kFloat64;
+};
+struct MapStep {
+  std::vector<int32_t> sources;
+  CellProgram program;
+};
+// The source's cells where the mask is not zero.
+struct KeepStep {
+  int32_t source = 0;
+  int32_t mask_source = 0;
+  bool at_stored_zeros = false;  // of the mask too, which then stands for its pattern
+};
+// left @ right.T at the stored cells of a sparse pattern.
+struct SampleStep {
+  int32_t pattern_source = 0;
+  int32_t left_source = 0;
+  int32_t right_source = 0;
+};
+// 1 at each stored cell of a sparse source.
+struct ObserveStep {
+  int32_t source = 0;
+};
+// The tile's part of the best cells that a `TopSink` left in the input, which has whole rows.
+struct TopStep {
+  int32_t input = 0;
+  Ranking ranking;
+  ElementType type = ElementType::kFloat64;
+};
+// Its operands are the inputs of the program, in order.
+struct RoutineStep {
+  Routine routine;
+};
+using Step = std::variant<ReadStep, MultiplyStep, AddUpStep, FinishStep, GenerateStep, ConvertStep,
+                          MapStep, KeepStep, SampleStep, ObserveStep, TopStep, RoutineStep>;
+
+inline constexpr int32_t kNoInput = -1;
+
+// Stores each tile.
+struct EmitSink {
+  // The result is symmetric and its tiles square: one above the diagonal is also stored below it.
+  bool mirror = false;
+};
+// Folds a task's tiles, in their order, and stores one state for each range of lanes.
+struct ReduceSink {
+  Reduction reduction;
+};
+// Stores each tile's running sums. A task has all the tiles of its lanes, in order.
+struct ScanSink {
+  Lanes lanes = Lanes::kColumns;
+};
+// Adds up input.T @ tile over a task's tiles, in their order, and stores that partial product.
+// The tiles are dense, and span all columns.
+struct ProjectSink {
+  int32_t input = 0;
+  Kind kind = Kind::kDense;  // of the input
+};
+// Stores the best cells of each row among a task's tiles, in blocks that are as wide as can be.
+struct TopSink {
+  Ranking ranking;
+  int64_t width = 0;                 // of the matrix
+  int32_t exclude_input = kNoInput;  // where it has a cell, the tile's is passed over
+
+  constexpr Region BlockAround(const Region& tile) const {
+    const int64_t left = tile.cols.begin / kMaxBlockSide * kMaxBlockSide;
+    return {tile.rows, {left, std::min(left + kMaxBlockSide, width)}};
+  }
+};
+// Adds up the cells of a task's tiles in each bin of a coarse grid, and stores those partial sums.
+struct BinSink {
+  Bins bins;
+};
+using Sink = std::variant<EmitSink, ReduceSink, ScanSink, ProjectSink, TopSink, BinSink>;
+
+struct Program {
+  std::vector<Step> steps;
+  Sink sink;
+};
+
+// A window of a stored block, laid into an `Input`.
+struct Piece {
+  ObjectRef block;
+  Overlay overlay;
+  int64_t cells = 0;  // of the whole block
+  int64_t bytes = 0;
+  double share = 1;  // the window's, of the block's area
+};
+
+// A rectangle of an operand: a `Mosaic` by name.
+struct Input {
+  Shape shape;
+  std::vector<Piece> pieces;
+};
+
+struct Tile {
+  Region region;                // a whole number of the output's blocks
+  std::vector<int32_t> inputs;  // for each input of the program, one of the task's, or `kNoInput`
+};
+
+// One worker's piece of a stage; in a product, one cuboid. It fetches each of another worker's
+// blocks once, however many tiles use it. Running it again writes the same objects.
+struct Task {
+  int64_t part = 0;  // of the objects that it writes
+  std::vector<Input> inputs;
+  std::vector<Tile> tiles;
+  // If there are any, the program's one product streams along the common dimension, so that the
+  // task never holds its whole cuboid. Each round lists the same tiles, with the product's inputs
+  // for one part of that dimension; `tiles` then has only the other inputs.
+  std::vector<std::vector<Tile>> rounds;
+  // It keeps its inputs until it ends, as BMM and CPMM do, and not only until their last tile.
+  bool holds_inputs = false;
+};
+
+// Where other workers listen. A wildcard host, such as 0.0.0.0, is the coordinator's machine.
+using Peers = std::map<WorkerId, std::string>;
+
+struct TaskBatch {
+  Program program;
+  VersionId output = 0;
+  Blocking output_blocking;
+  bool flush_denormals = false;
+  Peers peers;
+  std::vector<Task> tasks;
+  int32_t tiles_ahead = 1;  // how many may be fetched and not yet finished; it bounds their memory
+  bool on_gpu = false;
+  VersionId routes = 0;  // the `Routes` by which blocks reach its tasks, if any
+  bool yields = false;   // the tiles that it has not begun may be taken from it
+};
+
+// Whether a task can stop after any tile, and another do the rest. Else it is all or nothing.
+inline bool IsDivisible(const Task& task, const Program& program) {
+  return task.rounds.empty() && std::holds_alternative<EmitSink>(program.sink);
+}
+
+// How far a batch has got, in the tiles of all its tasks.
+struct Headway {
+  int64_t finished = 0;
+  int64_t begun = 0;
+  int64_t limit = 0;  // where it will stop
+};
+
+// What a worker's GPUs did, or are expected to do.
+struct GpuWork {
+  int64_t tasks = 0;
+  int64_t fallbacks = 0;   // the tasks that they left to the CPU
+  CuboidSplit subcuboids;  // the finest (P₂, Q₂, R₂) of any task
+  double pcie_bytes = 0;   // both ways, and also for the CPU's sake
+
+  void Add(const GpuWork& more) {
+    const auto count = [](const CuboidSplit& split) { return split.p * split.q * split.r; };
+    tasks += more.tasks;
+    fallbacks += more.fallbacks;
+    if (count(more.subcuboids) > count(subcuboids)) subcuboids = more.subcuboids;
+    pcie_bytes += more.pcie_bytes;
+  }
+};
+
+// A matrix that takes no more is not worth a call to a worker by itself, to fetch or to drop it.
+inline constexpr int64_t kSlightBytes = 4 << 10;
+
+struct BatchReport {
+  struct Written {
+    ObjectId id;
+    int64_t cells = 0;
+    int64_t bytes = 0;
+  };
+
+  std::vector<Written> blocks;
+  int64_t received_bytes = 0;     // from other workers
+  int64_t peak_memory_bytes = 0;  // of the whole worker, while the batch ran
+  double flops = 0;               // of its products
+  GpuWork gpu;
+  int64_t tiles = 0;        // that the CPU computed
+  double busy_seconds = 0;  // that its threads took for them, together
+  // A copy of what it wrote, if that is one slight block in the host's memory.
+  std::vector<std::byte> only_block;
+};
+
+}  // namespace cuboid

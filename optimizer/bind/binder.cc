@@ -1,0 +1,316 @@
+#include "optimizer/bind/binder.h"
+
+#include <algorithm>
+#include <cctype>
+#include <limits>
+#include <utility>
+
+#include "core/base/error.h"
+#include "core/base/overloaded.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "core/data/narrowing.h"
+#include "optimizer/bind/functions.h"
+#include "optimizer/bind/subscript.h"
+#include "optimizer/expr/algebra.h"
+#include "optimizer/expr/cell_operators.h"
+#include "optimizer/expr/traversal.h"
+
+namespace cuboid {
+namespace {
+
+using Bound = Term::Value;
+
+Bound FromValue(const Value& value, const std::string& name) {
+  return std::visit(Overloaded{
+                        [](std::monostate) -> Bound { return {}; },
+                        [&](double number) -> Bound { return MakeConstant(number, name); },
+                        [](const std::string& text) -> Bound { return text; },
+                        [&](const MatrixPtr& matrix) -> Bound { return MakeSource(matrix, name); },
+                    },
+                    value);
+}
+
+bool TestsForNull(const syntax::Expression& condition) {
+  const auto* form = std::get_if<syntax::Operator>(&condition.form);
+  if (form != nullptr && form->op == CellOp::kNot) return TestsForNull(*form->operands[0]);
+  return std::holds_alternative<syntax::IsNull>(condition.form);
+}
+
+// `sum(A, axis = 0)` is how NumPy names an argument. Here it would be a comparison, and a silent
+// wrong answer if there is a variable of that name.
+void RefuseKeywordByEquals(const syntax::Expression& argument, const Signature& function) {
+  const auto* form = std::get_if<syntax::Operator>(&argument.form);
+  if (form == nullptr || form->op != CellOp::kEqual) return;
+  const auto* name = std::get_if<syntax::Name>(&form->operands[0]->form);
+  const bool parenthesized = argument.begin != form->operands[0]->begin;
+  if (name == nullptr || parenthesized ||
+      (name->text.size() == 1 && std::isupper(name->text[0]) != 0) ||
+      std::ranges::find(function.parameters, name->text) == function.parameters.end()) {
+    return;
+  }
+  throw Error(ErrorCode::kSyntax, "an argument is named with =>, not with =",
+              Format("write {} => ..., or put a comparison in parentheses", name->text))
+      .At(argument.position);
+}
+
+Error MisplacedColumn(const std::string& name) {
+  return {ErrorCode::kArgument,
+          Format("the column {} is one cell's, and a matrix is needed here", name),
+          "count, sum, avg, min and max take cells together"};
+}
+
+NodePtr Truth(bool holds) { return MakeConstant(holds ? 1 : 0); }
+
+}  // namespace
+
+std::optional<int64_t> WrittenInteger(const syntax::Expression& expression) {
+  if (const auto* number = std::get_if<syntax::Number>(&expression.form)) return number->integer;
+  const auto* form = std::get_if<syntax::Operator>(&expression.form);
+  if (form == nullptr || form->op != CellOp::kNegate) return std::nullopt;
+  const std::optional<int64_t> magnitude = WrittenInteger(*form->operands[0]);
+  return magnitude ? std::optional(-*magnitude) : std::nullopt;
+}
+
+Error UnknownName(const std::string& name, Environment& environment) {
+  return {ErrorCode::kName, "there is no matrix or variable named " + name,
+          SuggestSpelling(name, environment.Names())};
+}
+
+Error UnknownCallee(const std::string& name, std::string_view noun, Environment& environment) {
+  std::vector<std::string> names = environment.ProcedureNames();
+  for (const Function& function : AllFunctions()) names.push_back(function.name);
+  std::string hint = SuggestSpelling(name, names);
+  if (hint.empty()) hint = "SHOW FUNCTIONS and SHOW PROCEDURES list them";
+  if (Lowercase(name) == "count" || Lowercase(name) == "avg")
+    hint = "it is an aggregate, for a SELECT with FROM";
+  if (FindFunction(name) != nullptr) hint = Format("it is a function: LET x = {}(...)", name);
+  return {ErrorCode::kName, Format("there is no {} named {}", noun, name), hint};
+}
+
+Term Binder::Bind(const syntax::Expression& expression) {
+  environment_.CheckCancelled();
+  if (StackIsLow()) return OnFreshStack([&] { return Bind(expression); });
+  return PointingAt(expression.position, [&] {
+    return Term{std::visit([this](const auto& form) { return BindForm(form); }, expression.form),
+                expression.begin, LongInteger(expression)};
+  });
+}
+
+Label Binder::BindId(const syntax::Expression& expression, std::string_view role) {
+  if (const std::optional<int64_t> integer = WrittenInteger(expression)) return *integer;
+  const Term term = Bind(expression);
+  if (term.is_string()) return term.String(role);
+  const int64_t id = term.Integer(role, environment_);
+  if (!std::holds_alternative<syntax::Parameter>(expression.form))
+    RequireExactId(static_cast<double>(id), term.position);
+  return id;
+}
+
+std::optional<int64_t> Binder::LongInteger(const syntax::Expression& expression) const {
+  const auto* parameter = std::get_if<syntax::Parameter>(&expression.form);
+  return parameter != nullptr ? environment_.LongInteger(parameter->name) : std::nullopt;
+}
+
+void Binder::Define(std::span<const syntax::Binding> bindings) {
+  for (const auto& [name, value] : bindings) names_[name.text] = Bind(*value).value;
+}
+
+Bound Binder::BindForm(const syntax::With& with) {
+  Define(with.bindings);
+  return Bind(*with.value).value;
+}
+
+Bound Binder::BindForm(const syntax::Number& number) {
+  if (number.rounded) {
+    throw Error(
+        ErrorCode::kArgument,
+        "a float64 cannot hold this integer, and would round it to " + SpellAsId(number.value),
+        "keep a long id as a string, or end the number in .0 to have it rounded");
+  }
+  return MakeConstant(number.value);
+}
+
+Bound Binder::BindForm(const syntax::String& string) { return string.value; }
+Bound Binder::BindForm(const syntax::Null& /*null*/) { return {}; }
+
+Bound Binder::BindForm(const syntax::Name& name) {
+  if (columns_.contains(name.text)) throw MisplacedColumn(name.text);
+  if (const auto known = names_.find(name.text); known != names_.end()) return known->second;
+  const std::optional<Value> value = environment_.Lookup(name.text);
+  if (!value) throw UnknownName(name.text, environment_);
+  return names_[name.text] = FromValue(*value, name.text);
+}
+
+Bound Binder::BindForm(const syntax::Qualified& name) {
+  const std::string written = name.table.text + "." + name.column.text;
+  if (!columns_.empty()) throw MisplacedColumn(written);
+  throw Error(ErrorCode::kName, written + " would be a column, and there is no FROM for it",
+              "a transpose is written A.T, and a function f(A)");
+}
+
+Bound Binder::BindForm(const syntax::Parameter& parameter) {
+  if (const auto known = parameters_.find(parameter.name); known != parameters_.end())
+    return known->second;
+  const std::optional<Value> value = environment_.Parameter(parameter.name);
+  if (!value) {
+    throw Error(ErrorCode::kName, Format("the parameter ${} has no value", parameter.name),
+                Format("pass it with --param {0}=VALUE, or from an SDK under the name {0}",
+                       parameter.name));
+  }
+  return parameters_[parameter.name] = FromValue(*value, "$" + parameter.name);
+}
+
+Bound Binder::BindForm(const syntax::MatrixLiteral& literal) {
+  const int64_t cols = literal.rows.empty() ? 0 : std::ssize(literal.rows.front());
+  Generator generator{.formula = Generator::Formula::kLiteral,
+                      .shape = {std::ssize(literal.rows), cols}};
+  for (const auto& row : literal.rows) {
+    if (std::ssize(row) != cols) {
+      const Error error(ErrorCode::kShape,
+                        Format("this row of the matrix has {}, and the first has {}",
+                               Counted(std::ssize(row), "cell"), cols));
+      throw row.empty() ? error : error.At(row.front()->begin);
+    }
+    for (const auto& cell : row) {
+      generator.values.push_back(Bind(*cell).Number("a cell of a matrix", environment_));
+    }
+  }
+  return MakeGenerated(std::move(generator));
+}
+
+NodePtr Binder::Operate(CellOp op, const std::vector<Term>& operands) {
+  const std::string role = Format("an operand of {}", NameOf(op));
+  if (IsComparison(op) && operands[0].long_integer && operands[1].long_integer) {
+    const std::strong_ordering order = operands[0].long_integer <=> operands[1].long_integer;
+    return MakeConstant(ApplyCellOp<double>(op, order > 0 ? 1 : 0, order < 0 ? 1 : 0));
+  }
+  if (IsComparison(op) && operands[0].is_string()) {
+    const int order = operands[0].String(role).compare(operands[1].String(role));
+    return MakeConstant(ApplyCellOp<double>(op, order, 0));
+  }
+  std::vector<NodePtr> nodes;
+  nodes.reserve(operands.size());
+  for (const Term& operand : operands) nodes.push_back(operand.Numeric(role));
+  return MakeCell(op, std::move(nodes), environment_);
+}
+
+Bound Binder::BindForm(const syntax::Operator& form) {
+  std::vector<Term> operands;
+  operands.reserve(form.operands.size());
+  for (const auto& operand : form.operands) operands.push_back(Bind(*operand));
+  return Operate(form.op, operands);
+}
+
+Bound Binder::BindForm(const syntax::Product& product) {
+  const NodePtr left = Bind(*product.left).Numeric("an operand of @");
+  return MakeProduct(left, Bind(*product.right).Numeric("an operand of @"), environment_);
+}
+
+Bound Binder::BindForm(const syntax::Transpose& transpose) {
+  return MakeTranspose(Bind(*transpose.operand).Numeric("the operand of .T"));
+}
+
+Bound Binder::BindForm(const syntax::In& in) {
+  const Term operand = Bind(*in.operand);
+  std::vector<NodePtr> tests;
+  tests.reserve(in.candidates.size());
+  for (const auto& candidate : in.candidates) {
+    tests.push_back(Operate(CellOp::kEqual, {operand, Bind(*candidate)}));
+  }
+  return FoldCells(CellOp::kOr, tests, environment_);
+}
+
+Bound Binder::BindForm(const syntax::Between& between) {
+  const Term operand = Bind(*between.operand);
+  return MakeCell(CellOp::kAnd,
+                  {Operate(CellOp::kGreaterEqual, {operand, Bind(*between.low)}),
+                   Operate(CellOp::kLessEqual, {operand, Bind(*between.high)})},
+                  environment_);
+}
+
+Bound Binder::BindForm(const syntax::Like& like) {
+  const std::string text = Bind(*like.operand).String("the left side of LIKE");
+  return Truth(IsLike(text, Bind(*like.pattern).String("the pattern of LIKE")));
+}
+
+Bound Binder::BindForm(const syntax::IsNull& test) { return Truth(Bind(*test.operand).is_null()); }
+
+Bound Binder::BindForm(const syntax::Case& form) {
+  const Term subject = form.subject ? Bind(*form.subject) : Term();
+  std::vector<Term> conditions;
+  std::vector<Term> results;
+  const syntax::Expression* last_resort = form.otherwise.get();
+  for (const auto& [when, then] : form.branches) {
+    // A test for NULL guards its branch, which may make no sense for a NULL.
+    if (!form.subject && TestsForNull(*when)) {
+      if (!Bind(*when).Condition(environment_)) continue;
+      last_resort = then.get();
+      break;
+    }
+    Term& condition = conditions.emplace_back(Bind(*when));
+    if (form.subject) condition.value = Operate(CellOp::kEqual, {subject, condition});
+    results.push_back(Bind(*then));
+  }
+  const bool numeric_branches = std::ranges::all_of(results, &Term::is_numeric);
+  const Term otherwise = last_resort != nullptr ? Bind(*last_resort) : Term();
+
+  // Only numbers can be chosen cell by cell.
+  if (conditions.empty() || !numeric_branches || otherwise.is_string()) {
+    for (size_t n = 0; n < conditions.size(); ++n) {
+      if (conditions[n].Condition(environment_)) return results[n].value;
+    }
+    return otherwise.value;
+  }
+  Term rest = otherwise;
+  if (rest.is_null()) rest.value = MakeConstant(std::numeric_limits<double>::quiet_NaN());
+  for (size_t n = conditions.size(); n-- > 0;) {
+    rest.value = Operate(CellOp::kSelect, {conditions[n], results[n], rest});
+  }
+  return rest.value;
+}
+
+Bound Binder::BindForm(const syntax::Cast& cast) {
+  const Term operand = Bind(*cast.operand);
+  const NodePtr& node = operand.Numeric("the operand of CAST");
+  for (const ElementType element : {ElementType::kFloat64, ElementType::kFloat32}) {
+    if (Lowercase(cast.type.text) != NameOf(element)) continue;
+    if (!node->is_number || element == ElementType::kFloat64) {
+      return MakeConvert(node, node->type.kind, element);
+    }
+    const double number = operand.Number("the operand of CAST", environment_);
+    RequireFloat32Range(number);
+    return MakeConstant(static_cast<float>(number));
+  }
+  throw Error(ErrorCode::kName, "there is no element type named " + cast.type.text,
+              "the types are float64 and float32")
+      .At(cast.type.position);
+}
+
+Arguments Binder::BindArguments(const syntax::Call& call, const Signature& signature) {
+  if (call.star) throw Error(ErrorCode::kSyntax, "only count takes a *, in a SELECT with FROM");
+  Arguments arguments(signature, environment_);
+  for (const auto& [name, value] : call.arguments) {
+    if (!name) RefuseKeywordByEquals(*value, signature);
+    arguments.Add(name, Bind(*value));
+  }
+  return arguments;
+}
+
+// Procedures come first, so that a function of a later release cannot take the place of a user's.
+Bound Binder::BindForm(const syntax::Call& call) {
+  if (const std::optional<Value> result = environment_.CallProcedure(call, *this))
+    return FromValue(*result, call.function + "(…)");
+  const Function* function = FindFunction(call.function);
+  if (function == nullptr) throw UnknownCallee(call.function, "function", environment_);
+  return function->bind(BindArguments(call, *function));
+}
+
+Bound Binder::BindForm(const syntax::Subscript& subscript) {
+  const NodePtr operand = Bind(*subscript.operand).Numeric("what is subscripted");
+  const Range rows = Select({operand.get(), true}, subscript.rows, *this, environment_);
+  const Range cols = Select({operand.get(), false}, subscript.cols, *this, environment_);
+  return MakeSlice(operand, {rows, cols}, environment_);
+}
+
+}  // namespace cuboid

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/base/error.h"
+#include "optimizer/bind/bound_value.h"
+#include "optimizer/bind/functions.h"
+#include "optimizer/expr/bind_context.h"
+#include "parser/syntax.h"
+
+namespace cuboid {
+
+Error UnknownName(const std::string& name, Environment& environment);
+// `noun` is what the call would need: a function or a procedure.
+Error UnknownCallee(const std::string& name, std::string_view noun, Environment& environment);
+
+// Integer labels have 64 bits, and a number only 53, so a literal one is taken from the text.
+std::optional<int64_t> WrittenInteger(const syntax::Expression& expression);
+
+// Turns the expressions of one statement into nodes. Errors point into the statement.
+class Binder {
+ public:
+  explicit Binder(Environment& environment) : environment_(environment) {}
+
+  Term Bind(const syntax::Expression& expression);
+  // An integer with all its digits, or a string.
+  Label BindId(const syntax::Expression& expression, std::string_view role);
+  // As `Environment::LongInteger`, if the expression is a parameter.
+  std::optional<int64_t> LongInteger(const syntax::Expression& expression) const;
+  Arguments BindArguments(const syntax::Call& call, const Signature& signature);
+
+  // Lets names stand for expressions, which are computed only as part of those that use them.
+  void Define(std::span<const syntax::Binding> bindings);
+  bool Knows(const std::string& name) const {
+    return names_.contains(name) || environment_.Lookup(name);
+  }
+  // From now on this name is a column of a query, and no value.
+  void Reserve(const std::string& column) { columns_.insert(column); }
+
+ private:
+  using Bound = Term::Value;
+
+  Bound BindForm(const syntax::Number& number);
+  Bound BindForm(const syntax::String& string);
+  Bound BindForm(const syntax::Null& null);
+  Bound BindForm(const syntax::Name& name);
+  Bound BindForm(const syntax::Qualified& name);
+  Bound BindForm(const syntax::Parameter& parameter);
+  Bound BindForm(const syntax::MatrixLiteral& literal);
+  Bound BindForm(const syntax::Operator& form);
+  Bound BindForm(const syntax::Product& product);
+  Bound BindForm(const syntax::Transpose& transpose);
+  Bound BindForm(const syntax::In& in);
+  Bound BindForm(const syntax::Between& between);
+  Bound BindForm(const syntax::Like& like);
+  Bound BindForm(const syntax::IsNull& test);
+  Bound BindForm(const syntax::Case& form);
+  Bound BindForm(const syntax::Cast& cast);
+  Bound BindForm(const syntax::Call& call);
+  Bound BindForm(const syntax::Subscript& subscript);
+  Bound BindForm(const syntax::With& with);
+
+  NodePtr Operate(CellOp op, const std::vector<Term>& operands);
+
+  Environment& environment_;
+  // One node a name, so that two mentions of a matrix are seen to be the same.
+  std::map<std::string, Bound> names_, parameters_;
+  std::set<std::string> columns_;
+};
+
+}  // namespace cuboid

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "optimizer/expr/bind_context.h"
+#include "optimizer/expr/node.h"
+
+namespace cuboid {
+
+// What an expression binds to, and where it was written. The accessors throw an `Error` that
+// points there if it is something else; `role` says what it was needed as.
+struct Term {
+  using Value = std::variant<std::monostate, std::string, NodePtr>;
+
+  Value value;
+  size_t position = 0;
+  std::optional<int64_t> long_integer;  // as `Environment::LongInteger` has it
+
+  bool is_null() const { return value.index() == 0; }
+  bool is_string() const { return value.index() == 1; }
+  bool is_numeric() const { return value.index() == 2; }
+
+  // A matrix or a number.
+  const NodePtr& Numeric(std::string_view role) const;
+  const std::string& String(std::string_view role) const;
+  // These three compute it, if it is not a constant. A 1×1 matrix will do.
+  double Number(std::string_view role, Environment& environment) const;
+  int64_t Integer(std::string_view role, Environment& environment) const;
+  bool Condition(Environment& environment) const;
+};
+
+// Throws if an id that went through a number may have lost digits.
+void RequireExactId(double id, size_t position);
+
+}  // namespace cuboid

@@ -1,0 +1,114 @@
+#include "optimizer/bind/functions.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+
+namespace cuboid {
+
+std::string Signature::Spelled() const {
+  std::string signature;
+  for (const std::string& parameter : parameters) {
+    signature += (signature.empty() ? "" : ", ") + parameter;
+  }
+  return variadic ? "A, ..." : signature;
+}
+
+const std::vector<Function>& AllFunctions() {
+  static const std::vector<Function> functions = [] {
+    std::vector<Function> all;
+    for (const auto& group : {ShapeFunctions(), MakeFunctions(), CellFunctions(), ReduceFunctions(),
+                              SelectFunctions(), LabelFunctions(), SolveFunctions()}) {
+      all.insert(all.end(), group.begin(), group.end());
+    }
+    std::ranges::sort(all, {}, &Function::name);
+    return all;
+  }();
+  return functions;
+}
+
+const Function* FindFunction(std::string_view name) {
+  const auto found = std::ranges::find(AllFunctions(), Lowercase(name), &Function::name);
+  return found != AllFunctions().end() ? &*found : nullptr;
+}
+
+const Decomposition* FindDecomposition(std::string_view name) {
+  const auto found = std::ranges::find(AllDecompositions(), Lowercase(name), &Decomposition::name);
+  return found != AllDecompositions().end() ? &*found : nullptr;
+}
+
+void Arguments::Add(const std::optional<syntax::Identifier>& name, Term term) {
+  const auto refuse = [&](const std::string& message) {
+    return Error(ErrorCode::kArgument, message,
+                 Format("it is {}({})", function_.name, function_.Spelled()))
+        .At(name ? name->position : term.position);
+  };
+  const auto& parameters = function_.parameters;
+  if (!name && function_.variadic) {
+    operands_.push_back(std::move(term));
+    return;
+  }
+  if (!name && seen_name_) throw refuse("an argument without a name cannot follow a named one");
+  auto parameter = parameters.begin() + std::ssize(named_);
+  if (name) {
+    seen_name_ = true;
+    parameter = std::ranges::find(parameters, name->text);
+    if (parameter == parameters.end())
+      parameter = std::ranges::find(parameters, Lowercase(name->text), Lowercase);
+  }
+  if (parameter == parameters.end()) {
+    throw refuse(name ? Format("{} has no argument named {}", function_.name, name->text)
+                      : Format("{} takes at most {}", function_.name,
+                               Counted(std::ssize(parameters), "argument")));
+  }
+  if (named_.contains(*parameter)) throw refuse(Role(*parameter) + " is given twice");
+  named_.emplace(*parameter, std::move(term));
+}
+
+bool Arguments::Has(const std::string& parameter) const {
+  const auto found = named_.find(parameter);
+  return found != named_.end() && !found->second.is_null();
+}
+
+const Term& Arguments::operator[](const std::string& parameter) const {
+  const auto found = named_.find(parameter);
+  if (found != named_.end()) return found->second;
+  throw Error(ErrorCode::kArgument, Role(parameter) + " is missing",
+              Format("it is {}({})", function_.name, function_.Spelled()));
+}
+
+const NodePtr& Arguments::Numeric(const std::string& parameter) const {
+  return (*this)[parameter].Numeric(Role(parameter));
+}
+
+double Arguments::Number(const std::string& parameter, double otherwise) const {
+  return Has(parameter) ? (*this)[parameter].Number(Role(parameter), environment_) : otherwise;
+}
+
+int64_t Arguments::Integer(const std::string& parameter) const {
+  return (*this)[parameter].Integer(Role(parameter), environment_);
+}
+
+std::vector<NodePtr> Arguments::Operands() const {
+  if (operands_.empty()) {
+    throw Error(ErrorCode::kArgument, function_.name + " needs at least one argument");
+  }
+  std::vector<NodePtr> nodes;
+  nodes.reserve(operands_.size());
+  for (const Term& term : operands_)
+    nodes.push_back(term.Numeric("an argument of " + function_.name));
+  return nodes;
+}
+
+Error Arguments::Invalid(const std::string& parameter, std::string_view requirement) const {
+  const Error error(ErrorCode::kArgument, Format("{} must be {}", Role(parameter), requirement));
+  return Has(parameter) ? error.At((*this)[parameter].position) : error;
+}
+
+std::string Arguments::Role(const std::string& parameter) const {
+  return Format("the argument {} of {}", parameter, function_.name);
+}
+
+}  // namespace cuboid

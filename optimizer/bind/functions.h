@@ -1,0 +1,93 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/error.h"
+#include "optimizer/bind/bound_value.h"
+#include "optimizer/expr/bind_context.h"
+#include "parser/syntax.h"
+
+namespace cuboid {
+
+class Arguments;
+
+// Of a function or a procedure.
+struct Signature {
+  std::string name;
+  std::vector<std::string> parameters;  // none if a function takes one or more operands, all alike
+  bool variadic = parameters.empty();
+
+  // "A, axis, mask".
+  std::string Spelled() const;
+};
+
+struct Function : Signature {
+  Function(std::string name, std::vector<std::string> parameters,
+           std::function<Term::Value(const Arguments&)> bind)
+      : Signature{std::move(name), std::move(parameters)}, bind(std::move(bind)) {}
+
+  std::function<Term::Value(const Arguments&)> bind;
+};
+
+// What is built in and has several results, and so is called like a procedure.
+struct Decomposition : Signature {
+  std::vector<std::string> results;
+  std::function<std::vector<NodePtr>(const Arguments&)> bind;
+};
+const std::vector<Decomposition>& AllDecompositions();
+
+// Sorted by name.
+const std::vector<Function>& AllFunctions();
+// In any case. Null if there is none.
+const Function* FindFunction(std::string_view name);
+const Decomposition* FindDecomposition(std::string_view name);
+
+// The groups that make up `AllFunctions`, one file each.
+std::vector<Function> ShapeFunctions();
+std::vector<Function> MakeFunctions();
+std::vector<Function> CellFunctions();
+std::vector<Function> ReduceFunctions();
+std::vector<Function> SelectFunctions();
+std::vector<Function> LabelFunctions();
+std::vector<Function> SolveFunctions();
+
+// The arguments of one call, matched to the function's parameters. NULL counts as left out.
+// The accessors throw if the argument is of the wrong type, or left out and without a default.
+class Arguments {
+ public:
+  Arguments(const Signature& function, Environment& environment)
+      : function_(function), environment_(environment) {}
+
+  void Add(const std::optional<syntax::Identifier>& name, Term term);
+
+  Environment& environment() const { return environment_; }
+
+  bool Has(const std::string& parameter) const;
+  // Even as NULL.
+  bool WasGiven(const std::string& parameter) const { return named_.contains(parameter); }
+  const Term& operator[](const std::string& parameter) const;
+  const NodePtr& Numeric(const std::string& parameter) const;
+  double Number(const std::string& parameter, double otherwise) const;
+  int64_t Integer(const std::string& parameter) const;
+  // Of a function without named parameters.
+  std::vector<NodePtr> Operands() const;
+
+  // An error that points at the argument: "`parameter` of `function` must be `requirement`".
+  Error Invalid(const std::string& parameter, std::string_view requirement) const;
+
+ private:
+  std::string Role(const std::string& parameter) const;
+
+  const Signature& function_;
+  Environment& environment_;
+  std::map<std::string, Term> named_;
+  std::vector<Term> operands_;
+  bool seen_name_ = false;
+};
+
+}  // namespace cuboid

@@ -1,0 +1,55 @@
+#include <cmath>
+
+#include "optimizer/bind/functions.h"
+#include "optimizer/expr/algebra.h"
+#include "optimizer/expr/cell_operators.h"
+
+namespace cuboid {
+namespace {
+
+NodePtr Round(const Arguments& arguments) {
+  Environment& environment = arguments.environment();
+  const NodePtr& operand = arguments.Numeric("A");
+  if (!arguments.Has("digits")) return MakeCell(CellOp::kRound, {operand}, environment);
+  const int64_t digits = arguments.Integer("digits");
+  const auto [factor, there, back] = PointingAt(
+      arguments["digits"].position, [&] { return RoundingTo(digits, operand->type.element); });
+  const NodePtr scale = MakeConstant(factor);
+  const NodePtr scaled = MakeCell(there, {operand, scale}, environment);
+  return MakeCell(back, {MakeCell(CellOp::kRound, {scaled}, environment), scale}, environment);
+}
+
+Function Plain(CellOp op) {
+  const std::string name(NameOf(op));
+  if (ArityOf(op) == 2) {
+    return {name, {}, [op](const Arguments& arguments) {
+              return FoldCells(op, arguments.Operands(), arguments.environment());
+            }};
+  }
+  return {name, {"A"}, [op](const Arguments& arguments) {
+            return MakeCell(op, {arguments.Numeric("A")}, arguments.environment());
+          }};
+}
+
+}  // namespace
+
+Rounding RoundingTo(int64_t digits, ElementType element) {
+  const int64_t most = element == ElementType::kFloat32 ? 38 : 308;
+  if (std::abs(digits) > most) {
+    throw Error(ErrorCode::kArgument, "the argument digits of round must be at most " +
+                                          std::to_string(most) + " either way");
+  }
+  const double scale = std::pow(10.0, std::abs(digits));
+  return digits >= 0 ? Rounding{scale} : Rounding{scale, CellOp::kDivide, CellOp::kMultiply};
+}
+
+std::vector<Function> CellFunctions() {
+  std::vector<Function> functions{{"round", {"A", "digits"}, Round}};
+  for (int n = 0; n <= static_cast<int>(CellOp::kSelect); ++n) {
+    const auto op = static_cast<CellOp>(n);
+    if (IsFunction(op) && op != CellOp::kRound) functions.push_back(Plain(op));
+  }
+  return functions;
+}
+
+}  // namespace cuboid

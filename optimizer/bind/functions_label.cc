@@ -1,0 +1,119 @@
+#include <utility>
+
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "core/data/cell_list.h"
+#include "core/data/narrowing.h"
+#include "optimizer/bind/functions.h"
+#include "optimizer/expr/algebra.h"
+#include "optimizer/expr/selection.h"
+
+namespace cuboid {
+namespace {
+
+// The axis of the argument `rows` or `cols` whose labels are wanted, if it was given.
+std::optional<Axis> ModelFor(const Arguments& arguments, bool rows) {
+  const char* parameter = rows ? "rows" : "cols";
+  if (!arguments.Has(parameter)) return std::nullopt;
+  return Axis{arguments.Numeric(parameter).get(), rows};
+}
+
+LabelSetPtr LabelsOfResult(const Arguments& arguments, bool rows) {
+  return ModelFor(arguments, rows).value_or(Axis{arguments.Numeric("A").get(), rows}).labels();
+}
+
+NodePtr Unlabel(const Arguments& arguments) { return WithoutLabels(arguments.Numeric("A")); }
+
+NodePtr Relabel(const Arguments& arguments) {
+  const NodePtr& operand = arguments.Numeric("A");
+  for (const bool rows : {true, false}) {
+    const Axis axis{operand.get(), rows};
+    const std::optional<Axis> model = ModelFor(arguments, rows);
+    if (!model || model->length() == axis.length()) continue;
+    throw Error(ErrorCode::kShape,
+                Format("cannot label {} as {}: {} against {}", Describe(axis), Describe(*model),
+                       Counted(axis.length(), axis.noun()), model->length()),
+                "align matches by label, and drops or fills what does not match");
+  }
+  return WithLabels(operand, LabelsOfResult(arguments, true), LabelsOfResult(arguments, false));
+}
+
+NodePtr AreAligned(const Arguments& arguments) {
+  const Axis a{arguments.Numeric("A").get(), true};
+  const Axis b{arguments.Numeric("B").get(), true};
+  const bool same_labels = !a.labels() || !b.labels() || a.labels()->hash == b.labels()->hash;
+  return MakeConstant(a.length() == b.length() && same_labels ? 1 : 0);
+}
+
+// Where each label of `axis` stands in `model`.
+std::vector<Move> Match(const Axis& axis, const Axis& model, Environment& environment) {
+  for (const Axis& either : {axis, model}) {
+    if (either.labels()) continue;
+    throw Error(ErrorCode::kShape, Format("cannot align by label: {} have none", Describe(either)),
+                "label(A, rows => R, cols => C) gives a matrix the labels of others");
+  }
+  const auto own = environment.FetchLabels(*axis.labels());
+  const auto wanted = environment.FetchLabels(*model.labels());
+  std::vector<Move> moves;
+  for (int64_t to = 0; const int64_t from : own->FindAll(*wanted)) {
+    if (from != Labels::kNotFound) moves.push_back({to, from});
+    ++to;
+  }
+  if (!moves.empty()) return moves;
+  const bool has_examples = own->size() > 0 && wanted->size() > 0;
+  throw Error(ErrorCode::kShape,
+              Format("{} and {} have no label in common", Describe(axis), Describe(model)),
+              has_examples
+                  ? Format("they begin with {} and {}", Spelled((*own)[0]), Spelled((*wanted)[0]))
+                  : "");
+}
+
+// A dense column that is 1 where nothing moves to.
+NodePtr Gaps(std::span<const Move> moves, int64_t length, Environment& environment) {
+  std::vector<Cell> ones;
+  ones.reserve(moves.size());
+  for (const Move move : moves) ones.push_back({move.to, 0, 1});
+  CellList reached({length, 1}, std::move(ones));
+  return RebuildCell(CellOp::kNot, {MakeSource(environment.Upload(reached), "matched")});
+}
+
+// A sparse matrix stays sparse, and stores the fill.
+NodePtr Filled(const NodePtr& aligned, const NodePtr& gaps, double fill) {
+  const NodePtr marks = MakeConvert(gaps, Kind::kDense, aligned->type.element);
+  NodePtr filled = RebuildCell(CellOp::kSelect, {marks, MakeConstant(fill), aligned});
+  if (!aligned->sparse()) return filled;
+  return RebuildKeep(filled, RebuildCell(CellOp::kOr, {marks, MakeObserved(aligned)}));
+}
+
+NodePtr Align(const Arguments& arguments) {
+  Environment& environment = arguments.environment();
+  const NodePtr& operand = arguments.Numeric("A");
+  const double fill = arguments.Number("fill", 0);
+  if (operand->type.element == ElementType::kFloat32) RequireFloat32Range(fill);
+  NodePtr aligned = operand;
+  std::vector<NodePtr> gaps;
+  for (const bool rows : {true, false}) {
+    const std::optional<Axis> model = ModelFor(arguments, rows);
+    if (!model) continue;
+    const std::vector<Move> moves = Match({operand.get(), rows}, *model, environment);
+    aligned = MakeMoved(aligned, rows, moves, model->length(), environment);
+    if (fill == 0 || std::ssize(moves) == model->length()) continue;
+    const NodePtr column = Gaps(moves, model->length(), environment);
+    gaps.push_back(rows ? column : MakeTranspose(column));
+  }
+  if (!gaps.empty()) aligned = Filled(aligned, FoldCells(CellOp::kOr, gaps, environment), fill);
+  return WithLabels(aligned, LabelsOfResult(arguments, true), LabelsOfResult(arguments, false));
+}
+
+}  // namespace
+
+std::vector<Function> LabelFunctions() {
+  return {
+      {"align", {"A", "rows", "cols", "fill"}, Align},
+      {"aligned", {"A", "B"}, AreAligned},
+      {"label", {"A", "rows", "cols"}, Relabel},
+      {"unlabel", {"A"}, Unlabel},
+  };
+}
+
+}  // namespace cuboid

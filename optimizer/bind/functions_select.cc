@@ -1,0 +1,121 @@
+#include <array>
+#include <cmath>
+
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "core/data/cell_walk.h"
+#include "optimizer/bind/functions.h"
+#include "optimizer/expr/algebra.h"
+#include "optimizer/expr/selection.h"
+
+namespace cuboid {
+namespace {
+
+const char* ParameterFor(bool rows) { return rows ? "rows" : "cols"; }
+
+NodePtr Observed(const Arguments& arguments) { return MakeObserved(arguments.Numeric("A")); }
+
+NodePtr TopK(const Arguments& arguments) {
+  const int64_t k = arguments.Integer("k");
+  if (k < 0) throw arguments.Invalid("k", Format("0 or more, not {}", k));
+  return MakeTop(arguments.Numeric("A"), {k},
+                 arguments.Has("exclude") ? arguments.Numeric("exclude") : nullptr,
+                 arguments.environment());
+}
+
+// Where the mask for one axis of the operand is not zero. It may be a row or a column.
+std::vector<int64_t> MaskedPositions(const Arguments& arguments, const Axis& axis) {
+  const char* parameter = ParameterFor(axis.is_rows);
+  const NodePtr& mask = arguments.Numeric(parameter);
+  const Shape column{axis.length(), 1};
+  if (mask->shape() != column && mask->shape() != column.Transposed()) {
+    throw arguments.Invalid(parameter,
+                            Format("a vector with a cell for each of the {} of {}, not {}",
+                                   Counted(axis.length(), axis.noun()), Describe(*axis.node),
+                                   DescribeWithShape(*mask)));
+  }
+  PointingAt(arguments[parameter].position, [&] {
+    MeetLabels(std::array{axis, Axis{mask.get(), mask->shape() == column}}, axis.length(),
+               arguments.environment());
+  });
+  std::vector<int64_t> positions;
+  WalkCells(*arguments.environment().Download(WithoutLabels(mask)), [&](const Cell& cell) {
+    if (cell.value != 0) positions.push_back(cell.row + cell.col);
+  });
+  return positions;
+}
+
+std::vector<int64_t> ListedPositions(const Arguments& arguments, const Axis& axis) {
+  const char* parameter = ParameterFor(axis.is_rows);
+  const NodePtr& list = arguments.Numeric(parameter);
+  if (list->shape().rows > 1 && list->shape().cols > 1) {
+    throw arguments.Invalid(parameter, "a vector of positions, not " + DescribeWithShape(*list));
+  }
+  const auto length = static_cast<double>(axis.length());
+  const NodePtr dense = MakeConvert(WithoutLabels(list), Kind::kDense, list->type.element);
+  std::vector<int64_t> positions;
+  WalkCells(*arguments.environment().Download(dense), [&](const Cell& cell) {
+    if (cell.value != std::trunc(cell.value) || cell.value < -length || cell.value >= length) {
+      throw arguments.Invalid(parameter,
+                              Format("positions among the {} of {}, from 0, and {} is none",
+                                     Counted(axis.length(), axis.noun()), Describe(*axis.node),
+                                     FormatNumber(cell.value)));
+    }
+    positions.push_back(static_cast<int64_t>(cell.value) + (cell.value < 0 ? axis.length() : 0));
+  });
+  return positions;
+}
+
+NodePtr TakeAlongBoth(NodePtr operand, const Arguments& arguments, const auto& positions_on) {
+  const NodePtr whole = operand;
+  for (const bool rows : {true, false}) {
+    if (!arguments.Has(ParameterFor(rows))) continue;
+    operand = MakeTake(operand, rows, positions_on(arguments, Axis{whole.get(), rows}),
+                       arguments.environment());
+  }
+  return operand;
+}
+
+NodePtr Keep(const Arguments& arguments) {
+  NodePtr operand = arguments.Numeric("A");
+  if (arguments.Has("cells"))
+    operand = MakeKeepStored(operand, arguments.Numeric("cells"), arguments.environment());
+  return TakeAlongBoth(operand, arguments, MaskedPositions);
+}
+
+Term::Value FirstCell(const Arguments& arguments) {
+  Environment& environment = arguments.environment();
+  const NodePtr& mask = arguments.Numeric("M");
+  const NodePtr marks = RebuildCell(CellOp::kNotEqual, {WithoutLabels(mask), MakeConstant(0)});
+  std::optional<Cell> first;
+  WalkCells(*environment.Download(MakeTop(MakeConvert(marks, Kind::kSparse, marks->type.element),
+                                          {1}, nullptr, environment)),
+            [&](const Cell& cell) { first = first.value_or(cell); });
+  if (!first) return {};
+  const auto name = [&](bool rows, int64_t at) {
+    const Axis axis{mask.get(), rows};
+    return Format(
+        "{} {}", axis.noun(),
+        Spelled(axis.labels() ? (*environment.FetchLabels(*axis.labels()))[at] : Label(at)));
+  };
+  const auto [rows, cols] = mask->shape();
+  if (rows > 1 && cols == 1) return name(true, first->row);
+  if (cols > 1 && rows == 1) return name(false, first->col);
+  return name(true, first->row) + ", " + name(false, first->col);
+}
+
+NodePtr Take(const Arguments& arguments) {
+  return TakeAlongBoth(arguments.Numeric("A"), arguments, ListedPositions);
+}
+
+}  // namespace
+
+std::vector<Function> SelectFunctions() {
+  return {
+      {"observed", {"A"}, Observed},         {"first_cell", {"M"}, FirstCell},
+      {"topk", {"A", "k", "exclude"}, TopK}, {"keep", {"A", "rows", "cols", "cells"}, Keep},
+      {"take", {"A", "rows", "cols"}, Take},
+  };
+}
+
+}  // namespace cuboid

@@ -1,0 +1,95 @@
+#include <algorithm>
+
+#include "core/base/string_format.h"
+#include "optimizer/bind/functions.h"
+#include "optimizer/expr/algebra.h"
+#include "optimizer/expr/spy.h"
+
+namespace cuboid {
+namespace {
+
+NodePtr Diag(const Arguments& arguments) {
+  const NodePtr& operand = arguments.Numeric("A");
+  if (operand->shape().rows != 1 && operand->shape().cols != 1) {
+    return MakeDiagonalOf(operand, arguments.environment());
+  }
+  const NodePtr column = operand->shape().cols == 1 ? operand : MakeTranspose(operand);
+  return MakeOnDiagonal(column, column->shape().rows, column->type.row_labels,
+                        arguments.environment());
+}
+
+NodePtr Nnz(const Arguments& arguments) {
+  const NodePtr& operand = arguments.Numeric("A");
+  if (operand->sparse() && operand->As<op::Source>() != nullptr)
+    return MakeConstant(operand->cells);
+  return MakeReduce(operand, {ReduceOp::kCount}, nullptr, arguments.environment());
+}
+
+Function Length(const char* name, int64_t Shape::* axis) {
+  return {name, {"A"}, [axis](const Arguments& arguments) {
+            return MakeConstant(static_cast<double>(arguments.Numeric("A")->shape().*axis));
+          }};
+}
+
+Function Stack(const char* name, bool horizontal) {
+  return {name, {}, [horizontal](const Arguments& arguments) {
+            return MakeStack(horizontal, arguments.Operands(), arguments.environment());
+          }};
+}
+
+Function Conversion(Kind kind) {
+  return {std::string(NameOf(kind)), {"A"}, [kind](const Arguments& arguments) {
+            const NodePtr& operand = arguments.Numeric("A");
+            return MakeConvert(operand, kind, operand->type.element);
+          }};
+}
+
+NodePtr Transpose(const Arguments& arguments) { return MakeTranspose(arguments.Numeric("A")); }
+
+NodePtr IsSparse(const Arguments& arguments) {
+  return MakeConstant(arguments.Numeric("A")->sparse() ? 1 : 0);
+}
+
+NodePtr Epsilon(const Arguments& arguments) {
+  return MakeConstant(EpsilonOf(arguments.Numeric("A")->type.element));
+}
+
+NodePtr AsType(const Arguments& arguments) {
+  const NodePtr& operand = arguments.Numeric("A");
+  return MakeConvert(operand, operand->type.kind, arguments.Numeric("B")->type.element);
+}
+
+NodePtr Trace(const Arguments& arguments) {
+  return MakeDiagonalOf(arguments.Numeric("A"), arguments.environment(), Lanes::kWhole);
+}
+
+NodePtr Spy(const Arguments& arguments) {
+  constexpr int64_t kUsualBins = 64;
+  const auto bins = [&](const char* parameter) {
+    const int64_t count = arguments.Has(parameter) ? arguments.Integer(parameter) : kUsualBins;
+    if (count >= 1 && count <= kMostSpyBins) return count;
+    throw arguments.Invalid(parameter, Format("from 1 to {}, not {}", kMostSpyBins, count));
+  };
+  return MakeSpy(arguments.Numeric("A"), {bins("rows"), bins("cols")}, arguments.environment());
+}
+
+}  // namespace
+
+std::vector<Function> ShapeFunctions() {
+  return {Length("nrow", &Shape::rows),
+          Length("ncol", &Shape::cols),
+          {"nnz", {"A"}, Nnz},
+          {"transpose", {"A"}, Transpose},
+          {"diag", {"A"}, Diag},
+          {"trace", {"A"}, Trace},
+          Stack("hstack", true),
+          Stack("vstack", false),
+          Conversion(Kind::kSparse),
+          Conversion(Kind::kDense),
+          {"issparse", {"A"}, IsSparse},
+          {"epsilon", {"A"}, Epsilon},
+          {"astype", {"A", "B"}, AsType},
+          {"spy", {"A", "rows", "cols"}, Spy}};
+}
+
+}  // namespace cuboid

@@ -1,0 +1,65 @@
+#include "optimizer/bind/functions.h"
+#include "optimizer/expr/algebra.h"
+#include "optimizer/solvers/solvers.h"
+
+namespace cuboid {
+namespace {
+
+const NodePtr& Square(const Arguments& arguments, std::string_view function) {
+  RequireSquare(function, *arguments.Numeric("A"));
+  return arguments.Numeric("A");
+}
+
+NodePtr Solve(const Arguments& arguments) {
+  return MakeSolve(Square(arguments, "solve"), arguments.Numeric("B"), arguments.environment());
+}
+
+NodePtr Inverse(const Arguments& arguments) {
+  const NodePtr& a = Square(arguments, "inv");
+  const Generator eye{
+      .formula = Generator::Formula::kEye, .shape = a->shape(), .type = a->type.element};
+  return MakeSolve(a, MakeGenerated(eye, nullptr, a->type.row_labels), arguments.environment());
+}
+
+NodePtr Cholesky(const Arguments& arguments) {
+  return MakeCholesky(Square(arguments, "cholesky"), arguments.environment());
+}
+
+NodePtr SolveRows(const Arguments& arguments) {
+  return MakeSolveRows(arguments.Numeric("C"), arguments.Numeric("F"), arguments.Numeric("B"),
+                       arguments.Numeric("G"), arguments.environment());
+}
+
+}  // namespace
+
+std::vector<Function> SolveFunctions() {
+  return {
+      {"solve", {"A", "B"}, Solve},
+      {"inv", {"A"}, Inverse},
+      {"cholesky", {"A"}, Cholesky},
+      {"solve_rows", {"C", "F", "B", "G"}, SolveRows},
+  };
+}
+
+const std::vector<Decomposition>& AllDecompositions() {
+  static const std::vector<Decomposition> decompositions{
+      {{"eigh", {"A"}},
+       {"w", "V"},
+       [](const Arguments& arguments) {
+         return MakeEigh(Square(arguments, "eigh"), arguments.environment());
+       }},
+      {{"qr", {"A"}},
+       {"Q", "R"},
+       [](const Arguments& arguments) {
+         return MakeQr(arguments.Numeric("A"), arguments.environment());
+       }},
+      {{"thin_svd", {"A"}},
+       {"U", "S", "Vt"},
+       [](const Arguments& arguments) {
+         return MakeThinSvd(arguments.Numeric("A"), arguments.environment());
+       }},
+  };
+  return decompositions;
+}
+
+}  // namespace cuboid

@@ -1,0 +1,88 @@
+#include "optimizer/bind/subscript.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/error.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+
+namespace cuboid {
+namespace {
+
+Range SelectLabel(const Axis& axis, const Label& label, Environment& environment) {
+  if (!axis.labels()) {
+    throw Error(ErrorCode::kName,
+                Format("the {}s of {} have no labels, so none is {}", axis.noun(),
+                       DescribeWithShape(*axis.node), Spelled(label)),
+                "select by position, from 0");
+  }
+  if (const auto position = environment.FetchLabels(*axis.labels())->Find(label)) {
+    return {*position, *position + 1};
+  }
+  std::string hint;
+  if (axis.labels()->are_strings != std::holds_alternative<std::string>(label)) {
+    hint = axis.labels()->are_strings ? "its labels are strings: put the label in single quotes"
+                                      : "its labels are integers: write LABEL and the number";
+  }
+  throw Error(ErrorCode::kName,
+              Format("{} has no {} with the label {}", DescribeWithShape(*axis.node), axis.noun(),
+                     Spelled(label)),
+              hint);
+}
+
+Range SelectPosition(const Axis& axis, int64_t position) {
+  if (axis.labels() && !axis.labels()->are_strings) {
+    const auto spelled = [&](const std::string& selector) {
+      const std::string name = Describe(*axis.node);
+      return axis.is_rows ? Format("{}[{}, :]", name, selector)
+                          : Format("{}[:, {}]", name, selector);
+    };
+    const std::string end = position == -1 ? "" : std::to_string(position + 1);
+    throw Error(
+        ErrorCode::kArgument,
+        Format("the {}s of {} have integer labels, so {} may be a label or a position", axis.noun(),
+               Describe(*axis.node), position),
+        Format("write {} for the label, or {} for the position",
+               spelled(Format("LABEL {}", position)), spelled(Format("{}:{}", position, end))));
+  }
+  if (position < -axis.length() || position >= axis.length()) {
+    throw Error(ErrorCode::kArgument,
+                Format("{} {} is out of range: {} has {}", axis.noun(), position,
+                       DescribeWithShape(*axis.node), Counted(axis.length(), axis.noun())),
+                "positions start at 0");
+  }
+  if (position < 0) position += axis.length();
+  return {position, position + 1};
+}
+
+}  // namespace
+
+Range Select(const Axis& axis, const syntax::Selector& selector, Binder& binder,
+             Environment& environment) {
+  using Form = syntax::Selector::Form;
+  return PointingAt(selector.position, [&]() -> Range {
+    if (selector.form == Form::kRange) {
+      const auto bound = [&](const syntax::ExpressionPtr& written, int64_t otherwise) {
+        if (!written) return otherwise;
+        const int64_t at = binder.Bind(*written).Integer("a position", environment);
+        return std::clamp<int64_t>(at < 0 ? at + axis.length() : at, 0, axis.length());
+      };
+      const int64_t begin = bound(selector.first, 0);
+      return {begin, std::max(begin, bound(selector.last, axis.length()))};
+    }
+    if (selector.form == Form::kLabel) {
+      Label label = binder.BindId(*selector.first, "a label");
+      if (const auto* text = std::get_if<std::string>(&label);
+          text != nullptr && axis.labels() && !axis.labels()->are_strings) {
+        if (const std::optional<int64_t> integer = ParsePlainInteger(*text)) label = *integer;
+      }
+      return SelectLabel(axis, label, environment);
+    }
+    const Term term = binder.Bind(*selector.first);
+    if (term.is_string()) return SelectLabel(axis, term.String("a label"), environment);
+    return SelectPosition(axis, term.Integer("a position", environment));
+  });
+}
+
+}  // namespace cuboid

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <set>
+#include <string_view>
+#include <vector>
+
+#include "core/base/cancellation.h"
+#include "core/data/matrix.h"
+#include "core/device/card_info.h"
+#include "core/ops/cuboid_split.h"
+#include "optimizer/context/network.h"
+
+// What a plan is made for: the settings and the workers.
+namespace cuboid {
+
+enum class MultiplyMethod : uint8_t {
+  kAuto,
+  kCuboid,
+  kBmm,
+  kCpmm,
+  kRmm,
+  kSumma,
+  kRing,
+  kCannon,
+  kDns,
+  kTorus2d,
+  kTorus3d
+};
+inline constexpr auto kMultiplyMethodNames =
+    std::to_array<std::string_view>({"auto", "cuboid", "bmm", "cpmm", "rmm", "summa", "ring",
+                                     "cannon", "dns", "torus2d", "torus3d"});
+constexpr std::string_view NameOf(MultiplyMethod method) {
+  return kMultiplyMethodNames[static_cast<size_t>(method)];
+}
+
+constexpr bool IsCorner(MultiplyMethod method) {
+  return method == MultiplyMethod::kBmm || method == MultiplyMethod::kCpmm ||
+         method == MultiplyMethod::kRmm;
+}
+
+enum class DeviceChoice : uint8_t { kAuto, kCpu, kGpu };
+inline constexpr auto kDeviceChoiceNames = std::to_array<std::string_view>({"auto", "cpu", "gpu"});
+
+struct PlanSettings {
+  MultiplyMethod method = MultiplyMethod::kAuto;
+  std::optional<CuboidSplit> split;   // forces CuboidMM's
+  std::optional<int64_t> block_size;  // forces square blocks
+  bool optimize = true;
+  bool strassen = false;
+  bool papers_cost_model = false;  // CuboidMM's split is that of Equation 2, and not the fastest
+  DeviceChoice device = DeviceChoice::kAuto;
+};
+
+// The workers that are up: at least one.
+struct Cluster {
+  struct Member {
+    WorkerId id = 0;
+    int threads = 1;
+    int64_t memory_bytes = 0;
+    double flops_per_second = 4e10;  // of one thread in a dense product
+    std::vector<CardInfo> cards;
+    std::set<VersionId> versions_on_cards;
+  };
+
+  std::vector<Member> workers;
+  Network network;
+
+  int64_t size() const { return std::ssize(workers); }
+  std::vector<WorkerId> ids() const;
+  // Where the worker, which is up, stands in `workers`.
+  size_t IndexOf(WorkerId worker) const;
+  int64_t threads() const;
+  // Its `flops_per_second`, or the fastest worker's if the two are alike.
+  double SpeedOf(const Member& worker) const;
+  // The part of a job that each worker should get, by its threads and their speed. They sum to 1.
+  std::vector<double> shares() const;
+  double total_memory_bytes() const;
+  double least_memory_bytes() const;
+  // What a stage should hold at most on a worker. The rest is left to the matrices that live there.
+  double stage_memory_bytes() const { return least_memory_bytes() / 2; }
+  // Its part for one tile: there is one a thread, and one that is being fetched.
+  double tile_memory_bytes() const;
+};
+
+struct PlanContext {
+  PlanSettings settings;
+  Cluster cluster;
+  // The matrices that the statement can see. A new one is placed to suit them.
+  std::vector<MatrixPtr> neighbours;
+  // How much the workers can spill. It is asked only about a result that exceeds their memory.
+  std::function<double()> disk_bytes = [] { return 0.0; };
+  CancellationPoint cancellation = [] {};
+};
+
+}  // namespace cuboid

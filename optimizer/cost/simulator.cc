@@ -1,0 +1,236 @@
+#include "optimizer/cost/simulator.h"
+
+#include <algorithm>
+
+#include <limits>
+#include <map>
+
+#include <set>
+#include <utility>
+
+#include "optimizer/cost/event_simulation.h"
+#include "optimizer/cost/gpu_cost.h"
+#include "optimizer/cost/worker_trace.h"
+#include "optimizer/methods/pattern_fit.h"
+
+namespace cuboid {
+namespace {
+
+constexpr double kProcessorSecondsPerByte = 0.5e-9;  // at each end of a transfer
+constexpr double kDiskBytesPerSecond = 2e9;
+// Enough that one slow tile at the head of the queue does not leave the other threads idle.
+constexpr int kTilesAheadPerThread = 4;
+// The pool rounds sizes up, and transfers for other statements need a little too.
+constexpr double kUsableMemory = 0.85;
+
+double Memory(const Cluster::Member& worker) { return static_cast<double>(worker.memory_bytes); }
+
+// The most that the holds add up to at once, if a visit ends as late as `ahead` allows.
+double PeakOfHolds(const Itinerary& itinerary, int32_t ahead, bool with_own) {
+  std::vector<double> changes(itinerary.visits.size() + ahead);
+  for (const Itinerary::Hold& hold : itinerary.holds) {
+    if (hold.own && !with_own) continue;
+    changes[hold.first] += hold.bytes;
+    changes[hold.last + ahead] -= hold.bytes;
+  }
+  double peak = 0;
+  double held = 0;
+  for (const double change : changes) peak = std::max(peak, held += change);
+  return peak;
+}
+
+Forecast::Footprint FootprintOf(const Itinerary& itinerary, int32_t ahead, int threads) {
+  double scratch = 0;
+  double result = 0;
+  for (const Itinerary::Visit& visit : itinerary.visits) {
+    scratch = std::max(scratch, visit.effort.scratch_bytes);
+    result = std::max(result, visit.effort.bytes);
+  }
+  const auto in_flight =
+      static_cast<double>(std::min<int64_t>(ahead, std::ssize(itinerary.visits)));
+  const double running = std::min<double>(in_flight, threads);
+  const double tiles = running * scratch + (in_flight - running) * result;
+  return {ahead, PeakOfHolds(itinerary, ahead, true) + tiles,
+          PeakOfHolds(itinerary, ahead, false) + tiles};
+}
+
+// Looking far ahead is a luxury, for which the matrices should not be pushed out of memory.
+// Keeping all threads busy is not.
+Forecast::Footprint FitLookAhead(const Stage& stage, const Itinerary& itinerary,
+                                 const Cluster::Member& worker) {
+  int32_t ahead = kTilesAheadPerThread * worker.threads;
+  if (itinerary.streamed_tiles > worker.threads) {
+    const Schedule& schedule = stage.products.front().choice.schedule;
+    ahead = static_cast<int32_t>(itinerary.streamed_tiles *
+                                 (schedule.pattern ? RoundsAhead(schedule.rounds) : 1));
+  }
+  while (true) {
+    Forecast::Footprint footprint = FootprintOf(itinerary, ahead, worker.threads);
+    const bool luxury = ahead > worker.threads + 1;
+    if (ahead == 1 ||
+        footprint.working_bytes <= (luxury ? Memory(worker) / 2 : UsableBytes(worker))) {
+      footprint.least_bytes = PeakOfHolds(itinerary, 1, true);
+      return footprint;
+    }
+    ahead = luxury ? std::max(ahead * 3 / 4, worker.threads + 1) : ahead * 3 / 4;
+  }
+}
+
+// Turns itineraries into jobs and messages.
+class WorkloadBuilder {
+ public:
+  WorkloadBuilder(const Relays& relays, const Cluster& cluster)
+      : cluster_(cluster),
+        workload_{std::vector<Workload::Worker>(cluster.size())},
+        processor_seconds_(cluster.size()) {
+    for (const auto& [worker, list] : relays) {
+      for (const Relay& relay : list)
+        relayed_[{worker, relay.block}] =
+            AddMessage(relay.source, worker, static_cast<double>(relay.bytes));
+    }
+    for (const auto& [worker, list] : relays) {
+      for (const Relay& relay : list) {
+        if (!relay.from_holder)
+          workload_.messages[relayed_.at({worker, relay.block})].after =
+              relayed_.at({relay.source, relay.block});
+      }
+    }
+  }
+
+  void Add(const Itinerary& itinerary, const Forecast::Footprint& footprint,
+           const Cluster::Member& member) {
+    double written = 0;
+    for (const BlockEntry& block : itinerary.writes) written += static_cast<double>(block.bytes);
+    const double room = std::max(0.0, Memory(member) - footprint.borrowed_bytes);
+    const double spilled_share =
+        std::max(0.0, 1 - room / std::max(itinerary.own_bytes + written, 1.0));
+    const double flops_per_second = cluster_.SpeedOf(member);
+    const size_t index = cluster_.IndexOf(member.id);
+    Workload::Worker& worker = workload_.workers[index] = {member.threads, footprint.tiles_ahead};
+    processor_seconds_[index] += spilled_share * written / kDiskBytesPerSecond;
+
+    auto fetch = itinerary.fetches.begin();
+    for (const Itinerary::Visit& visit : itinerary.visits) {
+      for (; fetch != itinerary.fetches.end() && fetch->visit == std::ssize(worker.jobs); ++fetch) {
+        const auto relay = relayed_.find({member.id, fetch->block.id});
+        worker.Ask(relay != relayed_.end()
+                       ? relay->second
+                       : AddMessage(fetch->block.holder, member.id, fetch->bytes));
+      }
+      const double computing = visit.effort.work / flops_per_second;
+      const double reading = spilled_share * visit.own_bytes / kDiskBytesPerSecond;
+      worker.Add({computing, reading,
+                  itinerary.streamed_tiles > member.threads ? Workload::kNone : visit.after});
+      processor_seconds_[index] += computing + reading;
+    }
+  }
+
+  const Workload& workload() const { return workload_; }
+  // Of each worker. Transfers take their share too.
+  const std::vector<double>& processor_seconds() const { return processor_seconds_; }
+
+ private:
+  int32_t AddMessage(WorkerId from, WorkerId to, double bytes) {
+    const auto index = [&](WorkerId worker) {
+      return static_cast<int32_t>(cluster_.IndexOf(worker));
+    };
+    for (const WorkerId end : {from, to})
+      processor_seconds_[index(end)] += bytes * kProcessorSecondsPerByte;
+    return workload_.Add({index(from), index(to), bytes});
+  }
+
+  const Cluster& cluster_;
+  Workload workload_;
+  std::vector<double> processor_seconds_;
+  std::map<std::pair<WorkerId, ObjectId>, int32_t> relayed_;
+};
+
+// What a stage leaves behind.
+struct Remains {
+  std::vector<BlockEntry> blocks;
+  std::set<WorkerId> on_cards;
+};
+
+// Moves the worker's tasks to its GPUs if the settings say so, or if that pays with the transfers.
+GpuEffort ChooseDevice(const Stage& stage, std::span<const Task> tasks, const Itinerary& itinerary,
+                       Slots slots, const Cluster::Member& worker, Timing& timing) {
+  const GpuEffort downloads = EffortOfDownloads(stage, tasks, slots, worker);
+  timing.elapsed += downloads.seconds;
+  if (stage.device == DeviceChoice::kCpu) return downloads;
+  const std::optional<GpuEffort> effort = EffortOnGpus(stage, tasks, itinerary, slots, worker);
+  if (!effort) return downloads;
+  const double elapsed = std::max(effort->seconds, timing.fetching);
+  if (stage.device == DeviceChoice::kAuto && elapsed >= timing.elapsed) return downloads;
+  timing.elapsed = elapsed;
+  return *effort;
+}
+
+Forecast SimulateInto(const Stage& stage, const Assignment& tasks, const Relays& relays,
+                      Slots slots, const Cluster& cluster, Remains& remains) {
+  Forecast forecast;
+  WorkloadBuilder builder(relays, cluster);
+  std::map<WorkerId, Itinerary> itineraries;
+  for (const auto& [id, list] : tasks) {
+    const Cluster::Member& worker = cluster.workers[cluster.IndexOf(id)];
+    const Itinerary& itinerary = itineraries[id] = TraceTasks(stage, list, id, slots[stage.output]);
+    builder.Add(itinerary, forecast.workers[id] = FitLookAhead(stage, itinerary, worker), worker);
+  }
+  for (const Workload::Message& message : builder.workload().messages)
+    forecast.cost.network_bytes += message.bytes;
+
+  std::vector<Timing> timings = Replay(builder.workload(), cluster.network);
+  for (auto& [id, itinerary] : itineraries) {
+    const size_t index = cluster.IndexOf(id);
+    const Cluster::Member& worker = cluster.workers[index];
+    Forecast::Footprint& footprint = forecast.workers.at(id);
+    const GpuEffort gpus =
+        ChooseDevice(stage, tasks.at(id), itinerary, slots, worker, timings[index]);
+    footprint.on_gpu = gpus.work.tasks > 0;
+    footprint.seconds =
+        std::max(timings[index].elapsed,
+                 footprint.on_gpu ? 0 : builder.processor_seconds()[index] / worker.threads);
+    if (gpus.result_stays) remains.on_cards.insert(id);
+    forecast.cost.Append({.peak_memory_bytes = footprint.working_bytes, .gpu = gpus.work});
+    for (const Itinerary::Visit& visit : itinerary.visits)
+      forecast.cost.flops += visit.effort.flops;
+    forecast.cost.seconds = std::max(forecast.cost.seconds, footprint.seconds);
+    std::ranges::move(itinerary.writes, std::back_inserter(remains.blocks));
+  }
+  forecast.cost.seconds += cluster.network.latency_seconds;
+  return forecast;
+}
+
+}  // namespace
+
+Forecast Simulate(const Stage& stage, const Assignment& tasks, const Relays& relays, Slots slots,
+                  const Cluster& cluster) {
+  Remains remains;
+  return SimulateInto(stage, tasks, relays, slots, cluster, remains);
+}
+
+void Foresee(Stage& stage, std::span<Slot> slots, const Cluster& cluster) {
+  Slot& output = slots[stage.output];
+  Remains remains;
+  const Assignment tasks = CutIntoTasks(stage, slots, cluster);
+  stage.forecast = SimulateInto(stage, tasks, RouteBlocks(stage, tasks, slots, cluster), slots,
+                                cluster, remains);
+  output.on_cards = std::move(remains.on_cards);
+  Matrix matrix{output.type, output.blocking, std::move(remains.blocks)};
+  // Real versions count upwards, and never get this far.
+  for (BlockEntry& block : matrix.blocks)
+    block.object.id.version = std::numeric_limits<VersionId>::max() - stage.output;
+  SortBlocks(matrix.blocks);
+  output.matrix = std::make_shared<const Matrix>(std::move(matrix));
+}
+
+double UsableBytes(const Cluster::Member& worker) { return kUsableMemory * Memory(worker); }
+
+bool Fits(const Forecast& forecast, const Cluster& cluster) {
+  return std::ranges::all_of(cluster.workers, [&](const Cluster::Member& worker) {
+    const auto footprint = forecast.workers.find(worker.id);
+    return footprint == forecast.workers.end() ||
+           footprint->second.working_bytes <= UsableBytes(worker);
+  });
+}
+
+}  // namespace cuboid

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "optimizer/plan/plan.h"
+#include "optimizer/plan/stage_routes.h"
+
+// The cost model. It traces a stage's tasks through the executor, for their memory and their
+// traffic, and replays them for their time.
+namespace cuboid {
+
+Forecast Simulate(const Stage& stage, const Assignment& tasks, const Relays& relays, Slots slots,
+                  const Cluster& cluster);
+
+// Cuts the stage into tasks over the blocks that its inputs are forecast to have. Sets its
+// forecast, and the blocks of its own slot.
+void Foresee(Stage& stage, std::span<Slot> slots, const Cluster& cluster);
+
+// How much of a worker's memory working sets may take together.
+double UsableBytes(const Cluster::Member& worker);
+// Whether the stage's is within that on every worker.
+bool Fits(const Forecast& forecast, const Cluster& cluster);
+
+}  // namespace cuboid

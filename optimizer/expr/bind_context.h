@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/data/matrix.h"
+#include "core/data/matrix_source.h"
+#include "optimizer/context/plan_context.h"
+#include "optimizer/expr/node.h"
+#include "parser/syntax.h"
+
+namespace cuboid {
+
+// What a variable or a parameter holds. `std::monostate` is NULL.
+using Value = std::variant<std::monostate, double, std::string, MatrixPtr>;
+
+class Binder;
+
+// The binder's window on the world; the optimizer itself does no I/O.
+class Environment {
+ public:
+  virtual ~Environment() = default;
+
+  virtual std::optional<Value> Lookup(const std::string& name) = 0;
+  virtual std::vector<std::string> Names() = 0;
+  virtual std::optional<Value> Parameter(const std::string& name) = 0;
+  // If that was given as an integer of more than 53 bits. Its `Value` is then a string of digits.
+  virtual std::optional<int64_t> LongInteger(const std::string& parameter) const = 0;
+
+  // Computes a 1×1 expression now, because a shape or a position depends on it.
+  virtual double Compute(const NodePtr& number) = 0;
+  // Likewise, for a whole matrix.
+  virtual std::unique_ptr<MatrixSource> Download(const NodePtr& expression) = 0;
+  virtual MatrixPtr Upload(MatrixSource& source) = 0;
+
+  virtual std::shared_ptr<const Labels> FetchLabels(const LabelSet& labels) = 0;
+  virtual LabelSetPtr StoreLabels(const Labels& labels) = 0;
+
+  // Computes a step of a long algorithm now, and gives a leaf that stands for it.
+  virtual NodePtr Settle(const NodePtr& expression) = 0;
+  // The statement is only to be planned: `Settle` does nothing, and no procedure may run.
+  virtual bool only_plans() const = 0;
+  virtual PlanContext Resources() = 0;
+
+  // In lower case.
+  virtual std::vector<std::string> ProcedureNames() = 0;
+  // Runs a procedure that has one result. Empty if there is none of that name.
+  virtual std::optional<Value> CallProcedure(const syntax::Call& call, Binder& binder) = 0;
+
+  // Throws once the statement should stop.
+  virtual void CheckCancelled() const = 0;
+
+  // For a random matrix without a seed.
+  virtual uint64_t FreshSeed() = 0;
+};
+
+}  // namespace cuboid

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "optimizer/expr/bind_context.h"
+#include "optimizer/expr/label_rules.h"
+#include "optimizer/expr/node.h"
+
+// The typing rules of the operators that pick cells and compute nothing, as in algebra.h.
+// All keep stored zeros.
+namespace cuboid {
+
+NodePtr WithLabels(const NodePtr& operand, LabelSetPtr rows, LabelSetPtr cols);
+inline NodePtr WithoutLabels(const NodePtr& operand) { return WithLabels(operand, {}, {}); }
+
+// Sparse: 1 at the stored cells of a sparse operand, or where a dense one is not NaN.
+NodePtr MakeObserved(const NodePtr& operand);
+
+// The node, or one that costs less because it may drop stored zeros.
+NodePtr ValuesOf(const NodePtr& node);
+
+// Sparse: the operand's cells, absent ones too, where the mask is not zero. It may be broadcast.
+NodePtr MakeKeep(const NodePtr& operand, const NodePtr& mask, Environment& environment);
+// Likewise, but an absent cell stays absent.
+NodePtr MakeKeepStored(const NodePtr& operand, const NodePtr& mask, Environment& environment);
+// For a mask of the operand's shape, without heed to labels.
+NodePtr RebuildKeep(const NodePtr& operand, const NodePtr& mask);
+
+// `exclude` may be null, or broadcast.
+NodePtr MakeTop(const NodePtr& operand, Ranking ranking, const NodePtr& exclude,
+                Environment& environment);
+
+// The rows or columns at these positions, in their order. They keep their labels unless one
+// repeats.
+NodePtr MakeTake(const NodePtr& operand, bool rows, std::span<const int64_t> positions,
+                 Environment& environment);
+
+struct Move {
+  int64_t to = 0;
+  int64_t from = 0;
+};
+// Lays rows or columns out along a new axis of `length`, which has no labels. No two move to one
+// place, and where none does the cells are zero.
+NodePtr MakeMoved(const NodePtr& operand, bool rows, std::span<const Move> moves, int64_t length,
+                  Environment& environment);
+
+// `base`, with the stored cells of the sparse `patch` in place of its own, or else without its
+// own there: a dense matrix gets NaN. These have no labels.
+NodePtr MakeOverwritten(const NodePtr& base, const NodePtr& patch);
+NodePtr MakeErased(const NodePtr& base, const NodePtr& patch);
+
+}  // namespace cuboid

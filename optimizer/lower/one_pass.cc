@@ -1,0 +1,93 @@
+// X.T @ f(X @ v): each band of X's rows is multiplied by v, and by what comes of that, while it is
+// at hand. A matrix that is larger than memory is then read once and not twice.
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/check.h"
+#include "core/base/string_format.h"
+#include "optimizer/layout/blocking.h"
+#include "optimizer/lower/lowering.h"
+#include "optimizer/methods/product_space.h"
+
+namespace cuboid {
+namespace {
+
+constexpr int kDeepestChain = 8;
+
+bool Transposes(const NodePtr& a, const NodePtr& b) {
+  return a->As<op::Transpose>() != nullptr && a->operands[0] == b;
+}
+
+// X @ v, if the node is that or applies element-wise operators to it.
+NodePtr FindProductOf(const NodePtr& xt, const NodePtr& node, int depth) {
+  if (node->As<op::Product>() != nullptr) {
+    const NodePtr& x = node->operands[0];
+    return !node->sparse() && (Transposes(xt, x) || Transposes(x, xt)) ? node : nullptr;
+  }
+  if (node->As<op::Cell>() == nullptr || depth == kDeepestChain) return nullptr;
+  for (const NodePtr& operand : node->operands) {
+    if (operand->shape() != node->shape()) continue;
+    if (NodePtr found = FindProductOf(xt, operand, depth + 1)) return found;
+  }
+  return nullptr;
+}
+
+// X @ v, if the product is X.T @ f(X @ v).
+NodePtr ForwardProductOf(const Node& product) {
+  const NodePtr& left = product.operands[0];
+  const NodePtr& right = product.operands[1];
+  const bool matches = !left->shape().empty() && !right->shape().empty() && !right->sparse() &&
+                       right->type.element == product.type.element;
+  return matches ? FindProductOf(left, right, 0) : nullptr;
+}
+
+}  // namespace
+
+std::optional<View> Lowering::InOnePass(const NodePtr& product) {
+  if (drafts_.contains(product.get())) return std::nullopt;
+  if (partials_.contains(product.get())) return Whole(partials_[product.get()]);
+  const NodePtr forward = ForwardProductOf(*product);
+  const PlanSettings& settings = context_.settings;
+  // A card has no kernel for it, and keeps X at hand anyway.
+  const bool on_cpus = settings.device == DeviceChoice::kCpu ||
+                       std::ranges::all_of(context_.cluster.workers,
+                                           [](const auto& worker) { return worker.cards.empty(); });
+  const bool free_to_choose =
+      settings.optimize && settings.method == MultiplyMethod::kAuto && !settings.split && on_cpus;
+  if (!forward || !free_to_choose || drafts_.contains(forward.get()) || IsStored(*forward))
+    return std::nullopt;
+
+  // A tile is a row of X's blocks, and every one adds a whole partial result.
+  ProductDraft draft = Outline(forward, nullptr);
+  const Shape shape = forward->shape();
+  const auto width = PowerOfTwoAtLeast(shape.cols);
+  draft.tile = draft.blocking = {draft.left.CoarsestBlocking(slots()).rows, width};
+  draft.symmetric = draft.planned.strassen = false;
+  ProductSize& size = draft.planned.size;
+  size.i = CeilDiv(shape.rows, draft.tile.rows);
+  size.j = 1;
+  const double band_bytes = size.a / static_cast<double>(size.i);
+  const double tile_bytes = band_bytes + size.c / static_cast<double>(size.i) + product->bytes();
+  const bool pays = size.i >= context_.cluster.threads() && product->bytes() * 4 <= band_bytes &&
+                    tile_bytes * 2 <= context_.cluster.tile_memory_bytes();
+  if (!pays) return std::nullopt;
+  const Schedule& schedule = draft.planned.choice.schedule = SpaceOf(draft).AroundLeft();
+  if (schedule.split() != CuboidSplit{context_.cluster.size(), 1, 1}) return std::nullopt;
+  const View rows_of_x = draft.left;
+  drafts_[forward.get()] = std::move(draft);
+
+  StageBuilder builder(*this, shape);
+  builder.ComputeOperand(forward);  // first, so that its tiles are the stage's
+  builder.ComputeOperand(product->operands[1]);
+  const int32_t input = builder.AddInput(rows_of_x, StageInput::Role::kRowsByRows);
+  Stage stage = std::move(builder).Finish(ProjectSink{input, forward->operands[0]->type.kind});
+  CUBOID_CHECK(stage.tile.cols == width);
+  stage.description = Format("partial products of {}, in one pass", Describe(*product));
+  const Blocking blocking = DenseBlocking(product->shape(), context_);
+  partials_[product.get()] =
+      AddStage(std::move(stage), {Describe(*product), product->type, blocking});
+  return Whole(partials_[product.get()]);
+}
+
+}  // namespace cuboid

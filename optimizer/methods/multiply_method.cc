@@ -1,0 +1,225 @@
+#include "optimizer/methods/multiply_method.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "core/base/error.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "optimizer/layout/blocking.h"
+#include "optimizer/methods/methods.h"
+#include "optimizer/methods/pattern_fit.h"
+
+namespace cuboid {
+namespace {
+
+// The model cannot tell times apart that differ by less.
+constexpr double kAsFast = 1.03;
+constexpr double kAsFastSeconds = 1e-3;
+// The favourite saves a pass over the result, which the prices do not include.
+constexpr double kAsFastForFavourite = 1.25;
+// Pricing takes about a microsecond a piece. It may take this many, and a small part of the time
+// that the product will.
+constexpr double kPiecesAlwaysPriced = 30'000;
+constexpr double kPiecesPerSecondOfWork = 5'000;
+constexpr double kMostPiecesPriced = 1'000'000;
+
+struct Bid {
+  Schedule schedule;
+  Price price;
+  bool plan_b = false;  // of its method, which must be clearly faster to be worth its trouble
+};
+
+class Auction {
+ public:
+  Auction(const ProductSpace& space, const std::function<Price(const Schedule&)>& price)
+      : space_(space), price_(price) {}
+
+  bool settled() const {
+    return std::ranges::any_of(bids_, [](const Bid& bid) { return bid.price.fits; });
+  }
+
+  bool CanAfford(CuboidSplit split, int64_t rounds) const {
+    // Until something fits, no trouble is too great.
+    const double budget =
+        settled() ? kPiecesAlwaysPriced + kPiecesPerSecondOfWork * bids_.front().price.cost.seconds
+                  : kMostPiecesPriced;
+    return spent_ + space_.Pieces(split, rounds) <= std::min(budget, kMostPiecesPriced);
+  }
+
+  void Offer(Schedule schedule, bool plan_b = false) {
+    if (!CanAfford(schedule.split(), schedule.rounds_per_task())) return;
+    spent_ += space_.Pieces(schedule.split(), schedule.rounds_per_task());
+    const Price price = price_(schedule);
+    bids_.push_back({std::move(schedule), price, plan_b});
+  }
+
+  // Proposals go by average sizes, which a lopsided operand exceeds. So if none fits, the one that
+  // needs the least is cut down until it does.
+  void CutDownToFit() {
+    if (bids_.empty()) return;
+    Schedule schedule = std::ranges::min(bids_, {}, [](const Bid& bid) {
+                          return bid.price.cost.peak_memory_bytes;
+                        }).schedule;
+    while (!settled()) {
+      Schedule finer = Halved(schedule, space_);
+      if (finer == schedule || !CanAfford(finer.split(), finer.rounds)) return;
+      Offer(schedule = std::move(finer));
+    }
+  }
+
+  // The fastest so far that moves any blocks. Null if there is none.
+  const Bid* FastestThatMoves() const {
+    const Bid* fastest = nullptr;
+    for (const Bid& bid : bids_) {
+      const auto& [cost, fits, least_bytes] = bid.price;
+      if (fits && cost.network_bytes > 0 &&
+          (fastest == nullptr || cost.seconds < fastest->price.cost.seconds))
+        fastest = &bid;
+    }
+    return fastest;
+  }
+
+  // Among the bids of one method, or of all. Null if there is none.
+  const Bid* Best(std::optional<MultiplyMethod> method,
+                  const std::optional<Schedule>& favourite) const {
+    std::vector<const Bid*> entered;
+    for (const Bid& bid : bids_) {
+      if (bid.schedule.method == method.value_or(bid.schedule.method)) entered.push_back(&bid);
+    }
+    if (entered.empty()) return nullptr;
+    const Bid* fastest = std::ranges::min(entered, {}, [](const Bid* bid) {
+      const auto& [cost, fits, least_bytes] = bid->price;
+      return std::pair(!fits, fits ? cost.seconds : cost.peak_memory_bytes);
+    });
+    if (!fastest->price.fits) return fastest;
+    return std::ranges::min(entered, {}, [&](const Bid* bid) {
+      const auto& [cost, fits, least_bytes] = bid->price;
+      const bool favoured = bid->schedule == favourite;
+      const double limit =
+          fastest->price.cost.seconds * (favoured ? kAsFastForFavourite : kAsFast) + kAsFastSeconds;
+      return std::tuple(!fits || cost.seconds > limit, !favoured, bid->schedule.method, bid->plan_b,
+                        cost.network_bytes, cost.seconds);
+    });
+  }
+
+ private:
+  const ProductSpace& space_;
+  const std::function<Price(const Schedule&)>& price_;
+  std::vector<Bid> bids_;
+  double spent_ = 0;
+};
+
+// Whether a schedule could be clearly faster by moving its blocks in a better way.
+bool LinksMatter(const Cost& cost, const Cluster& cluster) {
+  constexpr double kWorthRoutingSeconds = 0.02;
+  return cost.network_bytes / cluster.network.bytes_per_second >
+         std::max(kWorthRoutingSeconds, (kAsFast - 1) * cost.seconds);
+}
+
+void CheckTaskCount(CuboidSplit split) {
+  CheckPieceCount("a product in a grid of tasks", {split.p, split.q},
+                  Shape{split.p, split.q}.area() * static_cast<double>(split.r));
+}
+
+Schedule ForcedCorner(MultiplyMethod method, const ProductSpace& space) {
+  const ProductSize& size = space.size();
+  const CuboidSplit split = CornerOf(method, size);
+  const double needed = TaskMemory(size, split);
+  const double available = space.cluster().least_memory_bytes();
+  if (needed > available) {
+    throw Error(
+        ErrorCode::kLimit,
+        Format(
+            "one task of a product of {} by {} needs {} of memory under '{}', and a worker has {}",
+            FormatBytes(size.a), FormatBytes(size.b), FormatBytes(needed), NameOf(method),
+            FormatBytes(available)),
+        "SET multiply_method = 'auto'");
+  }
+  CheckTaskCount(split);
+  return ProposeCorner(method, space);
+}
+
+// As in the paper, every thread gets a task, which holds its whole cuboid in its share of memory.
+Schedule ByEquation2(const ProductSpace& space) {
+  const Cluster& cluster = space.cluster();
+  const ProductSize& size = space.size();
+  const SplitLimits limits{cluster.total_memory_bytes() / static_cast<double>(cluster.threads()),
+                           cluster.threads()};
+  const CuboidSplit split =
+      CheapestSplit(size, limits).value_or(CuboidSplit{size.i, size.j, size.k});
+  CheckTaskCount(split);
+  return space.Balanced(split);
+}
+
+std::optional<CuboidSplit> ForcedSplit(const PlanSettings& settings, const ProductSize& size) {
+  if (!settings.split) return std::nullopt;
+  const auto [p, q, r] = *settings.split;
+  const CuboidSplit split{std::min(p, size.i), std::min(q, size.j), std::min(r, size.k)};
+  CheckTaskCount(split);
+  return split;
+}
+
+}  // namespace
+
+MultiplyChoice ChooseMultiply(const ProductSpace& space, const PlanSettings& settings,
+                              const std::optional<Schedule>& favourite,
+                              const std::function<Price(const Schedule&)>& price) {
+  using enum MultiplyMethod;
+  if (IsCorner(settings.method)) return {ForcedCorner(settings.method, space)};
+  if (settings.method != kAuto && settings.method != kCuboid)
+    return {space.Routed(settings.method)};
+  if (settings.papers_cost_model && !settings.split) return {ByEquation2(space)};
+  const ProductSize& size = space.size();
+  std::vector<Schedule> proposals = ProposeCuboidMm(space, ForcedSplit(settings, size));
+  if (favourite && !settings.split) proposals.insert(proposals.begin(), *favourite);
+  const bool has_rivals =
+      settings.method == kAuto && !settings.split && (size.i > 1 || size.j > 1 || size.k > 1);
+  const bool alone = space.cluster().size() == 1;
+  if (proposals.size() == 1 && !has_rivals && (alone || !settings.split))
+    return {proposals.front()};
+
+  Auction auction(space, price);
+  for (const Schedule& proposal : proposals) auction.Offer(proposal);
+  if (!settings.split) auction.CutDownToFit();
+  const Bid* plain = auction.FastestThatMoves();
+  const bool links_matter = plain != nullptr && LinksMatter(plain->price.cost, space.cluster());
+  if (links_matter) {
+    for (Schedule& proposal : ProposeForSlowLinks(plain->schedule, space))
+      auction.Offer(std::move(proposal), /*plan_b=*/true);
+  }
+  std::vector<Loser> losers;
+  for (const MultiplyMethod method : {kBmm, kCpmm, kRmm}) {
+    if (!has_rivals) break;
+    const CuboidSplit split = CornerOf(method, size);
+    const Loser& rival = losers.emplace_back(method, split, TaskMemory(size, split));
+    if (rival.task_bytes <= space.cluster().least_memory_bytes() && auction.CanAfford(split, 1)) {
+      auction.Offer(ProposeCorner(method, space));
+    }
+  }
+
+  for (const MultiplyMethod method : kRoutedMethods) {
+    if (!has_rivals || !links_matter) break;
+    const PatternPtr pattern =
+        FitPattern(method, size, space.cluster().size(), space.cluster().stage_memory_bytes());
+    losers.emplace_back(method, pattern->split());
+    if (auction.CanAfford(pattern->split(), pattern->panels_per_plane()))
+      auction.Offer(space.Routed(method));
+  }
+
+  const Bid* winner = auction.Best(std::nullopt, favourite);
+  if (winner == nullptr) return {proposals.front(), std::nullopt, losers};
+  if (const Bid* cuboid = auction.Best(kCuboid, favourite)) {
+    const CuboidSplit split = cuboid->schedule.split();
+    losers.insert(losers.begin(), {kCuboid, split, TaskMemory(size, split)});
+  }
+  std::erase_if(losers,
+                [&](const Loser& loser) { return loser.method == winner->schedule.method; });
+  for (Loser& loser : losers) {
+    if (const Bid* bid = auction.Best(loser.method, favourite)) loser.price = bid->price;
+  }
+  return {winner->schedule, winner->price, losers};
+}
+
+}  // namespace cuboid

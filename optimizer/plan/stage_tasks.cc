@@ -1,0 +1,309 @@
+#include "optimizer/plan/stage_tasks.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+#include <utility>
+
+#include "core/base/error.h"
+#include "core/base/hash.h"
+#include "core/base/string_format.h"
+#include "optimizer/layout/blocking.h"
+#include "optimizer/plan/stage_tiles.h"
+
+namespace cuboid {
+namespace {
+
+using Role = StageInput::Role;
+
+bool IsMultiplied(const StageInput& input) {
+  return input.role == Role::kLeft || input.role == Role::kRight;
+}
+
+// A task before its inputs are looked up.
+struct Draft {
+  int64_t part = 0;
+  std::vector<Region> tiles;
+  std::optional<Range> inner;  // its band of the common dimension, unless it has all of it
+  std::vector<Range> rounds;   // the parts of that band, if it is streamed
+};
+
+class TaskCutter {
+ public:
+  TaskCutter(const Stage& stage, Slots slots, const Cluster& cluster)
+      : stage_(stage), slots_(slots), cluster_(cluster) {}
+
+  // One task a cuboid.
+  Assignment ByCuboid() {
+    const Schedule& schedule = stage_.products.front().choice.schedule;
+    const auto [p_count, q_count, r_count] = schedule.split();
+    for (int64_t r = 0; r < r_count; ++r) {
+      for (int64_t p = 0; p < p_count; ++p) {
+        for (int64_t q = 0; q < q_count; ++q) AddCuboid({p, q, r}, {schedule.inner[r]});
+      }
+    }
+    return std::move(tasks_);
+  }
+
+  // The same, with each node's cuboids and panels in the order of its turns.
+  Assignment ByNode(const Pattern& pattern) {
+    const Schedule& schedule = stage_.products.front().choice.schedule;
+    for (NodeId node = 0; node < pattern.nodes(); ++node) {
+      std::vector<Range> panels;
+      for (int64_t n = 0; n < pattern.turns(); ++n) {
+        const Turn turn = pattern.TurnOf(node, n);
+        panels.push_back(schedule.panels[turn.panel]);
+        if (std::ssize(panels) == pattern.panels_per_plane())
+          AddCuboid({turn.p, turn.q, pattern.PlaceOf(node).r}, std::exchange(panels, {}));
+      }
+    }
+    return std::move(tasks_);
+  }
+
+  // One task for each node that gets or keeps partial sums.
+  Assignment ByPlane(const Merge& merge) {
+    const Schedule& schedule = merge.schedule;
+    for (int64_t p = 0; p < schedule.rows.size(); ++p) {
+      for (int64_t q = 0; q < schedule.cols.size(); ++q) {
+        std::map<int64_t, Task> by_plane;
+        for (const Region& tile :
+             TilesOf(stage_, {schedule.rows[p], schedule.cols[q]}, {}, slots_)) {
+          for (const Located& term : stage_.inputs[0].view.Locate(tile, slots_)) {
+            const int64_t plane = merge.into[term.block->object.id.part];
+            Task& task = by_plane.try_emplace(plane, Task{.part = plane}).first->second;
+            if (task.tiles.empty() || task.tiles.back().region != tile) {
+              task.tiles.push_back({tile, {static_cast<int32_t>(task.inputs.size())}});
+              task.inputs.push_back({tile.shape(), {}});
+            }
+            task.inputs.back().pieces.push_back(PieceOf(term, schedule.WorkerOf(p, q, plane)));
+          }
+        }
+        for (auto& [plane, task] : by_plane)
+          tasks_[schedule.WorkerOf(p, q, plane)].push_back(std::move(task));
+      }
+    }
+    return std::move(tasks_);
+  }
+
+  // One task a worker, and stripe of columns.
+  Assignment ByTile() {
+    const int64_t stripe = StripeWidth();
+    std::map<std::pair<WorkerId, int64_t>, Draft> drafts;
+    for (const Region& tile : TilesOf(stage_, Region::Of(stage_.shape), {}, slots_)) {
+      drafts[{Nearest(tile), tile.cols.begin / stripe}].tiles.push_back(tile);
+    }
+    for (auto& [place, draft] : drafts) {
+      const WorkerId worker = place.first;
+      if (folds()) draft.part = task_count_++;
+      if (HasTooManyColumnLanes()) std::ranges::stable_sort(draft.tiles, {}, &Region::cols);
+      tasks_[worker].push_back(Build(draft, worker));
+    }
+    return std::move(tasks_);
+  }
+
+ private:
+  void AddCuboid(Pattern::Place place, const std::vector<Range>& panels) {
+    const auto [p, q, r] = place;
+    const PlannedProduct& product = stage_.products.front();
+    const Schedule& schedule = product.choice.schedule;
+    const Region face{schedule.rows[p], schedule.cols[q]};
+    if (face.empty() || (r > 0 && schedule.inner[r].empty())) return;
+    // Products that share a stage may differ in their common dimension, but then R is 1.
+    Draft draft{
+        .tiles = TilesOf(stage_, face, schedule.inner[r], slots_),
+        .inner = schedule.inner.size() > 1 ? std::optional(schedule.inner[r]) : std::nullopt};
+    if (draft.tiles.empty()) return;
+    const Load load = InnerLoad(face, schedule.inner[r]);
+    for (const Range panel : panels) {
+      const Cuts rounds = load.Cut(panel, schedule.rounds, product.inner_block);
+      for (int64_t n = 0; !panel.empty() && n < rounds.size(); ++n)
+        draft.rounds.push_back(rounds[n]);
+    }
+    tile_count_ += Shape{std::ssize(draft.tiles), std::ssize(draft.rounds)}.area();
+    CheckPieceCount(stage_.description, stage_.shape, tile_count_);
+    if (draft.rounds.size() == 1) draft.rounds.clear();
+    draft.part = folds() ? task_count_++ : r;
+    const WorkerId worker = schedule.WorkerOf(p, q, r);
+    tasks_[worker].emplace_back(Build(draft, worker)).holds_inputs = IsCorner(schedule.method);
+  }
+
+  // By which a cuboid is cut into rounds: the bytes of its operands, if a sparse one makes them
+  // uneven. The rounds of a pattern are the same on all nodes.
+  Load InnerLoad(const Region& face, Range inner) const {
+    const PlannedProduct& product = stage_.products.front();
+    const Schedule& schedule = product.choice.schedule;
+    const bool uneven = schedule.rounds > 1 && !schedule.pattern &&
+                        std::ranges::any_of(product.node->operands, &Node::sparse);
+    std::vector<Load::Lump> lumps;
+    for (const StageInput& input : stage_.inputs) {
+      if (!uneven || !IsMultiplied(input)) continue;
+      for (const Located& located : input.view.Locate(Needed(input, face, inner), slots_)) {
+        const Region cells = located.overlay.target();
+        const Range depth = input.role == Role::kLeft ? cells.cols : cells.rows;
+        lumps.push_back({depth.Shifted(inner.begin), static_cast<double>(located.block->bytes)});
+      }
+    }
+    return Load(schedule.inner.at.back(), lumps);
+  }
+
+  // Every row of tiles reads the same inputs for its columns, such as H in V * (W @ H), and a task
+  // keeps what it fetches of those until its last row. So it gets no more columns than that allows.
+  int64_t StripeWidth() const {
+    if (cluster_.size() == 1 || stage_.shape.rows <= stage_.tile.rows ||
+        std::holds_alternative<ScanSink>(stage_.program.sink))
+      return kMaxAxisLength;
+    double bytes = 0;
+    for (const auto& [view, role, band] : stage_.inputs) {
+      if (role != Role::kRowsByColumns && (role != Role::kTile || view.shape.rows > 1)) continue;
+      for (const Located& located : view.Locate(slots_)) bytes += located.bytes();
+    }
+    const int64_t stripes = std::llround(std::ceil(2 * bytes / cluster_.stage_memory_bytes()));
+    const int64_t tiles = CeilDiv(stage_.shape.cols, stage_.tile.cols);
+    return stripes > 1 ? CeilDiv(tiles, stripes) * stage_.tile.cols : kMaxAxisLength;
+  }
+
+  // Row by row, a task holds the states of all columns until its last row.
+  bool HasTooManyColumnLanes() const {
+    const auto* sink = std::get_if<ReduceSink>(&stage_.program.sink);
+    return sink != nullptr && sink->reduction.lanes == Lanes::kColumns &&
+           Shape{sink->reduction.state_rows(), stage_.shape.cols}.area() * sizeof(double) >
+               cluster_.tile_memory_bytes();
+  }
+
+  // Whether each task writes a partial result of its own.
+  bool folds() const {
+    return !std::holds_alternative<EmitSink>(stage_.program.sink) &&
+           !std::holds_alternative<ScanSink>(stage_.program.sink);
+  }
+
+  Region Needed(const StageInput& input, const Region& tile,
+                std::optional<Range> inner = {}) const {
+    const Shape shape = input.view.shape;
+    switch (input.role) {
+      case Role::kLeft:
+        return {tile.rows, inner.value_or(Range{0, shape.cols})};
+      case Role::kRight:
+        return {inner.value_or(Range{0, shape.rows}), tile.cols};
+      case Role::kStates:
+        return {{0, shape.rows}, stage_.shape.cols == 1 ? tile.rows : tile.cols};
+      case Role::kRowsByRows:
+        return {tile.rows, {0, shape.cols}};
+      case Role::kRowsByColumns:
+        return {tile.cols, {0, shape.cols}};
+      case Role::kBand: {
+        const int64_t first = tile.rows.begin / stage_.tile.rows * input.band;
+        return {{first, input.band > 0 ? std::min(first + input.band, shape.rows) : shape.rows},
+                {0, shape.cols}};
+      }
+      case Role::kTile:
+        break;
+    }
+    return BroadcastWindow(shape, tile);
+  }
+
+  // The worker that holds the most of what the tile alone reads; of equals, its home. What many
+  // tiles share has no say, or all work would follow a vector to one worker.
+  WorkerId Nearest(const Region& tile) const {
+    const WorkerId home = stage_.home.OwnerOf(tile);
+    // Running sums need all the tiles of a lane in one task.
+    if (cluster_.size() == 1 || std::holds_alternative<ScanSink>(stage_.program.sink)) return home;
+    std::vector<double> held(cluster_.size() + 1);  // the last is for those that are down
+    for (const StageInput& input : stage_.inputs) {
+      const bool own = input.role == Role::kStates || input.band > 0 ||
+                       (input.role != Role::kRowsByColumns && input.view.shape == stage_.shape);
+      if (!own) continue;
+      for (const Located& located : input.view.Locate(Needed(input, tile), slots_)) {
+        for (const WorkerId holder : located.block->object.holders) {
+          held[cluster_.IndexOf(holder)] += located.bytes();
+        }
+      }
+    }
+    const auto rank = [&](const Cluster::Member& worker) {
+      return std::tuple(held[cluster_.IndexOf(worker.id)], worker.id == home,
+                        Mix(Mix(tile.rows.begin) + Mix(tile.cols.begin + 1) + worker.id));
+    };
+    return std::ranges::max(cluster_.workers, {}, rank).id;
+  }
+
+  Task Build(const Draft& draft, WorkerId worker) {
+    Task task{.part = draft.part};
+    std::vector<std::map<Region, int32_t>> known(stage_.inputs.size());
+    // `needs` gives the cells of an input that a tile reads in this pass, if any.
+    const auto pass = [&](const auto& needs) {
+      std::vector<Tile> tiles;
+      for (const Region& region : draft.tiles) {
+        Tile& tile = tiles.emplace_back(region, std::vector(stage_.inputs.size(), kNoInput));
+        for (size_t n = 0; n < stage_.inputs.size(); ++n) {
+          const std::optional<Region> needed = needs(stage_.inputs[n], region);
+          if (!needed) continue;
+          // An input stays in memory from its first tile to its last. That pays for a product's,
+          // which is packed; any other is shared only by tiles that follow each other.
+          if (!IsMultiplied(stage_.inputs[n]) && !known[n].contains(*needed)) known[n].clear();
+          const auto [entry, fresh] = known[n].try_emplace(*needed, task.inputs.size());
+          if (fresh) task.inputs.push_back(BuildInput(stage_.inputs[n].view, *needed, worker));
+          tile.inputs[n] = entry->second;
+        }
+      }
+      return tiles;
+    };
+    for (const Range inner : draft.rounds) {
+      task.rounds.push_back(
+          pass([&](const StageInput& input, const Region& tile) -> std::optional<Region> {
+            if (input.role == Role::kLeft) return Region{tile.rows, inner};
+            if (input.role == Role::kRight) return Region{inner, tile.cols};
+            return std::nullopt;
+          }));
+    }
+    task.tiles = pass([&](const StageInput& input, const Region& tile) -> std::optional<Region> {
+      if (IsMultiplied(input) && !task.rounds.empty()) return std::nullopt;
+      return Needed(input, tile, draft.inner);
+    });
+    return task;
+  }
+
+  Piece PieceOf(const Located& located, WorkerId worker) const {
+    const auto& [block, overlay, slot, share] = located;
+    const WorkerId holder = ChooseHolder(block->object, worker, cluster_, slots_[slot].name);
+    return {{block->object.id, holder}, overlay, block->cells, block->bytes, share};
+  }
+
+  Input BuildInput(const View& view, const Region& region, WorkerId worker) {
+    Input input{region.shape(), {}};
+    for (const Located& located : view.Locate(region, slots_))
+      input.pieces.push_back(PieceOf(located, worker));
+    CheckPieceCount(stage_.description, stage_.shape,
+                    static_cast<double>(pieces_ += std::ssize(input.pieces)));
+    return input;
+  }
+
+  const Stage& stage_;
+  Slots slots_;
+  const Cluster& cluster_;
+  int64_t pieces_ = 0;
+  int64_t task_count_ = 0;
+  double tile_count_ = 0;
+  Assignment tasks_;
+};
+
+}  // namespace
+
+Assignment CutIntoTasks(const Stage& stage, Slots slots, const Cluster& cluster) {
+  if (stage.shape.empty()) return {};
+  TaskCutter cutter(stage, slots, cluster);
+  if (stage.products.empty()) return stage.merge ? cutter.ByPlane(*stage.merge) : cutter.ByTile();
+  const PatternPtr& pattern = stage.products.front().choice.schedule.pattern;
+  return pattern ? cutter.ByNode(*pattern) : cutter.ByCuboid();
+}
+
+WorkerId ChooseHolder(const PlacedObject& object, std::optional<WorkerId> preferred,
+                      const Cluster& cluster, std::string_view owner) {
+  if (std::ranges::find(object.holders, preferred) != object.holders.end()) return *preferred;
+  const auto up =
+      std::ranges::find_first_of(object.holders, cluster.workers, {}, {}, &Cluster::Member::id);
+  if (up != object.holders.end()) return *up;
+  throw Error(ErrorCode::kUnavailable,
+              Format("part of {} is on worker {}, which is down", owner, object.holders.front()),
+              "start that worker again; SHOW WORKERS lists them");
+}
+
+}  // namespace cuboid

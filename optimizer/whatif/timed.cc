@@ -1,0 +1,171 @@
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "optimizer/methods/methods.h"
+#include "optimizer/methods/pattern_fit.h"
+#include "optimizer/whatif/estimates.h"
+#include "optimizer/whatif/synthetic_workload.h"
+
+#include "optimizer/cost/tile_cost.h"
+
+namespace cuboid {
+namespace {
+
+// Of all workers together. Beyond that their first rounds stand for the rest.
+constexpr int64_t kMostJobsReplayed = 160'000;
+constexpr int64_t kFewestTurnsReplayed = 8;
+// Beyond this, the product of a node and a worker overflows.
+constexpr double kMostNodes = 1e13;
+
+double Real(int64_t count) { return static_cast<double>(count); }
+
+// Sparse, with a column for each cell, if that is smaller.
+double BytesPerCell(double density) {
+  return std::min(kBytesPerElement + sizeof(uint32_t), kBytesPerElement / density);
+}
+
+// As the planner's: 1024, or less if the nodes would otherwise have too few tiles. More for a vast
+// result.
+int64_t DefaultBlock(const Scenario& scenario) {
+  const double side = std::sqrt(Real(scenario.m) * Real(scenario.n) / Real(4 * scenario.nodes));
+  const auto usual =
+      static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::clamp(side, 256.0, 1024.0))));
+  return std::max(usual,
+                  PowerOfTwoAtLeast(CeilDiv(std::max(scenario.m, scenario.n), kMostBlocksPerSide)));
+}
+
+// The method's own grid, if it has a worker for each node; else a square, or nearly, with room for
+// all.
+CuboidSplit TorusFor(const Sketch& sketch) {
+  if (sketch.pattern->nodes() == sketch.workers) return sketch.pattern->grid();
+  const auto rows = static_cast<int64_t>(std::sqrt(Real(sketch.workers)));
+  return {rows, CeilDiv(sketch.workers, rows), 1};
+}
+
+class Estimator {
+ public:
+  explicit Estimator(const Scenario& scenario)
+      : scenario_(scenario),
+        size_(scenario.Elements(scenario.block.value_or(DefaultBlock(scenario)))),
+        memory_(scenario.task_memory() * Real(scenario.tasks_per_node)) {
+    size_.a *= BytesPerCell(scenario.left_density);
+    size_.b *= BytesPerCell(scenario.right_density);
+    size_.c *= kBytesPerElement;
+  }
+
+  Estimate OfRouted(MultiplyMethod method) const {
+    return Of(method, SketchOf(FitPattern(method, size_, scenario_.nodes, memory_)));
+  }
+
+  Estimate OfCorner(MultiplyMethod method) const {
+    Sketch sketch = SketchOf(MakeRelayedCuboids(CornerOf(method, size_)));
+    sketch.rounds = 1;
+    sketch.relayed = false;
+    sketch.dealt = method == MultiplyMethod::kRmm;
+    return Of(method, sketch);
+  }
+
+  // The fastest of the splits that move the least, with and without relays.
+  Estimate OfCuboidMm() const {
+    std::vector<CuboidSplit> splits = Grids(size_, scenario_.nodes);
+    std::erase_if(splits, [&](CuboidSplit split) {
+      return CuboidOf(size_, split).c > kShareForSums * memory_;
+    });
+    splits.resize(std::min<size_t>(splits.size(), 2));
+    const SplitLimits limits{
+        .task_memory = kShareForSums * memory_, .min_tasks = scenario_.nodes, .streams = true};
+    const CuboidSplit cheapest =
+        CheapestSplit(size_, limits).value_or(CuboidSplit{size_.i, size_.j, 1});
+    if (std::ranges::find(splits, cheapest) == splits.end()) splits.push_back(cheapest);
+
+    std::vector<Estimate> estimates;
+    for (const CuboidSplit split : splits) {
+      Sketch sketch = SketchOf(MakeRelayedCuboids(split));
+      for (const bool relayed : {false, true}) {
+        sketch.relayed = relayed;
+        Estimate& estimate = estimates.emplace_back(Of(MultiplyMethod::kCuboid, sketch));
+        if (relayed && estimate.seconds) estimate.note = "with relay trees";
+      }
+    }
+    return std::ranges::min(estimates, {}, [](const Estimate& estimate) {
+      return estimate.seconds.value_or(INFINITY);
+    });
+  }
+
+ private:
+  Sketch SketchOf(const PatternPtr& pattern) const {
+    const double flops = 2 * Real(scenario_.m) * Real(scenario_.k) * Real(scenario_.n) *
+                         scenario_.left_density * scenario_.right_density;
+    return {size_, flops / scenario_.flops_per_second, scenario_.nodes, pattern,
+            RoundsPerPanel(*pattern, size_, memory_)};
+  }
+
+  // A node's threads share one task and its memory, so each has its part of that.
+  Estimate Of(MultiplyMethod method, Sketch sketch) const {
+    const CuboidSplit split = sketch.pattern->split();
+    const ProductSize cuboid =
+        CuboidOf(size_, {std::min(split.p, size_.i), std::min(split.q, size_.j), split.r});
+    const double rounds = Real(sketch.rounds * sketch.pattern->panels_per_plane());
+    const double held = cuboid.c + (cuboid.a + cuboid.b) * std::min(1.0, 2 / rounds);
+    Estimate estimate{.method = method,
+                      .p = Real(split.p),
+                      .q = Real(split.q),
+                      .r = Real(split.r),
+                      .task_bytes = held / Real(scenario_.tasks_per_node)};
+    if (!estimate.FitsIn(scenario_)) return estimate;
+    if (estimate.p * estimate.q * estimate.r > kMostNodes) {
+      estimate.note = "too many tasks to replay";
+      return estimate;
+    }
+    if (sketch.relayed && sketch.pattern->nodes() > sketch.workers)
+      estimate.note = Format("{} virtual nodes", sketch.pattern->nodes());
+
+    Network network = scenario_.network;
+    if (scenario_.on_torus) network.torus = TorusFor(sketch);
+    const auto seconds_for = [&](const Workload& stage) {
+      return std::ranges::max(Replay(stage, network), {}, &Timing::elapsed).elapsed +
+             network.latency_seconds;
+    };
+    const int64_t most_jobs = kMostJobsReplayed / sketch.workers;
+    // Fewer and longer rounds, if need be, so that those jobs reach over several turns.
+    sketch.rounds = std::clamp<int64_t>(
+        most_jobs / std::min(kFewestTurnsReplayed, sketch.pattern->turns()), 1, sketch.rounds);
+    double seconds = seconds_for(sketch.Multiplying(most_jobs));
+    if (sketch.jobs() > Real(most_jobs)) {
+      const double per_job = (seconds - seconds_for(sketch.Multiplying(most_jobs / 2))) /
+                             Real(most_jobs - most_jobs / 2);
+      seconds += per_job * (sketch.jobs() - Real(most_jobs));
+    }
+    double bytes = sketch.BytesOfOperands();
+    for (const Workload& stage : sketch.AddingUp(kWorkPerByte / scenario_.flops_per_second)) {
+      seconds += seconds_for(stage);
+      for (const Workload::Message& message : stage.messages) bytes += message.bytes;
+    }
+    estimate.seconds = seconds;
+    estimate.traffic_bytes = std::round(bytes);
+    estimate.cost = std::round(bytes / kBytesPerElement);
+    return estimate;
+  }
+
+  const Scenario& scenario_;
+  ProductSize size_;
+  double memory_;
+};
+
+}  // namespace
+
+std::vector<Estimate> EstimateTimes(const Scenario& scenario) {
+  using enum MultiplyMethod;
+  const Estimator estimator(scenario);
+  std::vector estimates{estimator.OfCuboidMm()};
+  for (const MultiplyMethod method : {kBmm, kCpmm, kRmm})
+    estimates.push_back(estimator.OfCorner(method));
+  for (const MultiplyMethod method : kRoutedMethods)
+    estimates.push_back(estimator.OfRouted(method));
+  return estimates;
+}
+
+}  // namespace cuboid

@@ -1,0 +1,71 @@
+#include "server/api/client_stream.h"
+
+#include "core/base/error.h"
+#include "core/base/string_format.h"
+
+namespace cuboid {
+namespace {
+
+Error ClientGone() { return {ErrorCode::kCancelled, "the client has gone"}; }
+
+// Also if there is no operation.
+template <typename Result>
+bool EndsWithin(const std::future<Result>& operation, std::chrono::milliseconds time) {
+  return !operation.valid() || operation.wait_for(time) == std::future_status::ready;
+}
+
+}  // namespace
+
+bool ClientStream::ReadRequest(v1::Request& request) {
+  if (!reading_.valid()) return stream_.Read(&request);
+  std::optional<v1::Request> read = reading_.get();
+  if (!read) return false;
+  request = *std::move(read);
+  return true;
+}
+
+void ClientStream::Answer(const v1::Response& response) {
+  const std::scoped_lock lock(mutex_);
+  FinishWriteLocked();
+  if (!stream_.Write(response)) throw ClientGone();
+}
+
+void ClientStream::FinishWriteLocked() {
+  if (writing_.valid() && !writing_.get()) throw ClientGone();
+}
+
+void ClientStream::StartWriteLocked(const v1::Response& response) {
+  FinishWriteLocked();
+  writing_ = std::async(std::launch::async, [this, response] { return stream_.Write(response); });
+}
+
+void ClientStream::Write(const v1::Response& response) {
+  const std::scoped_lock lock(mutex_);
+  while (!EndsWithin(writing_, kCancellationInterval)) cancellation_();
+  StartWriteLocked(response);
+}
+
+void ClientStream::WriteIfIdle(const v1::Response& response) {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (lock && EndsWithin(writing_, {})) StartWriteLocked(response);
+}
+
+void ClientStream::ReadTransfer(v1::Request& request, std::string_view what) {
+  if (!reading_.valid()) {
+    reading_ = std::async(std::launch::async, [this]() -> std::optional<v1::Request> {
+      v1::Request read;
+      if (!stream_.Read(&read)) return std::nullopt;
+      return read;
+    });
+  }
+  while (!EndsWithin(reading_, kCancellationInterval)) cancellation_();
+  if (!ReadRequest(request)) throw ClientGone();
+  cancellation_();  // a client that cancels cuts its transfer short
+  if (request.has_execute() || request.has_inspect())
+    throw Error(ErrorCode::kFile,
+                Format("cannot {}: the client did not finish the transfer", what));
+  if (const std::string& failure = request.file_end().failure(); !failure.empty())
+    throw Error(ErrorCode::kFile, Format("cannot {}: {}", what, failure));
+}
+
+}  // namespace cuboid

@@ -1,0 +1,125 @@
+#include "server/api/session.h"
+
+#include <algorithm>
+
+#include "core/base/finally.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "optimizer/bind/functions.h"
+#include "parser/parser.h"
+#include "server/cluster/timeout.h"
+#include "server/statements/interpreter.h"
+
+namespace cuboid {
+namespace {
+
+constexpr size_t kListedStatementBytes = 200;
+
+// A frozen worker must not hold up the news that a statement or a connection has ended.
+constexpr double kPatienceSeconds = 0.5;
+
+}  // namespace
+
+Session::~Session() {
+  state_ = {};
+  database_.membership().CollectGarbage(Within(kPatienceSeconds));
+}
+
+std::optional<Session::Failure> Session::Execute(std::string_view text, bool more,
+                                                 Parameters parameters) {
+  std::optional<Failure> failure;
+  std::optional<StatementText> statement;
+  try {
+    script_.Append(text);
+    if (!more) script_.Close();
+    while ((statement = script_.Next())) {
+      Run(*statement, parameters).Report(client_);
+      database_.membership().CollectBulkyGarbage(client_gone_);
+      if (owes_warning_ && !database_.matrices().Current()->empty()) {
+        owes_warning_ = false;
+        client_.SendNotice(
+            "warning: this database is temporary, so what is stored will be gone at the end; "
+            "--data DIR keeps it");
+      }
+    }
+  } catch (const std::exception&) {
+    failure = {CurrentError()};
+    if (state_.transaction)
+      state_.transaction = {state_.transaction->snapshot, {}, /*failed=*/true};
+    if (const auto position = failure->error.position())
+      failure->location = statement->Locate(*position);
+  }
+  parameters.clear();
+  database_.membership().CollectBulkyGarbage(Within(kPatienceSeconds));
+  if (failure || !more) script_ = {};
+  return failure;
+}
+
+Session::Words Session::KnownWords() {
+  Parameters none;
+  Workspace workspace(database_, state_, none, client_gone_);
+  Words words{.keywords = Keywords(), .names = workspace.Names()};
+  for (const Function& function : AllFunctions()) words.functions.push_back(function.name);
+  words.procedures = workspace.ProcedureNames();
+  for (const auto& [name, value] : state_.settings.List()) words.settings.push_back(name);
+  for (std::vector<std::string>* list : {&words.procedures, &words.names, &words.settings}) {
+    std::ranges::sort(*list);
+    list->erase(std::ranges::unique(*list).begin(), list->end());
+  }
+  return words;
+}
+
+void Session::CheckTransaction(const syntax::Statement& next) {
+  using Verb = syntax::Transaction::Verb;
+  if (!state_.transaction) return;
+  const bool failed = state_.transaction->failed;
+  const auto* control = std::get_if<syntax::Transaction>(&next.form);
+  if (control == nullptr || control->verb == Verb::kBegin) {
+    if (failed)
+      throw Error(ErrorCode::kArgument, "an earlier error has ended this transaction",
+                  "ROLLBACK to go on");
+    return;
+  }
+  state_.transaction.reset();
+  if (failed && control->verb == Verb::kCommit) {
+    throw Error(ErrorCode::kArgument,
+                "the transaction was rolled back, because of an earlier error");
+  }
+}
+
+ChangeTally Session::Run(const StatementText& statement, Parameters& parameters) {
+  QueryList::Entry listed(database_.queries(), Abridged(statement.text, kListedStatementBytes));
+  try {
+    return Run(statement, parameters, listed.query());
+  } catch (const std::exception&) {
+    listed.Fail(CurrentError());
+    throw;
+  }
+}
+
+ChangeTally Session::Run(const StatementText& statement, Parameters& parameters,
+                         RunningQuery& query) {
+  database_.RequireCurrentCatalog();
+  const syntax::Statement parsed = ParseStatement(statement.text);
+  // A timeout too short for anything must not stop the SET that lifts it.
+  const double timeout =
+      std::holds_alternative<syntax::Set>(parsed.form) ? 0 : state_.settings.timeout_seconds;
+
+  const CancellationPoint watch = [&] {
+    client_gone_();
+    if (query.cancelled) throw Error(ErrorCode::kCancelled, "the statement was stopped by CANCEL");
+  };
+  const CancellationPoint cancellation = WithTimeout(watch, timeout);
+  client_.WaitUnless(cancellation);
+  const Finally unwatch([&] { client_.WaitUnless(client_gone_); });
+  Workspace workspace(database_, state_, parameters, [&] {
+    cancellation();
+    client_.OfferProgress(query.progress);
+  });
+  PointingAt(parsed.position, [&] { CheckTransaction(parsed); });
+  ChangeTally tally = Interpret(parsed, workspace, client_, query.progress);
+  state_ = PointingAt(parsed.position, [&] { return std::move(workspace).Commit(); });
+  return tally;
+}
+
+}  // namespace cuboid

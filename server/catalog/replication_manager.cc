@@ -1,0 +1,251 @@
+#include "server/catalog/replication_manager.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "core/base/error.h"
+#include "core/base/finally.h"
+#include "core/base/log.h"
+#include "core/base/pause.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "server/cluster/replicator.h"
+
+namespace cuboid {
+namespace {
+
+using namespace std::chrono_literals;
+
+void ForEachStoredObject(const StoredMatrix& stored, const Matrix& matrix,
+                         const std::function<void(const PlacedObject&, int64_t)>& visit) {
+  ForEachObject(matrix, visit);
+  visit(stored.entry().directory, 0);
+}
+
+ObjectReader ReaderFor(std::string_view name, const Attempt& attempt) {
+  return [name, &attempt](const PlacedObject& object, Range rows, MemoryPool& pool) {
+    return attempt.Get(object, rows, name, pool);
+  };
+}
+
+std::vector<VersionId> VersionsOf(const CatalogEntry& entry) {
+  std::vector<VersionId> versions = entry.ancestors;
+  versions.insert(versions.end(), {entry.version, entry.directory.id.version});
+  for (const LabelSetPtr& labels : {entry.type.row_labels, entry.type.col_labels}) {
+    if (labels) versions.push_back(labels->object.id.version);
+  }
+  return versions;
+}
+
+bool Lists(const MatrixStore::Contents& contents, WorkerId worker) {
+  bool found = false;
+  for (const auto& [name, stored] : contents.matrices) {
+    ForEachStoredObject(*stored, *stored->loaded(), [&](const PlacedObject& object, int64_t) {
+      found = found || Has(object.holders, worker);
+    });
+  }
+  return found;
+}
+
+}  // namespace
+
+void Steward::Serve(const std::stop_token& stop) {
+  constexpr Runtime::Duration kShortestPause = 250ms;
+  constexpr Runtime::Duration kLongestPause = 60s;
+  const CancellationPoint cancellation = [&] {
+    if (stop.stop_requested()) throw Error(ErrorCode::kCancelled, "the server is stopping");
+  };
+  Runtime& runtime = membership_.runtime();
+  int64_t generation = -1;
+  int64_t losses = 0;
+  Runtime::Time due;
+  while (Pause(kShortestPause, stop)) {
+    const Runtime::Time start = runtime.Now();
+    if (generation == membership_.SoFar()->generation &&
+        losses == membership_.whereabouts().losses() && start < due)
+      continue;
+    generation = membership_.SoFar()->generation;
+    losses = membership_.whereabouts().losses();
+    // What cannot be finished is tried again, in a tenth of the time at most.
+    due = Round(cancellation) ? start + kLongestPause
+                              : start + std::min(10 * (runtime.Now() - start), kLongestPause);
+  }
+}
+
+bool Steward::Round(const CancellationPoint& cancellation) {
+  try {
+    membership_.EndForsakenDrains();
+    const Attempt attempt(membership_, membership_.SoFar(), cancellation);
+    const bool done = attempt.roster()->cluster.size() > 0 && TryRound(attempt, cancellation);
+    membership_.CollectGarbage(cancellation);
+    return done;
+  } catch (const std::exception&) {
+    Complain(CurrentError());
+    return false;
+  }
+}
+
+void Steward::Complain(const Error& error) {
+  if (error.bad_copy()) membership_.Lose(*error.bad_copy());
+  if (error.code() != ErrorCode::kCancelled &&
+      std::exchange(last_complaint_, error.what()) != error.what())
+    Log(LogLevel::kWarning, Format("some copies must wait: {}", error.what()));
+}
+
+bool Steward::TryRound(const Attempt& attempt, const CancellationPoint& cancellation) {
+  const Roster& roster = *attempt.roster();
+  Sites sites{.keepers = roster.Keepers(), .awaited = membership_.Awaited()};
+  for (const auto& [worker, link] : roster.links) sites.up.push_back(worker);
+  roster.OnEach(sites.up, [&](WorkerId, WorkerLink& link) { membership_.CollectOrphans(link); });
+  if (membership_.enrolled() == 1) return true;
+
+  const bool rebalance =
+      balanced_for_ != roster.generation && sites.awaited.empty() && !sites.keepers.empty();
+  Kept kept;
+  const bool copied = CopyAll(attempt, sites, rebalance, kept);
+  std::map<WorkerId, std::vector<ObjectId>> held;  // listed before commits have to wait
+  for (const auto& [worker, link] : roster.links) {
+    try {
+      held[worker] = link->List().stored;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kStorage) throw;
+      Complain(error);  // its damaged disk must not hold up the repairs
+    }
+  }
+  const bool tidied =
+      store_.Reshuffle(kept, attempt, [&](const auto& contents, const auto& deleting) {
+        for (const WorkerId worker : sites.up)
+          DeleteStrays(worker, std::move(held[worker]), contents, attempt, deleting);
+        for (const WorkerId worker : roster.draining) {
+          if (Lists(contents, worker) || sites.keepers.empty()) continue;
+          deleting();
+          FinishDraining(worker, roster, cancellation);
+        }
+      });
+  if (rebalance && copied) balanced_for_ = roster.generation;
+  return copied && tidied && sites.awaited.empty() && roster.draining.empty();
+}
+
+bool Steward::CopyAll(const Attempt& attempt, const Sites& sites, bool rebalance, Kept& kept) {
+  const MatrixStore::Snapshot snapshot = store_.Current();
+  // The largest go first, and the others follow their cuts.
+  std::vector<std::pair<std::string, std::shared_ptr<const StoredMatrix>>> matrices(
+      snapshot->matrices.begin(), snapshot->matrices.end());
+  std::ranges::stable_sort(matrices, std::greater(),
+                           [](const auto& named) { return named.second->entry().bytes; });
+  PlanContext context{.cluster = attempt.roster()->cluster};
+  std::erase_if(context.cluster.workers,
+                [&](const auto& worker) { return !Has(sites.keepers, worker.id); });
+
+  copies_wanted_.clear();
+  for (const auto& [name, stored] : matrices) {
+    for (const VersionId version : VersionsOf(stored->entry()))
+      copies_wanted_[version] =
+          std::max({copies_wanted_[version], stored->replicas(), int64_t{store_.replicas()}});
+  }
+
+  bool all = true;
+  for (const auto& [name, stored] : matrices) {
+    try {
+      attempt.cancellation()();
+      Matrix matrix = *membership_.whereabouts().Locate(stored->Load(ReaderFor(name, attempt)));
+      const auto homes = rebalance ? WiderSpread(matrix, context) : std::nullopt;
+      Copy(name, *stored, matrix, homes.value_or(std::vector<WorkerId>()), sites, attempt, kept);
+      if (!homes) continue;
+      for (size_t n = 0; n < homes->size(); ++n) matrix.blocks[n].object.holders = {(*homes)[n]};
+      context.neighbours.push_back(std::make_shared<const Matrix>(std::move(matrix)));
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kCancelled) throw;
+      Complain(error);
+      all = false;
+    }
+  }
+  return all;
+}
+
+void Steward::Copy(const std::string& name, const StoredMatrix& stored, const Matrix& matrix,
+                   std::span<const WorkerId> homes, const Sites& sites, const Attempt& attempt,
+                   Kept& kept) {
+  Whereabouts& whereabouts = membership_.whereabouts();
+  Replicator replicator(attempt, /*durably=*/true);
+  std::vector<PlacedObject> moved;
+  size_t n = 0;
+  ForEachStoredObject(stored, matrix, [&](const PlacedObject& object, int64_t bytes) {
+    const auto home = n < homes.size() ? std::optional(homes[n++]) : std::nullopt;
+    if (kept.contains(object.id)) return;  // it shares that with another matrix
+    const Holders present = whereabouts.Of(object).stored;
+    const Holders holders =
+        Destinations(present, home, copies_wanted_.at(object.id.version), sites);
+    if (holders == present) return;
+    replicator.Add(object, bytes, holders, name);  // which also checks the copies that stay
+    moved.push_back({object.id, holders});
+  });
+  if (moved.empty()) return;
+  replicator.Write();
+  for (const auto& [id, holders] : moved) {
+    Holders written = holders;
+    std::erase_if(written, [&](WorkerId worker) { return !Has(sites.up, worker); });
+    whereabouts.AddStored({id}, written);
+    kept[id] = holders;
+  }
+  Log(LogLevel::kInfo, Format("placed {} of {} anew", Counted(std::ssize(moved), "object"), name));
+}
+
+void Steward::DeleteStrays(WorkerId worker, std::vector<ObjectId> held,
+                           const MatrixStore::Contents& contents, const Attempt& attempt,
+                           const std::function<void()>& deleting) {
+  // Other versions may be on their way into the catalog. They are collected whole.
+  std::set<VersionId> versions;
+  for (const auto& [name, stored] : contents.matrices)
+    std::ranges::copy(VersionsOf(stored->entry()), std::inserter(versions, versions.end()));
+  const auto& links = attempt.roster()->links;
+  std::erase_if(held, [&](const ObjectId& id) {
+    const Copies copies = membership_.whereabouts().Of({id});
+    if (!versions.contains(id.version) || Has(copies.all(), worker)) return true;
+    // A copy that failed once is still better than none, until it has been replaced.
+    const int64_t in_reach = std::ranges::count_if(
+        copies.stored, [&](WorkerId holder) { return links.contains(holder); });
+    return !copies.stored.empty() && in_reach < store_.replicas();
+  });
+  if (held.empty()) return;
+  deleting();
+  links.at(worker)->Discard(held, membership_.versions().DrawTicket());
+}
+
+// The catalog has no more use for the worker, but variables and snapshots may.
+void Steward::FinishDraining(WorkerId worker, const Roster& before,
+                             const CancellationPoint& cancellation) {
+  membership_.StopComputing(worker);
+  const Finally unless_retired([&] {
+    membership_.ResumeComputing(before.cluster.workers.at(before.cluster.IndexOf(worker)));
+  });
+  const Attempt attempt(membership_, membership_.SoFar(), cancellation);
+  const Holders keepers = attempt.roster()->Keepers();
+  if (!attempt.roster()->draining.contains(worker) || keepers.empty()) return;
+  WorkerLink& link = *before.links.at(worker);
+  auto [objects, loose] = link.List();
+  objects.insert(objects.end(), loose.begin(), loose.end());
+
+  Replicator replicator(attempt, /*durably=*/false);
+  std::vector<std::pair<PlacedObject, Holders>> moved;
+  std::set<Lease> leases;
+  for (const ObjectId& id : objects) {
+    const PlacedObject object{id, {worker}};
+    const Holders present = membership_.whereabouts().Of(object).all();
+    const Lease lease = membership_.versions().Find(id.version);
+    if (!lease || !Has(present, worker)) continue;
+    leases.insert(lease);
+    moved.emplace_back(object, ChooseKeepers(present, keepers, store_.replicas()));
+    replicator.Add(object, 0, moved.back().second, "a variable");
+  }
+  replicator.Write();
+  attempt.cancellation()();
+  for (const auto& [object, holders] : moved) membership_.whereabouts().AddLoose(object, holders);
+  membership_.whereabouts().Emptied(worker, membership_.versions().DrawTicket());
+  link.Discard(objects, membership_.versions().DrawTicket());
+  membership_.Retire(worker);
+  Log(LogLevel::kInfo, Format("worker {} is drained", worker));
+}
+
+}  // namespace cuboid

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <stop_token>
+#include <string>
+
+#include "server/catalog/matrix_store.h"
+#include "server/cluster/rebalance.h"
+#include "server/cluster/retry_runner.h"
+
+namespace cuboid {
+
+// Keeps stored matrices where they belong. It replaces copies that are lost or damaged, gives new
+// workers their share, empties those that are draining, and deletes what is left over.
+// For one thread.
+class Steward {
+ public:
+  // The references must outlive it.
+  Steward(Membership& membership, MatrixStore& store) : membership_(membership), store_(store) {}
+
+  // Makes rounds, as they are called for, until `stop`.
+  void Serve(const std::stop_token& stop);
+  // Does what can be done now, and tells whether that was all. It throws nothing.
+  bool Round(const CancellationPoint& cancellation);
+
+ private:
+  using Kept = std::map<ObjectId, Holders>;
+
+  bool TryRound(const Attempt& attempt, const CancellationPoint& cancellation);
+  // These copy objects to their destinations, and note those in `kept`.
+  bool CopyAll(const Attempt& attempt, const Sites& sites, bool rebalance, Kept& kept);
+  void Copy(const std::string& name, const StoredMatrix& stored, const Matrix& matrix,
+            std::span<const WorkerId> homes, const Sites& sites, const Attempt& attempt,
+            Kept& kept);
+  void DeleteStrays(WorkerId worker, std::vector<ObjectId> held,
+                    const MatrixStore::Contents& contents, const Attempt& attempt,
+                    const std::function<void()>& deleting);
+  void FinishDraining(WorkerId worker, const Roster& before, const CancellationPoint& cancellation);
+  void Complain(const Error& error);
+
+  Membership& membership_;
+  MatrixStore& store_;
+  int64_t balanced_for_ = -1;                   // a generation of the roster
+  std::map<VersionId, int64_t> copies_wanted_;  // the most that any matrix which shares it wants
+  std::string last_complaint_;
+};
+
+}  // namespace cuboid

@@ -1,0 +1,212 @@
+#include "server/execution/dispatch.h"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <ranges>
+#include <utility>
+
+#include "core/base/log.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "optimizer/cost/simulator.h"
+#include "server/execution/work_stealing.h"
+
+namespace cuboid {
+namespace {
+
+// In a shorter time a worker that seems slow may only have been held up for a moment. Work that
+// should take far less is never moved.
+constexpr double kShortestSharedSeconds = 0.5;
+constexpr double kLeastSharedWorkSeconds = 0.1;
+// Of the workers that have nothing to give.
+constexpr size_t kMostAsked = 8;
+
+std::vector<WorkerId> KeysOf(const auto& map) {
+  const auto keys = std::views::keys(map);
+  return {keys.begin(), keys.end()};
+}
+
+class StageRun {
+ public:
+  StageRun(const TaskBatch& common, Assignment tasks, const Forecast& forecast,
+           const Attempt& attempt, Matrix& output)
+      : roster_(*attempt.roster()),
+        forecast_(forecast),
+        output_(output),
+        cancellation_([this, &attempt] {
+          attempt.cancellation()();
+          const std::scoped_lock lock(mutex_);
+          if (failure_) throw Error(*failure_);
+        }),
+        start_(roster_.runtime->Now()) {
+    for (auto& [worker, list] : tasks) {
+      Share& share = shares_[worker] = {common};
+      share.batch.tasks = std::move(list);
+      share.batch.tiles_ahead = forecast.workers.at(worker).tiles_ahead;
+      share.batch.on_gpu = forecast.workers.at(worker).on_gpu;
+      share.batch.yields = common.yields && tasks.size() > 1 &&
+                           forecast.cost.seconds >= kLeastSharedWorkSeconds && !share.batch.on_gpu;
+      for (const Task& task : share.batch.tasks) share.tiles += std::ssize(task.tiles);
+      share.limit = share.tiles;
+    }
+  }
+
+  StageOutcome Run() {
+    roster_.OnEach(KeysOf(shares_), [&](WorkerId worker, WorkerLink& /*link*/) {
+      try {
+        RunShare(worker);
+      } catch (const Error& error) {
+        const std::scoped_lock lock(mutex_);
+        if (!failure_) failure_ = error;
+        throw;
+      }
+    });
+    for (const auto& [worker, share] : shares_) {
+      if (!share.batch.yields || share.computed == share.limit) continue;
+      throw Error(ErrorCode::kUnavailable,
+                  Format("worker {} computed {} of {}", worker, share.computed.value_or(0),
+                         Counted(share.limit, "tile")))
+          .Transient();
+    }
+    SortBlocks(output_.blocks);
+    if (output_.blocks.size() != 1) outcome_.only_block.clear();
+    return std::move(outcome_);
+  }
+
+  const std::map<WorkerId, Membership::Effort>& efforts() const { return efforts_; }
+
+ private:
+  struct Share {
+    TaskBatch batch;
+    int64_t tiles = 0;
+    int64_t limit = 0;                // those from here on have gone to others
+    std::optional<int64_t> computed;  // once it has ended
+    bool in_talks = false;
+  };
+
+  double Seconds() const {
+    return std::chrono::duration<double>(roster_.runtime->Now() - start_).count();
+  }
+
+  void RunShare(WorkerId worker) {
+    Share& share = shares_.at(worker);
+    const int64_t computed = RunBatch(worker, share.batch);
+    const double seconds = Seconds();
+    {
+      const std::scoped_lock lock(mutex_);
+      share.computed = computed;
+    }
+    if (!share.batch.yields || seconds < kShortestSharedSeconds || computed < share.tiles) return;
+    const double slowness = seconds / forecast_.workers.at(worker).seconds;
+    for (std::set<WorkerId> asked; asked.size() < kMostAsked;) {
+      const std::optional<WorkerId> straggler = BeginTalks(worker, asked);
+      if (!straggler) return;
+      if (!TakeOver(*straggler, worker, slowness)) asked.insert(*straggler);
+    }
+  }
+
+  int64_t RunBatch(WorkerId worker, const TaskBatch& batch) {
+    const BatchReport report = roster_.links.at(worker)->Run(batch, cancellation_);
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [id, cells, bytes] : report.blocks)
+      output_.blocks.push_back({{id, {worker}}, cells, bytes});
+    if (!report.only_block.empty()) outcome_.only_block = report.only_block;
+    outcome_.cost.Append({report.flops, static_cast<double>(report.received_bytes),
+                          static_cast<double>(report.peak_memory_bytes), 0, report.gpu});
+    if (!batch.on_gpu) {
+      efforts_[worker].flops += report.flops;
+      efforts_[worker].seconds += report.busy_seconds;
+    }
+    return report.tiles;
+  }
+
+  // With a worker that is still running, and whose tasks the helper has the memory for. It waits
+  // for other helpers' talks.
+  std::optional<WorkerId> BeginTalks(WorkerId helper, const std::set<WorkerId>& except) {
+    const double memory = UsableBytes(roster_.cluster.workers[roster_.cluster.IndexOf(helper)]);
+    for (bool any = true; std::exchange(any, false);
+         roster_.runtime->Sleep(std::chrono::milliseconds(any ? 2 : 0))) {
+      cancellation_();
+      const std::scoped_lock lock(mutex_);
+      for (auto& [worker, share] : shares_) {
+        const bool fits = forecast_.workers.at(worker).working_bytes <= memory / 2;
+        if (!share.batch.yields || share.computed || !fits || except.contains(worker)) continue;
+        if (!std::exchange(share.in_talks, true)) return worker;
+        any = true;
+      }
+    }
+    return std::nullopt;
+  }
+
+  // `slowness` is the helper's time over its forecast. Tells whether it took anything.
+  bool TakeOver(WorkerId straggler, WorkerId helper, double slowness) {
+    Share& share = shares_.at(straggler);
+    const auto curtail = [&](int64_t tiles) {
+      return roster_.links.at(straggler)->Curtail(share.batch.output, tiles, cancellation_);
+    };
+    Range taken{share.limit, share.limit};
+    if (const std::optional<Headway> headway = curtail(share.limit)) {
+      const double per_tile =
+          slowness * forecast_.workers.at(straggler).seconds / static_cast<double>(share.tiles);
+      const int64_t fair = FairLimit(share.batch, {*headway, Seconds(), helper, per_tile,
+                                                   roster_.cluster.network.bytes_per_second});
+      if (const auto after = fair < share.limit ? curtail(fair) : std::nullopt)
+        taken.begin = after->limit;
+    }
+    {
+      const std::scoped_lock lock(mutex_);
+      share.limit = taken.begin;
+      share.in_talks = false;
+    }
+    if (taken.empty()) return false;
+    Log(LogLevel::kInfo, Format("worker {} takes over {} from worker {}", helper,
+                                Counted(taken.size(), "tile"), straggler));
+    TaskBatch batch = share.batch;
+    batch.tasks = TasksFor(share.batch, taken);
+    batch.tiles_ahead = std::min(batch.tiles_ahead, forecast_.workers.at(helper).tiles_ahead);
+    batch.yields = false;
+    RunBatch(helper, batch);
+    return true;
+  }
+
+  const Roster& roster_;
+  const Forecast& forecast_;
+  Matrix& output_;
+  const CancellationPoint cancellation_;
+  const Runtime::Time start_;
+
+  std::mutex mutex_;
+  std::map<WorkerId, Share> shares_;
+  std::optional<Error> failure_;
+  StageOutcome outcome_;
+  std::map<WorkerId, Membership::Effort> efforts_;
+};
+
+}  // namespace
+
+StageOutcome Dispatch(const TaskBatch& common, Assignment tasks, Relays relays,
+                      const Forecast& forecast, const Attempt& attempt, Matrix& output) {
+  const Roster& roster = *attempt.roster();
+  // After a failure, the routes are closed as the lease ends.
+  const Lease routes = relays.empty() ? nullptr : attempt.membership().versions().Create();
+  roster.OnEach(KeysOf(relays), [&](WorkerId worker, WorkerLink& link) {
+    link.OpenRoutes({*routes, roster.addresses, std::move(relays.at(worker))},
+                    attempt.cancellation());
+  });
+  TaskBatch routed = common;
+  routed.routes = routes ? *routes : 0;
+  StageRun run(routed, std::move(tasks), forecast, attempt, output);
+  StageOutcome outcome = run.Run();
+  attempt.membership().NoteEfforts(run.efforts());
+
+  std::atomic<int64_t> relayed_bytes = 0;
+  roster.OnEach(KeysOf(relays), [&](WorkerId, WorkerLink& link) {
+    relayed_bytes += link.CloseRoutes(*routes, attempt.cancellation());
+  });
+  outcome.cost.network_bytes += static_cast<double>(relayed_bytes);
+  return outcome;
+}
+
+}  // namespace cuboid

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/base/cancellation.h"
+#include "core/data/matrix_source.h"
+#include "optimizer/rewrites/loop_invariants.h"
+#include "optimizer/rewrites/rewrite.h"
+#include "server/execution/explanation.h"
+#include "server/execution/lineage_log.h"
+#include "server/execution/scheduler.h"
+#include "server/execution/settings.h"
+#include "server/session/database.h"
+
+namespace cuboid {
+
+// Takes one statement's expressions through the rewrites, the planner and the scheduler. If a
+// worker fails, the plan is made again for the others.
+class Calculator final : public Evaluator {
+ public:
+  // While one exists, what is invariant in its loop is computed once.
+  class Loop {
+   public:
+    Loop(Calculator& calculator, const syntax::Body& body, const std::string& counter = {})
+        : loops_(calculator.loops_), invariants_(loops_.emplace_back(body, counter)) {}
+    Loop(const Loop&) = delete;
+    Loop& operator=(const Loop&) = delete;
+    ~Loop() { loops_.pop_back(); }
+
+    void NextIteration() { invariants_.NextIteration(); }
+
+   private:
+    std::list<LoopInvariants>& loops_;
+    LoopInvariants& invariants_;
+  };
+
+  // Exchanges the loops that are running for others: a procedure's names are not its caller's.
+  void SwapLoops(std::list<LoopInvariants>& loops) { loops_.swap(loops); }
+
+  // `neighbours` lists the matrices that the statement can see. The references must outlive it.
+  Calculator(Database& database, const Settings& settings, const CancellationPoint& cancellation,
+             std::function<std::vector<MatrixPtr>()> neighbours);
+
+  // Plans and computes the expressions together.
+  std::vector<MatrixPtr> Materialize(std::span<const NodePtr> expressions);
+  // Likewise, for 1×1 expressions.
+  std::vector<double> ComputeAll(std::span<const NodePtr> numbers) override;
+  // As `DownloadMatrix`, but a slight result of the last plan is already here.
+  std::unique_ptr<MatrixSource> Download(const MatrixPtr& matrix, ObjectReader read) const;
+  // Only adds their plan to the explanation.
+  void Explain(std::span<const NodePtr> expressions);
+  // While there is one, every plan and its actual cost are added to it.
+  std::optional<Explanation>& explanation() { return explanation_; }
+
+  const Liaison& liaison() const { return liaison_; }
+  // Has checkpoints include a matrix that was not computed here.
+  void Watch(const MatrixPtr& matrix) { journal_.Watch(matrix); }
+  // From then on, the matrices that are in use can be read without computing anything again.
+  void Checkpoint();
+  void Checkpoint(const Attempt& attempt) {
+    if (journal_.enabled()) journal_.Checkpoint(attempt);
+  }
+  // The matrix itself, or else what was computed in its place when it was lost.
+  MatrixPtr Current(const MatrixPtr& matrix) const { return journal_.Current(matrix); }
+
+  // Throws if none is up.
+  RosterPtr Workers() const;
+  PlanContext ContextOn(const RosterPtr& roster) const;
+
+  // For the rewrites.
+  bool only_explains() const override { return only_explains_; }
+  MatrixPtr ComputeAhead(const NodePtr& node) override;
+  std::vector<double> Probe(std::span<const NodePtr> numbers) override;
+
+ private:
+  std::vector<NodePtr> Rewrite(std::span<const NodePtr> expressions, bool shortens_losses = true);
+  std::vector<NodePtr> Size(std::span<const NodePtr> expressions);
+  NodePtr LeafFor(const NodePtr& invariant);
+  // These take the expressions as they stand.
+  std::vector<MatrixPtr> Execute(std::span<const NodePtr> expressions, const Settings& settings,
+                                 bool shown, const Attempt& attempt);
+  Settings SettingsWith(const PlanSettings& planning) const;
+  std::vector<MatrixPtr> Run(std::span<const NodePtr> expressions, const PlanSettings& settings,
+                             bool shown);
+  std::vector<double> RunNumbers(std::span<const NodePtr> numbers, const PlanSettings& settings,
+                                 bool shown);
+
+  Database& database_;
+  const Settings& settings_;
+  const CancellationPoint& cancellation_;
+  std::function<std::vector<MatrixPtr>()> neighbours_;
+  Liaison liaison_;
+  Journal journal_;
+  std::list<LoopInvariants> loops_;  // the outermost first
+  std::optional<Explanation> explanation_;
+  OnlyBlocks only_blocks_;  // of the last plan
+  bool only_explains_ = false;
+};
+
+}  // namespace cuboid

@@ -1,0 +1,147 @@
+#include "server/statements/catalog_statements.h"
+
+#include "core/base/error.h"
+#include "core/base/overloaded.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "optimizer/bind/binder.h"
+#include "optimizer/expr/algebra.h"
+#include "server/changes/changes.h"
+#include "server/session/user_file.h"
+
+namespace cuboid {
+
+void CatalogStatements::Execute(const syntax::CreateMatrix& create) {
+  const std::string& name = create.name.text;
+  if (workspace_.IsStored(name) && !create.or_replace) {
+    if (create.if_not_exists) return;
+    throw Error(ErrorCode::kName, Format("the matrix {} already exists", name),
+                "CREATE OR REPLACE MATRIX overwrites it")
+        .At(create.name.position);
+  }
+  workspace_.RequireWriteAccess("store a matrix");
+  const Overloaded make{
+      [&](const syntax::ExpressionPtr& value) {
+        const NodePtr node = Binder(workspace_).Bind(*value).Numeric("what is stored");
+        return workspace_.MaterializeWithSchema(node);
+      },
+      [&](const syntax::FileClause& file) {
+        return UserFile(file, workspace_, client_).ReadMatrix();
+      },
+  };
+  workspace_.Store(name, std::visit(make, create.source));
+  variables().erase(name);
+}
+
+MatrixPtr CatalogStatements::Target(const std::string& name) {
+  if (variables().contains(name) && workspace_.IsStored(name)) {
+    throw Error(ErrorCode::kName, name + " is both a variable and a stored matrix",
+                workspace_.activity().in_procedure
+                    ? "give the procedure's variable another name"
+                    : Format("to change the stored one, first free the variable with LET {0} = "
+                             "NULL, or store it with CREATE OR REPLACE MATRIX {0} AS {0}; to "
+                             "change the variable, give it another name",
+                             name));
+  }
+  const std::optional<Value> value = workspace_.Lookup(name);
+  if (!value) throw UnknownName(name, workspace_);
+  if (const auto* matrix = std::get_if<MatrixPtr>(&*value)) return *matrix;
+  throw Error(ErrorCode::kArgument, name + " is not a matrix");
+}
+
+void CatalogStatements::Modify(const auto& statement, std::string_view verb,
+                               std::string_view preposition, auto&... more) {
+  const std::string& name = statement.name.text;
+  const MatrixPtr original = PointingAt(statement.name.position, [&] { return Target(name); });
+  const auto [changed, cells] = Change(MakeSource(original, name), statement, workspace_, more...);
+  if (workspace_.Lookup(name) != Value(original)) {
+    throw Error(ErrorCode::kConflict,
+                Format("a procedure that this statement calls has changed {} too", name),
+                "call it first, with LET")
+        .At(statement.name.position);
+  }
+  const bool is_variable = variables().contains(name);
+  if (is_variable) {
+    variables()[name] = changed;
+  } else if (changed != original) {
+    workspace_.Store(name, changed);
+  }
+  tally_.Add(verb, Format("{} {}{}", preposition, is_variable ? "the variable " : "", name), cells);
+}
+
+void CatalogStatements::Execute(const syntax::Insert& insert) {
+  Modify(insert, "inserted", "into", client_);
+}
+void CatalogStatements::Execute(const syntax::Update& update) { Modify(update, "updated", "of"); }
+void CatalogStatements::Execute(const syntax::Delete& deletion) {
+  Modify(deletion, "deleted", "from");
+}
+
+void CatalogStatements::RequireStored(const syntax::Identifier& name) {
+  if (workspace_.IsStored(name.text)) return;
+  throw Error(ErrorCode::kName, "there is no stored matrix named " + name.text,
+              variables().contains(name.text)
+                  ? Format("it is a variable; LET {} = NULL frees it", name.text)
+                  : SuggestSpelling(name.text, workspace_.Names()))
+      .At(name.position);
+}
+
+void CatalogStatements::Execute(const syntax::DropMatrix& drop) {
+  if (drop.if_exists && !workspace_.IsStored(drop.name.text)) return;
+  RequireStored(drop.name);
+  workspace_.Store(drop.name.text, nullptr);
+}
+
+void CatalogStatements::Execute(const syntax::Rename& rename) {
+  RequireStored(rename.name);
+  const auto& [name, position] = rename.new_name;
+  if (workspace_.IsStored(name)) {
+    throw Error(ErrorCode::kName, Format("the matrix {} already exists", name),
+                "DROP it first; in a transaction, others see both steps as one")
+        .At(position);
+  }
+  workspace_.Store(name, workspace_.Stored(rename.name.text));
+  workspace_.Store(rename.name.text, nullptr);
+  variables().erase(name);
+}
+
+void CatalogStatements::Execute(const syntax::Transaction& control) {
+  using Verb = syntax::Transaction::Verb;
+  const bool open = workspace_.state().transaction.has_value();
+  if (control.verb == Verb::kBegin) {
+    if (open) throw Error(ErrorCode::kArgument, "a transaction has already begun");
+    workspace_.BeginTransaction();
+  } else {
+    if (!open)
+      throw Error(ErrorCode::kArgument, "there is no transaction to end",
+                  "without BEGIN, each statement takes effect by itself");
+    workspace_.EndTransaction(/*keep_changes=*/control.verb == Verb::kCommit);
+  }
+}
+
+void CatalogStatements::Execute(const syntax::CreateProcedure& create) {
+  const auto& [name, position] = create.name;
+  const ProcedurePtr existing = workspace_.FindProcedure(name);
+  if (existing ? existing->in_library()
+               : FindFunction(name) != nullptr || FindDecomposition(name) != nullptr) {
+    throw Error(ErrorCode::kName, name + " is built in", "give yours another name").At(position);
+  }
+  if (existing && !create.or_replace) {
+    throw Error(ErrorCode::kName, Format("the procedure {} already exists", name),
+                "CREATE OR REPLACE PROCEDURE overwrites it")
+        .At(position);
+  }
+  workspace_.StoreProcedure(name, std::make_shared<const Procedure>(create.text));
+}
+
+void CatalogStatements::Execute(const syntax::DropProcedure& drop) {
+  const auto& [name, position] = drop.name;
+  const ProcedurePtr existing = workspace_.FindProcedure(name);
+  if (existing && existing->in_library())
+    throw Error(ErrorCode::kName, name + " is built in").At(position);
+  if (!existing && !drop.if_exists)
+    throw UnknownCallee(name, "stored procedure", workspace_).At(position);
+  if (existing) workspace_.StoreProcedure(name, nullptr);
+}
+
+}  // namespace cuboid

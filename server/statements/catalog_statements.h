@@ -1,0 +1,41 @@
+#pragma once
+
+#include "parser/syntax.h"
+#include "server/changes/change_tally.h"
+#include "server/session/client_port.h"
+#include "server/session/statement_context.h"
+
+namespace cuboid {
+
+// The statements that change what the database holds.
+class CatalogStatements {
+ public:
+  // The references must outlive it.
+  CatalogStatements(Workspace& workspace, ClientPort& client, ChangeTally& tally)
+      : workspace_(workspace), client_(client), tally_(tally) {}
+
+  void Execute(const syntax::CreateMatrix& create);
+  void Execute(const syntax::Insert& insert);
+  void Execute(const syntax::Update& update);
+  void Execute(const syntax::Delete& deletion);
+  void Execute(const syntax::DropMatrix& drop);
+  void Execute(const syntax::Rename& rename);
+  void Execute(const syntax::Transaction& control);
+  void Execute(const syntax::CreateProcedure& create);
+  void Execute(const syntax::DropProcedure& drop);
+
+ private:
+  std::map<std::string, Value>& variables() { return workspace_.state().variables; }
+  // Changes a variable or a stored matrix. The words are for the tally.
+  void Modify(const auto& statement, std::string_view verb, std::string_view preposition,
+              auto&... more);
+  // The matrix that a change is about. Throws if the name could mean two.
+  MatrixPtr Target(const std::string& name);
+  void RequireStored(const syntax::Identifier& name);
+
+  Workspace& workspace_;
+  ClientPort& client_;
+  ChangeTally& tally_;
+};
+
+}  // namespace cuboid

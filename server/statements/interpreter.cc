@@ -1,0 +1,301 @@
+#include "server/statements/interpreter.h"
+
+#include <chrono>
+#include <utility>
+
+#include "core/base/error.h"
+#include "core/base/overloaded.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "optimizer/bind/binder.h"
+#include "server/session/user_file.h"
+#include "server/statements/backup.h"
+#include "server/statements/catalog_statements.h"
+#include "server/statements/procedure_call.h"
+#include "server/statements/reports.h"
+#include "server/statements/select.h"
+
+namespace cuboid {
+namespace {
+
+// Beyond this a loop's variable, a float64, would skip values.
+constexpr int64_t kLargestCounter = int64_t{1} << 53;
+
+// Whether the body holds a RETURN, or an EXIT of its own loop.
+bool MayLeave(const syntax::Body& body, bool in_inner_loop = false) {
+  const Overloaded leaves{
+      [&](const syntax::Exit&) { return !in_inner_loop; },
+      [](const syntax::Return&) { return true; },
+      [](const syntax::For& loop) { return MayLeave(loop.body, true); },
+      [](const syntax::While& loop) { return MayLeave(loop.body, true); },
+      [&](const syntax::If& choice) {
+        return MayLeave(choice.otherwise, in_inner_loop) ||
+               std::ranges::any_of(choice.branches, [&](const syntax::If::Branch& branch) {
+                 return MayLeave(branch.body, in_inner_loop);
+               });
+      },
+      [](const auto&) { return false; },
+  };
+  return std::ranges::any_of(
+      body, [&](const syntax::Statement& statement) { return std::visit(leaves, statement.form); });
+}
+
+class Interpreter {
+ public:
+  Interpreter(Workspace& workspace, ClientPort& client, ProgressMeter& progress)
+      : workspace_(workspace),
+        client_(client),
+        progress_(progress),
+        calls_(workspace, [this](const syntax::Body& body) {
+          Run(body);
+          flow_ = Flow::kOn;
+        }) {
+    workspace.activity().call_function = [this](const syntax::Call& call, Binder& binder) {
+      return calls_.CallAsFunction(call, binder);
+    };
+  }
+  Interpreter(const Interpreter&) = delete;
+  Interpreter& operator=(const Interpreter&) = delete;
+
+  void Run(const syntax::Statement& statement) {
+    PointingAt(statement.position, [&] {
+      workspace_.CheckCancelled();
+      std::visit([this](const auto& form) { Execute(form); }, statement.form);
+    });
+  }
+
+  const ChangeTally& tally() const { return tally_; }
+
+ private:
+  // Whether an EXIT is on its way to its loop, or a RETURN to its call.
+  enum class Flow : uint8_t { kOn, kExit, kReturn };
+
+  Term Bind(const syntax::ExpressionPtr& expression) {
+    return Binder(workspace_).Bind(*expression);
+  }
+  bool Holds(const syntax::ExpressionPtr& condition) {
+    return Bind(condition).Condition(workspace_);
+  }
+  std::map<std::string, Value>& variables() { return workspace_.state().variables; }
+  // EXPLAIN ANALYZE computes results, and shows only the plan.
+  bool muted() { return workspace_.calculator().explanation().has_value(); }
+
+  void Run(const syntax::Body& body) {
+    for (const syntax::Statement& statement : body) {
+      if (flow_ == Flow::kOn) Run(statement);
+    }
+  }
+
+  // False if the body left the loop.
+  bool Iterate(const syntax::Body& body, Calculator::Loop& scope, ProgressMeter::Loop& meter) {
+    workspace_.CheckCancelled();
+    Run(body);
+    scope.NextIteration();
+    meter.NextIteration();
+    if (flow_ == Flow::kReturn) return false;
+    return std::exchange(flow_, Flow::kOn) == Flow::kOn;
+  }
+
+  void Send(const Report& table) {
+    if (!muted()) client_.SendReport(table);
+  }
+
+  template <typename Form>
+    requires requires(CatalogStatements catalog, const Form& form) { catalog.Execute(form); }
+  void Execute(const Form& form) {
+    CatalogStatements(workspace_, client_, tally_).Execute(form);
+  }
+
+  void Execute(const syntax::Copy& copy) {
+    const UserFile file(copy.target, workspace_, client_);
+    const auto write = [&](auto& result) { file.Write(result); };
+    RunSelect(copy.source, {write, write, /*is_file=*/true}, workspace_, client_);
+  }
+
+  void Execute(const syntax::Backup& backup) {
+    Backup(UserFile(backup.target, workspace_, client_), workspace_, client_);
+  }
+  void Execute(const syntax::Restore& restore) {
+    Restore(UserFile(restore.source, workspace_, client_), workspace_, client_);
+  }
+
+  void Execute(const syntax::Cancel& cancel) {
+    workspace_.RequireWriteAccess("cancel statements");
+    const int64_t id = Bind(cancel.query).Integer("the id of a query", workspace_);
+    const QueryList::ById running = workspace_.database().queries().Running();
+    if (!running.contains(id)) {
+      throw Error(ErrorCode::kName, Format("no query {} is running", id), "SHOW QUERIES lists them")
+          .At(cancel.query->position);
+    }
+    running.at(id)->cancelled = true;
+  }
+
+  void Execute(const syntax::Let& let) {
+    Value value = workspace_.Evaluate(Bind(let.value));
+    const std::string& name = let.name.text;
+    // A procedure's own names never come to mean what happens to be stored.
+    const bool uncovers = value == Value() && variables().contains(name) &&
+                          !workspace_.activity().in_procedure && workspace_.IsStored(name);
+    if (uncovers) {
+      variables().erase(name);
+    } else {
+      variables()[name] = std::move(value);
+    }
+  }
+
+  void Execute(const syntax::For& loop) {
+    const int64_t first = Bind(loop.first).Integer("the start of a loop", workspace_);
+    const int64_t last = Bind(loop.last).Integer("the end of a loop", workspace_);
+    if (std::max(std::abs(first), std::abs(last)) > kLargestCounter) {
+      throw Error(ErrorCode::kArgument, "a loop cannot count beyond 2^53");
+    }
+    auto hidden = variables().extract(loop.variable.text);
+    Calculator::Loop scope(workspace_.calculator(), loop.body, loop.variable.text);
+    ProgressMeter::Loop meter(progress_, calls_.outermost(), std::max<int64_t>(last - first + 1, 0),
+                              MayLeave(loop.body));
+    for (int64_t n = first; n <= last; ++n) {
+      variables()[loop.variable.text] = static_cast<double>(n);
+      if (!Iterate(loop.body, scope, meter)) break;
+    }
+    variables().erase(loop.variable.text);
+    variables().insert(std::move(hidden));
+  }
+
+  void Execute(const syntax::While& loop) {
+    Calculator::Loop scope(workspace_.calculator(), loop.body);
+    ProgressMeter::Loop meter(progress_, calls_.outermost(), 0, /*may_end_early=*/true);
+    while (Holds(loop.condition)) {
+      if (!Iterate(loop.body, scope, meter)) break;
+    }
+  }
+
+  void Execute(const syntax::Exit& exit) {
+    if (!exit.condition || Holds(exit.condition)) flow_ = Flow::kExit;
+  }
+
+  void Execute(const syntax::Return& /*leave*/) { flow_ = Flow::kReturn; }
+
+  void Execute(const syntax::CallInto& statement) {
+    Binder binder(workspace_);
+    std::vector<Value> results = PointingAt(statement.call->position, [&] {
+      return calls_.Call(std::get<syntax::Call>(statement.call->form), statement.targets.size(),
+                         binder);
+    });
+    for (size_t n = 0; n < results.size(); ++n)
+      variables()[statement.targets[n].text] = std::move(results[n]);
+  }
+
+  void Execute(const syntax::Raise& raise) {
+    std::string message = raise.pieces.front();
+    for (size_t n = 0; n < raise.values.size(); ++n) {
+      const Term term = Bind(raise.values[n]);
+      constexpr std::string_view kRole = "a value in a message";
+      if (term.is_numeric()) message += FormatNumber(term.Number(kRole, workspace_));
+      if (!term.is_numeric()) message += term.is_null() ? "NULL" : term.String(kRole);
+      message += raise.pieces[n + 1];
+    }
+    if (raise.exception) throw Error(ErrorCode::kRaised, message);
+    client_.SendNotice(message);
+  }
+
+  void Execute(const syntax::If& choice) {
+    const auto taken = std::ranges::find_if(
+        choice.branches, [&](const syntax::If::Branch& branch) { return Holds(branch.condition); });
+    Run(taken != choice.branches.end() ? taken->body : choice.otherwise);
+  }
+
+  void Execute(const syntax::Select& select) {
+    const Destination client{
+        [&](const NodePtr& matrix) {
+          const std::unique_ptr<MatrixSource> cells = workspace_.Download(matrix);
+          if (!muted()) client_.SendMatrix(*cells);
+        },
+        [&](TableSource& table) {
+          muted() ? table.ScanRows([](const Row&) {}) : client_.SendTable(table);
+        },
+    };
+    RunSelect(select, client, workspace_, client_);
+  }
+
+  // What the workers would compute for a statement that can be explained without running it.
+  std::vector<NodePtr> Needs(const syntax::Statement& statement) {
+    if (const auto* select = std::get_if<syntax::Select>(&statement.form))
+      return NeedsOf(*select, workspace_, client_);
+    if (const auto* copy = std::get_if<syntax::Copy>(&statement.form))
+      return NeedsOf(copy->source, workspace_, client_);
+    if (const auto* call = std::get_if<syntax::CallInto>(&statement.form)) {
+      Binder binder(workspace_);
+      return calls_.Plan(std::get<syntax::Call>(call->call->form), call->targets.size(), binder);
+    }
+    const syntax::ExpressionPtr* value = nullptr;
+    if (const auto* let = std::get_if<syntax::Let>(&statement.form)) value = &let->value;
+    if (const auto* create = std::get_if<syntax::CreateMatrix>(&statement.form))
+      value = std::get_if<syntax::ExpressionPtr>(&create->source);
+    if (value == nullptr) {
+      throw Error(ErrorCode::kArgument, "EXPLAIN takes LET, SELECT, COPY or CREATE MATRIX ... AS",
+                  "EXPLAIN ANALYZE runs any statement, and shows the plans that it made");
+    }
+    const Term term = Bind(*value);
+    return term.is_numeric() ? std::vector{term.Numeric("a value")} : std::vector<NodePtr>();
+  }
+
+  void Execute(const syntax::Explain& explain) {
+    std::optional<Explanation>& explanation = workspace_.calculator().explanation();
+    if (explanation) throw Error(ErrorCode::kArgument, "EXPLAIN cannot stand inside another");
+    explanation.emplace();
+    if (explain.analyze) {
+      const auto start = std::chrono::steady_clock::now();
+      Run(*explain.statement);
+      const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+      explanation->SetSeconds(elapsed.count());
+    } else {
+      workspace_.activity().only_plans = true;
+      std::vector<NodePtr> nodes = Needs(*explain.statement);
+      workspace_.activity().only_plans = false;
+      std::erase_if(nodes, [](const NodePtr& node) { return node->As<op::Constant>() != nullptr; });
+      workspace_.calculator().Explain(nodes);
+    }
+    client_.SendPlan(explanation->Text(), explanation->Json());
+    explanation.reset();
+  }
+
+  void Execute(const syntax::Describe& describe) {
+    PointingAt(describe.name.position, [&] { Send(DescribeName(describe.name.text, workspace_)); });
+  }
+
+  void Execute(const syntax::Show& show) {
+    PointingAt(show.topic.position, [&] { Send(ShowTopic(show.topic.text, workspace_)); });
+  }
+
+  void Execute(const syntax::Set& set) {
+    const Overloaded spell{[](std::monostate) -> std::string { return "NULL"; },
+                           [](double number) { return FormatNumber(number); },
+                           [](const std::string& text) { return text; }};
+    const std::string value = std::visit(spell, OptionValue(set.setting, workspace_));
+    PointingAt(set.setting.name.position, [&] {
+      Settings& settings = workspace_.state().settings;
+      const DeviceChoice before = settings.planning.device;
+      settings.Set(set.setting.name.text, value);
+      if (settings.planning.device == DeviceChoice::kGpu && before != DeviceChoice::kGpu)
+        workspace_.calculator().Workers()->RequireGpu([this] { workspace_.CheckCancelled(); });
+    });
+  }
+
+  Workspace& workspace_;
+  ClientPort& client_;
+  ProgressMeter& progress_;
+  ProcedureCalls calls_;
+  ChangeTally tally_;
+  Flow flow_ = Flow::kOn;
+};
+
+}  // namespace
+
+ChangeTally Interpret(const syntax::Statement& statement, Workspace& workspace, ClientPort& client,
+                      ProgressMeter& progress) {
+  Interpreter interpreter(workspace, client, progress);
+  interpreter.Run(statement);
+  return interpreter.tally();
+}
+
+}  // namespace cuboid

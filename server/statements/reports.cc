@@ -1,0 +1,232 @@
+#include "server/statements/reports.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <ranges>
+
+#include "core/base/error.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "optimizer/bind/binder.h"
+#include "optimizer/bind/functions.h"
+#include "server/cluster/replicator.h"
+#include "server/cluster/timeout.h"
+
+namespace cuboid {
+namespace {
+
+using Row = std::vector<Datum>;
+
+double Real(int64_t count) { return static_cast<double>(count); }
+
+Row MatrixRow(const std::string& name, const CatalogEntry& entry) {
+  return {name,
+          Real(entry.type.shape.rows),
+          Real(entry.type.shape.cols),
+          std::string(NameOf(entry.type.kind)),
+          std::string(NameOf(entry.type.element)),
+          entry.cells};
+}
+
+// The fewest copies within reach of any of its objects. Until the matrix is first read, that is
+// judged by its directory.
+double CopiesOf(const StoredMatrix& stored, Membership& membership) {
+  const RosterPtr roster = membership.SoFar();
+  ptrdiff_t fewest = std::ssize(roster->links);
+  const auto count = [&](const PlacedObject& object, int64_t /*bytes*/) {
+    const Holders holders = membership.whereabouts().Of(object).stored;
+    fewest = std::min(fewest, std::ranges::count_if(object.holders, [&](WorkerId worker) {
+                        return roster->links.contains(worker) && Has(holders, worker);
+                      }));
+  };
+  count(stored.entry().directory, 0);
+  if (const MatrixPtr matrix = stored.loaded()) ForEachObject(*matrix, count);
+  return Real(fewest);
+}
+
+Report Matrices(Workspace& workspace) {
+  Report table{{"name", "rows", "cols", "kind", "type", "cells", "bytes", "replicas"}};
+  const MatrixStore::Snapshot latest = workspace.database().matrices().Current();
+  for (const auto& [name, entry] : workspace.StoredEntries()) {
+    Row& row = table.rows.emplace_back(MatrixRow(name, entry));
+    const auto stored = latest->matrices.find(name);
+    const bool committed =
+        stored != latest->matrices.end() && stored->second->entry().version == entry.version;
+    row.insert(row.end(),
+               {Real(entry.bytes),
+                committed ? Datum(CopiesOf(*stored->second, workspace.database().membership()))
+                          : Datum()});
+  }
+  return table;
+}
+
+// Of those that answer within a second.
+std::map<WorkerId, std::optional<WorkerStatus>> Statuses(const Roster& roster) {
+  const CancellationPoint too_late = Within(/*seconds=*/1);
+  std::map<WorkerId, std::optional<WorkerStatus>> statuses;
+  std::vector<WorkerId> workers;
+  for (const auto& [worker, link] : roster.links) statuses[workers.emplace_back(worker)];
+  roster.OnEach(workers, [&](WorkerId worker, WorkerLink& link) {
+    try {
+      statuses.at(worker) = link.Status(too_late);
+    } catch (const Error&) {
+      statuses.at(worker).reset();
+    }
+  });
+  return statuses;
+}
+
+Datum SpeedIn(const Cluster& cluster, WorkerId worker) {
+  const size_t index = cluster.IndexOf(worker);
+  if (index == cluster.workers.size()) return {};
+  return std::round(cluster.workers[index].threads * cluster.workers[index].flops_per_second /
+                    1e8) /
+         10;
+}
+
+Report Workers(Workspace& workspace) {
+  Report table{{"worker", "address", "state", "threads", "memory_bytes", "used_bytes", "tasks",
+                "received_bytes", "spilled_bytes", "pcie_bytes", "gpus", "stored_bytes", "gflops",
+                "sent_bytes"}};
+  Membership& membership = workspace.database().membership();
+  membership.CollectGarbage(Within(/*seconds=*/1));
+  const RosterPtr roster = membership.Current();
+  const std::set<WorkerId> retired = membership.Retired();
+  auto statuses = Statuses(*roster);
+  for (WorkerId worker = 0; worker < membership.enrolled(); ++worker) {
+    Row row{Real(worker), std::monostate(), retired.contains(worker) ? "drained" : "down"};
+    if (roster->links.contains(worker))
+      row = {Real(worker), roster->addresses.at(worker), "unresponsive"};
+    if (const auto& status = statuses[worker]) {
+      row = {Real(worker),
+             roster->addresses.at(worker),
+             roster->draining.contains(worker) ? "draining" : "up",
+             Real(status->threads),
+             Real(status->memory_bytes),
+             Real(status->used_bytes),
+             Real(status->tasks),
+             Real(status->received_bytes),
+             Real(status->spilled_bytes),
+             Real(status->gpus.pcie_bytes),
+             status->gpus.Describe(),
+             Real(status->stored_bytes),
+             SpeedIn(roster->cluster, worker),
+             Real(status->sent_bytes)};
+    }
+    row.resize(table.columns.size());
+    table.rows.push_back(row);
+  }
+  return table;
+}
+
+Report Queries(Workspace& workspace) {
+  Report table{{"id", "seconds", "statement", "progress"}};
+  for (const auto& [id, query] : workspace.database().queries().Running()) {
+    const Progress progress = query->progress.Read();
+    table.rows.push_back({id, progress.seconds, query->text,
+                          progress.iteration > 0 ? Datum(progress.Describe()) : Datum()});
+  }
+  return table;
+}
+
+Report Functions(Workspace& /*workspace*/) {
+  Report table{{"name", "arguments"}};
+  for (const Function& function : AllFunctions()) {
+    table.rows.push_back({function.name, function.Spelled()});
+  }
+  return table;
+}
+
+std::string Listed(const auto& items, const auto& spell) {
+  std::vector<std::string> words;
+  std::ranges::transform(items, std::back_inserter(words), spell);
+  return Joined(words);
+}
+
+Report Procedures(Workspace& workspace) {
+  Report table{{"name", "arguments", "results", "origin"}};
+  for (const auto& [key, procedure] : workspace.Procedures()) {
+    const syntax::CreateProcedure& definition = procedure->definition();
+    const std::string& text = procedure->text();
+    const auto parameter = [&](const syntax::CreateProcedure::Parameter& given) {
+      if (!given.otherwise) return given.name.text;
+      const size_t begin = given.otherwise->begin;
+      return given.name.text + " => " + text.substr(begin, given.otherwise->end - begin);
+    };
+    table.rows.push_back(
+        {definition.name.text, Listed(definition.parameters, parameter),
+         Listed(definition.results, [](const syntax::Identifier& result) { return result.text; }),
+         procedure->in_library() ? "library" : "stored"});
+  }
+  for (const Decomposition& decomposition : AllDecompositions()) {
+    table.rows.push_back({decomposition.name, decomposition.Spelled(),
+                          Listed(decomposition.results, std::identity()), "built in"});
+  }
+  std::ranges::sort(table.rows, {},
+                    [](const Row& row) { return Lowercase(std::get<std::string>(row[0])); });
+  return table;
+}
+
+Report SourceOf(const Procedure& procedure) {
+  Report table{{"source"}};
+  for (const auto line : std::views::split(procedure.text(), '\n'))
+    table.rows.push_back({std::string(line.begin(), line.end())});
+  return table;
+}
+
+Report SettingsTable(Workspace& workspace) {
+  Report table{{"name", "value"}};
+  for (const auto& [name, value] : workspace.state().settings.List())
+    table.rows.push_back({name, value});
+  return table;
+}
+
+std::string LabelType(const LabelSetPtr& labels) {
+  if (!labels) return "none";
+  return labels->are_strings ? "string" : "integer";
+}
+
+}  // namespace
+
+Report ShowTopic(const std::string& topic, Workspace& workspace) {
+  constexpr auto kTopics = std::to_array<std::pair<std::string_view, Report (*)(Workspace&)>>({
+      {"matrices", Matrices},
+      {"workers", Workers},
+      {"queries", Queries},
+      {"procedures", Procedures},
+      {"functions", Functions},
+      {"settings", SettingsTable},
+  });
+  for (const auto& [name, report] : kTopics) {
+    if (name == Lowercase(topic)) return report(workspace);
+  }
+  throw Error(ErrorCode::kName, "cannot show " + topic,
+              "SHOW takes MATRICES, WORKERS, QUERIES, PROCEDURES, FUNCTIONS or SETTINGS");
+}
+
+Report DescribeName(const std::string& name, Workspace& workspace) {
+  const auto& variables = workspace.state().variables;
+  CatalogEntry entry;
+  if (variables.contains(name)) {
+    const auto* matrix = std::get_if<MatrixPtr>(&variables.at(name));
+    if (matrix == nullptr) {
+      throw Error(ErrorCode::kArgument, name + " is not a matrix",
+                  Format("SELECT {} shows its value", name));
+    }
+    entry = Summarize(**matrix);
+  } else if (workspace.IsStored(name)) {
+    entry = workspace.StoredEntries().at(name);
+  } else if (const ProcedurePtr procedure = workspace.FindProcedure(name)) {
+    return SourceOf(*procedure);
+  } else {
+    throw UnknownName(name, workspace);
+  }
+  Row row = MatrixRow(name, entry);
+  row.insert(row.end(), {LabelType(entry.type.row_labels), LabelType(entry.type.col_labels),
+                         variables.contains(name) ? "variable" : "stored"});
+  return {{"name", "rows", "cols", "kind", "type", "cells", "row_labels", "col_labels", "storage"},
+          {row}};
+}
+
+}  // namespace cuboid

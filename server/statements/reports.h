@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "server/session/client_port.h"
+#include "server/session/statement_context.h"
+
+// The tables of SHOW and DESCRIBE.
+namespace cuboid {
+
+Report ShowTopic(const std::string& topic, Workspace& workspace);
+Report DescribeName(const std::string& name, Workspace& workspace);
+
+}  // namespace cuboid

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <future>
+#include <map>
+#include <vector>
+
+#include "core/data/block.h"
+#include "server/cluster/retry_runner.h"
+
+namespace cuboid {
+
+// Takes a new matrix's blocks to their workers, each while the caller makes the next.
+//
+// A matrix that is larger than the workers' memory is also stored as it arrives. Otherwise it would
+// be spilled, and then read back only to be stored.
+class Courier {
+ public:
+  // `attempt` must outlive it.
+  Courier(const Attempt& attempt, double matrix_bytes);
+
+  void Send(const ObjectId& id, const Block& block, WorkerId home);
+  // Waits until all have arrived, and lists them in the order of sending.
+  std::vector<BlockEntry> Finish() &&;
+
+ private:
+  void Deliver(const ObjectId& id, const Block& block, WorkerId home);
+  void StoreDelivered();
+
+  const Attempt& attempt_;
+  const Roster& roster_;
+  bool stores_;
+  std::vector<BlockEntry> delivered_;
+  std::map<WorkerId, std::vector<HoldRequest::Item>> unstored_;
+  double unstored_bytes_ = 0;
+  // Last, since each waits for its thread when it is destroyed, and delivering starts storing.
+  std::future<void> storing_;
+  std::future<void> delivering_;
+};
+
+}  // namespace cuboid

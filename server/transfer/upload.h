@@ -1,0 +1,25 @@
+#pragma once
+
+#include <utility>
+
+#include "core/data/matrix_source.h"
+#include "optimizer/layout/placement.h"
+#include "server/cluster/retry_runner.h"
+
+namespace cuboid {
+
+Newcomer SurveyDense(const MatrixHeader& header, const PlanContext& context);
+
+// A new matrix that lacks only its blocks, and where those should go.
+std::pair<Matrix, Placement> PrepareMatrix(const MatrixHeader& header, const Newcomer& newcomer,
+                                           const PlanContext& context, int label_copies,
+                                           const Attempt& attempt);
+
+// Cuts a matrix into blocks, and hands each to its worker as soon as it is complete.
+MatrixPtr UploadMatrix(MatrixSource& source, const PlanContext& context, int label_copies,
+                       const Attempt& attempt);
+
+// To as many workers as there are `copies`, or to all.
+LabelSetPtr UploadLabels(const Labels& labels, int copies, const Attempt& attempt);
+
+}  // namespace cuboid
