@@ -70,15 +70,15 @@ Coordinator::Coordinator(const Options& options, std::shared_ptr<Catalog> catalo
                    options.workers == 0 ? 0 : std::max(remembered, options.workers.value_or(0)));
   }
   if (options.temporary) return;
-  steward_ = std::jthread([this](const std::stop_token& stop) {
-    Steward(database_.membership(), database_.matrices()).Serve(stop);
+  replication_ = std::jthread([this](const std::stop_token& stop) {
+    ReplicationManager(database_.membership(), database_.matrices()).Serve(stop);
   });
 }
 
 // Our own workers go first, or they would complain of the lost coordinator. The others leave with
 // the endpoint, which their heartbeats pass through.
 void Coordinator::Stop() {
-  steward_.request_stop();
+  replication_.request_stop();
   for (const WorkerProcess& process : processes_) process.AskToStop();
   processes_.clear();
   endpoint_.reset();

@@ -34,7 +34,7 @@ class Coordinator {
   // Until it is stopped.
   const Endpoint& endpoint() const { return *endpoint_; }
   Database& database() { return database_; }
-  RosterPtr workers_so_far() { return database_.membership().SoFar(); }
+  ClusterViewPtr workers_so_far() { return database_.membership().SoFar(); }
 
  private:
   void StartOwnWorker(const Options& options);
@@ -44,7 +44,7 @@ class Coordinator {
   std::shared_ptr<Worker> own_worker_;
   std::list<WorkerProcess> processes_;
   std::optional<Endpoint> endpoint_;
-  std::jthread steward_;
+  std::jthread replication_;
 };
 
 }  // namespace cuboid

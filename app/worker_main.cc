@@ -90,8 +90,8 @@ int WorkerMain(const Options& options) {
     }
   };
   try {
-    Attend(worker, options.Advertised(*endpoint.address()), options.coordinators, joined,
-           stop.get_token());
+    KeepAlive(worker, options.Advertised(*endpoint.address()), options.coordinators, joined,
+              stop.get_token());
   } catch (const std::exception&) {
     stop.request_stop();
     throw;

@@ -16,15 +16,15 @@
 namespace cuboid {
 namespace {
 
-// The stored cells of a mosaic, sorted by row. Within a row they keep the order of their patches.
+// The stored cells of a submatrix, sorted by row. Within a row they keep the order of their slices.
 template <typename T>
 struct RowGroups {
-  RowGroups(const Mosaic& mosaic, MemoryPool& pool)
+  RowGroups(const Submatrix& submatrix, MemoryPool& pool)
       : row_ids(&pool), offsets(&pool), columns(&pool), values(&pool) {
-    if (mosaic.shape.rows / kRowsPerCell <= CellsAtMost(mosaic)) {
-      SortByCounting(mosaic, pool);
+    if (submatrix.shape.rows / kRowsPerCell <= CellsAtMost(submatrix)) {
+      SortByCounting(submatrix, pool);
     } else {
-      SortByComparing(mosaic, pool);
+      SortByComparing(submatrix, pool);
     }
     offsets.push_back(static_cast<uint32_t>(values.size()));
   }
@@ -38,22 +38,22 @@ struct RowGroups {
   // A counter for this many rows costs about as much as one cell does in a comparison sort.
   static constexpr int64_t kRowsPerCell = 8;
 
-  static int64_t CellsAtMost(const Mosaic& mosaic) {
+  static int64_t CellsAtMost(const Submatrix& submatrix) {
     int64_t cells = 0;
-    for (const auto& [block, overlay] : mosaic.patches) {
+    for (const auto& [block, mapping] : submatrix.slices) {
       cells += block.kind() == Kind::kDense
-                   ? overlay.window.rows.size() * overlay.window.cols.size()
+                   ? mapping.window.rows.size() * mapping.window.cols.size()
                    : WithElement(block.type(), [&]<typename From>() {
-                       return SparseWindow<From>(block, overlay.window).row_cells().size();
+                       return SparseWindow<From>(block, mapping.window).row_cells().size();
                      });
     }
     return cells;
   }
 
-  static void ForEachStoredCell(const Mosaic& mosaic, const auto& visit) {
-    for (const Patch& patch : mosaic.patches) {
-      const bool keep_zeros = patch.block.kind() == Kind::kSparse;
-      ForEachLaidCell<T>(patch.block, patch.overlay, [&](int64_t row, int64_t col, T value) {
+  static void ForEachStoredCell(const Submatrix& submatrix, const auto& visit) {
+    for (const BlockSlice& slice : submatrix.slices) {
+      const bool keep_zeros = slice.block.kind() == Kind::kSparse;
+      ForEachLaidCell<T>(slice.block, slice.mapping, [&](int64_t row, int64_t col, T value) {
         if (keep_zeros || value != 0) {
           visit(static_cast<uint32_t>(row), static_cast<uint32_t>(col), value);
         }
@@ -69,31 +69,31 @@ struct RowGroups {
     values.resize(cells);
   }
 
-  void SortByCounting(const Mosaic& mosaic, MemoryPool& pool) {
-    std::pmr::vector<int64_t> next(mosaic.shape.rows, &pool);
-    ForEachStoredCell(mosaic, [&](uint32_t row, uint32_t /*col*/, T /*value*/) { ++next[row]; });
+  void SortByCounting(const Submatrix& submatrix, MemoryPool& pool) {
+    std::pmr::vector<int64_t> next(submatrix.shape.rows, &pool);
+    ForEachStoredCell(submatrix, [&](uint32_t row, uint32_t /*col*/, T /*value*/) { ++next[row]; });
     int64_t cells = 0;
-    for (int64_t row = 0; row < mosaic.shape.rows; ++row) {
+    for (int64_t row = 0; row < submatrix.shape.rows; ++row) {
       if (next[row] == 0) continue;
       row_ids.push_back(static_cast<uint32_t>(row));
       offsets.push_back(static_cast<uint32_t>(cells));
       cells += std::exchange(next[row], cells);
     }
     Resize(cells);
-    ForEachStoredCell(mosaic, [&](uint32_t row, uint32_t col, T value) {
+    ForEachStoredCell(submatrix, [&](uint32_t row, uint32_t col, T value) {
       const int64_t c = next[row]++;
       columns[c] = col;
       values[c] = value;
     });
   }
 
-  void SortByComparing(const Mosaic& mosaic, MemoryPool& pool) {
+  void SortByComparing(const Submatrix& submatrix, MemoryPool& pool) {
     struct Cell {
       uint32_t row, order, col;
       T value;
     };
     std::pmr::vector<Cell> cells(&pool);
-    ForEachStoredCell(mosaic, [&](uint32_t row, uint32_t col, T value) {
+    ForEachStoredCell(submatrix, [&](uint32_t row, uint32_t col, T value) {
       cells.push_back({row, static_cast<uint32_t>(cells.size()), col, value});
     });
     Resize(std::ssize(cells));
@@ -110,43 +110,44 @@ struct RowGroups {
   }
 };
 
-bool IsOneBlock(const Mosaic& mosaic, Kind kind, ElementType type) {
-  if (mosaic.patches.size() != 1) return false;
-  const auto& [block, overlay] = mosaic.patches.front();
-  return block.kind() == kind && block.type() == type && block.shape() == mosaic.shape &&
-         overlay == Overlay{Region::Of(mosaic.shape)};
+bool IsOneBlock(const Submatrix& submatrix, Kind kind, ElementType type) {
+  if (submatrix.slices.size() != 1) return false;
+  const auto& [block, mapping] = submatrix.slices.front();
+  return block.kind() == kind && block.type() == type && block.shape() == submatrix.shape &&
+         mapping == WindowMap{Region::Of(submatrix.shape)};
 }
 
 template <typename T>
-Block AssembleDense(const Mosaic& mosaic, MemoryPool& pool) {
-  Block block = Block::Dense(mosaic.shape, kElementTypeOf<T>, pool);
-  Paint(mosaic, Region::Of(mosaic.shape), block.mutable_dense<T>());
+Block AssembleDense(const Submatrix& submatrix, MemoryPool& pool) {
+  Block block = Block::Dense(submatrix.shape, kElementTypeOf<T>, pool);
+  Paint(submatrix, Region::Of(submatrix.shape), block.mutable_dense<T>());
   return block;
 }
 
 template <typename T>
-Block AssembleSparse(Mosaic mosaic, MemoryPool& pool) {
-  // Patches do not overlap, so taking them from left to right leaves every row sorted.
-  std::ranges::sort(mosaic.patches, {}, [](const Patch& patch) { return patch.overlay.col; });
-  const RowGroups<T> rows(mosaic, pool);
-  return Block::Sparse<T>(mosaic.shape, rows.row_ids, rows.offsets, rows.columns, rows.values,
+Block AssembleSparse(Submatrix submatrix, MemoryPool& pool) {
+  // Slices do not overlap, so taking them from left to right leaves every row sorted.
+  std::ranges::sort(submatrix.slices, {},
+                    [](const BlockSlice& slice) { return slice.mapping.col; });
+  const RowGroups<T> rows(submatrix, pool);
+  return Block::Sparse<T>(submatrix.shape, rows.row_ids, rows.offsets, rows.columns, rows.values,
                           pool);
 }
 
 template <typename T, typename Sum>
-Block AddUpDense(const Mosaic& terms, MemoryPool& pool) {
-  if (terms.patches.empty()) return Block::Zeros(terms.shape, kElementTypeOf<T>, pool);
-  const Block sum = AssembleDense<Sum>({terms.shape, {terms.patches.front()}}, pool);
-  for (const auto& [block, overlay] : std::span(terms.patches).subspan(1)) {
-    const DenseView<Sum> out = sum.mutable_dense<Sum>().Window(overlay.target());
-    ForEachCell<T>(block, overlay.window,
+Block AddUpDense(const Submatrix& terms, MemoryPool& pool) {
+  if (terms.slices.empty()) return Block::Zeros(terms.shape, kElementTypeOf<T>, pool);
+  const Block sum = AssembleDense<Sum>({terms.shape, {terms.slices.front()}}, pool);
+  for (const auto& [block, mapping] : std::span(terms.slices).subspan(1)) {
+    const DenseView<Sum> out = sum.mutable_dense<Sum>().Window(mapping.target());
+    ForEachCell<T>(block, mapping.window,
                    [out](int64_t i, int64_t j, T term) { out.Row(i)[j] += term; });
   }
   return Convert(sum, kElementTypeOf<T>, pool);
 }
 
 template <typename T, typename Sum>
-Block AddUpSparse(const Mosaic& terms, MemoryPool& pool) {
+Block AddUpSparse(const Submatrix& terms, MemoryPool& pool) {
   const RowGroups<T> rows(terms, pool);
   RowAccumulator<T, Sum> accumulator(terms.shape.cols, std::ssize(rows.values), pool);
   SparseBuilder<T> sum(terms.shape, pool);
@@ -186,28 +187,29 @@ Block AddSparse(const Block& first, const Block& second, MemoryPool& pool) {
 
 }  // namespace
 
-Block Assemble(const Mosaic& mosaic, Kind kind, ElementType type, MemoryPool& pool) {
-  if (IsOneBlock(mosaic, kind, type)) return mosaic.patches.front().block;
+Block Assemble(const Submatrix& submatrix, Kind kind, ElementType type, MemoryPool& pool) {
+  if (IsOneBlock(submatrix, kind, type)) return submatrix.slices.front().block;
   return WithElement(type, [&]<typename T>() {
-    return kind == Kind::kDense ? AssembleDense<T>(mosaic, pool) : AssembleSparse<T>(mosaic, pool);
+    return kind == Kind::kDense ? AssembleDense<T>(submatrix, pool)
+                                : AssembleSparse<T>(submatrix, pool);
   });
 }
 
 Block Convert(const Block& block, ElementType type, MemoryPool& pool) {
-  return block.type() == type ? block : Assemble(Mosaic::Of(block), block.kind(), type, pool);
+  return block.type() == type ? block : Assemble(Submatrix::Of(block), block.kind(), type, pool);
 }
 
-Block AddUp(const Mosaic& terms, Kind kind, ElementType type, MemoryPool& pool) {
-  for (const auto& [block, overlay] : terms.patches) {
-    CUBOID_CHECK(block.kind() == kind && block.type() == type && !overlay.transposed);
+Block AddUp(const Submatrix& terms, Kind kind, ElementType type, MemoryPool& pool) {
+  for (const auto& [block, mapping] : terms.slices) {
+    CUBOID_CHECK(block.kind() == kind && block.type() == type && !mapping.transposed);
   }
   return WithElement(type, [&]<typename T>() {
     if (IsOneBlock(terms, kind, type)) {
-      const Block& only = terms.patches[0].block;
+      const Block& only = terms.slices[0].block;
       if (kind == Kind::kDense || std::ranges::count(only.mutable_values<const T>(), T{0}) == 0)
         return only;
     }
-    return WithSumType<T>(std::ssize(terms.patches), [&]<typename Sum>() {
+    return WithSumType<T>(std::ssize(terms.slices), [&]<typename Sum>() {
       return kind == Kind::kDense ? AddUpDense<T, Sum>(terms, pool)
                                   : AddUpSparse<T, Sum>(terms, pool);
     });

@@ -35,12 +35,12 @@ struct Blas<double> {
 // A window of a block as BLAS takes it. No side of a block overflows an `int`.
 template <typename T>
 struct Operand {
-  Operand(const Block& block, const Overlay& overlay)
-      : data(block.dense<T>().Window(overlay.window).data),
-        rows(static_cast<int>(overlay.window.rows.size())),
-        cols(static_cast<int>(overlay.window.cols.size())),
+  Operand(const Block& block, const WindowMap& mapping)
+      : data(block.dense<T>().Window(mapping.window).data),
+        rows(static_cast<int>(mapping.window.rows.size())),
+        cols(static_cast<int>(mapping.window.cols.size())),
         stride(static_cast<int>(block.shape().cols)),
-        transposed(overlay.transposed) {}
+        transposed(mapping.transposed) {}
 
   CBLAS_TRANSPOSE flag() const { return transposed ? CblasTrans : CblasNoTrans; }
   Operand Transposed() const {
@@ -64,39 +64,39 @@ struct Operand {
   bool transposed;
 };
 
-// What two patches that meet add to the product.
+// What two slices that meet add to the product.
 template <typename T>
-struct Term {
+struct Gemm {
   Region target;
   Range inner;
   Operand<T> left;
   Operand<T> right;
 
   // `range` counts from the start of `inner`.
-  Term Part(Range range) const {
+  Gemm Part(Range range) const {
     return {target, range.Shifted(inner.begin), left.Columns(range),
             right.Transposed().Columns(range).Transposed()};
   }
 };
 
-// Sorted by target and then along the inner axis, whatever the order of the patches.
+// Sorted by target and then along the inner axis, whatever the order of the slices.
 template <typename T>
-std::vector<Term<T>> TermsOf(const Mosaic& left, const Mosaic& right) {
-  std::vector<Term<T>> terms;
-  for (const Patch& a : left.patches) {
-    const Region from_left = a.overlay.target();
-    for (const Patch& b : right.patches) {
-      const Region from_right = b.overlay.target();
+std::vector<Gemm<T>> TermsOf(const Submatrix& left, const Submatrix& right) {
+  std::vector<Gemm<T>> terms;
+  for (const BlockSlice& a : left.slices) {
+    const Region from_left = a.mapping.target();
+    for (const BlockSlice& b : right.slices) {
+      const Region from_right = b.mapping.target();
       const Range inner = from_left.cols.Intersect(from_right.rows);
       if (inner.empty()) continue;
       terms.push_back({{from_left.rows, from_right.cols},
                        inner,
-                       {a.block, a.overlay.Within({from_left.rows, inner})},
-                       {b.block, b.overlay.Within({inner, from_right.cols})}});
+                       {a.block, a.mapping.Within({from_left.rows, inner})},
+                       {b.block, b.mapping.Within({inner, from_right.cols})}});
     }
   }
   std::ranges::sort(terms, {},
-                    [](const Term<T>& term) { return std::tie(term.target, term.inner); });
+                    [](const Gemm<T>& term) { return std::tie(term.target, term.inner); });
   return terms;
 }
 
@@ -111,11 +111,11 @@ bool Partitions(const std::set<Range>& ranges, int64_t length) {
 
 // Whether the targets form a full grid, so that the first term of each can overwrite it.
 template <typename T>
-bool TargetsCover(const std::vector<Term<T>>& terms, Shape shape) {
+bool TargetsCover(const std::vector<Gemm<T>>& terms, Shape shape) {
   std::set<Region> targets;
   std::set<Range> rows;
   std::set<Range> cols;
-  for (const Term<T>& term : terms) {
+  for (const Gemm<T>& term : terms) {
     targets.insert(term.target);
     rows.insert(term.target.rows);
     cols.insert(term.target.cols);
@@ -135,7 +135,7 @@ void AddMatrixTimesVector(const Operand<T>& matrix, const Operand<T>& vector, T 
 
 // out = term + beta * out.
 template <typename T>
-void AddTerm(const Term<T>& term, T beta, DenseView<T> out) {
+void AddTerm(const Gemm<T>& term, T beta, DenseView<T> out) {
   const auto& [target, inner, a, b] = term;
   const auto stride = static_cast<int>(out.stride);
   if (out.cols == 1) {
@@ -151,15 +151,15 @@ void AddTerm(const Term<T>& term, T beta, DenseView<T> out) {
 
 // Whether the product is A @ A.T, whose lower triangle need not be computed.
 template <typename T>
-bool IsGram(const std::vector<Term<T>>& terms, Shape shape) {
-  return shape.rows > 1 && !terms.empty() && std::ranges::all_of(terms, [&](const Term<T>& term) {
+bool IsGram(const std::vector<Gemm<T>>& terms, Shape shape) {
+  return shape.rows > 1 && !terms.empty() && std::ranges::all_of(terms, [&](const Gemm<T>& term) {
            return term.target == Region::Of(shape) && term.left == term.right.Transposed();
          });
 }
 
 // The same for a term of such a product, in the upper triangle only.
 template <typename T>
-void AddGramTerm(const Term<T>& term, T beta, DenseView<T> out) {
+void AddGramTerm(const Gemm<T>& term, T beta, DenseView<T> out) {
   Blas<T>::kSyrk(CblasRowMajor, CblasUpper, term.left.flag(), static_cast<int>(out.rows),
                  static_cast<int>(term.inner.size()), 1, term.left.data, term.left.stride, beta,
                  out.data, static_cast<int>(out.stride));
@@ -184,21 +184,21 @@ int64_t InnerPerAddition(Shape result) {
 
 // out = terms + beta * out, for terms that have one target. `add` does that for one of them.
 template <typename T>
-void AddToTarget(std::span<const Term<T>> terms, T beta, DenseView<T> out, const auto& add,
+void AddToTarget(std::span<const Gemm<T>> terms, T beta, DenseView<T> out, const auto& add,
                  MemoryPool& pool) {
   constexpr ElementType kType = kElementTypeOf<T>;
   const Shape shape{out.rows, out.cols};
   const int64_t step = InnerPerAddition(shape);
   int64_t additions = 0;
-  for (const Term<T>& term : terms) additions += CeilDiv(term.inner.size(), step);
+  for (const Gemm<T>& term : terms) additions += CeilDiv(term.inner.size(), step);
   if (beta == 0 ? SumType(kType, additions) == kType : MayAddInPlace(kType, additions)) {
-    for (const Term<T>& term : terms) add(term, std::exchange(beta, 1), out);
+    for (const Gemm<T>& term : terms) add(term, std::exchange(beta, 1), out);
     return;
   }
   const Block run = Block::Zeros(shape, kType, pool);
   std::optional<Block> total;
   int64_t in_run = 0;
-  for (const Term<T>& term : terms) {
+  for (const Gemm<T>& term : terms) {
     for (int64_t at = 0; at < term.inner.size();) {
       if (in_run == kRunLength) {
         total = total ? Accumulate(*total, run, pool) : Convert(run, ElementType::kFloat64, pool);
@@ -217,10 +217,10 @@ void AddToTarget(std::span<const Term<T>> terms, T beta, DenseView<T> out, const
 
 // product = terms + beta * product.
 template <typename T>
-void AddTerms(std::span<const Term<T>> terms, T beta, const Block& product, MemoryPool& pool) {
+void AddTerms(std::span<const Gemm<T>> terms, T beta, const Block& product, MemoryPool& pool) {
   while (!terms.empty()) {
     const Region target = terms.front().target;
-    const auto end = std::ranges::upper_bound(terms, target, {}, &Term<T>::target);
+    const auto end = std::ranges::upper_bound(terms, target, {}, &Gemm<T>::target);
     AddToTarget<T>({terms.begin(), end}, beta, product.mutable_dense<T>().Window(target),
                    AddTerm<T>, pool);
     terms = {end, terms.end()};
@@ -228,7 +228,7 @@ void AddTerms(std::span<const Term<T>> terms, T beta, const Block& product, Memo
 }
 
 template <typename T>
-Block MultiplyTerms(const std::vector<Term<T>>& terms, Shape shape, MemoryPool& pool) {
+Block MultiplyTerms(const std::vector<Gemm<T>>& terms, Shape shape, MemoryPool& pool) {
   const bool covered = TargetsCover(terms, shape);
   Block product = covered ? Block::Dense(shape, kElementTypeOf<T>, pool)
                           : Block::Zeros(shape, kElementTypeOf<T>, pool);
@@ -243,15 +243,17 @@ Block MultiplyTerms(const std::vector<Term<T>>& terms, Shape shape, MemoryPool& 
 
 }  // namespace
 
-Block MultiplyDense(const Mosaic& left, const Mosaic& right, ElementType type, MemoryPool& pool) {
+Block MultiplyDense(const Submatrix& left, const Submatrix& right, ElementType type,
+                    MemoryPool& pool) {
   return WithElement(type, [&]<typename T>() {
     return MultiplyTerms(TermsOf<T>(left, right), {left.shape.rows, right.shape.cols}, pool);
   });
 }
 
-void AddDenseProduct(const Mosaic& left, const Mosaic& right, const Block& sum, MemoryPool& pool) {
+void AddDenseProduct(const Submatrix& left, const Submatrix& right, const Block& sum,
+                     MemoryPool& pool) {
   WithElement(sum.type(), [&]<typename T>() {
-    const std::vector<Term<T>> terms = TermsOf<T>(left, right);
+    const std::vector<Gemm<T>> terms = TermsOf<T>(left, right);
     if (IsGram(terms, sum.shape())) {
       Accumulate(sum, MultiplyTerms(terms, sum.shape(), pool), pool);
     } else {

@@ -6,9 +6,9 @@
 
 namespace cuboid {
 
-Block WorkingCopy(const Mosaic& mosaic, MemoryPool& pool) {
-  Block copy = Block::Dense(mosaic.shape, ElementType::kFloat64, pool);
-  Paint(mosaic, Region::Of(mosaic.shape), copy.mutable_dense<double>());
+Block WorkingCopy(const Submatrix& submatrix, MemoryPool& pool) {
+  Block copy = Block::Dense(submatrix.shape, ElementType::kFloat64, pool);
+  Paint(submatrix, Region::Of(submatrix.shape), copy.mutable_dense<double>());
   return copy;
 }
 

@@ -11,7 +11,7 @@
 namespace cuboid {
 
 // A dense float64 copy, which the caller may overwrite.
-Block WorkingCopy(const Mosaic& mosaic, MemoryPool& pool);
+Block WorkingCopy(const Submatrix& submatrix, MemoryPool& pool);
 
 // Solves systems of one order by Gaussian elimination with partial pivoting.
 class LuSolver {

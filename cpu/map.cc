@@ -99,7 +99,7 @@ Block MapAllCells(const CellProgram& program, std::span<const Block> inputs, Sha
                   MemoryPool& pool) {
   std::vector<Block> dense_inputs;
   for (const Block& input : inputs) {
-    dense_inputs.push_back(Assemble(Mosaic::Of(input), Kind::kDense, input.type(), pool));
+    dense_inputs.push_back(Assemble(Submatrix::Of(input), Kind::kDense, input.type(), pool));
   }
   BoundProgram<T> bound(program, dense_inputs, shape, pool);
   Block result = Block::Dense(shape, program.type, pool);
@@ -193,7 +193,7 @@ Block MapCells(const CellProgram& program, std::span<const Block> inputs, Shape 
                      : MapDrivenCells<T>(program, inputs, shape, pool);
     }
     const Block all = MapAllCells<T>(program, inputs, shape, pool);
-    return Assemble(Mosaic::Of(all), program.kind, program.type, pool);
+    return Assemble(Submatrix::Of(all), program.kind, program.type, pool);
   });
 }
 

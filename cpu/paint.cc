@@ -17,11 +17,11 @@ void Copy(DenseView<const From> in, DenseView<T> out) {
   for (int64_t i = 0; i < in.rows; ++i) std::copy_n(in.Row(i), in.cols, out.Row(i));
 }
 
-bool DensePatchesCover(const Mosaic& mosaic, const Region& window) {
+bool DensePatchesCover(const Submatrix& submatrix, const Region& window) {
   int64_t uncovered = window.rows.size() * window.cols.size();
-  for (const Patch& patch : mosaic.patches) {
-    const Shape part = patch.overlay.target().Intersect(window).shape();
-    if (patch.block.kind() == Kind::kDense) uncovered -= part.rows * part.cols;
+  for (const BlockSlice& slice : submatrix.slices) {
+    const Shape part = slice.mapping.target().Intersect(window).shape();
+    if (slice.block.kind() == Kind::kDense) uncovered -= part.rows * part.cols;
   }
   return uncovered == 0;
 }
@@ -29,31 +29,31 @@ bool DensePatchesCover(const Mosaic& mosaic, const Region& window) {
 }  // namespace
 
 template <typename T>
-void Paint(const Mosaic& mosaic, const Region& window, DenseView<T> out) {
-  if (!DensePatchesCover(mosaic, window)) {
+void Paint(const Submatrix& submatrix, const Region& window, DenseView<T> out) {
+  if (!DensePatchesCover(submatrix, window)) {
     for (int64_t i = 0; i < out.rows; ++i) std::fill_n(out.Row(i), out.cols, T{0});
   }
-  for (const Patch& patch : mosaic.patches) {
-    const Overlay overlay = patch.overlay.Within(window);
-    if (overlay.window.empty()) continue;
-    if (patch.block.kind() == Kind::kSparse) {
-      ForEachLaidCell<T>(patch.block, overlay,
+  for (const BlockSlice& slice : submatrix.slices) {
+    const WindowMap mapping = slice.mapping.Within(window);
+    if (mapping.window.empty()) continue;
+    if (slice.block.kind() == Kind::kSparse) {
+      ForEachLaidCell<T>(slice.block, mapping,
                          [out](int64_t row, int64_t col, T value) { out.Row(row)[col] = value; });
       continue;
     }
-    WithElement(patch.block.type(), [&]<typename From>() {
-      const DenseView<const From> in = patch.block.dense<From>().Window(overlay.window);
-      if (overlay.transposed) {
-        Transfer(in, /*transposed=*/true, out.Window(overlay.target()),
+    WithElement(slice.block.type(), [&]<typename From>() {
+      const DenseView<const From> in = slice.block.dense<From>().Window(mapping.window);
+      if (mapping.transposed) {
+        Transfer(in, /*transposed=*/true, out.Window(mapping.target()),
                  [](T& cell, From value) { cell = static_cast<T>(value); });
       } else {
-        Copy(in, out.Window(overlay.target()));
+        Copy(in, out.Window(mapping.target()));
       }
     });
   }
 }
 
-template void Paint(const Mosaic&, const Region&, DenseView<float>);
-template void Paint(const Mosaic&, const Region&, DenseView<double>);
+template void Paint(const Submatrix&, const Region&, DenseView<float>);
+template void Paint(const Submatrix&, const Region&, DenseView<double>);
 
 }  // namespace cuboid

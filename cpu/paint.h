@@ -5,9 +5,9 @@
 
 namespace cuboid {
 
-// Writes every cell of `out` from a window of the mosaic that has its shape. The window may reach
-// beyond the mosaic, where all is zero. Allocates nothing and never throws.
+// Writes every cell of `out` from a window of the submatrix that has its shape. The window may
+// reach beyond the submatrix, where all is zero. Allocates nothing and never throws.
 template <typename T>
-void Paint(const Mosaic& mosaic, const Region& window, DenseView<T> out);
+void Paint(const Submatrix& submatrix, const Region& window, DenseView<T> out);
 
 }  // namespace cuboid

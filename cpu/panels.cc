@@ -11,10 +11,10 @@ namespace {
 
 constexpr int64_t kPieceBytes = 128 << 10;
 
-std::vector<Range> CoveredRows(const Mosaic& mosaic) {
+std::vector<Range> CoveredRows(const Submatrix& submatrix) {
   std::vector<Range> ranges;
-  ranges.reserve(mosaic.patches.size());
-  for (const Patch& patch : mosaic.patches) ranges.push_back(patch.overlay.target().rows);
+  ranges.reserve(submatrix.slices.size());
+  for (const BlockSlice& slice : submatrix.slices) ranges.push_back(slice.mapping.target().rows);
   std::ranges::sort(ranges);
   std::vector<Range> merged;
   for (const Range& range : ranges) {
@@ -42,7 +42,7 @@ int64_t RowsPerPiece(int64_t cols) {
 }  // namespace
 
 template <typename T>
-Panels<T>::Panels(Mosaic dense)
+Panels<T>::Panels(Submatrix dense)
     : dense_(std::move(dense)),
       stretches_(CoveredRows(dense_)),
       pieces_(Cut(stretches_, RowsPerPiece<T>(dense_.shape.cols))),

@@ -20,12 +20,12 @@ class Panels {
     int64_t width;  // with padding, which is zero
   };
 
-  // The patches are of any kind and type. Nothing is packed yet.
-  explicit Panels(Mosaic dense);
+  // The slices are of any kind and type. Nothing is packed yet.
+  explicit Panels(Submatrix dense);
 
   Shape shape() const { return dense_.shape; }
   const std::vector<Panel>& panels() const { return panels_; }
-  // The runs of rows that patches cover, in order; usually one. All other rows are zero.
+  // The runs of rows that slices cover, in order; usually one. All other rows are zero.
   const std::vector<Range>& stretches() const { return stretches_; }
   // The same rows, cut so that a piece of any panel fits in the L2 cache.
   const std::vector<Range>& pieces() const { return pieces_; }
@@ -39,7 +39,7 @@ class Panels {
   T* PackedRow(const Panel& panel, int64_t row) const;
 
  private:
-  Mosaic dense_;
+  Submatrix dense_;
   std::vector<Panel> panels_;
   std::vector<Range> stretches_;
   std::vector<Range> pieces_;

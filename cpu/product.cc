@@ -19,7 +19,8 @@ namespace {
 
 // Strassen's algorithm packs its operands, so a long common dimension goes in parts, each at least
 // as long as the result's shorter side.
-Block MultiplyInCubes(const Mosaic& left, const Mosaic& right, ElementType type, MemoryPool& pool) {
+Block MultiplyInCubes(const Submatrix& left, const Submatrix& right, ElementType type,
+                      MemoryPool& pool) {
   const Region all = Region::Of({left.shape.rows, right.shape.cols});
   const int64_t inner = left.shape.cols;
   const int64_t parts = std::max<int64_t>(1, inner / std::min(all.rows.end, all.cols.end));
@@ -38,19 +39,19 @@ Block MultiplyInCubes(const Mosaic& left, const Mosaic& right, ElementType type,
 // The factor as it was given, and the forms that kernels have asked for. Each is made once and
 // then never changes, so that references to it outlive the lock.
 struct Factor::State {
-  State(Mosaic mosaic, Kind kind, ElementType type, bool strassen)
-      : mosaic(std::move(mosaic)), kind(kind), type(type), strassen(strassen) {}
+  State(Submatrix submatrix, Kind kind, ElementType type, bool strassen)
+      : submatrix(std::move(submatrix)), kind(kind), type(type), strassen(strassen) {}
 
-  // With every patch of the factor's kind and type.
-  const Mosaic& Converted(MemoryPool& pool) {
+  // With every slice of the factor's kind and type.
+  const Submatrix& Converted(MemoryPool& pool) {
     const std::scoped_lock lock(mutex_);
     if (converted_) return *converted_;
-    Mosaic converted = mosaic;
-    for (auto& [block, overlay] : converted.patches) {
+    Submatrix converted = submatrix;
+    for (auto& [block, mapping] : converted.slices) {
       if (block.kind() == kind && block.type() == type) continue;
-      const Shape shape = overlay.window.shape();
-      block = Assemble({shape, {{block, {overlay.window}}}}, kind, type, pool);
-      overlay.window = Region::Of(shape);
+      const Shape shape = mapping.window.shape();
+      block = Assemble({shape, {{block, {mapping.window}}}}, kind, type, pool);
+      mapping.window = Region::Of(shape);
     }
     return converted_.emplace(std::move(converted));
   }
@@ -58,7 +59,7 @@ struct Factor::State {
   const Slabs& AsSlabs(Side side, MemoryPool& pool) {
     const std::scoped_lock lock(mutex_);
     Take(side);
-    if (!slabs_) slabs_ = CutIntoSlabs(mosaic, side, type, pool);
+    if (!slabs_) slabs_ = CutIntoSlabs(submatrix, side, type, pool);
     return *slabs_;
   }
 
@@ -68,7 +69,7 @@ struct Factor::State {
     const std::scoped_lock lock(mutex_);
     Take(side);
     if (!std::holds_alternative<Panels<T>>(panels_)) {
-      panels_.emplace<Panels<T>>(side == Side::kLeft ? mosaic.Transposed() : mosaic);
+      panels_.emplace<Panels<T>>(side == Side::kLeft ? submatrix.Transposed() : submatrix);
     }
     return std::get<Panels<T>>(panels_);
   }
@@ -85,7 +86,7 @@ struct Factor::State {
     });
   }
 
-  const Mosaic mosaic;
+  const Submatrix submatrix;
   const Kind kind;
   const ElementType type;
   const bool strassen;
@@ -98,30 +99,30 @@ struct Factor::State {
 
   std::mutex mutex_;
   std::optional<Side> side_;
-  std::optional<Mosaic> converted_;
+  std::optional<Submatrix> converted_;
   std::optional<Slabs> slabs_;
   std::variant<std::monostate, Panels<float>, Panels<double>> panels_;
 };
 
-Factor::Factor(Mosaic mosaic, Kind kind, ElementType type, bool strassen)
-    : state_(std::make_unique<State>(std::move(mosaic), kind, type, strassen)) {}
+Factor::Factor(Submatrix submatrix, Kind kind, ElementType type, bool strassen)
+    : state_(std::make_unique<State>(std::move(submatrix), kind, type, strassen)) {}
 
 Factor::~Factor() = default;
 
 Block Multiply(const Factor& left, const Factor& right, MemoryPool& pool) {
   Factor::State& a = *left.state_;
   Factor::State& b = *right.state_;
-  CUBOID_CHECK(a.type == b.type && a.mosaic.shape.cols == b.mosaic.shape.rows);
+  CUBOID_CHECK(a.type == b.type && a.submatrix.shape.cols == b.submatrix.shape.rows);
   if (a.kind == Kind::kDense && b.kind == Kind::kDense) {
-    const Shape shape{a.mosaic.shape.rows, b.mosaic.shape.cols};
-    if (a.strassen && StrassenApplies(shape, a.mosaic.shape.cols, kCpuStrassenCutoff)) {
-      return MultiplyInCubes(a.mosaic, b.mosaic, a.type, pool);
+    const Shape shape{a.submatrix.shape.rows, b.submatrix.shape.cols};
+    if (a.strassen && StrassenApplies(shape, a.submatrix.shape.cols, kCpuStrassenCutoff)) {
+      return MultiplyInCubes(a.submatrix, b.submatrix, a.type, pool);
     }
     return MultiplyDense(a.Converted(pool), b.Converted(pool), a.type, pool);
   }
   if (a.kind == Kind::kSparse && b.kind == Kind::kSparse) {
     return MultiplySparse(a.AsSlabs(Side::kLeft, pool), b.AsSlabs(Side::kRight, pool),
-                          {a.mosaic.shape.rows, b.mosaic.shape.cols}, a.type, pool);
+                          {a.submatrix.shape.rows, b.submatrix.shape.cols}, a.type, pool);
   }
   return a.TimesOtherKind(b, std::nullopt, pool);
 }

@@ -12,10 +12,10 @@ namespace cuboid {
 // Thread-safe. What it keeps comes from that first product's pool.
 class Factor {
  public:
-  // Patches of another kind or type are converted.
+  // Slices of another kind or type are converted.
   // Two dense ones that ask for it are multiplied by Strassen's algorithm, if they are large
   // enough.
-  Factor(Mosaic mosaic, Kind kind, ElementType type, bool strassen = false);
+  Factor(Submatrix submatrix, Kind kind, ElementType type, bool strassen = false);
   ~Factor();
 
  private:

@@ -46,8 +46,8 @@ double PairwiseSum(std::span<const T> values, const auto& term) {
 
 // Sets `sums`, which are zero, to each lane's sum of `term(lane, value)` over its stored cells.
 template <typename T>
-void SumLanes(const Block& tile, Lanes lanes, double* sums, const auto& term) {
-  if (lanes == Lanes::kColumns) {
+void SumLanes(const Block& tile, ReduceAxis lanes, double* sums, const auto& term) {
+  if (lanes == ReduceAxis::kColumns) {
     ForEachCell<T>(tile, Region::Of(tile.shape()),
                    [&](int64_t /*row*/, int64_t col, T value) { sums[col] += term(col, value); });
     return;
@@ -58,7 +58,7 @@ void SumLanes(const Block& tile, Lanes lanes, double* sums, const auto& term) {
     sums[lane] = PairwiseSum<T>({values + begin, values + end},
                                 [&term, lane](T value) { return term(lane, value); });
   };
-  if (lanes == Lanes::kWhole) {
+  if (lanes == ReduceAxis::kWhole) {
     sum_run(0, 0, tile.cells());
   } else if (dense) {
     const auto [rows, cols] = tile.shape();
@@ -77,9 +77,9 @@ constexpr auto kIsNonZero = [](int64_t /*lane*/, double value) { return value !=
 
 double Square(double x) { return x * x; }
 
-int64_t LaneLength(Lanes lanes, Shape shape) {
-  if (lanes == Lanes::kWhole) return shape.rows * shape.cols;
-  return lanes == Lanes::kRows ? shape.cols : shape.rows;
+int64_t LaneLength(ReduceAxis lanes, Shape shape) {
+  if (lanes == ReduceAxis::kWhole) return shape.rows * shape.cols;
+  return lanes == ReduceAxis::kRows ? shape.cols : shape.rows;
 }
 
 // Of `cell(lane, value)` over the stored cells, whose counts the state has already.
@@ -151,8 +151,8 @@ void TakeMoments(const Reduction& reduction, const Block& tile, DenseView<double
 // Where in its lane of the matrix the n-th cell of a lane of the region is. A position beyond 2^53
 // is rounded, but only once, so that the first position still has the least number.
 double PositionInMatrix(const Reduction& reduction, const Region& region, int64_t n) {
-  if (reduction.lanes == Lanes::kRows) return static_cast<double>(region.cols.begin + n);
-  if (reduction.lanes == Lanes::kColumns) return static_cast<double>(region.rows.begin + n);
+  if (reduction.lanes == ReduceAxis::kRows) return static_cast<double>(region.cols.begin + n);
+  if (reduction.lanes == ReduceAxis::kColumns) return static_cast<double>(region.rows.begin + n);
   const __int128_t row = region.rows.begin + n / region.cols.size();
   return static_cast<double>(row * reduction.shape.cols + region.cols.begin +
                              n % region.cols.size());
@@ -176,12 +176,12 @@ void TakeExtremes(const Reduction& reduction, const Block& tile, const Region& r
     }
     if (count_absent && search.first_absent == n) ++search.first_absent;
   };
-  const Lanes lanes = reduction.lanes;
+  const ReduceAxis lanes = reduction.lanes;
   const int64_t cols = region.cols.size();
   ForEachCell<T>(tile, Region::Of(tile.shape()), [&](int64_t row, int64_t col, T value) {
-    if (lanes == Lanes::kWhole) meet(searches[0], row * cols + col, value);
-    if (lanes == Lanes::kRows) meet(searches[row], col, value);
-    if (lanes == Lanes::kColumns) meet(searches[col], row, value);
+    if (lanes == ReduceAxis::kWhole) meet(searches[0], row * cols + col, value);
+    if (lanes == ReduceAxis::kRows) meet(searches[row], col, value);
+    if (lanes == ReduceAxis::kColumns) meet(searches[col], row, value);
   });
 
   for (int64_t lane = 0; lane < state.cols; ++lane) {
@@ -196,11 +196,11 @@ void TakeExtremes(const Reduction& reduction, const Block& tile, const Region& r
   }
 }
 
-bool LieSideBySide(const Mosaic& states) {
-  const auto overlap = [](const Patch& first, const Patch& next) {
-    return first.overlay.target().cols.end > next.overlay.col;
+bool LieSideBySide(const Submatrix& states) {
+  const auto overlap = [](const BlockSlice& first, const BlockSlice& next) {
+    return first.mapping.target().cols.end > next.mapping.col;
   };
-  return std::ranges::adjacent_find(states.patches, overlap) == states.patches.end();
+  return std::ranges::adjacent_find(states.slices, overlap) == states.slices.end();
 }
 
 }  // namespace
@@ -227,15 +227,15 @@ Block ReduceTile(const Reduction& reduction, const Block& tile, const Region& re
   return result;
 }
 
-Block MergeStates(const Reduction& reduction, const Mosaic& states, MemoryPool& pool) {
+Block MergeStates(const Reduction& reduction, const Submatrix& states, MemoryPool& pool) {
   CUBOID_CHECK(states.shape.rows == reduction.state_rows());
   if (LieSideBySide(states)) return Assemble(states, Kind::kDense, ElementType::kFloat64, pool);
   Block merged = Block::Zeros(states.shape, ElementType::kFloat64, pool);
-  for (const auto& [block, overlay] : states.patches) {
-    CUBOID_CHECK(!overlay.transposed && overlay.window.rows.size() == reduction.state_rows());
-    const DenseView<const double> more = block.dense<double>().Window(overlay.window);
-    const DenseView<const double> so_far = merged.dense<double>().Window(overlay.target());
-    const DenseView<double> out = merged.mutable_dense<double>().Window(overlay.target());
+  for (const auto& [block, mapping] : states.slices) {
+    CUBOID_CHECK(!mapping.transposed && mapping.window.rows.size() == reduction.state_rows());
+    const DenseView<const double> more = block.dense<double>().Window(mapping.window);
+    const DenseView<const double> so_far = merged.dense<double>().Window(mapping.target());
+    const DenseView<double> out = merged.mutable_dense<double>().Window(mapping.target());
     for (int64_t lane = 0; lane < out.cols; ++lane) {
       if (out.rows == 1) {
         out.data[lane] += more.data[lane];
@@ -253,7 +253,8 @@ Block FinishReduction(const Reduction& reduction, const Block& state, ElementTyp
   const DenseView<const double> lanes = state.dense<double>();
   CUBOID_CHECK(lanes.rows == reduction.state_rows());
   const Shape row{1, lanes.cols};
-  Block result = Block::Dense(reduction.lanes == Lanes::kRows ? row.Transposed() : row, type, pool);
+  Block result =
+      Block::Dense(reduction.lanes == ReduceAxis::kRows ? row.Transposed() : row, type, pool);
   WithElement(type, [&]<typename T>() {
     T* out = result.mutable_dense<T>().data;
     if (lanes.rows == 1) {
@@ -267,15 +268,15 @@ Block FinishReduction(const Reduction& reduction, const Block& state, ElementTyp
   return result;
 }
 
-Block RunningSums(const Block& tile, Lanes lanes, std::span<double> carry, MemoryPool& pool) {
+Block RunningSums(const Block& tile, ReduceAxis lanes, std::span<double> carry, MemoryPool& pool) {
   const Shape shape = tile.shape();
-  CUBOID_CHECK(tile.kind() == Kind::kDense && lanes != Lanes::kWhole);
-  CUBOID_CHECK(std::ssize(carry) == (lanes == Lanes::kRows ? shape.rows : shape.cols));
+  CUBOID_CHECK(tile.kind() == Kind::kDense && lanes != ReduceAxis::kWhole);
+  CUBOID_CHECK(std::ssize(carry) == (lanes == ReduceAxis::kRows ? shape.rows : shape.cols));
   Block result = Block::Dense(shape, tile.type(), pool);
   WithElement(tile.type(), [&]<typename T>() {
     const DenseView<T> out = result.mutable_dense<T>();
     ForEachCell<T>(tile, Region::Of(shape), [&](int64_t row, int64_t col, T value) {
-      out.Row(row)[col] = static_cast<T>(carry[lanes == Lanes::kRows ? row : col] += value);
+      out.Row(row)[col] = static_cast<T>(carry[lanes == ReduceAxis::kRows ? row : col] += value);
     });
   });
   return result;

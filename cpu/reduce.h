@@ -17,16 +17,16 @@ namespace cuboid {
 Block ReduceTile(const Reduction& reduction, const Block& tile, const Region& region,
                  MemoryPool& pool);
 
-// Merges patches of states in their order. They may overlap, have all their rows, and are not
+// Merges slices of states in their order. They may overlap, have all their rows, and are not
 // transposed.
-Block MergeStates(const Reduction& reduction, const Mosaic& states, MemoryPool& pool);
+Block MergeStates(const Reduction& reduction, const Submatrix& states, MemoryPool& pool);
 
-// The lanes' results, dense: a column for `Lanes::kRows`, else a row.
+// The lanes' results, dense: a column for `ReduceAxis::kRows`, else a row.
 Block FinishReduction(const Reduction& reduction, const Block& state, ElementType type,
                       MemoryPool& pool);
 
 // The running sums of a dense tile along each of its columns or rows. `carry` holds each lane's
 // sum before the tile, and is moved on to the sum after it.
-Block RunningSums(const Block& tile, Lanes lanes, std::span<double> carry, MemoryPool& pool);
+Block RunningSums(const Block& tile, ReduceAxis lanes, std::span<double> carry, MemoryPool& pool);
 
 }  // namespace cuboid

@@ -17,14 +17,14 @@
 namespace cuboid {
 namespace {
 
-using Operands = std::span<const Mosaic>;
+using Operands = std::span<const Submatrix>;
 using Method = Routine::Method;
 
 constexpr ElementType kDouble = ElementType::kFloat64;
 constexpr int kReflectorsPerPanel = 32;
 
-int Rows(const Mosaic& mosaic) { return static_cast<int>(mosaic.shape.rows); }
-int Cols(const Mosaic& mosaic) { return static_cast<int>(mosaic.shape.cols); }
+int Rows(const Submatrix& submatrix) { return static_cast<int>(submatrix.shape.rows); }
+int Cols(const Submatrix& submatrix) { return static_cast<int>(submatrix.shape.cols); }
 double* Cells(const Block& block) { return block.mutable_dense<double>().data; }
 
 void RequireFinite(std::span<const double> cells) {
@@ -33,8 +33,8 @@ void RequireFinite(std::span<const double> cells) {
               "first_cell(NOT isfinite(A)) finds it");
 }
 
-Block FiniteCopy(const Mosaic& mosaic, MemoryPool& pool) {
-  Block copy = WorkingCopy(mosaic, pool);
+Block FiniteCopy(const Submatrix& submatrix, MemoryPool& pool) {
+  Block copy = WorkingCopy(submatrix, pool);
   RequireFinite(copy.mutable_values<double>());
   return copy;
 }
@@ -129,7 +129,7 @@ Block DivideByTriangle(Operands operands, CBLAS_TRANSPOSE transpose, MemoryPool&
 // can take R and a later one Q.
 class Householder {
  public:
-  Householder(const Mosaic& a, MemoryPool& pool)
+  Householder(const Submatrix& a, MemoryPool& pool)
       : pool_(pool),
         m_(Rows(a)),
         n_(Cols(a)),
@@ -151,7 +151,7 @@ class Householder {
   }
 
   // Null stands for the identity.
-  Block QTimes(const Mosaic* z, Shape shape) {
+  Block QTimes(const Submatrix* z, Shape shape) {
     Block product = Block::Zeros(shape, kDouble, pool_);
     const DenseView<double> c = product.mutable_dense<double>();
     const Region top = Region::Of({k_, shape.cols});
@@ -176,7 +176,7 @@ class Householder {
   std::pmr::vector<double> t_, work_;
 };
 
-Block Eigh(const Routine& routine, const Mosaic& matrix, Shape shape, MemoryPool& pool) {
+Block Eigh(const Routine& routine, const Submatrix& matrix, Shape shape, MemoryPool& pool) {
   const int n = Rows(matrix);
   Block result = Block::Dense(shape, kDouble, pool);
   const DenseView<double> a = result.mutable_dense<double>().Window({{1, n + 1}, {0, n}});
@@ -204,7 +204,7 @@ Block Eigh(const Routine& routine, const Mosaic& matrix, Shape shape, MemoryPool
 }
 
 // LAPACK's U and V.T of the transpose, read as rows, are V.T and U.
-Block Svd(const Mosaic& matrix, Shape shape, MemoryPool& pool) {
+Block Svd(const Submatrix& matrix, Shape shape, MemoryPool& pool) {
   const int n = Rows(matrix);
   const Block a = FiniteCopy(matrix, pool);
   Block result = Block::Dense(shape, kDouble, pool);
@@ -255,7 +255,7 @@ Block RunInFloat64(const Routine& routine, Operands operands, const Region& tile
 
 Block RunRoutine(const Routine& routine, Operands operands, const Region& tile, MemoryPool& pool,
                  const CancellationPoint& cancellation) {
-  return Assemble(Mosaic::Of(RunInFloat64(routine, operands, tile, pool, cancellation)),
+  return Assemble(Submatrix::Of(RunInFloat64(routine, operands, tile, pool, cancellation)),
                   Kind::kDense, routine.type, pool);
 }
 

@@ -12,7 +12,7 @@ namespace cuboid {
 // The dense block for `tile` of the result. Throws an `Error` if the operands are not what the
 // method needs: finite, symmetric, positive definite or regular. It can be cancelled between
 // calls of LAPACK, if it makes one for each row.
-Block RunRoutine(const Routine& routine, std::span<const Mosaic> operands, const Region& tile,
+Block RunRoutine(const Routine& routine, std::span<const Submatrix> operands, const Region& tile,
                  MemoryPool& pool, const CancellationPoint& cancellation);
 
 }  // namespace cuboid

@@ -53,7 +53,7 @@ class RowAccumulator {
   // Clearing this many sums costs about as much as sorting one term.
   static constexpr int64_t kColsPerTerm = 16;
 
-  struct Term {
+  struct Addend {
     uint32_t col;
     uint32_t order;
     T value;
@@ -61,7 +61,7 @@ class RowAccumulator {
 
   void FlushTerms(int64_t row, SparseBuilder<T>& out) {
     std::ranges::sort(terms_, {},
-                      [](const Term& term) { return uint64_t{term.col} << 32 | term.order; });
+                      [](const Addend& term) { return uint64_t{term.col} << 32 | term.order; });
     for (auto term = terms_.begin(); term != terms_.end();) {
       const uint32_t col = term->col;
       Sum sum = 0;
@@ -74,7 +74,7 @@ class RowAccumulator {
   bool dense_;
   std::pmr::vector<Sum> sums_;
   ColumnSet met_;
-  std::pmr::vector<Term> terms_;
+  std::pmr::vector<Addend> terms_;
 };
 
 }  // namespace cuboid

@@ -21,7 +21,7 @@ constexpr int64_t kRowsGathered = 128;
 // One small system after another, each of them G plus something symmetric.
 class Systems {
  public:
-  Systems(const Mosaic& g, ElementType precision, MemoryPool& pool)
+  Systems(const Submatrix& g, ElementType precision, MemoryPool& pool)
       : k_(static_cast<int>(g.shape.rows)),
         precision_(precision),
         g_(WorkingCopy(g.Transposed(), pool)),
@@ -82,7 +82,7 @@ class Systems {
 // Adds F.T @ diag(C[row, :]) @ F to a matrix, from the rows of F that C has cells for.
 class WeightedGrams {
  public:
-  WeightedGrams(const Mosaic& c, const Mosaic& f, MemoryPool& pool)
+  WeightedGrams(const Submatrix& c, const Submatrix& f, MemoryPool& pool)
       : c_(Assemble(c, Kind::kSparse, kDouble, pool)),
         f_(Assemble(f, Kind::kDense, kDouble, pool)),
         plain_(kRowsGathered * f.shape.cols, &pool),
@@ -124,8 +124,8 @@ void AddTriangle(const double* triangle, int64_t k, double* matrix) {
 
 }  // namespace
 
-Block SolveRowSystems(const Routine& routine, std::span<const Mosaic> operands, int64_t first_row,
-                      MemoryPool& pool, const CancellationPoint& cancellation) {
+Block SolveRowSystems(const Routine& routine, std::span<const Submatrix> operands,
+                      int64_t first_row, MemoryPool& pool, const CancellationPoint& cancellation) {
   Block solutions = WorkingCopy(operands[0], pool);
   const DenseView<double> x = solutions.mutable_dense<double>();
   Systems systems(operands.back(), routine.precision, pool);
@@ -148,7 +148,7 @@ Block SolveRowSystems(const Routine& routine, std::span<const Mosaic> operands, 
   return solutions;
 }
 
-Block OuterRows(const Mosaic& factor, MemoryPool& pool) {
+Block OuterRows(const Submatrix& factor, MemoryPool& pool) {
   const Block rows = Assemble(factor, Kind::kDense, kDouble, pool);
   const DenseView<const double> f = rows.dense<double>();
   Block triangles = Block::Dense({f.rows, f.cols * (f.cols + 1) / 2}, kDouble, pool);

@@ -11,9 +11,9 @@
 namespace cuboid {
 
 // `first_row` is where the band starts, for errors.
-Block SolveRowSystems(const Routine& routine, std::span<const Mosaic> operands, int64_t first_row,
-                      MemoryPool& pool, const CancellationPoint& cancellation);
+Block SolveRowSystems(const Routine& routine, std::span<const Submatrix> operands,
+                      int64_t first_row, MemoryPool& pool, const CancellationPoint& cancellation);
 
-Block OuterRows(const Mosaic& factor, MemoryPool& pool);
+Block OuterRows(const Submatrix& factor, MemoryPool& pool);
 
 }  // namespace cuboid

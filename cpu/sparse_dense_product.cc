@@ -19,29 +19,30 @@ namespace {
 
 // A window of a sparse block, and the rows of the dense side and of the product that it meets.
 template <typename T>
-struct Term {
+struct WindowProduct {
   SparseWindow<T> window;
   Range inner;     // the stretch or piece of the dense side in which it lies
   int64_t in_row;  // counted from the start of that
   int64_t out_row;
 };
 
-// The patches of one orientation, cut at the ends of the `inner` ranges, which are sorted. The
+// The slices of one orientation, cut at the ends of the `inner` ranges, which are sorted. The
 // terms come in the order of those ranges.
 template <typename T>
-std::vector<Term<T>> TermsOf(const Mosaic& sparse, bool transposed, std::span<const Range> inner) {
-  std::vector<Term<T>> terms;
-  for (const auto& [block, overlay] : sparse.patches) {
-    if (overlay.transposed != transposed) continue;
-    const Range cols = overlay.target().cols;
+std::vector<WindowProduct<T>> TermsOf(const Submatrix& sparse, bool transposed,
+                                      std::span<const Range> inner) {
+  std::vector<WindowProduct<T>> terms;
+  for (const auto& [block, mapping] : sparse.slices) {
+    if (mapping.transposed != transposed) continue;
+    const Range cols = mapping.target().cols;
     for (auto range = std::ranges::upper_bound(inner, cols.begin, {}, &Range::end);
          range != inner.end() && range->begin < cols.end; ++range) {
-      const Overlay part = overlay.Within({{0, sparse.shape.rows}, *range});
+      const WindowMap part = mapping.Within({{0, sparse.shape.rows}, *range});
       const SparseWindow<T> window(block, part.window);
       if (!window.row_cells().empty()) terms.push_back({window, *range, part.col, part.row});
     }
   }
-  std::ranges::sort(terms, {}, [](const Term<T>& term) {
+  std::ranges::sort(terms, {}, [](const WindowProduct<T>& term) {
     return std::tuple(term.inner.begin, term.in_row, term.out_row);
   });
   return terms;
@@ -50,10 +51,11 @@ std::vector<Term<T>> TermsOf(const Mosaic& sparse, bool transposed, std::span<co
 // How often the kernels can add to one row of the product: once for each gathered window that lies
 // across it, and once for each row of the scattered ones.
 template <typename T>
-int64_t MostAdditions(std::span<const Term<T>> gathered, std::span<const Term<T>> scattered) {
-  const auto count = [](std::span<const Term<T>> terms, const auto& additions) {
+int64_t MostAdditions(std::span<const WindowProduct<T>> gathered,
+                      std::span<const WindowProduct<T>> scattered) {
+  const auto count = [](std::span<const WindowProduct<T>> terms, const auto& additions) {
     std::map<int64_t, int64_t> by_start;
-    for (const Term<T>& term : terms) {
+    for (const WindowProduct<T>& term : terms) {
       int64_t& most = by_start[term.inner.begin + term.in_row];
       most = std::max(most, additions(term));
     }
@@ -61,8 +63,8 @@ int64_t MostAdditions(std::span<const Term<T>> gathered, std::span<const Term<T>
     for (const auto& [start, most] : by_start) all += most;
     return all;
   };
-  return count(gathered, [](const Term<T>&) { return int64_t{1}; }) +
-         count(scattered, [](const Term<T>& term) { return term.window.listed().size(); });
+  return count(gathered, [](const WindowProduct<T>&) { return int64_t{1}; }) +
+         count(scattered, [](const WindowProduct<T>& term) { return term.window.listed().size(); });
 }
 
 // Adds terms to one panel of the product, in stages if asked to.
@@ -74,14 +76,14 @@ class PanelSums {
     if (in_stages) totals_.emplace(out, pool);
   }
 
-  void Gather(const Term<T>& term, const T* in) {
+  void Gather(const WindowProduct<T>& term, const T* in) {
     kernels_.gather(term.window, in, out_.Row(term.out_row), out_.stride);
     if (!totals_) return;
     totals_->Added(term.window.listed(),
                    [&](int64_t n) { return term.out_row + term.window.Row(n); });
   }
 
-  void Scatter(const Term<T>& term, const T* in) {
+  void Scatter(const WindowProduct<T>& term, const T* in) {
     const SparseWindow<T>& window = term.window;
     const Range listed = window.listed();
     const int64_t step = totals_ ? kRunLength : listed.size();
@@ -108,26 +110,27 @@ class PanelSums {
 }  // namespace
 
 template <typename T>
-Block MultiplySparseDense(const Mosaic& sparse, Panels<T>& dense, bool transpose_product,
+Block MultiplySparseDense(const Submatrix& sparse, Panels<T>& dense, bool transpose_product,
                           const std::optional<Block>& sum, MemoryPool& pool) {
   constexpr ElementType kType = kElementTypeOf<T>;
   const Shape shape{sparse.shape.rows, dense.shape().cols};
-  const std::vector<Term<T>> gathered = TermsOf<T>(sparse, false, dense.stretches());
-  const std::vector<Term<T>> scattered = TermsOf<T>(sparse, true, dense.pieces());
+  const std::vector<WindowProduct<T>> gathered = TermsOf<T>(sparse, false, dense.stretches());
+  const std::vector<WindowProduct<T>> scattered = TermsOf<T>(sparse, true, dense.pieces());
   if (!gathered.empty()) dense.PackAll(pool);
   int64_t piece_rows = 0;
-  for (const Term<T>& term : scattered) piece_rows = std::max(piece_rows, term.inner.size());
+  for (const WindowProduct<T>& term : scattered)
+    piece_rows = std::max(piece_rows, term.inner.size());
   const int64_t additions = MostAdditions<T>(gathered, scattered);
 
   // One panel of the product at a time, so that only it and one of `dense` compete for the cache.
   const auto add_panel = [&](const auto& panel, DenseView<T> out) {
     PanelSums<T> sums(out, /*in_stages=*/SumType(kType, additions) != kType, pool);
-    for (const Term<T>& term : gathered)
+    for (const WindowProduct<T>& term : gathered)
       sums.Gather(term, dense.PackedRow(panel, term.inner.begin + term.in_row));
     const Block piece = Block::Dense({piece_rows, panel.width}, kType, pool);
     const DenseView<T> in = piece.mutable_dense<T>();
     Range packed;
-    for (const Term<T>& term : scattered) {
+    for (const WindowProduct<T>& term : scattered) {
       if (std::exchange(packed, term.inner) != term.inner) dense.Pack(panel, packed, in.data);
       sums.Scatter(term, in.Row(term.in_row));
     }
@@ -165,9 +168,9 @@ Block MultiplySparseDense(const Mosaic& sparse, Panels<T>& dense, bool transpose
   return product;
 }
 
-template Block MultiplySparseDense(const Mosaic&, Panels<float>&, bool, const std::optional<Block>&,
-                                   MemoryPool&);
-template Block MultiplySparseDense(const Mosaic&, Panels<double>&, bool,
+template Block MultiplySparseDense(const Submatrix&, Panels<float>&, bool,
+                                   const std::optional<Block>&, MemoryPool&);
+template Block MultiplySparseDense(const Submatrix&, Panels<double>&, bool,
                                    const std::optional<Block>&, MemoryPool&);
 
 }  // namespace cuboid

@@ -58,18 +58,18 @@ Block MultiplyBlocks(const Block& left, const Block& right, MemoryPool& pool) {
 
 }  // namespace
 
-Slabs CutIntoSlabs(const Mosaic& factor, Side side, ElementType type, MemoryPool& pool) {
+Slabs CutIntoSlabs(const Submatrix& factor, Side side, ElementType type, MemoryPool& pool) {
   const Blocking slab = side == Side::kLeft ? Blocking{kMaxAxisLength, kMaxBlockSide}
                                             : Blocking{kMaxBlockSide, kMaxAxisLength};
-  std::map<int64_t, Mosaic> parts;
-  for (const Patch& patch : factor.patches) {
-    const Region touched = slab.Covering(patch.overlay.target());
+  std::map<int64_t, Submatrix> parts;
+  for (const BlockSlice& slice : factor.slices) {
+    const Region touched = slab.Covering(slice.mapping.target());
     for (int64_t i = touched.rows.begin; i < touched.rows.end; ++i) {
       for (int64_t j = touched.cols.begin; j < touched.cols.end; ++j) {
         const Region cells = slab.Cells(i, j, factor.shape);
-        Mosaic& part = parts[side == Side::kLeft ? cells.cols.begin : cells.rows.begin];
+        Submatrix& part = parts[side == Side::kLeft ? cells.cols.begin : cells.rows.begin];
         part.shape = cells.shape();
-        part.patches.push_back({patch.block, patch.overlay.Within(cells)});
+        part.slices.push_back({slice.block, slice.mapping.Within(cells)});
       }
     }
   }
@@ -83,13 +83,13 @@ Slabs CutIntoSlabs(const Mosaic& factor, Side side, ElementType type, MemoryPool
 Block MultiplySparse(const Slabs& left, const Slabs& right, Shape shape, ElementType type,
                      MemoryPool& pool) {
   const auto multiply = WithElement(type, []<typename T>() { return &MultiplyBlocks<T>; });
-  Mosaic terms{shape, {}};
+  Submatrix terms{shape, {}};
   for (const auto& [begin, slab] : left) {
     const auto partner = right.find(begin);
     if (partner == right.end()) continue;
-    terms.patches.push_back({multiply(slab, partner->second, pool), {Region::Of(shape)}});
+    terms.slices.push_back({multiply(slab, partner->second, pool), {Region::Of(shape)}});
   }
-  if (terms.patches.size() == 1) return terms.patches.front().block;
+  if (terms.slices.size() == 1) return terms.slices.front().block;
   return AddUp(terms, Kind::kSparse, type, pool);
 }
 

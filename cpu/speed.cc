@@ -22,7 +22,8 @@ double ThreadSeconds() {
 
 double Measure() {
   MemoryPool pool;
-  const Mosaic operand = Mosaic::Of(Block::Zeros({kSide, kSide}, ElementType::kFloat64, pool));
+  const Submatrix operand =
+      Submatrix::Of(Block::Zeros({kSide, kSide}, ElementType::kFloat64, pool));
   double fastest = std::numeric_limits<double>::infinity();
   for (int trial = 0; trial < kTrials; ++trial) {
     const double start = ThreadSeconds();

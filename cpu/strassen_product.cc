@@ -58,8 +58,8 @@ struct BlasBackend {
 
 }  // namespace
 
-Block MultiplyStrassen(const Mosaic& left, const Mosaic& right, ElementType type, MemoryPool& pool,
-                       int64_t cutoff) {
+Block MultiplyStrassen(const Submatrix& left, const Submatrix& right, ElementType type,
+                       MemoryPool& pool, int64_t cutoff) {
   CUBOID_CHECK(left.shape.cols == right.shape.rows);
   const Shape shape{left.shape.rows, right.shape.cols};
   if (left.shape.empty() || right.shape.empty()) return Block::Zeros(shape, type, pool);

@@ -6,10 +6,10 @@
 
 namespace cuboid {
 
-// left @ right as a dense block, by core/ops/strassen.h on the calling thread. Patches of any kind
+// left @ right as a dense block, by core/ops/strassen.h on the calling thread. Slices of any kind
 // and type are packed first, so it takes room for both operands and the temporaries besides the
 // result. No side exceeds `kMaxBlockSide`. It pays only where `StrassenApplies`.
-Block MultiplyStrassen(const Mosaic& left, const Mosaic& right, ElementType type, MemoryPool& pool,
-                       int64_t cutoff = kCpuStrassenCutoff);
+Block MultiplyStrassen(const Submatrix& left, const Submatrix& right, ElementType type,
+                       MemoryPool& pool, int64_t cutoff = kCpuStrassenCutoff);
 
 }  // namespace cuboid

@@ -121,21 +121,21 @@ Block RankTile(const Block& tile, const Ranking& ranking, const std::optional<Bl
 }
 
 template <typename T>
-Block RankParts(Mosaic parts, const Ranking& ranking, Range cols, MemoryPool& pool) {
+Block RankParts(Submatrix parts, const Ranking& ranking, Range cols, MemoryPool& pool) {
   struct Laid {
     int64_t row, col;
     T value;
   };
   std::pmr::vector<Laid> cells(&pool);  // by row
-  std::ranges::sort(parts.patches, {}, [](const Patch& patch) { return patch.overlay.row; });
-  for (const Patch& patch : parts.patches) {
+  std::ranges::sort(parts.slices, {}, [](const BlockSlice& slice) { return slice.mapping.row; });
+  for (const BlockSlice& slice : parts.slices) {
     const int64_t before = std::ssize(cells);
-    ForEachLaidCell<T>(patch.block, patch.overlay, [&](int64_t row, int64_t col, T value) {
+    ForEachLaidCell<T>(slice.block, slice.mapping, [&](int64_t row, int64_t col, T value) {
       cells.push_back({row, col, value});
     });
     const auto added = cells.begin() + before;
     const auto overlap =
-        std::ranges::lower_bound(cells.begin(), added, patch.overlay.row, {}, &Laid::row);
+        std::ranges::lower_bound(cells.begin(), added, slice.mapping.row, {}, &Laid::row);
     std::ranges::inplace_merge(overlap, added, cells.end(), {}, &Laid::row);
   }
   SparseBuilder<T> best({parts.shape.rows, cols.size()}, pool);
@@ -156,7 +156,7 @@ Block TopOfTile(const Block& tile, const Ranking& ranking, const std::optional<B
                      [&]<typename T>() { return RankTile<T>(tile, ranking, excluded, pool); });
 }
 
-Block TopOfParts(const Mosaic& parts, const Ranking& ranking, Range cols, ElementType type,
+Block TopOfParts(const Submatrix& parts, const Ranking& ranking, Range cols, ElementType type,
                  MemoryPool& pool) {
   return WithElement(type, [&]<typename T>() { return RankParts<T>(parts, ranking, cols, pool); });
 }

@@ -13,9 +13,9 @@ namespace cuboid {
 Block TopOfTile(const Block& tile, const Ranking& ranking, const std::optional<Block>& excluded,
                 MemoryPool& pool);
 
-// Ranks the cells of sparse patches, which may overlap if their cells do not, and gives the window
+// Ranks the cells of sparse slices, which may overlap if their cells do not, and gives the window
 // `cols` of the result.
-Block TopOfParts(const Mosaic& parts, const Ranking& ranking, Range cols, ElementType type,
+Block TopOfParts(const Submatrix& parts, const Ranking& ranking, Range cols, ElementType type,
                  MemoryPool& pool);
 
 }  // namespace cuboid

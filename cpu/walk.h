@@ -1,6 +1,6 @@
 #pragma once
 
-// Loops over the cells of windows and patches, for the kernels of this folder.
+// Loops over the cells of windows and slices, for the kernels of this folder.
 
 #include <algorithm>
 #include <cstdint>
@@ -77,11 +77,11 @@ void ForEachCell(const Block& block, const Region& window, const Visit& visit) {
 // The same for a block of any type under an overlay, with positions in the overlay's target and
 // values converted to `T`. Transposed or not, the cells of each row come from left to right.
 template <typename T, typename Visit>
-void ForEachLaidCell(const Block& block, const Overlay overlay, const Visit& visit) {
+void ForEachLaidCell(const Block& block, const WindowMap mapping, const Visit& visit) {
   WithElement(block.type(), [&]<typename From>() {
-    ForEachCell<From>(block, overlay.window, [&](int64_t i, int64_t j, From value) {
-      if (overlay.transposed) std::swap(i, j);
-      visit(overlay.row + i, overlay.col + j, static_cast<T>(value));
+    ForEachCell<From>(block, mapping.window, [&](int64_t i, int64_t j, From value) {
+      if (mapping.transposed) std::swap(i, j);
+      visit(mapping.row + i, mapping.col + j, static_cast<T>(value));
     });
   });
 }

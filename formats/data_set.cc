@@ -9,6 +9,7 @@
 #include "formats/assemble/label_file.h"
 #include "formats/base/messages.h"
 #include "formats/base/options.h"
+#include "formats/file_format.h"
 #include "formats/parquet/parquet.h"
 #include "formats/parquet/parquet_layouts.h"
 
@@ -47,7 +48,7 @@ struct DataSet::State {
   formats::ParquetPlan plan;
   FileOptions options;
 
-  formats::JoinedShares joined;
+  formats::JoinedSplits joined;
   std::optional<MatrixHeader> amended;  // by label files
   int64_t rows_read = 0;
 };
@@ -74,7 +75,7 @@ DataSet::~DataSet() = default;
 
 const FileOptions& DataSet::options() const { return state_->options; }
 
-std::vector<ReadShare> DataSet::Divide(int64_t shares) {
+std::vector<InputSplit> DataSet::Divide(int64_t shares) {
   State& set = *state_;
   std::vector<std::string> paths(set.parts.size());
   std::ranges::transform(set.parts, paths.begin(), &DataFile::name);
@@ -85,7 +86,7 @@ std::vector<ReadShare> DataSet::Divide(int64_t shares) {
 
   double total = 0;
   for (const double bytes : set.part_bytes) total += bytes;
-  std::vector<ReadShare> divided;
+  std::vector<InputSplit> divided;
   double before = 0;
   int64_t last = -1;
   for (size_t n = 0; n < paths.size(); before += set.part_bytes[n++]) {
@@ -99,14 +100,14 @@ std::vector<ReadShare> DataSet::Divide(int64_t shares) {
   return divided;
 }
 
-std::vector<SharePlace> DataSet::Join(std::span<const ImportReport> shares) {
+std::vector<SplitPlace> DataSet::Join(std::span<const ImportReport> shares) {
   State& set = *state_;
-  formats::ShareCursor cursor(shares, set.parts);
+  formats::SplitCursor cursor(shares, set.parts);
   set.joined =
-      (set.plan.layout == Layout::kGrid ? formats::JoinGridShares : formats::JoinTripletShares)(
+      (set.plan.layout == Layout::kGrid ? formats::JoinGridSplits : formats::JoinTripletSplits)(
           set.first, set.plan, cursor);
   for (const ImportReport& share : shares) {
-    for (const ShareSurvey::Part& part : share.survey.parts) set.rows_read += part.rows;
+    for (const SplitSurvey::Part& part : share.survey.parts) set.rows_read += part.rows;
   }
   MatrixHeader& header = set.joined.header;
   header.type = set.type.value_or(header.type);

@@ -26,10 +26,10 @@ class DataSet {
   // For the workers, which do not know the names that the request expects.
   const FileOptions& options() const;
   // At most so many runs of parts, of about equal size.
-  std::vector<ReadShare> Divide(int64_t shares);
+  std::vector<InputSplit> Divide(int64_t shares);
 
   // Takes the reports on those, and tells where each share lies.
-  std::vector<SharePlace> Join(std::span<const ImportReport> shares);
+  std::vector<SplitPlace> Join(std::span<const ImportReport> shares);
   // From then on. It counts no stored cells before `Conclude`.
   const MatrixHeader& header() const;
 

@@ -18,8 +18,8 @@ using Fetch = std::function<void(const BytesSink&)>;
 std::unique_ptr<MatrixSource> JoinValues(Shape shape, const DataFile& whole, const Fetch& fetch) {
   formats::ValueSpool spool(whole);
   double count = 0;
-  fetch([&](std::span<const std::byte> parcel) {
-    const auto values = ArrayIn<double>(parcel);
+  fetch([&](std::span<const std::byte> shuffle_chunk) {
+    const auto values = ArrayIn<double>(shuffle_chunk);
     spool.Add(values);
     count += static_cast<double>(values.size());
   });
@@ -30,8 +30,8 @@ std::unique_ptr<MatrixSource> JoinValues(Shape shape, const DataFile& whole, con
 std::unique_ptr<MatrixSource> JoinCells(Shape shape, const DataFile& whole, const Fetch& fetch) {
   const Region band = Region::Of(shape);
   formats::CellSorter sorter(whole);
-  fetch([&](std::span<const std::byte> parcel) {
-    const auto cells = ArrayIn<Cell>(parcel);
+  fetch([&](std::span<const std::byte> shuffle_chunk) {
+    const auto cells = ArrayIn<Cell>(shuffle_chunk);
     for (const Cell& cell : cells) {
       Require(band.rows.Contains(cell.row) && band.cols.Contains(cell.col),
               "a cell lies outside its band");
@@ -45,20 +45,19 @@ std::unique_ptr<MatrixSource> JoinCells(Shape shape, const DataFile& whole, cons
 
 }  // namespace
 
-ShareSurvey ReadChunksOf(const ReadShare& share, const FileRequest& request,
+SplitSurvey ReadChunksOf(const InputSplit& share, const FileRequest& request,
                          const BytesSink& keep) {
   formats::ParquetFile first(share.first_part, request);
   formats::ParquetPlan plan = PlanToRead(first);
   plan.list_size = share.list_size;
   formats::PartCursor parts(share.parts, first, formats::RequireParquet);
-  (plan.layout == formats::Layout::kGrid ? formats::ReadGridShare : formats::ReadTripletShare)(
+  (plan.layout == formats::Layout::kGrid ? formats::ReadGridSplit : formats::ReadTripletSplit)(
       first, plan, parts, keep);
   return std::move(parts.survey());
 }
 
-std::variant<std::unique_ptr<MatrixSource>, RepeatedCell> JoinParcelsOf(const GatherBand& band,
-                                                                        const FileRequest& request,
-                                                                        const Fetch& fetch) try {
+std::variant<std::unique_ptr<MatrixSource>, RepeatedCell> JoinShuffleChunksOf(
+    const GatherBand& band, const FileRequest& request, const Fetch& fetch) try {
   const DataFile whole = formats::WholeOf(request);
   std::unique_ptr<MatrixSource> source =
       (band.kind == Kind::kDense ? JoinValues : JoinCells)(band.band.shape(), whole, fetch);

@@ -95,13 +95,13 @@ class Accelerator::Engine {
         if (done) Merge(report, *done);
         return done.has_value();
       } catch (const DeviceFull&) {
-        Settle();
+        DrainAfterFailure();
       } catch (const DeviceError& error) {
-        Settle();
+        DrainAfterFailure();
         if (!failed_) Log(LogLevel::kWarning, name() + " left a task to the CPU: " + error.what());
         return false;
       } catch (const std::exception&) {
-        Settle();
+        DrainAfterFailure();
         // The CPU needs less of the host's memory for some tasks, and else says so itself.
         if (CurrentError().code() == ErrorCode::kLimit) return false;
         throw;
@@ -133,7 +133,7 @@ class Accelerator::Engine {
   }
 
   // Waits for what a failed attempt has queued. A card that cannot finish it is given up.
-  void Settle() {
+  void DrainAfterFailure() {
     try {
       card_.Drain();
     } catch (const DeviceError& error) {
@@ -181,7 +181,7 @@ Report Accelerator::Run(const TaskBatch& batch, const Host& host, bool strassen)
     speeds.push_back(engine->info().flops(TypeOfProducts(batch.program)));
   }
   std::vector<std::vector<Task>> shares =
-      usable.empty() ? std::vector(1, batch.tasks) : DealOut(batch, speeds);
+      usable.empty() ? std::vector(1, batch.tasks) : Distribute(batch, speeds);
 
   Report report;
   {

@@ -146,7 +146,7 @@ Dense FinishReduction(Card& card, const Reduction& reduction, const Dense& state
                       ElementType type) {
   const Shape row{1, state.view.cols};
   const Dense out =
-      card.AllocateDense(reduction.lanes == Lanes::kRows ? row.Transposed() : row, type);
+      card.AllocateDense(reduction.lanes == ReduceAxis::kRows ? row.Transposed() : row, type);
   Launch(card, FinishKernel{out.view, {reduction.op, state.view}, reduction}, out, {state.memory});
   return out;
 }

@@ -6,100 +6,100 @@
 namespace cuboid::gpu {
 namespace {
 
-Dense Laid(const Dense& block, const Overlay& overlay) {
-  RequireWindowIn(block.shape(), overlay.window);
-  const Dense window = block.Window(overlay.window);
-  return overlay.transposed ? window.Transposed() : window;
+Dense Laid(const Dense& block, const WindowMap& mapping) {
+  RequireWindowIn(block.shape(), mapping.window);
+  const Dense window = block.Window(mapping.window);
+  return mapping.transposed ? window.Transposed() : window;
 }
 
 }  // namespace
 
-Dense BlockLoader::Assemble(const Input& input, ElementType type) {
-  if (input.pieces.size() == 1 && input.pieces[0].overlay.target() == Region::Of(input.shape)) {
-    return LoadDense(input.pieces[0], type);
+Dense BlockLoader::Assemble(const SubmatrixRef& input, ElementType type) {
+  if (input.slices.size() == 1 && input.slices[0].mapping.target() == Region::Of(input.shape)) {
+    return LoadDense(input.slices[0], type);
   }
   // In the order of the blocks, so that the copies read and write whole lines of memory.
-  const bool transposed = !input.pieces.empty() && input.pieces[0].overlay.transposed;
+  const bool transposed = !input.slices.empty() && input.slices[0].mapping.transposed;
   const Dense out = transposed ? card_.AllocateDense(input.shape.Transposed(), type).Transposed()
                                : card_.AllocateDense(input.shape, type);
   Paint(out, input);
   return out;
 }
 
-Dense BlockLoader::AssembleAligned(const Input& input, ElementType type) {
+Dense BlockLoader::AssembleAligned(const SubmatrixRef& input, ElementType type) {
   const Dense out = card_.AllocateDense(input.shape, type, kRowAlignment);
   Paint(out, input);
   return out;
 }
 
-Dense BlockLoader::LoadDense(const Piece& piece, ElementType type) {
-  const Resident block = Load(piece, type);
+Dense BlockLoader::LoadDense(const SliceRef& slice, ElementType type) {
+  const Resident block = Load(slice, type);
   if (const auto* dense = std::get_if<Dense>(&block)) {
-    const Dense laid = Laid(*dense, piece.overlay);
+    const Dense laid = Laid(*dense, slice.mapping);
     return laid.view.type == type ? laid : Compact(card_, laid, type);
   }
-  const Dense window = card_.AllocateDense(piece.overlay.window.shape(), type);
+  const Dense window = card_.AllocateDense(slice.mapping.window.shape(), type);
   Zero(card_, window);
   Scatter(card_, window, std::get<Sparse>(block));
-  return piece.overlay.transposed ? window.Transposed() : window;
+  return slice.mapping.transposed ? window.Transposed() : window;
 }
 
-Sparse BlockLoader::LoadSparse(const Piece& piece, ElementType type) {
-  const BlockKey key{piece.block.id, piece.overlay.window, type, piece.overlay.transposed};
+Sparse BlockLoader::LoadSparse(const SliceRef& slice, ElementType type) {
+  const BlockKey key{slice.block.id, slice.mapping.window, type, slice.mapping.transposed};
   if (const std::optional<Resident> found = Find(key)) return std::get<Sparse>(*found);
-  if (!key.transposed) return UploadWindow(Fetch(piece), key);
+  if (!key.transposed) return UploadWindow(Fetch(slice), key);
   // cuSPARSE can multiply by a transpose in place, but only through atomic additions.
-  Piece as_stored = piece;
-  as_stored.overlay.transposed = false;
+  SliceRef as_stored = slice;
+  as_stored.mapping.transposed = false;
   const Sparse transposed = Transpose(card_, LoadSparse(as_stored, type));
   Remember(key, transposed);
   return transposed;
 }
 
-Mosaic BlockLoader::Gather(const Input& input) {
-  Mosaic mosaic{input.shape, {}};
-  for (const Piece& piece : input.pieces) {
-    mosaic.patches.push_back({Fetch(piece), piece.overlay});
+Submatrix BlockLoader::Gather(const SubmatrixRef& input) {
+  Submatrix submatrix{input.shape, {}};
+  for (const SliceRef& slice : input.slices) {
+    submatrix.slices.push_back({Fetch(slice), slice.mapping});
   }
-  return mosaic;
+  return submatrix;
 }
 
-// All of a dense block, or the piece's window of a sparse one.
-Resident BlockLoader::Load(const Piece& piece, ElementType type) {
-  const BlockKey whole{piece.block.id};
-  const BlockKey window{piece.block.id, piece.overlay.window, type};
+// All of a dense block, or the slice's window of a sparse one.
+Resident BlockLoader::Load(const SliceRef& slice, ElementType type) {
+  const BlockKey whole{slice.block.id};
+  const BlockKey window{slice.block.id, slice.mapping.window, type};
   for (const BlockKey& key : {whole, window}) {
     if (const std::optional<Resident> found = Find(key)) return *found;
   }
-  const Block block = Fetch(piece);
+  const Block block = Fetch(slice);
   if (block.kind() == Kind::kSparse) return UploadWindow(block, window);
   Dense dense = card_.Upload(block);
   Remember(whole, dense);
   return dense;
 }
 
-void BlockLoader::Paint(const Dense& out, const Input& input) {
+void BlockLoader::Paint(const Dense& out, const SubmatrixRef& input) {
   double covered = 0;
-  for (const Piece& piece : input.pieces) covered += piece.overlay.window.shape().area();
+  for (const SliceRef& slice : input.slices) covered += slice.mapping.window.shape().area();
   if (covered < input.shape.area()) Zero(card_, out);
-  for (const Piece& piece : input.pieces) {
-    Copy(card_, out.Window(piece.overlay.target()), LoadDense(piece, out.view.type));
+  for (const SliceRef& slice : input.slices) {
+    Copy(card_, out.Window(slice.mapping.target()), LoadDense(slice, out.view.type));
   }
 }
 
 Sparse BlockLoader::UploadWindow(const Block& block, const BlockKey& key) {
   const Sparse sparse = card_.Upload(
-      HostCsr::Of(Mosaic::Of(block).Window(key.window), key.type, card_.host_memory()));
+      HostCsr::Of(Submatrix::Of(block).Window(key.window), key.type, card_.host_memory()));
   Remember(key, sparse);
   return sparse;
 }
 
-Block BlockLoader::Fetch(const Piece& piece) {
+Block BlockLoader::Fetch(const SliceRef& slice) {
   host_.cancellation();
-  const auto held = held_.find(piece.block.id);
-  Block block = held != held_.end() ? held->second : Block::FromBuffer(host_.fetch(piece.block));
-  RequireWindowIn(block.shape(), piece.overlay.window);
-  if (policy_.holds) held_.emplace(piece.block.id, block);
+  const auto held = held_.find(slice.block.id);
+  Block block = held != held_.end() ? held->second : Block::FromBuffer(host_.fetch(slice.block));
+  RequireWindowIn(block.shape(), slice.mapping.window);
+  if (policy_.holds) held_.emplace(slice.block.id, block);
   return block;
 }
 

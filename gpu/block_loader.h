@@ -8,7 +8,7 @@
 namespace cuboid::gpu {
 
 // Brings a task's inputs onto a card, from its cache or else from the host. Throws an `Error` if a
-// piece lies outside its block.
+// slice lies outside its block.
 class BlockLoader {
  public:
   struct Policy {
@@ -23,23 +23,23 @@ class BlockLoader {
       : card_(card), host_(host), policy_(policy) {}
 
   // The input as one matrix of either order. It copies nothing if one block has it all.
-  Dense Assemble(const Input& input, ElementType type);
+  Dense Assemble(const SubmatrixRef& input, ElementType type);
   // The same as `AddProduct` takes it.
-  Dense AssembleAligned(const Input& input, ElementType type);
-  // The piece's cells as they lie in its input.
-  Dense LoadDense(const Piece& piece, ElementType type);
-  Sparse LoadSparse(const Piece& piece, ElementType type);
+  Dense AssembleAligned(const SubmatrixRef& input, ElementType type);
+  // The slice's cells as they lie in its input.
+  Dense LoadDense(const SliceRef& slice, ElementType type);
+  Sparse LoadSparse(const SliceRef& slice, ElementType type);
   // On the host.
-  Mosaic Gather(const Input& input);
+  Submatrix Gather(const SubmatrixRef& input);
 
   // Lets go of the uploads that are not cached. Until then, none is repeated.
   void Release() { uncached_.clear(); }
 
  private:
-  Resident Load(const Piece& piece, ElementType type);
-  void Paint(const Dense& out, const Input& input);
+  Resident Load(const SliceRef& slice, ElementType type);
+  void Paint(const Dense& out, const SubmatrixRef& input);
   Sparse UploadWindow(const Block& block, const BlockKey& key);
-  Block Fetch(const Piece& piece);
+  Block Fetch(const SliceRef& slice);
   std::optional<Resident> Find(const BlockKey& key);
   void Remember(const BlockKey& key, const Resident& block);
 

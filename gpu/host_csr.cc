@@ -37,32 +37,33 @@ void ForEachStored(const Block& block, const Region& window, const auto& visit) 
   }
 }
 
-// The same with positions in the mosaic.
-void ForEachStored(const Mosaic& mosaic, const auto& visit) {
-  for (const Patch& patch : mosaic.patches) {
-    const Overlay overlay = patch.overlay;
-    WithElement(patch.block.type(), [&]<typename T>() {
-      ForEachStored<T>(patch.block, overlay.window, [&](int64_t i, int64_t j, double value) {
-        i -= overlay.window.rows.begin;
-        j -= overlay.window.cols.begin;
-        if (overlay.transposed) std::swap(i, j);
-        visit(overlay.row + i, overlay.col + j, value);
+// The same with positions in the submatrix.
+void ForEachStored(const Submatrix& submatrix, const auto& visit) {
+  for (const BlockSlice& slice : submatrix.slices) {
+    const WindowMap mapping = slice.mapping;
+    WithElement(slice.block.type(), [&]<typename T>() {
+      ForEachStored<T>(slice.block, mapping.window, [&](int64_t i, int64_t j, double value) {
+        i -= mapping.window.rows.begin;
+        j -= mapping.window.cols.begin;
+        if (mapping.transposed) std::swap(i, j);
+        visit(mapping.row + i, mapping.col + j, value);
       });
     });
   }
 }
 
 template <typename T>
-std::optional<HostCsr> InPlace(const Mosaic& mosaic) {
-  if (mosaic.patches.size() != 1) return std::nullopt;
-  const auto& [block, overlay] = mosaic.patches.front();
-  const bool whole = block.shape() == mosaic.shape && overlay == Overlay{Region::Of(mosaic.shape)};
+std::optional<HostCsr> InPlace(const Submatrix& submatrix) {
+  if (submatrix.slices.size() != 1) return std::nullopt;
+  const auto& [block, mapping] = submatrix.slices.front();
+  const bool whole =
+      block.shape() == submatrix.shape && mapping == WindowMap{Region::Of(submatrix.shape)};
   if (!whole || block.kind() != Kind::kSparse || block.type() != kElementTypeOf<T> ||
       block.cells() > kMostCells || block.sparse<T>().row_ids != nullptr) {
     return std::nullopt;
   }
   const SparseView<T> view = block.sparse<T>();
-  return HostCsr{mosaic.shape,
+  return HostCsr{submatrix.shape,
                  block.type(),
                  std::span(view.offsets, view.listed_rows + 1),
                  std::span(view.columns, block.cells()),
@@ -71,24 +72,24 @@ std::optional<HostCsr> InPlace(const Mosaic& mosaic) {
 }
 
 template <typename T>
-HostCsr SortByRow(const Mosaic& mosaic, MemoryPool& pool) {
-  const Buffer offsets = pool.Allocate((mosaic.shape.rows + 1) * sizeof(uint32_t));
+HostCsr SortByRow(const Submatrix& submatrix, MemoryPool& pool) {
+  const Buffer offsets = pool.Allocate((submatrix.shape.rows + 1) * sizeof(uint32_t));
   // Where each row's next cell goes. In the end that is where the row after it starts.
   const std::span<uint32_t> next = ElementsOf<uint32_t>(offsets).subspan(1);
   std::ranges::fill(ElementsOf<uint32_t>(offsets), 0);
-  ForEachStored(mosaic, [&](int64_t row, int64_t /*col*/, double /*value*/) { ++next[row]; });
+  ForEachStored(submatrix, [&](int64_t row, int64_t /*col*/, double /*value*/) { ++next[row]; });
   int64_t cells = 0;
   for (uint32_t& start : next) cells += std::exchange(start, static_cast<uint32_t>(cells));
   if (cells > kMostCells) throw DeviceFull("a sparse operand has 2^31 cells or more");
 
   const Buffer columns = pool.Allocate(cells * sizeof(uint32_t));
   const Buffer values = pool.Allocate(cells * sizeof(T));
-  ForEachStored(mosaic, [&](int64_t row, int64_t col, double value) {
+  ForEachStored(submatrix, [&](int64_t row, int64_t col, double value) {
     const uint32_t n = next[row]++;
     ElementsOf<uint32_t>(columns)[n] = static_cast<uint32_t>(col);
     ElementsOf<T>(values)[n] = static_cast<T>(value);
   });
-  return {mosaic.shape,
+  return {submatrix.shape,
           kElementTypeOf<T>,
           ElementsOf<uint32_t>(offsets),
           ElementsOf<uint32_t>(columns),
@@ -98,15 +99,16 @@ HostCsr SortByRow(const Mosaic& mosaic, MemoryPool& pool) {
 
 }  // namespace
 
-HostCsr HostCsr::Of(Mosaic mosaic, ElementType type, MemoryPool& pool) {
-  if (std::max(mosaic.shape.rows, mosaic.shape.cols) > kLongestSide) {
+HostCsr HostCsr::Of(Submatrix submatrix, ElementType type, MemoryPool& pool) {
+  if (std::max(submatrix.shape.rows, submatrix.shape.cols) > kLongestSide) {
     throw DeviceFull("a sparse operand has a side longer than 2^26");
   }
-  // Patches do not overlap, so taking them from left to right leaves every row sorted.
-  std::ranges::sort(mosaic.patches, {}, [](const Patch& patch) { return patch.overlay.col; });
+  // Slices do not overlap, so taking them from left to right leaves every row sorted.
+  std::ranges::sort(submatrix.slices, {},
+                    [](const BlockSlice& slice) { return slice.mapping.col; });
   return WithElement(type, [&]<typename T>() {
-    std::optional<HostCsr> same = InPlace<T>(mosaic);
-    return same ? *std::move(same) : SortByRow<T>(mosaic, pool);
+    std::optional<HostCsr> same = InPlace<T>(submatrix);
+    return same ? *std::move(same) : SortByRow<T>(submatrix, pool);
   });
 }
 

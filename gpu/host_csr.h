@@ -10,10 +10,10 @@ namespace cuboid::gpu {
 
 // Compressed sparse rows on the host, in the form that a card takes: every row is listed.
 struct HostCsr {
-  // The stored cells of sparse patches and the non-zeros of dense ones. It copies nothing if the
-  // mosaic is such a block already. Throws `DeviceFull` if a side is so long that listing its rows
-  // would dwarf the work, or if there are too many cells for 32-bit indices.
-  static HostCsr Of(Mosaic mosaic, ElementType type, MemoryPool& pool);
+  // The stored cells of sparse slices and the non-zeros of dense ones. It copies nothing if the
+  // submatrix is such a block already. Throws `DeviceFull` if a side is so long that listing its
+  // rows would dwarf the work, or if there are too many cells for 32-bit indices.
+  static HostCsr Of(Submatrix submatrix, ElementType type, MemoryPool& pool);
 
   HostCsr Rows(Range rows, MemoryPool& pool) const;
   int64_t cells() const { return std::ssize(columns); }

@@ -129,7 +129,7 @@ struct FoldKernel {
   constexpr int64_t threads() const { return out.cells.cols; }
   CUBOID_HOST_DEVICE void operator()(int64_t n) const {
     const int64_t lanes = threads() / ways;
-    const bool by_rows = reduction.lanes == Lanes::kRows;
+    const bool by_rows = reduction.lanes == ReduceAxis::kRows;
     // Neighbouring threads read neighbouring cells.
     const bool along_lane = by_rows != tile.column_major;
     const int64_t lane = along_lane ? n / ways : n % lanes;
@@ -137,8 +137,8 @@ struct FoldKernel {
     LaneState state;
     for (int64_t i = way; i < tile.cells() / lanes; i += ways) {
       const Cell in_lane = by_rows ? Cell{lane, i} : Cell{i, lane};
-      state =
-          out.Merge(state, StateOf(reduction.lanes == Lanes::kWhole ? tile.CellAt(i) : in_lane));
+      state = out.Merge(state,
+                        StateOf(reduction.lanes == ReduceAxis::kWhole ? tile.CellAt(i) : in_lane));
     }
     out.Store(way * lanes + lane, state);
   }
@@ -156,10 +156,10 @@ struct FoldKernel {
     }
     const auto row = static_cast<double>(region.rows.begin + at.row);
     const auto col = static_cast<double>(region.cols.begin + at.col);
-    if (reduction.lanes == Lanes::kWhole) {
+    if (reduction.lanes == ReduceAxis::kWhole) {
       return {1, value, row * static_cast<double>(reduction.shape.cols) + col};
     }
-    return {1, value, reduction.lanes == Lanes::kRows ? col : row};
+    return {1, value, reduction.lanes == ReduceAxis::kRows ? col : row};
   }
 };
 

@@ -21,7 +21,7 @@ Task Part(const Task& task, Range run) {
   trim(part.tiles);
   std::ranges::for_each(part.rounds, trim);
   for (size_t n = 0; n < read.size(); ++n) {
-    if (!read[n]) part.inputs[n].pieces.clear();
+    if (!read[n]) part.inputs[n].slices.clear();
   }
   return part;
 }
@@ -50,7 +50,7 @@ double AreaOf(const Task& task, Range run) {
 
 }  // namespace
 
-std::vector<std::vector<Task>> DealOut(const TaskBatch& batch, std::span<const double> speeds) {
+std::vector<std::vector<Task>> Distribute(const TaskBatch& batch, std::span<const double> speeds) {
   double work = 0;
   for (const Task& task : batch.tasks) work += AreaOf(task, {0, std::ssize(task.tiles)});
   std::vector<double> ends(speeds.size());

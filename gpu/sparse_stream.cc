@@ -43,7 +43,7 @@ class SparseProduct {
   }
 
  private:
-  Mosaic Gather(const Operand& operand, const Axis& axis, int64_t voxel) {
+  Submatrix Gather(const Operand& operand, const Axis& axis, int64_t voxel) {
     const Range inner{0, operand.input.shape.cols};
     return blocks_.Gather(operand.Window(axis.Cells({voxel, voxel + 1}), inner));
   }

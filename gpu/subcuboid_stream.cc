@@ -92,7 +92,7 @@ class FaceProduct {
     }
   }
 
-  Input Chunk(Range depth) const {
+  SubmatrixRef Chunk(Range depth) const {
     return Transposed(chunked_.Window(cols_.Cells(face_.cols), depth));
   }
 
@@ -101,21 +101,21 @@ class FaceProduct {
     const Dense chunk = blocks.Assemble(Chunk(depth), product_.type);
     for (int64_t n = 0; n < std::ssize(strips_); ++n) {
       job_.card.UseStream(n);
-      const Input panel = streamed_.Window(rows_.Cells(strips_[n].voxels), depth);
+      const SubmatrixRef panel = streamed_.Window(rows_.Cells(strips_[n].voxels), depth);
       Multiply(job_.card, strips_[n].sum, blocks.Assemble(panel, product_.type), chunk, add,
                job_.strassen_cutoff);
     }
   }
 
   void AddSparseStep(BlockLoader& blocks, Range depth) {
-    const Input panel = streamed_.Window(rows_.Cells(face_.rows), depth);
-    if (panel.pieces.empty()) return;
+    const SubmatrixRef panel = streamed_.Window(rows_.Cells(face_.rows), depth);
+    if (panel.slices.empty()) return;
     const Dense chunk = blocks.AssembleAligned(Chunk(depth), product_.type);
     const Range all{0, chunk.view.cols};
-    for (const Piece& piece : panel.pieces) {
-      const Region place = piece.overlay.target();
+    for (const SliceRef& slice : panel.slices) {
+      const Region place = slice.mapping.target();
       AddProduct(job_.card, strips_.front().sum.Window({place.rows, all}),
-                 blocks.LoadSparse(piece, product_.type), chunk.Window({place.cols, all}));
+                 blocks.LoadSparse(slice, product_.type), chunk.Window({place.cols, all}));
     }
   }
 

@@ -19,9 +19,9 @@ bool StandsAlone(const Dense& matrix) {
          matrix.memory->data() == view.data;
 }
 
-Block ToBlock(const Mosaic& cells, MemoryPool& pool) {
-  const auto& [tile, overlay] = cells.patches.front();
-  if (overlay == Overlay{Region::Of(tile.shape())}) return tile;
+Block ToBlock(const Submatrix& cells, MemoryPool& pool) {
+  const auto& [tile, mapping] = cells.slices.front();
+  if (mapping == WindowMap{Region::Of(tile.shape())}) return tile;
   const HostCsr rows = HostCsr::Of(cells, tile.type(), pool);
   return WithElement(tile.type(), [&]<typename T>() {
     SparseBuilder<T> block(cells.shape, pool);
@@ -53,7 +53,7 @@ void TaskOutput::Accept(const Region& region, const Dense& tile) {
 }
 
 void TaskOutput::Accept(const Region& region, const Block& sparse_tile) {
-  Emit(region, Mosaic::Of(sparse_tile));
+  Emit(region, Submatrix::Of(sparse_tile));
 }
 
 std::vector<BatchReport::Written> TaskOutput::Finish() {
@@ -91,7 +91,7 @@ void TaskOutput::Store(const ObjectId& id, const Dense& cells) {
   }
 }
 
-void TaskOutput::Store(const ObjectId& id, const Mosaic& cells) {
+void TaskOutput::Store(const ObjectId& id, const Submatrix& cells) {
   const Block block = ToBlock(cells, card_.host_memory());
   if (block.cells() == 0) return;
   keep_(id, block);

@@ -29,7 +29,7 @@ class TaskOutput {
   template <typename Matrix>
   void Emit(const Region& region, const Matrix& tile);
   void Store(const ObjectId& id, const Dense& cells);
-  void Store(const ObjectId& id, const Mosaic& cells);
+  void Store(const ObjectId& id, const Submatrix& cells);
 
   Card& card_;
   const TaskBatch& batch_;

@@ -28,7 +28,7 @@ double LargestFinite(Card& card, const Dense& tile) {
 
 Dense RunSteps(Card& card, BlockLoader& blocks, const Program& program, const Task& task,
                const Tile& tile, std::span<const Dense> products) {
-  const auto input = [&](int32_t n) -> const Input& { return task.inputs[tile.inputs[n]]; };
+  const auto input = [&](int32_t n) -> const SubmatrixRef& { return task.inputs[tile.inputs[n]]; };
   auto next_product = products.begin();
   std::vector<Dense> results;
   const Overloaded run{
@@ -37,16 +37,16 @@ Dense RunSteps(Card& card, BlockLoader& blocks, const Program& program, const Ta
       [&](const AddUpStep& step) {
         const Dense sum = card.AllocateDense(input(step.input).shape, step.type);
         Zero(card, sum);
-        for (const Piece& term : input(step.input).pieces) {
-          const Dense part = sum.Window(term.overlay.target());
+        for (const SliceRef& term : input(step.input).slices) {
+          const Dense part = sum.Window(term.mapping.target());
           Add(card, part, part, blocks.LoadDense(term, step.type));
         }
         return sum;
       },
       [&](const FinishStep& step) {
         const Dense state = EmptyState(card, step.reduction, input(step.input).shape.cols);
-        for (const Piece& more : input(step.input).pieces) {
-          MergeStates(card, step.reduction, state.Window(more.overlay.target()),
+        for (const SliceRef& more : input(step.input).slices) {
+          MergeStates(card, step.reduction, state.Window(more.mapping.target()),
                       blocks.LoadDense(more, ElementType::kFloat64));
         }
         return FinishReduction(card, step.reduction, state, step.type);

@@ -94,14 +94,14 @@ class RemoteWorker final : public WorkerLink {
     return FromProto(Unary(&Stub::AsyncRun, ToProto(batch), cancellation));
   }
 
-  std::optional<Headway> Curtail(VersionId output, int64_t tiles,
-                                 const CancellationPoint& cancellation) override {
-    internal::CurtailRequest request;
+  std::optional<BatchProgress> TruncateBatch(VersionId output, int64_t tiles,
+                                             const CancellationPoint& cancellation) override {
+    internal::TruncateRequest request;
     request.set_output(output);
     request.set_tiles(tiles);
-    const internal::Headway reply = Unary(&Stub::AsyncCurtail, request, cancellation);
+    const internal::BatchProgress reply = Unary(&Stub::AsyncTruncateBatch, request, cancellation);
     if (!reply.running()) return std::nullopt;
-    return Headway{reply.finished(), reply.begun(), reply.limit()};
+    return BatchProgress{reply.finished(), reply.begun(), reply.limit()};
   }
 
   void OpenRoutes(const Routes& routes, const CancellationPoint& cancellation) override {
@@ -164,21 +164,21 @@ class RemoteWorker final : public WorkerLink {
     return *object;
   }
 
-  void Hold(const HoldRequest& wanted, const CancellationPoint& cancellation) override {
-    internal::HoldRequest request;
+  void Replicate(const ReplicateRequest& wanted, const CancellationPoint& cancellation) override {
+    internal::ReplicateRequest request;
     for (const auto& [object, bytes] : wanted.items) {
       *request.add_objects() = ToProto(object);
       request.add_bytes(bytes);
     }
     request.mutable_peers()->insert(wanted.peers.begin(), wanted.peers.end());
     request.set_durably(wanted.durably);
-    request.set_ticket(wanted.ticket);
-    Unary(&Stub::AsyncHold, request, cancellation);
+    request.set_sequence(wanted.sequence);
+    Unary(&Stub::AsyncReplicate, request, cancellation);
   }
 
-  void Confirm(Ticket commit, const CancellationPoint& cancellation) override {
+  void Confirm(SequenceNumber commit, const CancellationPoint& cancellation) override {
     internal::ConfirmRequest request;
-    request.set_ticket(commit);
+    request.set_sequence(commit);
     Unary(&Stub::AsyncConfirm, request, cancellation);
   }
 
@@ -196,14 +196,14 @@ class RemoteWorker final : public WorkerLink {
     const internal::Inventory listed = Unary(&Stub::AsyncList, Nothing());
     Inventory inventory;
     for (const auto& id : listed.stored()) inventory.stored.push_back(FromProto(id));
-    for (const auto& id : listed.loose()) inventory.loose.push_back(FromProto(id));
+    for (const auto& id : listed.ephemeral()) inventory.ephemeral.push_back(FromProto(id));
     return inventory;
   }
 
-  void Discard(std::span<const ObjectId> objects, Ticket ticket) override {
+  void Discard(std::span<const ObjectId> objects, SequenceNumber sequence) override {
     internal::DiscardRequest request;
     for (const ObjectId& id : objects) *request.add_objects() = ToProto(id);
-    request.set_ticket(ticket);
+    request.set_sequence(sequence);
     Unary(&Stub::AsyncDiscard, request);
   }
 

@@ -51,7 +51,7 @@ struct WorkerStatus {
   Watermark watermark;
 };
 
-struct HoldRequest {
+struct ReplicateRequest {
   struct Item {
     ObjectRef object;
     int64_t bytes = 0;  // 0 if unknown
@@ -60,12 +60,12 @@ struct HoldRequest {
   std::vector<Item> items;
   Peers peers;
   bool durably = false;
-  Ticket ticket = 0;
+  SequenceNumber sequence = 0;
 };
 
 struct Inventory {
   std::vector<ObjectId> stored;
-  std::vector<ObjectId> loose;  // only in memory, or spilled
+  std::vector<ObjectId> ephemeral;  // only in memory, or spilled
 };
 
 // All that can be asked of a worker, in this process or in another. Failures throw an `Error`.
@@ -77,10 +77,10 @@ class WorkerLink {
   // Runs the tasks, and keeps what they write, though not durably. A failure leaves none of it
   // behind.
   virtual BatchReport Run(const TaskBatch& batch, const CancellationPoint& cancellation) = 0;
-  // Has the running batch that `yields` this version stop after so many tiles, or after those that
-  // it has begun. Empty if there is none.
-  virtual std::optional<Headway> Curtail(VersionId output, int64_t tiles,
-                                         const CancellationPoint& cancellation) = 0;
+  // Has the running batch that `stealable` this version stop after so many tiles, or after those
+  // that it has begun. Empty if there is none.
+  virtual std::optional<BatchProgress> TruncateBatch(VersionId output, int64_t tiles,
+                                                     const CancellationPoint& cancellation) = 0;
 
   // In between, the worker receives each of these blocks when it is first asked for, and keeps it
   // for its other takers. Closing gives the bytes that it received.
@@ -100,11 +100,12 @@ class WorkerLink {
 
   // Fetches the objects of other holders, and keeps them. If `durably`, it returns once all of them
   // would survive a crash of this worker.
-  virtual void Hold(const HoldRequest& request, const CancellationPoint& cancellation) = 0;
+  virtual void Replicate(const ReplicateRequest& request,
+                         const CancellationPoint& cancellation) = 0;
 
   // Tells it of a commit that lists objects of its own. It returns once it would remember that
   // after a crash.
-  virtual void Confirm(Ticket commit, const CancellationPoint& cancellation) = 0;
+  virtual void Confirm(SequenceNumber commit, const CancellationPoint& cancellation) = 0;
 
   // Deletes the objects of these versions, in memory and on disk.
   virtual void Drop(std::span<const VersionId> versions, const CancellationPoint& cancellation) = 0;
@@ -112,8 +113,8 @@ class WorkerLink {
   virtual void Retain(std::span<const VersionId> versions, VersionId next) = 0;
 
   virtual Inventory List() = 0;
-  // Deletes single objects. Throws instead if a `Hold` with a later ticket has begun.
-  virtual void Discard(std::span<const ObjectId> objects, Ticket ticket) = 0;
+  // Deletes single objects. Throws instead if a `Replicate` with a later sequence number has begun.
+  virtual void Discard(std::span<const ObjectId> objects, SequenceNumber sequence) = 0;
 
   virtual WorkerStatus Status(const CancellationPoint& cancellation) = 0;
 };

@@ -50,16 +50,16 @@ class WorkerService final : public internal::Worker::Service {
     });
   }
 
-  grpc::Status Curtail(ServerContext* context, const internal::CurtailRequest* request,
-                       internal::Headway* reply) override {
+  grpc::Status TruncateBatch(ServerContext* context, const internal::TruncateRequest* request,
+                             internal::BatchProgress* reply) override {
     return Handle(*context, [&] {
-      const auto headway =
-          worker_.Curtail(request->output(), request->tiles(), CancellationOf(*context));
-      if (!headway) return;
+      const auto progress =
+          worker_.TruncateBatch(request->output(), request->tiles(), CancellationOf(*context));
+      if (!progress) return;
       reply->set_running(true);
-      reply->set_finished(headway->finished);
-      reply->set_begun(headway->begun);
-      reply->set_limit(headway->limit);
+      reply->set_finished(progress->finished);
+      reply->set_begun(progress->begun);
+      reply->set_limit(progress->limit);
     });
   }
 
@@ -112,31 +112,32 @@ class WorkerService final : public internal::Worker::Service {
     });
   }
 
-  grpc::Status Hold(ServerContext* context, const internal::HoldRequest* request,
-                    Nothing* /*reply*/) override {
+  grpc::Status Replicate(ServerContext* context, const internal::ReplicateRequest* request,
+                         Nothing* /*reply*/) override {
     return Handle(*context, [&] {
-      HoldRequest wanted{{},
-                         {request->peers().begin(), request->peers().end()},
-                         request->durably(),
-                         request->ticket()};
+      ReplicateRequest wanted{{},
+                              {request->peers().begin(), request->peers().end()},
+                              request->durably(),
+                              request->sequence()};
       for (int n = 0; n < request->objects_size(); ++n)
         wanted.items.push_back(
             {FromProto(request->objects(n)), n < request->bytes_size() ? request->bytes(n) : 0});
-      worker_.Hold(wanted, CancellationOf(*context));
+      worker_.Replicate(wanted, CancellationOf(*context));
     });
   }
 
   grpc::Status Confirm(ServerContext* context, const internal::ConfirmRequest* request,
                        Nothing* /*reply*/) override {
-    return Handle(*context, [&] { worker_.Confirm(request->ticket(), CancellationOf(*context)); });
+    return Handle(*context,
+                  [&] { worker_.Confirm(request->sequence(), CancellationOf(*context)); });
   }
 
   grpc::Status List(ServerContext* context, const Nothing* /*request*/,
                     internal::Inventory* reply) override {
     return Handle(*context, [&] {
-      const auto [stored, loose] = worker_.List();
+      const auto [stored, ephemeral] = worker_.List();
       for (const ObjectId& id : stored) *reply->add_stored() = ToProto(id);
-      for (const ObjectId& id : loose) *reply->add_loose() = ToProto(id);
+      for (const ObjectId& id : ephemeral) *reply->add_ephemeral() = ToProto(id);
     });
   }
 
@@ -145,7 +146,7 @@ class WorkerService final : public internal::Worker::Service {
     return Handle(*context, [&] {
       std::vector<ObjectId> objects;
       for (const auto& id : request->objects()) objects.push_back(FromProto(id));
-      worker_.Discard(objects, request->ticket());
+      worker_.Discard(objects, request->sequence());
     });
   }
 

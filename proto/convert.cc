@@ -20,7 +20,7 @@ constexpr auto LastOf(Kind) { return std::pair(Kind::kSparse, "kind of block"); 
 constexpr auto LastOf(ElementType) { return std::pair(ElementType::kFloat32, "element type"); }
 constexpr auto LastOf(CellOp) { return std::pair(CellOp::kSelect, "operator"); }
 constexpr auto LastOf(ReduceOp) { return std::pair(ReduceOp::kCount, "reduction"); }
-constexpr auto LastOf(Lanes) { return std::pair(Lanes::kRows, "axis"); }
+constexpr auto LastOf(ReduceAxis) { return std::pair(ReduceAxis::kRows, "axis"); }
 constexpr auto LastOf(Generator::Formula) {
   return std::pair(Generator::Formula::kLiteral, "generator");
 }
@@ -72,8 +72,8 @@ void Fill(internal::Reduction& out, const Reduction& reduction) {
 }
 
 Reduction Read(const internal::Reduction& in) {
-  return {Known<ReduceOp>(in.op()), Known<Lanes>(in.lanes()), Read(in.shape()), in.stored_only(),
-          in.ddof()};
+  return {Known<ReduceOp>(in.op()), Known<ReduceAxis>(in.lanes()), Read(in.shape()),
+          in.stored_only(), in.ddof()};
 }
 
 void Fill(internal::Ranking& out, const Ranking& ranking) {
@@ -170,7 +170,7 @@ void Fill(internal::Step& out, const Step& any) {
                    makes(step.program.kind, step.program.type);
                    Fill(*out.mutable_map(), step);
                  },
-                 [&](const SampleStep& step) {
+                 [&](const SddmmStep& step) {
                    out.mutable_sample()->set_pattern_source(step.pattern_source);
                    out.mutable_sample()->set_left_source(step.left_source);
                    out.mutable_sample()->set_right_source(step.right_source);
@@ -222,8 +222,8 @@ Step Read(const internal::Step& in) {
     case internal::Step::kKeep:
       return KeepStep{in.keep().source(), in.keep().mask_source(), in.keep().at_stored_zeros()};
     case internal::Step::kSample:
-      return SampleStep{in.sample().pattern_source(), in.sample().left_source(),
-                        in.sample().right_source()};
+      return SddmmStep{in.sample().pattern_source(), in.sample().left_source(),
+                       in.sample().right_source()};
     case internal::Step::kObserve:
       return ObserveStep{in.observe().source()};
     case internal::Step::kTop:
@@ -244,9 +244,9 @@ Sink ReadSink(const internal::TaskBatch& in) {
     case internal::TaskBatch::kReduce:
       return ReduceSink{Read(in.reduce())};
     case internal::TaskBatch::kScanLanes:
-      return ScanSink{Known<Lanes>(in.scan_lanes())};
+      return ScanSink{Known<ReduceAxis>(in.scan_lanes())};
     case internal::TaskBatch::kProject:
-      return ProjectSink{in.project().input(), Known<Kind>(in.project().kind())};
+      return TransposeMultiplySink{in.project().input(), Known<Kind>(in.project().kind())};
     case internal::TaskBatch::kTop:
       return TopSink{Read(in.top().ranking()), in.top().width(), in.top().exclude_input()};
     case internal::TaskBatch::kBin:
@@ -274,19 +274,19 @@ std::vector<Tile> Read(const internal::Task::Pass& in) {
 void Fill(internal::Task& out, const Task& task) {
   out.set_part(task.part);
   out.set_holds_inputs(task.holds_inputs);
-  for (const Input& input : task.inputs) {
+  for (const SubmatrixRef& input : task.inputs) {
     auto& added_input = *out.add_inputs();
     Fill(*added_input.mutable_shape(), input.shape);
-    for (const Piece& piece : input.pieces) {
-      auto& added = *added_input.add_pieces();
-      *added.mutable_block() = ToProto(piece.block);
-      Fill(*added.mutable_window(), piece.overlay.window);
-      added.set_transposed(piece.overlay.transposed);
-      added.set_row(piece.overlay.row);
-      added.set_col(piece.overlay.col);
-      added.set_cells(piece.cells);
-      added.set_bytes(piece.bytes);
-      added.set_share(piece.share);
+    for (const SliceRef& slice : input.slices) {
+      auto& added = *added_input.add_slices();
+      *added.mutable_block() = ToProto(slice.block);
+      Fill(*added.mutable_window(), slice.mapping.window);
+      added.set_transposed(slice.mapping.transposed);
+      added.set_row(slice.mapping.row);
+      added.set_col(slice.mapping.col);
+      added.set_cells(slice.cells);
+      added.set_bytes(slice.bytes);
+      added.set_share(slice.share);
     }
   }
   Fill(*out.mutable_tiles(), task.tiles);
@@ -296,13 +296,13 @@ void Fill(internal::Task& out, const Task& task) {
 Task Read(const internal::Task& in) {
   Task task{.part = in.part(), .holds_inputs = in.holds_inputs()};
   for (const auto& input : in.inputs()) {
-    Input& added = task.inputs.emplace_back(Read(input.shape()));
-    for (const auto& piece : input.pieces()) {
-      added.pieces.push_back({FromProto(piece.block()),
-                              {Read(piece.window()), piece.transposed(), piece.row(), piece.col()},
-                              piece.cells(),
-                              piece.bytes(),
-                              piece.share()});
+    SubmatrixRef& added = task.inputs.emplace_back(Read(input.shape()));
+    for (const auto& slice : input.slices()) {
+      added.slices.push_back({FromProto(slice.block()),
+                              {Read(slice.window()), slice.transposed(), slice.row(), slice.col()},
+                              slice.cells(),
+                              slice.bytes(),
+                              slice.share()});
     }
   }
   task.tiles = Read(in.tiles());
@@ -360,7 +360,7 @@ internal::TaskBatch ToProto(const TaskBatch& batch) {
   for (const Step& step : batch.program.steps) Fill(*out.add_steps(), step);
   std::visit(Overloaded{
                  [&](const EmitSink& sink) { out.set_emit_mirrored(sink.mirror); },
-                 [&](const ProjectSink& sink) {
+                 [&](const TransposeMultiplySink& sink) {
                    out.mutable_project()->set_input(sink.input);
                    out.mutable_project()->set_kind(Number(sink.kind));
                  },
@@ -382,7 +382,7 @@ internal::TaskBatch ToProto(const TaskBatch& batch) {
   out.set_tiles_ahead(batch.tiles_ahead);
   out.set_on_gpu(batch.on_gpu);
   out.set_routes(batch.routes);
-  out.set_yields(batch.yields);
+  out.set_stealable(batch.stealable);
   Fill(*out.mutable_output_blocking(), {batch.output_blocking.rows, batch.output_blocking.cols});
   out.set_flush_denormals(batch.flush_denormals);
   out.mutable_peers()->insert(batch.peers.begin(), batch.peers.end());
@@ -401,7 +401,7 @@ TaskBatch FromProto(const internal::TaskBatch& batch) {
   out.program.sink = ReadSink(batch);
   for (const auto& task : batch.tasks()) out.tasks.push_back(Read(task));
   out.routes = batch.routes();
-  out.yields = batch.yields();
+  out.stealable = batch.stealable();
   return out;
 }
 

@@ -20,30 +20,30 @@ std::vector<typename Field::value_type> ListOf(const Field& field) {
 
 Kind KindOf(bool sparse) { return sparse ? Kind::kSparse : Kind::kDense; }
 
-void Fill(StepMessage& step, const ReadShare& read) {
+void Fill(StepMessage& step, const InputSplit& read) {
   auto& out = *step.mutable_read();
   out.set_first_part(read.first_part);
   Copy(read.parts, out.mutable_parts());
   out.set_list_size(read.list_size);
 }
 
-ReadShare Read(const StepMessage::Read& in) {
+InputSplit Read(const StepMessage::Read& in) {
   return {in.first_part(), ListOf(in.parts()), in.list_size()};
 }
 
-void Fill(StepMessage& step, const DealShare& deal) {
-  auto& out = *step.mutable_deal();
-  out.set_sparse(deal.kind == Kind::kSparse);
-  out.set_chunks(deal.chunks);
-  out.set_chunk_version(deal.chunk_version);
-  out.set_top(deal.place.top);
-  Copy(deal.place.positions[0], out.mutable_row_positions());
-  Copy(deal.place.positions[1], out.mutable_col_positions());
-  Copy(deal.row_cuts, out.mutable_row_cuts());
-  Copy(deal.col_cuts, out.mutable_col_cuts());
+void Fill(StepMessage& step, const PartitionSplit& partition) {
+  auto& out = *step.mutable_partition();
+  out.set_sparse(partition.kind == Kind::kSparse);
+  out.set_chunks(partition.chunks);
+  out.set_chunk_version(partition.chunk_version);
+  out.set_top(partition.place.top);
+  Copy(partition.place.positions[0], out.mutable_row_positions());
+  Copy(partition.place.positions[1], out.mutable_col_positions());
+  Copy(partition.row_cuts, out.mutable_row_cuts());
+  Copy(partition.col_cuts, out.mutable_col_cuts());
 }
 
-DealShare Read(const StepMessage::Deal& in) {
+PartitionSplit Read(const StepMessage::Partition& in) {
   return {.kind = KindOf(in.sparse()),
           .chunks = in.chunks(),
           .chunk_version = in.chunk_version(),
@@ -59,7 +59,8 @@ void Fill(StepMessage& step, const GatherBand& gather) {
   out.set_block_rows(gather.blocking.rows);
   out.set_block_cols(gather.blocking.cols);
   *out.mutable_band() = ToProto(gather.band);
-  for (const ObjectRef& parcel : gather.parcels) *out.add_parcels() = ToProto(parcel);
+  for (const ObjectRef& shuffle_chunk : gather.shuffle_chunks)
+    *out.add_shuffle_chunks() = ToProto(shuffle_chunk);
   out.mutable_peers()->insert(gather.peers.begin(), gather.peers.end());
 }
 
@@ -69,13 +70,14 @@ GatherBand Read(const StepMessage::Gather& in) {
                     .blocking = {in.block_rows(), in.block_cols()},
                     .band = FromProto(in.band()),
                     .peers = {in.peers().begin(), in.peers().end()}};
-  gather.parcels.reserve(in.parcels_size());
-  for (const auto& parcel : in.parcels()) gather.parcels.push_back(FromProto(parcel));
+  gather.shuffle_chunks.reserve(in.shuffle_chunks_size());
+  for (const auto& shuffle_chunk : in.shuffle_chunks())
+    gather.shuffle_chunks.push_back(FromProto(shuffle_chunk));
   return gather;
 }
 
-void Fill(internal::ImportReport& out, const ShareSurvey& survey) {
-  for (const ShareSurvey::Part& part : survey.parts) {
+void Fill(internal::ImportReport& out, const SplitSurvey& survey) {
+  for (const SplitSurvey::Part& part : survey.parts) {
     auto& added = *out.add_parts();
     added.set_rows(part.rows);
     added.set_first_missing(part.first_missing);
@@ -90,11 +92,11 @@ void Fill(internal::ImportReport& out, const ShareSurvey& survey) {
   }
 }
 
-ShareSurvey SurveyIn(const internal::ImportReport& in) {
+SplitSurvey SurveyIn(const internal::ImportReport& in) {
   const auto& rows = in.rows();
   const auto& cols = in.cols();
   Require(rows.sample_size() == cols.sample_size(), "a sample's rows and columns do not pair up");
-  ShareSurvey survey{.float32 = in.float32(),
+  SplitSurvey survey{.float32 = in.float32(),
                      .ids = {ListOf(rows.ids()), ListOf(cols.ids())},
                      .lengths = {rows.length(), cols.length()}};
   survey.parts.reserve(in.parts_size());
@@ -132,7 +134,7 @@ ImportStep FromProto(const internal::ImportStep& step) {
     if (option.has_text()) value = option.text();
   }
   if (step.has_read()) out.work = Read(step.read());
-  if (step.has_deal()) out.work = Read(step.deal());
+  if (step.has_partition()) out.work = Read(step.partition());
   if (step.has_gather()) out.work = Read(step.gather());
   return out;
 }

@@ -15,7 +15,7 @@ namespace cuboid {
 
 // A stored matrix, in a size that does not grow with it.
 struct CatalogEntry {
-  MatrixType type;  // its label sets come out of `DecodeCatalogEntry` without leases
+  MatrixType type;  // its label sets come out of `DecodeCatalogEntry` without pins
   Blocking blocking;
   double cells = 0;
   int64_t bytes = 0;
@@ -35,13 +35,13 @@ struct WorkerIdentity {
 
 // A number that grows with each request that the coordinator makes, over all its restarts. It keeps
 // a request that arrives late from undoing a newer one.
-using Ticket = uint64_t;
+using SequenceNumber = uint64_t;
 
 // How far a worker's folder has come. The worker and the catalog each keep one, so that either can
 // tell that the other is an old copy.
 struct Watermark {
-  Ticket written = 0;    // the latest request that put objects on its disk
-  Ticket committed = 0;  // the latest commit that lists objects there
+  SequenceNumber written = 0;    // the latest request that put objects on its disk
+  SequenceNumber committed = 0;  // the latest commit that lists objects there
 };
 using Watermarks = std::map<WorkerId, Watermark>;
 

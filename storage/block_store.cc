@@ -44,12 +44,13 @@ std::optional<WorkerIdentity> IdentityOf(const KeyValueStore& store) {
   return identity;
 }
 
-std::optional<Ticket> TicketIn(const KeyValueStore& store, std::string_view key) {
-  std::optional<Ticket> ticket;
+std::optional<SequenceNumber> SequenceNumberIn(const KeyValueStore& store, std::string_view key) {
+  std::optional<SequenceNumber> sequence;
   store.Get(key, [&](auto bytes) {
-    ticket = ParseNumber<Ticket>({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    sequence =
+        ParseNumber<SequenceNumber>({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
   });
-  return ticket;
+  return sequence;
 }
 
 std::string KeyOf(const ObjectId& id) {
@@ -64,8 +65,8 @@ BlockStore::BlockStore(const std::filesystem::path& folder, const StoreOpener& o
     : folder_(folder, "worker", {"blocks"}),
       store_(open(folder_.Subfolder("blocks"))),
       identity_(IdentityOf(*store_)),
-      written_(TicketIn(*store_, kWrittenKey).value_or(0)) {
-  if (const std::optional<Ticket> committed = TicketIn(*store_, kCommittedKey)) {
+      written_(SequenceNumberIn(*store_, kWrittenKey).value_or(0)) {
+  if (const std::optional<SequenceNumber> committed = SequenceNumberIn(*store_, kCommittedKey)) {
     committed_ = *committed;
   } else if (const std::vector<VersionId> versions = Versions(); !versions.empty()) {
     // Release 0.1 confirmed no commits, so any of its objects may belong to one.
@@ -91,7 +92,7 @@ void BlockStore::SetIdentity(const WorkerIdentity& identity) {
 
 Watermark BlockStore::watermark() const { return {written_, committed_}; }
 
-void BlockStore::Confirm(Ticket commit) {
+void BlockStore::Confirm(SequenceNumber commit) {
   const std::scoped_lock lock(confirming_);
   if (commit <= committed_) return;
   store_->Commit({{kCommittedKey, std::to_string(commit)}});
@@ -132,13 +133,13 @@ void BlockStore::Write(const ObjectId& id, std::span<const std::byte> bytes) {
   unsynced_bytes_ += std::ssize(bytes);
 }
 
-void BlockStore::Sync(Ticket ticket, const std::function<void()>& write) {
+void BlockStore::Sync(SequenceNumber sequence, const std::function<void()>& write) {
   const auto attempt = [&] {
     const int64_t failures = store_->failures();
     write();
     {
       const std::scoped_lock lock(writing_);
-      written_ = std::max(written_.load(), ticket);
+      written_ = std::max(written_.load(), sequence);
       store_->PutUnlogged(kWrittenKey, BytesOf(std::to_string(written_)));
     }
     unsynced_bytes_ = 0;

@@ -31,7 +31,7 @@ class BlockStore {
 
   Watermark watermark() const;
   // Remembers, durably, that the catalog has had this commit.
-  void Confirm(Ticket commit);
+  void Confirm(SequenceNumber commit);
 
   // Throws, with the sizes, unless the disk can take this much more and keep a little free.
   void RequireRoom(int64_t bytes) const;
@@ -39,8 +39,8 @@ class BlockStore {
   // The object survives a crash, or a failed write, only after the next `Sync`.
   void Write(const ObjectId& id, std::span<const std::byte> bytes);
   // Calls `write`, and makes all objects durable that the store has by then, as those of the
-  // request with this ticket. If a failed write undoes some, it calls `write` once more.
-  void Sync(Ticket ticket, const std::function<void()>& write);
+  // request with this sequence number. If a failed write undoes some, it calls `write` once more.
+  void Sync(SequenceNumber sequence, const std::function<void()>& write);
 
   bool Contains(const ObjectId& id) const;
   // Throws a `DamagedValue` if it is.
@@ -67,8 +67,8 @@ class BlockStore {
   // Copies of what is on disk, which can be told even while that fails.
   mutable std::mutex mutex_;
   std::optional<WorkerIdentity> identity_;
-  std::atomic<Ticket> written_;
-  std::atomic<Ticket> committed_ = 0;
+  std::atomic<SequenceNumber> written_;
+  std::atomic<SequenceNumber> committed_ = 0;
 };
 
 }  // namespace cuboid

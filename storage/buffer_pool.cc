@@ -96,7 +96,7 @@ std::map<VersionId, int64_t> BufferPool::ResidentBytes() const {
   return bytes;
 }
 
-std::set<ObjectId> BufferPool::Loose() const {
+std::set<ObjectId> BufferPool::Ephemeral() const {
   const std::scoped_lock lock(mutex_);
   std::set<ObjectId> objects;
   for (const auto& [id, place] : resident_) objects.insert(id);

@@ -40,7 +40,7 @@ class BufferPool {
   bool Contains(VersionId version) const;
   std::map<VersionId, int64_t> ResidentBytes() const;
   // Those in memory or spilled, whether or not the block store has them too.
-  std::set<ObjectId> Loose() const;
+  std::set<ObjectId> Ephemeral() const;
 
   // Tells whether the block store had any of it.
   bool Erase(VersionId version);

@@ -14,7 +14,7 @@
 
 namespace cuboid {
 
-// The ids of versions, and tickets, start with the epoch in which they were drawn.
+// The ids of versions, and sequence numbers, start with the epoch in which they were drawn.
 inline constexpr int kBitsBelowEpoch = 40;
 
 // What a database must remember beside its objects. Every change is on disk before its call

@@ -35,14 +35,14 @@ bool LieApart(const std::vector<T>& things, const auto& region_of) {
   return true;
 }
 
-void CheckOverlay(const Overlay& overlay, Shape input, InputUse use) {
-  const auto [rows, cols] = overlay.window;
-  Require(LiesIn(overlay.window, {kMaxBlockSide, kMaxBlockSide}),
+void CheckWindowMap(const WindowMap& mapping, Shape input, InputUse use) {
+  const auto [rows, cols] = mapping.window;
+  Require(LiesIn(mapping.window, {kMaxBlockSide, kMaxBlockSide}),
           "it reads [{}:{}, {}:{}] of a block", rows.begin, rows.end, cols.begin, cols.end);
-  Require(IsPossible(Shape{overlay.row, overlay.col}) && LiesIn(overlay.target(), input),
-          "a piece at ({}, {}) lies outside its {}×{} input", overlay.row, overlay.col, input.rows,
+  Require(IsPossible(Shape{mapping.row, mapping.col}) && LiesIn(mapping.target(), input),
+          "a piece at ({}, {}) lies outside its {}×{} input", mapping.row, mapping.col, input.rows,
           input.cols);
-  Require(!overlay.transposed || use == InputUse::kCells || use == InputUse::kFactor,
+  Require(!mapping.transposed || use == InputUse::kCells || use == InputUse::kFactor,
           "a partial result is transposed");
   Require(use != InputUse::kStates || rows.size() == input.rows,
           "the state of a reduction lacks rows");
@@ -79,7 +79,7 @@ class TaskChecker {
     for (const Tile& tile : task_.tiles) {
       Load(tile, [&](InputUse use) { return use != InputUse::kFactor || task_.rounds.empty(); });
       const Region written = CheckTile(batch_, tile.region, shapes_);
-      if (!std::holds_alternative<ProjectSink>(batch_.program.sink)) continue;
+      if (!std::holds_alternative<TransposeMultiplySink>(batch_.program.sink)) continue;
       Require(projection.value_or(written) == written, "its projections differ in shape");
       projection = written;
     }
@@ -91,7 +91,7 @@ class TaskChecker {
     Require(std::ranges::count(uses_, InputUse::kFactor) == 2 &&
                 std::ranges::none_of(
                     batch_.program.steps,
-                    [](const Step& step) { return std::holds_alternative<SampleStep>(step); }),
+                    [](const Step& step) { return std::holds_alternative<SddmmStep>(step); }),
             "it has rounds, but not exactly one product");
     int64_t depth = 0;
     for (const std::vector<Tile>& round : task_.rounds) {
@@ -148,18 +148,19 @@ class TaskChecker {
     }
   }
 
-  void CheckInput(const Input& input, InputUse use) {
+  void CheckInput(const SubmatrixRef& input, InputUse use) {
     Require(IsPossible(input.shape), "an input is {}×{}", input.shape.rows, input.shape.cols);
-    for (const Piece& piece : input.pieces) {
-      CheckOverlay(piece.overlay, input.shape, use);
-      Require(piece.cells >= 0, "a block has {} cells", piece.cells);
+    for (const SliceRef& slice : input.slices) {
+      CheckWindowMap(slice.mapping, input.shape, use);
+      Require(slice.cells >= 0, "a block has {} cells", slice.cells);
       // A batch that fails erases its output.
-      Require(piece.block.id.version != batch_.output, "it reads the version that it writes");
-      holders_.insert(piece.block.holder);
+      Require(slice.block.id.version != batch_.output, "it reads the version that it writes");
+      holders_.insert(slice.block.holder);
     }
-    Require(use == InputUse::kTerms || use == InputUse::kStates ||
-                LieApart(input.pieces, [](const Piece& piece) { return piece.overlay.target(); }),
-            "the pieces of an input overlap");
+    Require(
+        use == InputUse::kTerms || use == InputUse::kStates ||
+            LieApart(input.slices, [](const SliceRef& slice) { return slice.mapping.target(); }),
+        "the pieces of an input overlap");
   }
 
   const TaskBatch& batch_;

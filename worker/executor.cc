@@ -25,9 +25,9 @@ bool IsBrief(const TaskBatch& batch) {
   double bytes = 0;
   for (const Task& task : batch.tasks) {
     for (const Tile& tile : task.tiles) bytes += tile.region.shape().area() * sizeof(double);
-    for (const Input& input : task.inputs) {
-      for (const Piece& piece : input.pieces)
-        bytes += piece.share * static_cast<double>(piece.bytes);
+    for (const SubmatrixRef& input : task.inputs) {
+      for (const SliceRef& slice : input.slices)
+        bytes += slice.share * static_cast<double>(slice.bytes);
     }
   }
   return bytes < kBriefBatchBytes;

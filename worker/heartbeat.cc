@@ -64,9 +64,9 @@ class Contact {
   // Tells whether the worker is empty.
   bool Drain(const WorkerIdentity& worker) const {
     StoppableCall call(stop_, kRequestTimeout);
-    internal::Standing standing;
-    ThrowIfFailed(stub().Drain(&call.context, ToProto(worker), &standing), name());
-    return standing.drained();
+    internal::HeartbeatReply reply;
+    ThrowIfFailed(stub().Drain(&call.context, ToProto(worker), &reply), name());
+    return reply.drained();
   }
 
  private:
@@ -95,19 +95,19 @@ void WithEach(std::span<const Address> coordinators, const Credentials& credenti
   for (std::future<void>& running : errands) running.get();
 }
 
-class Attendant {
+class HeartbeatSender {
  public:
-  Attendant(Worker& worker, const Address& address, size_t coordinators,
-            const std::function<void()>& joined)
+  HeartbeatSender(Worker& worker, const Address& address, size_t coordinators,
+                  const std::function<void()>& joined)
       : worker_(worker), address_(address), coordinators_(coordinators), joined_(joined) {}
 
-  void KeepAttending(Contact& coordinator, const std::stop_token& stop) {
+  void SendHeartbeats(Contact& coordinator, const std::stop_token& stop) {
     std::string warned_of;
     bool refused = false;
     do {
       try {
         if (std::exchange(refused, false)) --refusing_;
-        if (AttendOnce(coordinator, stop, warned_of)) return;
+        if (KeepAliveOnce(coordinator, stop, warned_of)) return;
       } catch (const Error& error) {
         // One coordinator that was set up wrongly must not end the workers of a sound one.
         refused = error.code() != ErrorCode::kUnavailable;
@@ -123,28 +123,28 @@ class Attendant {
 
  private:
   // Tells whether the worker has been drained.
-  bool AttendOnce(Contact& coordinator, const std::stop_token& stop, std::string& warned_of) {
+  bool KeepAliveOnce(Contact& coordinator, const std::stop_token& stop, std::string& warned_of) {
     const internal::Greeting greeting = coordinator.Greet();
     // The list may have two names for one coordinator.
     const std::pair leader(greeting.database(), greeting.epoch());
-    if (!Locked([&] { return attended_.insert(leader).second; })) return false;
-    const Finally leave([&] { Locked([&] { attended_.erase(leader); }); });
+    if (!Locked([&] { return kept_alive_.insert(leader).second; })) return false;
+    const Finally leave([&] { Locked([&] { kept_alive_.erase(leader); }); });
 
     const WorkerIdentity identity = Identify(coordinator);
     // The coordinator of another database refuses the worker, and says why.
     if (greeting.database() == identity.database)
       worker_.Follow(greeting.epoch(), coordinator.host());
-    internal::Attendance attendance;
-    *attendance.mutable_identity() = ToProto(identity);
-    attendance.set_address(address_.text());
+    internal::Heartbeat heartbeat;
+    *heartbeat.mutable_identity() = ToProto(identity);
+    heartbeat.set_address(address_.text());
 
     StoppableCall call(stop);
     auto stub = coordinator.stub();
-    const auto stream = stub.Attend(&call.context);
+    const auto stream = stub.KeepAlive(&call.context);
     // This thread does nothing else, and takes no lock that a task does.
-    internal::Standing standing;
-    for (bool first = true; stream->Write(attendance) && stream->Read(&standing); first = false) {
-      if (standing.drained()) {
+    internal::HeartbeatReply reply;
+    for (bool first = true; stream->Write(heartbeat) && stream->Read(&reply); first = false) {
+      if (reply.drained()) {
         Log(LogLevel::kInfo, "this worker has been drained, and ends");
         return true;
       }
@@ -179,16 +179,16 @@ class Attendant {
   const std::function<void()>& joined_;
   std::atomic<size_t> refusing_ = 0;
   std::mutex mutex_;
-  std::set<std::pair<uint64_t, uint64_t>> attended_;  // databases and epochs
+  std::set<std::pair<uint64_t, uint64_t>> kept_alive_;  // databases and epochs
 };
 
 }  // namespace
 
-void Attend(Worker& worker, const Address& address, std::span<const Address> coordinators,
-            const std::function<void()>& joined, const std::stop_token& stop) {
-  Attendant attendant(worker, address, coordinators.size(), joined);
+void KeepAlive(Worker& worker, const Address& address, std::span<const Address> coordinators,
+               const std::function<void()>& joined, const std::stop_token& stop) {
+  HeartbeatSender sender(worker, address, coordinators.size(), joined);
   WithEach(coordinators, worker.credentials(), stop,
-           std::bind_front(&Attendant::KeepAttending, &attendant));
+           std::bind_front(&HeartbeatSender::SendHeartbeats, &sender));
 }
 
 bool Drain(const WorkerIdentity& worker, std::span<const Address> coordinators,

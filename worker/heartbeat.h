@@ -13,8 +13,8 @@ namespace cuboid {
 // coordinators leads, until `stop` or until it has been drained. It waits while none does, and
 // rejoins after a restart or a takeover; `joined` is called each time, by one thread at a time.
 // Throws an `Error` if all of the coordinators refuse the worker.
-void Attend(Worker& worker, const Address& address, std::span<const Address> coordinators,
-            const std::function<void()>& joined, const std::stop_token& stop);
+void KeepAlive(Worker& worker, const Address& address, std::span<const Address> coordinators,
+               const std::function<void()>& joined, const std::stop_token& stop);
 
 // Has the leader move all that a worker holds to the others, and waits for that. False if `stop`
 // came first, and the worker stays. Throws an `Error` if the leader refuses.

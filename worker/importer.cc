@@ -22,18 +22,18 @@ class Importer {
                  .threads = context.threads,
                  .cancellation = context.cancellation} {}
 
-  void operator()(const ReadShare& share) {
+  void operator()(const InputSplit& share) {
     report_.survey = ReadChunksOf(share, request_, [&](std::span<const std::byte> chunk) {
       if (!chunk.empty()) Keep({step_.output, step_.share, std::ssize(report_.objects)}, chunk);
     });
   }
 
-  void operator()(const DealShare& share) {
+  void operator()(const PartitionSplit& share) {
     const auto chunk = [&](int64_t n) {
       return Fetch({{share.chunk_version, step_.share, n}, context_.worker}, {});
     };
-    Deal(share, chunk, [&](int64_t band, std::span<const std::byte> parcel) {
-      Keep({step_.output, band, std::ssize(report_.objects), step_.share}, parcel);
+    Partition(share, chunk, [&](int64_t band, std::span<const std::byte> shuffle_chunk) {
+      Keep({step_.output, band, std::ssize(report_.objects), step_.share}, shuffle_chunk);
     });
   }
 
@@ -42,8 +42,9 @@ class Importer {
     Require(IsPossible(gather.blocking) && LiesIn(gather.band, {kMaxAxisLength, kMaxAxisLength}) &&
                 rows.begin % gather.blocking.rows == 0 && cols.begin % gather.blocking.cols == 0,
             "a band does not start at a block");
-    const auto joined = JoinParcelsOf(gather, request_, [&](const BytesSink& take) {
-      for (const ObjectRef& parcel : gather.parcels) take(Fetch(parcel, gather.peers).bytes());
+    const auto joined = JoinShuffleChunksOf(gather, request_, [&](const BytesSink& take) {
+      for (const ObjectRef& shuffle_chunk : gather.shuffle_chunks)
+        take(Fetch(shuffle_chunk, gather.peers).bytes());
     });
     if (const auto* repeated = std::get_if<RepeatedCell>(&joined)) {
       report_.repeated = *repeated;

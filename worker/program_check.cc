@@ -86,7 +86,7 @@ class ProgramChecker {
     Needs(step.source);
     Needs(step.mask_source);
   }
-  void Check(const SampleStep& step) const {
+  void Check(const SddmmStep& step) const {
     for (const int32_t source : {step.pattern_source, step.left_source, step.right_source}) {
       Needs(source);
       Require(std::holds_alternative<ReadStep>(program_.steps[source]),
@@ -111,9 +111,9 @@ class ProgramChecker {
     Require(IsPossible(shape), "it reduces a {}×{} matrix", shape.rows, shape.cols);
   }
   void Check(const ScanSink& sink) const {
-    Require(sink.lanes != Lanes::kWhole, "its running sums follow no axis");
+    Require(sink.lanes != ReduceAxis::kWhole, "its running sums follow no axis");
   }
-  void Check(const ProjectSink& sink) { Reads(sink.input, InputUse::kCells); }
+  void Check(const TransposeMultiplySink& sink) { Reads(sink.input, InputUse::kCells); }
   void Check(const TopSink& sink) {
     if (sink.exclude_input != kNoInput) Reads(sink.exclude_input, InputUse::kCells);
     CheckRanking(sink.ranking);

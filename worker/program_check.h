@@ -9,10 +9,10 @@ namespace cuboid {
 
 // What a program takes one of its inputs for.
 enum class InputUse : uint8_t {
-  kCells,   // a matrix, whose pieces lie apart
+  kCells,   // a matrix, whose slices lie apart
   kFactor,  // the same, as one side of a product
   kTerms,   // partial results, which may overlap and are not transposed
-  kStates,  // those of a reduction, so that each piece also has all rows
+  kStates,  // those of a reduction, so that each slice also has all rows
 };
 
 // Checks what holds for a program whatever its tiles: that its indices lead somewhere, that its

@@ -8,11 +8,11 @@
 namespace cuboid {
 namespace {
 
-// The parcel that is being filled, for each band.
+// The shuffle chunk that is being filled, for each band.
 template <typename T>
 class Hands {
  public:
-  Hands(const DealShare& share, const ParcelSink& send)
+  Hands(const PartitionSplit& share, const ShuffleSink& send)
       : send_(send),
         across_(std::ssize(share.col_cuts) - 1),
         hands_((std::ssize(share.row_cuts) - 1) * across_),
@@ -38,7 +38,7 @@ class Hands {
     hands_[band].clear();
   }
 
-  const ParcelSink& send_;
+  const ShuffleSink& send_;
   int64_t across_;
   std::vector<std::vector<T>> hands_;
   size_t full_;
@@ -54,8 +54,8 @@ int64_t BandOf(int64_t position, std::span<const int64_t> cuts) {
   return std::ranges::upper_bound(cuts, position) - cuts.begin() - 1;
 }
 
-void DealCells(const DealShare& share, const std::function<Buffer(int64_t)>& chunk,
-               const ParcelSink& send) {
+void PartitionCells(const PartitionSplit& share, const std::function<Buffer(int64_t)>& chunk,
+                    const ShuffleSink& send) {
   Hands<Cell> hands(share, send);
   for (int64_t n = 0; n < share.chunks; ++n) {
     const Buffer cells = chunk(n);
@@ -70,8 +70,8 @@ void DealCells(const DealShare& share, const std::function<Buffer(int64_t)>& chu
   hands.Finish();
 }
 
-void DealRows(const DealShare& share, const std::function<Buffer(int64_t)>& chunk,
-              const ParcelSink& send) {
+void PartitionRows(const PartitionSplit& share, const std::function<Buffer(int64_t)>& chunk,
+                   const ShuffleSink& send) {
   const std::vector<int64_t>& cuts = share.col_cuts;
   const int64_t width = cuts.back();
   Hands<double> hands(share, send);
@@ -90,10 +90,10 @@ void DealRows(const DealShare& share, const std::function<Buffer(int64_t)>& chun
 
 }  // namespace
 
-void Deal(const DealShare& share, const std::function<Buffer(int64_t)>& chunk,
-          const ParcelSink& send) {
+void Partition(const PartitionSplit& share, const std::function<Buffer(int64_t)>& chunk,
+               const ShuffleSink& send) {
   Require(AreCuts(share.row_cuts) && AreCuts(share.col_cuts), "its cuts do not ascend from 0");
-  (share.kind == Kind::kSparse ? DealCells : DealRows)(share, chunk, send);
+  (share.kind == Kind::kSparse ? PartitionCells : PartitionRows)(share, chunk, send);
 }
 
 }  // namespace cuboid

@@ -10,10 +10,10 @@
 
 namespace cuboid {
 
-using ParcelSink = std::function<void(int64_t band, std::span<const std::byte>)>;
+using ShuffleSink = std::function<void(int64_t band, std::span<const std::byte>)>;
 
-// Sorts the cells of a share's chunks into parcels, and keeps their order within each band.
-void Deal(const DealShare& share, const std::function<Buffer(int64_t)>& chunk,
-          const ParcelSink& send);
+// Sorts the cells of a share's chunks into shuffle chunks, and keeps their order within each band.
+void Partition(const PartitionSplit& share, const std::function<Buffer(int64_t)>& chunk,
+               const ShuffleSink& send);
 
 }  // namespace cuboid

@@ -9,20 +9,20 @@
 namespace cuboid {
 namespace {
 
-void RequireBlocksOf(Kind kind, ElementType type, const Mosaic& mosaic) {
-  for (const auto& [block, overlay] : mosaic.patches) {
+void RequireBlocksOf(Kind kind, ElementType type, const Submatrix& submatrix) {
+  for (const auto& [block, mapping] : submatrix.slices) {
     Require(block.kind() == kind && block.type() == type, "a partial result is {} {}, not {} {}",
             NameOf(block.kind()), NameOf(block.type()), NameOf(kind), NameOf(type));
   }
 }
 
 // Partial results are taken as they are. The kernels convert any other input.
-void CheckPartialResults(const Program& program, int32_t input, const Mosaic& mosaic) {
+void CheckPartialResults(const Program& program, int32_t input, const Submatrix& submatrix) {
   for (const Step& step : program.steps) {
     if (const auto* sum = std::get_if<AddUpStep>(&step); sum != nullptr && sum->input == input)
-      RequireBlocksOf(sum->kind, sum->type, mosaic);
+      RequireBlocksOf(sum->kind, sum->type, submatrix);
     if (const auto* end = std::get_if<FinishStep>(&step); end != nullptr && end->input == input)
-      RequireBlocksOf(Kind::kDense, ElementType::kFloat64, mosaic);
+      RequireBlocksOf(Kind::kDense, ElementType::kFloat64, submatrix);
   }
 }
 
@@ -46,8 +46,8 @@ TaskInputs::TaskInputs(const Program& program, const Task& task, WorkerId worker
   count(task.tiles);
   for (size_t n = 0; n < task.inputs.size(); ++n) {
     if (task.holds_inputs) ++inputs_[n].uses_left;
-    for (const Piece& piece : task.inputs[n].pieces) {
-      if (piece.block.holder != worker) ++remote_blocks_[piece.block.id].uses_left;
+    for (const SliceRef& slice : task.inputs[n].slices) {
+      if (slice.block.holder != worker) ++remote_blocks_[slice.block.id].uses_left;
     }
   }
 }
@@ -59,9 +59,9 @@ std::vector<std::shared_ptr<const LoadedInput>> TaskInputs::Load(const Tile& til
     const int32_t input = tile.inputs[n];
     if (input == kNoInput) continue;
     loaded[n] = inputs_[input].Use([&] {
-      Mosaic mosaic = Gather(task_.inputs[input]);
-      CheckPartialResults(program_, n, mosaic);
-      return PrepareInput(program_, n, std::move(mosaic));
+      Submatrix submatrix = Gather(task_.inputs[input]);
+      CheckPartialResults(program_, n, submatrix);
+      return PrepareInput(program_, n, std::move(submatrix));
     });
   }
   return loaded;
@@ -75,13 +75,13 @@ void TaskInputs::FetchAtOnce(const Tile& tile) {
   std::array<std::vector<ObjectRef>, kMostLanes> lanes;
   for (const int32_t input : tile.inputs) {
     if (input == kNoInput || inputs_[input].value) continue;
-    for (const Piece& piece : task_.inputs[input].pieces) {
-      const auto remote = remote_blocks_.find(piece.block.id);
+    for (const SliceRef& slice : task_.inputs[input].slices) {
+      const auto remote = remote_blocks_.find(slice.block.id);
       if (remote == remote_blocks_.end() || remote->second.value ||
-          !listed.insert(piece.block.id).second)
+          !listed.insert(slice.block.id).second)
         continue;
-      lanes.at(lane_of.try_emplace(piece.block.holder, lane_of.size() % kMostLanes).first->second)
-          .push_back(piece.block);
+      lanes.at(lane_of.try_emplace(slice.block.holder, lane_of.size() % kMostLanes).first->second)
+          .push_back(slice.block);
     }
   }
   if (lane_of.size() < 2) return;
@@ -96,16 +96,16 @@ void TaskInputs::FetchAtOnce(const Tile& tile) {
   for (std::future<void>& lane : fetching) lane.get();
 }
 
-Mosaic TaskInputs::Gather(const Input& input) {
-  Mosaic mosaic{input.shape, {}};
-  for (const Piece& piece : input.pieces) {
-    const auto fetch = [&] { return Block::FromBuffer(fetch_(piece.block)); };
-    const auto remote = remote_blocks_.find(piece.block.id);
+Submatrix TaskInputs::Gather(const SubmatrixRef& input) {
+  Submatrix submatrix{input.shape, {}};
+  for (const SliceRef& slice : input.slices) {
+    const auto fetch = [&] { return Block::FromBuffer(fetch_(slice.block)); };
+    const auto remote = remote_blocks_.find(slice.block.id);
     Block block = remote != remote_blocks_.end() ? remote->second.Use(fetch) : fetch();
-    RequireWindowIn(block.shape(), piece.overlay.window);
-    mosaic.patches.push_back({std::move(block), piece.overlay});
+    RequireWindowIn(block.shape(), slice.mapping.window);
+    submatrix.slices.push_back({std::move(block), slice.mapping});
   }
-  return mosaic;
+  return submatrix;
 }
 
 }  // namespace cuboid

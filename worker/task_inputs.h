@@ -45,7 +45,7 @@ class TaskInputs {
   };
 
   void FetchAtOnce(const Tile& tile);
-  Mosaic Gather(const Input& input);
+  Submatrix Gather(const SubmatrixRef& input);
 
   const Program& program_;
   const Task& task_;

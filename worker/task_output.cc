@@ -27,7 +27,7 @@ Region TaskOutput::GroupOf(const Region& tile) const {
         return Region{{0, sink.reduction.state_rows()}, sink.reduction.LanesOf(tile)};
       },
       [&](const ScanSink& sink) {
-        return Region{{}, sink.lanes == Lanes::kColumns ? tile.cols : tile.rows};
+        return Region{{}, sink.lanes == ReduceAxis::kColumns ? tile.cols : tile.rows};
       },
       [&](const TopSink& sink) { return sink.BlockAround(tile); },
       [](const auto&) { return Region(); },
@@ -49,14 +49,14 @@ std::optional<Block> TaskOutput::Accept(const Region& region, const Block& tile,
         return ReduceTile(sink.reduction, tile, region, pool_);
       },
       [&](const ScanSink&) -> Accepted { return tile; },
-      [&](const ProjectSink& sink) -> Accepted {
-        return Multiply({inputs[sink.input]->mosaic.Transposed(), sink.kind, tile.type()},
-                        {Mosaic::Of(tile), Kind::kDense, tile.type()}, pool_);
+      [&](const TransposeMultiplySink& sink) -> Accepted {
+        return Multiply({inputs[sink.input]->submatrix.Transposed(), sink.kind, tile.type()},
+                        {Submatrix::Of(tile), Kind::kDense, tile.type()}, pool_);
       },
       [&](const TopSink& sink) -> Accepted {
         std::optional<Block> excluded;
         if (sink.exclude_input != kNoInput) {
-          excluded = Assemble(inputs[sink.exclude_input]->mosaic, Kind::kSparse,
+          excluded = Assemble(inputs[sink.exclude_input]->submatrix, Kind::kSparse,
                               ElementType::kFloat64, pool_);
         }
         return TopOfTile(tile, sink.ranking, excluded, pool_);
@@ -78,7 +78,7 @@ void TaskOutput::Fold(const Region& region, const Block& accepted) {
       [](const EmitSink&) {},
       [&](const ReduceSink& sink) {
         update(group.state
-                   ? MergeStates(sink.reduction, Mosaic::Pile(*group.state, accepted), pool_)
+                   ? MergeStates(sink.reduction, Submatrix::Pile(*group.state, accepted), pool_)
                    : accepted,
                place);
       },
@@ -86,17 +86,17 @@ void TaskOutput::Fold(const Region& region, const Block& accepted) {
         group.carry.resize(place.cols.size());
         Emit(region, RunningSums(accepted, sink.lanes, group.carry, pool_));
       },
-      [&](const ProjectSink&) {
+      [&](const TransposeMultiplySink&) {
         const ElementType type = accepted.type();
         const Block sum = group.state ? Accumulate(*group.state, accepted, pool_)
                                       : Convert(accepted, SumType(type, tile_count_), pool_);
         update(last ? Convert(sum, type, pool_) : sum, Region::Of(sum.shape()));
       },
       [&](const TopSink& sink) {
-        Mosaic parts = group.state ? Mosaic::Of(*group.state) : Mosaic{place.shape(), {}};
-        parts.patches.push_back({accepted,
-                                 {.window = Region::Of(accepted.shape()),
-                                  .col = region.cols.begin - place.cols.begin}});
+        Submatrix parts = group.state ? Submatrix::Of(*group.state) : Submatrix{place.shape(), {}};
+        parts.slices.push_back({accepted,
+                                {.window = Region::Of(accepted.shape()),
+                                 .col = region.cols.begin - place.cols.begin}});
         update(TopOfParts(parts, sink.ranking, {0, place.cols.size()}, accepted.type(), pool_),
                place);
       },
@@ -114,7 +114,7 @@ void TaskOutput::Fold(const Region& region, const Block& accepted) {
 void TaskOutput::Emit(const Region& region, const Block& tile, bool transposed) const {
   const Blocking blocking = batch_.output_blocking;
   const Region grid = blocking.Covering(region);
-  const Mosaic whole = transposed ? Mosaic::Of(tile).Transposed() : Mosaic::Of(tile);
+  const Submatrix whole = transposed ? Submatrix::Of(tile).Transposed() : Submatrix::Of(tile);
   for (int64_t i = grid.rows.begin; i < grid.rows.end; ++i) {
     for (int64_t j = grid.cols.begin; j < grid.cols.end; ++j) {
       const Region cells = blocking.Cells(i, j, {region.rows.end, region.cols.end});

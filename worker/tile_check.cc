@@ -130,7 +130,8 @@ class TileChecker {
     const Shape states = inputs_[step.input];
     RequireShape("the state of a reduction", states, {step.reduction.state_rows(), states.cols});
     const Shape row{1, states.cols};
-    return {step.reduction.lanes == Lanes::kRows ? row.Transposed() : row, Kind::kDense, step.type};
+    return {step.reduction.lanes == ReduceAxis::kRows ? row.Transposed() : row, Kind::kDense,
+            step.type};
   }
   Form Made(const GenerateStep& step) const {
     Require(LiesIn(tile_, step.generator.shape), "a tile lies outside the generated matrix");
@@ -154,7 +155,7 @@ class TileChecker {
     RequireShape("a mask", forms_[step.mask_source].shape, source.shape);
     return {source.shape, Kind::kSparse, source.type};
   }
-  Form Made(const SampleStep& step) const {
+  Form Made(const SddmmStep& step) const {
     const Form& pattern = forms_[step.pattern_source];
     const Form& left = forms_[step.left_source];
     const Form& right = forms_[step.right_source];
@@ -192,7 +193,7 @@ class TileChecker {
     RequireKind("a tile of running sums", result(), Kind::kDense);
     return Stored(tile_, Kind::kDense);
   }
-  Region Written(const ProjectSink& sink) const {
+  Region Written(const TransposeMultiplySink& sink) const {
     const Shape factor = inputs_[sink.input].Transposed();
     const Shape product{factor.rows, tile_.cols.size()};
     RequireKind("a projected tile", result(), Kind::kDense);

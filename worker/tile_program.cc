@@ -20,11 +20,11 @@
 namespace cuboid {
 
 std::shared_ptr<const LoadedInput> PrepareInput(const Program& program, int32_t input,
-                                                Mosaic mosaic) {
-  auto loaded = std::make_shared<LoadedInput>(std::move(mosaic));
-  for (const Patch& patch : loaded->mosaic.patches) {
-    const double share = patch.overlay.window.shape().area() / patch.block.shape().area();
-    loaded->cells += share * static_cast<double>(patch.block.cells());
+                                                Submatrix submatrix) {
+  auto loaded = std::make_shared<LoadedInput>(std::move(submatrix));
+  for (const BlockSlice& slice : loaded->submatrix.slices) {
+    const double share = slice.mapping.window.shape().area() / slice.block.shape().area();
+    loaded->cells += share * static_cast<double>(slice.block.cells());
   }
   for (const Step& step : program.steps) {
     const auto* product = std::get_if<MultiplyStep>(&step);
@@ -33,7 +33,7 @@ std::shared_ptr<const LoadedInput> PrepareInput(const Program& program, int32_t 
     }
     const Kind kind = input == product->left_input ? product->left_kind : product->right_kind;
     loaded->factor =
-        std::make_unique<Factor>(loaded->mosaic, kind, product->type, product->strassen);
+        std::make_unique<Factor>(loaded->submatrix, kind, product->type, product->strassen);
   }
   return loaded;
 }
@@ -44,7 +44,7 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
   std::vector<Block> results;
   const Overloaded run{
       [&](const ReadStep& step) {
-        return Assemble(inputs[step.input]->mosaic, step.kind, step.type, pool);
+        return Assemble(inputs[step.input]->submatrix, step.kind, step.type, pool);
       },
       [&](const MultiplyStep& step) {
         return product ? Convert(*product, step.type, pool)
@@ -52,10 +52,10 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
                                   *inputs[step.right_input]->factor, pool);
       },
       [&](const AddUpStep& step) {
-        return AddUp(inputs[step.input]->mosaic, step.kind, step.type, pool);
+        return AddUp(inputs[step.input]->submatrix, step.kind, step.type, pool);
       },
       [&](const FinishStep& step) {
-        const Block state = MergeStates(step.reduction, inputs[step.input]->mosaic, pool);
+        const Block state = MergeStates(step.reduction, inputs[step.input]->submatrix, pool);
         return FinishReduction(step.reduction, state, step.type, pool);
       },
       [&](const GenerateStep& step) { return Generate(step.generator, tile, pool); },
@@ -63,7 +63,7 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
         const Block& source = results[step.source];
         // The processor notes an overflow at no cost, and only then are the cells searched.
         std::feclearexcept(FE_OVERFLOW);
-        Block converted = Assemble(Mosaic::Of(source), step.kind, step.type, pool);
+        Block converted = Assemble(Submatrix::Of(source), step.kind, step.type, pool);
         if (std::fetestexcept(FE_OVERFLOW) != 0 && source.type() == ElementType::kFloat64 &&
             step.type == ElementType::kFloat32)
           std::ranges::for_each(source.mutable_values<const double>(), RequireFloat32Range);
@@ -75,19 +75,19 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
         for (const int32_t source : step.sources) sources.push_back(results[source]);
         return MapCells(step.program, sources, tile.shape(), pool);
       },
-      [&](const SampleStep& step) {
+      [&](const SddmmStep& step) {
         return SampleProduct(results[step.pattern_source], results[step.left_source],
                              results[step.right_source], pool);
       },
       [&](const RoutineStep& step) {
-        std::vector<Mosaic> operands;
-        for (const auto& input : inputs) operands.push_back(input->mosaic);
+        std::vector<Submatrix> operands;
+        for (const auto& input : inputs) operands.push_back(input->submatrix);
         return RunRoutine(step.routine, operands, tile, pool, cancellation);
       },
       [&](const ObserveStep& step) { return ObserveCells(results[step.source], pool); },
       [&](const TopStep& step) {
         Block best =
-            TopOfParts(inputs[step.input]->mosaic, step.ranking, tile.cols, step.type, pool);
+            TopOfParts(inputs[step.input]->submatrix, step.ranking, tile.cols, step.type, pool);
         CheckBlock(best.buffer());  // only now does it show if two parts had the same cell
         return best;
       },
@@ -117,24 +117,24 @@ double CountFlops(const Program& program, const Region& tile, LoadedInputs input
     return *inputs[std::get<ReadStep>(program.steps[source]).input];
   };
   double flops = 0;
-  if (const auto* sink = std::get_if<ProjectSink>(&program.sink);
+  if (const auto* sink = std::get_if<TransposeMultiplySink>(&program.sink);
       sink != nullptr && inputs[sink->input]) {
     flops += 2 * inputs[sink->input]->cells * static_cast<double>(tile.cols.size());
   }
   for (const Step& step : program.steps) {
-    if (const auto* sample = std::get_if<SampleStep>(&step)) {
+    if (const auto* sample = std::get_if<SddmmStep>(&step)) {
       flops += 2 * read_by(sample->pattern_source).cells *
-               static_cast<double>(read_by(sample->left_source).mosaic.shape.cols);
+               static_cast<double>(read_by(sample->left_source).submatrix.shape.cols);
     }
     if (const auto* routine = std::get_if<RoutineStep>(&step)) {
       std::vector<OperandSize> sizes;
-      for (const auto& input : inputs) sizes.push_back({input->mosaic.shape, input->cells});
+      for (const auto& input : inputs) sizes.push_back({input->submatrix.shape, input->cells});
       flops += CostOf(routine->routine.method, sizes).flops;
     }
     const auto* product = std::get_if<MultiplyStep>(&step);
     if (product == nullptr || !inputs[product->left_input]) continue;
     const LoadedInput& left = *inputs[product->left_input];
-    const auto inner = static_cast<double>(left.mosaic.shape.cols);
+    const auto inner = static_cast<double>(left.submatrix.shape.cols);
     if (inner > 0) flops += 2 * left.cells * inputs[product->right_input]->cells / inner;
   }
   return flops;

@@ -12,18 +12,18 @@
 
 namespace cuboid {
 
-// An `Input` with its blocks at hand. The tiles of a task share it.
+// A `SubmatrixRef` with its blocks at hand. The tiles of a task share it.
 struct LoadedInput {
-  Mosaic mosaic;
+  Submatrix submatrix;
   std::unique_ptr<Factor> factor;  // if a product reads it
   double cells = 0;                // an estimate of the cells stored in it
 };
 // Null for an input that a tile does not read.
 using LoadedInputs = std::span<const std::shared_ptr<const LoadedInput>>;
 
-// Readies `mosaic` for the step that reads the program's input number `input`.
+// Readies `submatrix` for the step that reads the program's input number `input`.
 std::shared_ptr<const LoadedInput> PrepareInput(const Program& program, int32_t input,
-                                                Mosaic mosaic);
+                                                Submatrix submatrix);
 
 // Runs the program's steps for one tile, on this thread, and returns the last one's block.
 // A `product` stands for the program's one multiply step.

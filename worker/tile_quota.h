@@ -11,31 +11,31 @@ namespace cuboid {
 class TileQuota {
  public:
   explicit TileQuota(const TaskBatch& batch) {
-    for (const Task& task : batch.tasks) headway_.limit += std::ssize(task.tiles);
+    for (const Task& task : batch.tasks) progress_.limit += std::ssize(task.tiles);
   }
 
   // The next ones, all or none.
   bool Begin(int64_t tiles) {
     const std::scoped_lock lock(mutex_);
-    if (headway_.begun + tiles > headway_.limit) return false;
-    headway_.begun += tiles;
+    if (progress_.begun + tiles > progress_.limit) return false;
+    progress_.begun += tiles;
     return true;
   }
 
   void Finish() {
     const std::scoped_lock lock(mutex_);
-    ++headway_.finished;
+    ++progress_.finished;
   }
 
-  Headway Curtail(int64_t tiles) {
+  BatchProgress TruncateBatch(int64_t tiles) {
     const std::scoped_lock lock(mutex_);
-    headway_.limit = std::clamp(tiles, headway_.begun, headway_.limit);
-    return headway_;
+    progress_.limit = std::clamp(tiles, progress_.begun, progress_.limit);
+    return progress_;
   }
 
  private:
   std::mutex mutex_;
-  Headway headway_;
+  BatchProgress progress_;
 };
 
 }  // namespace cuboid

@@ -93,7 +93,7 @@ BatchReport Worker::Run(const TaskBatch& batch, const CancellationPoint& cancell
         Execute(gpus_.Run(batch, context, report), context, report);
       } else {
         Execute(batch, context, report);
-        if (report.blocks.size() == 1 && report.blocks[0].bytes <= kSlightBytes) {
+        if (report.blocks.size() == 1 && report.blocks[0].bytes <= kSmallMatrixBytes) {
           const Buffer block = FindOwn(report.blocks[0].id);
           report.only_block.assign(block.bytes().begin(), block.bytes().end());
         }
@@ -114,7 +114,7 @@ BatchReport Worker::Run(const TaskBatch& batch, const CancellationPoint& cancell
 void Worker::Execute(const TaskBatch& batch, const ExecutionContext& context, BatchReport& report) {
   TileQuota quota(batch);
   std::unique_lock lock(quotas_mutex_);
-  const bool listed = batch.yields && quotas_.try_emplace(batch.output, &quota).second;
+  const bool listed = batch.stealable && quotas_.try_emplace(batch.output, &quota).second;
   lock.unlock();
   const Finally unlist([&] {
     lock.lock();
@@ -123,11 +123,11 @@ void Worker::Execute(const TaskBatch& batch, const ExecutionContext& context, Ba
   ExecuteBatch(batch, context, quota, report);
 }
 
-std::optional<Headway> Worker::Curtail(VersionId output, int64_t tiles,
-                                       const CancellationPoint& /*cancellation*/) {
+std::optional<BatchProgress> Worker::TruncateBatch(VersionId output, int64_t tiles,
+                                                   const CancellationPoint& /*cancellation*/) {
   const std::scoped_lock lock(quotas_mutex_);
   const auto found = quotas_.find(output);
-  return found != quotas_.end() ? std::optional(found->second->Curtail(tiles)) : std::nullopt;
+  return found != quotas_.end() ? std::optional(found->second->TruncateBatch(tiles)) : std::nullopt;
 }
 
 void Worker::OpenRoutes(const Routes& routes, const CancellationPoint& /*cancellation*/) {
@@ -178,7 +178,8 @@ Buffer Worker::Get(const ObjectId& id, Range rows, MemoryPool& pool,
     if (!rows.empty()) {
       const Block block = Block::FromBuffer(object);
       const Region whole = Region::Of(block.shape());
-      const Mosaic window = Mosaic::Of(block).Window({rows.Intersect(whole.rows), whole.cols});
+      const Submatrix window =
+          Submatrix::Of(block).Window({rows.Intersect(whole.rows), whole.cols});
       if (window.shape != block.shape())
         return Assemble(window, block.kind(), block.type(), pool).buffer();
     }
@@ -189,10 +190,10 @@ Buffer Worker::Get(const ObjectId& id, Range rows, MemoryPool& pool,
   return sent;
 }
 
-void Worker::Hold(const HoldRequest& request, const CancellationPoint& cancellation) {
+void Worker::Replicate(const ReplicateRequest& request, const CancellationPoint& cancellation) {
   {
     const std::scoped_lock lock(discard_mutex_);
-    latest_hold_ = std::max(latest_hold_, request.ticket);
+    latest_replication_ = std::max(latest_replication_, request.sequence);
   }
   Signed([&] {
     if (request.durably) {
@@ -207,7 +208,7 @@ void Worker::Hold(const HoldRequest& request, const CancellationPoint& cancellat
   });
 }
 
-void Worker::Store(const HoldRequest& request, const CancellationPoint& cancellation) {
+void Worker::Store(const ReplicateRequest& request, const CancellationPoint& cancellation) {
   const auto write = [&] {
     std::vector<ObjectRef> missing;
     int64_t bytes = 0;
@@ -227,7 +228,7 @@ void Worker::Store(const HoldRequest& request, const CancellationPoint& cancella
     }
   };
   try {
-    disk_.Sync(request.ticket, write);
+    disk_.Sync(request.sequence, write);
   } catch (const DamagedValue& damage) {
     if (!on_damage_) throw;
     on_damage_(damage);
@@ -236,7 +237,7 @@ void Worker::Store(const HoldRequest& request, const CancellationPoint& cancella
   for (const auto& [object, size] : request.items) objects_.NoteDurable(object.id);
 }
 
-void Worker::Confirm(Ticket commit, const CancellationPoint& /*cancellation*/) {
+void Worker::Confirm(SequenceNumber commit, const CancellationPoint& /*cancellation*/) {
   Signed([&] { disk_.Confirm(commit); });
 }
 
@@ -253,17 +254,17 @@ void Worker::Drop(std::span<const VersionId> versions, const CancellationPoint& 
 Inventory Worker::List() {
   return Signed([&] {
     Inventory inventory{disk_.Objects()};
-    std::ranges::set_difference(objects_.Loose(), inventory.stored,
-                                std::back_inserter(inventory.loose));
+    std::ranges::set_difference(objects_.Ephemeral(), inventory.stored,
+                                std::back_inserter(inventory.ephemeral));
     return inventory;
   });
 }
 
-void Worker::Discard(std::span<const ObjectId> objects, Ticket ticket) {
+void Worker::Discard(std::span<const ObjectId> objects, SequenceNumber sequence) {
   Signed([&] {
     std::set<VersionId> versions;
     std::unique_lock lock(discard_mutex_);
-    if (ticket < latest_hold_)
+    if (sequence < latest_replication_)
       throw Error(ErrorCode::kUnavailable, "a newer request came first").Transient();
     for (const ObjectId& id : objects) {
       objects_.Erase(id);

@@ -56,8 +56,8 @@ class Worker final : public WorkerLink {
   const Credentials& credentials() const { return credentials_; }
 
   BatchReport Run(const TaskBatch& batch, const CancellationPoint& cancellation) override;
-  std::optional<Headway> Curtail(VersionId output, int64_t tiles,
-                                 const CancellationPoint& cancellation) override;
+  std::optional<BatchProgress> TruncateBatch(VersionId output, int64_t tiles,
+                                             const CancellationPoint& cancellation) override;
   void OpenRoutes(const Routes& routes, const CancellationPoint& cancellation) override;
   int64_t CloseRoutes(VersionId version, const CancellationPoint& cancellation) override;
   ImportReport Import(const ImportStep& step, const CancellationPoint& cancellation) override;
@@ -65,17 +65,17 @@ class Worker final : public WorkerLink {
            const CancellationPoint& cancellation) override;
   Buffer Get(const ObjectId& id, Range rows, MemoryPool& pool,
              const CancellationPoint& cancellation) override;
-  void Hold(const HoldRequest& request, const CancellationPoint& cancellation) override;
-  void Confirm(Ticket commit, const CancellationPoint& cancellation) override;
+  void Replicate(const ReplicateRequest& request, const CancellationPoint& cancellation) override;
+  void Confirm(SequenceNumber commit, const CancellationPoint& cancellation) override;
   void Drop(std::span<const VersionId> versions, const CancellationPoint& cancellation) override;
   void Retain(std::span<const VersionId> versions, VersionId next) override;
   Inventory List() override;
-  void Discard(std::span<const ObjectId> objects, Ticket ticket) override;
+  void Discard(std::span<const ObjectId> objects, SequenceNumber sequence) override;
   WorkerStatus Status(const CancellationPoint& cancellation) override;
 
  private:
   void Execute(const TaskBatch& batch, const ExecutionContext& context, BatchReport& report);
-  void Store(const HoldRequest& request, const CancellationPoint& cancellation);
+  void Store(const ReplicateRequest& request, const CancellationPoint& cancellation);
   Buffer Fetch(const ObjectRef& object, const Peers& peers, const CancellationPoint& cancellation);
   // Likewise, for an object that is no block.
   Buffer FetchBytes(const ObjectRef& object, const Peers& peers,
@@ -111,7 +111,7 @@ class Worker final : public WorkerLink {
   std::map<VersionId, TileQuota*> quotas_;  // of the running batches that yield
 
   std::mutex discard_mutex_;
-  Ticket latest_hold_ = 0;
+  SequenceNumber latest_replication_ = 0;
 
   std::mutex links_mutex_;
   std::string coordinator_host_ = "127.0.0.1";

@@ -130,14 +130,14 @@ bool Runner::Send(Script& script, std::string_view text, bool last) {
   const bool ran = text.find_first_not_of(kBlanks) != std::string_view::npos || script.unfinished;
   script.unfinished = outcome.unfinished;
   script.open = !last && !outcome.error;
-  const bool succeeded = Settle(outcome);
+  const bool succeeded = Conclude(outcome);
   if (timing_ && ran && !outcome.unfinished)
     console_.Say(Format("Time: {:.3f} ms\n", elapsed.count()));
   if (!succeeded && script.open) connection_.Abandon();
   return succeeded;
 }
 
-bool Runner::Settle(const Outcome& outcome) {
+bool Runner::Conclude(const Outcome& outcome) {
   in_transaction_ = outcome.in_transaction;
   console_.HideProgress();
   if (outcome.error) output_.Discard();
@@ -181,7 +181,7 @@ bool Runner::RunOwn(const std::string& statement, ResultHandler& results, int32_
   execute.corner_size = corner_size;
   Outcome outcome = connection_.Execute(statement, execute, results);
   if (outcome.error) outcome.error->location.reset();
-  return Settle(outcome);
+  return Conclude(outcome);
 }
 
 bool Runner::Help(const std::string& topic) {

@@ -43,7 +43,7 @@ class Runner {
 
   bool Feed(Script& script, std::string_view piece, bool last);
   bool Send(Script& script, std::string_view text, bool last);
-  bool Settle(const Outcome& outcome);
+  bool Conclude(const Outcome& outcome);
   bool Fail(std::string message, std::string hint = {});
 
   bool RunCommand(std::string_view line);

@@ -101,7 +101,7 @@ struct Blocking {
 };
 
 // Lays a window of one matrix into another: how slices, stacks and transposes are expressed.
-struct Overlay {
+struct WindowMap {
   Region window;            // in the source
   bool transposed = false;  // whether the window is transposed before it is laid down
   int64_t row = 0;          // where its top left corner lands
@@ -112,15 +112,15 @@ struct Overlay {
     return Region::Of((transposed ? window.Transposed() : window).shape()).Shifted(row, col);
   }
   // The part that lands in `frame`, positioned from the frame's corner. It may be empty.
-  constexpr Overlay Within(const Region& frame) const {
+  constexpr WindowMap Within(const Region& frame) const {
     const Region kept = target().Intersect(frame);
     const Region part = kept.RelativeTo(target());
     return {(transposed ? part.Transposed() : part).Shifted(window.rows.begin, window.cols.begin),
             transposed, kept.rows.begin - frame.rows.begin, kept.cols.begin - frame.cols.begin};
   }
   // The same cells in the transposed target.
-  constexpr Overlay Transposed() const { return {window, !transposed, col, row}; }
-  bool operator==(const Overlay&) const = default;
+  constexpr WindowMap Transposed() const { return {window, !transposed, col, row}; }
+  bool operator==(const WindowMap&) const = default;
 };
 
 }  // namespace cuboid

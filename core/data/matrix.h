@@ -15,7 +15,7 @@
 namespace cuboid {
 
 // Keeps a version's objects on the workers for as long as a copy of it exists.
-using Lease = std::shared_ptr<const VersionId>;
+using VersionPin = std::shared_ptr<const VersionId>;
 
 struct PlacedObject {
   ObjectId id;
@@ -27,7 +27,7 @@ struct LabelSet {
   LabelHash hash{};
   bool are_strings = false;
   PlacedObject object;
-  Lease lease;
+  VersionPin pin;
 };
 using LabelSetPtr = std::shared_ptr<const LabelSet>;
 
@@ -51,10 +51,10 @@ struct Matrix {
   Blocking blocking;
   // The block directory, in the order of `SortBlocks`. A block that is not listed is all zeros.
   std::vector<BlockEntry> blocks;
-  Lease lease;
+  VersionPin pin;
   // After an update: the earlier versions whose blocks it shares, and at most how many of their
   // bytes it has replaced. Those are freed only with their version.
-  std::vector<Lease> ancestors;
+  std::vector<VersionPin> ancestors;
   int64_t superseded_bytes = 0;
   TripletSchema schema;
 

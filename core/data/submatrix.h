@@ -7,41 +7,41 @@
 
 namespace cuboid {
 
-// A non-empty window of a block, laid into a mosaic.
-struct Patch {
+// A non-empty window of a block, laid into a submatrix.
+struct BlockSlice {
   Block block;
-  Overlay overlay;
+  WindowMap mapping;
 };
 
 // A rectangle of cells that refers to the blocks it is made of, without copying them. Cells that
-// no patch covers are zero. Patches may differ in size, kind, element type and orientation; they
+// no slice covers are zero. Slices may differ in size, kind, element type and orientation; they
 // come in no particular order, and do not overlap unless a kernel says that they may.
-struct Mosaic {
+struct Submatrix {
   Shape shape;
-  std::vector<Patch> patches;
+  std::vector<BlockSlice> slices;
 
-  static Mosaic Of(const Block& block) {
+  static Submatrix Of(const Block& block) {
     return {block.shape(), {{block, {Region::Of(block.shape())}}}};
   }
 
-  // Two blocks of one shape on top of each other, for a kernel that combines overlapping patches.
-  static Mosaic Pile(const Block& first, const Block& second) {
-    const Overlay whole{Region::Of(first.shape())};
+  // Two blocks of one shape on top of each other, for a kernel that combines overlapping slices.
+  static Submatrix Pile(const Block& first, const Block& second) {
+    const WindowMap whole{Region::Of(first.shape())};
     return {first.shape(), {{first, whole}, {second, whole}}};
   }
 
-  Mosaic Window(const Region& window) const {
-    Mosaic part{window.shape(), {}};
-    for (const Patch& patch : patches) {
-      const Overlay overlay = patch.overlay.Within(window);
-      if (!overlay.window.empty()) part.patches.push_back({patch.block, overlay});
+  Submatrix Window(const Region& window) const {
+    Submatrix part{window.shape(), {}};
+    for (const BlockSlice& slice : slices) {
+      const WindowMap mapping = slice.mapping.Within(window);
+      if (!mapping.window.empty()) part.slices.push_back({slice.block, mapping});
     }
     return part;
   }
 
-  Mosaic Transposed() const {
-    Mosaic flipped{shape.Transposed(), patches};
-    for (Patch& patch : flipped.patches) patch.overlay = patch.overlay.Transposed();
+  Submatrix Transposed() const {
+    Submatrix flipped{shape.Transposed(), slices};
+    for (BlockSlice& slice : flipped.slices) slice.mapping = slice.mapping.Transposed();
     return flipped;
   }
 };

@@ -6,13 +6,13 @@
 namespace cuboid::gpu {
 namespace {
 
-// Extends `above` by a piece of the same block that continues it downwards, if `below` is one.
-bool Join(Overlay& above, const Overlay& below) {
+// Extends `above` by a slice of the same block that continues it downwards, if `below` is one.
+bool Join(WindowMap& above, const WindowMap& below) {
   const auto along = above.transposed ? &Region::cols : &Region::rows;
-  Overlay joined = above;
+  WindowMap joined = above;
   (joined.window.*along).end = (below.window.*along).end;
   if ((above.window.*along).end != (below.window.*along).begin ||
-      joined.Within(below.target()) != Overlay{below.window, below.transposed}) {
+      joined.Within(below.target()) != WindowMap{below.window, below.transposed}) {
     return false;
   }
   above = joined;
@@ -23,7 +23,7 @@ bool Join(Overlay& above, const Overlay& below) {
 Operand Collect(const Task& task, const Axis& axis, Range Region::* side, int32_t input,
                 Kind kind) {
   Operand operand{{{axis.Cells({0, axis.voxels()}).size(), 0}, {}}, kind};
-  std::vector<Piece>& pieces = operand.input.pieces;
+  std::vector<SliceRef>& slices = operand.input.slices;
   const auto append = [&](const std::vector<Tile>& pass) {
     std::map<int64_t, int32_t> panels;
     for (const Tile& tile : pass)
@@ -31,16 +31,17 @@ Operand Collect(const Task& task, const Axis& axis, Range Region::* side, int32_
     std::map<std::pair<ObjectId, int64_t>, size_t> lowest;
     int64_t depth = 0;
     for (const auto& [voxel, index] : panels) {
-      Input panel = side == &Region::rows ? task.inputs[index] : Transposed(task.inputs[index]);
+      SubmatrixRef panel =
+          side == &Region::rows ? task.inputs[index] : Transposed(task.inputs[index]);
       depth = panel.shape.cols;
-      for (Piece& piece : panel.pieces) {
-        piece.overlay.row += axis.Cells({voxel, voxel}).begin;
-        piece.overlay.col += operand.input.shape.cols;
+      for (SliceRef& slice : panel.slices) {
+        slice.mapping.row += axis.Cells({voxel, voxel}).begin;
+        slice.mapping.col += operand.input.shape.cols;
         const auto [above, first] =
-            lowest.try_emplace({piece.block.id, piece.overlay.col}, pieces.size());
-        if (!first && Join(pieces[above->second].overlay, piece.overlay)) continue;
-        above->second = pieces.size();
-        pieces.push_back(piece);
+            lowest.try_emplace({slice.block.id, slice.mapping.col}, slices.size());
+        if (!first && Join(slices[above->second].mapping, slice.mapping)) continue;
+        above->second = slices.size();
+        slices.push_back(slice);
       }
     }
     operand.input.shape.cols += depth;
@@ -55,14 +56,14 @@ Operand Collect(const Task& task, const Axis& axis, Range Region::* side, int32_
 std::vector<Range> InnerVoxels(const Operand& left, const Operand& right) {
   const auto depth = [](const Operand& operand) {
     int64_t deepest = 0;
-    for (const Piece& piece : operand.input.pieces) {
-      deepest = std::max(deepest, piece.overlay.target().cols.size());
+    for (const SliceRef& slice : operand.input.slices) {
+      deepest = std::max(deepest, slice.mapping.target().cols.size());
     }
     return deepest;
   };
   std::set<Range> ranges;
-  for (const Piece& piece : (depth(left) >= depth(right) ? left : right).input.pieces) {
-    ranges.insert(piece.overlay.target().cols);
+  for (const SliceRef& slice : (depth(left) >= depth(right) ? left : right).input.slices) {
+    ranges.insert(slice.mapping.target().cols);
   }
   std::vector<Range> voxels;
   for (const Range range : ranges) {
@@ -85,20 +86,20 @@ int64_t Axis::VoxelOf(Range in_matrix) const {
   return std::ranges::lower_bound(ranges_, in_matrix) - ranges_.begin();
 }
 
-Input Operand::Window(Range outer, Range inner) const {
-  Input part{{outer.size(), inner.size()}, {}};
-  for (Piece piece : input.pieces) {
-    piece.overlay = piece.overlay.Within({outer, inner});
-    if (!piece.overlay.window.empty()) part.pieces.push_back(piece);
+SubmatrixRef Operand::Window(Range outer, Range inner) const {
+  SubmatrixRef part{{outer.size(), inner.size()}, {}};
+  for (SliceRef slice : input.slices) {
+    slice.mapping = slice.mapping.Within({outer, inner});
+    if (!slice.mapping.window.empty()) part.slices.push_back(slice);
   }
   return part;
 }
 
 double Operand::Cells() const {
   double cells = 0;
-  for (const Piece& piece : input.pieces) {
-    const double area = piece.overlay.window.shape().area();
-    cells += kind == Kind::kDense ? area : std::min(area, static_cast<double>(piece.cells));
+  for (const SliceRef& slice : input.slices) {
+    const double area = slice.mapping.window.shape().area();
+    cells += kind == Kind::kDense ? area : std::min(area, static_cast<double>(slice.cells));
   }
   return cells;
 }
@@ -108,8 +109,8 @@ double Operand::Bytes(ElementType type) const {
   const auto element_bytes = static_cast<double>(SizeOf(type));
   if (kind == Kind::kDense) return input.shape.area() * element_bytes;
   double offsets = 0;
-  for (const Piece& piece : input.pieces) {
-    offsets += static_cast<double>(piece.overlay.window.rows.size() + 1);
+  for (const SliceRef& slice : input.slices) {
+    offsets += static_cast<double>(slice.mapping.window.rows.size() + 1);
   }
   return Cells() * (element_bytes + kIndexBytes) + offsets * kIndexBytes;
 }
@@ -159,9 +160,9 @@ double TaskCuboid::Flops() const {
   return flops;
 }
 
-Input Transposed(Input input) {
+SubmatrixRef Transposed(SubmatrixRef input) {
   input.shape = input.shape.Transposed();
-  for (Piece& piece : input.pieces) piece.overlay = piece.overlay.Transposed();
+  for (SliceRef& slice : input.slices) slice.mapping = slice.mapping.Transposed();
   return input;
 }
 

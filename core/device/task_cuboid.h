@@ -28,11 +28,11 @@ class Axis {
 // A product's operand over a whole task, with its rounds joined. Its rows lie along an `Axis` and
 // its columns along the common dimension, so a right operand is transposed.
 struct Operand {
-  Input Window(Range outer, Range inner) const;
+  SubmatrixRef Window(Range outer, Range inner) const;
   double Bytes(ElementType type) const;
   double Cells() const;
 
-  Input input;  // what neighbouring tiles read of one block is one piece
+  SubmatrixRef input;  // what neighbouring tiles read of one block is one slice
   Kind kind = Kind::kDense;
 };
 
@@ -59,6 +59,6 @@ struct TaskCuboid {
   std::vector<TaskProduct> products;  // in the order of their steps
 };
 
-Input Transposed(Input input);
+SubmatrixRef Transposed(SubmatrixRef input);
 
 }  // namespace cuboid::gpu

@@ -17,22 +17,23 @@
 //
 //   1. Each reads a share of the parts, and keeps the cells as they come, in chunks.
 //   2. The coordinator settles the labels and the shape, and cuts the matrix into bands. Each
-//      worker deals its chunks into parcels, by band.
-//   3. Each gathers its band's parcels, and makes blocks of them.
+//      worker partitions its cells into shuffle chunks, by band.
+//   3. Each gathers its band's shuffle chunks, and makes blocks of them.
 //
 // A band meets its cells in the order of the files, so duplicates fold just as for one reader.
-// Chunks and parcels are arrays: of `Cell`s, or for a dense matrix of doubles in row-major order.
+// Chunks and shuffle chunks are arrays: of `Cell`s, or for a dense matrix of doubles in row-major
+// order.
 namespace cuboid {
 
 // Writes the chunks {share, n}.
-struct ReadShare {
+struct InputSplit {
   std::string first_part;  // of the whole data set, whose columns the others must match
   std::vector<std::string> parts;
   int64_t list_size = 0;  // if the rows are lists
 };
 
 // All that the coordinator learns of a share.
-struct ShareSurvey {
+struct SplitSurvey {
   struct Part {
     int64_t rows = 0;
     int64_t first_missing = 0;  // the first row without a value, counted from 1
@@ -48,7 +49,7 @@ struct ShareSurvey {
 };
 
 // Where a share's cells lie in the matrix.
-struct SharePlace {
+struct SplitPlace {
   int64_t top = 0;                                 // of a grid
   std::array<std::vector<uint32_t>, 2> positions;  // by number; none if those are positions
 
@@ -58,12 +59,12 @@ struct SharePlace {
   }
 };
 
-// Writes the parcels {band, n, share}, whose cells count from their band's corner.
-struct DealShare {
+// Writes the shuffle chunks {band, n, share}, whose cells count from their band's corner.
+struct PartitionSplit {
   Kind kind = Kind::kDense;
   int64_t chunks = 0;
   VersionId chunk_version = 0;
-  SharePlace place;
+  SplitPlace place;
   // Strictly ascending, with both ends. The bands between them are numbered in row-major order.
   std::vector<int64_t> row_cuts, col_cuts;
 };
@@ -73,8 +74,8 @@ struct GatherBand {
   Kind kind = Kind::kDense;
   ElementType type = ElementType::kFloat64;
   Blocking blocking;
-  Region band;                     // a whole number of blocks
-  std::vector<ObjectRef> parcels;  // in the order of the files
+  Region band;                            // a whole number of blocks
+  std::vector<ObjectRef> shuffle_chunks;  // in the order of the files
   Peers peers;
 };
 
@@ -83,7 +84,7 @@ struct ImportStep {
   FileOptions options;
   VersionId output = 0;
   int64_t share = 0;
-  std::variant<ReadShare, DealShare, GatherBand> work;
+  std::variant<InputSplit, PartitionSplit, GatherBand> work;
 };
 
 // One that a file states several times.
@@ -95,7 +96,7 @@ struct RepeatedCell {
   auto operator<=>(const RepeatedCell&) const = default;
 };
 
-// What a chunk or a parcel holds.
+// What a chunk or a shuffle chunk holds.
 template <typename T>
 std::span<const T> ArrayIn(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
@@ -103,7 +104,7 @@ std::span<const T> ArrayIn(std::span<const std::byte> bytes) {
 
 struct ImportReport {
   std::vector<BatchReport::Written> objects;  // in the order of writing
-  ShareSurvey survey;
+  SplitSurvey survey;
   // What is wrong with the data, as a `kFile` error. The user hears of the first that a single
   // reader would have met.
   std::optional<Error> fault;

@@ -29,7 +29,7 @@ constexpr bool IsMoment(ReduceOp op) {
 }
 
 // Which cells are taken together. Each such group is a lane, and gives one number.
-enum class Lanes : uint8_t {
+enum class ReduceAxis : uint8_t {
   kWhole,    // one lane; positions are row-major
   kColumns,  // axis => 0
   kRows,     // axis => 1
@@ -39,7 +39,7 @@ enum class Lanes : uint8_t {
 // A lane without cells has a sum, a norm and a count of 0, and is NaN under every other operator.
 struct Reduction {
   ReduceOp op = ReduceOp::kSum;
-  Lanes lanes = Lanes::kWhole;
+  ReduceAxis lanes = ReduceAxis::kWhole;
   Shape shape;               // of the matrix being reduced
   bool stored_only = false;  // a sparse block's absent cells are skipped instead of being zeros
   double ddof = 0;           // the variance divides by max(count - ddof, 0)
@@ -48,8 +48,8 @@ struct Reduction {
 
   // The lanes that run through `region`.
   constexpr Range LanesOf(const Region& region) const {
-    if (lanes == Lanes::kWhole) return {0, 1};
-    return lanes == Lanes::kColumns ? region.cols : region.rows;
+    if (lanes == ReduceAxis::kWhole) return {0, 1};
+    return lanes == ReduceAxis::kColumns ? region.cols : region.rows;
   }
 
   // Whether a tile without stored cells can change the result.

@@ -70,7 +70,7 @@ struct KeepStep {
   bool at_stored_zeros = false;  // of the mask too, which then stands for its pattern
 };
 // left @ right.T at the stored cells of a sparse pattern.
-struct SampleStep {
+struct SddmmStep {
   int32_t pattern_source = 0;
   int32_t left_source = 0;
   int32_t right_source = 0;
@@ -90,7 +90,7 @@ struct RoutineStep {
   Routine routine;
 };
 using Step = std::variant<ReadStep, MultiplyStep, AddUpStep, FinishStep, GenerateStep, ConvertStep,
-                          MapStep, KeepStep, SampleStep, ObserveStep, TopStep, RoutineStep>;
+                          MapStep, KeepStep, SddmmStep, ObserveStep, TopStep, RoutineStep>;
 
 inline constexpr int32_t kNoInput = -1;
 
@@ -105,11 +105,11 @@ struct ReduceSink {
 };
 // Stores each tile's running sums. A task has all the tiles of its lanes, in order.
 struct ScanSink {
-  Lanes lanes = Lanes::kColumns;
+  ReduceAxis lanes = ReduceAxis::kColumns;
 };
 // Adds up input.T @ tile over a task's tiles, in their order, and stores that partial product.
 // The tiles are dense, and span all columns.
-struct ProjectSink {
+struct TransposeMultiplySink {
   int32_t input = 0;
   Kind kind = Kind::kDense;  // of the input
 };
@@ -128,26 +128,26 @@ struct TopSink {
 struct BinSink {
   Bins bins;
 };
-using Sink = std::variant<EmitSink, ReduceSink, ScanSink, ProjectSink, TopSink, BinSink>;
+using Sink = std::variant<EmitSink, ReduceSink, ScanSink, TransposeMultiplySink, TopSink, BinSink>;
 
 struct Program {
   std::vector<Step> steps;
   Sink sink;
 };
 
-// A window of a stored block, laid into an `Input`.
-struct Piece {
+// A window of a stored block, laid into a `SubmatrixRef`.
+struct SliceRef {
   ObjectRef block;
-  Overlay overlay;
+  WindowMap mapping;
   int64_t cells = 0;  // of the whole block
   int64_t bytes = 0;
   double share = 1;  // the window's, of the block's area
 };
 
-// A rectangle of an operand: a `Mosaic` by name.
-struct Input {
+// A rectangle of an operand: a `Submatrix` by name.
+struct SubmatrixRef {
   Shape shape;
-  std::vector<Piece> pieces;
+  std::vector<SliceRef> slices;
 };
 
 struct Tile {
@@ -155,11 +155,11 @@ struct Tile {
   std::vector<int32_t> inputs;  // for each input of the program, one of the task's, or `kNoInput`
 };
 
-// One worker's piece of a stage; in a product, one cuboid. It fetches each of another worker's
+// One worker's slice of a stage; in a product, one cuboid. It fetches each of another worker's
 // blocks once, however many tiles use it. Running it again writes the same objects.
 struct Task {
   int64_t part = 0;  // of the objects that it writes
-  std::vector<Input> inputs;
+  std::vector<SubmatrixRef> inputs;
   std::vector<Tile> tiles;
   // If there are any, the program's one product streams along the common dimension, so that the
   // task never holds its whole cuboid. Each round lists the same tiles, with the product's inputs
@@ -181,8 +181,8 @@ struct TaskBatch {
   std::vector<Task> tasks;
   int32_t tiles_ahead = 1;  // how many may be fetched and not yet finished; it bounds their memory
   bool on_gpu = false;
-  VersionId routes = 0;  // the `Routes` by which blocks reach its tasks, if any
-  bool yields = false;   // the tiles that it has not begun may be taken from it
+  VersionId routes = 0;    // the `Routes` by which blocks reach its tasks, if any
+  bool stealable = false;  // the tiles that it has not begun may be taken from it
 };
 
 // Whether a task can stop after any tile, and another do the rest. Else it is all or nothing.
@@ -191,7 +191,7 @@ inline bool IsDivisible(const Task& task, const Program& program) {
 }
 
 // How far a batch has got, in the tiles of all its tasks.
-struct Headway {
+struct BatchProgress {
   int64_t finished = 0;
   int64_t begun = 0;
   int64_t limit = 0;  // where it will stop
@@ -214,7 +214,7 @@ struct GpuWork {
 };
 
 // A matrix that takes no more is not worth a call to a worker by itself, to fetch or to drop it.
-inline constexpr int64_t kSlightBytes = 4 << 10;
+inline constexpr int64_t kSmallMatrixBytes = 4 << 10;
 
 struct BatchReport {
   struct Written {
@@ -230,7 +230,7 @@ struct BatchReport {
   GpuWork gpu;
   int64_t tiles = 0;        // that the CPU computed
   double busy_seconds = 0;  // that its threads took for them, together
-  // A copy of what it wrote, if that is one slight block in the host's memory.
+  // A copy of what it wrote, if that is one small block in the host's memory.
   std::vector<std::byte> only_block;
 };
 

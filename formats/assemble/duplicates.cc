@@ -51,7 +51,7 @@ std::span<const Cell> DuplicateFolder::Fold(std::span<const Cell> cells) {
       value = rule_ == Duplicates::kLast ? cell.value : value + cell.value;
       ++repeats_;
     } else {
-      if (repeats_ > 0) Settle();
+      if (repeats_ > 0) ResolveRepeats();
       folded_.push_back(cell);
     }
   }
@@ -59,11 +59,11 @@ std::span<const Cell> DuplicateFolder::Fold(std::span<const Cell> cells) {
 }
 
 std::span<const Cell> DuplicateFolder::Finish() {
-  if (repeats_ > 0) Settle();
+  if (repeats_ > 0) ResolveRepeats();
   return std::span(folded_).last(folded_.empty() ? 0 : 1);
 }
 
-void DuplicateFolder::Settle() {
+void DuplicateFolder::ResolveRepeats() {
   Cell& cell = folded_.back();
   const int64_t times = 1 + std::exchange(repeats_, 0);
   if (rule_ == Duplicates::kMean) cell.value /= static_cast<double>(times);

@@ -43,7 +43,7 @@ class DuplicateFolder {
 
  private:
   // Applies the rule to the last of `folded_`, once all its statements have been seen.
-  void Settle();
+  void ResolveRepeats();
 
   Duplicates rule_;
   const MatrixHeader* header_;

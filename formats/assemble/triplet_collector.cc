@@ -131,7 +131,7 @@ void TripletAxes::NumberAxis(int axis, const TripletBatch& batch, const DataFile
   }
 }
 
-void TripletAxes::Describe(ShareSurvey& share) const {
+void TripletAxes::Describe(SplitSurvey& share) const {
   share.lengths = used_;
   for (const int axis : {0, 1}) {
     share.ids[axis].resize(ids_[axis].size());
@@ -139,8 +139,8 @@ void TripletAxes::Describe(ShareSurvey& share) const {
   }
 }
 
-SharePlace TripletAxes::Absorb(const ShareSurvey& share) {
-  SharePlace place;
+SplitPlace TripletAxes::Absorb(const SplitSurvey& share) {
+  SplitPlace place;
   for (const int axis : {0, 1}) {
     used_[axis] = std::max(used_[axis], share.lengths[axis]);
     IdList ids;
@@ -152,7 +152,7 @@ SharePlace TripletAxes::Absorb(const ShareSurvey& share) {
   return place;
 }
 
-TripletAxes::Settled TripletAxes::Settle(ElementType type) && {
+TripletAxes::Ordered TripletAxes::FixOrder(ElementType type) && {
   std::array<std::vector<uint32_t>, 2> positions;
   std::array<int64_t, 2> lengths{};
   for (const int axis : {0, 1}) {
@@ -193,7 +193,7 @@ void TripletCollector::Add(const TripletBatch& batch, const DataFile& file) {
 
 OpenedMatrix TripletCollector::Finish(ElementType type, std::string understood_as) && {
   const bool provisional = axes_.provisional();
-  auto [header, positions, open_ended] = std::move(axes_).Settle(type);
+  auto [header, positions, open_ended] = std::move(axes_).FixOrder(type);
   if (provisional) sorter_.Renumber(positions[0], positions[1]);
   OpenedMatrix matrix =
       std::move(sorter_).Finish(std::move(header), duplicates_, std::move(understood_as));

@@ -80,16 +80,16 @@ class TripletAxes {
   std::span<const Cell> Number(const TripletBatch& batch, const DataFile& file);
 
   // Records the ids and the lengths so far.
-  void Describe(ShareSurvey& share) const;
+  void Describe(SplitSurvey& share) const;
   // Takes in those of another, and tells their numbers here.
-  SharePlace Absorb(const ShareSurvey& share);
+  SplitPlace Absorb(const SplitSurvey& share);
 
-  struct Settled {
+  struct Ordered {
     MatrixHeader header;
     std::array<std::vector<uint32_t>, 2> positions;  // by number; none if those are final
     bool open_ended = false;
   };
-  Settled Settle(ElementType type) &&;
+  Ordered FixOrder(ElementType type) &&;
 
  private:
   IdTable& IdsOf(int axis) { return ids_[rules_.square() ? 0 : axis]; }

@@ -244,7 +244,7 @@ int64_t FindListSize(ParquetFile& first, const ParquetPlan& plan, PartCursor& ot
   return 0;
 }
 
-void ReadGridShare(const ParquetFile& first, const ParquetPlan& plan, PartCursor& parts,
+void ReadGridSplit(const ParquetFile& first, const ParquetPlan& plan, PartCursor& parts,
                    const ChunkSink& keep) {
   GridReader reader(first, plan.note, plan.list_size);
   IdTable ids(WholeOf(*first.file().request));
@@ -259,14 +259,14 @@ void ReadGridShare(const ParquetFile& first, const ParquetPlan& plan, PartCursor
   parts.survey().float32 = reader.float32();
 }
 
-JoinedShares JoinGridShares(const ParquetFile& first, const ParquetPlan& plan,
-                            ShareCursor& shares) {
+JoinedSplits JoinGridSplits(const ParquetFile& first, const ParquetPlan& plan,
+                            SplitCursor& shares) {
   const GridReader reader(first, plan.note, plan.list_size);
   GridCollector collector(WholeOf(*first.file().request));
-  std::vector<SharePlace> places;
+  std::vector<SplitPlace> places;
   int64_t top = 0;
   bool float32 = true;
-  while (const ShareSurvey* share = shares.Next()) {
+  while (const SplitSurvey* share = shares.Next()) {
     places.push_back({.top = top});
     float32 &= share->float32;
     std::span<const std::string> labels = share->ids[0];

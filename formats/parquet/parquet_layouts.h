@@ -22,13 +22,13 @@ OpenedMatrix ReadParquetTriplets(ParquetFile& first, std::optional<MatrixNote> n
                                  DataFiles files);
 
 // The same in two halves: what each worker does, and then the coordinator.
-void ReadGridShare(const ParquetFile& first, const ParquetPlan& plan, PartCursor& parts,
+void ReadGridSplit(const ParquetFile& first, const ParquetPlan& plan, PartCursor& parts,
                    const ChunkSink& keep);
-void ReadTripletShare(const ParquetFile& first, const ParquetPlan& plan, PartCursor& parts,
+void ReadTripletSplit(const ParquetFile& first, const ParquetPlan& plan, PartCursor& parts,
                       const ChunkSink& keep);
-JoinedShares JoinGridShares(const ParquetFile& first, const ParquetPlan& plan, ShareCursor& shares);
-JoinedShares JoinTripletShares(const ParquetFile& first, const ParquetPlan& plan,
-                               ShareCursor& shares);
+JoinedSplits JoinGridSplits(const ParquetFile& first, const ParquetPlan& plan, SplitCursor& shares);
+JoinedSplits JoinTripletSplits(const ParquetFile& first, const ParquetPlan& plan,
+                               SplitCursor& shares);
 
 // The request's options, with the columns of the triplets that it chooses spelled out.
 FileOptions WithRolesStated(const ParquetFile& first);

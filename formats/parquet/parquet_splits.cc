@@ -36,16 +36,16 @@ ParquetFile* PartCursor::Next() {
   return nullptr;
 }
 
-const ShareSurvey* ShareCursor::Next() {
+const SplitSurvey* SplitCursor::Next() {
   if (rest_.empty()) return nullptr;
   const ImportReport& report = rest_.front();
   rest_ = rest_.subspan(1);
   if (report.fault) throw Error(*report.fault);
-  const ShareSurvey& survey = report.survey;
+  const SplitSurvey& survey = report.survey;
   parts_ = unseen_.first(survey.parts.size());
   unseen_ = unseen_.subspan(parts_.size());
   for (size_t n = 0; n < parts_.size(); ++n) {
-    const ShareSurvey::Part& part = survey.parts[n];
+    const SplitSurvey::Part& part = survey.parts[n];
     if (part.first_missing > 0 && !std::exchange(warned_of_missing_, true))
       WarnOfMissingValues(parts_[n], part.first_missing);
     for (const std::string& line : part.warnings) parts_[n].request->notify(line);

@@ -40,27 +40,27 @@ class PartCursor {
   // Null at the end.
   ParquetFile* Next();
   // Its last part is the one that is open.
-  ShareSurvey& survey() { return survey_; }
+  SplitSurvey& survey() { return survey_; }
 
  private:
   std::span<const std::string> rest_;
   const DataFile& first_;
   FormatCheck check_;
   FileRequest request_;
-  ShareSurvey survey_;
+  SplitSurvey survey_;
   std::optional<Download> download_;
   std::optional<ParquetFile> open_;
 };
 
 // Goes through the shares' reports in order, and raises their warnings and faults in their turn.
-class ShareCursor {
+class SplitCursor {
  public:
   // The arguments must outlive it.
-  ShareCursor(std::span<const ImportReport> reports, DataFiles parts)
+  SplitCursor(std::span<const ImportReport> reports, DataFiles parts)
       : rest_(reports), unseen_(parts) {}
 
   // Null at the end.
-  const ShareSurvey* Next();
+  const SplitSurvey* Next();
   // Those of the last share.
   DataFiles parts() const { return parts_; }
 
@@ -74,10 +74,10 @@ class ShareCursor {
 using ChunkSink = std::function<void(std::span<const std::byte>)>;
 
 // A matrix whose cells are elsewhere.
-struct JoinedShares {
+struct JoinedSplits {
   MatrixHeader header;
   OpenedMatrix traits;  // without a source
-  std::vector<SharePlace> places;
+  std::vector<SplitPlace> places;
 };
 
 }  // namespace cuboid::formats

@@ -139,13 +139,13 @@ FileOptions WithRolesStated(const ParquetFile& first) {
   return options;
 }
 
-void ReadTripletShare(const ParquetFile& first, const ParquetPlan& plan, PartCursor& parts,
+void ReadTripletSplit(const ParquetFile& first, const ParquetPlan& plan, PartCursor& parts,
                       const ChunkSink& keep) {
   const DataFile whole = WholeOf(*first.file().request);
   auto [roles, rules] = Interpret(first, plan.note, /*only_file=*/false);
   DuplicatesOption(whole, Duplicates::kError);  // a wrong one is refused before any is read
   TripletAxes axes(whole, std::move(rules));
-  ShareSurvey& survey = parts.survey();
+  SplitSurvey& survey = parts.survey();
   uint64_t seen = 0;
   while (ParquetFile* parquet = parts.Next()) {
     const auto commit = [&](const TripletBatch& batch) {
@@ -161,19 +161,19 @@ void ReadTripletShare(const ParquetFile& first, const ParquetPlan& plan, PartCur
   axes.Describe(survey);
 }
 
-JoinedShares JoinTripletShares(const ParquetFile& first, const ParquetPlan& plan,
-                               ShareCursor& shares) {
+JoinedSplits JoinTripletSplits(const ParquetFile& first, const ParquetPlan& plan,
+                               SplitCursor& shares) {
   auto [roles, rules] = Interpret(first, plan.note, /*only_file=*/false);
   TripletAxes axes(WholeOf(*first.file().request), std::move(rules));
-  std::vector<SharePlace> places;
+  std::vector<SplitPlace> places;
   bool float32 = true;
-  while (const ShareSurvey* share = shares.Next()) {
+  while (const SplitSurvey* share = shares.Next()) {
     places.push_back(axes.Absorb(*share));
     float32 &= share->float32;
   }
   auto [header, positions, open_ended] =
-      std::move(axes).Settle(float32 ? ElementType::kFloat32 : ElementType::kFloat64);
-  for (SharePlace& place : places) {
+      std::move(axes).FixOrder(float32 ? ElementType::kFloat32 : ElementType::kFloat64);
+  for (SplitPlace& place : places) {
     for (const int axis : {0, 1}) {
       for (uint32_t& number : place.positions[axis]) number = positions[axis][number];
     }

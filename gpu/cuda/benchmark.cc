@@ -50,12 +50,12 @@ TaskBatch SquareProduct(int64_t side) {
   const auto cells = [side](int64_t i, int64_t j) { return kBlocking.Cells(i, j, {side, side}); };
   Task task;
   for (int64_t n = 0; n < count; ++n) {
-    Input row{{cells(n, 0).rows.size(), side}, {}};
-    Input column{row.shape.Transposed(), {}};
+    SubmatrixRef row{{cells(n, 0).rows.size(), side}, {}};
+    SubmatrixRef column{row.shape.Transposed(), {}};
     for (int64_t k = 0; k < count; ++k) {
       const int64_t at = k * kBlocking.rows;
-      row.pieces.push_back({{{kLeft, n, k}}, {Region::Of(cells(n, k).shape()), false, 0, at}});
-      column.pieces.push_back({{{kRight, k, n}}, {Region::Of(cells(k, n).shape()), false, at, 0}});
+      row.slices.push_back({{{kLeft, n, k}}, {Region::Of(cells(n, k).shape()), false, 0, at}});
+      column.slices.push_back({{{kRight, k, n}}, {Region::Of(cells(k, n).shape()), false, at, 0}});
       task.tiles.push_back({cells(n, k), {Narrow(2 * n), Narrow(2 * k + 1)}});
     }
     task.inputs.push_back(row);

@@ -19,7 +19,7 @@
 namespace cuboid {
 namespace {
 
-using Bound = Term::Value;
+using Bound = BoundValue::Value;
 
 Bound FromValue(const Value& value, const std::string& name) {
   return std::visit(Overloaded{
@@ -72,13 +72,13 @@ std::optional<int64_t> WrittenInteger(const syntax::Expression& expression) {
   return magnitude ? std::optional(-*magnitude) : std::nullopt;
 }
 
-Error UnknownName(const std::string& name, Environment& environment) {
+Error UnknownName(const std::string& name, BindContext& context) {
   return {ErrorCode::kName, "there is no matrix or variable named " + name,
-          SuggestSpelling(name, environment.Names())};
+          SuggestSpelling(name, context.Names())};
 }
 
-Error UnknownCallee(const std::string& name, std::string_view noun, Environment& environment) {
-  std::vector<std::string> names = environment.ProcedureNames();
+Error UnknownCallee(const std::string& name, std::string_view noun, BindContext& context) {
+  std::vector<std::string> names = context.ProcedureNames();
   for (const Function& function : AllFunctions()) names.push_back(function.name);
   std::string hint = SuggestSpelling(name, names);
   if (hint.empty()) hint = "SHOW FUNCTIONS and SHOW PROCEDURES list them";
@@ -88,20 +88,21 @@ Error UnknownCallee(const std::string& name, std::string_view noun, Environment&
   return {ErrorCode::kName, Format("there is no {} named {}", noun, name), hint};
 }
 
-Term Binder::Bind(const syntax::Expression& expression) {
-  environment_.CheckCancelled();
+BoundValue Binder::Bind(const syntax::Expression& expression) {
+  context_.CheckCancelled();
   if (StackIsLow()) return OnFreshStack([&] { return Bind(expression); });
   return PointingAt(expression.position, [&] {
-    return Term{std::visit([this](const auto& form) { return BindForm(form); }, expression.form),
-                expression.begin, LongInteger(expression)};
+    return BoundValue{
+        std::visit([this](const auto& form) { return BindForm(form); }, expression.form),
+        expression.begin, LongInteger(expression)};
   });
 }
 
 Label Binder::BindId(const syntax::Expression& expression, std::string_view role) {
   if (const std::optional<int64_t> integer = WrittenInteger(expression)) return *integer;
-  const Term term = Bind(expression);
+  const BoundValue term = Bind(expression);
   if (term.is_string()) return term.String(role);
-  const int64_t id = term.Integer(role, environment_);
+  const int64_t id = term.Integer(role, context_);
   if (!std::holds_alternative<syntax::Parameter>(expression.form))
     RequireExactId(static_cast<double>(id), term.position);
   return id;
@@ -109,7 +110,7 @@ Label Binder::BindId(const syntax::Expression& expression, std::string_view role
 
 std::optional<int64_t> Binder::LongInteger(const syntax::Expression& expression) const {
   const auto* parameter = std::get_if<syntax::Parameter>(&expression.form);
-  return parameter != nullptr ? environment_.LongInteger(parameter->name) : std::nullopt;
+  return parameter != nullptr ? context_.LongInteger(parameter->name) : std::nullopt;
 }
 
 void Binder::Define(std::span<const syntax::Binding> bindings) {
@@ -137,8 +138,8 @@ Bound Binder::BindForm(const syntax::Null& /*null*/) { return {}; }
 Bound Binder::BindForm(const syntax::Name& name) {
   if (columns_.contains(name.text)) throw MisplacedColumn(name.text);
   if (const auto known = names_.find(name.text); known != names_.end()) return known->second;
-  const std::optional<Value> value = environment_.Lookup(name.text);
-  if (!value) throw UnknownName(name.text, environment_);
+  const std::optional<Value> value = context_.Lookup(name.text);
+  if (!value) throw UnknownName(name.text, context_);
   return names_[name.text] = FromValue(*value, name.text);
 }
 
@@ -152,7 +153,7 @@ Bound Binder::BindForm(const syntax::Qualified& name) {
 Bound Binder::BindForm(const syntax::Parameter& parameter) {
   if (const auto known = parameters_.find(parameter.name); known != parameters_.end())
     return known->second;
-  const std::optional<Value> value = environment_.Parameter(parameter.name);
+  const std::optional<Value> value = context_.Parameter(parameter.name);
   if (!value) {
     throw Error(ErrorCode::kName, Format("the parameter ${} has no value", parameter.name),
                 Format("pass it with --param {0}=VALUE, or from an SDK under the name {0}",
@@ -173,13 +174,13 @@ Bound Binder::BindForm(const syntax::MatrixLiteral& literal) {
       throw row.empty() ? error : error.At(row.front()->begin);
     }
     for (const auto& cell : row) {
-      generator.values.push_back(Bind(*cell).Number("a cell of a matrix", environment_));
+      generator.values.push_back(Bind(*cell).Number("a cell of a matrix", context_));
     }
   }
   return MakeGenerated(std::move(generator));
 }
 
-NodePtr Binder::Operate(CellOp op, const std::vector<Term>& operands) {
+NodePtr Binder::Operate(CellOp op, const std::vector<BoundValue>& operands) {
   const std::string role = Format("an operand of {}", NameOf(op));
   if (IsComparison(op) && operands[0].long_integer && operands[1].long_integer) {
     const std::strong_ordering order = operands[0].long_integer <=> operands[1].long_integer;
@@ -191,12 +192,12 @@ NodePtr Binder::Operate(CellOp op, const std::vector<Term>& operands) {
   }
   std::vector<NodePtr> nodes;
   nodes.reserve(operands.size());
-  for (const Term& operand : operands) nodes.push_back(operand.Numeric(role));
-  return MakeCell(op, std::move(nodes), environment_);
+  for (const BoundValue& operand : operands) nodes.push_back(operand.Numeric(role));
+  return MakeCell(op, std::move(nodes), context_);
 }
 
 Bound Binder::BindForm(const syntax::Operator& form) {
-  std::vector<Term> operands;
+  std::vector<BoundValue> operands;
   operands.reserve(form.operands.size());
   for (const auto& operand : form.operands) operands.push_back(Bind(*operand));
   return Operate(form.op, operands);
@@ -204,7 +205,7 @@ Bound Binder::BindForm(const syntax::Operator& form) {
 
 Bound Binder::BindForm(const syntax::Product& product) {
   const NodePtr left = Bind(*product.left).Numeric("an operand of @");
-  return MakeProduct(left, Bind(*product.right).Numeric("an operand of @"), environment_);
+  return MakeProduct(left, Bind(*product.right).Numeric("an operand of @"), context_);
 }
 
 Bound Binder::BindForm(const syntax::Transpose& transpose) {
@@ -212,21 +213,21 @@ Bound Binder::BindForm(const syntax::Transpose& transpose) {
 }
 
 Bound Binder::BindForm(const syntax::In& in) {
-  const Term operand = Bind(*in.operand);
+  const BoundValue operand = Bind(*in.operand);
   std::vector<NodePtr> tests;
   tests.reserve(in.candidates.size());
   for (const auto& candidate : in.candidates) {
     tests.push_back(Operate(CellOp::kEqual, {operand, Bind(*candidate)}));
   }
-  return FoldCells(CellOp::kOr, tests, environment_);
+  return FoldCells(CellOp::kOr, tests, context_);
 }
 
 Bound Binder::BindForm(const syntax::Between& between) {
-  const Term operand = Bind(*between.operand);
+  const BoundValue operand = Bind(*between.operand);
   return MakeCell(CellOp::kAnd,
                   {Operate(CellOp::kGreaterEqual, {operand, Bind(*between.low)}),
                    Operate(CellOp::kLessEqual, {operand, Bind(*between.high)})},
-                  environment_);
+                  context_);
 }
 
 Bound Binder::BindForm(const syntax::Like& like) {
@@ -237,32 +238,32 @@ Bound Binder::BindForm(const syntax::Like& like) {
 Bound Binder::BindForm(const syntax::IsNull& test) { return Truth(Bind(*test.operand).is_null()); }
 
 Bound Binder::BindForm(const syntax::Case& form) {
-  const Term subject = form.subject ? Bind(*form.subject) : Term();
-  std::vector<Term> conditions;
-  std::vector<Term> results;
+  const BoundValue subject = form.subject ? Bind(*form.subject) : BoundValue();
+  std::vector<BoundValue> conditions;
+  std::vector<BoundValue> results;
   const syntax::Expression* last_resort = form.otherwise.get();
   for (const auto& [when, then] : form.branches) {
     // A test for NULL guards its branch, which may make no sense for a NULL.
     if (!form.subject && TestsForNull(*when)) {
-      if (!Bind(*when).Condition(environment_)) continue;
+      if (!Bind(*when).Condition(context_)) continue;
       last_resort = then.get();
       break;
     }
-    Term& condition = conditions.emplace_back(Bind(*when));
+    BoundValue& condition = conditions.emplace_back(Bind(*when));
     if (form.subject) condition.value = Operate(CellOp::kEqual, {subject, condition});
     results.push_back(Bind(*then));
   }
-  const bool numeric_branches = std::ranges::all_of(results, &Term::is_numeric);
-  const Term otherwise = last_resort != nullptr ? Bind(*last_resort) : Term();
+  const bool numeric_branches = std::ranges::all_of(results, &BoundValue::is_numeric);
+  const BoundValue otherwise = last_resort != nullptr ? Bind(*last_resort) : BoundValue();
 
   // Only numbers can be chosen cell by cell.
   if (conditions.empty() || !numeric_branches || otherwise.is_string()) {
     for (size_t n = 0; n < conditions.size(); ++n) {
-      if (conditions[n].Condition(environment_)) return results[n].value;
+      if (conditions[n].Condition(context_)) return results[n].value;
     }
     return otherwise.value;
   }
-  Term rest = otherwise;
+  BoundValue rest = otherwise;
   if (rest.is_null()) rest.value = MakeConstant(std::numeric_limits<double>::quiet_NaN());
   for (size_t n = conditions.size(); n-- > 0;) {
     rest.value = Operate(CellOp::kSelect, {conditions[n], results[n], rest});
@@ -271,14 +272,14 @@ Bound Binder::BindForm(const syntax::Case& form) {
 }
 
 Bound Binder::BindForm(const syntax::Cast& cast) {
-  const Term operand = Bind(*cast.operand);
+  const BoundValue operand = Bind(*cast.operand);
   const NodePtr& node = operand.Numeric("the operand of CAST");
   for (const ElementType element : {ElementType::kFloat64, ElementType::kFloat32}) {
     if (Lowercase(cast.type.text) != NameOf(element)) continue;
     if (!node->is_number || element == ElementType::kFloat64) {
       return MakeConvert(node, node->type.kind, element);
     }
-    const double number = operand.Number("the operand of CAST", environment_);
+    const double number = operand.Number("the operand of CAST", context_);
     RequireFloat32Range(number);
     return MakeConstant(static_cast<float>(number));
   }
@@ -289,7 +290,7 @@ Bound Binder::BindForm(const syntax::Cast& cast) {
 
 Arguments Binder::BindArguments(const syntax::Call& call, const Signature& signature) {
   if (call.star) throw Error(ErrorCode::kSyntax, "only count takes a *, in a SELECT with FROM");
-  Arguments arguments(signature, environment_);
+  Arguments arguments(signature, context_);
   for (const auto& [name, value] : call.arguments) {
     if (!name) RefuseKeywordByEquals(*value, signature);
     arguments.Add(name, Bind(*value));
@@ -299,18 +300,18 @@ Arguments Binder::BindArguments(const syntax::Call& call, const Signature& signa
 
 // Procedures come first, so that a function of a later release cannot take the place of a user's.
 Bound Binder::BindForm(const syntax::Call& call) {
-  if (const std::optional<Value> result = environment_.CallProcedure(call, *this))
+  if (const std::optional<Value> result = context_.CallProcedure(call, *this))
     return FromValue(*result, call.function + "(…)");
   const Function* function = FindFunction(call.function);
-  if (function == nullptr) throw UnknownCallee(call.function, "function", environment_);
+  if (function == nullptr) throw UnknownCallee(call.function, "function", context_);
   return function->bind(BindArguments(call, *function));
 }
 
 Bound Binder::BindForm(const syntax::Subscript& subscript) {
   const NodePtr operand = Bind(*subscript.operand).Numeric("what is subscripted");
-  const Range rows = Select({operand.get(), true}, subscript.rows, *this, environment_);
-  const Range cols = Select({operand.get(), false}, subscript.cols, *this, environment_);
-  return MakeSlice(operand, {rows, cols}, environment_);
+  const Range rows = Select({operand.get(), true}, subscript.rows, *this, context_);
+  const Range cols = Select({operand.get(), false}, subscript.cols, *this, context_);
+  return MakeSlice(operand, {rows, cols}, context_);
 }
 
 }  // namespace cuboid

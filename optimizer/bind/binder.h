@@ -14,9 +14,9 @@
 
 namespace cuboid {
 
-Error UnknownName(const std::string& name, Environment& environment);
+Error UnknownName(const std::string& name, BindContext& context);
 // `noun` is what the call would need: a function or a procedure.
-Error UnknownCallee(const std::string& name, std::string_view noun, Environment& environment);
+Error UnknownCallee(const std::string& name, std::string_view noun, BindContext& context);
 
 // Integer labels have 64 bits, and a number only 53, so a literal one is taken from the text.
 std::optional<int64_t> WrittenInteger(const syntax::Expression& expression);
@@ -24,25 +24,25 @@ std::optional<int64_t> WrittenInteger(const syntax::Expression& expression);
 // Turns the expressions of one statement into nodes. Errors point into the statement.
 class Binder {
  public:
-  explicit Binder(Environment& environment) : environment_(environment) {}
+  explicit Binder(BindContext& context) : context_(context) {}
 
-  Term Bind(const syntax::Expression& expression);
+  BoundValue Bind(const syntax::Expression& expression);
   // An integer with all its digits, or a string.
   Label BindId(const syntax::Expression& expression, std::string_view role);
-  // As `Environment::LongInteger`, if the expression is a parameter.
+  // As `BindContext::LongInteger`, if the expression is a parameter.
   std::optional<int64_t> LongInteger(const syntax::Expression& expression) const;
   Arguments BindArguments(const syntax::Call& call, const Signature& signature);
 
   // Lets names stand for expressions, which are computed only as part of those that use them.
   void Define(std::span<const syntax::Binding> bindings);
   bool Knows(const std::string& name) const {
-    return names_.contains(name) || environment_.Lookup(name);
+    return names_.contains(name) || context_.Lookup(name);
   }
   // From now on this name is a column of a query, and no value.
   void Reserve(const std::string& column) { columns_.insert(column); }
 
  private:
-  using Bound = Term::Value;
+  using Bound = BoundValue::Value;
 
   Bound BindForm(const syntax::Number& number);
   Bound BindForm(const syntax::String& string);
@@ -64,9 +64,9 @@ class Binder {
   Bound BindForm(const syntax::Subscript& subscript);
   Bound BindForm(const syntax::With& with);
 
-  NodePtr Operate(CellOp op, const std::vector<Term>& operands);
+  NodePtr Operate(CellOp op, const std::vector<BoundValue>& operands);
 
-  Environment& environment_;
+  BindContext& context_;
   // One node a name, so that two mentions of a matrix are seen to be the same.
   std::map<std::string, Bound> names_, parameters_;
   std::set<std::string> columns_;

@@ -10,7 +10,7 @@
 namespace cuboid {
 namespace {
 
-Error Unexpected(const Term& term, std::string_view role, std::string_view expected) {
+Error Unexpected(const BoundValue& term, std::string_view role, std::string_view expected) {
   std::string found = "NULL";
   if (term.is_string()) found = "the string " + Quoted(std::get<std::string>(term.value));
   if (term.is_numeric()) {
@@ -23,27 +23,27 @@ Error Unexpected(const Term& term, std::string_view role, std::string_view expec
 
 }  // namespace
 
-const NodePtr& Term::Numeric(std::string_view role) const {
+const NodePtr& BoundValue::Numeric(std::string_view role) const {
   if (!is_numeric()) throw Unexpected(*this, role, "a matrix or a number");
   return std::get<NodePtr>(value);
 }
 
-const std::string& Term::String(std::string_view role) const {
+const std::string& BoundValue::String(std::string_view role) const {
   if (!is_string()) throw Unexpected(*this, role, "a string");
   return std::get<std::string>(value);
 }
 
-double Term::Number(std::string_view role, Environment& environment) const {
+double BoundValue::Number(std::string_view role, BindContext& context) const {
   if (!is_numeric() || Numeric(role)->shape() != Shape{1, 1}) {
     throw Unexpected(*this, role, "a number or 1×1");
   }
   const NodePtr& node = Numeric(role);
   const auto* constant = node->As<op::Constant>();
-  return constant != nullptr ? constant->value : environment.Compute(node);
+  return constant != nullptr ? constant->value : context.Compute(node);
 }
 
-int64_t Term::Integer(std::string_view role, Environment& environment) const {
-  const double number = Number(role, environment);
+int64_t BoundValue::Integer(std::string_view role, BindContext& context) const {
+  const double number = Number(role, context);
   const bool whole = number == std::trunc(number);
   if (!whole || std::abs(number) > static_cast<double>(kMaxAxisLength)) {
     throw Error(ErrorCode::kArgument, Format("{} must be a whole number{}, not {}", role,
@@ -62,8 +62,8 @@ void RequireExactId(double id, size_t position) {
       .At(position);
 }
 
-bool Term::Condition(Environment& environment) const {
-  const double number = Number("a condition", environment);
+bool BoundValue::Condition(BindContext& context) const {
+  const double number = Number("a condition", context);
   if (std::isnan(number)) throw Error(ErrorCode::kArgument, "the condition is NaN").At(position);
   return number != 0;
 }

@@ -13,12 +13,12 @@ namespace cuboid {
 
 // What an expression binds to, and where it was written. The accessors throw an `Error` that
 // points there if it is something else; `role` says what it was needed as.
-struct Term {
+struct BoundValue {
   using Value = std::variant<std::monostate, std::string, NodePtr>;
 
   Value value;
   size_t position = 0;
-  std::optional<int64_t> long_integer;  // as `Environment::LongInteger` has it
+  std::optional<int64_t> long_integer;  // as `BindContext::LongInteger` has it
 
   bool is_null() const { return value.index() == 0; }
   bool is_string() const { return value.index() == 1; }
@@ -28,9 +28,9 @@ struct Term {
   const NodePtr& Numeric(std::string_view role) const;
   const std::string& String(std::string_view role) const;
   // These three compute it, if it is not a constant. A 1×1 matrix will do.
-  double Number(std::string_view role, Environment& environment) const;
-  int64_t Integer(std::string_view role, Environment& environment) const;
-  bool Condition(Environment& environment) const;
+  double Number(std::string_view role, BindContext& context) const;
+  int64_t Integer(std::string_view role, BindContext& context) const;
+  bool Condition(BindContext& context) const;
 };
 
 // Throws if an id that went through a number may have lost digits.

@@ -39,7 +39,7 @@ const Decomposition* FindDecomposition(std::string_view name) {
   return found != AllDecompositions().end() ? &*found : nullptr;
 }
 
-void Arguments::Add(const std::optional<syntax::Identifier>& name, Term term) {
+void Arguments::Add(const std::optional<syntax::Identifier>& name, BoundValue term) {
   const auto refuse = [&](const std::string& message) {
     return Error(ErrorCode::kArgument, message,
                  Format("it is {}({})", function_.name, function_.Spelled()))
@@ -72,7 +72,7 @@ bool Arguments::Has(const std::string& parameter) const {
   return found != named_.end() && !found->second.is_null();
 }
 
-const Term& Arguments::operator[](const std::string& parameter) const {
+const BoundValue& Arguments::operator[](const std::string& parameter) const {
   const auto found = named_.find(parameter);
   if (found != named_.end()) return found->second;
   throw Error(ErrorCode::kArgument, Role(parameter) + " is missing",
@@ -84,11 +84,11 @@ const NodePtr& Arguments::Numeric(const std::string& parameter) const {
 }
 
 double Arguments::Number(const std::string& parameter, double otherwise) const {
-  return Has(parameter) ? (*this)[parameter].Number(Role(parameter), environment_) : otherwise;
+  return Has(parameter) ? (*this)[parameter].Number(Role(parameter), context_) : otherwise;
 }
 
 int64_t Arguments::Integer(const std::string& parameter) const {
-  return (*this)[parameter].Integer(Role(parameter), environment_);
+  return (*this)[parameter].Integer(Role(parameter), context_);
 }
 
 std::vector<NodePtr> Arguments::Operands() const {
@@ -97,7 +97,7 @@ std::vector<NodePtr> Arguments::Operands() const {
   }
   std::vector<NodePtr> nodes;
   nodes.reserve(operands_.size());
-  for (const Term& term : operands_)
+  for (const BoundValue& term : operands_)
     nodes.push_back(term.Numeric("an argument of " + function_.name));
   return nodes;
 }

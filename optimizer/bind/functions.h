@@ -28,10 +28,10 @@ struct Signature {
 
 struct Function : Signature {
   Function(std::string name, std::vector<std::string> parameters,
-           std::function<Term::Value(const Arguments&)> bind)
+           std::function<BoundValue::Value(const Arguments&)> bind)
       : Signature{std::move(name), std::move(parameters)}, bind(std::move(bind)) {}
 
-  std::function<Term::Value(const Arguments&)> bind;
+  std::function<BoundValue::Value(const Arguments&)> bind;
 };
 
 // What is built in and has several results, and so is called like a procedure.
@@ -60,17 +60,17 @@ std::vector<Function> SolveFunctions();
 // The accessors throw if the argument is of the wrong type, or left out and without a default.
 class Arguments {
  public:
-  Arguments(const Signature& function, Environment& environment)
-      : function_(function), environment_(environment) {}
+  Arguments(const Signature& function, BindContext& context)
+      : function_(function), context_(context) {}
 
-  void Add(const std::optional<syntax::Identifier>& name, Term term);
+  void Add(const std::optional<syntax::Identifier>& name, BoundValue term);
 
-  Environment& environment() const { return environment_; }
+  BindContext& context() const { return context_; }
 
   bool Has(const std::string& parameter) const;
   // Even as NULL.
   bool WasGiven(const std::string& parameter) const { return named_.contains(parameter); }
-  const Term& operator[](const std::string& parameter) const;
+  const BoundValue& operator[](const std::string& parameter) const;
   const NodePtr& Numeric(const std::string& parameter) const;
   double Number(const std::string& parameter, double otherwise) const;
   int64_t Integer(const std::string& parameter) const;
@@ -84,9 +84,9 @@ class Arguments {
   std::string Role(const std::string& parameter) const;
 
   const Signature& function_;
-  Environment& environment_;
-  std::map<std::string, Term> named_;
-  std::vector<Term> operands_;
+  BindContext& context_;
+  std::map<std::string, BoundValue> named_;
+  std::vector<BoundValue> operands_;
   bool seen_name_ = false;
 };
 

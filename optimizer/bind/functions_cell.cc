@@ -8,26 +8,26 @@ namespace cuboid {
 namespace {
 
 NodePtr Round(const Arguments& arguments) {
-  Environment& environment = arguments.environment();
+  BindContext& context = arguments.context();
   const NodePtr& operand = arguments.Numeric("A");
-  if (!arguments.Has("digits")) return MakeCell(CellOp::kRound, {operand}, environment);
+  if (!arguments.Has("digits")) return MakeCell(CellOp::kRound, {operand}, context);
   const int64_t digits = arguments.Integer("digits");
   const auto [factor, there, back] = PointingAt(
       arguments["digits"].position, [&] { return RoundingTo(digits, operand->type.element); });
   const NodePtr scale = MakeConstant(factor);
-  const NodePtr scaled = MakeCell(there, {operand, scale}, environment);
-  return MakeCell(back, {MakeCell(CellOp::kRound, {scaled}, environment), scale}, environment);
+  const NodePtr scaled = MakeCell(there, {operand, scale}, context);
+  return MakeCell(back, {MakeCell(CellOp::kRound, {scaled}, context), scale}, context);
 }
 
 Function Plain(CellOp op) {
   const std::string name(NameOf(op));
   if (ArityOf(op) == 2) {
     return {name, {}, [op](const Arguments& arguments) {
-              return FoldCells(op, arguments.Operands(), arguments.environment());
+              return FoldCells(op, arguments.Operands(), arguments.context());
             }};
   }
   return {name, {"A"}, [op](const Arguments& arguments) {
-            return MakeCell(op, {arguments.Numeric("A")}, arguments.environment());
+            return MakeCell(op, {arguments.Numeric("A")}, arguments.context());
           }};
 }
 

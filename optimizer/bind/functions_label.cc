@@ -46,14 +46,14 @@ NodePtr AreAligned(const Arguments& arguments) {
 }
 
 // Where each label of `axis` stands in `model`.
-std::vector<Move> Match(const Axis& axis, const Axis& model, Environment& environment) {
+std::vector<Move> Match(const Axis& axis, const Axis& model, BindContext& context) {
   for (const Axis& either : {axis, model}) {
     if (either.labels()) continue;
     throw Error(ErrorCode::kShape, Format("cannot align by label: {} have none", Describe(either)),
                 "label(A, rows => R, cols => C) gives a matrix the labels of others");
   }
-  const auto own = environment.FetchLabels(*axis.labels());
-  const auto wanted = environment.FetchLabels(*model.labels());
+  const auto own = context.FetchLabels(*axis.labels());
+  const auto wanted = context.FetchLabels(*model.labels());
   std::vector<Move> moves;
   for (int64_t to = 0; const int64_t from : own->FindAll(*wanted)) {
     if (from != Labels::kNotFound) moves.push_back({to, from});
@@ -69,12 +69,12 @@ std::vector<Move> Match(const Axis& axis, const Axis& model, Environment& enviro
 }
 
 // A dense column that is 1 where nothing moves to.
-NodePtr Gaps(std::span<const Move> moves, int64_t length, Environment& environment) {
+NodePtr Gaps(std::span<const Move> moves, int64_t length, BindContext& context) {
   std::vector<Cell> ones;
   ones.reserve(moves.size());
   for (const Move move : moves) ones.push_back({move.to, 0, 1});
   CellList reached({length, 1}, std::move(ones));
-  return RebuildCell(CellOp::kNot, {MakeSource(environment.Upload(reached), "matched")});
+  return RebuildCell(CellOp::kNot, {MakeSource(context.Upload(reached), "matched")});
 }
 
 // A sparse matrix stays sparse, and stores the fill.
@@ -86,7 +86,7 @@ NodePtr Filled(const NodePtr& aligned, const NodePtr& gaps, double fill) {
 }
 
 NodePtr Align(const Arguments& arguments) {
-  Environment& environment = arguments.environment();
+  BindContext& context = arguments.context();
   const NodePtr& operand = arguments.Numeric("A");
   const double fill = arguments.Number("fill", 0);
   if (operand->type.element == ElementType::kFloat32) RequireFloat32Range(fill);
@@ -95,13 +95,13 @@ NodePtr Align(const Arguments& arguments) {
   for (const bool rows : {true, false}) {
     const std::optional<Axis> model = ModelFor(arguments, rows);
     if (!model) continue;
-    const std::vector<Move> moves = Match({operand.get(), rows}, *model, environment);
-    aligned = MakeMoved(aligned, rows, moves, model->length(), environment);
+    const std::vector<Move> moves = Match({operand.get(), rows}, *model, context);
+    aligned = MakeMoved(aligned, rows, moves, model->length(), context);
     if (fill == 0 || std::ssize(moves) == model->length()) continue;
-    const NodePtr column = Gaps(moves, model->length(), environment);
+    const NodePtr column = Gaps(moves, model->length(), context);
     gaps.push_back(rows ? column : MakeTranspose(column));
   }
-  if (!gaps.empty()) aligned = Filled(aligned, FoldCells(CellOp::kOr, gaps, environment), fill);
+  if (!gaps.empty()) aligned = Filled(aligned, FoldCells(CellOp::kOr, gaps, context), fill);
   return WithLabels(aligned, LabelsOfResult(arguments, true), LabelsOfResult(arguments, false));
 }
 

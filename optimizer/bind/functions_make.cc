@@ -23,7 +23,7 @@ Generator Rectangle(Formula formula, const Arguments& arguments) {
 Generator Random(Formula formula, const Arguments& arguments) {
   Generator generator = Rectangle(formula, arguments);
   generator.seed = arguments.Has("seed") ? static_cast<uint64_t>(arguments.Integer("seed"))
-                                         : arguments.environment().FreshSeed();
+                                         : arguments.context().FreshSeed();
   return generator;
 }
 

@@ -10,11 +10,11 @@ namespace {
 
 bool IsVector(const Node& node) { return node.shape().rows == 1 || node.shape().cols == 1; }
 
-Lanes LanesOf(const Arguments& arguments) {
-  if (!arguments.Has("axis")) return Lanes::kWhole;
+ReduceAxis LanesOf(const Arguments& arguments) {
+  if (!arguments.Has("axis")) return ReduceAxis::kWhole;
   const int64_t axis = arguments.Integer("axis");
-  if (axis == 0 || axis == -2) return Lanes::kColumns;
-  if (axis == 1 || axis == -1) return Lanes::kRows;
+  if (axis == 0 || axis == -2) return ReduceAxis::kColumns;
+  if (axis == 1 || axis == -1) return ReduceAxis::kRows;
   throw arguments.Invalid("axis", Format("0 or 1, not {}", axis));
 }
 
@@ -26,7 +26,7 @@ NodePtr Reduce(ReduceOp op, const Arguments& arguments) {
   const NodePtr& operand = arguments.Numeric("A");
   const Reduction reduction{
       .op = op, .lanes = LanesOf(arguments), .ddof = arguments.Number("ddof", 0)};
-  return MakeReduce(operand, reduction, MaskOf(arguments), arguments.environment());
+  return MakeReduce(operand, reduction, MaskOf(arguments), arguments.context());
 }
 
 Function Plain(const char* name, ReduceOp op) {
@@ -48,10 +48,10 @@ Function Extreme(const char* name, ReduceOp op) {
                   "greatest(a, b) and least(a, b) compare two values");
             }
             NodePtr result = Reduce(op, arguments);
-            const Lanes lanes = result->As<op::Reduce>()->reduction.lanes;
+            const ReduceAxis lanes = result->As<op::Reduce>()->reduction.lanes;
             const Node& operand = *arguments.Numeric("A");
-            if ((lanes != Lanes::kRows && operand.shape().rows == 0) ||
-                (lanes != Lanes::kColumns && operand.shape().cols == 0)) {
+            if ((lanes != ReduceAxis::kRows && operand.shape().rows == 0) ||
+                (lanes != ReduceAxis::kColumns && operand.shape().cols == 0)) {
               throw Error(ErrorCode::kShape, Format("cannot take the {} of {}: it is empty", name,
                                                     DescribeWithShape(operand)));
             }
@@ -61,23 +61,23 @@ Function Extreme(const char* name, ReduceOp op) {
 
 NodePtr Cumsum(const Arguments& arguments) {
   const NodePtr& operand = arguments.Numeric("A");
-  Lanes lanes = LanesOf(arguments);
-  if (lanes == Lanes::kWhole) {
+  ReduceAxis lanes = LanesOf(arguments);
+  if (lanes == ReduceAxis::kWhole) {
     if (!IsVector(*operand)) {
       throw Error(ErrorCode::kArgument,
                   Format("cumsum of {} needs an axis", DescribeWithShape(*operand)),
                   "axis => 0 runs down each column, and axis => 1 along each row");
     }
-    lanes = operand->shape().cols == 1 ? Lanes::kColumns : Lanes::kRows;
+    lanes = operand->shape().cols == 1 ? ReduceAxis::kColumns : ReduceAxis::kRows;
   }
-  return MakeScan(operand, lanes, MaskOf(arguments), arguments.environment());
+  return MakeScan(operand, lanes, MaskOf(arguments), arguments.context());
 }
 
 NodePtr Norm(const Arguments& arguments) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  Environment& environment = arguments.environment();
+  BindContext& context = arguments.context();
   const NodePtr& operand = arguments.Numeric("A");
-  const Lanes lanes = LanesOf(arguments);
+  const ReduceAxis lanes = LanesOf(arguments);
 
   const bool by_name = arguments.Has("ord") && arguments["ord"].is_string();
   const std::string name = by_name ? Lowercase(arguments["ord"].String("ord")) : "";
@@ -88,18 +88,18 @@ NodePtr Norm(const Arguments& arguments) {
       throw arguments.Invalid("ord", "'fro', 1, 2 or 'inf'");
     }
     // For a matrix NumPy means an operator norm by these, which is something else.
-    if (lanes == Lanes::kWhole && !IsVector(*operand)) {
+    if (lanes == ReduceAxis::kWhole && !IsVector(*operand)) {
       throw arguments.Invalid(
           "ord", Format("'fro' for {}, unless there is an axis", DescribeWithShape(*operand)));
     }
   }
   const auto reduce = [&](ReduceOp op, const NodePtr& cells) {
-    return MakeReduce(cells, {op, lanes}, MaskOf(arguments), environment);
+    return MakeReduce(cells, {op, lanes}, MaskOf(arguments), context);
   };
   if (order == 2) return reduce(ReduceOp::kNorm, operand);
   const bool summed = order == 1 || operand->shape().empty();
   return reduce(summed ? ReduceOp::kSum : ReduceOp::kMax,
-                MakeCell(CellOp::kAbs, {operand}, environment));
+                MakeCell(CellOp::kAbs, {operand}, context));
 }
 
 }  // namespace

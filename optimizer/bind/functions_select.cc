@@ -20,7 +20,7 @@ NodePtr TopK(const Arguments& arguments) {
   if (k < 0) throw arguments.Invalid("k", Format("0 or more, not {}", k));
   return MakeTop(arguments.Numeric("A"), {k},
                  arguments.Has("exclude") ? arguments.Numeric("exclude") : nullptr,
-                 arguments.environment());
+                 arguments.context());
 }
 
 // Where the mask for one axis of the operand is not zero. It may be a row or a column.
@@ -36,10 +36,10 @@ std::vector<int64_t> MaskedPositions(const Arguments& arguments, const Axis& axi
   }
   PointingAt(arguments[parameter].position, [&] {
     MeetLabels(std::array{axis, Axis{mask.get(), mask->shape() == column}}, axis.length(),
-               arguments.environment());
+               arguments.context());
   });
   std::vector<int64_t> positions;
-  WalkCells(*arguments.environment().Download(WithoutLabels(mask)), [&](const Cell& cell) {
+  WalkCells(*arguments.context().Download(WithoutLabels(mask)), [&](const Cell& cell) {
     if (cell.value != 0) positions.push_back(cell.row + cell.col);
   });
   return positions;
@@ -54,7 +54,7 @@ std::vector<int64_t> ListedPositions(const Arguments& arguments, const Axis& axi
   const auto length = static_cast<double>(axis.length());
   const NodePtr dense = MakeConvert(WithoutLabels(list), Kind::kDense, list->type.element);
   std::vector<int64_t> positions;
-  WalkCells(*arguments.environment().Download(dense), [&](const Cell& cell) {
+  WalkCells(*arguments.context().Download(dense), [&](const Cell& cell) {
     if (cell.value != std::trunc(cell.value) || cell.value < -length || cell.value >= length) {
       throw arguments.Invalid(parameter,
                               Format("positions among the {} of {}, from 0, and {} is none",
@@ -71,7 +71,7 @@ NodePtr TakeAlongBoth(NodePtr operand, const Arguments& arguments, const auto& p
   for (const bool rows : {true, false}) {
     if (!arguments.Has(ParameterFor(rows))) continue;
     operand = MakeTake(operand, rows, positions_on(arguments, Axis{whole.get(), rows}),
-                       arguments.environment());
+                       arguments.context());
   }
   return operand;
 }
@@ -79,24 +79,23 @@ NodePtr TakeAlongBoth(NodePtr operand, const Arguments& arguments, const auto& p
 NodePtr Keep(const Arguments& arguments) {
   NodePtr operand = arguments.Numeric("A");
   if (arguments.Has("cells"))
-    operand = MakeKeepStored(operand, arguments.Numeric("cells"), arguments.environment());
+    operand = MakeKeepStored(operand, arguments.Numeric("cells"), arguments.context());
   return TakeAlongBoth(operand, arguments, MaskedPositions);
 }
 
-Term::Value FirstCell(const Arguments& arguments) {
-  Environment& environment = arguments.environment();
+BoundValue::Value FirstCell(const Arguments& arguments) {
+  BindContext& context = arguments.context();
   const NodePtr& mask = arguments.Numeric("M");
   const NodePtr marks = RebuildCell(CellOp::kNotEqual, {WithoutLabels(mask), MakeConstant(0)});
   std::optional<Cell> first;
-  WalkCells(*environment.Download(MakeTop(MakeConvert(marks, Kind::kSparse, marks->type.element),
-                                          {1}, nullptr, environment)),
+  WalkCells(*context.Download(MakeTop(MakeConvert(marks, Kind::kSparse, marks->type.element), {1},
+                                      nullptr, context)),
             [&](const Cell& cell) { first = first.value_or(cell); });
   if (!first) return {};
   const auto name = [&](bool rows, int64_t at) {
     const Axis axis{mask.get(), rows};
-    return Format(
-        "{} {}", axis.noun(),
-        Spelled(axis.labels() ? (*environment.FetchLabels(*axis.labels()))[at] : Label(at)));
+    return Format("{} {}", axis.noun(),
+                  Spelled(axis.labels() ? (*context.FetchLabels(*axis.labels()))[at] : Label(at)));
   };
   const auto [rows, cols] = mask->shape();
   if (rows > 1 && cols == 1) return name(true, first->row);

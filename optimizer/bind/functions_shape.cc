@@ -11,18 +11,17 @@ namespace {
 NodePtr Diag(const Arguments& arguments) {
   const NodePtr& operand = arguments.Numeric("A");
   if (operand->shape().rows != 1 && operand->shape().cols != 1) {
-    return MakeDiagonalOf(operand, arguments.environment());
+    return MakeDiagonalOf(operand, arguments.context());
   }
   const NodePtr column = operand->shape().cols == 1 ? operand : MakeTranspose(operand);
-  return MakeOnDiagonal(column, column->shape().rows, column->type.row_labels,
-                        arguments.environment());
+  return MakeOnDiagonal(column, column->shape().rows, column->type.row_labels, arguments.context());
 }
 
 NodePtr Nnz(const Arguments& arguments) {
   const NodePtr& operand = arguments.Numeric("A");
   if (operand->sparse() && operand->As<op::Source>() != nullptr)
     return MakeConstant(operand->cells);
-  return MakeReduce(operand, {ReduceOp::kCount}, nullptr, arguments.environment());
+  return MakeReduce(operand, {ReduceOp::kCount}, nullptr, arguments.context());
 }
 
 Function Length(const char* name, int64_t Shape::* axis) {
@@ -33,7 +32,7 @@ Function Length(const char* name, int64_t Shape::* axis) {
 
 Function Stack(const char* name, bool horizontal) {
   return {name, {}, [horizontal](const Arguments& arguments) {
-            return MakeStack(horizontal, arguments.Operands(), arguments.environment());
+            return MakeStack(horizontal, arguments.Operands(), arguments.context());
           }};
 }
 
@@ -60,7 +59,7 @@ NodePtr AsType(const Arguments& arguments) {
 }
 
 NodePtr Trace(const Arguments& arguments) {
-  return MakeDiagonalOf(arguments.Numeric("A"), arguments.environment(), Lanes::kWhole);
+  return MakeDiagonalOf(arguments.Numeric("A"), arguments.context(), ReduceAxis::kWhole);
 }
 
 NodePtr Spy(const Arguments& arguments) {
@@ -70,7 +69,7 @@ NodePtr Spy(const Arguments& arguments) {
     if (count >= 1 && count <= kMostSpyBins) return count;
     throw arguments.Invalid(parameter, Format("from 1 to {}, not {}", kMostSpyBins, count));
   };
-  return MakeSpy(arguments.Numeric("A"), {bins("rows"), bins("cols")}, arguments.environment());
+  return MakeSpy(arguments.Numeric("A"), {bins("rows"), bins("cols")}, arguments.context());
 }
 
 }  // namespace

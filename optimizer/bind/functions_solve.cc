@@ -11,23 +11,23 @@ const NodePtr& Square(const Arguments& arguments, std::string_view function) {
 }
 
 NodePtr Solve(const Arguments& arguments) {
-  return MakeSolve(Square(arguments, "solve"), arguments.Numeric("B"), arguments.environment());
+  return MakeSolve(Square(arguments, "solve"), arguments.Numeric("B"), arguments.context());
 }
 
 NodePtr Inverse(const Arguments& arguments) {
   const NodePtr& a = Square(arguments, "inv");
   const Generator eye{
       .formula = Generator::Formula::kEye, .shape = a->shape(), .type = a->type.element};
-  return MakeSolve(a, MakeGenerated(eye, nullptr, a->type.row_labels), arguments.environment());
+  return MakeSolve(a, MakeGenerated(eye, nullptr, a->type.row_labels), arguments.context());
 }
 
 NodePtr Cholesky(const Arguments& arguments) {
-  return MakeCholesky(Square(arguments, "cholesky"), arguments.environment());
+  return MakeCholesky(Square(arguments, "cholesky"), arguments.context());
 }
 
 NodePtr SolveRows(const Arguments& arguments) {
   return MakeSolveRows(arguments.Numeric("C"), arguments.Numeric("F"), arguments.Numeric("B"),
-                       arguments.Numeric("G"), arguments.environment());
+                       arguments.Numeric("G"), arguments.context());
 }
 
 }  // namespace
@@ -46,17 +46,17 @@ const std::vector<Decomposition>& AllDecompositions() {
       {{"eigh", {"A"}},
        {"w", "V"},
        [](const Arguments& arguments) {
-         return MakeEigh(Square(arguments, "eigh"), arguments.environment());
+         return MakeEigh(Square(arguments, "eigh"), arguments.context());
        }},
       {{"qr", {"A"}},
        {"Q", "R"},
        [](const Arguments& arguments) {
-         return MakeQr(arguments.Numeric("A"), arguments.environment());
+         return MakeQr(arguments.Numeric("A"), arguments.context());
        }},
       {{"thin_svd", {"A"}},
        {"U", "S", "Vt"},
        [](const Arguments& arguments) {
-         return MakeThinSvd(arguments.Numeric("A"), arguments.environment());
+         return MakeThinSvd(arguments.Numeric("A"), arguments.context());
        }},
   };
   return decompositions;

@@ -10,14 +10,14 @@
 namespace cuboid {
 namespace {
 
-Range SelectLabel(const Axis& axis, const Label& label, Environment& environment) {
+Range SelectLabel(const Axis& axis, const Label& label, BindContext& context) {
   if (!axis.labels()) {
     throw Error(ErrorCode::kName,
                 Format("the {}s of {} have no labels, so none is {}", axis.noun(),
                        DescribeWithShape(*axis.node), Spelled(label)),
                 "select by position, from 0");
   }
-  if (const auto position = environment.FetchLabels(*axis.labels())->Find(label)) {
+  if (const auto position = context.FetchLabels(*axis.labels())->Find(label)) {
     return {*position, *position + 1};
   }
   std::string hint;
@@ -59,13 +59,13 @@ Range SelectPosition(const Axis& axis, int64_t position) {
 }  // namespace
 
 Range Select(const Axis& axis, const syntax::Selector& selector, Binder& binder,
-             Environment& environment) {
+             BindContext& context) {
   using Form = syntax::Selector::Form;
   return PointingAt(selector.position, [&]() -> Range {
     if (selector.form == Form::kRange) {
       const auto bound = [&](const syntax::ExpressionPtr& written, int64_t otherwise) {
         if (!written) return otherwise;
-        const int64_t at = binder.Bind(*written).Integer("a position", environment);
+        const int64_t at = binder.Bind(*written).Integer("a position", context);
         return std::clamp<int64_t>(at < 0 ? at + axis.length() : at, 0, axis.length());
       };
       const int64_t begin = bound(selector.first, 0);
@@ -77,11 +77,11 @@ Range Select(const Axis& axis, const syntax::Selector& selector, Binder& binder,
           text != nullptr && axis.labels() && !axis.labels()->are_strings) {
         if (const std::optional<int64_t> integer = ParsePlainInteger(*text)) label = *integer;
       }
-      return SelectLabel(axis, label, environment);
+      return SelectLabel(axis, label, context);
     }
-    const Term term = binder.Bind(*selector.first);
-    if (term.is_string()) return SelectLabel(axis, term.String("a label"), environment);
-    return SelectPosition(axis, term.Integer("a position", environment));
+    const BoundValue term = binder.Bind(*selector.first);
+    if (term.is_string()) return SelectLabel(axis, term.String("a label"), context);
+    return SelectPosition(axis, term.Integer("a position", context));
   });
 }
 

@@ -12,9 +12,9 @@ namespace {
 template <typename T>
 using EarliestFirst = std::priority_queue<T, std::vector<T>, std::greater<>>;
 
-class Player {
+class EventLoop {
  public:
-  Player(const Workload& workload, const Network& network)
+  EventLoop(const Workload& workload, const Network& network)
       : workload_(workload),
         network_(network),
         messages_(static_cast<int32_t>(workload.messages.size())),
@@ -126,8 +126,8 @@ class Player {
 
 }  // namespace
 
-std::vector<Timing> Replay(const Workload& workload, const Network& network) {
-  return Player(workload, network).Run();
+std::vector<Timing> SimulateEvents(const Workload& workload, const Network& network) {
+  return EventLoop(workload, network).Run();
 }
 
 }  // namespace cuboid

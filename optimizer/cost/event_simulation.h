@@ -53,6 +53,6 @@ struct Timing {
 // Plays the workers' executors against each other. Each asks for the messages of one job at a time,
 // a bounded number of jobs ahead of its computing threads. A link carries messages in the order in
 // which they come, and one arrives when the last of its links has carried it.
-std::vector<Timing> Replay(const Workload& workload, const Network& network);
+std::vector<Timing> SimulateEvents(const Workload& workload, const Network& network);
 
 }  // namespace cuboid

@@ -35,14 +35,14 @@ Reads ReadsOf(const Stage& stage, std::span<const Task> tasks, Slots slots, Work
   Reads reads;
   std::set<ObjectId> seen;
   for (const Task& task : tasks) {
-    for (const Input& input : task.inputs) {
-      for (const Piece& piece : input.pieces) {
-        if (!seen.insert(piece.block.id).second) continue;
-        const auto slot = cached.find(piece.block.id.version);
-        const bool on_cards = slot != cached.end() && piece.block.holder == worker;
-        (on_cards ? reads.on_cards : reads.elsewhere) += static_cast<double>(piece.bytes);
+    for (const SubmatrixRef& input : task.inputs) {
+      for (const SliceRef& slice : input.slices) {
+        if (!seen.insert(slice.block.id).second) continue;
+        const auto slot = cached.find(slice.block.id.version);
+        const bool on_cards = slot != cached.end() && slice.block.holder == worker;
+        (on_cards ? reads.on_cards : reads.elsewhere) += static_cast<double>(slice.bytes);
         if (on_cards && !slot->second->is_source)
-          reads.only_on_cards += static_cast<double>(piece.bytes);
+          reads.only_on_cards += static_cast<double>(slice.bytes);
       }
     }
   }
@@ -61,13 +61,13 @@ CardInfo Pooled(const Cluster::Member& worker) {
   return all;
 }
 
-double SecondsOfKernels(const Stage& stage, const Itinerary& itinerary, ElementType type,
+double SecondsOfKernels(const Stage& stage, const WorkerTrace& trace, ElementType type,
                         const CardInfo& card) {
   const bool sparse = std::ranges::any_of(stage.products, [](const PlannedProduct& product) {
     return std::ranges::any_of(product.node->operands, &Node::sparse);
   });
   double seconds = 0;
-  for (const Itinerary::Visit& visit : itinerary.visits) {
+  for (const WorkerTrace::Visit& visit : trace.visits) {
     seconds += kSecondsPerTile +
                visit.effort.flops / (card.flops(type) * (sparse ? kSparseEfficiency : 1)) +
                visit.effort.scratch_bytes * kFlopsPerByte / card.float64_flops;
@@ -77,14 +77,14 @@ double SecondsOfKernels(const Stage& stage, const Itinerary& itinerary, ElementT
 
 }  // namespace
 
-std::optional<GpuEffort> EffortOnGpus(const Stage& stage, std::span<const Task> tasks,
-                                      const Itinerary& itinerary, Slots slots,
-                                      const Cluster::Member& worker) {
+std::optional<GpuCost> CostOnGpus(const Stage& stage, std::span<const Task> tasks,
+                                  const WorkerTrace& trace, Slots slots,
+                                  const Cluster::Member& worker) {
   if (worker.cards.empty() || !RunsOnGpu(stage.program)) return std::nullopt;
   const CardInfo card = Pooled(worker);
   // A sparse product's split depends on its terms, which only the worker counts.
-  GpuEffort effort{.work = {.tasks = std::ssize(tasks)},
-                   .result_stays = SparseProductOf(stage.program) == nullptr};
+  GpuCost effort{.work = {.tasks = std::ssize(tasks)},
+                 .result_stays = SparseProductOf(stage.program) == nullptr};
   double replicated_bytes = 0;  // what Equation 6 moves beyond one copy of A and B
   for (const Task& task : tasks) {
     if (SparseProductOf(stage.program) != nullptr) break;
@@ -97,21 +97,20 @@ std::optional<GpuEffort> EffortOnGpus(const Stage& stage, std::span<const Task> 
     replicated_bytes += TransferCost(size, plan->split) - TransferCost(size, {});
   }
   double written = 0;
-  for (const BlockEntry& block : itinerary.writes) written += static_cast<double>(block.bytes);
+  for (const BlockEntry& block : trace.writes) written += static_cast<double>(block.bytes);
   const Reads reads = ReadsOf(stage, tasks, slots, worker.id);
   const double uploaded =
       reads.elsewhere + replicated_bytes + (effort.result_stays ? 0 : reads.on_cards);
   effort.work.pcie_bytes = uploaded + (effort.result_stays ? 0 : written);
   // Uploads overlap products.
-  effort.seconds =
-      std::max(SecondsOfKernels(stage, itinerary, slots[stage.output].type.element, card),
-               uploaded / card.pcie_bytes_per_second) +
-      written / card.pcie_bytes_per_second;
+  effort.seconds = std::max(SecondsOfKernels(stage, trace, slots[stage.output].type.element, card),
+                            uploaded / card.pcie_bytes_per_second) +
+                   written / card.pcie_bytes_per_second;
   return effort;
 }
 
-GpuEffort EffortOfDownloads(const Stage& stage, std::span<const Task> tasks, Slots slots,
-                            const Cluster::Member& worker) {
+GpuCost CostOfDownloads(const Stage& stage, std::span<const Task> tasks, Slots slots,
+                        const Cluster::Member& worker) {
   if (worker.cards.empty()) return {.result_stays = false};
   const Reads reads = ReadsOf(stage, tasks, slots, worker.id);
   // A source that is on a card may have no copy on the host either.

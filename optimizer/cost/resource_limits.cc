@@ -37,8 +37,8 @@ double ColdBytes(const Plan& plan, WorkerId worker, const Occupancy& occupancy) 
   std::set<VersionId> seen;
   double cold = 0;
   for (const Slot& slot : plan.slots) {
-    if (!slot.is_source || !seen.insert(*slot.matrix->lease).second) continue;
-    const auto resident = occupancy.resident_bytes.find(*slot.matrix->lease);
+    if (!slot.is_source || !seen.insert(*slot.matrix->pin).second) continue;
+    const auto resident = occupancy.resident_bytes.find(*slot.matrix->pin);
     cold += BytesOn(worker, *slot.matrix);
     if (resident != occupancy.resident_bytes.end()) cold -= static_cast<double>(resident->second);
   }
@@ -72,7 +72,7 @@ void RequireRoomFor(const Plan& plan, const PlanContext& context) {
 
 void RequireMemoryFor(const Stage& stage, const PlanContext& context) {
   const PlanSettings& settings = context.settings;
-  for (const auto& [id, footprint] : stage.forecast.workers) {
+  for (const auto& [id, footprint] : stage.estimate.workers) {
     const int64_t memory = context.cluster.workers[context.cluster.IndexOf(id)].memory_bytes;
     if (footprint.least_bytes <= static_cast<double>(memory)) continue;
     const bool forced =
@@ -93,9 +93,9 @@ std::vector<double> PeakMemoryByStage(const Plan& plan, const std::map<WorkerId,
     for (size_t n = 0; n < peaks.size(); ++n) {
       const Stage& stage = plan.stages[n];
       added += BytesOn(worker.id, *plan.slots[stage.output].matrix);
-      const auto footprint = stage.forecast.workers.find(worker.id);
+      const auto footprint = stage.estimate.workers.find(worker.id);
       const double borrowed =
-          footprint != stage.forecast.workers.end() ? footprint->second.borrowed_bytes : 0;
+          footprint != stage.estimate.workers.end() ? footprint->second.borrowed_bytes : 0;
       const double wanted =
           static_cast<double>(occupancy.used_bytes) + (added + borrowed) * kRounding;
       // The rest is spilled.

@@ -26,9 +26,9 @@ constexpr double kUsableMemory = 0.85;
 double Memory(const Cluster::Member& worker) { return static_cast<double>(worker.memory_bytes); }
 
 // The most that the holds add up to at once, if a visit ends as late as `ahead` allows.
-double PeakOfHolds(const Itinerary& itinerary, int32_t ahead, bool with_own) {
-  std::vector<double> changes(itinerary.visits.size() + ahead);
-  for (const Itinerary::Hold& hold : itinerary.holds) {
+double PeakOfHolds(const WorkerTrace& trace, int32_t ahead, bool with_own) {
+  std::vector<double> changes(trace.visits.size() + ahead);
+  for (const WorkerTrace::Hold& hold : trace.holds) {
     if (hold.own && !with_own) continue;
     changes[hold.first] += hold.bytes;
     changes[hold.last + ahead] -= hold.bytes;
@@ -39,37 +39,35 @@ double PeakOfHolds(const Itinerary& itinerary, int32_t ahead, bool with_own) {
   return peak;
 }
 
-Forecast::Footprint FootprintOf(const Itinerary& itinerary, int32_t ahead, int threads) {
+StageEstimate::Footprint FootprintOf(const WorkerTrace& trace, int32_t ahead, int threads) {
   double scratch = 0;
   double result = 0;
-  for (const Itinerary::Visit& visit : itinerary.visits) {
+  for (const WorkerTrace::Visit& visit : trace.visits) {
     scratch = std::max(scratch, visit.effort.scratch_bytes);
     result = std::max(result, visit.effort.bytes);
   }
-  const auto in_flight =
-      static_cast<double>(std::min<int64_t>(ahead, std::ssize(itinerary.visits)));
+  const auto in_flight = static_cast<double>(std::min<int64_t>(ahead, std::ssize(trace.visits)));
   const double running = std::min<double>(in_flight, threads);
   const double tiles = running * scratch + (in_flight - running) * result;
-  return {ahead, PeakOfHolds(itinerary, ahead, true) + tiles,
-          PeakOfHolds(itinerary, ahead, false) + tiles};
+  return {ahead, PeakOfHolds(trace, ahead, true) + tiles, PeakOfHolds(trace, ahead, false) + tiles};
 }
 
 // Looking far ahead is a luxury, for which the matrices should not be pushed out of memory.
 // Keeping all threads busy is not.
-Forecast::Footprint FitLookAhead(const Stage& stage, const Itinerary& itinerary,
-                                 const Cluster::Member& worker) {
+StageEstimate::Footprint FitLookAhead(const Stage& stage, const WorkerTrace& trace,
+                                      const Cluster::Member& worker) {
   int32_t ahead = kTilesAheadPerThread * worker.threads;
-  if (itinerary.streamed_tiles > worker.threads) {
+  if (trace.streamed_tiles > worker.threads) {
     const Schedule& schedule = stage.products.front().choice.schedule;
-    ahead = static_cast<int32_t>(itinerary.streamed_tiles *
+    ahead = static_cast<int32_t>(trace.streamed_tiles *
                                  (schedule.pattern ? RoundsAhead(schedule.rounds) : 1));
   }
   while (true) {
-    Forecast::Footprint footprint = FootprintOf(itinerary, ahead, worker.threads);
+    StageEstimate::Footprint footprint = FootprintOf(trace, ahead, worker.threads);
     const bool luxury = ahead > worker.threads + 1;
     if (ahead == 1 ||
         footprint.working_bytes <= (luxury ? Memory(worker) / 2 : UsableBytes(worker))) {
-      footprint.least_bytes = PeakOfHolds(itinerary, 1, true);
+      footprint.least_bytes = PeakOfHolds(trace, 1, true);
       return footprint;
     }
     ahead = luxury ? std::max(ahead * 3 / 4, worker.threads + 1) : ahead * 3 / 4;
@@ -97,21 +95,20 @@ class WorkloadBuilder {
     }
   }
 
-  void Add(const Itinerary& itinerary, const Forecast::Footprint& footprint,
+  void Add(const WorkerTrace& trace, const StageEstimate::Footprint& footprint,
            const Cluster::Member& member) {
     double written = 0;
-    for (const BlockEntry& block : itinerary.writes) written += static_cast<double>(block.bytes);
+    for (const BlockEntry& block : trace.writes) written += static_cast<double>(block.bytes);
     const double room = std::max(0.0, Memory(member) - footprint.borrowed_bytes);
-    const double spilled_share =
-        std::max(0.0, 1 - room / std::max(itinerary.own_bytes + written, 1.0));
+    const double spilled_share = std::max(0.0, 1 - room / std::max(trace.own_bytes + written, 1.0));
     const double flops_per_second = cluster_.SpeedOf(member);
     const size_t index = cluster_.IndexOf(member.id);
     Workload::Worker& worker = workload_.workers[index] = {member.threads, footprint.tiles_ahead};
     processor_seconds_[index] += spilled_share * written / kDiskBytesPerSecond;
 
-    auto fetch = itinerary.fetches.begin();
-    for (const Itinerary::Visit& visit : itinerary.visits) {
-      for (; fetch != itinerary.fetches.end() && fetch->visit == std::ssize(worker.jobs); ++fetch) {
+    auto fetch = trace.fetches.begin();
+    for (const WorkerTrace::Visit& visit : trace.visits) {
+      for (; fetch != trace.fetches.end() && fetch->visit == std::ssize(worker.jobs); ++fetch) {
         const auto relay = relayed_.find({member.id, fetch->block.id});
         worker.Ask(relay != relayed_.end()
                        ? relay->second
@@ -120,7 +117,7 @@ class WorkloadBuilder {
       const double computing = visit.effort.work / flops_per_second;
       const double reading = spilled_share * visit.own_bytes / kDiskBytesPerSecond;
       worker.Add({computing, reading,
-                  itinerary.streamed_tiles > member.threads ? Workload::kNone : visit.after});
+                  trace.streamed_tiles > member.threads ? Workload::kNone : visit.after});
       processor_seconds_[index] += computing + reading;
     }
   }
@@ -152,12 +149,12 @@ struct Remains {
 };
 
 // Moves the worker's tasks to its GPUs if the settings say so, or if that pays with the transfers.
-GpuEffort ChooseDevice(const Stage& stage, std::span<const Task> tasks, const Itinerary& itinerary,
-                       Slots slots, const Cluster::Member& worker, Timing& timing) {
-  const GpuEffort downloads = EffortOfDownloads(stage, tasks, slots, worker);
+GpuCost ChooseDevice(const Stage& stage, std::span<const Task> tasks, const WorkerTrace& trace,
+                     Slots slots, const Cluster::Member& worker, Timing& timing) {
+  const GpuCost downloads = CostOfDownloads(stage, tasks, slots, worker);
   timing.elapsed += downloads.seconds;
   if (stage.device == DeviceChoice::kCpu) return downloads;
-  const std::optional<GpuEffort> effort = EffortOnGpus(stage, tasks, itinerary, slots, worker);
+  const std::optional<GpuCost> effort = CostOnGpus(stage, tasks, trace, slots, worker);
   if (!effort) return downloads;
   const double elapsed = std::max(effort->seconds, timing.fetching);
   if (stage.device == DeviceChoice::kAuto && elapsed >= timing.elapsed) return downloads;
@@ -165,54 +162,52 @@ GpuEffort ChooseDevice(const Stage& stage, std::span<const Task> tasks, const It
   return *effort;
 }
 
-Forecast SimulateInto(const Stage& stage, const Assignment& tasks, const Relays& relays,
-                      Slots slots, const Cluster& cluster, Remains& remains) {
-  Forecast forecast;
+StageEstimate SimulateInto(const Stage& stage, const Assignment& tasks, const Relays& relays,
+                           Slots slots, const Cluster& cluster, Remains& remains) {
+  StageEstimate estimate;
   WorkloadBuilder builder(relays, cluster);
-  std::map<WorkerId, Itinerary> itineraries;
+  std::map<WorkerId, WorkerTrace> traces;
   for (const auto& [id, list] : tasks) {
     const Cluster::Member& worker = cluster.workers[cluster.IndexOf(id)];
-    const Itinerary& itinerary = itineraries[id] = TraceTasks(stage, list, id, slots[stage.output]);
-    builder.Add(itinerary, forecast.workers[id] = FitLookAhead(stage, itinerary, worker), worker);
+    const WorkerTrace& trace = traces[id] = TraceTasks(stage, list, id, slots[stage.output]);
+    builder.Add(trace, estimate.workers[id] = FitLookAhead(stage, trace, worker), worker);
   }
   for (const Workload::Message& message : builder.workload().messages)
-    forecast.cost.network_bytes += message.bytes;
+    estimate.cost.network_bytes += message.bytes;
 
-  std::vector<Timing> timings = Replay(builder.workload(), cluster.network);
-  for (auto& [id, itinerary] : itineraries) {
+  std::vector<Timing> timings = SimulateEvents(builder.workload(), cluster.network);
+  for (auto& [id, trace] : traces) {
     const size_t index = cluster.IndexOf(id);
     const Cluster::Member& worker = cluster.workers[index];
-    Forecast::Footprint& footprint = forecast.workers.at(id);
-    const GpuEffort gpus =
-        ChooseDevice(stage, tasks.at(id), itinerary, slots, worker, timings[index]);
+    StageEstimate::Footprint& footprint = estimate.workers.at(id);
+    const GpuCost gpus = ChooseDevice(stage, tasks.at(id), trace, slots, worker, timings[index]);
     footprint.on_gpu = gpus.work.tasks > 0;
     footprint.seconds =
         std::max(timings[index].elapsed,
                  footprint.on_gpu ? 0 : builder.processor_seconds()[index] / worker.threads);
     if (gpus.result_stays) remains.on_cards.insert(id);
-    forecast.cost.Append({.peak_memory_bytes = footprint.working_bytes, .gpu = gpus.work});
-    for (const Itinerary::Visit& visit : itinerary.visits)
-      forecast.cost.flops += visit.effort.flops;
-    forecast.cost.seconds = std::max(forecast.cost.seconds, footprint.seconds);
-    std::ranges::move(itinerary.writes, std::back_inserter(remains.blocks));
+    estimate.cost.Append({.peak_memory_bytes = footprint.working_bytes, .gpu = gpus.work});
+    for (const WorkerTrace::Visit& visit : trace.visits) estimate.cost.flops += visit.effort.flops;
+    estimate.cost.seconds = std::max(estimate.cost.seconds, footprint.seconds);
+    std::ranges::move(trace.writes, std::back_inserter(remains.blocks));
   }
-  forecast.cost.seconds += cluster.network.latency_seconds;
-  return forecast;
+  estimate.cost.seconds += cluster.network.latency_seconds;
+  return estimate;
 }
 
 }  // namespace
 
-Forecast Simulate(const Stage& stage, const Assignment& tasks, const Relays& relays, Slots slots,
-                  const Cluster& cluster) {
+StageEstimate Simulate(const Stage& stage, const Assignment& tasks, const Relays& relays,
+                       Slots slots, const Cluster& cluster) {
   Remains remains;
   return SimulateInto(stage, tasks, relays, slots, cluster, remains);
 }
 
-void Foresee(Stage& stage, std::span<Slot> slots, const Cluster& cluster) {
+void EstimateStage(Stage& stage, std::span<Slot> slots, const Cluster& cluster) {
   Slot& output = slots[stage.output];
   Remains remains;
   const Assignment tasks = CutIntoTasks(stage, slots, cluster);
-  stage.forecast = SimulateInto(stage, tasks, RouteBlocks(stage, tasks, slots, cluster), slots,
+  stage.estimate = SimulateInto(stage, tasks, RouteBlocks(stage, tasks, slots, cluster), slots,
                                 cluster, remains);
   output.on_cards = std::move(remains.on_cards);
   Matrix matrix{output.type, output.blocking, std::move(remains.blocks)};
@@ -225,10 +220,10 @@ void Foresee(Stage& stage, std::span<Slot> slots, const Cluster& cluster) {
 
 double UsableBytes(const Cluster::Member& worker) { return kUsableMemory * Memory(worker); }
 
-bool Fits(const Forecast& forecast, const Cluster& cluster) {
+bool Fits(const StageEstimate& estimate, const Cluster& cluster) {
   return std::ranges::all_of(cluster.workers, [&](const Cluster::Member& worker) {
-    const auto footprint = forecast.workers.find(worker.id);
-    return footprint == forecast.workers.end() ||
+    const auto footprint = estimate.workers.find(worker.id);
+    return footprint == estimate.workers.end() ||
            footprint->second.working_bytes <= UsableBytes(worker);
   });
 }

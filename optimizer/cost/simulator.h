@@ -9,16 +9,16 @@
 // traffic, and replays them for their time.
 namespace cuboid {
 
-Forecast Simulate(const Stage& stage, const Assignment& tasks, const Relays& relays, Slots slots,
-                  const Cluster& cluster);
+StageEstimate Simulate(const Stage& stage, const Assignment& tasks, const Relays& relays,
+                       Slots slots, const Cluster& cluster);
 
-// Cuts the stage into tasks over the blocks that its inputs are forecast to have. Sets its
-// forecast, and the blocks of its own slot.
-void Foresee(Stage& stage, std::span<Slot> slots, const Cluster& cluster);
+// Cuts the stage into tasks over the blocks that its inputs are estimate to have. Sets its
+// estimate, and the blocks of its own slot.
+void EstimateStage(Stage& stage, std::span<Slot> slots, const Cluster& cluster);
 
 // How much of a worker's memory working sets may take together.
 double UsableBytes(const Cluster::Member& worker);
 // Whether the stage's is within that on every worker.
-bool Fits(const Forecast& forecast, const Cluster& cluster);
+bool Fits(const StageEstimate& estimate, const Cluster& cluster);
 
 }  // namespace cuboid

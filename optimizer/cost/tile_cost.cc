@@ -40,7 +40,7 @@ class Accountant {
  public:
   explicit Accountant(InputSizes inputs) : inputs_(inputs) {}
 
-  Effort Total(const Made& result) const {
+  TileCost Total(const Made& result) const {
     return {effort_.work, effort_.flops, effort_.scratch_bytes, result.cells, result.bytes()};
   }
 
@@ -158,7 +158,7 @@ class Accountant {
           const double best = std::min(parts.cells, Shape{shape.rows, step.ranking.count}.area());
           return Write(shape, Kind::kSparse, step.type, best * shape.area() / parts.shape.area());
         },
-        [&](const SampleStep& step) {
+        [&](const SddmmStep& step) {
           const double flops_per_cell = 2 * Real(made[step.left_source].shape.cols);
           const double cells = made[step.pattern_source].cells;
           effort_.flops += cells * flops_per_cell;
@@ -192,7 +192,7 @@ class Accountant {
           effort_.work += tile.cells * kWorkPerInstruction;
           return Write(sink.bins.Covering(region).shape(), Kind::kDense, ElementType::kFloat64, 0);
         },
-        [&](const ProjectSink& sink) {
+        [&](const TransposeMultiplySink& sink) {
           InputSize left = *inputs_[sink.input];
           left.shape = left.shape.Transposed();
           left.is_transposed = !left.is_transposed;
@@ -219,20 +219,20 @@ class Accountant {
   }
 
   InputSizes inputs_;
-  Effort effort_{.work = kWorkPerTile};
+  TileCost effort_{.work = kWorkPerTile};
 };
 
 }  // namespace
 
-InputSize InputSize::Of(const Input& input) {
+InputSize InputSize::Of(const SubmatrixRef& input) {
   InputSize size{input.shape};
-  for (const Piece& piece : input.pieces) {
-    size.cells += piece.share * Real(piece.cells);
-    size.stored_bytes += piece.share * Real(piece.bytes);
-    size.is_transposed = size.is_transposed || piece.overlay.transposed;
+  for (const SliceRef& slice : input.slices) {
+    size.cells += slice.share * Real(slice.cells);
+    size.stored_bytes += slice.share * Real(slice.bytes);
+    size.is_transposed = size.is_transposed || slice.mapping.transposed;
   }
-  size.is_one_block = input.pieces.size() == 1 && input.pieces[0].share == 1 &&
-                      input.pieces[0].overlay == Overlay{Region::Of(input.shape)};
+  size.is_one_block = input.slices.size() == 1 && input.slices[0].share == 1 &&
+                      input.slices[0].mapping == WindowMap{Region::Of(input.shape)};
   return size;
 }
 
@@ -263,7 +263,7 @@ double SortingBytes(const InputSize& input, double packed_bytes) {
   return packed_bytes + std::min(Real(input.shape.rows), input.cells) * sizeof(int64_t);
 }
 
-Effort EffortOfRound(const Stage& stage, InputSizes inputs) {
+TileCost EffortOfRound(const Stage& stage, InputSizes inputs) {
   const auto& step =
       std::get<MultiplyStep>(*std::ranges::find_if(stage.program.steps, [](const Step& any) {
         return std::holds_alternative<MultiplyStep>(any);
@@ -274,8 +274,8 @@ Effort EffortOfRound(const Stage& stage, InputSizes inputs) {
                                               stage.products.front().node.get()));
 }
 
-Effort EffortOfTile(const Stage& stage, const Region& tile, InputSizes inputs,
-                    double streamed_cells) {
+TileCost EffortOfTile(const Stage& stage, const Region& tile, InputSizes inputs,
+                      double streamed_cells) {
   Accountant accountant(inputs);
   const Made last = accountant.RunSteps(stage, tile, streamed_cells);
   return accountant.Total(accountant.RunSink(stage.program.sink, tile, last));

@@ -25,12 +25,12 @@ struct InputSize {
   bool is_one_block = false;
   bool is_transposed = false;
 
-  static InputSize Of(const Input& input);
+  static InputSize Of(const SubmatrixRef& input);
 };
 // By the program's inputs; null for one that the tile does not read.
 using InputSizes = std::span<const InputSize* const>;
 
-struct Effort {
+struct TileCost {
   double work = 0;
   double flops = 0;
   double scratch_bytes = 0;  // while it runs, with its result
@@ -45,10 +45,10 @@ double PackedBytes(const Program& program, InputSizes inputs, int32_t input);
 double SortingBytes(const InputSize& input, double packed_bytes);
 
 // Of the stage's one product, in one round.
-Effort EffortOfRound(const Stage& stage, InputSizes inputs);
+TileCost EffortOfRound(const Stage& stage, InputSizes inputs);
 // Of all its steps and its sink. `streamed_cells` are those of the sum of the rounds, if any.
-Effort EffortOfTile(const Stage& stage, const Region& tile, InputSizes inputs,
-                    double streamed_cells);
+TileCost EffortOfTile(const Stage& stage, const Region& tile, InputSizes inputs,
+                      double streamed_cells);
 
 // What a block of this many cells takes.
 double BlockBytes(Shape shape, Kind kind, ElementType type, double cells);

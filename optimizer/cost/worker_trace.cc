@@ -12,18 +12,18 @@
 namespace cuboid {
 namespace {
 
-using Hold = Itinerary::Hold;
+using Hold = WorkerTrace::Hold;
 
 // Follows one task through the executor.
 class Tracer {
  public:
   Tracer(const Stage& stage, const Task& task, WorkerId worker, const Slot& output,
-         Itinerary& itinerary)
+         WorkerTrace& trace)
       : stage_(stage),
         task_(task),
         worker_(worker),
         output_(output),
-        itinerary_(itinerary),
+        trace_(trace),
         inputs_(task.inputs.size()) {}
 
   void Run() {
@@ -33,7 +33,7 @@ class Tracer {
     }
     for (size_t n = 0; n < task_.tiles.size(); ++n) VisitTile(task_.tiles[n], sums[n]);
     for (const auto& [region, state] : states_) {
-      itinerary_.holds.push_back(state.hold);
+      trace_.holds.push_back(state.hold);
       Write(region, state.cells);
     }
     HoldInputs();
@@ -56,11 +56,11 @@ class Tracer {
     double cells = 0;  // if it is sparse
   };
 
-  int64_t now() const { return std::ssize(itinerary_.visits) - 1; }
+  int64_t now() const { return std::ssize(trace_.visits) - 1; }
 
   // Starts a visit.
-  std::vector<const InputSize*> Load(const Tile& tile) {
-    itinerary_.visits.emplace_back();
+  std::vector<const InputSize*> AxisHistogram(const Tile& tile) {
+    trace_.visits.emplace_back();
     std::vector<const InputSize*> sizes(tile.inputs.size());
     for (size_t n = 0; n < sizes.size(); ++n) {
       if (tile.inputs[n] == kNoInput) continue;
@@ -81,8 +81,8 @@ class Tracer {
   }
 
   void VisitRound(const Tile& tile, Sum& sum) {
-    const std::vector<const InputSize*> sizes = Load(tile);
-    Effort& effort = itinerary_.visits.back().effort = EffortOfRound(stage_, sizes);
+    const std::vector<const InputSize*> sizes = AxisHistogram(tile);
+    TileCost& effort = trace_.visits.back().effort = EffortOfRound(stage_, sizes);
     sum = {sum.first < 0 ? now() : sum.first, now(),
            std::min(sum.cells + effort.cells, tile.region.shape().area())};
     if (stage_.products.front().node->sparse()) {
@@ -94,14 +94,14 @@ class Tracer {
   }
 
   void VisitTile(const Tile& tile, const Sum& sum) {
-    const std::vector<const InputSize*> sizes = Load(tile);
-    Itinerary::Visit& visit = itinerary_.visits.back();
+    const std::vector<const InputSize*> sizes = AxisHistogram(tile);
+    WorkerTrace::Visit& visit = trace_.visits.back();
     visit.effort = EffortOfTile(stage_, tile.region, sizes, sum.cells);
     visit.after = sum.last;
     if (sum.first >= 0) {
       const MatrixType& type = stage_.products.front().node->type;
       const ElementType element = SumType(type.element, std::ssize(task_.rounds));
-      itinerary_.holds.push_back(
+      trace_.holds.push_back(
           {sum.first, now(), BlockBytes(tile.region.shape(), type.kind, element, sum.cells)});
     }
 
@@ -122,7 +122,7 @@ class Tracer {
       state.hold.bytes =
           2 * kSparseScratchFactor *
           BlockBytes(block.shape(), Kind::kSparse, output_.type.element, state.cells);
-    } else if (std::holds_alternative<ProjectSink>(sink)) {
+    } else if (std::holds_alternative<TransposeMultiplySink>(sink)) {
       fold_into(Region::Of(output_.type.shape));
     } else if (const auto* bin = std::get_if<BinSink>(&sink)) {
       const Shape shape = bin->bins.shape();
@@ -149,10 +149,9 @@ class Tracer {
                                   ? shape.area()
                                   : std::ceil(cells * shape.area() / region.shape().area());
         if (stored == 0) continue;
-        itinerary_.writes.push_back(
-            {{{0, i, j, task_.part}, {worker_}},
-             std::llround(stored),
-             std::llround(BlockBytes(shape, type.kind, type.element, stored))});
+        trace_.writes.push_back({{{0, i, j, task_.part}, {worker_}},
+                                 std::llround(stored),
+                                 std::llround(BlockBytes(shape, type.kind, type.element, stored))});
       }
     }
   }
@@ -163,28 +162,28 @@ class Tracer {
     for (const int32_t input : by_first_use_) {
       Hold use = inputs_[input]->packed;
       if (task_.holds_inputs) use.last = now();
-      itinerary_.holds.push_back(use);
+      trace_.holds.push_back(use);
       if (use.bytes > 0 && stage_.products.front().node->sparse()) {
-        itinerary_.holds.push_back(
+        trace_.holds.push_back(
             {use.first, use.first, SortingBytes(inputs_[input]->size, use.bytes)});
       }
-      Itinerary::Visit& visit = itinerary_.visits[use.first];
+      WorkerTrace::Visit& visit = trace_.visits[use.first];
       visit.effort.work += use.bytes * kWorkPerByte;
-      for (const Piece& piece : task_.inputs[input].pieces) {
-        const bool own = piece.block.holder == worker_;
-        const auto [latest, fresh] = latest_holds.try_emplace(piece.block.id);
-        if (!fresh && (!own || use.first <= itinerary_.holds[latest->second].last + 1)) {
-          int64_t& last = itinerary_.holds[latest->second].last;
+      for (const SliceRef& slice : task_.inputs[input].slices) {
+        const bool own = slice.block.holder == worker_;
+        const auto [latest, fresh] = latest_holds.try_emplace(slice.block.id);
+        if (!fresh && (!own || use.first <= trace_.holds[latest->second].last + 1)) {
+          int64_t& last = trace_.holds[latest->second].last;
           last = std::max(last, use.last);
           continue;
         }
-        const auto bytes = static_cast<double>(piece.bytes);
-        latest->second = itinerary_.holds.size();
-        itinerary_.holds.push_back({use.first, use.last, bytes, own});
+        const auto bytes = static_cast<double>(slice.bytes);
+        latest->second = trace_.holds.size();
+        trace_.holds.push_back({use.first, use.last, bytes, own});
         if (own) {
           visit.own_bytes += bytes;
         } else {
-          itinerary_.fetches.push_back({use.first, piece.block, bytes});
+          trace_.fetches.push_back({use.first, slice.block, bytes});
         }
       }
     }
@@ -194,7 +193,7 @@ class Tracer {
   const Task& task_;
   WorkerId worker_;
   const Slot& output_;
-  Itinerary& itinerary_;
+  WorkerTrace& trace_;
   std::vector<std::optional<Use>> inputs_;
   std::vector<int32_t> by_first_use_;
   std::map<Region, State> states_;  // that the sink folds into, by where they are written
@@ -202,22 +201,22 @@ class Tracer {
 
 }  // namespace
 
-Itinerary TraceTasks(const Stage& stage, std::span<const Task> tasks, WorkerId worker,
-                     const Slot& output) {
-  Itinerary itinerary;
+WorkerTrace TraceTasks(const Stage& stage, std::span<const Task> tasks, WorkerId worker,
+                       const Slot& output) {
+  WorkerTrace trace;
   std::set<ObjectId> own_blocks;
   for (const Task& task : tasks) {
-    Tracer(stage, task, worker, output, itinerary).Run();
+    Tracer(stage, task, worker, output, trace).Run();
     if (!task.rounds.empty())
-      itinerary.streamed_tiles = std::max(itinerary.streamed_tiles, std::ssize(task.tiles));
-    for (const Input& input : task.inputs) {
-      for (const Piece& piece : input.pieces) {
-        if (piece.block.holder != worker || !own_blocks.insert(piece.block.id).second) continue;
-        itinerary.own_bytes += static_cast<double>(piece.bytes);
+      trace.streamed_tiles = std::max(trace.streamed_tiles, std::ssize(task.tiles));
+    for (const SubmatrixRef& input : task.inputs) {
+      for (const SliceRef& slice : input.slices) {
+        if (slice.block.holder != worker || !own_blocks.insert(slice.block.id).second) continue;
+        trace.own_bytes += static_cast<double>(slice.bytes);
       }
     }
   }
-  return itinerary;
+  return trace;
 }
 
 }  // namespace cuboid

@@ -8,10 +8,10 @@
 namespace cuboid {
 
 // What a worker will do for its tasks of a stage, in the order in which it starts on it.
-struct Itinerary {
+struct WorkerTrace {
   // One tile, or one round of one.
   struct Visit {
-    Effort effort;
+    TileCost effort;
     double own_bytes = 0;  // that it looks up, and that may have been spilled
 
     int64_t after = -1;  // the visit whose result it needs
@@ -38,7 +38,7 @@ struct Itinerary {
   int64_t streamed_tiles = 0;      // the most of any task that has rounds
 };
 
-Itinerary TraceTasks(const Stage& stage, std::span<const Task> tasks, WorkerId worker,
-                     const Slot& output);
+WorkerTrace TraceTasks(const Stage& stage, std::span<const Task> tasks, WorkerId worker,
+                       const Slot& output);
 
 }  // namespace cuboid

@@ -45,7 +45,7 @@ std::string ProductHint(const NodePtr& left, const NodePtr& right) {
 
 }  // namespace
 
-NodePtr Seal(Node node) {
+NodePtr FinishNode(Node node) {
   node.depth = 0;
   for (const NodePtr& operand : node.operands) {
     node.depth = std::max(node.depth, operand->depth + 1);
@@ -68,11 +68,12 @@ ElementType CommonElementType(std::span<const NodePtr> operands) {
 NodePtr MakeSource(MatrixPtr matrix, std::string name) {
   Node node{.type = matrix->type, .cells = matrix->cells()};
   node.op = op::Source{std::move(matrix), std::move(name)};
-  return Seal(std::move(node));
+  return FinishNode(std::move(node));
 }
 
 NodePtr MakeConstant(double value, std::string name) {
-  return Seal({.op = op::Constant{value, std::move(name)}, .type = {{1, 1}}, .is_number = true});
+  return FinishNode(
+      {.op = op::Constant{value, std::move(name)}, .type = {{1, 1}}, .is_number = true});
 }
 
 NodePtr MakeGenerated(Generator generator, LabelSetPtr row_labels, LabelSetPtr col_labels) {
@@ -84,7 +85,7 @@ NodePtr MakeGenerated(Generator generator, LabelSetPtr row_labels, LabelSetPtr c
     node.cells = generator.density * shape.area();
   }
   node.op = op::Generate{std::move(generator)};
-  return Seal(std::move(node));
+  return FinishNode(std::move(node));
 }
 
 double EstimateProductCells(Shape result, int64_t inner, double left_density,
@@ -97,14 +98,14 @@ double EstimateProductCells(Shape result, int64_t inner, double left_density,
 NodePtr RegroupProduct(const NodePtr& left, const NodePtr& right, ElementType element) {
   const Shape shape{left->shape().rows, right->shape().cols};
   const Kind kind = left->sparse() && right->sparse() ? Kind::kSparse : Kind::kDense;
-  return Seal({.op = op::Product{},
-               .operands = {left, right},
-               .type = {shape, kind, element, left->type.row_labels, right->type.col_labels},
-               .cells = EstimateProductCells(shape, left->shape().cols, left->density(),
-                                             right->density())});
+  return FinishNode({.op = op::Product{},
+                     .operands = {left, right},
+                     .type = {shape, kind, element, left->type.row_labels, right->type.col_labels},
+                     .cells = EstimateProductCells(shape, left->shape().cols, left->density(),
+                                                   right->density())});
 }
 
-NodePtr MakeProduct(const NodePtr& left, const NodePtr& right, Environment& environment) {
+NodePtr MakeProduct(const NodePtr& left, const NodePtr& right, BindContext& context) {
   const int64_t inner = left->shape().cols;
   if (inner != right->shape().rows) {
     throw Error(ErrorCode::kShape,
@@ -113,7 +114,7 @@ NodePtr MakeProduct(const NodePtr& left, const NodePtr& right, Environment& envi
                        Counted(right->shape().rows, "row")),
                 ProductHint(left, right));
   }
-  MeetLabels(std::array{Axis{left.get(), false}, Axis{right.get(), true}}, inner, environment);
+  MeetLabels(std::array{Axis{left.get(), false}, Axis{right.get(), true}}, inner, context);
   return RegroupProduct(ValuesOf(left), ValuesOf(right),
                         CommonElementType(std::array{left, right}));
 }
@@ -122,24 +123,24 @@ NodePtr MakeTranspose(const NodePtr& operand) {
   if (operand->is_number) return operand;
   if (operand->As<op::Transpose>() != nullptr) return operand->operands[0];
   const MatrixType& type = operand->type;
-  return Seal(
+  return FinishNode(
       {.op = op::Transpose{},
        .operands = {operand},
        .type = {type.shape.Transposed(), type.kind, type.element, type.col_labels, type.row_labels},
        .cells = operand->cells});
 }
 
-NodePtr MakeSlice(const NodePtr& operand, const Region& window, Environment& environment) {
+NodePtr MakeSlice(const NodePtr& operand, const Region& window, BindContext& context) {
   if (window == Region::Of(operand->shape()) && !operand->is_number) return operand;
-  return Seal({.op = op::Slice{window},
-               .operands = {operand},
-               .type = {window.shape(), operand->type.kind, operand->type.element,
-                        SliceLabels({operand.get(), true}, window.rows, environment),
-                        SliceLabels({operand.get(), false}, window.cols, environment)},
-               .cells = operand->density() * window.shape().area()});
+  return FinishNode({.op = op::Slice{window},
+                     .operands = {operand},
+                     .type = {window.shape(), operand->type.kind, operand->type.element,
+                              SliceLabels({operand.get(), true}, window.rows, context),
+                              SliceLabels({operand.get(), false}, window.cols, context)},
+                     .cells = operand->density() * window.shape().area()});
 }
 
-NodePtr MakeStack(bool horizontal, std::vector<NodePtr> parts, Environment& environment) {
+NodePtr MakeStack(bool horizontal, std::vector<NodePtr> parts, BindContext& context) {
   std::vector<Axis> shared;
   std::vector<Axis> stacked;
   int64_t length = 0;
@@ -163,13 +164,13 @@ NodePtr MakeStack(bool horizontal, std::vector<NodePtr> parts, Environment& envi
   MatrixType type{{shared.front().length(), length},
                   std::ranges::all_of(parts, &Node::sparse) ? Kind::kSparse : Kind::kDense,
                   CommonElementType(parts),
-                  MeetLabels(shared, shared.front().length(), environment),
-                  ConcatenateLabels(stacked, environment)};
+                  MeetLabels(shared, shared.front().length(), context),
+                  ConcatenateLabels(stacked, context)};
   if (!horizontal) {
     type.shape = type.shape.Transposed();
     std::swap(type.row_labels, type.col_labels);
   }
-  return Seal(
+  return FinishNode(
       {.op = op::Stack{horizontal}, .operands = std::move(parts), .type = type, .cells = cells});
 }
 
@@ -178,59 +179,60 @@ NodePtr MakeConvert(const NodePtr& operand, Kind kind, ElementType element) {
   if (kind == type.kind && element == type.element) return operand;
   type.kind = kind;
   type.element = element;
-  return Seal({.op = op::Convert{}, .operands = {operand}, .type = type, .cells = operand->cells});
+  return FinishNode(
+      {.op = op::Convert{}, .operands = {operand}, .type = type, .cells = operand->cells});
 }
 
 NodePtr MakeReduce(const NodePtr& operand, Reduction reduction, const NodePtr& mask,
-                   Environment& environment) {
+                   BindContext& context) {
   NodePtr input = reduction.op == ReduceOp::kCount ? operand : ValuesOf(operand);
-  if (mask) input = MakeKeep(input, mask, environment);
+  if (mask) input = MakeKeep(input, mask, context);
   reduction.shape = input->shape();
   reduction.stored_only = mask != nullptr;
   MatrixType type{{1, 1}};
-  if (reduction.lanes == Lanes::kRows) {
+  if (reduction.lanes == ReduceAxis::kRows) {
     type = {.shape = {input->shape().rows, 1}, .row_labels = input->type.row_labels};
-  } else if (reduction.lanes == Lanes::kColumns) {
+  } else if (reduction.lanes == ReduceAxis::kColumns) {
     type = {.shape = {1, input->shape().cols}, .col_labels = input->type.col_labels};
   }
   // Positions and counts need all the digits of a float64.
-  const bool is_number = reduction.lanes == Lanes::kWhole;
+  const bool is_number = reduction.lanes == ReduceAxis::kWhole;
   if (!is_number && reduction.op < ReduceOp::kArgMin) type.element = input->type.element;
-  return Seal(
+  return FinishNode(
       {.op = op::Reduce{reduction}, .operands = {input}, .type = type, .is_number = is_number});
 }
 
 NodePtr MakeOnDiagonal(const NodePtr& operand, int64_t n, const LabelSetPtr& labels,
-                       Environment& environment) {
+                       BindContext& context) {
   const Generator eye{
       .formula = Generator::Formula::kEye, .shape = {n, n}, .type = operand->type.element};
-  return MakeCell(CellOp::kMultiply, {MakeGenerated(eye, labels, labels), operand}, environment);
+  return MakeCell(CellOp::kMultiply, {MakeGenerated(eye, labels, labels), operand}, context);
 }
 
-NodePtr MakeDiagonalOf(const NodePtr& matrix, Environment& environment, Lanes lanes) {
+NodePtr MakeDiagonalOf(const NodePtr& matrix, BindContext& context, ReduceAxis lanes) {
   const int64_t n = std::min(matrix->shape().rows, matrix->shape().cols);
-  const NodePtr square = MakeSlice(matrix, Region::Of({n, n}), environment);
-  return MakeReduce(MakeOnDiagonal(square, n, nullptr, environment), {ReduceOp::kSum, lanes},
-                    nullptr, environment);
+  const NodePtr square = MakeSlice(matrix, Region::Of({n, n}), context);
+  return MakeReduce(MakeOnDiagonal(square, n, nullptr, context), {ReduceOp::kSum, lanes}, nullptr,
+                    context);
 }
 
-NodePtr RebuildReduce(ReduceOp op, const NodePtr& operand, Lanes lanes, ElementType element) {
+NodePtr RebuildReduce(ReduceOp op, const NodePtr& operand, ReduceAxis lanes, ElementType element) {
   const Shape shape = operand->shape();
-  return Seal(
-      {.op = op::Reduce{{op, lanes, shape}},
-       .operands = {operand},
-       .type = {{lanes == Lanes::kRows ? shape.rows : 1, lanes == Lanes::kColumns ? shape.cols : 1},
-                Kind::kDense,
-                element},
-       .is_number = lanes == Lanes::kWhole});
+  return FinishNode({.op = op::Reduce{{op, lanes, shape}},
+                     .operands = {operand},
+                     .type = {{lanes == ReduceAxis::kRows ? shape.rows : 1,
+                               lanes == ReduceAxis::kColumns ? shape.cols : 1},
+                              Kind::kDense,
+                              element},
+                     .is_number = lanes == ReduceAxis::kWhole});
 }
 
-NodePtr MakeScan(const NodePtr& operand, Lanes lanes, const NodePtr& mask,
-                 Environment& environment) {
-  const NodePtr input = mask ? MakeKeep(operand, mask, environment) : operand;
+NodePtr MakeScan(const NodePtr& operand, ReduceAxis lanes, const NodePtr& mask,
+                 BindContext& context) {
+  const NodePtr input = mask ? MakeKeep(operand, mask, context) : operand;
   MatrixType type = input->type;
   type.kind = Kind::kDense;
-  return Seal({.op = op::Scan{lanes}, .operands = {input}, .type = type});
+  return FinishNode({.op = op::Scan{lanes}, .operands = {input}, .type = type});
 }
 
 }  // namespace cuboid

@@ -96,19 +96,19 @@ std::optional<Node::ZeroImage> ImageOfZero(CellOp op, std::span<const NodePtr> o
 }
 
 // A leaf in place of a long formula, unless that would be a large dense matrix.
-NodePtr Shortened(const NodePtr& formula, Environment& environment) {
+NodePtr Shortened(const NodePtr& formula, BindContext& context) {
   constexpr int kLongestRepeated = 64;
   constexpr double kMostDenseBytes = 16 << 20;
   if (formula->depth <= kLongestRepeated) return formula;
   if (!formula->sparse() && formula->bytes() > kMostDenseBytes) return formula;
-  Node leaf = *environment.Settle(formula);
+  Node leaf = *context.MaterializeNow(formula);
   leaf.zero_image = ImageOf(formula);
-  return Seal(std::move(leaf));
+  return FinishNode(std::move(leaf));
 }
 
 // Whether S > t is sparse depends on t, however t is written. Each number in a chain such as
 // x = x - mean(x) reads all that went before it, which must therefore stay short.
-void ComputeDecidingNumbers(CellOp op, std::span<NodePtr> operands, Environment& environment) {
+void ComputeDecidingNumbers(CellOp op, std::span<NodePtr> operands, BindContext& context) {
   const auto is_unknown = [](const NodePtr& operand) {
     return operand->is_number && operand->As<op::Constant>() == nullptr;
   };
@@ -116,8 +116,8 @@ void ComputeDecidingNumbers(CellOp op, std::span<NodePtr> operands, Environment&
       !AbsorbingOperands(op, operands).empty())
     return;
   for (NodePtr& operand : operands) {
-    operand = is_unknown(operand) ? MakeConstant(environment.Compute(operand), NameFor(*operand))
-                                  : Shortened(operand, environment);
+    operand = is_unknown(operand) ? MakeConstant(context.Compute(operand), NameFor(*operand))
+                                  : Shortened(operand, context);
   }
 }
 
@@ -172,37 +172,37 @@ NodePtr RebuildCell(CellOp op, std::vector<NodePtr> operands) {
     node.type.kind = Kind::kSparse;
     node.cells = *density * node.shape().area();
   }
-  return Seal(std::move(node));
+  return FinishNode(std::move(node));
 }
 
-NodePtr MakeCell(CellOp op, std::vector<NodePtr> operands, Environment& environment) {
-  ComputeDecidingNumbers(op, operands, environment);
+NodePtr MakeCell(CellOp op, std::vector<NodePtr> operands, BindContext& context) {
+  ComputeDecidingNumbers(op, operands, context);
   Node node = *RebuildCell(op, std::move(operands));
   const auto meet = [&](bool rows, int64_t length) {
     std::vector<Axis> axes;
     axes.reserve(node.operands.size());
     for (const NodePtr& operand : node.operands) axes.push_back({operand.get(), rows});
-    return MeetLabels(axes, length, environment);
+    return MeetLabels(axes, length, context);
   };
   node.type.row_labels = meet(true, node.shape().rows);
   node.type.col_labels = meet(false, node.shape().cols);
-  NodePtr cells = Seal(std::move(node));
+  NodePtr cells = FinishNode(std::move(node));
   const std::optional<Node::ZeroImage>& image = cells->zero_image;
   if (!cells->sparse() || !image || !image->keeps_cells) return cells;
-  return Seal({.op = op::Keep{.implied = true},
-               .operands = {cells, MakeObserved(image->source)},
-               .type = cells->type,
-               .cells = image->source->cells,
-               .zero_image = image});
+  return FinishNode({.op = op::Keep{.implied = true},
+                     .operands = {cells, MakeObserved(image->source)},
+                     .type = cells->type,
+                     .cells = image->source->cells,
+                     .zero_image = image});
 }
 
-NodePtr FoldCells(CellOp op, std::span<const NodePtr> operands, Environment& environment) {
+NodePtr FoldCells(CellOp op, std::span<const NodePtr> operands, BindContext& context) {
   if (operands.size() == 1) return operands.front();
   const size_t half = (operands.size() + 1) / 2;
   return MakeCell(op,
-                  {FoldCells(op, operands.first(half), environment),
-                   FoldCells(op, operands.subspan(half), environment)},
-                  environment);
+                  {FoldCells(op, operands.first(half), context),
+                   FoldCells(op, operands.subspan(half), context)},
+                  context);
 }
 
 }  // namespace cuboid

@@ -21,9 +21,9 @@ using Value = std::variant<std::monostate, double, std::string, MatrixPtr>;
 class Binder;
 
 // The binder's window on the world; the optimizer itself does no I/O.
-class Environment {
+class BindContext {
  public:
-  virtual ~Environment() = default;
+  virtual ~BindContext() = default;
 
   virtual std::optional<Value> Lookup(const std::string& name) = 0;
   virtual std::vector<std::string> Names() = 0;
@@ -41,8 +41,8 @@ class Environment {
   virtual LabelSetPtr StoreLabels(const Labels& labels) = 0;
 
   // Computes a step of a long algorithm now, and gives a leaf that stands for it.
-  virtual NodePtr Settle(const NodePtr& expression) = 0;
-  // The statement is only to be planned: `Settle` does nothing, and no procedure may run.
+  virtual NodePtr MaterializeNow(const NodePtr& expression) = 0;
+  // The statement is only to be planned: `MaterializeNow` does nothing, and no procedure may run.
   virtual bool only_plans() const = 0;
   virtual PlanContext Resources() = 0;
 

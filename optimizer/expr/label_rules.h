@@ -29,11 +29,11 @@ std::string AlignHint(const Axis& model, const Axis& axis);
 
 // The labels of the axis of `length` in which `axes` meet. Broadcast axes have no say. Throws,
 // showing the first difference, if two longer than 1 disagree.
-LabelSetPtr MeetLabels(std::span<const Axis> axes, int64_t length, Environment& environment);
+LabelSetPtr MeetLabels(std::span<const Axis> axes, int64_t length, BindContext& context);
 
-LabelSetPtr SliceLabels(const Axis& axis, Range range, Environment& environment);
+LabelSetPtr SliceLabels(const Axis& axis, Range range, BindContext& context);
 
 // Null unless every axis has labels and they stay unique.
-LabelSetPtr ConcatenateLabels(std::span<const Axis> axes, Environment& environment);
+LabelSetPtr ConcatenateLabels(std::span<const Axis> axes, BindContext& context);
 
 }  // namespace cuboid

@@ -68,9 +68,9 @@ std::string SpellGenerator(const Generator& generator) {
   return "[[…]]";
 }
 
-std::string_view AxisArgument(Lanes lanes) {
-  if (lanes == Lanes::kWhole) return "";
-  return lanes == Lanes::kColumns ? ", axis => 0" : ", axis => 1";
+std::string_view AxisArgument(ReduceAxis lanes) {
+  if (lanes == ReduceAxis::kWhole) return "";
+  return lanes == ReduceAxis::kColumns ? ", axis => 0" : ", axis => 1";
 }
 
 std::string Spell(const Node& node, int levels) {
@@ -117,7 +117,7 @@ std::string Spell(const Node& node, int levels) {
           [&](const op::Take& take) {
             return Format("take({}, {} => …)", argument(0), take.rows ? "rows" : "cols");
           },
-          [&](const op::Banded& banded) {
+          [&](const op::RowBlockCall& partitioned) {
             constexpr std::array kMethods = {"solve_for_rows",
                                              "cholesky",
                                              "divide_by_triangle",
@@ -129,7 +129,7 @@ std::string Spell(const Node& node, int levels) {
                                              "solve_rows",
                                              "outer_rows",
                                              "solve_rows"};
-            return Call(kMethods[static_cast<size_t>(banded.routine.method)], node, below);
+            return Call(kMethods[static_cast<size_t>(partitioned.routine.method)], node, below);
           },
           [&](const op::Blocks& blocks) {
             return Format("{} of {}", Counted(std::ssize(blocks.regions), "block"), argument(0));

@@ -95,20 +95,20 @@ struct Blocks {
   bool operator==(const Blocks&) const = default;
 };
 // A dense routine, run for each band of the result's rows.
-struct Banded {
+struct RowBlockCall {
   static constexpr int64_t kWhole = 0;
 
   Routine routine;
   int64_t band = 1;                    // a power of two
   std::vector<int64_t> operand_bands;  // how many rows of each go with one, or `kWhole`
-  bool operator==(const Banded&) const = default;
+  bool operator==(const RowBlockCall&) const = default;
 };
 struct Reduce {
   Reduction reduction;
   bool operator==(const Reduce&) const = default;
 };
 struct Scan {
-  Lanes lanes = Lanes::kColumns;
+  ReduceAxis lanes = ReduceAxis::kColumns;
   bool operator==(const Scan&) const = default;
 };
 // The sums of the operand's cells over a grid of the node's own shape.
@@ -129,7 +129,7 @@ struct Node {
 
   std::variant<op::Source, op::Constant, op::Generate, op::Cell, op::Product, op::Transpose,
                op::Slice, op::Stack, op::Convert, op::Keep, op::Observe, op::Top, op::Take,
-               op::Blocks, op::Banded, op::Reduce, op::Scan, op::Bin>
+               op::Blocks, op::RowBlockCall, op::Reduce, op::Scan, op::Bin>
       op;
   std::vector<NodePtr> operands;
   MatrixType type;

@@ -15,7 +15,7 @@ namespace cuboid {
 namespace {
 
 // The type of a sparse selection from the operand, with the labels that a mask adds.
-MatrixType UnderMask(const Node& operand, const Node& mask, Environment& environment) {
+MatrixType UnderMask(const Node& operand, const Node& mask, BindContext& context) {
   const Shape shape = operand.shape();
   const auto spreads = [](int64_t length, int64_t over) { return length == over || length == 1; };
   if (!spreads(mask.shape().rows, shape.rows) || !spreads(mask.shape().cols, shape.cols)) {
@@ -23,7 +23,7 @@ MatrixType UnderMask(const Node& operand, const Node& mask, Environment& environ
                                           DescribeWithShape(operand)));
   }
   const auto meet = [&](bool rows, int64_t length) {
-    return MeetLabels(std::array{Axis{&operand, rows}, Axis{&mask, rows}}, length, environment);
+    return MeetLabels(std::array{Axis{&operand, rows}, Axis{&mask, rows}}, length, context);
   };
   return {shape, Kind::kSparse, operand.type.element, meet(true, shape.rows),
           meet(false, shape.cols)};
@@ -38,7 +38,7 @@ MatrixType SparseLike(const Node& operand) {
 NodePtr Retyped(const NodePtr& operand, MatrixType type) {
   Node node = *operand;
   node.type = std::move(type);
-  return Seal(std::move(node));
+  return FinishNode(std::move(node));
 }
 
 NodePtr WithAxisLabels(const NodePtr& operand, bool rows, LabelSetPtr labels) {
@@ -55,10 +55,10 @@ NodePtr BeforeDensifying(const NodePtr& node) {
   const NodePtr sparse = BeforeDensifying(node->operands[0]);
   if (!sparse) return nullptr;
   if (converts) return MakeConvert(sparse, Kind::kSparse, node->type.element);
-  return Seal({.op = node->op,
-               .operands = {sparse},
-               .type = SparseLike(*node),
-               .cells = sparse->density() * node->shape().area()});
+  return FinishNode({.op = node->op,
+                     .operands = {sparse},
+                     .type = SparseLike(*node),
+                     .cells = sparse->density() * node->shape().area()});
 }
 
 }  // namespace
@@ -72,14 +72,14 @@ NodePtr WithLabels(const NodePtr& operand, LabelSetPtr rows, LabelSetPtr cols) {
   const MatrixType type{operand->shape(), operand->type.kind, operand->type.element,
                         std::move(rows), std::move(cols)};
   if (!operand->is_number) return Retyped(operand, type);
-  return Seal({.op = op::Slice{Region::Of({1, 1})}, .operands = {operand}, .type = type});
+  return FinishNode({.op = op::Slice{Region::Of({1, 1})}, .operands = {operand}, .type = type});
 }
 
 NodePtr MakeObserved(const NodePtr& operand) {
   if (operand->As<op::Observe>() != nullptr) return operand;
   const MatrixType type = SparseLike(*operand);
   if (operand->sparse()) {
-    return Seal(
+    return FinishNode(
         {.op = op::Observe{}, .operands = {operand}, .type = type, .cells = operand->cells});
   }
   const NodePtr known = RebuildCell(CellOp::kNot, {RebuildCell(CellOp::kIsNan, {operand})});
@@ -93,22 +93,22 @@ NodePtr ValuesOf(const NodePtr& node) {
 
 NodePtr RebuildKeep(const NodePtr& operand, const NodePtr& mask) {
   const NodePtr sparse = BeforeDensifying(operand);
-  return Seal({.op = op::Keep{},
-               .operands = {ValuesOf(sparse ? sparse : operand), ValuesOf(mask)},
-               .type = SparseLike(*operand),
-               .cells = mask->cells});
+  return FinishNode({.op = op::Keep{},
+                     .operands = {ValuesOf(sparse ? sparse : operand), ValuesOf(mask)},
+                     .type = SparseLike(*operand),
+                     .cells = mask->cells});
 }
 
-NodePtr MakeKeep(const NodePtr& operand, const NodePtr& mask, Environment& environment) {
-  const MatrixType type = UnderMask(*operand, *mask, environment);
+NodePtr MakeKeep(const NodePtr& operand, const NodePtr& mask, BindContext& context) {
+  const MatrixType type = UnderMask(*operand, *mask, context);
   if (mask->shape() == type.shape) return Retyped(RebuildKeep(operand, mask), type);
   const NodePtr ones = MakeGenerated({.formula = Generator::Formula::kOnes, .shape = type.shape});
   return Retyped(RebuildKeep(operand, RebuildCell(CellOp::kMultiply, {mask, ones})), type);
 }
 
-NodePtr MakeKeepStored(const NodePtr& operand, const NodePtr& mask, Environment& environment) {
-  if (!operand->sparse()) return MakeKeep(operand, mask, environment);
-  const MatrixType type = UnderMask(*operand, *mask, environment);
+NodePtr MakeKeepStored(const NodePtr& operand, const NodePtr& mask, BindContext& context) {
+  if (!operand->sparse()) return MakeKeep(operand, mask, context);
+  const MatrixType type = UnderMask(*operand, *mask, context);
   // In the mask's element type, so that the mask is computed at these cells alone.
   const NodePtr stored = MakeConvert(MakeObserved(operand), Kind::kSparse,
                                      mask->is_number ? operand->type.element : mask->type.element);
@@ -116,24 +116,24 @@ NodePtr MakeKeepStored(const NodePtr& operand, const NodePtr& mask, Environment&
 }
 
 NodePtr MakeTop(const NodePtr& operand, Ranking ranking, const NodePtr& exclude,
-                Environment& environment) {
+                BindContext& context) {
   Node node{.op = op::Top{ranking},
             .operands = {operand},
-            .type = exclude ? UnderMask(*operand, *exclude, environment) : SparseLike(*operand),
+            .type = exclude ? UnderMask(*operand, *exclude, context) : SparseLike(*operand),
             .cells = std::min(operand->cells, Shape{operand->shape().rows, ranking.count}.area())};
   if (exclude) node.operands.push_back(exclude);
-  return Seal(std::move(node));
+  return FinishNode(std::move(node));
 }
 
 NodePtr MakeMoved(const NodePtr& operand, bool rows, std::span<const Move> moves, int64_t length,
-                  Environment& environment) {
+                  BindContext& context) {
   const bool complete = std::ssize(moves) == length;
   const int64_t shift = moves.empty() ? 0 : moves[0].from - moves[0].to;
   if (complete &&
       std::ranges::all_of(moves, [&](Move move) { return move.from - move.to == shift; })) {
     Region window = Region::Of(operand->shape());
     (rows ? window.rows : window.cols) = {shift, shift + length};
-    return MakeSlice(WithAxisLabels(operand, rows, nullptr), window, environment);
+    return MakeSlice(WithAxisLabels(operand, rows, nullptr), window, context);
   }
   std::vector<Cell> ones;
   ones.reserve(moves.size());
@@ -141,37 +141,37 @@ NodePtr MakeMoved(const NodePtr& operand, bool rows, std::span<const Move> moves
   CellList picks({length, Axis{operand.get(), rows}.length()}, std::move(ones));
 
   Node node{.op = op::Take{rows, complete},
-            .operands = {operand, MakeSource(environment.Upload(picks), "positions")},
+            .operands = {operand, MakeSource(context.Upload(picks), "positions")},
             .type = operand->type};
   (rows ? node.type.shape.rows : node.type.shape.cols) = length;
   (rows ? node.type.row_labels : node.type.col_labels) = nullptr;
   node.cells =
       operand->density() * Shape{std::ssize(moves), Axis{operand.get(), !rows}.length()}.area();
-  return Seal(std::move(node));
+  return FinishNode(std::move(node));
 }
 
 NodePtr MakeTake(const NodePtr& operand, bool rows, std::span<const int64_t> positions,
-                 Environment& environment) {
+                 BindContext& context) {
   std::vector<Move> moves;
   moves.reserve(positions.size());
   for (const int64_t from : positions) moves.push_back({std::ssize(moves), from});
-  NodePtr taken = MakeMoved(operand, rows, moves, std::ssize(moves), environment);
+  NodePtr taken = MakeMoved(operand, rows, moves, std::ssize(moves), context);
   const LabelSetPtr& labels = Axis{operand.get(), rows}.labels();
   if (!labels) return taken;
-  const std::optional<Labels> kept = environment.FetchLabels(*labels)->Take(positions);
-  return kept ? WithAxisLabels(taken, rows, environment.StoreLabels(*kept)) : taken;
+  const std::optional<Labels> kept = context.FetchLabels(*labels)->Take(positions);
+  return kept ? WithAxisLabels(taken, rows, context.StoreLabels(*kept)) : taken;
 }
 
-NodePtr MakeOverwritten(const NodePtr& base, const NodePtr& patch) {
-  const NodePtr values = MakeConvert(patch, Kind::kSparse, base->type.element);
+NodePtr MakeOverwritten(const NodePtr& base, const NodePtr& slice) {
+  const NodePtr values = MakeConvert(slice, Kind::kSparse, base->type.element);
   const NodePtr marks = MakeObserved(values);
   NodePtr merged = RebuildCell(CellOp::kSelect, {marks, values, base});
   if (!base->sparse()) return merged;
   return RebuildKeep(merged, RebuildCell(CellOp::kAdd, {marks, MakeObserved(base)}));
 }
 
-NodePtr MakeErased(const NodePtr& base, const NodePtr& patch) {
-  const NodePtr marks = MakeObserved(MakeConvert(patch, Kind::kSparse, base->type.element));
+NodePtr MakeErased(const NodePtr& base, const NodePtr& slice) {
+  const NodePtr marks = MakeObserved(MakeConvert(slice, Kind::kSparse, base->type.element));
   if (base->sparse()) {
     const NodePtr stored = MakeObserved(base);
     const NodePtr spared = RebuildCell(CellOp::kAnd, {stored, RebuildCell(CellOp::kNot, {marks})});

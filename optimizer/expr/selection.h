@@ -21,20 +21,20 @@ NodePtr MakeObserved(const NodePtr& operand);
 NodePtr ValuesOf(const NodePtr& node);
 
 // Sparse: the operand's cells, absent ones too, where the mask is not zero. It may be broadcast.
-NodePtr MakeKeep(const NodePtr& operand, const NodePtr& mask, Environment& environment);
+NodePtr MakeKeep(const NodePtr& operand, const NodePtr& mask, BindContext& context);
 // Likewise, but an absent cell stays absent.
-NodePtr MakeKeepStored(const NodePtr& operand, const NodePtr& mask, Environment& environment);
+NodePtr MakeKeepStored(const NodePtr& operand, const NodePtr& mask, BindContext& context);
 // For a mask of the operand's shape, without heed to labels.
 NodePtr RebuildKeep(const NodePtr& operand, const NodePtr& mask);
 
 // `exclude` may be null, or broadcast.
 NodePtr MakeTop(const NodePtr& operand, Ranking ranking, const NodePtr& exclude,
-                Environment& environment);
+                BindContext& context);
 
 // The rows or columns at these positions, in their order. They keep their labels unless one
 // repeats.
 NodePtr MakeTake(const NodePtr& operand, bool rows, std::span<const int64_t> positions,
-                 Environment& environment);
+                 BindContext& context);
 
 struct Move {
   int64_t to = 0;
@@ -43,11 +43,11 @@ struct Move {
 // Lays rows or columns out along a new axis of `length`, which has no labels. No two move to one
 // place, and where none does the cells are zero.
 NodePtr MakeMoved(const NodePtr& operand, bool rows, std::span<const Move> moves, int64_t length,
-                  Environment& environment);
+                  BindContext& context);
 
-// `base`, with the stored cells of the sparse `patch` in place of its own, or else without its
+// `base`, with the stored cells of the sparse `slice` in place of its own, or else without its
 // own there: a dense matrix gets NaN. These have no labels.
-NodePtr MakeOverwritten(const NodePtr& base, const NodePtr& patch);
-NodePtr MakeErased(const NodePtr& base, const NodePtr& patch);
+NodePtr MakeOverwritten(const NodePtr& base, const NodePtr& slice);
+NodePtr MakeErased(const NodePtr& base, const NodePtr& slice);
 
 }  // namespace cuboid

@@ -19,23 +19,23 @@ NodePtr SizesOf(BinnedAxis axis, Shape shape) {
 
 }  // namespace
 
-NodePtr MakeSpy(const NodePtr& operand, Shape most, Environment& environment) {
+NodePtr MakeSpy(const NodePtr& operand, Shape most, BindContext& context) {
   const Shape shape{std::min(most.rows, operand->shape().rows),
                     std::min(most.cols, operand->shape().cols)};
   if (shape.empty()) return MakeGenerated({.formula = Generator::Formula::kOnes, .shape = shape});
   const auto sums = [&](NodePtr cells) {
-    return Seal({.op = op::Bin{}, .operands = {std::move(cells)}, .type = {shape}});
+    return FinishNode({.op = op::Bin{}, .operands = {std::move(cells)}, .type = {shape}});
   };
   const auto divided = [&](NodePtr a, NodePtr b) {
-    return MakeCell(CellOp::kDivide, {std::move(a), std::move(b)}, environment);
+    return MakeCell(CellOp::kDivide, {std::move(a), std::move(b)}, context);
   };
   if (operand->sparse()) {
     const Bins bins = Bins::Over(operand->shape(), shape);
     return divided(divided(sums(MakeObserved(operand)), SizesOf(bins.rows, {shape.rows, 1})),
                    SizesOf(bins.cols, {1, shape.cols}));
   }
-  const NodePtr finite = MakeCell(CellOp::kIsFinite, {operand}, environment);
-  return divided(sums(MakeCell(CellOp::kSelect, {finite, operand, MakeConstant(0)}, environment)),
+  const NodePtr finite = MakeCell(CellOp::kIsFinite, {operand}, context);
+  return divided(sums(MakeCell(CellOp::kSelect, {finite, operand, MakeConstant(0)}, context)),
                  sums(finite));
 }
 

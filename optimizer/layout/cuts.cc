@@ -36,7 +36,7 @@ int64_t Roundest(int64_t first, int64_t last) {
   return last / step * step;
 }
 
-Load::Load(int64_t length, std::span<const Lump> lumps) {
+AxisHistogram::AxisHistogram(int64_t length, std::span<const Lump> lumps) {
   double total = 0;
   for (const Lump& lump : lumps) total += lump.weight;
   std::map<int64_t, double> changes{{0, 0}, {length, 0}};  // of the load per position
@@ -55,7 +55,7 @@ Load::Load(int64_t length, std::span<const Lump> lumps) {
   }
 }
 
-double Load::Before(int64_t position) const {
+double AxisHistogram::Before(int64_t position) const {
   const auto next = std::ranges::upper_bound(knots_, position, {}, &Knot::position);
   const Knot& last = *(next - 1);
   if (next == knots_.end()) return last.before;
@@ -63,7 +63,7 @@ double Load::Before(int64_t position) const {
                    Real(position - last.position) / Real(next->position - last.position));
 }
 
-double Load::PositionOf(double before) const {
+double AxisHistogram::PositionOf(double before) const {
   const auto next = std::ranges::upper_bound(knots_, std::max(before, 0.0), {}, &Knot::before);
   const Knot& last = *(next - 1);
   if (next == knots_.end()) return Real(last.position);
@@ -71,7 +71,7 @@ double Load::PositionOf(double before) const {
                    (before - last.before) / (next->before - last.before));
 }
 
-double Load::Busiest(int64_t length) const {
+double AxisHistogram::Busiest(int64_t length) const {
   double most = 0;
   for (const Knot& knot : knots_) {
     most = std::max({most, Share({knot.position, knot.position + length}),
@@ -80,7 +80,7 @@ double Load::Busiest(int64_t length) const {
   return most;
 }
 
-Cuts Load::Cut(Range range, std::span<const double> shares, int64_t side) const {
+Cuts AxisHistogram::Cut(Range range, std::span<const double> shares, int64_t side) const {
   const int64_t end = CeilDiv(range.end, side);
   const int64_t parts = std::min(std::ssize(shares), end - range.begin / side);
   const double per_share = Share(range) / std::reduce(shares.begin(), shares.end());
@@ -99,7 +99,7 @@ Cuts Load::Cut(Range range, std::span<const double> shares, int64_t side) const 
   return cuts;
 }
 
-Cuts Load::Cut(Range range, int64_t parts, int64_t side) const {
+Cuts AxisHistogram::Cut(Range range, int64_t parts, int64_t side) const {
   return Cut(range, std::vector(parts, 1.0), side);
 }
 

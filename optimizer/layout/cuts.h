@@ -28,7 +28,7 @@ struct Cuts {
 int64_t Roundest(int64_t first, int64_t last);
 
 // How the work on a matrix is spread along one of its axes.
-class Load {
+class AxisHistogram {
  public:
   struct Lump {
     Range range;
@@ -37,7 +37,7 @@ class Load {
 
   // Lumps may overlap. Without any the load is even, and a tenth of it always is, since an empty
   // row is not free.
-  explicit Load(int64_t length, std::span<const Lump> lumps = {});
+  explicit AxisHistogram(int64_t length, std::span<const Lump> lumps = {});
 
   Range whole() const { return {0, knots_.back().position}; }
   // From 0 to 1.

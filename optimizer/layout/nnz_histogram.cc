@@ -22,27 +22,27 @@ int ShiftFor(int64_t length, int64_t count) {
 
 }  // namespace
 
-Census::Census(Shape shape)
+NnzHistogram::NnzHistogram(Shape shape)
     : rows_(shape.rows),
       cols_(shape.cols),
       row_shift_(ShiftFor(shape.rows, kGridSide)),
       col_shift_(ShiftFor(shape.cols, kGridSide)),
       grid_(kGridSide * kGridSide) {}
 
-Census::Bands::Bands(int64_t length)
+NnzHistogram::Bands::Bands(int64_t length)
     : length(length), shift(ShiftFor(length, kMostBands)), cells((length >> shift) + 1) {}
 
-Load Census::Bands::AsLoad() const {
-  std::vector<Load::Lump> lumps;
+AxisHistogram NnzHistogram::Bands::AsHistogram() const {
+  std::vector<AxisHistogram::Lump> lumps;
   for (int64_t n = 0; n < std::ssize(cells); ++n) {
     if (cells[n] > 0)
       lumps.push_back(
           {{n << shift, std::min((n + 1) << shift, length)}, static_cast<double>(cells[n])});
   }
-  return Load(length, lumps);
+  return AxisHistogram(length, lumps);
 }
 
-void Census::Count(std::span<const Cell> cells, int64_t weight) {
+void NnzHistogram::Count(std::span<const Cell> cells, int64_t weight) {
   for (const Cell& cell : cells) {
     rows_.cells[cell.row >> rows_.shift] += weight;
     cols_.cells[cell.col >> cols_.shift] += weight;
@@ -51,7 +51,7 @@ void Census::Count(std::span<const Cell> cells, int64_t weight) {
   cells_ += weight * std::ssize(cells);
 }
 
-int64_t Census::FullestBlock(Blocking blocking) const {
+int64_t NnzHistogram::FullestBlock(Blocking blocking) const {
   const int64_t height = std::max<int64_t>(1, blocking.rows >> row_shift_);
   const int64_t width = std::max<int64_t>(1, blocking.cols >> col_shift_);
   std::vector<int64_t> blocks(grid_.size());
@@ -63,7 +63,7 @@ int64_t Census::FullestBlock(Blocking blocking) const {
 }
 
 // Halves whichever side helps more, or else the longer: lower blocks do nothing for a full row.
-Blocking Census::Uncrowded(Blocking blocking, double most_cells) const {
+Blocking NnzHistogram::Uncrowded(Blocking blocking, double most_cells) const {
   while (static_cast<double>(FullestBlock(blocking)) > most_cells) {
     std::vector<Blocking> halves;
     if (blocking.rows >> row_shift_ > 1) halves.push_back({blocking.rows / 2, blocking.cols});
@@ -77,11 +77,12 @@ Blocking Census::Uncrowded(Blocking blocking, double most_cells) const {
   return blocking;
 }
 
-Newcomer Census::Summary(const PlanContext& context) const {
+PlacementRequest NnzHistogram::Summary(const PlanContext& context) const {
   const Shape shape{rows_.length, cols_.length};
   const auto cells = static_cast<double>(cells_);
-  Newcomer matrix{shape, SparseBlocking(shape, cells, context),
-                  cells * (sizeof(double) + sizeof(uint32_t)), rows_.AsLoad(), cols_.AsLoad()};
+  PlacementRequest matrix{shape, SparseBlocking(shape, cells, context),
+                          cells * (sizeof(double) + sizeof(uint32_t)), rows_.AsHistogram(),
+                          cols_.AsHistogram()};
   if (context.settings.block_size || cells == 0) return matrix;
 
   Blocking& blocking = matrix.blocking;

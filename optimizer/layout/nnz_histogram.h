@@ -10,19 +10,19 @@ namespace cuboid {
 
 // Counts a sparse matrix's cells in narrow bands of rows and of columns and on a coarse grid,
 // before it is cut into blocks. Its own size is bounded.
-class Census {
+class NnzHistogram {
  public:
-  explicit Census(Shape shape);
+  explicit NnzHistogram(Shape shape);
 
   // In a sample, each stands for `weight` cells.
   void Count(std::span<const Cell> cells, int64_t weight = 1);
   // With blocks of which even the fullest suits the workers' memory, and a row the coordinator's.
-  Newcomer Summary(const PlanContext& context) const;
+  PlacementRequest Summary(const PlanContext& context) const;
 
  private:
   struct Bands {
     explicit Bands(int64_t length);
-    Load AsLoad() const;
+    AxisHistogram AsHistogram() const;
 
     int64_t length;
     int shift;  // from a position to its band

@@ -35,7 +35,7 @@ Cuts GapsBetween(std::vector<Range> extents, int64_t length) {
 }
 
 // Whether the cuts give no worker much more than the load's own would.
-bool Suits(const Placement& bands, const Load& load, const Cluster& cluster) {
+bool Suits(const Placement& bands, const AxisHistogram& load, const Cluster& cluster) {
   if (load.Busiest(CeilDiv(load.whole().end, cluster.size())) *
           static_cast<double>(cluster.size()) <=
       kWorstImbalance) {
@@ -50,7 +50,8 @@ bool Suits(const Placement& bands, const Load& load, const Cluster& cluster) {
 }
 
 // The bands of the largest neighbour that has an axis of this length in bands, as rows.
-std::optional<Placement> NeighboursBands(const Newcomer& matrix, const PlanContext& context) {
+std::optional<Placement> NeighboursBands(const PlacementRequest& matrix,
+                                         const PlanContext& context) {
   std::optional<Placement> best;
   double most = matrix.bytes / kSmallestNeighbour;
   for (const MatrixPtr& neighbour : context.neighbours) {
@@ -129,7 +130,7 @@ std::string DescribePlacement(const Matrix& matrix, const Cluster& cluster) {
   return Format("on a {} grid", FormatShape({rows.size(), cols.size()}));
 }
 
-Placement PlaceNew(const Newcomer& matrix, const PlanContext& context) {
+Placement PlaceNew(const PlacementRequest& matrix, const PlanContext& context) {
   const auto& [shape, blocking, bytes, rows, cols] = matrix;
   if (shape.rows < shape.cols) {
     return PlaceNew({shape.Transposed(), blocking.Transposed(), bytes, cols, rows}, context)

@@ -50,16 +50,16 @@ Placement PlacementOf(const Matrix& matrix, const Cluster& cluster);
 std::string DescribePlacement(const Matrix& matrix, const Cluster& cluster);
 
 // A matrix that is about to be made.
-struct Newcomer {
+struct PlacementRequest {
   Shape shape;
   Blocking blocking;
   double bytes = 0;
-  Load rows{shape.rows};
-  Load cols{shape.cols};
+  AxisHistogram rows{shape.rows};
+  AxisHistogram cols{shape.cols};
 };
 
 // Where it goes if its next reader is not known. Its longer axis is cut as that of a neighbour of
 // the same length is, since the two are likely to meet there; or else by the workers' shares.
-Placement PlaceNew(const Newcomer& matrix, const PlanContext& context);
+Placement PlaceNew(const PlacementRequest& matrix, const PlanContext& context);
 
 }  // namespace cuboid

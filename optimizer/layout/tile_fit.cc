@@ -10,11 +10,11 @@ namespace cuboid {
 namespace {
 
 // The bytes of the blocks that begin in the fullest tile.
-double FullestTileBytes(std::span<const Located> blocks, Blocking tile) {
+double FullestTileBytes(std::span<const LocatedSlice> blocks, Blocking tile) {
   std::map<std::pair<int64_t, int64_t>, int64_t> bytes;
   int64_t most = 0;
-  for (const Located& located : blocks) {
-    const std::pair place(located.overlay.row / tile.rows, located.overlay.col / tile.cols);
+  for (const LocatedSlice& located : blocks) {
+    const std::pair place(located.mapping.row / tile.rows, located.mapping.col / tile.cols);
     most = std::max(most, bytes[place] += located.block->bytes);
   }
   return static_cast<double>(most);
@@ -26,9 +26,9 @@ Blocking FitTile(Blocking tile, const View& view, Slots slots, double most_bytes
   for (const View::Part& part : view.parts) {
     if (static_cast<double>(slots[part.slot].matrix->bytes()) <= most_bytes) continue;
     const View alone{view.shape, {part}};
-    const std::vector<Located> blocks = alone.Locate(slots);
+    const std::vector<LocatedSlice> blocks = alone.Locate(slots);
     const Blocking grain = alone.CoarsestBlocking(slots);
-    const Shape extent = part.overlay.target().shape();
+    const Shape extent = part.mapping.target().shape();
     while (FullestTileBytes(blocks, {std::max(tile.rows, grain.rows),
                                      std::max(tile.cols, grain.cols)}) > most_bytes) {
       const int64_t down = CeilDiv(std::min(tile.rows, extent.rows), grain.rows);
@@ -45,7 +45,7 @@ bool IsSliver(const View& view, Slots slots, double most_bytes) {
   if (view.IsWhole(slots)) return false;
   double shown = 0;
   double touched = 0;
-  for (const Located& located : view.Locate(slots)) {
+  for (const LocatedSlice& located : view.Locate(slots)) {
     shown += located.bytes();
     touched += static_cast<double>(located.block->bytes);
   }

@@ -6,29 +6,29 @@ namespace cuboid {
 
 View View::Transposed() const {
   View flipped{shape.Transposed(), parts};
-  for (Part& part : flipped.parts) part.overlay = part.overlay.Transposed();
+  for (Part& part : flipped.parts) part.mapping = part.mapping.Transposed();
   return flipped;
 }
 
 bool View::IsWhole(Slots slots) const {
-  return parts.size() == 1 && parts[0].overlay.target() == Region::Of(shape) &&
-         parts[0].overlay.window == Region::Of(slots[parts[0].slot].type.shape);
+  return parts.size() == 1 && parts[0].mapping.target() == Region::Of(shape) &&
+         parts[0].mapping.window == Region::Of(slots[parts[0].slot].type.shape);
 }
 
 Blocking View::CoarsestBlocking(Slots slots) const {
   Blocking coarsest;
-  for (const auto& [slot, overlay] : parts) {
+  for (const auto& [slot, mapping] : parts) {
     const Blocking stored = slots[slot].blocking;
-    const Blocking seen = overlay.transposed ? stored.Transposed() : stored;
+    const Blocking seen = mapping.transposed ? stored.Transposed() : stored;
     coarsest = {std::max(coarsest.rows, seen.rows), std::max(coarsest.cols, seen.cols)};
   }
   return coarsest;
 }
 
-std::vector<Located> View::Locate(const Region& region, Slots slots) const {
-  std::vector<Located> found;
+std::vector<LocatedSlice> View::Locate(const Region& region, Slots slots) const {
+  std::vector<LocatedSlice> found;
   for (const auto& [slot, part] : parts) {
-    const Overlay wanted = part.Within(region);
+    const WindowMap wanted = part.Within(region);
     const Matrix& matrix = *slots[slot].matrix;
     for (const BlockEntry* block : matrix.BlocksIn(wanted.window)) {
       const Region cells = matrix.CellsOf(*block);
@@ -47,8 +47,8 @@ std::vector<Located> View::Locate(const Region& region, Slots slots) const {
 
 Placement View::Where(Slots slots, const Cluster& cluster) const {
   std::vector<Holding> holdings;
-  for (const Located& located : Locate(slots))
-    holdings.push_back({located.overlay.target(), located.block});
+  for (const LocatedSlice& located : Locate(slots))
+    holdings.push_back({located.mapping.target(), located.block});
   return PlacementOf(shape, holdings, cluster);
 }
 

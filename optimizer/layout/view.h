@@ -15,7 +15,7 @@ struct Slot {
   std::string name;
   MatrixType type;
   Blocking blocking;
-  // For one that a stage writes, the blocks that it is forecast to have, until it has been written.
+  // For one that a stage writes, the blocks that it is estimate to have, until it has been written.
   MatrixPtr matrix;
   bool is_source = false;
   // The workers that are expected to have its blocks on their cards.
@@ -25,9 +25,9 @@ using SlotId = int32_t;
 using Slots = std::span<const Slot>;
 
 // A window of a block that exists, laid into a region of a view.
-struct Located {
+struct LocatedSlice {
   const BlockEntry* block = nullptr;
-  Overlay overlay;
+  WindowMap mapping;
   SlotId slot = 0;
   double share = 1;  // of the block's area
 
@@ -38,7 +38,7 @@ struct Located {
 struct View {
   struct Part {
     SlotId slot = 0;
-    Overlay overlay;
+    WindowMap mapping;
   };
 
   Shape shape;
@@ -47,14 +47,14 @@ struct View {
   static View Of(SlotId slot, Shape shape) { return {shape, {{slot, {Region::Of(shape)}}}}; }
 
   View Transposed() const;
-  bool is_transposed() const { return !parts.empty() && parts.front().overlay.transposed; }
+  bool is_transposed() const { return !parts.empty() && parts.front().mapping.transposed; }
   // Whether it is all of one slot, transposed or not.
   bool IsWhole(Slots slots) const;
   Blocking CoarsestBlocking(Slots slots) const;
 
   // The blocks under `region`.
-  std::vector<Located> Locate(const Region& region, Slots slots) const;
-  std::vector<Located> Locate(Slots slots) const { return Locate(Region::Of(shape), slots); }
+  std::vector<LocatedSlice> Locate(const Region& region, Slots slots) const;
+  std::vector<LocatedSlice> Locate(Slots slots) const { return Locate(Region::Of(shape), slots); }
   Placement Where(Slots slots, const Cluster& cluster) const;
 };
 

@@ -13,7 +13,7 @@
 namespace cuboid {
 
 // A product with its method chosen, before it has a stage.
-struct ProductDraft {
+struct PhysicalProduct {
   PlannedProduct planned;
   View left, right;
   Blocking blocking;  // of the result
@@ -24,7 +24,7 @@ struct ProductDraft {
   MultiplyStep StepFor(int32_t left_input, int32_t right_input) const;
 };
 
-// Adds slots and stages to a plan, each with its forecast. Whatever it is asked for twice, it
+// Adds slots and stages to a plan, each with its estimate. Whatever it is asked for twice, it
 // computes once.
 class Lowering {
  public:
@@ -48,7 +48,7 @@ class Lowering {
   View Binned(const NodePtr& bin);
 
   // `sibling` is a product whose stage this one could join.
-  const ProductDraft& Draft(const NodePtr& product, const ProductDraft* sibling = nullptr);
+  const PhysicalProduct& Draft(const NodePtr& product, const PhysicalProduct* sibling = nullptr);
   // The R partial results of a product.
   View Multiplied(const NodePtr& product);
 
@@ -66,17 +66,17 @@ class Lowering {
   SlotId AddProductStage(const NodePtr& product);
   SlotId AddScanStage(const NodePtr& scan);
   SlotId AddBlocksStage(const NodePtr& blocks);
-  SlotId AddBandedStage(const NodePtr& banded);
+  SlotId AddRowBlockStage(const NodePtr& call);
   // Has the stage read finer copies of the sparse matrices whose blocks its tiles would cut across.
   void Reblock(Stage& stage);
   View Whole(SlotId slot) const { return View::Of(slot, plan_.slots[slot].type.shape); }
 
   // All of a draft but its choice.
-  ProductDraft Outline(const NodePtr& product, const ProductDraft* sibling);
-  ProductSpace SpaceOf(const ProductDraft& draft) const;
-  Price PriceOf(ProductDraft draft, const Schedule& schedule) const;
+  PhysicalProduct ChooseTiling(const NodePtr& product, const PhysicalProduct* sibling);
+  ProductSpace SpaceOf(const PhysicalProduct& draft) const;
+  Price PriceOf(PhysicalProduct draft, const Schedule& schedule) const;
   // The stages that make the draft's operands and could run anywhere, placed to suit its schedule.
-  std::vector<Stage> Accommodating(const ProductDraft& draft) const;
+  std::vector<Stage> PlaceForConsumer(const PhysicalProduct& draft) const;
 
   const PlanContext& context_;
   std::set<const Node*> stored_;
@@ -88,16 +88,16 @@ class Lowering {
   std::map<const Node*, View> views_;
   std::map<const Node*, SlotId> partials_;
   std::map<std::pair<const Node*, const Node*>, SlotId> sampled_;  // by product and mask
-  std::map<const Node*, ProductDraft> drafts_;
+  std::map<const Node*, PhysicalProduct> drafts_;
   // The stages that could run anywhere and that nothing reads yet, by the slots that they write.
-  std::map<SlotId, size_t> footloose_;
+  std::map<SlotId, size_t> unplaced_;
 };
 
 // The stage that computes a product, or its partial results, and nothing else.
-Stage ProductStage(const ProductDraft& draft);
+Stage ProductStage(const PhysicalProduct& draft);
 // Those that then add them up, if its schedule `merges`. Each lacks its input: the last one's
 // output.
-std::vector<Stage> MergeStages(const ProductDraft& draft);
+std::vector<Stage> MergeStages(const PhysicalProduct& draft);
 
 // Builds the program of one stage, from the expression whose cells it computes.
 class StageBuilder {
@@ -124,15 +124,15 @@ class StageBuilder {
   int32_t ReadSampled(const NodePtr& product, const NodePtr& mask);
   int32_t ComputeProduct(const NodePtr& product);
   int32_t AddUp(View partials, const Node& product);
-  int32_t Multiply(const ProductDraft& draft);
-  bool HasMemoryFor(const ProductDraft& draft) const;
+  int32_t Multiply(const PhysicalProduct& draft);
+  bool HasMemoryFor(const PhysicalProduct& draft) const;
   int32_t AddStep(Step step, const Node& node, Support support = {});
 
   Lowering& lowering_;
   Stage stage_;
   std::vector<Facts> facts_;
   size_t steps_begun_ = 0;  // that wait for their operands' steps
-  const ProductDraft* first_product_ = nullptr;
+  const PhysicalProduct* first_product_ = nullptr;
   std::map<const Node*, int32_t> operands_;
   std::map<int32_t, NodePtr> read_;  // by input
   bool has_dense_tiles_ = false;

@@ -43,7 +43,7 @@ View Lowering::Sampled(const NodePtr& product, const NodePtr& mask) {
 
               .program = {{ReadStep{0, Kind::kSparse, mask->type.element},
                            ReadStep{1, Kind::kDense, element}, ReadStep{2, Kind::kDense, element},
-                           SampleStep{0, 1, 2}}},
+                           SddmmStep{0, 1, 2}}},
               .inputs = {{ViewOf(mask), Role::kTile},
                          {CompactViewOf(product->operands[0]), Role::kRowsByRows},
                          {Whole(Materialize(right)), Role::kRowsByColumns}},

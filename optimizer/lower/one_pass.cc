@@ -59,7 +59,7 @@ std::optional<View> Lowering::InOnePass(const NodePtr& product) {
     return std::nullopt;
 
   // A tile is a row of X's blocks, and every one adds a whole partial result.
-  ProductDraft draft = Outline(forward, nullptr);
+  PhysicalProduct draft = ChooseTiling(forward, nullptr);
   const Shape shape = forward->shape();
   const auto width = PowerOfTwoAtLeast(shape.cols);
   draft.tile = draft.blocking = {draft.left.CoarsestBlocking(slots()).rows, width};
@@ -81,7 +81,8 @@ std::optional<View> Lowering::InOnePass(const NodePtr& product) {
   builder.ComputeOperand(forward);  // first, so that its tiles are the stage's
   builder.ComputeOperand(product->operands[1]);
   const int32_t input = builder.AddInput(rows_of_x, StageInput::Role::kRowsByRows);
-  Stage stage = std::move(builder).Finish(ProjectSink{input, forward->operands[0]->type.kind});
+  Stage stage =
+      std::move(builder).Finish(TransposeMultiplySink{input, forward->operands[0]->type.kind});
   CUBOID_CHECK(stage.tile.cols == width);
   stage.description = Format("partial products of {}, in one pass", Describe(*product));
   const Blocking blocking = DenseBlocking(product->shape(), context_);

@@ -53,7 +53,7 @@ void Widen(Blocking& tile, int64_t Blocking::* side, int64_t wanted, const Node&
 
 // Smaller blocks for a sparse product, until the one where the busiest rows meet the busiest
 // columns fits in memory.
-Blocking ForTheBusiest(Blocking blocking, const ProductDraft& draft, Slots slots,
+Blocking ForTheBusiest(Blocking blocking, const PhysicalProduct& draft, Slots slots,
                        const Cluster& cluster) {
   const Node& product = *draft.planned.node;
   const double limit =
@@ -62,8 +62,10 @@ Blocking ForTheBusiest(Blocking blocking, const ProductDraft& draft, Slots slots
   const double area = product.shape().area();
   const double cells = area <= kFewestCellsCounted ? area : product.cells;
   if (cells <= limit) return blocking;
-  const Load rows = LoadOf(draft.left.Locate(slots), &Region::rows, product.shape().rows);
-  const Load cols = LoadOf(draft.right.Locate(slots), &Region::cols, product.shape().cols);
+  const AxisHistogram rows =
+      HistogramOf(draft.left.Locate(slots), &Region::rows, product.shape().rows);
+  const AxisHistogram cols =
+      HistogramOf(draft.right.Locate(slots), &Region::cols, product.shape().cols);
   while (std::min(cells * rows.Busiest(blocking.rows) * cols.Busiest(blocking.cols),
                   Shape{blocking.rows, blocking.cols}.area()) > std::max(limit, 1.0)) {
     (blocking.rows >= blocking.cols ? blocking.rows : blocking.cols) /= 2;
@@ -76,7 +78,7 @@ double MostVoxelBytes(const Cluster& cluster) { return cluster.tile_memory_bytes
 
 // Less than `preferred` if a voxel of either operand would be too large to stream, or if CPMM would
 // have no task for some worker.
-int64_t InnerBlock(int64_t preferred, const ProductDraft& draft, const PlanContext& context) {
+int64_t InnerBlock(int64_t preferred, const PhysicalProduct& draft, const PlanContext& context) {
   const Node& left = *draft.planned.node->operands[0];
   const Node& right = *draft.planned.node->operands[1];
   const auto share = [](int64_t side, int64_t length) {
@@ -138,7 +140,7 @@ Blocking ForStrassen(Blocking blocks, const Node& product, const Cluster& cluste
 
 // Where the blocks of the left operand should be, or of the right one's transpose.
 Placement NeedsOf(const Schedule& schedule, bool left) {
-  if (const Pattern* pattern = schedule.pattern.get()) {
+  if (const CommPattern* pattern = schedule.pattern.get()) {
     Placement homes{left ? schedule.rows : schedule.cols, schedule.panels, {}};
     for (int64_t outer = 0; outer < homes.rows.size(); ++outer) {
       for (int64_t n = 0; n < pattern->panels(); ++n)
@@ -160,7 +162,7 @@ Placement NeedsOf(const Schedule& schedule, bool left) {
 }
 
 // It lacks its input.
-Stage AddUpStage(const ProductDraft& draft) {
+Stage AddUpStage(const PhysicalProduct& draft) {
   const MatrixType& type = draft.planned.node->type;
   return {.description = "sums of the partial products of " + Describe(*draft.planned.node),
           .shape = type.shape,
@@ -171,7 +173,7 @@ Stage AddUpStage(const ProductDraft& draft) {
 
 }  // namespace
 
-MultiplyStep ProductDraft::StepFor(int32_t left_input, int32_t right_input) const {
+MultiplyStep PhysicalProduct::StepFor(int32_t left_input, int32_t right_input) const {
   const Node& product = *planned.node;
   return {left_input,
           right_input,
@@ -181,7 +183,7 @@ MultiplyStep ProductDraft::StepFor(int32_t left_input, int32_t right_input) cons
           planned.strassen};
 }
 
-Stage ProductStage(const ProductDraft& draft) {
+Stage ProductStage(const PhysicalProduct& draft) {
   const Node& product = *draft.planned.node;
   const int64_t parts = draft.schedule().split().r;
 
@@ -194,7 +196,7 @@ Stage ProductStage(const ProductDraft& draft) {
           .products = {draft.planned}};
 }
 
-std::vector<Stage> MergeStages(const ProductDraft& draft) {
+std::vector<Stage> MergeStages(const PhysicalProduct& draft) {
   const Schedule& schedule = draft.schedule();
   if (!schedule.merges()) return {};
   const std::vector<Hop> hops = schedule.pattern->Reduction();
@@ -206,12 +208,12 @@ std::vector<Stage> MergeStages(const ProductDraft& draft) {
   return stages;
 }
 
-ProductDraft Lowering::Outline(const NodePtr& product, const ProductDraft* sibling) {
+PhysicalProduct Lowering::ChooseTiling(const NodePtr& product, const PhysicalProduct* sibling) {
   const NodePtr& left = product->operands[0];
   const NodePtr& right = product->operands[1];
   const Shape shape = product->shape();
   const Cluster& cluster = context_.cluster;
-  ProductDraft draft{.planned = {product}, .left = ViewOf(left), .right = ViewOf(right)};
+  PhysicalProduct draft{.planned = {product}, .left = ViewOf(left), .right = ViewOf(right)};
   const Blocking left_blocks = draft.left.CoarsestBlocking(slots());
   const Blocking right_blocks = draft.right.CoarsestBlocking(slots());
   const bool left_is_larger = left->bytes() >= right->bytes();
@@ -272,7 +274,7 @@ ProductDraft Lowering::Outline(const NodePtr& product, const ProductDraft* sibli
   return draft;
 }
 
-ProductSpace Lowering::SpaceOf(const ProductDraft& draft) const {
+ProductSpace Lowering::SpaceOf(const PhysicalProduct& draft) const {
   const auto& operands = draft.planned.node->operands;
   return {{draft.left, operands[0]->type.kind},
           {draft.right, operands[1]->type.kind},
@@ -284,9 +286,9 @@ ProductSpace Lowering::SpaceOf(const ProductDraft& draft) const {
           context_.cluster};
 }
 
-const ProductDraft& Lowering::Draft(const NodePtr& product, const ProductDraft* sibling) {
+const PhysicalProduct& Lowering::Draft(const NodePtr& product, const PhysicalProduct* sibling) {
   if (const auto done = drafts_.find(product.get()); done != drafts_.end()) return done->second;
-  ProductDraft draft = Outline(product, sibling);
+  PhysicalProduct draft = ChooseTiling(product, sibling);
   std::optional<Schedule> favourite;
   if (sibling != nullptr && sibling->tile == draft.tile && !sibling->schedule().pattern) {
     favourite = sibling->schedule();
@@ -295,28 +297,28 @@ const ProductDraft& Lowering::Draft(const NodePtr& product, const ProductDraft* 
   draft.planned.choice =
       ChooseMultiply(SpaceOf(draft), context_.settings, favourite,
                      [&](const Schedule& schedule) { return PriceOf(draft, schedule); });
-  for (Stage& stage : Accommodating(draft)) {
-    Foresee(stage, plan_.slots, context_.cluster);
-    const size_t index = footloose_.extract(stage.output).mapped();
+  for (Stage& stage : PlaceForConsumer(draft)) {
+    EstimateStage(stage, plan_.slots, context_.cluster);
+    const size_t index = unplaced_.extract(stage.output).mapped();
     plan_.stages[index] = std::move(stage);
   }
   return drafts_[product.get()] = std::move(draft);
 }
 
-std::vector<Stage> Lowering::Accommodating(const ProductDraft& draft) const {
+std::vector<Stage> Lowering::PlaceForConsumer(const PhysicalProduct& draft) const {
   std::vector<Stage> stages;
   for (const bool left : {true, false}) {
     const View& view = left ? draft.left : draft.right;
-    if (!view.IsWhole(slots()) || !footloose_.contains(view.parts[0].slot)) continue;
+    if (!view.IsWhole(slots()) || !unplaced_.contains(view.parts[0].slot)) continue;
     if (!stages.empty() && stages[0].output == view.parts[0].slot) continue;
-    Stage& stage = stages.emplace_back(plan_.stages[footloose_.at(view.parts[0].slot)]);
+    Stage& stage = stages.emplace_back(plan_.stages[unplaced_.at(view.parts[0].slot)]);
     stage.home = NeedsOf(draft.schedule(), left);
     if (view.is_transposed() == left) stage.home = stage.home.Transposed();
   }
   return stages;
 }
 
-Price Lowering::PriceOf(ProductDraft draft, const Schedule& schedule) const {
+Price Lowering::PriceOf(PhysicalProduct draft, const Schedule& schedule) const {
   context_.cancellation();
   draft.planned.choice.schedule = schedule;
   const MatrixType& type = draft.planned.node->type;
@@ -325,7 +327,7 @@ Price Lowering::PriceOf(ProductDraft draft, const Schedule& schedule) const {
     slots.push_back({.type = type, .blocking = draft.blocking});
     return static_cast<SlotId>(slots.size() - 1);
   };
-  std::vector<Stage> stages = Accommodating(draft);
+  std::vector<Stage> stages = PlaceForConsumer(draft);
   stages.emplace_back(ProductStage(draft)).output = add_slot();
   std::vector<Stage> sums = MergeStages(draft);
   if (sums.empty() && schedule.split().r > 1) {
@@ -339,10 +341,10 @@ Price Lowering::PriceOf(ProductDraft draft, const Schedule& schedule) const {
   Price price;
   for (Stage& stage : stages) {
     stage.device = context_.settings.device;
-    Foresee(stage, slots, context_.cluster);
-    price.cost.Append(stage.forecast.cost);
-    price.fits = price.fits && Fits(stage.forecast, context_.cluster);
-    for (const auto& [worker, footprint] : stage.forecast.workers)
+    EstimateStage(stage, slots, context_.cluster);
+    price.cost.Append(stage.estimate.cost);
+    price.fits = price.fits && Fits(stage.estimate, context_.cluster);
+    for (const auto& [worker, footprint] : stage.estimate.workers)
       price.least_bytes = std::max(price.least_bytes, footprint.least_bytes);
   }
   return price;

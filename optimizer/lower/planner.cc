@@ -33,8 +33,7 @@ SlotId Lowering::Materialize(const NodePtr& node) {
     Slot& slot = plan_.slots.emplace_back(source->name, node->type, source->matrix->blocking,
                                           source->matrix, /*is_source=*/true);
     for (const Cluster::Member& worker : context_.cluster.workers) {
-      if (worker.versions_on_cards.contains(*source->matrix->lease))
-        slot.on_cards.insert(worker.id);
+      if (worker.versions_on_cards.contains(*source->matrix->pin)) slot.on_cards.insert(worker.id);
     }
     return materialized_[node.get()] = static_cast<SlotId>(plan_.slots.size() - 1);
   }
@@ -44,8 +43,8 @@ SlotId Lowering::Materialize(const NodePtr& node) {
   SlotId slot = 0;
   if (node->As<op::Scan>() != nullptr) {
     slot = AddScanStage(node);
-  } else if (node->As<op::Banded>() != nullptr) {
-    slot = AddBandedStage(node);
+  } else if (node->As<op::RowBlockCall>() != nullptr) {
+    slot = AddRowBlockStage(node);
   } else if (node->As<op::Product>() != nullptr && !InOnePass(node) &&
              (Draft(node).schedule().split().r == 1 || Draft(node).schedule().merges())) {
     slot = AddProductStage(node);
@@ -66,8 +65,8 @@ View Lowering::ViewOf(const NodePtr& node) {
   if (node->As<op::Transpose>() != nullptr) {
     view = ViewOf(node->operands[0]).Transposed();
   } else if (const auto* slice = node->As<op::Slice>()) {
-    for (const auto& [slot, overlay] : ViewOf(node->operands[0]).parts) {
-      const Overlay kept = overlay.Within(slice->window);
+    for (const auto& [slot, mapping] : ViewOf(node->operands[0]).parts) {
+      const WindowMap kept = mapping.Within(slice->window);
       if (!kept.window.empty()) view.parts.push_back({slot, kept});
     }
   } else if (const auto* stack = node->As<op::Stack>()) {
@@ -76,7 +75,7 @@ View Lowering::ViewOf(const NodePtr& node) {
       View below = ViewOf(operand);
       if (below.parts.size() > kMostPartsRestacked) below = Whole(Materialize(operand));
       for (View::Part part : below.parts) {
-        (stack->horizontal ? part.overlay.col : part.overlay.row) += offset;
+        (stack->horizontal ? part.mapping.col : part.mapping.row) += offset;
         view.parts.push_back(part);
       }
       offset += stack->horizontal ? operand->shape().cols : operand->shape().rows;
@@ -151,23 +150,23 @@ SlotId Lowering::AddBlocksStage(const NodePtr& blocks) {
   return AddStage(std::move(stage), SlotFor(*blocks, blocking));
 }
 
-SlotId Lowering::AddBandedStage(const NodePtr& banded) {
-  const auto& [routine, band, operand_bands] = *banded->As<op::Banded>();
-  const Shape shape = banded->shape();
+SlotId Lowering::AddRowBlockStage(const NodePtr& call) {
+  const auto& [routine, band, operand_bands] = *call->As<op::RowBlockCall>();
+  const Shape shape = call->shape();
   Stage stage{.shape = shape,
               .tile = {band, PowerOfTwoAtLeast(shape.cols)},
               .program = {{RoutineStep{routine}}}};
   for (size_t n = 0; n < operand_bands.size(); ++n) {
     stage.inputs.push_back(
-        {CompactViewOf(banded->operands[n]), StageInput::Role::kBand, operand_bands[n]});
+        {CompactViewOf(call->operands[n]), StageInput::Role::kBand, operand_bands[n]});
   }
-  stage.home = PlaceNew({shape, stage.tile, banded->bytes()}, context_);
+  stage.home = PlaceNew({shape, stage.tile, call->bytes()}, context_);
   const Blocking usual = DenseBlocking(shape, context_);
-  return AddStage(std::move(stage), SlotFor(*banded, {std::min(usual.rows, band), usual.cols}));
+  return AddStage(std::move(stage), SlotFor(*call, {std::min(usual.rows, band), usual.cols}));
 }
 
 SlotId Lowering::AddProductStage(const NodePtr& product) {
-  const ProductDraft& draft = Draft(product);
+  const PhysicalProduct& draft = Draft(product);
   SlotId slot = AddStage(ProductStage(draft), SlotFor(*product, draft.blocking));
   for (Stage& stage : MergeStages(draft)) {
     stage.inputs = {{Whole(slot)}};
@@ -195,14 +194,14 @@ void Lowering::Reblock(Stage& stage) {
     if (role != StageInput::Role::kTile || view.shape != stage.shape) continue;
     for (View::Part& part : view.parts) {
       const Slot slot = plan_.slots[part.slot];
-      const Blocking tile = part.overlay.transposed ? stage.tile.Transposed() : stage.tile;
+      const Blocking tile = part.mapping.transposed ? stage.tile.Transposed() : stage.tile;
       // Tiles go row by row, so a block is in use from the first row that meets it to the last.
-      const auto side = part.overlay.transposed ? &Blocking::cols : &Blocking::rows;
-      const int64_t height = std::min(slot.blocking.*side, part.overlay.target().rows.size());
+      const auto side = part.mapping.transposed ? &Blocking::cols : &Blocking::rows;
+      const int64_t height = std::min(slot.blocking.*side, part.mapping.target().rows.size());
       if (slot.type.kind == Kind::kDense || height / tile.*side < kFewestSlivers) continue;
       Support touched = Support::Nowhere();
       int64_t bytes = 0;
-      for (const BlockEntry* block : slot.matrix->BlocksIn(part.overlay.window)) {
+      for (const BlockEntry* block : slot.matrix->BlocksIn(part.mapping.window)) {
         touched.regions.push_back(slot.matrix->CellsOf(*block));
         bytes += block->bytes;
       }
@@ -228,14 +227,14 @@ SlotId Lowering::AddStage(Stage stage, Slot output) {
   stage.device = context_.settings.device;
   stage.output = static_cast<SlotId>(plan_.slots.size());
   plan_.slots.push_back(std::move(output));
-  Foresee(stage, plan_.slots, context_.cluster);
+  EstimateStage(stage, plan_.slots, context_.cluster);
   RequireMemoryFor(stage, context_);
 
   for (const StageInput& input : stage.inputs) {
-    for (const View::Part& part : input.view.parts) footloose_.erase(part.slot);
+    for (const View::Part& part : input.view.parts) unplaced_.erase(part.slot);
   }
-  if (context_.cluster.size() > 1 && IsFootloose(stage))
-    footloose_[stage.output] = plan_.stages.size();
+  if (context_.cluster.size() > 1 && CanRunAnywhere(stage))
+    unplaced_[stage.output] = plan_.stages.size();
   return plan_.stages.emplace_back(std::move(stage)).output;
 }
 

@@ -31,7 +31,7 @@ Support SupportOf(const Generator& generator) {
 }
 
 // Whether two products that are not cut along their common dimensions can run as the same tasks.
-bool Agree(const ProductDraft& first, const ProductDraft& second) {
+bool Agree(const PhysicalProduct& first, const PhysicalProduct& second) {
   Schedule schedule = second.schedule();
   schedule.inner = first.schedule().inner;
   return first.tile == second.tile && first.schedule() == schedule;
@@ -101,7 +101,7 @@ int32_t StageBuilder::Read(const NodePtr& node, Kind kind) {
   return AddStep(ReadStep{input, kind, node->type.element}, *node, whole ? In(input) : Support());
 }
 
-int32_t StageBuilder::Multiply(const ProductDraft& draft) {
+int32_t StageBuilder::Multiply(const PhysicalProduct& draft) {
   const NodePtr& product = draft.planned.node;
   if (first_product_ == nullptr) first_product_ = &draft;
   stage_.products.push_back(draft.planned);
@@ -139,7 +139,7 @@ int32_t StageBuilder::ComputeProduct(const NodePtr& product) {
   if (std::optional<View> partials = lowering_.InOnePass(product))
     return AddUp(*std::move(partials), *product);
   const bool has_room = first_product_ == nullptr || !first_product_->schedule().streams();
-  const ProductDraft& draft = lowering_.Draft(product, has_room ? first_product_ : nullptr);
+  const PhysicalProduct& draft = lowering_.Draft(product, has_room ? first_product_ : nullptr);
   if (draft.schedule().merges()) return Read(product, product->type.kind);
   if (draft.schedule().split().r > 1) return AddUp(lowering_.Multiplied(product), *product);
   // The rest of the stage becomes the product's epilogue, if the two agree on tiles and tasks.
@@ -151,7 +151,7 @@ int32_t StageBuilder::ComputeProduct(const NodePtr& product) {
 }
 
 // Whether the product's operands fit beside those of the stage's other products.
-bool StageBuilder::HasMemoryFor(const ProductDraft& draft) const {
+bool StageBuilder::HasMemoryFor(const PhysicalProduct& draft) const {
   const auto needs = [](const PlannedProduct& product) {
     return product.choice.price.value_or(Price()).least_bytes;
   };
@@ -188,8 +188,8 @@ Stage StageBuilder::Finish(Sink sink) && {
   stage_.support = facts_.back().support;
   if (const auto* reduce = std::get_if<ReduceSink>(&sink)) {
     if (reduce->reduction.CountsAbsentCells()) stage_.support = {};
-    has_dense_column_ = has_dense_column_ || reduce->reduction.lanes == Lanes::kRows;
-    has_dense_row_ = has_dense_row_ || reduce->reduction.lanes == Lanes::kColumns;
+    has_dense_column_ = has_dense_column_ || reduce->reduction.lanes == ReduceAxis::kRows;
+    has_dense_row_ = has_dense_row_ || reduce->reduction.lanes == ReduceAxis::kColumns;
   }
   stage_.program.sink = sink;
 

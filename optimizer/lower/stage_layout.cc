@@ -35,7 +35,7 @@ Anchor AnchorOf(const Stage& stage, Slots slots) {
   for (const Step& step : stage.program.steps) {
     Anchor anchor{TileInput(stage, step)};
     if (anchor.view == nullptr) continue;
-    for (const Located& located : anchor.view->Locate(slots)) {
+    for (const LocatedSlice& located : anchor.view->Locate(slots)) {
       anchor.bytes += located.bytes();
       anchor.cells += located.share * static_cast<double>(located.block->cells);
       anchor.blocks += located.share;
@@ -78,7 +78,7 @@ std::vector<Grain> GrainsOf(const Stage& stage, Slots slots) {
     for (const View::Part& part : view->parts) {
       const View alone{view->shape, {part}};
       Grain& grain = grains.emplace_back(alone.CoarsestBlocking(slots));
-      for (const Located& located : alone.Locate(slots)) {
+      for (const LocatedSlice& located : alone.Locate(slots)) {
         grain.cells += static_cast<double>(located.block->cells);
         grain.fullest_cells =
             std::max(grain.fullest_cells, static_cast<double>(located.block->cells));
@@ -132,8 +132,8 @@ double FullestRowCells(const Stage& stage, double cells, Slots slots) {
     const View* view = TileInput(stage, step);
     if (view == nullptr) continue;
     std::map<int64_t, double> by_first_row;
-    for (const Located& located : view->Locate(slots)) {
-      const Range rows = located.overlay.target().rows;
+    for (const LocatedSlice& located : view->Locate(slots)) {
+      const Range rows = located.mapping.target().rows;
       by_first_row[rows.begin] += located.share * static_cast<double>(located.block->cells) /
                                   static_cast<double>(rows.size());
       most = std::max(most, by_first_row[rows.begin]);
@@ -169,12 +169,12 @@ void FitToRanking(Stage& stage, double cells, Slots slots, const PlanContext& co
   }
 }
 
-void Settle(Stage& stage, const Anchor& anchor, double bytes, Slots slots,
-            const PlanContext& context) {
+void ChooseHome(Stage& stage, const Anchor& anchor, double bytes, Slots slots,
+                const PlanContext& context) {
   if (const auto* scan = std::get_if<ScanSink>(&stage.program.sink)) {
     // Running sums must not be cut along their lanes.
     Blocking whole_lanes = stage.tile;
-    (scan->lanes == Lanes::kRows ? whole_lanes.cols : whole_lanes.rows) = kMaxAxisLength;
+    (scan->lanes == ReduceAxis::kRows ? whole_lanes.cols : whole_lanes.rows) = kMaxAxisLength;
     stage.home = PlaceNew({stage.shape, whole_lanes}, {.cluster = context.cluster});
     return;
   }
@@ -190,7 +190,7 @@ void LayOutDense(Stage& stage, Slots slots, const PlanContext& context) {
   stage.tile = DenseBlocking(stage.shape, context);
   FitToRanking(stage, stage.shape.area(), slots, context);
   FitToInputs(stage, slots, context);
-  Settle(stage, AnchorOf(stage, slots), stage.shape.area() * sizeof(double), slots, context);
+  ChooseHome(stage, AnchorOf(stage, slots), stage.shape.area() * sizeof(double), slots, context);
 }
 
 void LayOutSparse(Stage& stage, double cells, Slots slots, const PlanContext& context) {
@@ -203,10 +203,10 @@ void LayOutSparse(Stage& stage, double cells, Slots slots, const PlanContext& co
     stage.tile = SafeTile(stage.tile, GrainsOf(stage, slots), context.cluster);
   FitToRanking(stage, cells, slots, context);
   FitToInputs(stage, slots, context);
-  Settle(stage, anchor, cells * sizeof(double), slots, context);
+  ChooseHome(stage, anchor, cells * sizeof(double), slots, context);
 }
 
-bool IsFootloose(const Stage& stage) {
+bool CanRunAnywhere(const Stage& stage) {
   return stage.products.empty() && std::holds_alternative<EmitSink>(stage.program.sink) &&
          std::ranges::none_of(stage.program.steps, [&](const Step& step) {
            return TileInput(stage, step) != nullptr || std::holds_alternative<FinishStep>(step) ||

@@ -11,6 +11,6 @@ void LayOutDense(Stage& stage, Slots slots, const PlanContext& context);
 void LayOutSparse(Stage& stage, double cells, Slots slots, const PlanContext& context);
 
 // Whether it could run anywhere at the same cost, so that its reader may choose.
-bool IsFootloose(const Stage& stage);
+bool CanRunAnywhere(const Stage& stage);
 
 }  // namespace cuboid

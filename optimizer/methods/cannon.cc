@@ -7,34 +7,34 @@
 namespace cuboid {
 namespace {
 
-class Cannon final : public Pattern {
+class Cannon final : public CommPattern {
  public:
-  explicit Cannon(int64_t side) : Pattern({side, side, 1}, side) {}
+  explicit Cannon(int64_t side) : CommPattern({side, side, 1}, side) {}
 
   Turn TurnOf(NodeId node, int64_t turn) const override {
     const auto [p, q, r] = PlaceOf(node);
     return {p, q, (p + q + turn) % panels()};
   }
 
-  Journey OfLeft(int64_t p, int64_t panel) const override {
+  PanelRoute OfLeft(int64_t p, int64_t panel) const override {
     return Shifted(RowOf(*this, p), p, panel);
   }
-  Journey OfRight(int64_t q, int64_t panel) const override {
+  PanelRoute OfRight(int64_t q, int64_t panel) const override {
     return Shifted(ColumnOf(*this, q), q, panel);
   }
 
  private:
-  Journey Shifted(Line line, int64_t skew, int64_t panel) const {
+  PanelRoute Shifted(Line line, int64_t skew, int64_t panel) const {
     const int64_t first = Wrapped(panel - skew, panels());
-    Journey journey{line[panel]};
-    if (first != panel) journey.hops.push_back({0, line[panel], line[first]});
-    Extend(journey, line, Chain(panels(), first, -1), 1);
-    return journey;
+    PanelRoute route{line[panel]};
+    if (first != panel) route.hops.push_back({0, line[panel], line[first]});
+    Extend(route, line, Chain(panels(), first, -1), 1);
+    return route;
   }
 };
 
 }  // namespace
 
-PatternPtr MakeCannon(int64_t side) { return std::make_shared<Cannon>(side); }
+CommPatternPtr MakeCannon(int64_t side) { return std::make_shared<Cannon>(side); }
 
 }  // namespace cuboid

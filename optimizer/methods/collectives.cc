@@ -68,10 +68,10 @@ std::vector<Hop> Gather(int64_t length, int64_t root, int64_t ways) {
   return hops;
 }
 
-void Extend(Journey& journey, Line line, const std::vector<Hop>& hops, int64_t first_step) {
-  journey.hops.reserve(journey.hops.size() + hops.size());
+void Extend(PanelRoute& route, Line line, const std::vector<Hop>& hops, int64_t first_step) {
+  route.hops.reserve(route.hops.size() + hops.size());
   for (const Hop& hop : hops)
-    journey.hops.push_back({first_step + hop.step, line[hop.from], line[hop.to], hop.detour});
+    route.hops.push_back({first_step + hop.step, line[hop.from], line[hop.to], hop.detour});
 }
 
 }  // namespace cuboid

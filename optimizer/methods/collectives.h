@@ -26,14 +26,14 @@ struct Line {
 
   NodeId operator[](int64_t position) const { return first + position * stride; }
 };
-inline Line RowOf(const Pattern& pattern, int64_t p, int64_t r = 0) {
+inline Line RowOf(const CommPattern& pattern, int64_t p, int64_t r = 0) {
   return {pattern.NodeAt(p, 0, r), pattern.grid().r};
 }
-inline Line ColumnOf(const Pattern& pattern, int64_t q, int64_t r = 0) {
+inline Line ColumnOf(const CommPattern& pattern, int64_t q, int64_t r = 0) {
   return {pattern.NodeAt(0, q, r), pattern.grid().q * pattern.grid().r};
 }
 
 // Adds hops along the line, with their steps counted from `first_step`.
-void Extend(Journey& journey, Line line, const std::vector<Hop>& hops, int64_t first_step);
+void Extend(PanelRoute& route, Line line, const std::vector<Hop>& hops, int64_t first_step);
 
 }  // namespace cuboid

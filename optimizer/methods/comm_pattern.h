@@ -21,7 +21,7 @@ struct Hop {
 };
 
 // How a panel gets to the nodes that multiply it. Each hop starts where it has already been.
-struct Journey {
+struct PanelRoute {
   NodeId home = 0;
   std::vector<Hop> hops;
 };
@@ -33,14 +33,14 @@ struct Turn {
 
 // What a method that passes operands from node to node does, whatever the matrices and the workers.
 // The common dimension is cut into panels, of which each plane of the grid has as many.
-class Pattern {
+class CommPattern {
  public:
   struct Place {
     int64_t p, q, r;
   };
 
-  Pattern(CuboidSplit grid, int64_t panels) : grid_(grid), panels_(panels) {}
-  virtual ~Pattern() = default;
+  CommPattern(CuboidSplit grid, int64_t panels) : grid_(grid), panels_(panels) {}
+  virtual ~CommPattern() = default;
 
   CuboidSplit grid() const { return grid_; }
   int64_t nodes() const { return grid_.p * grid_.q * grid_.r; }
@@ -61,8 +61,8 @@ class Pattern {
     return {p, q, r * turns() + turn};
   }
 
-  virtual Journey OfLeft(int64_t p, int64_t panel) const = 0;
-  virtual Journey OfRight(int64_t q, int64_t panel) const = 0;
+  virtual PanelRoute OfLeft(int64_t p, int64_t panel) const = 0;
+  virtual PanelRoute OfRight(int64_t q, int64_t panel) const = 0;
   // How partial sums go from plane to plane, and end in plane 0. Without hops they are added up as
   // CuboidMM's are.
   virtual std::vector<Hop> Reduction() const { return {}; }
@@ -71,6 +71,6 @@ class Pattern {
   CuboidSplit grid_;
   int64_t panels_;
 };
-using PatternPtr = std::shared_ptr<const Pattern>;
+using CommPatternPtr = std::shared_ptr<const CommPattern>;
 
 }  // namespace cuboid

@@ -3,7 +3,7 @@
 
 namespace cuboid {
 
-int64_t DealtTo(int64_t voxel, int64_t workers) {
+int64_t HashedWorker(int64_t voxel, int64_t workers) {
   return (static_cast<int64_t>(Mix(voxel / workers) % workers) + voxel) % workers;
 }
 
@@ -21,7 +21,7 @@ Schedule ProposeCorner(MultiplyMethod method, const ProductSpace& space) {
   schedule.method = method;
   const Cluster& cluster = space.cluster();
   for (int64_t n = 0; method == MultiplyMethod::kRmm && n < std::ssize(schedule.workers); ++n)
-    schedule.workers[n] = cluster.workers[DealtTo(n, cluster.size())].id;
+    schedule.workers[n] = cluster.workers[HashedWorker(n, cluster.size())].id;
   return schedule;
 }
 

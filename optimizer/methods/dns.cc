@@ -10,26 +10,26 @@
 namespace cuboid {
 namespace {
 
-class Planes final : public Pattern {
+class Planes final : public CommPattern {
  public:
-  Planes(int64_t side, int64_t ways) : Pattern({side, side, side}, side), ways_(ways) {}
+  Planes(int64_t side, int64_t ways) : CommPattern({side, side, side}, side), ways_(ways) {}
 
-  Journey OfLeft(int64_t p, int64_t panel) const override {
+  PanelRoute OfLeft(int64_t p, int64_t panel) const override {
     return IntoPlane(NodeAt(p, panel), RowOf(*this, p, panel), panel);
   }
-  Journey OfRight(int64_t q, int64_t panel) const override {
+  PanelRoute OfRight(int64_t q, int64_t panel) const override {
     return IntoPlane(NodeAt(panel, q), ColumnOf(*this, q, panel), panel);
   }
   std::vector<Hop> Reduction() const override { return Gather(panels(), 0, ways_); }
 
  private:
-  Journey IntoPlane(NodeId home, Line line, int64_t plane) const {
-    Journey journey{home};
-    if (plane > 0) journey.hops.push_back({0, home, line[plane]});
-    Extend(journey, line, Broadcast(panels(), plane, ways_), 1);
+  PanelRoute IntoPlane(NodeId home, Line line, int64_t plane) const {
+    PanelRoute route{home};
+    if (plane > 0) route.hops.push_back({0, home, line[plane]});
+    Extend(route, line, Broadcast(panels(), plane, ways_), 1);
     // A plane's roots stand side by side, so a detour would only meet a neighbour's messages.
-    for (Hop& hop : journey.hops) hop.detour = 0;
-    return journey;
+    for (Hop& hop : route.hops) hop.detour = 0;
+    return route;
   }
 
   int64_t ways_;
@@ -37,7 +37,7 @@ class Planes final : public Pattern {
 
 }  // namespace
 
-PatternPtr MakeDns(int64_t side) { return std::make_shared<Planes>(side, 3); }
-PatternPtr MakeTorus3d(int64_t side) { return std::make_shared<Planes>(side, 5); }
+CommPatternPtr MakeDns(int64_t side) { return std::make_shared<Planes>(side, 3); }
+CommPatternPtr MakeTorus3d(int64_t side) { return std::make_shared<Planes>(side, 5); }
 
 }  // namespace cuboid

@@ -27,6 +27,6 @@ Schedule Halved(const Schedule& schedule, const ProductSpace& space);
 CuboidSplit CornerOf(MultiplyMethod method, const ProductSize& size);
 Schedule ProposeCorner(MultiplyMethod method, const ProductSpace& space);
 // Which of the workers RMM gives its n-th voxel to. Each run of that many gives every worker one.
-int64_t DealtTo(int64_t voxel, int64_t workers);
+int64_t HashedWorker(int64_t voxel, int64_t workers);
 
 }  // namespace cuboid

@@ -25,42 +25,44 @@ constexpr double kPiecesAlwaysPriced = 30'000;
 constexpr double kPiecesPerSecondOfWork = 5'000;
 constexpr double kMostPiecesPriced = 1'000'000;
 
-struct Bid {
+struct Candidate {
   Schedule schedule;
   Price price;
-  bool plan_b = false;  // of its method, which must be clearly faster to be worth its trouble
+  bool is_fallback = false;  // of its method, which must be clearly faster to be worth its trouble
 };
 
-class Auction {
+class CandidateSet {
  public:
-  Auction(const ProductSpace& space, const std::function<Price(const Schedule&)>& price)
+  CandidateSet(const ProductSpace& space, const std::function<Price(const Schedule&)>& price)
       : space_(space), price_(price) {}
 
   bool settled() const {
-    return std::ranges::any_of(bids_, [](const Bid& bid) { return bid.price.fits; });
+    return std::ranges::any_of(candidates_,
+                               [](const Candidate& candidate) { return candidate.price.fits; });
   }
 
   bool CanAfford(CuboidSplit split, int64_t rounds) const {
     // Until something fits, no trouble is too great.
     const double budget =
-        settled() ? kPiecesAlwaysPriced + kPiecesPerSecondOfWork * bids_.front().price.cost.seconds
-                  : kMostPiecesPriced;
+        settled()
+            ? kPiecesAlwaysPriced + kPiecesPerSecondOfWork * candidates_.front().price.cost.seconds
+            : kMostPiecesPriced;
     return spent_ + space_.Pieces(split, rounds) <= std::min(budget, kMostPiecesPriced);
   }
 
-  void Offer(Schedule schedule, bool plan_b = false) {
+  void Offer(Schedule schedule, bool is_fallback = false) {
     if (!CanAfford(schedule.split(), schedule.rounds_per_task())) return;
     spent_ += space_.Pieces(schedule.split(), schedule.rounds_per_task());
     const Price price = price_(schedule);
-    bids_.push_back({std::move(schedule), price, plan_b});
+    candidates_.push_back({std::move(schedule), price, is_fallback});
   }
 
   // Proposals go by average sizes, which a lopsided operand exceeds. So if none fits, the one that
   // needs the least is cut down until it does.
   void CutDownToFit() {
-    if (bids_.empty()) return;
-    Schedule schedule = std::ranges::min(bids_, {}, [](const Bid& bid) {
-                          return bid.price.cost.peak_memory_bytes;
+    if (candidates_.empty()) return;
+    Schedule schedule = std::ranges::min(candidates_, {}, [](const Candidate& candidate) {
+                          return candidate.price.cost.peak_memory_bytes;
                         }).schedule;
     while (!settled()) {
       Schedule finer = Halved(schedule, space_);
@@ -70,44 +72,45 @@ class Auction {
   }
 
   // The fastest so far that moves any blocks. Null if there is none.
-  const Bid* FastestThatMoves() const {
-    const Bid* fastest = nullptr;
-    for (const Bid& bid : bids_) {
-      const auto& [cost, fits, least_bytes] = bid.price;
+  const Candidate* FastestThatMoves() const {
+    const Candidate* fastest = nullptr;
+    for (const Candidate& candidate : candidates_) {
+      const auto& [cost, fits, least_bytes] = candidate.price;
       if (fits && cost.network_bytes > 0 &&
           (fastest == nullptr || cost.seconds < fastest->price.cost.seconds))
-        fastest = &bid;
+        fastest = &candidate;
     }
     return fastest;
   }
 
-  // Among the bids of one method, or of all. Null if there is none.
-  const Bid* Best(std::optional<MultiplyMethod> method,
-                  const std::optional<Schedule>& favourite) const {
-    std::vector<const Bid*> entered;
-    for (const Bid& bid : bids_) {
-      if (bid.schedule.method == method.value_or(bid.schedule.method)) entered.push_back(&bid);
+  // Among the candidates of one method, or of all. Null if there is none.
+  const Candidate* Best(std::optional<MultiplyMethod> method,
+                        const std::optional<Schedule>& favourite) const {
+    std::vector<const Candidate*> entered;
+    for (const Candidate& candidate : candidates_) {
+      if (candidate.schedule.method == method.value_or(candidate.schedule.method))
+        entered.push_back(&candidate);
     }
     if (entered.empty()) return nullptr;
-    const Bid* fastest = std::ranges::min(entered, {}, [](const Bid* bid) {
-      const auto& [cost, fits, least_bytes] = bid->price;
+    const Candidate* fastest = std::ranges::min(entered, {}, [](const Candidate* candidate) {
+      const auto& [cost, fits, least_bytes] = candidate->price;
       return std::pair(!fits, fits ? cost.seconds : cost.peak_memory_bytes);
     });
     if (!fastest->price.fits) return fastest;
-    return std::ranges::min(entered, {}, [&](const Bid* bid) {
-      const auto& [cost, fits, least_bytes] = bid->price;
-      const bool favoured = bid->schedule == favourite;
+    return std::ranges::min(entered, {}, [&](const Candidate* candidate) {
+      const auto& [cost, fits, least_bytes] = candidate->price;
+      const bool favoured = candidate->schedule == favourite;
       const double limit =
           fastest->price.cost.seconds * (favoured ? kAsFastForFavourite : kAsFast) + kAsFastSeconds;
-      return std::tuple(!fits || cost.seconds > limit, !favoured, bid->schedule.method, bid->plan_b,
-                        cost.network_bytes, cost.seconds);
+      return std::tuple(!fits || cost.seconds > limit, !favoured, candidate->schedule.method,
+                        candidate->is_fallback, cost.network_bytes, cost.seconds);
     });
   }
 
  private:
   const ProductSpace& space_;
   const std::function<Price(const Schedule&)>& price_;
-  std::vector<Bid> bids_;
+  std::vector<Candidate> candidates_;
   double spent_ = 0;
 };
 
@@ -180,46 +183,49 @@ MultiplyChoice ChooseMultiply(const ProductSpace& space, const PlanSettings& set
   if (proposals.size() == 1 && !has_rivals && (alone || !settings.split))
     return {proposals.front()};
 
-  Auction auction(space, price);
-  for (const Schedule& proposal : proposals) auction.Offer(proposal);
-  if (!settings.split) auction.CutDownToFit();
-  const Bid* plain = auction.FastestThatMoves();
+  CandidateSet candidates(space, price);
+  for (const Schedule& proposal : proposals) candidates.Offer(proposal);
+  if (!settings.split) candidates.CutDownToFit();
+  const Candidate* plain = candidates.FastestThatMoves();
   const bool links_matter = plain != nullptr && LinksMatter(plain->price.cost, space.cluster());
   if (links_matter) {
     for (Schedule& proposal : ProposeForSlowLinks(plain->schedule, space))
-      auction.Offer(std::move(proposal), /*plan_b=*/true);
+      candidates.Offer(std::move(proposal), /*is_fallback=*/true);
   }
-  std::vector<Loser> losers;
+  std::vector<RejectedMethod> rejected;
   for (const MultiplyMethod method : {kBmm, kCpmm, kRmm}) {
     if (!has_rivals) break;
     const CuboidSplit split = CornerOf(method, size);
-    const Loser& rival = losers.emplace_back(method, split, TaskMemory(size, split));
-    if (rival.task_bytes <= space.cluster().least_memory_bytes() && auction.CanAfford(split, 1)) {
-      auction.Offer(ProposeCorner(method, space));
+    const RejectedMethod& rival = rejected.emplace_back(method, split, TaskMemory(size, split));
+    if (rival.task_bytes <= space.cluster().least_memory_bytes() &&
+        candidates.CanAfford(split, 1)) {
+      candidates.Offer(ProposeCorner(method, space));
     }
   }
 
   for (const MultiplyMethod method : kRoutedMethods) {
     if (!has_rivals || !links_matter) break;
-    const PatternPtr pattern =
+    const CommPatternPtr pattern =
         FitPattern(method, size, space.cluster().size(), space.cluster().stage_memory_bytes());
-    losers.emplace_back(method, pattern->split());
-    if (auction.CanAfford(pattern->split(), pattern->panels_per_plane()))
-      auction.Offer(space.Routed(method));
+    rejected.emplace_back(method, pattern->split());
+    if (candidates.CanAfford(pattern->split(), pattern->panels_per_plane()))
+      candidates.Offer(space.Routed(method));
   }
 
-  const Bid* winner = auction.Best(std::nullopt, favourite);
-  if (winner == nullptr) return {proposals.front(), std::nullopt, losers};
-  if (const Bid* cuboid = auction.Best(kCuboid, favourite)) {
+  const Candidate* winner = candidates.Best(std::nullopt, favourite);
+  if (winner == nullptr) return {proposals.front(), std::nullopt, rejected};
+  if (const Candidate* cuboid = candidates.Best(kCuboid, favourite)) {
     const CuboidSplit split = cuboid->schedule.split();
-    losers.insert(losers.begin(), {kCuboid, split, TaskMemory(size, split)});
+    rejected.insert(rejected.begin(), {kCuboid, split, TaskMemory(size, split)});
   }
-  std::erase_if(losers,
-                [&](const Loser& loser) { return loser.method == winner->schedule.method; });
-  for (Loser& loser : losers) {
-    if (const Bid* bid = auction.Best(loser.method, favourite)) loser.price = bid->price;
+  std::erase_if(rejected, [&](const RejectedMethod& other) {
+    return other.method == winner->schedule.method;
+  });
+  for (RejectedMethod& other : rejected) {
+    if (const Candidate* candidate = candidates.Best(other.method, favourite))
+      other.price = candidate->price;
   }
-  return {winner->schedule, winner->price, losers};
+  return {winner->schedule, winner->price, rejected};
 }
 
 }  // namespace cuboid

@@ -19,7 +19,7 @@ struct Price {
 };
 
 // The best that another method had to offer.
-struct Loser {
+struct RejectedMethod {
   MultiplyMethod method = MultiplyMethod::kCuboid;
   CuboidSplit split;
   double task_bytes = 0;       // by the paper's Table 2
@@ -29,7 +29,7 @@ struct Loser {
 struct MultiplyChoice {
   Schedule schedule;
   std::optional<Price> price;  // unless there was nothing to compare it with
-  std::vector<Loser> losers;
+  std::vector<RejectedMethod> rejected;
 };
 
 // The fastest schedule that the settings allow. Of those that are about as fast, it is `favourite`,

@@ -25,7 +25,7 @@ int64_t SideFor(int dimensions, int64_t least_nodes, int64_t workers) {
 }
 
 // On the grid of exactly these nodes that keeps the most of them busy, and then moves the least.
-PatternPtr SummaOn(int64_t nodes, const ProductSize& size) {
+CommPatternPtr SummaOn(int64_t nodes, const ProductSize& size) {
   const auto rank = [&](int64_t rows) {
     const int64_t cols = nodes / rows;
     return std::pair(-std::min(rows, size.i) * std::min(cols, size.j),
@@ -40,8 +40,8 @@ PatternPtr SummaOn(int64_t nodes, const ProductSize& size) {
                    std::min(size.k, longer * CeilDiv(kStepsForOverlap, longer)));
 }
 
-PatternPtr PatternOn(MultiplyMethod method, const ProductSize& size, int64_t nodes,
-                     int64_t workers) {
+CommPatternPtr PatternOn(MultiplyMethod method, const ProductSize& size, int64_t nodes,
+                         int64_t workers) {
   using enum MultiplyMethod;
   if (method == kSumma) return SummaOn(nodes, size);
   if (method == kRing) return MakeRing(std::min(nodes, size.i));
@@ -54,11 +54,11 @@ PatternPtr PatternOn(MultiplyMethod method, const ProductSize& size, int64_t nod
 
 }  // namespace
 
-PatternPtr FitPattern(MultiplyMethod method, const ProductSize& size, int64_t workers,
-                      double memory) {
+CommPatternPtr FitPattern(MultiplyMethod method, const ProductSize& size, int64_t workers,
+                          double memory) {
   constexpr int64_t kMostNodes = 1 << 20;
   for (int64_t nodes = workers;; nodes *= 2) {
-    PatternPtr pattern = PatternOn(method, size, nodes, workers);
+    CommPatternPtr pattern = PatternOn(method, size, nodes, workers);
     const ProductSize cuboid = CuboidOf(size, pattern->split());
     const double sums = size.c * Shape{cuboid.i, cuboid.j}.area() / Shape{size.i, size.j}.area();
     if (sums <= kShareForSums * memory || (cuboid.i == 1 && cuboid.j == 1) || nodes > kMostNodes)
@@ -66,7 +66,7 @@ PatternPtr FitPattern(MultiplyMethod method, const ProductSize& size, int64_t wo
   }
 }
 
-int64_t RoundsPerPanel(const Pattern& pattern, const ProductSize& size, double memory) {
+int64_t RoundsPerPanel(const CommPattern& pattern, const ProductSize& size, double memory) {
   const CuboidSplit split = pattern.split();
   const ProductSize panel =
       CuboidOf(size, {std::min(split.p, size.i), std::min(split.q, size.j), pattern.panels()});

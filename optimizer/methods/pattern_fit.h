@@ -17,22 +17,22 @@ inline constexpr std::array kRoutedMethods{MultiplyMethod::kSumma,   MultiplyMet
 inline constexpr double kShareForSums = 0.6;
 inline constexpr double kShareForRounds = 0.4;
 
-PatternPtr MakeSumma(int64_t rows, int64_t cols, int64_t panels);
-PatternPtr MakeRing(int64_t length);
-PatternPtr MakeCannon(int64_t side);
-PatternPtr MakeDns(int64_t side);
-PatternPtr MakeTorus2d(int64_t side);
-PatternPtr MakeTorus3d(int64_t side);
-PatternPtr MakeRelayedCuboids(CuboidSplit split);
+CommPatternPtr MakeSumma(int64_t rows, int64_t cols, int64_t panels);
+CommPatternPtr MakeRing(int64_t length);
+CommPatternPtr MakeCannon(int64_t side);
+CommPatternPtr MakeDns(int64_t side);
+CommPatternPtr MakeTorus2d(int64_t side);
+CommPatternPtr MakeTorus3d(int64_t side);
+CommPatternPtr MakeRelayedCuboids(CuboidSplit split);
 
 // The pattern of one of those methods, with at least a node for each worker. It has more if their
 // number does not fit its grid, or if a task's part of the result would take too much of `memory`.
-PatternPtr FitPattern(MultiplyMethod method, const ProductSize& size, int64_t workers,
-                      double memory);
+CommPatternPtr FitPattern(MultiplyMethod method, const ProductSize& size, int64_t workers,
+                          double memory);
 
 // In how many rounds a task goes through one panel, so that two rounds fit beside its sums and the
 // first, which nothing hides, is short.
-int64_t RoundsPerPanel(const Pattern& pattern, const ProductSize& size, double memory);
+int64_t RoundsPerPanel(const CommPattern& pattern, const ProductSize& size, double memory);
 
 // How many rounds a task fetches ahead, memory permitting. One is too few, since a node's link is
 // idle while it multiplies panels of its own.

@@ -15,42 +15,43 @@ namespace {
 constexpr double kOverloadForLocality = 1.05;
 constexpr int64_t kStepsOfATriangle = 64;
 
-using Lumps = std::vector<Load::Lump>;
+using Lumps = std::vector<AxisHistogram::Lump>;
 
-void AddLumps(Lumps& lumps, std::span<const Located> blocks, Range Region::* axis) {
-  for (const Located& located : blocks) {
-    lumps.push_back({located.overlay.target().*axis,
+void AddLumps(Lumps& lumps, std::span<const LocatedSlice> blocks, Range Region::* axis) {
+  for (const LocatedSlice& located : blocks) {
+    lumps.push_back({located.mapping.target().*axis,
                      located.share * static_cast<double>(located.block->cells)});
   }
 }
 
 // The rows or the columns of an upper triangle.
-Load Triangle(int64_t length, bool rows) {
+AxisHistogram Triangle(int64_t length, bool rows) {
   const int64_t step = std::max<int64_t>(1, length / kStepsOfATriangle);
   Lumps lumps;
   for (int64_t at = 0; at < length; at += step) {
     const Range range{at, std::min(at + step, length)};
     lumps.push_back({range, Shape{range.size(), rows ? length - range.begin : range.end}.area()});
   }
-  return Load(length, lumps);
+  return AxisHistogram(length, lumps);
 }
 
-Load OuterLoad(const ProductSpace::Operand& operand, std::span<const Located> blocks,
-               Range Region::* axis, bool symmetric) {
+AxisHistogram OuterLoad(const ProductSpace::Operand& operand, std::span<const LocatedSlice> blocks,
+                        Range Region::* axis, bool symmetric) {
   const int64_t length = (Region::Of(operand.view.shape).*axis).end;
   if (symmetric) return Triangle(length, axis == &Region::rows);
-  return operand.kind == Kind::kSparse ? LoadOf(blocks, axis, length) : Load(length);
+  return operand.kind == Kind::kSparse ? HistogramOf(blocks, axis, length) : AxisHistogram(length);
 }
 
-Load InnerLoad(int64_t length, std::span<const Located> left, std::span<const Located> right) {
+AxisHistogram InnerLoad(int64_t length, std::span<const LocatedSlice> left,
+                        std::span<const LocatedSlice> right) {
   Lumps lumps;
   AddLumps(lumps, left, &Region::cols);
   AddLumps(lumps, right, &Region::rows);
-  return Load(length, lumps);
+  return AxisHistogram(length, lumps);
 }
 
-std::span<const Located> IfSparse(Kind kind, std::span<const Located> blocks) {
-  return kind == Kind::kSparse ? blocks : std::span<const Located>();
+std::span<const LocatedSlice> IfSparse(Kind kind, std::span<const LocatedSlice> blocks) {
+  return kind == Kind::kSparse ? blocks : std::span<const LocatedSlice>();
 }
 
 // Calls `visit(rows, cols, inner)` for each cuboid, in the order of `Schedule::workers`.
@@ -65,10 +66,11 @@ void ForEachCuboid(const Schedule& schedule, const auto& visit) {
 
 }  // namespace
 
-Load LoadOf(std::span<const Located> blocks, Range Region::* axis, int64_t length) {
+AxisHistogram HistogramOf(std::span<const LocatedSlice> blocks, Range Region::* axis,
+                          int64_t length) {
   Lumps lumps;
   AddLumps(lumps, blocks, axis);
-  return Load(length, lumps);
+  return AxisHistogram(length, lumps);
 }
 
 ProductSpace::ProductSpace(Operand left, Operand right, const ProductSize& size, Blocking tile,
@@ -112,7 +114,7 @@ Schedule ProductSpace::Balanced(CuboidSplit split) const {
   Schedule schedule{.rows = rows_.Cut(row_shares),
                     .cols = cols_.Cut(col_shares),
                     .inner = inner_.Cut(inner_shares)};
-  Deal(schedule);
+  AssignWorkers(schedule);
   return schedule;
 }
 
@@ -159,7 +161,7 @@ Schedule ProductSpace::Refined(const Schedule& coarse, int64_t p, int64_t q) con
 Schedule ProductSpace::Routed(MultiplyMethod method) const {
   // The sparse kernels pack their operands.
   const double memory = cluster_.stage_memory_bytes() / (has_sparse_operand() ? 2 : 1);
-  const PatternPtr pattern = FitPattern(method, size_, cluster_.size(), memory);
+  const CommPatternPtr pattern = FitPattern(method, size_, cluster_.size(), memory);
   const auto [p, q, r] = pattern->split();
   CheckPieceCount("a product on a grid of nodes", {p, q},
                   Shape{pattern->nodes(), pattern->turns()}.area());
@@ -199,7 +201,7 @@ Schedule ProductSpace::Routed(MultiplyMethod method) const {
 }
 
 double ProductSpace::Pieces(CuboidSplit split, int64_t rounds) const {
-  const auto blocks = [](const std::vector<Located>& located) { return std::ssize(located); };
+  const auto blocks = [](const std::vector<LocatedSlice>& located) { return std::ssize(located); };
   return Shape{size_.i, size_.j}.area() * Shape{split.r, rounds}.area() +
          Shape{split.q, blocks(left_blocks_)}.area() + Shape{split.p, blocks(right_blocks_)}.area();
 }
@@ -209,7 +211,7 @@ std::vector<double> ProductSpace::BytesHeld(Range rows, Range cols, Range inner)
   std::vector<double> held(cluster_.size() + 1);  // the last is for those that are down
   for (const auto& blocks :
        {left_.view.Locate({rows, inner}, slots_), right_.view.Locate({inner, cols}, slots_)}) {
-    for (const Located& located : blocks) {
+    for (const LocatedSlice& located : blocks) {
       for (const WorkerId holder : located.block->object.holders)
         held[cluster_.IndexOf(holder)] += located.bytes();
     }
@@ -218,7 +220,7 @@ std::vector<double> ProductSpace::BytesHeld(Range rows, Range cols, Range inner)
   return held;
 }
 
-void ProductSpace::Deal(Schedule& schedule) const {
+void ProductSpace::AssignWorkers(Schedule& schedule) const {
   struct Job {
     size_t index;
     double load;

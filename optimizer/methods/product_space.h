@@ -46,7 +46,7 @@ class ProductSpace {
  private:
   // An axis of the box.
   struct Axis {
-    Load load;
+    AxisHistogram load;
     int64_t side = 1;  // of a voxel
 
     Cuts Cut(std::span<const double> shares) const { return load.Cut(load.whole(), shares, side); }
@@ -55,17 +55,18 @@ class ProductSpace {
   };
 
   std::vector<double> BytesHeld(Range rows, Range cols, Range inner) const;
-  void Deal(Schedule& schedule) const;
+  void AssignWorkers(Schedule& schedule) const;
 
   Operand left_, right_;
   ProductSize size_;
   Slots slots_;
   const Cluster& cluster_;
-  std::vector<Located> left_blocks_, right_blocks_;
+  std::vector<LocatedSlice> left_blocks_, right_blocks_;
   Axis rows_, cols_, inner_;
 };
 
 // How the stored cells of a sparse view are spread along one of its axes.
-Load LoadOf(std::span<const Located> blocks, Range Region::* axis, int64_t length);
+AxisHistogram HistogramOf(std::span<const LocatedSlice> blocks, Range Region::* axis,
+                          int64_t length);
 
 }  // namespace cuboid

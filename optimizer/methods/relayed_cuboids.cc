@@ -7,27 +7,29 @@
 namespace cuboid {
 namespace {
 
-class RelayedCuboids final : public Pattern {
+class RelayedCuboids final : public CommPattern {
  public:
-  explicit RelayedCuboids(CuboidSplit split) : Pattern(split, split.r) {}
+  explicit RelayedCuboids(CuboidSplit split) : CommPattern(split, split.r) {}
 
-  Journey OfLeft(int64_t p, int64_t r) const override {
+  PanelRoute OfLeft(int64_t p, int64_t r) const override {
     return Along(RowOf(*this, p, r), grid().q, p + r);
   }
-  Journey OfRight(int64_t q, int64_t r) const override {
+  PanelRoute OfRight(int64_t q, int64_t r) const override {
     return Along(ColumnOf(*this, q, r), grid().p, q + r);
   }
 
  private:
-  static Journey Along(Line line, int64_t length, int64_t root) {
-    Journey journey{line[root % length]};
-    Extend(journey, line, Broadcast(length, root % length, 2), 0);
-    return journey;
+  static PanelRoute Along(Line line, int64_t length, int64_t root) {
+    PanelRoute route{line[root % length]};
+    Extend(route, line, Broadcast(length, root % length, 2), 0);
+    return route;
   }
 };
 
 }  // namespace
 
-PatternPtr MakeRelayedCuboids(CuboidSplit split) { return std::make_shared<RelayedCuboids>(split); }
+CommPatternPtr MakeRelayedCuboids(CuboidSplit split) {
+  return std::make_shared<RelayedCuboids>(split);
+}
 
 }  // namespace cuboid

@@ -7,9 +7,9 @@
 namespace cuboid {
 namespace {
 
-class Ring final : public Pattern {
+class Ring final : public CommPattern {
  public:
-  explicit Ring(int64_t length) : Pattern({length, 1, 1}, 1) {}
+  explicit Ring(int64_t length) : CommPattern({length, 1, 1}, 1) {}
 
   CuboidSplit split() const override { return {nodes(), nodes(), 1}; }
   int64_t turns() const override { return nodes(); }
@@ -17,12 +17,14 @@ class Ring final : public Pattern {
     return {node, Wrapped(node - turn, nodes()), 0};
   }
 
-  Journey OfLeft(int64_t p, int64_t /*panel*/) const override { return {p}; }
-  Journey OfRight(int64_t q, int64_t /*panel*/) const override { return {q, Chain(nodes(), q, 1)}; }
+  PanelRoute OfLeft(int64_t p, int64_t /*panel*/) const override { return {p}; }
+  PanelRoute OfRight(int64_t q, int64_t /*panel*/) const override {
+    return {q, Chain(nodes(), q, 1)};
+  }
 };
 
 }  // namespace
 
-PatternPtr MakeRing(int64_t length) { return std::make_shared<Ring>(length); }
+CommPatternPtr MakeRing(int64_t length) { return std::make_shared<Ring>(length); }
 
 }  // namespace cuboid

@@ -18,7 +18,7 @@ struct Schedule {
       1;  // in how many parts a task goes along its band of `inner`, or along each panel
 
   // Only if operands pass from node to node. Else each task fetches its blocks from their holders.
-  PatternPtr pattern;
+  CommPatternPtr pattern;
   std::vector<WorkerId> hosts;  // of its nodes
   Cuts panels;                  // of all of the common dimension
 

@@ -8,30 +8,30 @@
 namespace cuboid {
 namespace {
 
-class Summa final : public Pattern {
+class Summa final : public CommPattern {
  public:
-  using Pattern::Pattern;
+  using CommPattern::CommPattern;
 
-  Journey OfLeft(int64_t p, int64_t panel) const override {
+  PanelRoute OfLeft(int64_t p, int64_t panel) const override {
     return Around(RowOf(*this, p), grid().q, panel);
   }
-  Journey OfRight(int64_t q, int64_t panel) const override {
+  PanelRoute OfRight(int64_t q, int64_t panel) const override {
     return Around(ColumnOf(*this, q), grid().p, panel);
   }
 
  private:
   // Its blocks follow each other through the chain, so no node sends a panel more than once.
-  static Journey Around(Line line, int64_t length, int64_t panel) {
-    Journey journey{line[panel % length]};
-    Extend(journey, line, Chain(length, panel % length, 1), 0);
-    for (Hop& hop : journey.hops) hop.step = panel;
-    return journey;
+  static PanelRoute Around(Line line, int64_t length, int64_t panel) {
+    PanelRoute route{line[panel % length]};
+    Extend(route, line, Chain(length, panel % length, 1), 0);
+    for (Hop& hop : route.hops) hop.step = panel;
+    return route;
   }
 };
 
 }  // namespace
 
-PatternPtr MakeSumma(int64_t rows, int64_t cols, int64_t panels) {
+CommPatternPtr MakeSumma(int64_t rows, int64_t cols, int64_t panels) {
   return std::make_shared<Summa>(CuboidSplit{rows, cols, 1}, panels);
 }
 

@@ -56,7 +56,7 @@ struct Merge {
 };
 
 // What the simulator expects of a stage.
-struct Forecast {
+struct StageEstimate {
   // Of one worker.
   struct Footprint {
     int32_t tiles_ahead = 1;    // the most that suits its memory
@@ -88,7 +88,7 @@ struct Stage {
   DeviceChoice device = DeviceChoice::kAuto;
   SlotId output = 0;
   std::vector<SlotId> last_reads;  // the slots that can be freed after it
-  Forecast forecast;
+  StageEstimate estimate;
 };
 
 struct Plan {

@@ -9,8 +9,8 @@ namespace {
 // By block, and by the worker that receives it.
 using Trees = std::map<ObjectId, std::map<WorkerId, Relay>>;
 
-void Follow(const Journey& journey, const Schedule& schedule, const Located& located, Slots slots,
-            const Cluster& cluster, Trees& trees) {
+void Follow(const PanelRoute& route, const Schedule& schedule, const LocatedSlice& located,
+            Slots slots, const Cluster& cluster, Trees& trees) {
   const PlacedObject& object = located.block->object;
   const auto holds = [&](WorkerId worker) {
     return std::ranges::count(object.holders, worker) > 0;
@@ -21,8 +21,8 @@ void Follow(const Journey& journey, const Schedule& schedule, const Located& loc
       tree.try_emplace(to, Relay{object.id, located.block->bytes, 0, from, holds(from)});
   };
   pass(ChooseHolder(object, std::nullopt, cluster, slots[located.slot].name),
-       schedule.hosts[journey.home]);
-  for (const Hop& hop : journey.hops) pass(schedule.hosts[hop.from], schedule.hosts[hop.to]);
+       schedule.hosts[route.home]);
+  for (const Hop& hop : route.hops) pass(schedule.hosts[hop.from], schedule.hosts[hop.to]);
 }
 
 Trees TreesOf(const Stage& stage, const Schedule& schedule, Slots slots, const Cluster& cluster) {
@@ -34,13 +34,13 @@ Trees TreesOf(const Stage& stage, const Schedule& schedule, Slots slots, const C
     for (int64_t band = 0; band < bands.size(); ++band) {
       for (int64_t panel = 0; panel < schedule.panels.size(); ++panel) {
         const Region cells{bands[band], schedule.panels[panel]};
-        const std::vector<Located> blocks =
+        const std::vector<LocatedSlice> blocks =
             input.view.Locate(left ? cells : cells.Transposed(), slots);
         if (blocks.empty()) continue;
-        const Journey journey =
+        const PanelRoute route =
             left ? schedule.pattern->OfLeft(band, panel) : schedule.pattern->OfRight(band, panel);
-        for (const Located& located : blocks)
-          Follow(journey, schedule, located, slots, cluster, trees);
+        for (const LocatedSlice& located : blocks)
+          Follow(route, schedule, located, slots, cluster, trees);
       }
     }
   }
@@ -62,10 +62,10 @@ Relays RouteBlocks(const Stage& stage, const Assignment& tasks, Slots slots,
   for (const auto& [worker, list] : tasks) {
     for (const Task& task : list) {
       std::set<ObjectId> fetched;
-      for (const Input& input : task.inputs) {
-        for (const Piece& piece : input.pieces) {
-          if (piece.block.holder != worker && fetched.insert(piece.block.id).second)
-            AddTaker(trees[piece.block.id], worker);
+      for (const SubmatrixRef& input : task.inputs) {
+        for (const SliceRef& slice : input.slices) {
+          if (slice.block.holder != worker && fetched.insert(slice.block.id).second)
+            AddTaker(trees[slice.block.id], worker);
         }
       }
     }

@@ -46,7 +46,7 @@ class TaskCutter {
   }
 
   // The same, with each node's cuboids and panels in the order of its turns.
-  Assignment ByNode(const Pattern& pattern) {
+  Assignment ByNode(const CommPattern& pattern) {
     const Schedule& schedule = stage_.products.front().choice.schedule;
     for (NodeId node = 0; node < pattern.nodes(); ++node) {
       std::vector<Range> panels;
@@ -68,14 +68,14 @@ class TaskCutter {
         std::map<int64_t, Task> by_plane;
         for (const Region& tile :
              TilesOf(stage_, {schedule.rows[p], schedule.cols[q]}, {}, slots_)) {
-          for (const Located& term : stage_.inputs[0].view.Locate(tile, slots_)) {
+          for (const LocatedSlice& term : stage_.inputs[0].view.Locate(tile, slots_)) {
             const int64_t plane = merge.into[term.block->object.id.part];
             Task& task = by_plane.try_emplace(plane, Task{.part = plane}).first->second;
             if (task.tiles.empty() || task.tiles.back().region != tile) {
               task.tiles.push_back({tile, {static_cast<int32_t>(task.inputs.size())}});
               task.inputs.push_back({tile.shape(), {}});
             }
-            task.inputs.back().pieces.push_back(PieceOf(term, schedule.WorkerOf(p, q, plane)));
+            task.inputs.back().slices.push_back(SliceOf(term, schedule.WorkerOf(p, q, plane)));
           }
         }
         for (auto& [plane, task] : by_plane)
@@ -102,7 +102,7 @@ class TaskCutter {
   }
 
  private:
-  void AddCuboid(Pattern::Place place, const std::vector<Range>& panels) {
+  void AddCuboid(CommPattern::Place place, const std::vector<Range>& panels) {
     const auto [p, q, r] = place;
     const PlannedProduct& product = stage_.products.front();
     const Schedule& schedule = product.choice.schedule;
@@ -113,7 +113,7 @@ class TaskCutter {
         .tiles = TilesOf(stage_, face, schedule.inner[r], slots_),
         .inner = schedule.inner.size() > 1 ? std::optional(schedule.inner[r]) : std::nullopt};
     if (draft.tiles.empty()) return;
-    const Load load = InnerLoad(face, schedule.inner[r]);
+    const AxisHistogram load = InnerLoad(face, schedule.inner[r]);
     for (const Range panel : panels) {
       const Cuts rounds = load.Cut(panel, schedule.rounds, product.inner_block);
       for (int64_t n = 0; !panel.empty() && n < rounds.size(); ++n)
@@ -129,21 +129,21 @@ class TaskCutter {
 
   // By which a cuboid is cut into rounds: the bytes of its operands, if a sparse one makes them
   // uneven. The rounds of a pattern are the same on all nodes.
-  Load InnerLoad(const Region& face, Range inner) const {
+  AxisHistogram InnerLoad(const Region& face, Range inner) const {
     const PlannedProduct& product = stage_.products.front();
     const Schedule& schedule = product.choice.schedule;
     const bool uneven = schedule.rounds > 1 && !schedule.pattern &&
                         std::ranges::any_of(product.node->operands, &Node::sparse);
-    std::vector<Load::Lump> lumps;
+    std::vector<AxisHistogram::Lump> lumps;
     for (const StageInput& input : stage_.inputs) {
       if (!uneven || !IsMultiplied(input)) continue;
-      for (const Located& located : input.view.Locate(Needed(input, face, inner), slots_)) {
-        const Region cells = located.overlay.target();
+      for (const LocatedSlice& located : input.view.Locate(Needed(input, face, inner), slots_)) {
+        const Region cells = located.mapping.target();
         const Range depth = input.role == Role::kLeft ? cells.cols : cells.rows;
         lumps.push_back({depth.Shifted(inner.begin), static_cast<double>(located.block->bytes)});
       }
     }
-    return Load(schedule.inner.at.back(), lumps);
+    return AxisHistogram(schedule.inner.at.back(), lumps);
   }
 
   // Every row of tiles reads the same inputs for its columns, such as H in V * (W @ H), and a task
@@ -155,7 +155,7 @@ class TaskCutter {
     double bytes = 0;
     for (const auto& [view, role, band] : stage_.inputs) {
       if (role != Role::kRowsByColumns && (role != Role::kTile || view.shape.rows > 1)) continue;
-      for (const Located& located : view.Locate(slots_)) bytes += located.bytes();
+      for (const LocatedSlice& located : view.Locate(slots_)) bytes += located.bytes();
     }
     const int64_t stripes = std::llround(std::ceil(2 * bytes / cluster_.stage_memory_bytes()));
     const int64_t tiles = CeilDiv(stage_.shape.cols, stage_.tile.cols);
@@ -165,7 +165,7 @@ class TaskCutter {
   // Row by row, a task holds the states of all columns until its last row.
   bool HasTooManyColumnLanes() const {
     const auto* sink = std::get_if<ReduceSink>(&stage_.program.sink);
-    return sink != nullptr && sink->reduction.lanes == Lanes::kColumns &&
+    return sink != nullptr && sink->reduction.lanes == ReduceAxis::kColumns &&
            Shape{sink->reduction.state_rows(), stage_.shape.cols}.area() * sizeof(double) >
                cluster_.tile_memory_bytes();
   }
@@ -212,7 +212,7 @@ class TaskCutter {
       const bool own = input.role == Role::kStates || input.band > 0 ||
                        (input.role != Role::kRowsByColumns && input.view.shape == stage_.shape);
       if (!own) continue;
-      for (const Located& located : input.view.Locate(Needed(input, tile), slots_)) {
+      for (const LocatedSlice& located : input.view.Locate(Needed(input, tile), slots_)) {
         for (const WorkerId holder : located.block->object.holders) {
           held[cluster_.IndexOf(holder)] += located.bytes();
         }
@@ -261,18 +261,18 @@ class TaskCutter {
     return task;
   }
 
-  Piece PieceOf(const Located& located, WorkerId worker) const {
-    const auto& [block, overlay, slot, share] = located;
+  SliceRef SliceOf(const LocatedSlice& located, WorkerId worker) const {
+    const auto& [block, mapping, slot, share] = located;
     const WorkerId holder = ChooseHolder(block->object, worker, cluster_, slots_[slot].name);
-    return {{block->object.id, holder}, overlay, block->cells, block->bytes, share};
+    return {{block->object.id, holder}, mapping, block->cells, block->bytes, share};
   }
 
-  Input BuildInput(const View& view, const Region& region, WorkerId worker) {
-    Input input{region.shape(), {}};
-    for (const Located& located : view.Locate(region, slots_))
-      input.pieces.push_back(PieceOf(located, worker));
+  SubmatrixRef BuildInput(const View& view, const Region& region, WorkerId worker) {
+    SubmatrixRef input{region.shape(), {}};
+    for (const LocatedSlice& located : view.Locate(region, slots_))
+      input.slices.push_back(SliceOf(located, worker));
     CheckPieceCount(stage_.description, stage_.shape,
-                    static_cast<double>(pieces_ += std::ssize(input.pieces)));
+                    static_cast<double>(pieces_ += std::ssize(input.slices)));
     return input;
   }
 
@@ -291,7 +291,7 @@ Assignment CutIntoTasks(const Stage& stage, Slots slots, const Cluster& cluster)
   if (stage.shape.empty()) return {};
   TaskCutter cutter(stage, slots, cluster);
   if (stage.products.empty()) return stage.merge ? cutter.ByPlane(*stage.merge) : cutter.ByTile();
-  const PatternPtr& pattern = stage.products.front().choice.schedule.pattern;
+  const CommPatternPtr& pattern = stage.products.front().choice.schedule.pattern;
   return pattern ? cutter.ByNode(*pattern) : cutter.ByCuboid();
 }
 

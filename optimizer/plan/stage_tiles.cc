@@ -49,8 +49,8 @@ class TileSet {
 std::map<Range, std::set<Range>> Occupied(const View& view, bool dense, const Region& region,
                                           Slots slots) {
   std::map<Range, std::set<Range>> rows_by_inner;
-  for (const Located& located : view.Locate(region, slots)) {
-    const Region cells = located.overlay.target().Shifted(region.rows.begin, region.cols.begin);
+  for (const LocatedSlice& located : view.Locate(region, slots)) {
+    const Region cells = located.mapping.target().Shifted(region.rows.begin, region.cols.begin);
     rows_by_inner[dense ? region.cols : cells.cols].insert(cells.rows);
   }
   return rows_by_inner;
@@ -88,8 +88,8 @@ std::vector<Region> TilesOf(const Stage& stage, const Region& cells, Range inner
     if (stage.support.diagonal) tiles.AddDiagonal();
     for (const Region& region : stage.support.regions) tiles.Add(region);
     for (const int32_t input : stage.support.inputs) {
-      for (const Located& located : stage.inputs[input].view.Locate(cells, slots)) {
-        tiles.Add(located.overlay.target().Shifted(cells.rows.begin, cells.cols.begin));
+      for (const LocatedSlice& located : stage.inputs[input].view.Locate(cells, slots)) {
+        tiles.Add(located.mapping.target().Shifted(cells.rows.begin, cells.cols.begin));
       }
     }
   }

@@ -58,7 +58,7 @@ FormulaPtr Columns::At(size_t source, size_t column, size_t position) const {
   FormulaPtr index = IndexFormula(rows ? kRowField : kColField, position);
   const LabelSetPtr& labels = rows ? matrix_.row_labels : matrix_.col_labels;
   if (!labels || name.ends_with("_index")) return index;
-  return MakeFormula(Formula::LabelAt{environment_.FetchLabels(*labels)}, {index},
+  return MakeFormula(Formula::LabelAt{context_.FetchLabels(*labels)}, {index},
                      labels->are_strings ? Column::Type::kText : Column::Type::kInteger, position);
 }
 

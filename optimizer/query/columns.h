@@ -21,8 +21,8 @@ class Columns {
   static const std::vector<std::string>& OfMatrix();
 
   // `alias` may be empty. Labels are fetched only if they are named.
-  Columns(MatrixType matrix, std::string alias, Environment& environment)
-      : matrix_(std::move(matrix)), sources_{{std::move(alias)}}, environment_(environment) {}
+  Columns(MatrixType matrix, std::string alias, BindContext& context)
+      : matrix_(std::move(matrix)), sources_{{std::move(alias)}}, context_(context) {}
 
   // Returns the field that holds its row.
   size_t Add(const syntax::Identifier& alias, Table table);
@@ -50,7 +50,7 @@ class Columns {
 
   MatrixType matrix_;
   std::vector<Source> sources_;
-  Environment& environment_;
+  BindContext& context_;
 };
 
 }  // namespace cuboid

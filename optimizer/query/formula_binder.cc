@@ -44,8 +44,8 @@ Error Incomparable() {
 
 }  // namespace
 
-FormulaBinder::FormulaBinder(const Columns& columns, Binder& binder, Environment& environment)
-    : columns_(columns), binder_(binder), environment_(environment) {
+FormulaBinder::FormulaBinder(const Columns& columns, Binder& binder, BindContext& context)
+    : columns_(columns), binder_(binder), context_(context) {
   for (const std::string& column : Columns::OfMatrix()) binder.Reserve(column);
 }
 
@@ -63,7 +63,7 @@ FormulaPtr FormulaBinder::BindNumber(const syntax::Expression& expression, Claus
 }
 
 FormulaPtr FormulaBinder::Bind(const syntax::Expression& expression) {
-  environment_.CheckCancelled();
+  context_.CheckCancelled();
   if (const std::optional<int64_t> integer = WrittenInteger(expression))
     return ConstantFormula(*integer, expression.begin);
   return PointingAt(expression.position, [&] {
@@ -74,7 +74,7 @@ FormulaPtr FormulaBinder::Bind(const syntax::Expression& expression) {
 }
 
 FormulaPtr FormulaBinder::BindConstant(const syntax::Expression& expression) {
-  const Term term = binder_.Bind(expression);
+  const BoundValue term = binder_.Bind(expression);
   Datum value;
   if (term.is_string()) value = term.String("a value");
   if (term.long_integer) value = *term.long_integer;
@@ -87,7 +87,7 @@ FormulaPtr FormulaBinder::BindConstant(const syntax::Expression& expression) {
                   "here count, sum, avg, min and max are aggregates of a column; to reduce a "
                   "matrix, begin with WITH x AS (max(A))");
     }
-    value = term.Number("a value", environment_);
+    value = term.Number("a value", context_);
   }
   return ConstantFormula(std::move(value), expression.begin,
                          std::holds_alternative<syntax::Parameter>(expression.form));
@@ -106,7 +106,7 @@ FormulaPtr FormulaBinder::BindForm(const syntax::Name& name, size_t position) {
   }
   if (column || variable) return column;
   std::vector<std::string> names = columns_.Names();
-  std::ranges::move(environment_.Names(), std::back_inserter(names));
+  std::ranges::move(context_.Names(), std::back_inserter(names));
   const std::string suggestion = SuggestSpelling(name.text, names);
   throw Error(ErrorCode::kName, "there is no column or variable named " + name.text,
               suggestion.empty()
@@ -251,7 +251,7 @@ FormulaPtr FormulaBinder::BindForm(const syntax::Call& call, size_t position) {
   if (!has_digits) return Operate(*op, operands, position);
 
   const int64_t digits =
-      binder_.Bind(*call.arguments[1].value).Integer("the digits of round", environment_);
+      binder_.Bind(*call.arguments[1].value).Integer("the digits of round", context_);
   const Rounding rounding = RoundingTo(digits, operands[0]->element);
   if (digits >= 0 && operands[0]->type == Type::kInteger) return operands[0];
   const FormulaPtr scale = ConstantFormula(rounding.scale, position);

@@ -22,7 +22,7 @@ class FormulaBinder {
   };
 
   // The references must outlive it.
-  FormulaBinder(const Columns& columns, Binder& binder, Environment& environment);
+  FormulaBinder(const Columns& columns, Binder& binder, BindContext& context);
 
   FormulaPtr Bind(const syntax::Expression& expression, Clause clause);
   // Also checks that it is no text.
@@ -57,7 +57,7 @@ class FormulaBinder {
 
   const Columns& columns_;
   Binder& binder_;
-  Environment& environment_;
+  BindContext& context_;
   Clause clause_;
   std::map<std::string, FormulaPtr> aliases_;
   std::vector<FormulaPtr> aggregates_;

@@ -46,7 +46,7 @@ bool NamesLabel(const FormulaPtr& formula) {
 }
 
 // Conditions on one axis pick its rows or columns.
-void PushDownAxis(Query& query, bool rows, Environment& environment) {
+void PushDownAxis(Query& query, bool rows, BindContext& context) {
   const size_t field = rows ? kRowField : kColField;
   const auto is_own = [&](const FormulaPtr& filter) {
     return (filter->reads & ~FieldSet(field)) == 0;
@@ -70,17 +70,17 @@ void PushDownAxis(Query& query, bool rows, Environment& environment) {
   Positions& positions = rows ? query.rows : query.cols;
   if (!lists) {
     positions.first = range.begin;
-    query.matrix = MakeSlice(query.matrix, window, environment);
+    query.matrix = MakeSlice(query.matrix, window, context);
     return;
   }
   std::array<Scalar, kFirstJoinField> tuple;
-  CancellationPoller poller([&] { environment.CheckCancelled(); });
+  CancellationPoller poller([&] { context.CheckCancelled(); });
   for (int64_t at = range.begin; at < range.end; ++at) {
     poller.Step();
     tuple[field] = at;
     if (AllHold(own, tuple)) positions.listed.push_back(at);
   }
-  query.matrix = MakeTake(query.matrix, rows, positions.listed, environment);
+  query.matrix = MakeTake(query.matrix, rows, positions.listed, context);
   std::erase_if(query.filters, is_own);
 }
 
@@ -98,36 +98,36 @@ void PushDownValues(Query& query) {
 
 // The first n cells of a dense matrix are in its first rows, and the best n of any matrix are among
 // the best n of each row.
-void PushDownLimit(Query& query, Environment& environment) {
+void PushDownLimit(Query& query, BindContext& context) {
   if (!query.limit || query.grouped || !std::ranges::all_of(query.joins, &Join::left)) return;
   const int64_t count = *query.limit + query.offset;
   const auto [rows, cols] = query.matrix->shape();
   if (query.order_by.empty() && !query.matrix->sparse() && cols > 0) {
     const Shape needed{std::min(rows, CeilDiv(count, cols)), std::min(cols, count)};
-    query.matrix = MakeSlice(query.matrix, Region::Of(needed), environment);
+    query.matrix = MakeSlice(query.matrix, Region::Of(needed), context);
   } else if (query.order_by.size() == 1 && query.order_by[0].formula->IsField(kValueField) &&
              Shape{rows, count}.area() < query.matrix->cells / 2) {
     const Ranking ranking{
         .count = count, .ascending = !query.order_by[0].descending, .keeps_dense_nan = true};
-    query.matrix = MakeTop(query.matrix, ranking, nullptr, environment);
+    query.matrix = MakeTop(query.matrix, ranking, nullptr, context);
   }
 }
 
-std::optional<Lanes> LanesOfGroups(const Query& query) {
-  if (query.group_by.empty()) return Lanes::kWhole;
+std::optional<ReduceAxis> LanesOfGroups(const Query& query) {
+  if (query.group_by.empty()) return ReduceAxis::kWhole;
   if (query.group_by.size() > 1) return std::nullopt;
   const Node& matrix = *query.matrix;
   if (query.group_by[0]->IsField(kRowField) && IsWorthVisiting(matrix.shape().rows, matrix))
-    return Lanes::kRows;
+    return ReduceAxis::kRows;
   if (query.group_by[0]->IsField(kColField) && IsWorthVisiting(matrix.shape().cols, matrix))
-    return Lanes::kColumns;
+    return ReduceAxis::kColumns;
   return std::nullopt;
 }
 
 // Aggregates of the value over rows, columns or everything are reductions.
-void PushDownAggregates(Query& query, Environment& environment) {
+void PushDownAggregates(Query& query, BindContext& context) {
   const NodePtr& matrix = query.matrix;
-  const std::optional<Lanes> lanes = LanesOfGroups(query);
+  const std::optional<ReduceAxis> lanes = LanesOfGroups(query);
   if (!query.grouped || !lanes || !query.joins.empty() || matrix->shape().empty()) return;
   Query::Totals totals{
       *lanes, matrix->sparse() ? RebuildReduce(ReduceOp::kCount, matrix, *lanes) : nullptr};
@@ -141,22 +141,22 @@ void PushDownAggregates(Query& query, Environment& environment) {
     ReduceOp op = aggregate->As<Formula::Aggregate>()->op;
     if (op == ReduceOp::kCount) continue;
     if (op == ReduceOp::kMean) op = ReduceOp::kSum;
-    Node reduce = *MakeReduce(cells, {op, *lanes}, mask, environment);
+    Node reduce = *MakeReduce(cells, {op, *lanes}, mask, context);
     reduce.type.element = ElementType::kFloat64;
-    total = Seal(std::move(reduce));
+    total = FinishNode(std::move(reduce));
   }
   query.totals = std::move(totals);
 }
 
 }  // namespace
 
-void PushDown(Query& query, Environment& environment) {
-  PushDownAxis(query, /*rows=*/true, environment);
-  PushDownAxis(query, /*rows=*/false, environment);
+void PushDown(Query& query, BindContext& context) {
+  PushDownAxis(query, /*rows=*/true, context);
+  PushDownAxis(query, /*rows=*/false, context);
   PushDownValues(query);
   if (!query.filters.empty()) return;
-  PushDownLimit(query, environment);
-  PushDownAggregates(query, environment);
+  PushDownLimit(query, context);
+  PushDownAggregates(query, context);
 }
 
 }  // namespace cuboid

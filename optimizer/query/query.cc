@@ -56,11 +56,11 @@ std::string NameOfMatrix(const syntax::From& from) {
 
 class QueryBinder {
  public:
-  QueryBinder(const NodePtr& matrix, std::string alias, Binder& binder, Environment& environment)
+  QueryBinder(const NodePtr& matrix, std::string alias, Binder& binder, BindContext& context)
       : binder_(binder),
-        environment_(environment),
-        columns_(matrix->type, std::move(alias), environment),
-        formulas_(columns_, binder, environment),
+        context_(context),
+        columns_(matrix->type, std::move(alias), context),
+        formulas_(columns_, binder, context),
         query_{.matrix = WithoutLabels(matrix)} {}
 
   Query Select(const syntax::Select& select, const syntax::From& from, const TableReader& read) && {
@@ -97,7 +97,7 @@ class QueryBinder {
         formulas_.BindNumber(*join.condition, {.name = "ON", .is_join = true});
     const Join& added = PointingAt(join.condition->begin, [&]() -> const Join& {
       return query_.joins.emplace_back(join.alias.text, join.left, field, Conjuncts(condition),
-                                       [this] { environment_.CheckCancelled(); });
+                                       [this] { context_.CheckCancelled(); });
     });
     for (const FormulaPtr& other : added.conditions()) RequireComparable(*other);
   }
@@ -153,9 +153,9 @@ class QueryBinder {
     if (!written) return std::nullopt;
     std::optional<int64_t> count = WrittenInteger(*written);
     if (!count) {
-      const Term term = binder_.Bind(*written);
+      const BoundValue term = binder_.Bind(*written);
       if (term.is_null()) return std::nullopt;
-      count = term.Integer(clause, environment_);
+      count = term.Integer(clause, context_);
     }
     if (count >= 0) return std::min(*count, kMaxAxisLength - 1);  // two of them must have a sum
     throw Error(ErrorCode::kArgument, Format("{} must be 0 or more, not {}", clause, *count))
@@ -165,7 +165,7 @@ class QueryBinder {
   void CheckGrouping() const {
     const Fields settled = SettledFields(query_);
     const auto check = [&](const FormulaPtr& formula) {
-      environment_.CheckCancelled();
+      context_.CheckCancelled();
       RequireGrouped(*formula, query_, settled);
     };
     std::ranges::for_each(query_.outputs, check);
@@ -174,7 +174,7 @@ class QueryBinder {
   }
 
   Binder& binder_;
-  Environment& environment_;
+  BindContext& context_;
   Columns columns_;
   FormulaBinder formulas_;
   Query query_;
@@ -190,24 +190,24 @@ std::vector<NodePtr> Query::Needs() const {
   return needs;
 }
 
-Query BindQuery(const syntax::Select& select, const TableReader& read, Environment& environment) {
+Query BindQuery(const syntax::Select& select, const TableReader& read, BindContext& context) {
   const syntax::From& from = select.from.value();
-  Binder binder(environment);
+  Binder binder(context);
   binder.Define(select.with);
-  const Term matrix = binder.Bind(*from.matrix);
+  const BoundValue matrix = binder.Bind(*from.matrix);
   if (matrix.is_string()) {
     throw Error(ErrorCode::kArgument, "FROM takes a matrix, not a string",
                 "load a file with CREATE MATRIX name FROM 'path', or JOIN it")
         .At(matrix.position);
   }
-  return QueryBinder(matrix.Numeric("what follows FROM"), NameOfMatrix(from), binder, environment)
+  return QueryBinder(matrix.Numeric("what follows FROM"), NameOfMatrix(from), binder, context)
       .Select(select, from, read);
 }
 
 Query BindChange(const NodePtr& matrix, const syntax::Expression* value,
-                 const syntax::Expression* where, Environment& environment) {
-  Binder binder(environment);
-  return QueryBinder(matrix, Describe(*matrix), binder, environment).Change(value, where);
+                 const syntax::Expression* where, BindContext& context) {
+  Binder binder(context);
+  return QueryBinder(matrix, Describe(*matrix), binder, context).Change(value, where);
 }
 
 }  // namespace cuboid

@@ -22,7 +22,7 @@ struct Positions {
 struct Query {
   // The groups' aggregates as reductions of the matrix, in place of its cells.
   struct Totals {
-    Lanes lanes = Lanes::kWhole;
+    ReduceAxis lanes = ReduceAxis::kWhole;
     NodePtr counts;               // null if the matrix is dense
     std::vector<NodePtr> values;  // for each aggregate: a sum, an extreme, or null for a count
   };
@@ -57,15 +57,15 @@ struct Query {
 
 using TableReader = std::function<Table(const syntax::FileClause&)>;
 
-Query BindQuery(const syntax::Select& select, const TableReader& read, Environment& environment);
+Query BindQuery(const syntax::Select& select, const TableReader& read, BindContext& context);
 
 // The cells that UPDATE or DELETE is about, with one output: the new `value`, or else 1.
 // Both expressions may be null.
 Query BindChange(const NodePtr& matrix, const syntax::Expression* value,
-                 const syntax::Expression* where, Environment& environment);
+                 const syntax::Expression* where, BindContext& context);
 
 // Moves what it can of the filters, the limit and the aggregates into the matrix expression, so
 // that fewer cells are computed and fewer leave the workers. The answer stays the same.
-void PushDown(Query& query, Environment& environment);
+void PushDown(Query& query, BindContext& context);
 
 }  // namespace cuboid

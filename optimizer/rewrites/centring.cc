@@ -26,7 +26,7 @@ constexpr ElementType kPrecise = ElementType::kFloat64;
 NodePtr Plus(const NodePtr& a, const NodePtr& b) { return RebuildCell(CellOp::kAdd, {a, b}); }
 NodePtr Minus(const NodePtr& a, const NodePtr& b) { return RebuildCell(CellOp::kSubtract, {a, b}); }
 NodePtr Abs(const NodePtr& a) { return RebuildCell(CellOp::kAbs, {a}); }
-Lanes LanesBy(bool rows) { return rows ? Lanes::kRows : Lanes::kColumns; }
+ReduceAxis LanesBy(bool rows) { return rows ? ReduceAxis::kRows : ReduceAxis::kColumns; }
 NodePtr InType(const NodePtr& node, ElementType element) {
   return MakeConvert(node, node->type.kind, element);
 }
@@ -43,7 +43,7 @@ bool IsShiftedSparse(const Node& node) {
 
 // Two parts that add up to the terms. Within a lane, the first are multiples of a power of two that
 // leaves any sum of them exact, and the second are some 2⁻⁵⁰ of the lane's size.
-std::array<NodePtr, 2> Split(const NodePtr& terms, Lanes lanes) {
+std::array<NodePtr, 2> Split(const NodePtr& terms, ReduceAxis lanes) {
   constexpr double kBitsKept = 50;
   constexpr double kLeastExponent = -1000;
   const NodePtr bits = RebuildCell(CellOp::kLog2, {RebuildSum(Abs(terms), lanes)});
@@ -74,28 +74,28 @@ NearCells FindNearCells(const NodePtr& x, const NodePtr& shift, bool by_rows) {
   const NodePtr marks = RebuildCell(CellOp::kAnd, {x, close});
   const NodePtr counts = RebuildReduce(ReduceOp::kCount, marks, LanesBy(by_rows));
   return {InType(marks, kPrecise), Plus(x, Times(marks, shift)),
-          RebuildReduce(ReduceOp::kMax, counts, Lanes::kWhole)};
+          RebuildReduce(ReduceOp::kMax, counts, ReduceAxis::kWhole)};
 }
 
-double Evaluate(const NodePtr& number, Evaluator& evaluator) {
+double Evaluate(const NodePtr& number, SubqueryRunner& runner) {
   const std::span numbers(&number, 1);
-  return (evaluator.only_explains() ? evaluator.Probe(numbers) : evaluator.ComputeAll(numbers))[0];
+  return (runner.only_explains() ? runner.Probe(numbers) : runner.ComputeAll(numbers))[0];
 }
 
 // Whether `count` of a lane's terms could make up half of its magnitude, by Cauchy and Schwarz.
-bool CouldDominate(double count, const NodePtr& terms, Lanes lanes, Evaluator& evaluator) {
+bool CouldDominate(double count, const NodePtr& terms, ReduceAxis lanes, SubqueryRunner& runner) {
   const NodePtr shares = RebuildCell(CellOp::kDivide, {RebuildReduce(ReduceOp::kNorm, terms, lanes),
                                                        RebuildSum(Abs(terms), lanes)});
   const NodePtr known = RebuildCell(CellOp::kCoalesce, {shares, MakeConstant(0)});
   return std::sqrt(count) *
-             Evaluate(RebuildReduce(ReduceOp::kMax, known, Lanes::kWhole), evaluator) >=
+             Evaluate(RebuildReduce(ReduceOp::kMax, known, ReduceAxis::kWhole), runner) >=
          0.5;
 }
 
 // One operand of a product, as cells + (1 - near) * shift.
 class Shifted {
  public:
-  Shifted(const Node& product, bool left, Evaluator& evaluator) : left_(left) {
+  Shifted(const Node& product, bool left, SubqueryRunner& runner) : left_(left) {
     const Node& sum = *product.operands[left ? 0 : 1];
     const NodePtr& other = product.operands[left ? 1 : 0];
     NodePtr shift = InType(sum.operands[1], sum.type.element);
@@ -108,10 +108,10 @@ class Shifted {
     // Mostly there are no near cells, or too few to matter beside the others' terms.
     const NearCells near = FindNearCells(cells_, shift, /*by_rows=*/left);
     if (IsCheapToProbe(sum)) {
-      const double most = Evaluate(near.most, evaluator);
+      const double most = Evaluate(near.most, runner);
       if (most == 0) return;
       if (IsCheapToProbe(*other) && !IsShiftedSparse(*other) &&
-          !CouldDominate(most, TermsWith(other), LanesBy(!left), evaluator))
+          !CouldDominate(most, TermsWith(other), LanesBy(!left), runner))
         return;
     }
     cells_ = near.shifted;
@@ -127,7 +127,7 @@ class Shifted {
 
   // The product of (1 - near) * shift with the other operand. It may be a row or a column.
   NodePtr Correction(const NodePtr& other) const {
-    const Lanes lanes = LanesBy(!left_);
+    const ReduceAxis lanes = LanesBy(!left_);
     const NodePtr terms = TermsWith(other);
     if (!near_) return Times(outer_shift_, RebuildSum(terms, lanes));
     const auto outside = [&](const NodePtr& part) {
@@ -144,17 +144,17 @@ class Shifted {
     const NodePtr weights =
         Times(inner_shift_ ? MakeTranspose(inner_shift_) : nullptr, right.inner_shift_);
     const auto outside = [&](const NodePtr& part) {
-      NodePtr sum = part ? RebuildSum(part, Lanes::kWhole)
+      NodePtr sum = part ? RebuildSum(part, ReduceAxis::kWhole)
                          : MakeConstant(static_cast<double>(cells_->shape().cols));
       const NodePtr weighted = near_ ? Times(near_, part ? MakeTranspose(part) : nullptr) : nullptr;
-      if (near_) sum = Minus(sum, RebuildSum(weighted, Lanes::kRows));
-      if (right.near_) sum = Minus(sum, RebuildSum(Times(right.near_, part), Lanes::kColumns));
+      if (near_) sum = Minus(sum, RebuildSum(weighted, ReduceAxis::kRows));
+      if (right.near_) sum = Minus(sum, RebuildSum(Times(right.near_, part), ReduceAxis::kColumns));
       return near_ && right.near_ ? Plus(sum, RegroupProduct(weighted, right.near_, kPrecise))
                                   : sum;
     };
     NodePtr sum;
     if (weights && (near_ || right.near_)) {
-      const auto [high, low] = Split(weights, Lanes::kWhole);
+      const auto [high, low] = Split(weights, ReduceAxis::kWhole);
       sum = Plus(outside(high), outside(low));
     } else {
       sum = outside(weights);
@@ -174,12 +174,12 @@ class Shifted {
   NodePtr inner_shift_, outer_shift_;
 };
 
-NodePtr Distribute(const NodePtr& product, Evaluator& evaluator) {
+NodePtr Distribute(const NodePtr& product, SubqueryRunner& runner) {
   const ElementType element = product->type.element;
   const auto match = [&](bool left) -> std::optional<Shifted> {
     const Node& operand = *product->operands[left ? 0 : 1];
     if (!IsShiftedSparse(operand) || operand.type.element != element) return std::nullopt;
-    return Shifted(*product, left, evaluator);
+    return Shifted(*product, left, runner);
   };
   const std::optional<Shifted> left = match(true);
   const std::optional<Shifted> right = match(false);
@@ -195,10 +195,10 @@ NodePtr Distribute(const NodePtr& product, Evaluator& evaluator) {
 
 }  // namespace
 
-NodePtr KeepCentredSparse(const NodePtr& root, Evaluator& evaluator) {
+NodePtr KeepCentredSparse(const NodePtr& root, SubqueryRunner& runner) {
   return RewriteDown(root, [&](const NodePtr& node) {
     const bool product = node->As<op::Product>() != nullptr && !node->shape().empty();
-    return product ? Distribute(node, evaluator) : node;
+    return product ? Distribute(node, runner) : node;
   });
 }
 

@@ -72,14 +72,14 @@ class Chain {
   const Products& inner_products() const { return inner_products_; }
 
   // Fills the table of the best way to multiply each run, and tells if it beats the written way.
-  bool FindBetterOrder(Evaluator& evaluator) {
+  bool FindBetterOrder(SubqueryRunner& runner) {
     const size_t count = factors_.size();
     if (count < 3) return false;
     // With a vector at either end, no two sparse factors need ever meet.
     const bool plain = std::min(product_->shape().rows, product_->shape().cols) == 1;
     skews_.assign(count, 1);
     for (size_t cut = 1; cut < count && !plain; ++cut)
-      skews_[cut] = MeasureSkew(factors_[cut - 1], factors_[cut], evaluator);
+      skews_[cut] = MeasureSkew(factors_[cut - 1], factors_[cut], runner);
 
     best_.assign(count, std::vector<Run>(count, {.work = std::numeric_limits<double>::infinity()}));
     for (size_t last = 0; last < count; ++last) {
@@ -137,16 +137,16 @@ class Chain {
 
 }  // namespace
 
-NodePtr OrderChains(const NodePtr& root, Evaluator& evaluator) {
+NodePtr OrderChains(const NodePtr& root, SubqueryRunner& runner) {
   Products whole = LongSharedProducts(root);
   return RewriteDown(root, [&](const NodePtr& node) {
     if (node->As<op::Product>() == nullptr) return node;
     while (true) {
       Chain chain(node, whole);
-      if (!chain.FindBetterOrder(evaluator)) return node;
+      if (!chain.FindBetterOrder(runner)) return node;
       const size_t known = whole.size();
       for (const Node* product : chain.inner_products()) {
-        if (TakesDifferences(*product, evaluator)) whole.insert(product);
+        if (TakesDifferences(*product, runner)) whole.insert(product);
       }
       if (whole.size() == known) return chain.Build();
     }

@@ -50,7 +50,7 @@ void NoteStages(const Node& node, const Node& top,
   std::set<const Node*>& own = stages[&node];
   if (own.size() == 2 || !own.insert(&top).second) return;
   const bool by_tiles = !node.is_view() && node.As<op::Product>() == nullptr &&
-                        node.As<op::Scan>() == nullptr && node.As<op::Banded>() == nullptr;
+                        node.As<op::Scan>() == nullptr && node.As<op::RowBlockCall>() == nullptr;
   for (const NodePtr& operand : node.operands) {
     if (node.As<op::Reduce>() != nullptr || node.As<op::Top>() != nullptr ||
         node.As<op::Bin>() != nullptr) {
@@ -67,7 +67,7 @@ NodePtr Subexpressions::Rebuilt(const NodePtr& node) {
   if (node->operands.empty()) return node;
   Node rebuilt = *node;
   for (NodePtr& operand : rebuilt.operands) operand = Shared(operand);
-  return Seal(std::move(rebuilt));
+  return FinishNode(std::move(rebuilt));
 }
 
 NodePtr Subexpressions::Shared(const NodePtr& node) {

@@ -21,34 +21,35 @@ constexpr int64_t kRandomVectors = 4;
 NodePtr Squared(const NodePtr& cells) { return Times(cells, cells); }
 
 // Whether all of its cells are round, and some are negative.
-bool IsStencil(const NodePtr& factor, Evaluator& evaluator) {
+bool IsStencil(const NodePtr& factor, SubqueryRunner& runner) {
   const NodePtr scaled = Times(factor, MakeConstant(kFinestWeight));
   const NodePtr marks =
       RebuildCell(CellOp::kSelect,
                   {RebuildCell(CellOp::kEqual, {scaled, RebuildCell(CellOp::kRound, {scaled})}),
                    RebuildCell(CellOp::kLess, {factor, MakeConstant(0)}),
                    MakeConstant(std::numeric_limits<double>::quiet_NaN())});
-  return evaluator.Probe(std::array{RebuildSum(marks, Lanes::kWhole)}).front() > 0;
+  return runner.Probe(std::array{RebuildSum(marks, ReduceAxis::kWhole)}).front() > 0;
 }
 
 // Compares ‖A B‖², estimated from random vectors, with the sum of the squares of its terms.
-bool Cancels(const NodePtr& a, const NodePtr& b, Evaluator& evaluator) {
+bool Cancels(const NodePtr& a, const NodePtr& b, SubqueryRunner& runner) {
   constexpr ElementType kPrecise = ElementType::kFloat64;
-  const auto lane_squares = [&](const NodePtr& factor, Lanes lanes) {
+  const auto lane_squares = [&](const NodePtr& factor, ReduceAxis lanes) {
     return RebuildSum(Squared(MakeConvert(factor, factor->type.kind, kPrecise)), lanes);
   };
   const NodePtr vectors = MakeGenerated(
       {.formula = Generator::Formula::kNormal, .shape = {b->shape().cols, kRandomVectors}});
   const NodePtr images = RegroupProduct(a, RegroupProduct(b, vectors, kPrecise), kPrecise);
-  const std::vector<double> found = evaluator.Probe(std::array{
-      RebuildSum(Squared(images), Lanes::kWhole),
-      RegroupProduct(lane_squares(a, Lanes::kColumns), lane_squares(b, Lanes::kRows), kPrecise)});
+  const std::vector<double> found =
+      runner.Probe(std::array{RebuildSum(Squared(images), ReduceAxis::kWhole),
+                              RegroupProduct(lane_squares(a, ReduceAxis::kColumns),
+                                             lane_squares(b, ReduceAxis::kRows), kPrecise)});
   return found[0] / kRandomVectors * kMostCancellation < found[1];
 }
 
 }  // namespace
 
-bool TakesDifferences(const Node& product, Evaluator& evaluator) {
+bool TakesDifferences(const Node& product, SubqueryRunner& runner) {
   const NodePtr& a = product.operands[0];
   const NodePtr& b = product.operands[1];
   if (product.shape().empty() || a->shape().cols < 2) return false;
@@ -57,9 +58,9 @@ bool TakesDifferences(const Node& product, Evaluator& evaluator) {
   const double room = kRandomVectors * (a->cells + b->cells);
   const auto longest = std::max({a->shape().rows, a->shape().cols, b->shape().cols});
   if (product.cells > room || static_cast<double>(longest) > room) return false;
-  return ((a->cells <= b->cells && IsStencil(a, evaluator)) ||
-          (b->cells <= a->cells && IsStencil(b, evaluator))) &&
-         Cancels(a, b, evaluator);
+  return ((a->cells <= b->cells && IsStencil(a, runner)) ||
+          (b->cells <= a->cells && IsStencil(b, runner))) &&
+         Cancels(a, b, runner);
 }
 
 }  // namespace cuboid

@@ -20,36 +20,37 @@ NodePtr DiagonalOfProduct(const Node& node) {
 
 class Summer {
  public:
-  explicit Summer(Evaluator& evaluator) : evaluator_(evaluator) {}
+  explicit Summer(SubqueryRunner& runner) : runner_(runner) {}
 
   // The sum of a product's cells is a product of its operands' sums.
-  NodePtr SumOfProduct(const NodePtr& sum, Lanes lanes, const Node& product) {
+  NodePtr SumOfProduct(const NodePtr& sum, ReduceAxis lanes, const Node& product) {
     const NodePtr& a = product.operands[0];
     const NodePtr& b = product.operands[1];
     // The sums are dense vectors, which can be far larger than a very sparse matrix.
     const double work = a->cells + b->cells + static_cast<double>(a->shape().cols);
-    if (work >= ProductFlops(product) || TakesDifferences(product, evaluator_)) return sum;
+    if (work >= ProductFlops(product) || TakesDifferences(product, runner_)) return sum;
     const ElementType element = sum->type.element;
-    return RegroupProduct(lanes == Lanes::kRows ? a : Sum(a, Lanes::kColumns, element),
-                          lanes == Lanes::kColumns ? b : Sum(b, Lanes::kRows, element), element);
+    return RegroupProduct(lanes == ReduceAxis::kRows ? a : Sum(a, ReduceAxis::kColumns, element),
+                          lanes == ReduceAxis::kColumns ? b : Sum(b, ReduceAxis::kRows, element),
+                          element);
   }
 
  private:
   // One node for each, which is then rewritten once.
-  NodePtr Sum(const NodePtr& operand, Lanes lanes, ElementType element) {
+  NodePtr Sum(const NodePtr& operand, ReduceAxis lanes, ElementType element) {
     NodePtr& sum = sums_[{operand, lanes, element}];
     if (!sum) sum = RebuildSum(operand, lanes, element);
     return sum;
   }
 
-  Evaluator& evaluator_;
-  std::map<std::tuple<NodePtr, Lanes, ElementType>, NodePtr> sums_;
+  SubqueryRunner& runner_;
+  std::map<std::tuple<NodePtr, ReduceAxis, ElementType>, NodePtr> sums_;
 };
 
 }  // namespace
 
-NodePtr ReduceBeforeMultiplying(const NodePtr& root, Evaluator& evaluator) {
-  Summer summer(evaluator);
+NodePtr ReduceBeforeMultiplying(const NodePtr& root, SubqueryRunner& runner) {
+  Summer summer(runner);
   return RewriteDown(root, [&](const NodePtr& node) {
     const Reduction* sum = PlainSum(*node);
     if (sum == nullptr) return node;
@@ -57,7 +58,7 @@ NodePtr ReduceBeforeMultiplying(const NodePtr& root, Evaluator& evaluator) {
     if (operand.As<op::Product>() != nullptr) return summer.SumOfProduct(node, sum->lanes, operand);
 
     const NodePtr product = DiagonalOfProduct(operand);
-    if (!product || sum->lanes == Lanes::kColumns) return node;
+    if (!product || sum->lanes == ReduceAxis::kColumns) return node;
     const NodePtr terms =
         RebuildCell(CellOp::kMultiply, {product->operands[0], MakeTranspose(product->operands[1])});
     return RebuildSum(terms, sum->lanes, node->type.element);

@@ -29,7 +29,7 @@ NodePtr Down(const NodePtr& node, const Rule& rule, Rewritten& done) {
   if (StackIsLow()) return OnFreshStack([&] { return Down(node, rule, done); });
   Node result = InPlaceOf(*node, *rule(node));
   for (NodePtr& operand : result.operands) operand = Down(operand, rule, done);
-  return done[node] = Seal(std::move(result));
+  return done[node] = FinishNode(std::move(result));
 }
 
 NodePtr Up(const NodePtr& node, const std::function<NodePtr(const NodePtr&, const Node&)>& rule,
@@ -39,8 +39,8 @@ NodePtr Up(const NodePtr& node, const std::function<NodePtr(const NodePtr&, cons
   if (StackIsLow()) return OnFreshStack([&] { return Up(node, rule, done); });
   Node rebuilt = InPlaceOf(*node, *node);
   for (NodePtr& operand : rebuilt.operands) operand = Up(operand, rule, done);
-  const NodePtr result = rule(Seal(std::move(rebuilt)), *node);
-  return done[node] = Seal(InPlaceOf(*node, *result));
+  const NodePtr result = rule(FinishNode(std::move(rebuilt)), *node);
+  return done[node] = FinishNode(InPlaceOf(*node, *result));
 }
 
 constexpr int kLevelsProbed = 5;
@@ -83,10 +83,10 @@ NodePtr Times(const NodePtr& a, const NodePtr& b) {
 
 bool IsCheapToProbe(const Node& node) { return IsCheapToProbe(node, kLevelsProbed); }
 
-NodePtr Simplify(NodePtr root, Evaluator& evaluator) {
+NodePtr Simplify(NodePtr root, SubqueryRunner& runner) {
   root = PushDownTransposes(PushDownTakes(PushDownSlices(root)));
-  root = OrderChains(ReduceBeforeMultiplying(root, evaluator), evaluator);
-  root = KeepCentredSparse(root, evaluator);
+  root = OrderChains(ReduceBeforeMultiplying(root, runner), runner);
+  root = KeepCentredSparse(root, runner);
   return MarkSymmetricProducts(ComputeOnlyKeptCells(root));
 }
 

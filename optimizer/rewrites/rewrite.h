@@ -14,9 +14,9 @@
 namespace cuboid {
 
 // How the rewrites that depend on data get at it.
-class Evaluator {
+class SubqueryRunner {
  public:
-  virtual ~Evaluator() = default;
+  virtual ~SubqueryRunner() = default;
 
   // The plan is only to be shown, so nothing may be computed ahead.
   virtual bool only_explains() const = 0;
@@ -33,7 +33,7 @@ NodePtr Times(const NodePtr& a, const NodePtr& b);
 
 // The rewrites from here down to `MarkSymmetricProducts`, in an order in which each prepares for
 // the next.
-NodePtr Simplify(NodePtr root, Evaluator& evaluator);
+NodePtr Simplify(NodePtr root, SubqueryRunner& runner);
 
 // Slices the operands of products and element-wise operators instead of their results, so that
 // one row of W @ H costs one row.
@@ -48,18 +48,18 @@ NodePtr PushDownTransposes(const NodePtr& root);
 NodePtr Transposed(const NodePtr& node, std::map<NodePtr, NodePtr>& done);
 
 // Computes sum(A @ B), trace(A @ B) and diag(A @ B) without the product.
-NodePtr ReduceBeforeMultiplying(const NodePtr& root, Evaluator& evaluator);
+NodePtr ReduceBeforeMultiplying(const NodePtr& root, SubqueryRunner& runner);
 
 // Regroups every chain of products into the order that takes the least work, which is the written
 // one unless another is cheaper.
-NodePtr OrderChains(const NodePtr& root, Evaluator& evaluator);
+NodePtr OrderChains(const NodePtr& root, SubqueryRunner& runner);
 
 // Whether the product takes exact differences of far larger numbers, as T @ [[-1], [1]] does of
 // timestamps. It must then be computed as it stands: any other order rounds those numbers first.
-bool TakesDifferences(const Node& product, Evaluator& evaluator);
+bool TakesDifferences(const Node& product, SubqueryRunner& runner);
 
 // Turns (X - v) @ Q, for a sparse X and a broadcast v, into sparse products and a correction.
-NodePtr KeepCentredSparse(const NodePtr& root, Evaluator& evaluator);
+NodePtr KeepCentredSparse(const NodePtr& root, SubqueryRunner& runner);
 
 // Has keep(f(...), cells => M), for a sparse M, compute f at the cells of M alone.
 NodePtr ComputeOnlyKeptCells(const NodePtr& root);
@@ -76,9 +76,9 @@ std::vector<NodePtr> TakeByMultiplying(std::span<const NodePtr> roots);
 
 // Estimates the cells of each large product of two sparse matrices from the counts of its operands'
 // rows and columns. An operand that is not stored is computed first.
-std::vector<NodePtr> SizeSparseProducts(std::span<const NodePtr> roots, Evaluator& evaluator);
+std::vector<NodePtr> SizeSparseProducts(std::span<const NodePtr> roots, SubqueryRunner& runner);
 // The `skew` of the product of two sparse operands; 1 unless both are stored and it is large.
-double MeasureSkew(const NodePtr& left, const NodePtr& right, Evaluator& evaluator);
+double MeasureSkew(const NodePtr& left, const NodePtr& right, SubqueryRunner& runner);
 
 using NumberSource = std::function<std::vector<double>(std::span<const NodePtr>)>;
 

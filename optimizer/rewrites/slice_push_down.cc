@@ -39,7 +39,7 @@ class Slicer {
       result.op = node->op;
       result.operands = std::move(operands);
     }
-    return done_[{node, window}] = Seal(std::move(result));
+    return done_[{node, window}] = FinishNode(std::move(result));
   }
 
  private:

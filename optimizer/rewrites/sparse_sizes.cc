@@ -42,15 +42,15 @@ bool IsStored(const NodePtr& root) {
   return true;
 }
 
-NodePtr Count(const NodePtr& node, Lanes lanes) {
+NodePtr Count(const NodePtr& node, ReduceAxis lanes) {
   return RebuildReduce(ReduceOp::kCount, node, lanes);
 }
 
 // Both as rows.
 struct Counts {
   Counts(const NodePtr& left, const NodePtr& right)
-      : left_columns(Count(left, Lanes::kColumns)),
-        right_rows(MakeTranspose(Count(right, Lanes::kRows))) {}
+      : left_columns(Count(left, ReduceAxis::kColumns)),
+        right_rows(MakeTranspose(Count(right, ReduceAxis::kRows))) {}
 
   NodePtr terms() const { return Times(left_columns, right_rows); }
 
@@ -58,7 +58,7 @@ struct Counts {
 };
 
 // For each of the operand's lanes, the terms that its cells take part in.
-NodePtr TermsByLane(const NodePtr& operand, const NodePtr& partners, Lanes lanes) {
+NodePtr TermsByLane(const NodePtr& operand, const NodePtr& partners, ReduceAxis lanes) {
   const NodePtr pattern = RebuildCell(CellOp::kNotEqual, {operand, MakeConstant(0)});
   return RebuildSum(Times(pattern, partners), lanes);
 }
@@ -66,18 +66,18 @@ NodePtr TermsByLane(const NodePtr& operand, const NodePtr& partners, Lanes lanes
 // The cells that the lanes fill, if their terms fall on those `crossing` lanes that have any.
 NodePtr Filled(const NodePtr& terms, const NodePtr& crossing) {
   const NodePtr places =
-      RebuildCell(CellOp::kGreatest, {Count(crossing, Lanes::kWhole), MakeConstant(1)});
+      RebuildCell(CellOp::kGreatest, {Count(crossing, ReduceAxis::kWhole), MakeConstant(1)});
   const NodePtr missed =
       RebuildCell(CellOp::kExp,
                   {RebuildCell(CellOp::kNegate, {RebuildCell(CellOp::kDivide, {terms, places})})});
-  return Times(
-      places, RebuildSum(RebuildCell(CellOp::kSubtract, {MakeConstant(1), missed}), Lanes::kWhole));
+  return Times(places, RebuildSum(RebuildCell(CellOp::kSubtract, {MakeConstant(1), missed}),
+                                  ReduceAxis::kWhole));
 }
 
 // The cells that the lanes fill at least: the terms of one of a lane's cells never fall together.
-NodePtr FewestFilled(const NodePtr& terms, const NodePtr& operand, Lanes lanes) {
+NodePtr FewestFilled(const NodePtr& terms, const NodePtr& operand, ReduceAxis lanes) {
   const NodePtr cells = RebuildCell(CellOp::kGreatest, {Count(operand, lanes), MakeConstant(1)});
-  return RebuildSum(RebuildCell(CellOp::kDivide, {terms, cells}), Lanes::kWhole);
+  return RebuildSum(RebuildCell(CellOp::kDivide, {terms, cells}), ReduceAxis::kWhole);
 }
 
 double SkewOf(double terms, const Node& left, const Node& right) {
@@ -86,7 +86,7 @@ double SkewOf(double terms, const Node& left, const Node& right) {
 
 class Sizer {
  public:
-  explicit Sizer(Evaluator& evaluator) : evaluator_(evaluator) {}
+  explicit Sizer(SubqueryRunner& runner) : runner_(runner) {}
 
   NodePtr Size(const NodePtr& node, const Node& before) {
     Node sized = *node;
@@ -99,7 +99,7 @@ class Sizer {
     } else if (node->sparse()) {
       sized.cells *= Growth(sized, before);
     }
-    return Seal(std::move(sized));
+    return FinishNode(std::move(sized));
   }
 
  private:
@@ -120,7 +120,7 @@ class Sizer {
   void SizeProduct(Node& product) {
     auto& operands = product.operands;
     const auto worth_counting = [&] { return IsWorthCounting(*operands[0], *operands[1]); };
-    if (worth_counting() && !evaluator_.only_explains()) {
+    if (worth_counting() && !runner_.only_explains()) {
       for (NodePtr& operand : operands) operand = Stored(operand);
     }
     const NodePtr& left = operands[0];
@@ -131,13 +131,14 @@ class Sizer {
     }
     const Counts counts(left, right);
     const NodePtr terms = counts.terms();
-    const NodePtr by_row = TermsByLane(left, counts.right_rows, Lanes::kRows);
+    const NodePtr by_row = TermsByLane(left, counts.right_rows, ReduceAxis::kRows);
     const NodePtr by_column =
-        TermsByLane(right, MakeTranspose(counts.left_columns), Lanes::kColumns);
-    const std::vector<double> found = evaluator_.Probe(std::array{
-        RebuildSum(terms, Lanes::kWhole), RebuildReduce(ReduceOp::kMax, terms, Lanes::kWhole),
-        Filled(by_row, by_column), Filled(by_column, by_row),
-        FewestFilled(by_row, left, Lanes::kRows), FewestFilled(by_column, right, Lanes::kColumns)});
+        TermsByLane(right, MakeTranspose(counts.left_columns), ReduceAxis::kColumns);
+    const std::vector<double> found = runner_.Probe(std::array{
+        RebuildSum(terms, ReduceAxis::kWhole),
+        RebuildReduce(ReduceOp::kMax, terms, ReduceAxis::kWhole), Filled(by_row, by_column),
+        Filled(by_column, by_row), FewestFilled(by_row, left, ReduceAxis::kRows),
+        FewestFilled(by_column, right, ReduceAxis::kColumns)});
     product.op = op::Product{.skew = SkewOf(found[0], *left, *right)};
     // The terms of one k all fall on different cells.
     product.cells = std::max({found[1], std::min(found[2], found[3]), found[4], found[5]});
@@ -148,29 +149,29 @@ class Sizer {
     if (StackIsLow()) return OnFreshStack([&] { return Stored(node); });
     NodePtr& stored = stored_[node];
     if (stored) return stored;
-    if (!node->is_view()) return stored = MakeSource(evaluator_.ComputeAhead(node), NameFor(*node));
+    if (!node->is_view()) return stored = MakeSource(runner_.ComputeAhead(node), NameFor(*node));
     Node view = *node;
     for (NodePtr& operand : view.operands) operand = Stored(operand);
     view.cells *= Growth(view, *node);
-    return stored = Seal(std::move(view));
+    return stored = FinishNode(std::move(view));
   }
 
-  Evaluator& evaluator_;
+  SubqueryRunner& runner_;
   std::map<NodePtr, NodePtr> stored_;
 };
 
 }  // namespace
 
-std::vector<NodePtr> SizeSparseProducts(std::span<const NodePtr> roots, Evaluator& evaluator) {
-  Sizer sizer(evaluator);
+std::vector<NodePtr> SizeSparseProducts(std::span<const NodePtr> roots, SubqueryRunner& runner) {
+  Sizer sizer(runner);
   return RewriteUp(
       roots, [&](const NodePtr& node, const Node& before) { return sizer.Size(node, before); });
 }
 
-double MeasureSkew(const NodePtr& left, const NodePtr& right, Evaluator& evaluator) {
+double MeasureSkew(const NodePtr& left, const NodePtr& right, SubqueryRunner& runner) {
   if (!IsWorthCounting(*left, *right) || !IsStored(left) || !IsStored(right)) return 1;
-  const NodePtr terms = RebuildSum(Counts(left, right).terms(), Lanes::kWhole);
-  return SkewOf(evaluator.Probe({&terms, 1}).front(), *left, *right);
+  const NodePtr terms = RebuildSum(Counts(left, right).terms(), ReduceAxis::kWhole);
+  return SkewOf(runner.Probe({&terms, 1}).front(), *left, *right);
 }
 
 }  // namespace cuboid

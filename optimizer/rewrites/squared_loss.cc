@@ -53,7 +53,7 @@ std::optional<Fit> MatchLoss(const Node& node) {
   return std::nullopt;
 }
 
-NodePtr Total(const NodePtr& cells) { return RebuildSum(cells, Lanes::kWhole); }
+NodePtr Total(const NodePtr& cells) { return RebuildSum(cells, ReduceAxis::kWhole); }
 
 // ‖V - WH‖² = ‖V‖² - 2⟨V Hᵀ, W⟩ + ⟨WᵀW, H Hᵀ⟩, in a given element type.
 class Expansion {

@@ -21,9 +21,9 @@ NodePtr MarkSymmetricProducts(const NodePtr& root) {
     const NodePtr transposed = MakeTranspose(keep_left ? left : right);
     const NodePtr mirror = Transposed(keep_left ? left : right, transposes);
     if (table.Shared(mirror) != table.Shared(keep_left ? right : left)) return node;
-    return Seal({.op = op::Product{.symmetric = true},
-                 .operands = {keep_left ? left : transposed, keep_left ? transposed : right},
-                 .type = node->type});
+    return FinishNode({.op = op::Product{.symmetric = true},
+                       .operands = {keep_left ? left : transposed, keep_left ? transposed : right},
+                       .type = node->type});
   });
 }
 

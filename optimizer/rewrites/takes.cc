@@ -30,7 +30,7 @@ class Taker {
       result.op = op::Take{rows};
       result.operands = {node, picks};
     }
-    return taken = Seal(std::move(result));
+    return taken = FinishNode(std::move(result));
   }
 
  private:

@@ -20,7 +20,7 @@ NodePtr Transposed(const NodePtr& node, std::map<NodePtr, NodePtr>& done) {
               .cells = node->cells};
   for (NodePtr& operand : result.operands) operand = Transposed(operand, done);
   if (product) std::ranges::reverse(result.operands);
-  return transposed = Seal(std::move(result));
+  return transposed = FinishNode(std::move(result));
 }
 
 NodePtr PushDownTransposes(const NodePtr& root) {

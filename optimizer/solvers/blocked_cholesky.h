@@ -15,7 +15,7 @@ namespace cuboid {
 class BlockedCholesky {
  public:
   // `precision` is that of the data.
-  BlockedCholesky(ElementType precision, Environment& environment);
+  BlockedCholesky(ElementType precision, BindContext& context);
 
   // The order up to which a matrix is one LAPACK call.
   int64_t leaf() const { return leaf_; }
@@ -35,8 +35,8 @@ class BlockedCholesky {
   std::pair<Range, Range> Halves(int64_t order) const;
 
   ElementType precision_;
-  Environment& environment_;
-  PlanContext context_;
+  BindContext& context_;
+  PlanContext resources_;
   int64_t leaf_;
 };
 

@@ -20,24 +20,24 @@ struct Factors {
   NodePtr q, r;
 };
 
-NodePtr Banded(Routine routine, Shape shape, int64_t band, std::vector<NodePtr> operands,
-               std::vector<int64_t> operand_bands) {
-  return Seal({.op = op::Banded{routine, band, std::move(operand_bands)},
-               .operands = std::move(operands),
-               .type = {shape, Kind::kDense, routine.type}});
+NodePtr RowBlockCall(Routine routine, Shape shape, int64_t band, std::vector<NodePtr> operands,
+                     std::vector<int64_t> operand_bands) {
+  return FinishNode({.op = op::RowBlockCall{routine, band, std::move(operand_bands)},
+                     .operands = std::move(operands),
+                     .type = {shape, Kind::kDense, routine.type}});
 }
 
 // TSQR: each band of A is Qᵢ Rᵢ. The Rᵢ, stacked, are a shorter matrix Z R, and so Q's i-th band is
 // Qᵢ Zᵢ. Each Rᵢ is padded with zero rows to a power of two, which stay zero in Z.
 Factors Tsqr(const NodePtr& a, ElementType type, const std::string& what,
-             const PlanContext& context) {
+             const PlanContext& resources) {
   const auto [m, n] = a->shape();
   const Shape q_shape{m, std::min(m, n)};
-  const BandedCall q{{Method::kQrQ, type}, q_shape, {a}};
+  const RowBlockBuilder q{{Method::kQrQ, type}, q_shape, {a}};
   const int64_t padded = PowerOfTwoAtLeast(n);
   const int64_t preferred =
-      context.settings.block_size.value_or(std::max(8 * padded, kCellsPerBand / padded));
-  const Cluster& cluster = context.cluster;
+      resources.settings.block_size.value_or(std::max(8 * padded, kCellsPerBand / padded));
+  const Cluster& cluster = resources.cluster;
   const int64_t band =
       q.BandWithin(cluster.tile_memory_bytes(), preferred, 2 * padded).value_or(2 * padded);
   q.RequireWithinLapack(band, what, cluster);
@@ -47,56 +47,55 @@ Factors Tsqr(const NodePtr& a, ElementType type, const std::string& what,
   };
   if (m <= band) {
     require_memory();
-    const BandedCall r{{Method::kQrR, type}, {q_shape.cols, n}, {a}};
+    const RowBlockBuilder r{{Method::kQrR, type}, {q_shape.cols, n}, {a}};
     return {q.In(q.AllRows()), r.In(r.AllRows())};
   }
   const NodePtr stacked =
-      Banded({Method::kQrR}, {CeilDiv(m, band) * padded, n}, padded, {a}, {band});
-  const auto [z, r] = Tsqr(stacked, kDouble, what, context);
+      RowBlockCall({Method::kQrR}, {CeilDiv(m, band) * padded, n}, padded, {a}, {band});
+  const auto [z, r] = Tsqr(stacked, kDouble, what, resources);
   require_memory();
-  return {Banded(q.routine, q_shape, band, {a, z}, {band, padded}),
+  return {RowBlockCall(q.routine, q_shape, band, {a, z}, {band, padded}),
           MakeConvert(r, Kind::kDense, type)};
 }
 
-NodePtr RowsOf(const NodePtr& matrix, Range rows, Environment& environment) {
-  return MakeSlice(matrix, {rows, {0, matrix->shape().cols}}, environment);
+NodePtr RowsOf(const NodePtr& matrix, Range rows, BindContext& context) {
+  return MakeSlice(matrix, {rows, {0, matrix->shape().cols}}, context);
 }
 
 }  // namespace
 
-std::vector<NodePtr> MakeQr(const NodePtr& a, Environment& environment) {
+std::vector<NodePtr> MakeQr(const NodePtr& a, BindContext& context) {
   const auto [q, r] =
-      Tsqr(a, a->type.element, "qr of " + DescribeWithShape(*a), environment.Resources());
+      Tsqr(a, a->type.element, "qr of " + DescribeWithShape(*a), context.Resources());
   return {WithLabels(q, a->type.row_labels, nullptr), WithLabels(r, nullptr, a->type.col_labels)};
 }
 
-std::vector<NodePtr> MakeEigh(const NodePtr& a, Environment& environment) {
+std::vector<NodePtr> MakeEigh(const NodePtr& a, BindContext& context) {
   const int64_t n = a->shape().rows;
-  const BandedCall call{{Method::kEigh, a->type.element, a->type.element}, {n + 1, n}, {a}};
-  const NodePtr both =
-      call.AtOnce("eigh of " + DescribeWithShape(*a), environment.Resources().cluster);
-  return {MakeTranspose(RowsOf(both, {0, 1}, environment)),
-          WithLabels(MakeTranspose(RowsOf(both, {1, n + 1}, environment)), a->type.row_labels,
-                     nullptr)};
+  const RowBlockBuilder call{{Method::kEigh, a->type.element, a->type.element}, {n + 1, n}, {a}};
+  const NodePtr both = call.AtOnce("eigh of " + DescribeWithShape(*a), context.Resources().cluster);
+  return {
+      MakeTranspose(RowsOf(both, {0, 1}, context)),
+      WithLabels(MakeTranspose(RowsOf(both, {1, n + 1}, context)), a->type.row_labels, nullptr)};
 }
 
-std::vector<NodePtr> MakeThinSvd(const NodePtr& a, Environment& environment) {
+std::vector<NodePtr> MakeThinSvd(const NodePtr& a, BindContext& context) {
   const bool wide = a->shape().rows < a->shape().cols;
   const ElementType type = a->type.element;
-  const PlanContext context = environment.Resources();
+  const PlanContext resources = context.Resources();
   const std::string what = "thin_svd of " + DescribeWithShape(*a);
   const int64_t k = std::min(a->shape().rows, a->shape().cols);
   // The SVD is checked before there is an R, so that nobody raises the memory for the QR in vain.
   const Generator like_r{.formula = Generator::Formula::kOnes, .shape = {k, k}, .type = type};
-  BandedCall svd{{Method::kSvd, type}, {2 * k + 1, k}, {MakeGenerated(like_r)}};
-  svd.RequireWithinLapack(svd.AllRows(), what, context.cluster);
-  const auto [q, r] = Tsqr(wide ? MakeTranspose(a) : a, type, what, context);
-  svd.banded = {r};
-  const NodePtr all = svd.AtOnce(what, context.cluster);
-  const NodePtr long_side = RegroupProduct(q, RowsOf(all, {1, k + 1}, environment), type);
-  const NodePtr short_side = RowsOf(all, {k + 1, 2 * k + 1}, environment);
+  RowBlockBuilder svd{{Method::kSvd, type}, {2 * k + 1, k}, {MakeGenerated(like_r)}};
+  svd.RequireWithinLapack(svd.AllRows(), what, resources.cluster);
+  const auto [q, r] = Tsqr(wide ? MakeTranspose(a) : a, type, what, resources);
+  svd.partitioned = {r};
+  const NodePtr all = svd.AtOnce(what, resources.cluster);
+  const NodePtr long_side = RegroupProduct(q, RowsOf(all, {1, k + 1}, context), type);
+  const NodePtr short_side = RowsOf(all, {k + 1, 2 * k + 1}, context);
   return {WithLabels(wide ? MakeTranspose(short_side) : long_side, a->type.row_labels, nullptr),
-          MakeTranspose(RowsOf(all, {0, 1}, environment)),
+          MakeTranspose(RowsOf(all, {0, 1}, context)),
           WithLabels(wide ? MakeTranspose(long_side) : short_side, nullptr, a->type.col_labels)};
 }
 

@@ -12,7 +12,7 @@ namespace cuboid {
 namespace {
 
 constexpr int64_t kBandsPerThread = 4;
-// LAPACK counts its workspace in 32 bits.
+// LAPACK counts its context in 32 bits.
 constexpr double kLargestTileBytes = 16e9;
 
 // What the user can do if that routine is too large.
@@ -38,14 +38,14 @@ double LoneTileBytes(const Cluster& cluster) {
   return std::min(0.75 * cluster.least_memory_bytes(), kLargestTileBytes);
 }
 
-double BandedCall::Bytes(int64_t band) const {
+double RowBlockBuilder::Bytes(int64_t band) const {
   const auto share = [band](int64_t rows) {
     return band < rows ? static_cast<double>(band) / static_cast<double>(rows) : 1;
   };
   // The result is made as one block, and then cut up.
   double bytes = 2 * share(shape.rows) * shape.area() * sizeof(double);
   std::vector<OperandSize> sizes;
-  for (const NodePtr& operand : banded) {
+  for (const NodePtr& operand : partitioned) {
     const auto [rows, cols] = operand->shape();
     sizes.push_back({{std::min(band, rows), cols}, share(rows) * operand->cells});
     bytes += share(rows) * operand->bytes();
@@ -57,20 +57,20 @@ double BandedCall::Bytes(int64_t band) const {
   return bytes + CostOf(routine.method, sizes).scratch_bytes;
 }
 
-int64_t BandedCall::AllRows() const {
-  return PowerOfTwoAtLeast(std::max(shape.rows, banded.front()->shape().rows));
+int64_t RowBlockBuilder::AllRows() const {
+  return PowerOfTwoAtLeast(std::max(shape.rows, partitioned.front()->shape().rows));
 }
 
-std::optional<int64_t> BandedCall::BandWithin(double bytes, int64_t preferred,
-                                              int64_t least) const {
+std::optional<int64_t> RowBlockBuilder::BandWithin(double bytes, int64_t preferred,
+                                                   int64_t least) const {
   for (int64_t band = std::max(preferred, least); band >= least; band /= 2) {
     if (Bytes(band) <= bytes) return std::min(band, AllRows());
   }
   return std::nullopt;
 }
 
-int64_t BandedCall::ParallelBand(int64_t least, const std::string& what,
-                                 const Cluster& cluster) const {
+int64_t RowBlockBuilder::ParallelBand(int64_t least, const std::string& what,
+                                      const Cluster& cluster) const {
   constexpr int64_t kFewestCells = 1 << 14;
   const int64_t preferred = std::max(shape.rows / (kBandsPerThread * cluster.threads()),
                                      kFewestCells / std::max<int64_t>(shape.cols, 1));
@@ -81,7 +81,8 @@ int64_t BandedCall::ParallelBand(int64_t least, const std::string& what,
   throw TooLarge(least, what, cluster);
 }
 
-Error BandedCall::TooLarge(int64_t band, const std::string& what, const Cluster& cluster) const {
+Error RowBlockBuilder::TooLarge(int64_t band, const std::string& what,
+                                const Cluster& cluster) const {
   const std::string need = Format("{} needs {} on one worker", what, FormatBytes(Bytes(band)));
   const std::string alternative(AlternativeTo(routine.method));
   if (Bytes(band) > kLargestTileBytes) {
@@ -96,20 +97,21 @@ Error BandedCall::TooLarge(int64_t band, const std::string& what, const Cluster&
           "raise --memory, or " + alternative};
 }
 
-void BandedCall::RequireWithinLapack(int64_t band, const std::string& what,
-                                     const Cluster& cluster) const {
+void RowBlockBuilder::RequireWithinLapack(int64_t band, const std::string& what,
+                                          const Cluster& cluster) const {
   if (Bytes(band) > kLargestTileBytes) throw TooLarge(band, what, cluster);
 }
 
-NodePtr BandedCall::In(int64_t band) const {
-  op::Banded op{routine, band, std::vector(banded.size(), band)};
-  op.operand_bands.resize(banded.size() + whole.size(), op::Banded::kWhole);
-  Node node{.op = std::move(op), .operands = banded, .type = {shape, Kind::kDense, routine.type}};
+NodePtr RowBlockBuilder::In(int64_t band) const {
+  op::RowBlockCall op{routine, band, std::vector(partitioned.size(), band)};
+  op.operand_bands.resize(partitioned.size() + whole.size(), op::RowBlockCall::kWhole);
+  Node node{
+      .op = std::move(op), .operands = partitioned, .type = {shape, Kind::kDense, routine.type}};
   node.operands.insert(node.operands.end(), whole.begin(), whole.end());
-  return Seal(std::move(node));
+  return FinishNode(std::move(node));
 }
 
-NodePtr BandedCall::AtOnce(const std::string& what, const Cluster& cluster) const {
+NodePtr RowBlockBuilder::AtOnce(const std::string& what, const Cluster& cluster) const {
   if (Bytes(AllRows()) > LoneTileBytes(cluster)) throw TooLarge(AllRows(), what, cluster);
   return In(AllRows());
 }

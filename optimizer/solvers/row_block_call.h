@@ -14,10 +14,10 @@ namespace cuboid {
 double LoneTileBytes(const Cluster& cluster);
 
 // A call of a routine, whose bands are as tall in the result as in its banded operands.
-struct BandedCall {
+struct RowBlockBuilder {
   Routine routine;
   Shape shape;  // of the result
-  std::vector<NodePtr> banded;
+  std::vector<NodePtr> partitioned;
   std::vector<NodePtr> whole;
 
   // What one band takes of a worker's memory.

@@ -16,37 +16,37 @@ using Method = Routine::Method;
 
 constexpr ElementType kDouble = ElementType::kFloat64;
 
-NodePtr InFloat64(const NodePtr& a, Environment& environment) {
-  return environment.Settle(MakeConvert(WithoutLabels(a), a->type.kind, kDouble));
+NodePtr InFloat64(const NodePtr& a, BindContext& context) {
+  return context.MaterializeNow(MakeConvert(WithoutLabels(a), a->type.kind, kDouble));
 }
 
-double LargestOf(const NodePtr& a, Environment& environment) {
-  return environment.Compute(
-      RebuildReduce(ReduceOp::kMax, RebuildCell(CellOp::kAbs, {a}), Lanes::kWhole));
+double LargestOf(const NodePtr& a, BindContext& context) {
+  return context.Compute(
+      RebuildReduce(ReduceOp::kMax, RebuildCell(CellOp::kAbs, {a}), ReduceAxis::kWhole));
 }
 
-bool IsSymmetric(const NodePtr& a, ElementType precision, Environment& environment) {
-  return environment.only_plans() ||
-         LargestOf(RebuildCell(CellOp::kSubtract, {a, MakeTranspose(a)}), environment) <=
-             std::sqrt(EpsilonOf(precision)) * LargestOf(a, environment);
+bool IsSymmetric(const NodePtr& a, ElementType precision, BindContext& context) {
+  return context.only_plans() ||
+         LargestOf(RebuildCell(CellOp::kSubtract, {a, MakeTranspose(a)}), context) <=
+             std::sqrt(EpsilonOf(precision)) * LargestOf(a, context);
 }
 
 // Each block on the diagonal may look regular although the whole is not. With A scaled to a unit
 // diagonal, solving for a random vector z magnifies it by about cond(A) / √n.
 NodePtr SolveDefinite(const NodePtr& a, const NodePtr& b, ElementType precision,
-                      Environment& environment) {
+                      BindContext& context) {
   const auto [n, count] = b->shape();
-  const BlockedCholesky cholesky(precision, environment);
+  const BlockedCholesky cholesky(precision, context);
   const NodePtr l = cholesky.Factor(a);
   const NodePtr scales =
-      environment.Settle(RebuildCell(CellOp::kSqrt, {MakeDiagonalOf(a, environment)}));
+      context.MaterializeNow(RebuildCell(CellOp::kSqrt, {MakeDiagonalOf(a, context)}));
   const NodePtr z = MakeGenerated({.formula = Generator::Formula::kNormal, .shape = {n, 1}});
   const NodePtr x =
-      cholesky.Solve(l, environment.Settle(MakeStack(
-                            true, {b, RebuildCell(CellOp::kMultiply, {z, scales})}, environment)));
-  if (!environment.only_plans()) {
-    const NodePtr probe = MakeSlice(x, {{0, n}, {count, count + 1}}, environment);
-    const double growth = LargestOf(RebuildCell(CellOp::kMultiply, {probe, scales}), environment) *
+      cholesky.Solve(l, context.MaterializeNow(MakeStack(
+                            true, {b, RebuildCell(CellOp::kMultiply, {z, scales})}, context)));
+  if (!context.only_plans()) {
+    const NodePtr probe = MakeSlice(x, {{0, n}, {count, count + 1}}, context);
+    const double growth = LargestOf(RebuildCell(CellOp::kMultiply, {probe, scales}), context) *
                           std::sqrt(static_cast<double>(n));
     if (growth * EpsilonOf(precision) > 1) {
       throw Error(ErrorCode::kArgument,
@@ -54,17 +54,17 @@ NodePtr SolveDefinite(const NodePtr& a, const NodePtr& b, ElementType precision,
                          NameOf(precision), growth));
     }
   }
-  return MakeSlice(x, Region::Of({n, count}), environment);
+  return MakeSlice(x, Region::Of({n, count}), context);
 }
 
 void RequireMeeting(const Axis& first, const Axis& second, std::string_view function,
-                    Environment& environment) {
+                    BindContext& context) {
   if (first.length() != second.length()) {
     throw Error(ErrorCode::kShape, Format("{} needs as many {}s of {} as {}s of {}", function,
                                           second.noun(), DescribeWithShape(*second.node),
                                           first.noun(), DescribeWithShape(*first.node)));
   }
-  MeetLabels(std::array{first, second}, first.length(), environment);
+  MeetLabels(std::array{first, second}, first.length(), context);
 }
 
 }  // namespace
@@ -76,9 +76,9 @@ void RequireSquare(std::string_view function, const Node& a) {
               function == "solve" ? "lstsq solves in the sense of least squares" : "");
 }
 
-NodePtr MakeSolve(const NodePtr& a, const NodePtr& b, Environment& environment) {
-  RequireMeeting({a.get(), true}, {b.get(), true}, "solve", environment);
-  const Cluster cluster = environment.Resources().cluster;
+NodePtr MakeSolve(const NodePtr& a, const NodePtr& b, BindContext& context) {
+  RequireMeeting({a.get(), true}, {b.get(), true}, "solve", context);
+  const Cluster cluster = context.Resources().cluster;
   const auto [n, count] = b->shape();
   const ElementType type = CommonElementType(std::array{a, b});
   const auto labelled = [&](const NodePtr& x) {
@@ -86,20 +86,18 @@ NodePtr MakeSolve(const NodePtr& a, const NodePtr& b, Environment& environment) 
   };
 
   // Every band of right-hand sides factors A anew, so there are as few as can be.
-  const BandedCall call{
+  const RowBlockBuilder call{
       {Method::kSolve, type, a->type.element}, {count, n}, {MakeTranspose(b)}, {a}};
   const int64_t preferred = PowerOfTwoAtLeast(std::max(4 * n, count / cluster.threads()));
   const int64_t least = PowerOfTwoAtLeast(std::min(count, n / 8));
   if (const auto band = call.BandWithin(LoneTileBytes(cluster), preferred, least))
     return labelled(MakeTranspose(call.In(*band)));
 
-  const NodePtr precise = InFloat64(a, environment);
+  const NodePtr precise = InFloat64(a, context);
   const std::string what = "solving with " + DescribeWithShape(*a);
-  if (!IsSymmetric(precise, a->type.element, environment))
-    throw call.TooLarge(least, what, cluster);
+  if (!IsSymmetric(precise, a->type.element, context)) throw call.TooLarge(least, what, cluster);
   try {
-    return labelled(
-        SolveDefinite(precise, InFloat64(b, environment), a->type.element, environment));
+    return labelled(SolveDefinite(precise, InFloat64(b, context), a->type.element, context));
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kArgument) throw;
     throw Error(
@@ -108,19 +106,19 @@ NodePtr MakeSolve(const NodePtr& a, const NodePtr& b, Environment& environment) 
   }
 }
 
-NodePtr MakeCholesky(const NodePtr& a, Environment& environment) {
+NodePtr MakeCholesky(const NodePtr& a, BindContext& context) {
   const ElementType type = a->type.element;
-  const BlockedCholesky cholesky(type, environment);
+  const BlockedCholesky cholesky(type, context);
   NodePtr l;
   if (a->shape().rows <= cholesky.leaf()) {
-    const BandedCall call{{Method::kCholesky, type, type},
-                          a->shape(),
-                          {a},
-                          {MakeDiagonalOf(WithoutLabels(a), environment)}};
+    const RowBlockBuilder call{{Method::kCholesky, type, type},
+                               a->shape(),
+                               {a},
+                               {MakeDiagonalOf(WithoutLabels(a), context)}};
     l = call.In(call.AllRows());
   } else {
-    const NodePtr precise = InFloat64(a, environment);
-    if (!IsSymmetric(precise, type, environment))
+    const NodePtr precise = InFloat64(a, context);
+    if (!IsSymmetric(precise, type, context))
       throw Error(ErrorCode::kArgument, DescribeWithShape(*a) + " is not symmetric, or not finite");
     l = MakeConvert(cholesky.Factor(precise), Kind::kDense, type);
   }
@@ -128,18 +126,18 @@ NodePtr MakeCholesky(const NodePtr& a, Environment& environment) {
 }
 
 NodePtr MakeSolveRows(const NodePtr& c, const NodePtr& f, const NodePtr& b, const NodePtr& g,
-                      Environment& environment) {
+                      BindContext& context) {
   constexpr std::string_view kName = "solve_rows";
-  RequireMeeting({c.get(), false}, {f.get(), true}, kName, environment);
-  RequireMeeting({c.get(), true}, {b.get(), true}, kName, environment);
+  RequireMeeting({c.get(), false}, {f.get(), true}, kName, context);
+  RequireMeeting({c.get(), true}, {b.get(), true}, kName, context);
   for (const Axis axis : {Axis{b.get(), false}, Axis{g.get(), true}, Axis{g.get(), false}})
-    RequireMeeting({f.get(), false}, axis, kName, environment);
+    RequireMeeting({f.get(), false}, axis, kName, context);
 
-  const PlanContext context = environment.Resources();
-  const Cluster& cluster = context.cluster;
+  const PlanContext resources = context.Resources();
+  const Cluster& cluster = resources.cluster;
   const ElementType type = CommonElementType(std::array{c, f, b, g});
   const std::string what = Format("solve_rows with {}", Counted(f->shape().cols, "unknown"));
-  BandedCall call{{Method::kSolveRows, type, type}, b->shape(), {b, c}, {f, g}};
+  RowBlockBuilder call{{Method::kSolveRows, type, type}, b->shape(), {b, c}, {f, g}};
   // A band of C may lie in all of its blocks, and hold most of its cells.
   const bool at_hand =
       c->sparse() && c->shape().cols <= kMaxBlockSide &&
@@ -147,7 +145,7 @@ NodePtr MakeSolveRows(const NodePtr& c, const NodePtr& f, const NodePtr& b, cons
           cluster.tile_memory_bytes();
   if (!at_hand) {
     const auto [n, k] = f->shape();
-    const BandedCall outer{{Method::kOuterRows}, {n, k * (k + 1) / 2}, {f}};
+    const RowBlockBuilder outer{{Method::kOuterRows}, {n, k * (k + 1) / 2}, {f}};
     const NodePtr grams =
         RegroupProduct(c, outer.In(outer.ParallelBand(1, what, cluster)), kDouble);
     call = {{Method::kSolveGrams, type, type}, b->shape(), {b, grams}, {g}};
@@ -156,7 +154,7 @@ NodePtr MakeSolveRows(const NodePtr& c, const NodePtr& f, const NodePtr& b, cons
     return first ? first : second;
   };
   return WithLabels(
-      call.In(context.settings.block_size.value_or(call.ParallelBand(1, what, cluster))),
+      call.In(resources.settings.block_size.value_or(call.ParallelBand(1, what, cluster))),
       either(c->type.row_labels, b->type.row_labels),
       either(f->type.col_labels, b->type.col_labels));
 }

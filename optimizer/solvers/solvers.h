@@ -10,17 +10,17 @@
 // compute in float64, and their results are dense.
 namespace cuboid {
 
-NodePtr MakeSolve(const NodePtr& a, const NodePtr& b, Environment& environment);
-NodePtr MakeCholesky(const NodePtr& a, Environment& environment);
+NodePtr MakeSolve(const NodePtr& a, const NodePtr& b, BindContext& context);
+NodePtr MakeCholesky(const NodePtr& a, BindContext& context);
 NodePtr MakeSolveRows(const NodePtr& c, const NodePtr& f, const NodePtr& b, const NodePtr& g,
-                      Environment& environment);
+                      BindContext& context);
 
 // Q and R.
-std::vector<NodePtr> MakeQr(const NodePtr& a, Environment& environment);
+std::vector<NodePtr> MakeQr(const NodePtr& a, BindContext& context);
 // The eigenvalues as a column, and the eigenvectors as columns.
-std::vector<NodePtr> MakeEigh(const NodePtr& a, Environment& environment);
+std::vector<NodePtr> MakeEigh(const NodePtr& a, BindContext& context);
 // U, the singular values as a column, and V.T.
-std::vector<NodePtr> MakeThinSvd(const NodePtr& a, Environment& environment);
+std::vector<NodePtr> MakeThinSvd(const NodePtr& a, BindContext& context);
 
 void RequireSquare(std::string_view function, const Node& a);
 

@@ -29,35 +29,36 @@ struct Panel {
   auto operator<=>(const Panel&) const = default;
 };
 
-// A sketch's nodes and panels, in terms of workers and bytes.
+// A synthetic workload's nodes and panels, in terms of workers and bytes.
 class Layout {
  public:
-  explicit Layout(const Sketch& sketch)
-      : sketch_(sketch), pattern_(*sketch.pattern), split_(pattern_.split()) {}
+  explicit Layout(const SyntheticWorkload& synthetic)
+      : synthetic_(synthetic), pattern_(*synthetic.pattern), split_(pattern_.split()) {}
 
   int32_t Host(NodeId node) const {
-    return static_cast<int32_t>(sketch_.dealt ? DealtTo(node, sketch_.workers)
-                                              : HostOf(node, pattern_.nodes(), sketch_.workers));
+    return static_cast<int32_t>(synthetic_.hashed
+                                    ? HashedWorker(node, synthetic_.workers)
+                                    : HostOf(node, pattern_.nodes(), synthetic_.workers));
   }
 
   // The worker's n-th node. If it has fewer, that is none of the pattern's.
   NodeId NodeOn(int32_t worker, int64_t n) const {
-    const int64_t workers = sketch_.workers;
-    if (sketch_.dealt)
-      return n * workers + Wrapped(worker - DealtTo(n * workers, workers), workers);
+    const int64_t workers = synthetic_.workers;
+    if (synthetic_.hashed)
+      return n * workers + Wrapped(worker - HashedWorker(n * workers, workers), workers);
     const NodeId node = CeilDiv(worker * pattern_.nodes(), workers) + n;
     return Host(node) == worker ? node : pattern_.nodes();
   }
 
-  double Rows(int64_t p) const { return ShareOf(p, split_.p, sketch_.size.i); }
-  double Cols(int64_t q) const { return ShareOf(q, split_.q, sketch_.size.j); }
-  double Depth(int64_t panel) const { return ShareOf(panel, pattern_.panels(), sketch_.size.k); }
+  double Rows(int64_t p) const { return ShareOf(p, split_.p, synthetic_.size.i); }
+  double Cols(int64_t q) const { return ShareOf(q, split_.q, synthetic_.size.j); }
+  double Depth(int64_t panel) const { return ShareOf(panel, pattern_.panels(), synthetic_.size.k); }
   double BytesOf(const Panel& panel) const {
-    return Depth(panel.index) *
-           (panel.left ? sketch_.size.a * Rows(panel.band) : sketch_.size.b * Cols(panel.band));
+    return Depth(panel.index) * (panel.left ? synthetic_.size.a * Rows(panel.band)
+                                            : synthetic_.size.b * Cols(panel.band));
   }
 
-  Journey JourneyOf(const Panel& panel) const {
+  PanelRoute RouteOf(const Panel& panel) const {
     return panel.left ? pattern_.OfLeft(panel.band, panel.index)
                       : pattern_.OfRight(panel.band, panel.index);
   }
@@ -70,8 +71,8 @@ class Layout {
   }
 
  private:
-  const Sketch& sketch_;
-  const Pattern& pattern_;
+  const SyntheticWorkload& synthetic_;
+  const CommPattern& pattern_;
   CuboidSplit split_;
 };
 
@@ -83,18 +84,18 @@ struct Need {
 };
 
 // Adds the messages that bring the panel's rounds to those that need them.
-void Deliver(const Panel& panel, const std::vector<Need>& needs, const Sketch& sketch,
+void Deliver(const Panel& panel, const std::vector<Need>& needs, const SyntheticWorkload& synthetic,
              const Layout& layout, Workload& workload) {
   struct Stop {
     int32_t source = Workload::kNone;
     int32_t detour = 0;
     int32_t first_message = Workload::kNone;  // of its rounds
   };
-  const Journey journey = layout.JourneyOf(panel);
-  std::unordered_map<int32_t, Stop> stops{{layout.Host(journey.home), {}}};
-  const bool literal = sketch.pattern->nodes() == sketch.workers;
-  const double bytes = layout.BytesOf(panel) / Real(sketch.rounds);
-  auto hop = journey.hops.begin();
+  const PanelRoute route = layout.RouteOf(panel);
+  std::unordered_map<int32_t, Stop> stops{{layout.Host(route.home), {}}};
+  const bool literal = synthetic.pattern->nodes() == synthetic.workers;
+  const double bytes = layout.BytesOf(panel) / Real(synthetic.rounds);
+  auto hop = route.hops.begin();
   for (const Need& need : needs) {
     for (; !stops.contains(need.worker); ++hop)
       stops.try_emplace(layout.Host(hop->to), layout.Host(hop->from), literal ? hop->detour : 0);
@@ -107,7 +108,7 @@ void Deliver(const Panel& panel, const std::vector<Need>& needs, const Sketch& s
       Stop& stop = stops[at];
       stop.first_message = static_cast<int32_t>(workload.messages.size());
       const int32_t first = stops[stop.source].first_message;
-      for (int32_t round = 0; round < sketch.rounds; ++round)
+      for (int32_t round = 0; round < synthetic.rounds; ++round)
         workload.Add({stop.source, at, bytes, first == Workload::kNone ? first : first + round,
                       stop.detour});
     }
@@ -117,7 +118,7 @@ void Deliver(const Panel& panel, const std::vector<Need>& needs, const Sketch& s
 }
 
 // The nodes that multiply a panel, in the first `readers` bands of the other operand.
-std::vector<NodeId> ReadersOf(const Panel& panel, int64_t readers, const Pattern& pattern) {
+std::vector<NodeId> ReadersOf(const Panel& panel, int64_t readers, const CommPattern& pattern) {
   const int64_t plane = panel.index / pattern.panels_per_plane();
   const int64_t cols = pattern.grid().q;  // a ring has one, in which each node meets all bands
   std::vector<NodeId> nodes(readers);
@@ -129,12 +130,11 @@ std::vector<NodeId> ReadersOf(const Panel& panel, int64_t readers, const Pattern
 
 // The workers that are sent a panel: those that need it, and those on its way there.
 int64_t Receivers(const Panel& panel, int64_t readers, const Layout& layout,
-                  const Pattern& pattern) {
-  const Journey journey = layout.JourneyOf(panel);
-  const int32_t home = layout.Host(journey.home);
+                  const CommPattern& pattern) {
+  const PanelRoute route = layout.RouteOf(panel);
+  const int32_t home = layout.Host(route.home);
   std::unordered_map<int32_t, int32_t> sources;
-  for (const Hop& hop : journey.hops)
-    sources.try_emplace(layout.Host(hop.to), layout.Host(hop.from));
+  for (const Hop& hop : route.hops) sources.try_emplace(layout.Host(hop.to), layout.Host(hop.from));
   std::set<int32_t> reached{home};
   for (const NodeId node : ReadersOf(panel, readers, pattern)) {
     for (int32_t at = layout.Host(node); reached.insert(at).second;) at = sources.at(at);
@@ -144,7 +144,7 @@ int64_t Receivers(const Panel& panel, int64_t readers, const Layout& layout,
 
 // Without relays, the tasks that fetch it from another worker.
 int64_t Fetchers(const Panel& panel, int64_t readers, const Layout& layout,
-                 const Pattern& pattern) {
+                 const CommPattern& pattern) {
   const int32_t owner = layout.Owner(panel);
   return std::ranges::count_if(ReadersOf(panel, readers, pattern),
                                [&](NodeId node) { return layout.Host(node) != owner; });
@@ -156,11 +156,11 @@ Workload Idle(int64_t workers, int64_t jobs_ahead = 2) {
 
 }  // namespace
 
-double Sketch::jobs() const {
+double SyntheticWorkload::jobs() const {
   return Real(CeilDiv(pattern->nodes(), workers)) * Real(pattern->turns()) * Real(rounds);
 }
 
-Workload Sketch::Multiplying(int64_t most_jobs) const {
+Workload SyntheticWorkload::Multiplying(int64_t most_jobs) const {
   const Layout layout(*this);
   Workload workload = Idle(workers, relayed ? RoundsAhead(rounds) : 2);
   std::map<Panel, std::vector<Need>> needs;
@@ -187,7 +187,7 @@ Workload Sketch::Multiplying(int64_t most_jobs) const {
   return workload;
 }
 
-double Sketch::BytesOfOperands() const {
+double SyntheticWorkload::BytesOfOperands() const {
   constexpr int64_t kMostHopsFollowed = 200'000;
   const Layout layout(*this);
   const CuboidSplit split = pattern->split();
@@ -213,7 +213,7 @@ double Sketch::BytesOfOperands() const {
   return total;
 }
 
-std::vector<Workload> Sketch::AddingUp(double seconds_per_byte) const {
+std::vector<Workload> SyntheticWorkload::AddingUp(double seconds_per_byte) const {
   const Layout layout(*this);
   const auto [p_count, q_count, planes] = pattern->split();
   if (planes == 1) return {};
@@ -222,7 +222,7 @@ std::vector<Workload> Sketch::AddingUp(double seconds_per_byte) const {
     // The workers that have parts of a sum share its tiles. A few messages stand for many.
     constexpr int64_t kMostSenders = 8;
     const int64_t sharers = std::clamp<int64_t>(
-        dealt ? planes : CeilDiv(workers, p_count * q_count), 1, std::min(planes, workers));
+        hashed ? planes : CeilDiv(workers, p_count * q_count), 1, std::min(planes, workers));
     const int64_t busy = std::min(workers, pattern->nodes());
     const int64_t senders = std::min(sharers - 1, kMostSenders);
     const double terms = size.c * Real(planes) / Real(busy);

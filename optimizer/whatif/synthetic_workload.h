@@ -10,14 +10,14 @@ namespace cuboid {
 
 // A schedule for evenly filled matrices on equal workers, without lists of blocks or tasks. Each
 // part of an operand starts at its home, and travels as one message a round.
-struct Sketch {
+struct SyntheticWorkload {
   ProductSize size;                  // in voxels and bytes
   double seconds_of_arithmetic = 0;  // on one worker
   int64_t workers = 1;
-  PatternPtr pattern;
+  CommPatternPtr pattern;
   int64_t rounds = 1;
   bool relayed = true;  // or else every task fetches from the homes
-  bool dealt = false;   // to the workers by RMM's hash, and not in runs
+  bool hashed = false;  // to the workers by RMM's hash, and not in runs
 
   // A worker's first `most_jobs` rounds.
   Workload Multiplying(int64_t most_jobs) const;

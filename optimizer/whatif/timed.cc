@@ -39,10 +39,10 @@ int64_t DefaultBlock(const Scenario& scenario) {
 
 // The method's own grid, if it has a worker for each node; else a square, or nearly, with room for
 // all.
-CuboidSplit TorusFor(const Sketch& sketch) {
-  if (sketch.pattern->nodes() == sketch.workers) return sketch.pattern->grid();
-  const auto rows = static_cast<int64_t>(std::sqrt(Real(sketch.workers)));
-  return {rows, CeilDiv(sketch.workers, rows), 1};
+CuboidSplit TorusFor(const SyntheticWorkload& synthetic) {
+  if (synthetic.pattern->nodes() == synthetic.workers) return synthetic.pattern->grid();
+  const auto rows = static_cast<int64_t>(std::sqrt(Real(synthetic.workers)));
+  return {rows, CeilDiv(synthetic.workers, rows), 1};
 }
 
 class Estimator {
@@ -57,15 +57,15 @@ class Estimator {
   }
 
   Estimate OfRouted(MultiplyMethod method) const {
-    return Of(method, SketchOf(FitPattern(method, size_, scenario_.nodes, memory_)));
+    return Of(method, SyntheticFor(FitPattern(method, size_, scenario_.nodes, memory_)));
   }
 
   Estimate OfCorner(MultiplyMethod method) const {
-    Sketch sketch = SketchOf(MakeRelayedCuboids(CornerOf(method, size_)));
-    sketch.rounds = 1;
-    sketch.relayed = false;
-    sketch.dealt = method == MultiplyMethod::kRmm;
-    return Of(method, sketch);
+    SyntheticWorkload synthetic = SyntheticFor(MakeRelayedCuboids(CornerOf(method, size_)));
+    synthetic.rounds = 1;
+    synthetic.relayed = false;
+    synthetic.hashed = method == MultiplyMethod::kRmm;
+    return Of(method, synthetic);
   }
 
   // The fastest of the splits that move the least, with and without relays.
@@ -83,10 +83,10 @@ class Estimator {
 
     std::vector<Estimate> estimates;
     for (const CuboidSplit split : splits) {
-      Sketch sketch = SketchOf(MakeRelayedCuboids(split));
+      SyntheticWorkload synthetic = SyntheticFor(MakeRelayedCuboids(split));
       for (const bool relayed : {false, true}) {
-        sketch.relayed = relayed;
-        Estimate& estimate = estimates.emplace_back(Of(MultiplyMethod::kCuboid, sketch));
+        synthetic.relayed = relayed;
+        Estimate& estimate = estimates.emplace_back(Of(MultiplyMethod::kCuboid, synthetic));
         if (relayed && estimate.seconds) estimate.note = "with relay trees";
       }
     }
@@ -96,7 +96,7 @@ class Estimator {
   }
 
  private:
-  Sketch SketchOf(const PatternPtr& pattern) const {
+  SyntheticWorkload SyntheticFor(const CommPatternPtr& pattern) const {
     const double flops = 2 * Real(scenario_.m) * Real(scenario_.k) * Real(scenario_.n) *
                          scenario_.left_density * scenario_.right_density;
     return {size_, flops / scenario_.flops_per_second, scenario_.nodes, pattern,
@@ -104,11 +104,11 @@ class Estimator {
   }
 
   // A node's threads share one task and its memory, so each has its part of that.
-  Estimate Of(MultiplyMethod method, Sketch sketch) const {
-    const CuboidSplit split = sketch.pattern->split();
+  Estimate Of(MultiplyMethod method, SyntheticWorkload synthetic) const {
+    const CuboidSplit split = synthetic.pattern->split();
     const ProductSize cuboid =
         CuboidOf(size_, {std::min(split.p, size_.i), std::min(split.q, size_.j), split.r});
-    const double rounds = Real(sketch.rounds * sketch.pattern->panels_per_plane());
+    const double rounds = Real(synthetic.rounds * synthetic.pattern->panels_per_plane());
     const double held = cuboid.c + (cuboid.a + cuboid.b) * std::min(1.0, 2 / rounds);
     Estimate estimate{.method = method,
                       .p = Real(split.p),
@@ -120,27 +120,28 @@ class Estimator {
       estimate.note = "too many tasks to replay";
       return estimate;
     }
-    if (sketch.relayed && sketch.pattern->nodes() > sketch.workers)
-      estimate.note = Format("{} virtual nodes", sketch.pattern->nodes());
+    if (synthetic.relayed && synthetic.pattern->nodes() > synthetic.workers)
+      estimate.note = Format("{} virtual nodes", synthetic.pattern->nodes());
 
     Network network = scenario_.network;
-    if (scenario_.on_torus) network.torus = TorusFor(sketch);
+    if (scenario_.on_torus) network.torus = TorusFor(synthetic);
     const auto seconds_for = [&](const Workload& stage) {
-      return std::ranges::max(Replay(stage, network), {}, &Timing::elapsed).elapsed +
+      return std::ranges::max(SimulateEvents(stage, network), {}, &Timing::elapsed).elapsed +
              network.latency_seconds;
     };
-    const int64_t most_jobs = kMostJobsReplayed / sketch.workers;
+    const int64_t most_jobs = kMostJobsReplayed / synthetic.workers;
     // Fewer and longer rounds, if need be, so that those jobs reach over several turns.
-    sketch.rounds = std::clamp<int64_t>(
-        most_jobs / std::min(kFewestTurnsReplayed, sketch.pattern->turns()), 1, sketch.rounds);
-    double seconds = seconds_for(sketch.Multiplying(most_jobs));
-    if (sketch.jobs() > Real(most_jobs)) {
-      const double per_job = (seconds - seconds_for(sketch.Multiplying(most_jobs / 2))) /
+    synthetic.rounds =
+        std::clamp<int64_t>(most_jobs / std::min(kFewestTurnsReplayed, synthetic.pattern->turns()),
+                            1, synthetic.rounds);
+    double seconds = seconds_for(synthetic.Multiplying(most_jobs));
+    if (synthetic.jobs() > Real(most_jobs)) {
+      const double per_job = (seconds - seconds_for(synthetic.Multiplying(most_jobs / 2))) /
                              Real(most_jobs - most_jobs / 2);
-      seconds += per_job * (sketch.jobs() - Real(most_jobs));
+      seconds += per_job * (synthetic.jobs() - Real(most_jobs));
     }
-    double bytes = sketch.BytesOfOperands();
-    for (const Workload& stage : sketch.AddingUp(kWorkPerByte / scenario_.flops_per_second)) {
+    double bytes = synthetic.BytesOfOperands();
+    for (const Workload& stage : synthetic.AddingUp(kWorkPerByte / scenario_.flops_per_second)) {
       seconds += seconds_for(stage);
       for (const Workload::Message& message : stage.messages) bytes += message.bytes;
     }

@@ -43,7 +43,7 @@ class Watchdog {
           }
         }) {}
 
-  void Heartbeat() {
+  void Reset() {
     silent_ticks_ = 0;
     patient_ = false;
   }
@@ -78,16 +78,16 @@ class MembershipService final : public internal::Membership::Service {
     return ForMembers(*context, credentials_, [&] { *reply = ToProto(membership_.Enroll()); });
   }
 
-  grpc::Status Attend(
+  grpc::Status KeepAlive(
       grpc::ServerContext* context,
-      grpc::ServerReaderWriter<internal::Standing, internal::Attendance>* stream) override {
+      grpc::ServerReaderWriter<internal::HeartbeatReply, internal::Heartbeat>* stream) override {
     return ForMembers(*context, credentials_, [&] {
-      internal::Attendance attendance;
-      if (!stream->Read(&attendance)) return;
-      const WorkerIdentity identity = FromProto(attendance.identity());
+      internal::Heartbeat heartbeat;
+      if (!stream->Read(&heartbeat)) return;
+      const WorkerIdentity identity = FromProto(heartbeat.identity());
       // A worker that listens on all of its interfaces is where its call comes from. If that is
       // this machine, other workers are told the wildcard, and use the host that they know us by.
-      const std::optional<Address> given = Address::Parse(attendance.address());
+      const std::optional<Address> given = Address::Parse(heartbeat.address());
       if (!given) throw Error(ErrorCode::kArgument, "a worker must give its address as HOST:PORT");
       Address told = *given;
       Address reached = told;
@@ -105,31 +105,29 @@ class MembershipService final : public internal::Membership::Service {
       Watchdog watchdog(*context, membership_.timeout(), *given_up);
       LoggingRefusal(*context, [&] { membership_.Admit(identity, told.text(), link); });
       Log(LogLevel::kInfo, Format("worker {} joined from {}", worker, reached.text()));
-      internal::Standing standing;
+      internal::HeartbeatReply reply;
       bool admitted = true;
       do {
-        watchdog.Heartbeat();
+        watchdog.Reset();
         admitted = membership_.IsAdmittedBy(worker, link);
-        standing.set_drained(membership_.Retired().contains(worker));
+        reply.set_drained(membership_.Retired().contains(worker));
         // If an older call of the same worker has ended this one's membership, it joins again.
-      } while ((admitted || standing.drained()) && stream->Write(standing) &&
-               stream->Read(&attendance));
+      } while ((admitted || reply.drained()) && stream->Write(reply) && stream->Read(&heartbeat));
       membership_.Dismiss(worker, link);
       *given_up = true;
-      Log(standing.drained() ? LogLevel::kInfo : LogLevel::kWarning,
-          Format("worker {} left", worker));
+      Log(reply.drained() ? LogLevel::kInfo : LogLevel::kWarning, Format("worker {} left", worker));
     });
   }
 
   grpc::Status Drain(grpc::ServerContext* context, const internal::WorkerIdentity* request,
-                     internal::Standing* reply) override {
+                     internal::HeartbeatReply* reply) override {
     return ForMembers(*context, credentials_, [&] {
       const WorkerId worker = request->worker();
       membership_.RequireOwn(FromProto(*request));
-      const RosterPtr roster = membership_.Current();
+      const ClusterViewPtr view = membership_.Current();
       reply->set_drained(membership_.Retired().contains(worker));
       if (reply->drained()) return;
-      if (!roster->links.contains(worker))
+      if (!view->links.contains(worker))
         throw Error(ErrorCode::kUnavailable, Format("worker {} is not up", worker));
       int64_t needed = matrices_.replicas();
       const MatrixStore::Snapshot snapshot = matrices_.Current();
@@ -137,7 +135,7 @@ class MembershipService final : public internal::Membership::Service {
         needed = std::max(needed, stored->replicas());
         const Holders& holders = stored->entry().directory.holders;
         if (stored->loaded() || std::ranges::any_of(holders, [&](WorkerId holder) {
-              return roster->links.contains(holder);
+              return view->links.contains(holder);
             }))
           continue;
         throw Error(ErrorCode::kUnavailable,
@@ -146,7 +144,7 @@ class MembershipService final : public internal::Membership::Service {
                            worker, name, holders.front()),
                     "start that worker, or drop the matrix");
       }
-      Holders others = roster->Keepers();
+      Holders others = view->ReplicaTargets();
       std::erase(others, worker);
       if (std::ssize(others) < needed) {
         throw Error(ErrorCode::kUnavailable,

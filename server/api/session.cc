@@ -34,7 +34,7 @@ std::optional<Session::Failure> Session::Execute(std::string_view text, bool mor
     if (!more) script_.Close();
     while ((statement = script_.Next())) {
       Run(*statement, parameters).Report(client_);
-      database_.membership().CollectBulkyGarbage(client_gone_);
+      database_.membership().CollectLargeGarbage(client_gone_);
       if (owes_warning_ && !database_.matrices().Current()->empty()) {
         owes_warning_ = false;
         client_.SendNotice(
@@ -50,17 +50,17 @@ std::optional<Session::Failure> Session::Execute(std::string_view text, bool mor
       failure->location = statement->Locate(*position);
   }
   parameters.clear();
-  database_.membership().CollectBulkyGarbage(Within(kPatienceSeconds));
+  database_.membership().CollectLargeGarbage(Within(kPatienceSeconds));
   if (failure || !more) script_ = {};
   return failure;
 }
 
 Session::Words Session::KnownWords() {
   Parameters none;
-  Workspace workspace(database_, state_, none, client_gone_);
-  Words words{.keywords = Keywords(), .names = workspace.Names()};
+  StatementContext context(database_, state_, none, client_gone_);
+  Words words{.keywords = Keywords(), .names = context.Names()};
   for (const Function& function : AllFunctions()) words.functions.push_back(function.name);
-  words.procedures = workspace.ProcedureNames();
+  words.procedures = context.ProcedureNames();
   for (const auto& [name, value] : state_.settings.List()) words.settings.push_back(name);
   for (std::vector<std::string>* list : {&words.procedures, &words.names, &words.settings}) {
     std::ranges::sort(*list);
@@ -112,13 +112,13 @@ ChangeTally Session::Run(const StatementText& statement, Parameters& parameters,
   const CancellationPoint cancellation = WithTimeout(watch, timeout);
   client_.WaitUnless(cancellation);
   const Finally unwatch([&] { client_.WaitUnless(client_gone_); });
-  Workspace workspace(database_, state_, parameters, [&] {
+  StatementContext context(database_, state_, parameters, [&] {
     cancellation();
     client_.OfferProgress(query.progress);
   });
   PointingAt(parsed.position, [&] { CheckTransaction(parsed); });
-  ChangeTally tally = Interpret(parsed, workspace, client_, query.progress);
-  state_ = PointingAt(parsed.position, [&] { return std::move(workspace).Commit(); });
+  ChangeTally tally = Interpret(parsed, context, client_, query.progress);
+  state_ = PointingAt(parsed.position, [&] { return std::move(context).Commit(); });
   return tally;
 }
 

@@ -88,16 +88,16 @@ StoredMatrix::StoredMatrix(CatalogEntry entry, VersionId revision, Membership& m
                            MatrixPtr loaded)
     : entry_(std::move(entry)),
       revision_(revision),
-      whereabouts_(membership.whereabouts()),
+      locations_(membership.locations()),
       blocks_(membership.versions().Adopt(entry_.version)),
       directory_(membership.versions().Adopt(entry_.directory.id.version)),
       loaded_(std::move(loaded)) {
   Versions& versions = membership.versions();
   for (const VersionId version : entry_.ancestors) ancestors_.push_back(versions.Adopt(version));
-  whereabouts_.AddListed(entry_.directory);
+  locations_.AddListed(entry_.directory);
   ChangeLabelSets(entry_.type, [&](LabelSet& labels) {
-    labels.lease = versions.Adopt(labels.object.id.version);
-    whereabouts_.AddListed(labels.object);
+    labels.pin = versions.Adopt(labels.object.id.version);
+    locations_.AddListed(labels.object);
   });
 }
 
@@ -107,7 +107,7 @@ MatrixPtr StoredMatrix::Load(const ObjectReader& read) const {
   const auto matrix = std::make_shared<const Matrix>(
       entry_.type, entry_.blocking, DecodeDirectory(read(entry_.directory, {}, pool).bytes()),
       blocks_, ancestors_, entry_.superseded_bytes, entry_.schema);
-  for (const BlockEntry& block : matrix->blocks) whereabouts_.AddListed(block.object);
+  for (const BlockEntry& block : matrix->blocks) locations_.AddListed(block.object);
   const std::scoped_lock lock(mutex_);
   if (!loaded_) loaded_ = matrix;
   return loaded_;
@@ -141,21 +141,21 @@ std::unique_lock<std::timed_mutex> MatrixStore::AwaitTurn(const CancellationPoin
 
 Matrix MatrixStore::Persist(const std::string& name, const Matrix& matrix, int64_t replicas,
                             const Attempt& attempt) const {
-  const Holders keepers = attempt.roster()->Keepers();
-  if (std::ssize(keepers) < replicas) {
+  const Holders targets = attempt.view()->ReplicaTargets();
+  if (std::ssize(targets) < replicas) {
     throw Error(ErrorCode::kUnavailable,
                 Format("cannot store {} in {} with {} up", name, Counted(replicas, "replica"),
-                       Counted(std::ssize(keepers), "worker")),
+                       Counted(std::ssize(targets), "worker")),
                 replicas > replicas_
                     ? "start more workers: a matrix keeps its replicas until it is dropped"
                     : "start more workers, or start the server with a lower --replicas");
   }
   Replicator replicator(attempt, /*durably=*/true);
   Matrix placed = WithHolders(matrix, [&](const PlacedObject& object, int64_t bytes) {
-    membership_.whereabouts().AddLoose(object, {});  // or on disk it could pass for a stray
-    const Copies copies = membership_.whereabouts().Of(object);
+    membership_.locations().AddEphemeral(object, {});  // or on disk it could pass for a stray
+    const Copies copies = membership_.locations().Of(object);
     const Holders holders =
-        ChooseKeepers(copies.all(), keepers, std::max(replicas, std::ssize(copies.stored)));
+        ChooseReplicaTargets(copies.all(), targets, std::max(replicas, std::ssize(copies.stored)));
     replicator.Add(object, bytes, holders, name);
     return holders;
   });
@@ -164,13 +164,13 @@ Matrix MatrixStore::Persist(const std::string& name, const Matrix& matrix, int64
 }
 
 CatalogEntry MatrixStore::WriteDirectory(const std::string& name, const Matrix& placed,
-                                         const Lease& lease, int64_t replicas,
+                                         const VersionPin& pin, int64_t replicas,
                                          const Attempt& attempt) const {
   const Holders holders =
-      ChooseKeepers(placed.blocks.empty() ? Holders() : placed.blocks.front().object.holders,
-                    attempt.roster()->Keepers(), replicas);
+      ChooseReplicaTargets(placed.blocks.empty() ? Holders() : placed.blocks.front().object.holders,
+                           attempt.view()->ReplicaTargets(), replicas);
   const PlacedObject directory =
-      attempt.Put({*lease}, BytesOf(Encode(placed.blocks)), holders.front());
+      attempt.Put({*pin}, BytesOf(Encode(placed.blocks)), holders.front());
   Replicator replicator(attempt, /*durably=*/true);
   replicator.Add(directory, 0, holders, name);
   if (!temporary_ || replicas_ > 1) replicator.Write();
@@ -178,19 +178,20 @@ CatalogEntry MatrixStore::WriteDirectory(const std::string& name, const Matrix& 
                      placed.blocking,
                      placed.cells(),
                      placed.bytes(),
-                     *placed.lease,
+                     *placed.pin,
                      {directory.id, holders},
                      {},
                      placed.superseded_bytes,
                      placed.schema};
-  for (const Lease& ancestor : placed.ancestors) entry.ancestors.push_back(*ancestor);
+  for (const VersionPin& ancestor : placed.ancestors) entry.ancestors.push_back(*ancestor);
   return entry;
 }
 
-void MatrixStore::Commit(const Snapshot& base, const Changes& changes, const Liaison& liaison) {
+void MatrixStore::Commit(const Snapshot& base, const Changes& changes,
+                         const RetryRunner& retry_runner) {
   struct Written {
     MatrixPtr matrix;
-    Lease directory;
+    VersionPin directory;
     CatalogEntry entry;
   };
   std::map<std::string, Written> written;
@@ -208,11 +209,11 @@ void MatrixStore::Commit(const Snapshot& base, const Changes& changes, const Lia
   const bool writes = std::ranges::any_of(
       changes.matrices, [](const auto& change) { return change.second != nullptr; });
   std::unique_lock<std::timed_mutex> turn;
-  for (int64_t reshuffles = -1; !turn || (writes && reshuffles != reshuffles_);) {
+  for (int64_t relocations = -1; !turn || (writes && relocations != relocations_);) {
     turn = {};
-    reshuffles = reshuffles_;
-    if (writes) liaison.Retry(write_all);
-    turn = AwaitTurn(liaison.cancellation());
+    relocations = relocations_;
+    if (writes) retry_runner.Retry(write_all);
+    turn = AwaitTurn(retry_runner.cancellation());
   }
 
   Catalog::Changes names;
@@ -223,7 +224,7 @@ void MatrixStore::Commit(const Snapshot& base, const Changes& changes, const Lia
     if (!matrix) continue;
     const auto& [placed, directory, entry] = written.at(name);
     ForEachObject(*placed, [&](const PlacedObject& object, int64_t) {
-      membership_.whereabouts().AddStored(object, object.holders);
+      membership_.locations().AddStored(object, object.holders);
     });
     stored[name] = std::make_shared<const StoredMatrix>(entry, *directory, membership_, placed);
   }
@@ -232,9 +233,9 @@ void MatrixStore::Commit(const Snapshot& base, const Changes& changes, const Lia
   Apply(stored, base->matrices, next->matrices);
   Apply(changes.procedures, base->procedures, next->procedures);
   const Holders holders = HoldersOf(*next, names);
-  const Ticket commit = PublishLocked(next, std::move(names), holders);
+  const SequenceNumber commit = PublishLocked(next, std::move(names), holders);
   turn.unlock();
-  membership_.Confirm(commit, holders, liaison.cancellation());
+  membership_.Confirm(commit, holders, retry_runner.cancellation());
 }
 
 Holders MatrixStore::HoldersOf(const Contents& contents, const Catalog::Changes& names) const {
@@ -252,12 +253,13 @@ Holders MatrixStore::HoldersOf(const Contents& contents, const Catalog::Changes&
   return {holders.begin(), holders.end()};
 }
 
-Ticket MatrixStore::PublishLocked(const std::shared_ptr<const Contents>& next,
-                                  Catalog::Changes names, const Holders& holders) {
+SequenceNumber MatrixStore::PublishLocked(const std::shared_ptr<const Contents>& next,
+                                          Catalog::Changes names, const Holders& holders) {
   unsettled_.matrices.merge(names.matrices);
   unsettled_.procedures.merge(names.procedures);
   in_doubt_.push_back(next);
-  const Ticket commit = membership_.watermarks().Commit(RecordsIn(*next, unsettled_), holders);
+  const SequenceNumber commit =
+      membership_.watermarks().Commit(RecordsIn(*next, unsettled_), holders);
   in_doubt_.clear();
   unsettled_ = {};
   const std::scoped_lock lock(mutex_);
@@ -265,13 +267,13 @@ Ticket MatrixStore::PublishLocked(const std::shared_ptr<const Contents>& next,
   return commit;
 }
 
-bool MatrixStore::Reshuffle(const std::map<ObjectId, Holders>& kept, const Attempt& attempt,
-                            const Tidy& tidy) {
+bool MatrixStore::CommitRelocations(const std::map<ObjectId, Holders>& kept, const Attempt& attempt,
+                                    const Tidy& tidy) {
   const auto turn = AwaitTurn(attempt.cancellation());
   bool gave_up_copies = !kept.empty();
-  const Finally announce([&] { reshuffles_ += gave_up_copies ? 1 : 0; });
-  Whereabouts& whereabouts = membership_.whereabouts();
-  for (const auto& [id, holders] : kept) whereabouts.KeepOnly(id, holders);
+  const Finally announce([&] { relocations_ += gave_up_copies ? 1 : 0; });
+  BlockLocations& locations = membership_.locations();
+  for (const auto& [id, holders] : kept) locations.KeepOnly(id, holders);
 
   const auto next = std::make_shared<Contents>(*Current());
   Catalog::Changes names;
@@ -281,18 +283,17 @@ bool MatrixStore::Reshuffle(const std::map<ObjectId, Holders>& kept, const Attem
     const int64_t replicas = std::max<int64_t>(replicas_, stored->replicas());
     bool differs = false;
     const auto compare = [&](const PlacedObject& object, int64_t /*bytes*/) {
-      differs = differs || whereabouts.Of(object).stored != object.holders;
+      differs = differs || locations.Of(object).stored != object.holders;
     };
     compare(stored->entry().directory, 0);
     if (listed) ForEachObject(*listed, compare);
     const bool possible =
-        listed && (!differs || std::ssize(attempt.roster()->Keepers()) >= stored->replicas());
+        listed && (!differs || std::ssize(attempt.view()->ReplicaTargets()) >= stored->replicas());
     all = all && possible;
     if (!possible || !differs) continue;
     const auto placed = std::make_shared<const Matrix>(WithHolders(
-        *listed,
-        [&](const PlacedObject& object, int64_t) { return whereabouts.Of(object).stored; }));
-    const Lease directory = membership_.versions().Create();
+        *listed, [&](const PlacedObject& object, int64_t) { return locations.Of(object).stored; }));
+    const VersionPin directory = membership_.versions().Create();
     stored = std::make_shared<const StoredMatrix>(
         WriteDirectory(name, *placed, directory, replicas, attempt), stored->revision(),
         membership_, placed);

@@ -31,10 +31,10 @@ class StoredMatrix {
  private:
   CatalogEntry entry_;
   VersionId revision_;
-  Whereabouts& whereabouts_;
-  Lease blocks_;
-  Lease directory_;
-  std::vector<Lease> ancestors_;
+  BlockLocations& locations_;
+  VersionPin blocks_;
+  VersionPin directory_;
+  std::vector<VersionPin> ancestors_;
   mutable std::mutex mutex_;
   mutable MatrixPtr loaded_;
 };
@@ -63,15 +63,16 @@ class MatrixStore {
 
   // Makes every object durable on all of its replicas, and then makes all the changes in one synced
   // write. Throws, having changed nothing, if one of the names is no longer as it was in `base`.
-  void Commit(const Snapshot& base, const Changes& changes, const Liaison& liaison);
+  void Commit(const Snapshot& base, const Changes& changes, const RetryRunner& retry_runner);
 
   // For moving stored copies. A copy may be deleted only when no entry lists it, and no commit can
   // come to. So while commits wait, this gives up all copies of some objects but those in `kept`,
-  // rewrites the entries that list others than `Whereabouts` has, and, if that could be done for
+  // rewrites the entries that list others than `BlockLocations` has, and, if that could be done for
   // all of them, calls `tidy`. That must call `deleting` before it deletes anything.
   using Tidy = std::function<void(const Contents&, const std::function<void()>& deleting)>;
   // Tells whether it got to `tidy`.
-  bool Reshuffle(const std::map<ObjectId, Holders>& kept, const Attempt& attempt, const Tidy& tidy);
+  bool CommitRelocations(const std::map<ObjectId, Holders>& kept, const Attempt& attempt,
+                         const Tidy& tidy);
 
  private:
   using StoredPtr = std::shared_ptr<const StoredMatrix>;
@@ -80,11 +81,11 @@ class MatrixStore {
   // Gives the matrix with the holders that its objects now have on disk.
   Matrix Persist(const std::string& name, const Matrix& matrix, int64_t replicas,
                  const Attempt& attempt) const;
-  CatalogEntry WriteDirectory(const std::string& name, const Matrix& placed, const Lease& lease,
+  CatalogEntry WriteDirectory(const std::string& name, const Matrix& placed, const VersionPin& pin,
                               int64_t replicas, const Attempt& attempt) const;
-  // Writes the records that `next` has under these names. Gives the commit's ticket.
-  Ticket PublishLocked(const std::shared_ptr<const Contents>& next, Catalog::Changes names,
-                       const Holders& holders);
+  // Writes the records that `next` has under these names. Gives the commit's sequence number.
+  SequenceNumber PublishLocked(const std::shared_ptr<const Contents>& next, Catalog::Changes names,
+                               const Holders& holders);
   // The workers on whose disks the matrices of these names lie.
   Holders HoldersOf(const Contents& contents, const Catalog::Changes& names) const;
 
@@ -94,7 +95,7 @@ class MatrixStore {
 
   std::timed_mutex commit_mutex_;
   // A commit that was under way while copies were given up checks its own again.
-  std::atomic<int64_t> reshuffles_ = 0;
+  std::atomic<int64_t> relocations_ = 0;
   // A failed catalog write may still be there after a restart, so what it names must be too, until
   // another has written those names.
   std::vector<Snapshot> in_doubt_;

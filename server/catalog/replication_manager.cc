@@ -50,7 +50,7 @@ bool Lists(const MatrixStore::Contents& contents, WorkerId worker) {
 
 }  // namespace
 
-void Steward::Serve(const std::stop_token& stop) {
+void ReplicationManager::Serve(const std::stop_token& stop) {
   constexpr Runtime::Duration kShortestPause = 250ms;
   constexpr Runtime::Duration kLongestPause = 60s;
   const CancellationPoint cancellation = [&] {
@@ -63,21 +63,21 @@ void Steward::Serve(const std::stop_token& stop) {
   while (Pause(kShortestPause, stop)) {
     const Runtime::Time start = runtime.Now();
     if (generation == membership_.SoFar()->generation &&
-        losses == membership_.whereabouts().losses() && start < due)
+        losses == membership_.locations().losses() && start < due)
       continue;
     generation = membership_.SoFar()->generation;
-    losses = membership_.whereabouts().losses();
+    losses = membership_.locations().losses();
     // What cannot be finished is tried again, in a tenth of the time at most.
     due = Round(cancellation) ? start + kLongestPause
                               : start + std::min(10 * (runtime.Now() - start), kLongestPause);
   }
 }
 
-bool Steward::Round(const CancellationPoint& cancellation) {
+bool ReplicationManager::Round(const CancellationPoint& cancellation) {
   try {
     membership_.EndForsakenDrains();
     const Attempt attempt(membership_, membership_.SoFar(), cancellation);
-    const bool done = attempt.roster()->cluster.size() > 0 && TryRound(attempt, cancellation);
+    const bool done = attempt.view()->cluster.size() > 0 && TryRound(attempt, cancellation);
     membership_.CollectGarbage(cancellation);
     return done;
   } catch (const std::exception&) {
@@ -86,26 +86,26 @@ bool Steward::Round(const CancellationPoint& cancellation) {
   }
 }
 
-void Steward::Complain(const Error& error) {
+void ReplicationManager::Complain(const Error& error) {
   if (error.bad_copy()) membership_.Lose(*error.bad_copy());
   if (error.code() != ErrorCode::kCancelled &&
       std::exchange(last_complaint_, error.what()) != error.what())
     Log(LogLevel::kWarning, Format("some copies must wait: {}", error.what()));
 }
 
-bool Steward::TryRound(const Attempt& attempt, const CancellationPoint& cancellation) {
-  const Roster& roster = *attempt.roster();
-  Sites sites{.keepers = roster.Keepers(), .awaited = membership_.Awaited()};
-  for (const auto& [worker, link] : roster.links) sites.up.push_back(worker);
-  roster.OnEach(sites.up, [&](WorkerId, WorkerLink& link) { membership_.CollectOrphans(link); });
+bool ReplicationManager::TryRound(const Attempt& attempt, const CancellationPoint& cancellation) {
+  const ClusterView& view = *attempt.view();
+  Sites sites{.targets = view.ReplicaTargets(), .awaited = membership_.Awaited()};
+  for (const auto& [worker, link] : view.links) sites.up.push_back(worker);
+  view.OnEach(sites.up, [&](WorkerId, WorkerLink& link) { membership_.CollectOrphans(link); });
   if (membership_.enrolled() == 1) return true;
 
   const bool rebalance =
-      balanced_for_ != roster.generation && sites.awaited.empty() && !sites.keepers.empty();
+      balanced_for_ != view.generation && sites.awaited.empty() && !sites.targets.empty();
   Kept kept;
   const bool copied = CopyAll(attempt, sites, rebalance, kept);
   std::map<WorkerId, std::vector<ObjectId>> held;  // listed before commits have to wait
-  for (const auto& [worker, link] : roster.links) {
+  for (const auto& [worker, link] : view.links) {
     try {
       held[worker] = link->List().stored;
     } catch (const Error& error) {
@@ -114,29 +114,30 @@ bool Steward::TryRound(const Attempt& attempt, const CancellationPoint& cancella
     }
   }
   const bool tidied =
-      store_.Reshuffle(kept, attempt, [&](const auto& contents, const auto& deleting) {
+      store_.CommitRelocations(kept, attempt, [&](const auto& contents, const auto& deleting) {
         for (const WorkerId worker : sites.up)
           DeleteStrays(worker, std::move(held[worker]), contents, attempt, deleting);
-        for (const WorkerId worker : roster.draining) {
-          if (Lists(contents, worker) || sites.keepers.empty()) continue;
+        for (const WorkerId worker : view.draining) {
+          if (Lists(contents, worker) || sites.targets.empty()) continue;
           deleting();
-          FinishDraining(worker, roster, cancellation);
+          FinishDraining(worker, view, cancellation);
         }
       });
-  if (rebalance && copied) balanced_for_ = roster.generation;
-  return copied && tidied && sites.awaited.empty() && roster.draining.empty();
+  if (rebalance && copied) balanced_for_ = view.generation;
+  return copied && tidied && sites.awaited.empty() && view.draining.empty();
 }
 
-bool Steward::CopyAll(const Attempt& attempt, const Sites& sites, bool rebalance, Kept& kept) {
+bool ReplicationManager::CopyAll(const Attempt& attempt, const Sites& sites, bool rebalance,
+                                 Kept& kept) {
   const MatrixStore::Snapshot snapshot = store_.Current();
   // The largest go first, and the others follow their cuts.
   std::vector<std::pair<std::string, std::shared_ptr<const StoredMatrix>>> matrices(
       snapshot->matrices.begin(), snapshot->matrices.end());
   std::ranges::stable_sort(matrices, std::greater(),
                            [](const auto& named) { return named.second->entry().bytes; });
-  PlanContext context{.cluster = attempt.roster()->cluster};
+  PlanContext context{.cluster = attempt.view()->cluster};
   std::erase_if(context.cluster.workers,
-                [&](const auto& worker) { return !Has(sites.keepers, worker.id); });
+                [&](const auto& worker) { return !Has(sites.targets, worker.id); });
 
   copies_wanted_.clear();
   for (const auto& [name, stored] : matrices) {
@@ -149,7 +150,7 @@ bool Steward::CopyAll(const Attempt& attempt, const Sites& sites, bool rebalance
   for (const auto& [name, stored] : matrices) {
     try {
       attempt.cancellation()();
-      Matrix matrix = *membership_.whereabouts().Locate(stored->Load(ReaderFor(name, attempt)));
+      Matrix matrix = *membership_.locations().Locate(stored->Load(ReaderFor(name, attempt)));
       const auto homes = rebalance ? WiderSpread(matrix, context) : std::nullopt;
       Copy(name, *stored, matrix, homes.value_or(std::vector<WorkerId>()), sites, attempt, kept);
       if (!homes) continue;
@@ -164,17 +165,17 @@ bool Steward::CopyAll(const Attempt& attempt, const Sites& sites, bool rebalance
   return all;
 }
 
-void Steward::Copy(const std::string& name, const StoredMatrix& stored, const Matrix& matrix,
-                   std::span<const WorkerId> homes, const Sites& sites, const Attempt& attempt,
-                   Kept& kept) {
-  Whereabouts& whereabouts = membership_.whereabouts();
+void ReplicationManager::Copy(const std::string& name, const StoredMatrix& stored,
+                              const Matrix& matrix, std::span<const WorkerId> homes,
+                              const Sites& sites, const Attempt& attempt, Kept& kept) {
+  BlockLocations& locations = membership_.locations();
   Replicator replicator(attempt, /*durably=*/true);
   std::vector<PlacedObject> moved;
   size_t n = 0;
   ForEachStoredObject(stored, matrix, [&](const PlacedObject& object, int64_t bytes) {
     const auto home = n < homes.size() ? std::optional(homes[n++]) : std::nullopt;
     if (kept.contains(object.id)) return;  // it shares that with another matrix
-    const Holders present = whereabouts.Of(object).stored;
+    const Holders present = locations.Of(object).stored;
     const Holders holders =
         Destinations(present, home, copies_wanted_.at(object.id.version), sites);
     if (holders == present) return;
@@ -186,22 +187,22 @@ void Steward::Copy(const std::string& name, const StoredMatrix& stored, const Ma
   for (const auto& [id, holders] : moved) {
     Holders written = holders;
     std::erase_if(written, [&](WorkerId worker) { return !Has(sites.up, worker); });
-    whereabouts.AddStored({id}, written);
+    locations.AddStored({id}, written);
     kept[id] = holders;
   }
   Log(LogLevel::kInfo, Format("placed {} of {} anew", Counted(std::ssize(moved), "object"), name));
 }
 
-void Steward::DeleteStrays(WorkerId worker, std::vector<ObjectId> held,
-                           const MatrixStore::Contents& contents, const Attempt& attempt,
-                           const std::function<void()>& deleting) {
+void ReplicationManager::DeleteStrays(WorkerId worker, std::vector<ObjectId> held,
+                                      const MatrixStore::Contents& contents, const Attempt& attempt,
+                                      const std::function<void()>& deleting) {
   // Other versions may be on their way into the catalog. They are collected whole.
   std::set<VersionId> versions;
   for (const auto& [name, stored] : contents.matrices)
     std::ranges::copy(VersionsOf(stored->entry()), std::inserter(versions, versions.end()));
-  const auto& links = attempt.roster()->links;
+  const auto& links = attempt.view()->links;
   std::erase_if(held, [&](const ObjectId& id) {
-    const Copies copies = membership_.whereabouts().Of({id});
+    const Copies copies = membership_.locations().Of({id});
     if (!versions.contains(id.version) || Has(copies.all(), worker)) return true;
     // A copy that failed once is still better than none, until it has been replaced.
     const int64_t in_reach = std::ranges::count_if(
@@ -210,40 +211,40 @@ void Steward::DeleteStrays(WorkerId worker, std::vector<ObjectId> held,
   });
   if (held.empty()) return;
   deleting();
-  links.at(worker)->Discard(held, membership_.versions().DrawTicket());
+  links.at(worker)->Discard(held, membership_.versions().NextSequenceNumber());
 }
 
 // The catalog has no more use for the worker, but variables and snapshots may.
-void Steward::FinishDraining(WorkerId worker, const Roster& before,
-                             const CancellationPoint& cancellation) {
+void ReplicationManager::FinishDraining(WorkerId worker, const ClusterView& before,
+                                        const CancellationPoint& cancellation) {
   membership_.StopComputing(worker);
   const Finally unless_retired([&] {
     membership_.ResumeComputing(before.cluster.workers.at(before.cluster.IndexOf(worker)));
   });
   const Attempt attempt(membership_, membership_.SoFar(), cancellation);
-  const Holders keepers = attempt.roster()->Keepers();
-  if (!attempt.roster()->draining.contains(worker) || keepers.empty()) return;
+  const Holders targets = attempt.view()->ReplicaTargets();
+  if (!attempt.view()->draining.contains(worker) || targets.empty()) return;
   WorkerLink& link = *before.links.at(worker);
-  auto [objects, loose] = link.List();
-  objects.insert(objects.end(), loose.begin(), loose.end());
+  auto [objects, ephemeral] = link.List();
+  objects.insert(objects.end(), ephemeral.begin(), ephemeral.end());
 
   Replicator replicator(attempt, /*durably=*/false);
   std::vector<std::pair<PlacedObject, Holders>> moved;
-  std::set<Lease> leases;
+  std::set<VersionPin> pins;
   for (const ObjectId& id : objects) {
     const PlacedObject object{id, {worker}};
-    const Holders present = membership_.whereabouts().Of(object).all();
-    const Lease lease = membership_.versions().Find(id.version);
-    if (!lease || !Has(present, worker)) continue;
-    leases.insert(lease);
-    moved.emplace_back(object, ChooseKeepers(present, keepers, store_.replicas()));
+    const Holders present = membership_.locations().Of(object).all();
+    const VersionPin pin = membership_.versions().Find(id.version);
+    if (!pin || !Has(present, worker)) continue;
+    pins.insert(pin);
+    moved.emplace_back(object, ChooseReplicaTargets(present, targets, store_.replicas()));
     replicator.Add(object, 0, moved.back().second, "a variable");
   }
   replicator.Write();
   attempt.cancellation()();
-  for (const auto& [object, holders] : moved) membership_.whereabouts().AddLoose(object, holders);
-  membership_.whereabouts().Emptied(worker, membership_.versions().DrawTicket());
-  link.Discard(objects, membership_.versions().DrawTicket());
+  for (const auto& [object, holders] : moved) membership_.locations().AddEphemeral(object, holders);
+  membership_.locations().Emptied(worker, membership_.versions().NextSequenceNumber());
+  link.Discard(objects, membership_.versions().NextSequenceNumber());
   membership_.Retire(worker);
   Log(LogLevel::kInfo, Format("worker {} is drained", worker));
 }

@@ -14,10 +14,11 @@ namespace cuboid {
 // Keeps stored matrices where they belong. It replaces copies that are lost or damaged, gives new
 // workers their share, empties those that are draining, and deletes what is left over.
 // For one thread.
-class Steward {
+class ReplicationManager {
  public:
   // The references must outlive it.
-  Steward(Membership& membership, MatrixStore& store) : membership_(membership), store_(store) {}
+  ReplicationManager(Membership& membership, MatrixStore& store)
+      : membership_(membership), store_(store) {}
 
   // Makes rounds, as they are called for, until `stop`.
   void Serve(const std::stop_token& stop);
@@ -36,12 +37,13 @@ class Steward {
   void DeleteStrays(WorkerId worker, std::vector<ObjectId> held,
                     const MatrixStore::Contents& contents, const Attempt& attempt,
                     const std::function<void()>& deleting);
-  void FinishDraining(WorkerId worker, const Roster& before, const CancellationPoint& cancellation);
+  void FinishDraining(WorkerId worker, const ClusterView& before,
+                      const CancellationPoint& cancellation);
   void Complain(const Error& error);
 
   Membership& membership_;
   MatrixStore& store_;
-  int64_t balanced_for_ = -1;                   // a generation of the roster
+  int64_t balanced_for_ = -1;                   // a generation of the cluster view
   std::map<VersionId, int64_t> copies_wanted_;  // the most that any matrix which shares it wants
   std::string last_complaint_;
 };

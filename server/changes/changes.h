@@ -14,14 +14,14 @@ struct Changed {
   int64_t cells = 0;  // that were inserted, or that WHERE found
 };
 
-Changed Change(const NodePtr& source, const syntax::Insert& insert, Workspace& workspace,
+Changed Change(const NodePtr& source, const syntax::Insert& insert, StatementContext& context,
                ClientPort& client);
-Changed Change(const NodePtr& source, const syntax::Update& update, Workspace& workspace);
-Changed Change(const NodePtr& source, const syntax::Delete& deletion, Workspace& workspace);
+Changed Change(const NodePtr& source, const syntax::Update& update, StatementContext& context);
+Changed Change(const NodePtr& source, const syntax::Delete& deletion, StatementContext& context);
 
 // Computes `changed`, which differs from `original` only at the stored cells of `patch` and where
 // it has grown. If that is a small part, the result shares the other blocks.
 Changed Revise(const MatrixPtr& original, const NodePtr& changed, const NodePtr& patch,
-               const TripletSchema& schema, Workspace& workspace);
+               const TripletSchema& schema, StatementContext& context);
 
 }  // namespace cuboid

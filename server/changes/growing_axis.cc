@@ -17,12 +17,10 @@ Labels Extended(std::vector<T> labels, const std::vector<Label>& added) {
 
 }  // namespace
 
-GrowingAxis::GrowingAxis(const Axis& axis, Environment& environment)
-    : axis_(axis),
-      environment_(environment),
-      poller_([&environment] { environment.CheckCancelled(); }) {
+GrowingAxis::GrowingAxis(const Axis& axis, BindContext& context)
+    : axis_(axis), context_(context), poller_([&context] { context.CheckCancelled(); }) {
   if (!axis.labels() || axis.length() == 0) return;
-  const auto labels = environment.FetchLabels(*axis.labels());
+  const auto labels = context.FetchLabels(*axis.labels());
   has_strings_ = labels->are_strings();
   positions_.reserve(labels->size());
   for (int64_t at = 0; at < labels->size(); ++at) {
@@ -66,11 +64,11 @@ int64_t GrowingAxis::Place(Label id, bool was_text) {
 
 LabelSetPtr GrowingAxis::StoreLabels() const {
   if (added_.empty()) return axis_.labels();
-  const auto old = axis_.length() > 0 ? environment_.FetchLabels(*axis_.labels()) : nullptr;
+  const auto old = axis_.length() > 0 ? context_.FetchLabels(*axis_.labels()) : nullptr;
   if (has_strings_ == true)
-    return environment_.StoreLabels(
+    return context_.StoreLabels(
         Extended(old ? old->strings() : std::vector<std::string>(), added_));
-  return environment_.StoreLabels(Extended(old ? old->integers() : std::vector<int64_t>(), added_));
+  return context_.StoreLabels(Extended(old ? old->integers() : std::vector<int64_t>(), added_));
 }
 
 }  // namespace cuboid

@@ -14,7 +14,7 @@ namespace cuboid {
 // and it does not grow; but an empty one takes labels of the first id's type.
 class GrowingAxis {
  public:
-  GrowingAxis(const Axis& axis, Environment& environment);
+  GrowingAxis(const Axis& axis, BindContext& context);
 
   // A string may spell an integer. An integer is taken for its spelling only if it `was_text`, in a
   // file or on the command line: in a statement, 7 could be a slip for '007'.
@@ -28,7 +28,7 @@ class GrowingAxis {
 
  private:
   Axis axis_;
-  Environment& environment_;
+  BindContext& context_;
   CancellationPoller poller_;
   std::optional<bool> has_strings_;  // empty if there are no labels
   std::unordered_map<Label, int64_t> positions_;

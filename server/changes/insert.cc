@@ -25,29 +25,29 @@ bool SharesLabels(const MatrixType& type, const TripletSchema& schema) {
 
 class Insertion {
  public:
-  Insertion(const NodePtr& source, Workspace& workspace)
+  Insertion(const NodePtr& source, StatementContext& context)
       : source_(source),
-        workspace_(workspace),
+        context_(context),
         schema_(source->As<op::Source>()->matrix->schema),
-        rows_(std::make_shared<GrowingAxis>(Axis{source.get(), true}, workspace)),
+        rows_(std::make_shared<GrowingAxis>(Axis{source.get(), true}, context)),
         cols_(SharesLabels(source->type, schema_)
                   ? rows_
-                  : std::make_shared<GrowingAxis>(Axis{source.get(), false}, workspace)) {
+                  : std::make_shared<GrowingAxis>(Axis{source.get(), false}, context)) {
     schema_.square = cols_ == rows_;
   }
 
   MatrixPtr Read(const std::vector<syntax::Insert::Cell>& written) {
-    Binder binder(workspace_);
+    Binder binder(context_);
     std::vector<Cell> cells;
     cells.reserve(written.size());
     for (const auto& [row, col, value] : written) {
       cells.push_back({Place(*row, *rows_, binder), Place(*col, *cols_, binder),
-                       binder.Bind(*value).Number("a value", workspace_)});
+                       binder.Bind(*value).Number("a value", context_)});
       if (source_->type.element == ElementType::kFloat32)
         PointingAt(value->begin, [&] { RequireFloat32Range(cells.back().value); });
     }
     CellList patch(shape(), std::move(cells));
-    return workspace_.Upload(patch);
+    return context_.Upload(patch);
   }
 
   MatrixPtr Read(UserFile& file) {
@@ -62,7 +62,7 @@ class Insertion {
     NodePtr cells = WithoutLabels(MakeSource(matrix, file.name()));
     if (!cells->sparse()) cells = RebuildKeep(cells, MakeObserved(cells));
     cells = Laid(cells, /*rows=*/true, row_moves, shape().rows);
-    return workspace_.Materialize(Laid(cells, /*rows=*/false, col_moves, shape().cols));
+    return context_.Materialize(Laid(cells, /*rows=*/false, col_moves, shape().cols));
   }
 
   Changed Apply(const MatrixPtr& cells) {
@@ -73,7 +73,7 @@ class Insertion {
     const NodePtr changed = WithLabels(MakeOverwritten(grown, patch), row_labels,
                                        cols_ == rows_ ? row_labels : cols_->StoreLabels());
     schema_.square = SharesLabels(changed->type, schema_);
-    return Revise(source_->As<op::Source>()->matrix, changed, patch, schema_, workspace_);
+    return Revise(source_->As<op::Source>()->matrix, changed, patch, schema_, context_);
   }
 
  private:
@@ -120,7 +120,7 @@ class Insertion {
 
   NodePtr Laid(const NodePtr& cells, bool rows, std::span<const Move> moves, int64_t length) const {
     return moves.empty() ? Padded(cells, rows, length)
-                         : MakeMoved(cells, rows, moves, length, workspace_);
+                         : MakeMoved(cells, rows, moves, length, context_);
   }
 
   // With an axis extended by cells that are not observed.
@@ -134,23 +134,23 @@ class Insertion {
     if (added == 0) return matrix;
     NodePtr blank = MakeGenerated(filler);
     if (!matrix->sparse()) blank = RebuildCell(CellOp::kMultiply, {blank, MakeConstant(kNan)});
-    return MakeStack(/*horizontal=*/!rows, {matrix, blank}, workspace_);
+    return MakeStack(/*horizontal=*/!rows, {matrix, blank}, context_);
   }
 
   const NodePtr& source_;
-  Workspace& workspace_;
+  StatementContext& context_;
   TripletSchema schema_;
   std::shared_ptr<GrowingAxis> rows_, cols_;  // one and the same if they share their labels
 };
 
 }  // namespace
 
-Changed Change(const NodePtr& source, const syntax::Insert& insert, Workspace& workspace,
+Changed Change(const NodePtr& source, const syntax::Insert& insert, StatementContext& context,
                ClientPort& client) {
-  Insertion insertion(source, workspace);
+  Insertion insertion(source, context);
   const Overloaded read{
       [&](const syntax::FileClause& clause) {
-        UserFile file(clause, workspace, client);
+        UserFile file(clause, context, client);
         return insertion.Read(file);
       },
       [&](const std::vector<syntax::Insert::Cell>& cells) { return insertion.Read(cells); },

@@ -39,14 +39,14 @@ std::set<Region> TouchedBlocks(const Matrix& original, Shape shape, MatrixSource
 }
 
 MatrixPtr NextVersion(const Matrix& original, const NodePtr& changed, const NodePtr& patch,
-                      Workspace& workspace) {
+                      StatementContext& context) {
   const Shape shape = changed->shape();
   // A matrix that has outgrown its blocking gets a new one.
   if (patch->cells > kMostPatchCells || original.ancestors.size() >= kMostAncestors ||
       shape.area() > 2 * original.type.shape.area()) {
-    return workspace.Materialize(changed);
+    return context.Materialize(changed);
   }
-  const std::set<Region> touched = TouchedBlocks(original, shape, *workspace.Download(patch));
+  const std::set<Region> touched = TouchedBlocks(original, shape, *context.Download(patch));
   Matrix next{.type = changed->type,
               .blocking = original.blocking,
               .superseded_bytes = original.superseded_bytes};
@@ -61,32 +61,32 @@ MatrixPtr NextVersion(const Matrix& original, const NodePtr& changed, const Node
     }
   }
   // So a matrix never takes twice its size, and small changes cost two blocks each on average.
-  if (next.superseded_bytes >= original.bytes()) return workspace.Materialize(changed);
+  if (next.superseded_bytes >= original.bytes()) return context.Materialize(changed);
 
-  const MatrixPtr fresh = workspace.Secure(workspace.Materialize(
-      Seal({.op = op::Blocks{original.blocking, {touched.begin(), touched.end()}},
-            .operands = {changed},
-            .type = changed->type,
-            .cells = changed->cells})));
+  const MatrixPtr fresh = context.EnsureReplicated(context.Materialize(
+      FinishNode({.op = op::Blocks{original.blocking, {touched.begin(), touched.end()}},
+                  .operands = {changed},
+                  .type = changed->type,
+                  .cells = changed->cells})));
   next.blocks.insert(next.blocks.end(), fresh->blocks.begin(), fresh->blocks.end());
   SortBlocks(next.blocks);
-  next.lease = fresh->lease;
+  next.pin = fresh->pin;
   next.ancestors = original.ancestors;
-  next.ancestors.push_back(original.lease);
-  std::erase_if(next.ancestors, [&](const Lease& lease) { return !shared.contains(*lease); });
-  return workspace.Secure(std::make_shared<const Matrix>(std::move(next)));
+  next.ancestors.push_back(original.pin);
+  std::erase_if(next.ancestors, [&](const VersionPin& pin) { return !shared.contains(*pin); });
+  return context.EnsureReplicated(std::make_shared<const Matrix>(std::move(next)));
 }
 
 }  // namespace
 
 Changed Revise(const MatrixPtr& original, const NodePtr& changed, const NodePtr& patch,
-               const TripletSchema& schema, Workspace& workspace) {
+               const TripletSchema& schema, StatementContext& context) {
   // Only the rewrites keep these expressions sparse, and they are none of the user's.
-  bool& optimize = workspace.state().settings.planning.optimize;
+  bool& optimize = context.state().settings.planning.optimize;
   const bool chosen = std::exchange(optimize, true);
-  const MatrixPtr next = NextVersion(*workspace.Secure(original), changed, patch, workspace);
+  const MatrixPtr next = NextVersion(*context.EnsureReplicated(original), changed, patch, context);
   optimize = chosen;
-  return {workspace.WithSchema(next, schema), static_cast<int64_t>(patch->cells)};
+  return {context.WithSchema(next, schema), static_cast<int64_t>(patch->cells)};
 }
 
 }  // namespace cuboid

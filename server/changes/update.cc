@@ -34,9 +34,9 @@ double NewValue(const Formula& formula, Tuple tuple, ElementType element) {
 // The cells that a query finds, holding its one output.
 class FoundCells final : public MatrixSource {
  public:
-  FoundCells(const Query& query, const MatrixType& type, Workspace& workspace)
+  FoundCells(const Query& query, const MatrixType& type, StatementContext& context)
       : value_(*query.outputs.front()),
-        run_(query, workspace),
+        run_(query, context),
         header_{type.shape, Kind::kSparse, type.element} {
     run_.ScanTuples([this](Tuple /*tuple*/) { ++header_.stored_cells; });
   }
@@ -81,52 +81,52 @@ NodePtr OnWorkers(const Query& query, Shape shape) {
 // Workers let arithmetic overflow. So the coordinator looks again at the cells that are not finite
 // in their patch, but for the NaNs that were there before.
 void RefuseOverflow(Query query, const NodePtr& source, const NodePtr& patch,
-                    Workspace& workspace) {
+                    StatementContext& context) {
   const auto is_nan = [](const NodePtr& cells) { return RebuildCell(CellOp::kIsNan, {cells}); };
   const NodePtr old = WithoutLabels(source);
   const NodePtr not_finite = is_nan(RebuildCell(CellOp::kSubtract, {patch, patch}));
   const NodePtr still_nan = RebuildCell(CellOp::kAnd, {is_nan(patch), is_nan(old)});
   query.matrix = RebuildKeep(old, RebuildCell(CellOp::kSubtract, {not_finite, still_nan}));
-  QueryRun(query, workspace).ScanTuples([&](Tuple tuple) {
+  QueryRun(query, context).ScanTuples([&](Tuple tuple) {
     NewValue(*query.outputs.front(), tuple, ElementType::kFloat32);
   });
 }
 
 // The cells that WHERE finds, as a sparse matrix of their new values.
 NodePtr PatchFor(const NodePtr& source, const syntax::Expression* value,
-                 const syntax::Expression* where, Workspace& workspace) {
-  Query query = BindChange(source, value, where, workspace);
-  if (workspace.state().settings.planning.optimize) PushDown(query, workspace);
+                 const syntax::Expression* where, StatementContext& context) {
+  Query query = BindChange(source, value, where, context);
+  if (context.state().settings.planning.optimize) PushDown(query, context);
   const std::string name = "the changed cells";
   if (const NodePtr expression = OnWorkers(query, source->shape())) {
-    const NodePtr patch = MakeSource(workspace.Materialize(expression), name);
+    const NodePtr patch = MakeSource(context.Materialize(expression), name);
     if (value != nullptr && source->type.element == ElementType::kFloat32)
-      RefuseOverflow(std::move(query), source, patch, workspace);
+      RefuseOverflow(std::move(query), source, patch, context);
     return patch;
   }
-  FoundCells cells(query, source->type, workspace);
-  return MakeSource(workspace.Upload(cells), name);
+  FoundCells cells(query, source->type, context);
+  return MakeSource(context.Upload(cells), name);
 }
 
 Changed Apply(NodePtr (*make)(const NodePtr&, const NodePtr&), const NodePtr& source,
-              const NodePtr& patch, Workspace& workspace) {
+              const NodePtr& patch, StatementContext& context) {
   const MatrixPtr& original = source->As<op::Source>()->matrix;
   if (patch->cells == 0) return {original};
   const NodePtr changed = WithLabels(make(WithoutLabels(source), patch), source->type.row_labels,
                                      source->type.col_labels);
-  return Revise(original, changed, patch, original->schema, workspace);
+  return Revise(original, changed, patch, original->schema, context);
 }
 
 }  // namespace
 
-Changed Change(const NodePtr& source, const syntax::Update& update, Workspace& workspace) {
+Changed Change(const NodePtr& source, const syntax::Update& update, StatementContext& context) {
   return Apply(MakeOverwritten, source,
-               PatchFor(source, update.value.get(), update.where.get(), workspace), workspace);
+               PatchFor(source, update.value.get(), update.where.get(), context), context);
 }
 
-Changed Change(const NodePtr& source, const syntax::Delete& deletion, Workspace& workspace) {
-  return Apply(MakeErased, source, PatchFor(source, nullptr, deletion.where.get(), workspace),
-               workspace);
+Changed Change(const NodePtr& source, const syntax::Delete& deletion, StatementContext& context) {
+  return Apply(MakeErased, source, PatchFor(source, nullptr, deletion.where.get(), context),
+               context);
 }
 
 }  // namespace cuboid

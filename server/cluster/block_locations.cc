@@ -8,29 +8,29 @@ namespace cuboid {
 
 Holders Copies::all() const {
   Holders holders = stored;
-  holders.insert(holders.end(), loose.begin(), loose.end());
+  holders.insert(holders.end(), ephemeral.begin(), ephemeral.end());
   return holders;
 }
 
-Copies Whereabouts::OfLocked(const PlacedObject& object) const {
+Copies BlockLocations::OfLocked(const PlacedObject& object) const {
   if (const auto found = records_.find(object.id); found != records_.end()) return found->second;
-  Copies copies{.loose = object.holders};
-  std::erase_if(copies.loose, [&](WorkerId worker) {
+  Copies copies{.ephemeral = object.holders};
+  std::erase_if(copies.ephemeral, [&](WorkerId worker) {
     return first_versions_.contains(worker) && object.id.version < first_versions_.at(worker);
   });
   return copies;
 }
 
-Whereabouts::Record& Whereabouts::RecordLocked(const PlacedObject& object) {
+BlockLocations::Record& BlockLocations::RecordLocked(const PlacedObject& object) {
   return records_.try_emplace(object.id, OfLocked(object)).first->second;
 }
 
-Copies Whereabouts::Of(const PlacedObject& object) const {
+Copies BlockLocations::Of(const PlacedObject& object) const {
   const std::scoped_lock lock(mutex_);
   return OfLocked(object);
 }
 
-MatrixPtr Whereabouts::Locate(const MatrixPtr& matrix) const {
+MatrixPtr BlockLocations::Locate(const MatrixPtr& matrix) const {
   std::shared_ptr<Matrix> located;
   const std::scoped_lock lock(mutex_);
   for (size_t n = 0; n < matrix->blocks.size(); ++n) {
@@ -42,24 +42,24 @@ MatrixPtr Whereabouts::Locate(const MatrixPtr& matrix) const {
   return located ? located : matrix;
 }
 
-void Whereabouts::AddStored(const PlacedObject& object, const Holders& holders) {
+void BlockLocations::AddStored(const PlacedObject& object, const Holders& holders) {
   const std::scoped_lock lock(mutex_);
   Record& record = RecordLocked(object);
   for (const WorkerId worker : holders) {
-    std::erase(record.loose, worker);
+    std::erase(record.ephemeral, worker);
     if (!Has(record.stored, worker)) record.stored.push_back(worker);
   }
 }
 
-void Whereabouts::AddLoose(const PlacedObject& object, const Holders& holders) {
+void BlockLocations::AddEphemeral(const PlacedObject& object, const Holders& holders) {
   const std::scoped_lock lock(mutex_);
   Record& record = RecordLocked(object);
   for (const WorkerId worker : holders) {
-    if (!Has(record.all(), worker)) record.loose.push_back(worker);
+    if (!Has(record.all(), worker)) record.ephemeral.push_back(worker);
   }
 }
 
-void Whereabouts::AddListed(const PlacedObject& object) {
+void BlockLocations::AddListed(const PlacedObject& object) {
   const std::scoped_lock lock(mutex_);
   Record& record = records_[object.id];
   for (const WorkerId worker : object.holders) {
@@ -67,7 +67,7 @@ void Whereabouts::AddListed(const PlacedObject& object) {
   }
 }
 
-void Whereabouts::KeepOnly(const ObjectId& id, const Holders& holders) {
+void BlockLocations::KeepOnly(const ObjectId& id, const Holders& holders) {
   const std::scoped_lock lock(mutex_);
   const auto found = records_.find(id);
   if (found == records_.end()) return;
@@ -78,31 +78,31 @@ void Whereabouts::KeepOnly(const ObjectId& id, const Holders& holders) {
   record.narrowed = true;
 }
 
-bool Whereabouts::Lose(const ObjectRef& copy, const std::function<bool(WorkerId)>& is_up) {
+bool BlockLocations::Lose(const ObjectRef& copy, const std::function<bool(WorkerId)>& is_up) {
   const std::scoped_lock lock(mutex_);
   Record& record = records_[copy.id];
   const auto stands_in = [&](WorkerId worker) { return worker != copy.holder && is_up(worker); };
   if (Has(record.stored, copy.holder) && std::ranges::none_of(record.stored, stands_in))
     return false;
   record.narrowed |= std::erase(record.stored, copy.holder) > 0;
-  std::erase(record.loose, copy.holder);
+  std::erase(record.ephemeral, copy.holder);
   ++losses_;
   return true;
 }
 
-void Whereabouts::Restarted(WorkerId worker, VersionId next) {
+void BlockLocations::Restarted(WorkerId worker, VersionId next) {
   const std::scoped_lock lock(mutex_);
   first_versions_[worker] = next;
-  for (auto& [id, record] : records_) std::erase(record.loose, worker);
+  for (auto& [id, record] : records_) std::erase(record.ephemeral, worker);
 }
 
-void Whereabouts::Emptied(WorkerId worker, VersionId next) {
+void BlockLocations::Emptied(WorkerId worker, VersionId next) {
   Restarted(worker, next);
   const std::scoped_lock lock(mutex_);
   for (auto& [id, record] : records_) record.narrowed |= std::erase(record.stored, worker) > 0;
 }
 
-void Whereabouts::Forget(std::span<const VersionId> versions) {
+void BlockLocations::Forget(std::span<const VersionId> versions) {
   const std::scoped_lock lock(mutex_);
   for (const VersionId version : versions)
     records_.erase(records_.lower_bound({version}), records_.lower_bound({version + 1}));

@@ -16,14 +16,14 @@ using Holders = std::vector<WorkerId>;
 
 struct Copies {
   Holders stored;
-  Holders loose;  // in memory or spilled, and so gone when their worker restarts
+  Holders ephemeral;  // in memory or spilled, and so gone when their worker restarts
 
   Holders all() const;
 };
 
 // Where the copies of objects are now, whether those workers are up or not. An object of which it
-// knows nothing is loose, where it was made. Thread-safe.
-class Whereabouts {
+// knows nothing is ephemeral, where it was made. Thread-safe.
+class BlockLocations {
  public:
   Copies Of(const PlacedObject& object) const;
   // The matrix with its blocks' present holders, of which some may have none. If those are the ones
@@ -31,7 +31,7 @@ class Whereabouts {
   MatrixPtr Locate(const MatrixPtr& matrix) const;
 
   void AddStored(const PlacedObject& object, const Holders& holders);
-  void AddLoose(const PlacedObject& object, const Holders& holders);
+  void AddEphemeral(const PlacedObject& object, const Holders& holders);
   // From a catalog entry, which is not believed if copies have been given up since it was written.
   void AddListed(const PlacedObject& object);
 
@@ -43,7 +43,7 @@ class Whereabouts {
   // Counts those.
   int64_t losses() const { return losses_; }
 
-  // The worker has lost its loose objects. What it gets from now on has versions from `next`.
+  // The worker has lost its ephemeral objects. What it gets from now on has versions from `next`.
   void Restarted(WorkerId worker, VersionId next);
   // Likewise its stored ones.
   void Emptied(WorkerId worker, VersionId next);

@@ -8,19 +8,19 @@
 
 namespace cuboid {
 
-std::vector<WorkerId> Roster::Keepers() const {
-  std::vector<WorkerId> keepers = cluster.ids();
-  std::erase_if(keepers, [&](WorkerId worker) { return draining.contains(worker); });
-  return keepers;
+std::vector<WorkerId> ClusterView::ReplicaTargets() const {
+  std::vector<WorkerId> targets = cluster.ids();
+  std::erase_if(targets, [&](WorkerId worker) { return draining.contains(worker); });
+  return targets;
 }
 
-void Roster::RequireWorkers() const {
+void ClusterView::RequireWorkers() const {
   if (cluster.size() > 0) return;
   throw Error(ErrorCode::kUnavailable, "no worker is up",
               "start one with `cuboid worker --data DIR --join HOST:PORT`");
 }
 
-void Roster::RequireGpu(const CancellationPoint& cancellation) const {
+void ClusterView::RequireGpu(const CancellationPoint& cancellation) const {
   std::string reason;
   for (const auto& [worker, link] : links) {
     const GpuStatus gpus = link->Status(cancellation).gpus;
@@ -30,8 +30,8 @@ void Roster::RequireGpu(const CancellationPoint& cancellation) const {
   throw Error(ErrorCode::kArgument, "no worker has a GPU that it can use: " + reason);
 }
 
-void Roster::OnEach(std::span<const WorkerId> workers,
-                    const std::function<void(WorkerId, WorkerLink&)>& call) const {
+void ClusterView::OnEach(std::span<const WorkerId> workers,
+                         const std::function<void(WorkerId, WorkerLink&)>& call) const {
   std::mutex mutex;
   std::exception_ptr first_failure;
   runtime->ForEach(workers.size(), [&](size_t n) {

@@ -14,8 +14,9 @@
 
 namespace cuboid {
 
-// The workers that were up at one moment. An attempt at anything works with one roster throughout.
-struct Roster {
+// The workers that were up at one moment. An attempt at anything works with one cluster view
+// throughout.
+struct ClusterView {
   Cluster cluster;  // those that compute: all but one that is about to be drained
   Peers addresses;
   std::map<WorkerId, std::shared_ptr<WorkerLink>> links;
@@ -26,7 +27,7 @@ struct Roster {
   int64_t generation = 0;  // grows as workers come, go or drain, and not as their speeds change
 
   // Those that take new copies, in order.
-  std::vector<WorkerId> Keepers() const;
+  std::vector<WorkerId> ReplicaTargets() const;
   // Throws if there is none.
   void RequireWorkers() const;
   // Throws, with the first worker's reason, if none has a GPU.
@@ -36,6 +37,6 @@ struct Roster {
   void OnEach(std::span<const WorkerId> workers,
               const std::function<void(WorkerId, WorkerLink&)>& call) const;
 };
-using RosterPtr = std::shared_ptr<const Roster>;
+using ClusterViewPtr = std::shared_ptr<const ClusterView>;
 
 }  // namespace cuboid

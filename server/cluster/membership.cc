@@ -20,8 +20,8 @@ Membership::Membership(Catalog& catalog, Versions& versions, WatermarkTable& wat
       runtime_(runtime),
       timeout_(timeout),
       start_(runtime.Now()),
-      roster_(
-          std::make_shared<Roster>(Roster{.cluster = {.network = network}, .runtime = &runtime})),
+      view_(std::make_shared<ClusterView>(
+          ClusterView{.cluster = {.network = network}, .runtime = &runtime})),
       retired_(catalog.Retired()),
       expected_(catalog.worker_count() - static_cast<WorkerId>(retired_.size())) {}
 
@@ -33,39 +33,39 @@ void Membership::RequireOwn(const WorkerIdentity& identity) const {
               "join the coordinator that it was made for, or use a new folder");
 }
 
-Roster& Membership::EditLocked(bool same_workers) {
-  const auto roster = std::make_shared<Roster>(*roster_);
-  roster_ = roster;
-  if (!same_workers) ++roster->generation;
-  return *roster;
+ClusterView& Membership::EditLocked(bool same_workers) {
+  const auto view = std::make_shared<ClusterView>(*view_);
+  view_ = view;
+  if (!same_workers) ++view->generation;
+  return *view;
 }
 
 void Membership::WithdrawLocked(WorkerId worker, bool entirely) {
-  if (!roster_->links.contains(worker)) return;
-  Roster& roster = EditLocked();
-  *std::exchange(roster.outdated, std::make_shared<std::atomic<bool>>()) = true;
-  std::erase_if(roster.cluster.workers, [&](const auto& member) { return member.id == worker; });
+  if (!view_->links.contains(worker)) return;
+  ClusterView& view = EditLocked();
+  *std::exchange(view.outdated, std::make_shared<std::atomic<bool>>()) = true;
+  std::erase_if(view.cluster.workers, [&](const auto& member) { return member.id == worker; });
   if (!entirely) return;
-  roster.addresses.erase(worker);
-  roster.links.erase(worker);
-  roster.draining.erase(worker);
+  view.addresses.erase(worker);
+  view.links.erase(worker);
+  view.draining.erase(worker);
   records_[worker].left = runtime_.Now();
 }
 
 // The one that is up may have died unnoticed, so it is asked. If it is frozen, that takes until it
 // is given up.
 void Membership::RequireNoTwin(WorkerId worker, uint64_t incarnation) const {
-  const RosterPtr roster = SoFar();
-  if (!roster->links.contains(worker)) return;
+  const ClusterViewPtr view = SoFar();
+  if (!view->links.contains(worker)) return;
   try {
-    const WorkerStatus status = roster->links.at(worker)->Status([] {});
+    const WorkerStatus status = view->links.at(worker)->Status([] {});
     if (status.incarnation == incarnation || status.identity.worker != worker) return;
   } catch (const Error&) {
     return;
   }
   throw Error(ErrorCode::kStorage,
               Format("worker {} is up already, at {}, so this folder is a copy of that one's",
-                     worker, roster->addresses.at(worker)),
+                     worker, view->addresses.at(worker)),
               "start a new worker on an empty folder; it gets its share of the blocks by itself");
 }
 
@@ -82,7 +82,8 @@ void Membership::Admit(const WorkerIdentity& identity, const std::string& addres
   }
   RequireNoTwin(id, status.incarnation);
   watermarks_.Reconcile(id, expected, status.watermark);
-  if (const Ticket commit = watermarks_.Of(id).committed; commit > status.watermark.committed)
+  if (const SequenceNumber commit = watermarks_.Of(id).committed;
+      commit > status.watermark.committed)
     link->Confirm(commit, [] {});
   CollectOrphans(*link);
 
@@ -96,23 +97,23 @@ void Membership::Admit(const WorkerIdentity& identity, const std::string& addres
   WithdrawLocked(id, /*entirely=*/true);
   Record& record = records_[id];
   if (std::exchange(record.incarnation, status.incarnation) != status.incarnation)
-    whereabouts_.Restarted(id, versions_.DrawTicket());
+    locations_.Restarted(id, versions_.NextSequenceNumber());
   record.core_share = status.core_share;
   record.pace = 1;
   // A brief measurement errs only on the slow side, so one kind of processor has its best one.
   double& speed = speeds_[record.processor = status.processor];
   speed = std::max(speed, status.flops_per_second);
 
-  Roster& roster = EditLocked();
-  roster.cluster.workers.push_back({.id = id,
-                                    .threads = status.threads,
-                                    .memory_bytes = status.memory_bytes,
-                                    .cards = status.gpus.cards});
-  for (Cluster::Member& worker : roster.cluster.workers)
+  ClusterView& view = EditLocked();
+  view.cluster.workers.push_back({.id = id,
+                                  .threads = status.threads,
+                                  .memory_bytes = status.memory_bytes,
+                                  .cards = status.gpus.cards});
+  for (Cluster::Member& worker : view.cluster.workers)
     worker.flops_per_second = SpeedLocked(worker.id);
-  std::ranges::sort(roster.cluster.workers, {}, &Cluster::Member::id);
-  roster.addresses[id] = address;
-  roster.links[id] = link;
+  std::ranges::sort(view.cluster.workers, {}, &Cluster::Member::id);
+  view.addresses[id] = address;
+  view.links[id] = link;
 }
 
 double Membership::SpeedLocked(WorkerId worker) const {
@@ -120,11 +121,11 @@ double Membership::SpeedLocked(WorkerId worker) const {
   return speeds_.at(record.processor) * record.core_share * record.pace;
 }
 
-void Membership::NoteEfforts(const std::map<WorkerId, Effort>& efforts) {
+void Membership::NoteThroughputs(const std::map<WorkerId, Throughput>& throughputs) {
   constexpr double kShortestSeconds = 0.2;
   constexpr double kHalfWeightSeconds = 2;
   constexpr double kNoticeable = 1.15;
-  std::map<WorkerId, Effort> telling = efforts;
+  std::map<WorkerId, Throughput> telling = throughputs;
   std::erase_if(telling, [&](const auto& entry) {
     return entry.second.flops == 0 || entry.second.seconds < kShortestSeconds;
   });
@@ -133,81 +134,80 @@ void Membership::NoteEfforts(const std::map<WorkerId, Effort>& efforts) {
   // Kernels differ, so only the ratios count: the fastest has the best speed that was known of any.
   double best_rate = 0;
   double best_speed = 0;
-  for (const auto& [worker, effort] : telling) {
-    best_rate = std::max(best_rate, effort.flops / effort.seconds);
+  for (const auto& [worker, throughput] : telling) {
+    best_rate = std::max(best_rate, throughput.flops / throughput.seconds);
     best_speed = std::max(best_speed, SpeedLocked(worker));
   }
-  for (const auto& [worker, effort] : telling) {
-    const double seen = best_speed * effort.flops / effort.seconds / best_rate;
-    records_.at(worker).pace *= std::pow(seen / SpeedLocked(worker),
-                                         effort.seconds / (effort.seconds + kHalfWeightSeconds));
+  for (const auto& [worker, throughput] : telling) {
+    const double seen = best_speed * throughput.flops / throughput.seconds / best_rate;
+    records_.at(worker).pace *= std::pow(
+        seen / SpeedLocked(worker), throughput.seconds / (throughput.seconds + kHalfWeightSeconds));
   }
   // Or the noise would wear all speeds down.
   double best_pace = 0;
-  for (const Cluster::Member& worker : roster_->cluster.workers)
+  for (const Cluster::Member& worker : view_->cluster.workers)
     best_pace = std::max(best_pace, records_.at(worker.id).pace);
-  for (const Cluster::Member& worker : roster_->cluster.workers)
+  for (const Cluster::Member& worker : view_->cluster.workers)
     records_.at(worker.id).pace /= best_pace;
 
   const auto has_changed = [&](const Cluster::Member& worker) {
     return std::abs(std::log(SpeedLocked(worker.id) / worker.flops_per_second)) >
            std::log(kNoticeable);
   };
-  if (std::ranges::none_of(roster_->cluster.workers, has_changed)) return;
+  if (std::ranges::none_of(view_->cluster.workers, has_changed)) return;
   for (Cluster::Member& worker : EditLocked(/*same_workers=*/true).cluster.workers)
     worker.flops_per_second = SpeedLocked(worker.id);
 }
 
 void Membership::Dismiss(WorkerId worker, const std::shared_ptr<WorkerLink>& link) {
   const std::scoped_lock lock(mutex_);
-  const auto current = roster_->links.find(worker);
-  if (current != roster_->links.end() && current->second == link)
+  const auto current = view_->links.find(worker);
+  if (current != view_->links.end() && current->second == link)
     WithdrawLocked(worker, /*entirely=*/true);
 }
 
 bool Membership::IsAdmittedBy(WorkerId worker, const std::shared_ptr<WorkerLink>& link) const {
-  const RosterPtr roster = SoFar();
-  return roster->links.contains(worker) && roster->links.at(worker) == link;
+  const ClusterViewPtr view = SoFar();
+  return view->links.contains(worker) && view->links.at(worker) == link;
 }
 
 void Membership::NoteWritten(WorkerId worker, const std::shared_ptr<WorkerLink>& link,
-                             Ticket ticket) {
+                             SequenceNumber sequence) {
   const std::scoped_lock lock(mutex_);
   // A copy of its folder may have taken its place.
-  if (!roster_->links.contains(worker) || roster_->links.at(worker) != link)
+  if (!view_->links.contains(worker) || view_->links.at(worker) != link)
     throw Error(ErrorCode::kUnavailable, Format("worker {} has left", worker)).Transient();
-  watermarks_.NoteWritten(worker, ticket);
+  watermarks_.NoteWritten(worker, sequence);
 }
 
-void Membership::Confirm(Ticket commit, Holders holders,
+void Membership::Confirm(SequenceNumber commit, Holders holders,
                          const CancellationPoint& cancellation) const {
-  const RosterPtr roster = SoFar();
-  std::erase_if(holders, [&](WorkerId worker) { return !roster->links.contains(worker); });
+  const ClusterViewPtr view = SoFar();
+  std::erase_if(holders, [&](WorkerId worker) { return !view->links.contains(worker); });
   try {
-    roster->OnEach(holders,
-                   [&](WorkerId, WorkerLink& link) { link.Confirm(commit, cancellation); });
+    view->OnEach(holders, [&](WorkerId, WorkerLink& link) { link.Confirm(commit, cancellation); });
   } catch (const std::exception& error) {
     Log(LogLevel::kWarning, Format("a worker learns of a commit later: {}", error.what()));
   }
 }
 
 bool Membership::Lose(const ObjectRef& copy) {
-  const RosterPtr roster = SoFar();
-  const Lease in_use = versions_.Find(copy.id.version);
+  const ClusterViewPtr view = SoFar();
+  const VersionPin in_use = versions_.Find(copy.id.version);
   return !in_use ||
-         whereabouts_.Lose(copy, [&](WorkerId worker) { return roster->links.contains(worker); });
+         locations_.Lose(copy, [&](WorkerId worker) { return view->links.contains(worker); });
 }
 
-RosterPtr Membership::Current() const {
+ClusterViewPtr Membership::Current() const {
   constexpr auto kGraceAfterStart = 3s;
   while (SoFar()->cluster.size() < expected_ && runtime_.Now() < start_ + kGraceAfterStart)
     runtime_.Sleep(5ms);
   return SoFar();
 }
 
-RosterPtr Membership::SoFar() const {
+ClusterViewPtr Membership::SoFar() const {
   const std::scoped_lock lock(mutex_);
-  return roster_;
+  return view_;
 }
 
 std::set<WorkerId> Membership::Awaited() const {
@@ -215,7 +215,7 @@ std::set<WorkerId> Membership::Awaited() const {
   const std::scoped_lock lock(mutex_);
   std::set<WorkerId> awaited;
   for (WorkerId worker = 0; worker < count; ++worker) {
-    if (roster_->links.contains(worker) || retired_.contains(worker)) continue;
+    if (view_->links.contains(worker) || retired_.contains(worker)) continue;
     const Runtime::Time until =
         records_.contains(worker) ? records_.at(worker).left + timeout_ / 2 : start_ + timeout_;
     if (runtime_.Now() < until) awaited.insert(worker);
@@ -225,19 +225,19 @@ std::set<WorkerId> Membership::Awaited() const {
 
 void Membership::KeepDraining(WorkerId worker) {
   const std::scoped_lock lock(mutex_);
-  if (!roster_->links.contains(worker)) return;
+  if (!view_->links.contains(worker)) return;
   records_[worker].asked_to_drain = runtime_.Now();
-  if (!roster_->draining.contains(worker)) EditLocked().draining.insert(worker);
+  if (!view_->draining.contains(worker)) EditLocked().draining.insert(worker);
 }
 
 void Membership::StopComputing(WorkerId worker) {
   const std::scoped_lock lock(mutex_);
-  if (Has(roster_->cluster.ids(), worker)) WithdrawLocked(worker, /*entirely=*/false);
+  if (Has(view_->cluster.ids(), worker)) WithdrawLocked(worker, /*entirely=*/false);
 }
 
 void Membership::ResumeComputing(const Cluster::Member& worker) {
   const std::scoped_lock lock(mutex_);
-  if (!roster_->links.contains(worker.id) || Has(roster_->cluster.ids(), worker.id)) return;
+  if (!view_->links.contains(worker.id) || Has(view_->cluster.ids(), worker.id)) return;
   std::vector<Cluster::Member>& workers = EditLocked().cluster.workers;
   workers.insert(std::ranges::upper_bound(workers, worker.id, {}, &Cluster::Member::id), worker);
 }
@@ -246,15 +246,15 @@ void Membership::Retire(WorkerId worker) {
   const std::scoped_lock lock(mutex_);
   catalog_.SetRetired(worker, true);
   retired_.insert(worker);
-  whereabouts_.Emptied(worker, versions_.DrawTicket());
+  locations_.Emptied(worker, versions_.NextSequenceNumber());
   WithdrawLocked(worker, /*entirely=*/true);
 }
 
 void Membership::EndForsakenDrains() {
   const std::scoped_lock lock(mutex_);
-  const RosterPtr roster = roster_;
-  for (const WorkerId worker : roster->draining) {
-    if (Has(roster->cluster.ids(), worker) &&
+  const ClusterViewPtr view = view_;
+  for (const WorkerId worker : view->draining) {
+    if (Has(view->cluster.ids(), worker) &&
         runtime_.Now() > records_[worker].asked_to_drain + timeout_)
       EditLocked().draining.erase(worker);
   }
@@ -268,18 +268,18 @@ std::set<WorkerId> Membership::Retired() const {
 void Membership::CollectGarbage(const CancellationPoint& cancellation) {
   const std::vector<VersionId> released = versions_.TakeReleased();
   if (released.empty()) return;
-  whereabouts_.Forget(released);
-  const RosterPtr roster = Current();
+  locations_.Forget(released);
+  const ClusterViewPtr view = Current();
   try {
-    roster->OnEach(roster->cluster.ids(),
-                   [&](WorkerId, WorkerLink& link) { link.Drop(released, cancellation); });
+    view->OnEach(view->cluster.ids(),
+                 [&](WorkerId, WorkerLink& link) { link.Drop(released, cancellation); });
   } catch (const std::exception& error) {
     if (CurrentError().code() == ErrorCode::kCancelled) versions_.PutBack(released);
     Log(LogLevel::kWarning, Format("unused blocks are left for later: {}", error.what()));
   }
 }
 
-void Membership::CollectBulkyGarbage(const CancellationPoint& cancellation) {
+void Membership::CollectLargeGarbage(const CancellationPoint& cancellation) {
   if (versions_.WorthCollecting()) CollectGarbage(cancellation);
 }
 

@@ -25,7 +25,7 @@ class Membership {
 
   Versions& versions() const { return versions_; }
   WatermarkTable& watermarks() const { return watermarks_; }
-  Whereabouts& whereabouts() { return whereabouts_; }
+  BlockLocations& locations() { return locations_; }
   Runtime& runtime() const { return runtime_; }
   Runtime::Duration timeout() const { return timeout_; }
 
@@ -44,29 +44,30 @@ class Membership {
   void Dismiss(WorkerId worker, const std::shared_ptr<WorkerLink>& link);
 
   // Just after a start, it gives the enrolled workers a moment to come back.
-  RosterPtr Current() const;
+  ClusterViewPtr Current() const;
   // The same without waiting.
-  RosterPtr SoFar() const;
+  ClusterViewPtr SoFar() const;
   // Those that are down, but not for so long that their copies should be made again.
   std::set<WorkerId> Awaited() const;
 
   // Whether it is up, and that is its link.
   bool IsAdmittedBy(WorkerId worker, const std::shared_ptr<WorkerLink>& link) const;
   // The worker has made the objects of a request durable. Throws unless that is still its link.
-  void NoteWritten(WorkerId worker, const std::shared_ptr<WorkerLink>& link, Ticket ticket);
+  void NoteWritten(WorkerId worker, const std::shared_ptr<WorkerLink>& link,
+                   SequenceNumber sequence);
   // Tells those of a commit's holders that are up of it; the others learn of it when they join.
   // It throws nothing.
-  void Confirm(Ticket commit, Holders holders, const CancellationPoint& cancellation) const;
-  // As `Whereabouts::Lose`.
+  void Confirm(SequenceNumber commit, Holders holders, const CancellationPoint& cancellation) const;
+  // As `BlockLocations::Lose`.
   bool Lose(const ObjectRef& copy);
 
   // What a worker's threads did in a stage, and in how much of their time together.
-  struct Effort {
+  struct Throughput {
     double flops = 0;
     double seconds = 0;
   };
   // Corrects the workers' speeds by how they compare in one stage; the more, the longer it took.
-  void NoteEfforts(const std::map<WorkerId, Effort>& efforts);
+  void NoteThroughputs(const std::map<WorkerId, Throughput>& throughputs);
 
   // The steps of draining a worker that is up. First it takes no new copies, for as long as this is
   // repeated; then no new work; and at last it is no member any more.
@@ -79,8 +80,8 @@ class Membership {
 
   // Has the workers delete the versions that have been released. It throws nothing.
   void CollectGarbage(const CancellationPoint& cancellation = [] {});
-  // Likewise, unless they are few and slight: the call would double the time of a small statement.
-  void CollectBulkyGarbage(const CancellationPoint& cancellation);
+  // Likewise, unless they are few and small: the call would double the time of a small statement.
+  void CollectLargeGarbage(const CancellationPoint& cancellation);
   // Has a worker delete all that is in no use: what it was not told of, or got too late.
   // Throws instead once any worker has proved the catalog old.
   void CollectOrphans(WorkerLink& link) const;
@@ -96,8 +97,8 @@ class Membership {
   };
 
   void RequireNoTwin(WorkerId worker, uint64_t incarnation) const;
-  // A copy of the roster to change, which has become the current one.
-  Roster& EditLocked(bool same_workers = false);
+  // A copy of the cluster view to change, which has become the current one.
+  ClusterView& EditLocked(bool same_workers = false);
   void WithdrawLocked(WorkerId worker, bool entirely);
   double SpeedLocked(WorkerId worker) const;
 
@@ -107,10 +108,10 @@ class Membership {
   Runtime& runtime_;
   const Runtime::Duration timeout_;
   const Runtime::Time start_;
-  Whereabouts whereabouts_;
+  BlockLocations locations_;
 
   mutable std::mutex mutex_;
-  RosterPtr roster_;
+  ClusterViewPtr view_;
   std::set<WorkerId> retired_;
   const WorkerId expected_;
   std::map<WorkerId, Record> records_;

@@ -14,7 +14,7 @@ Holders Destinations(const Holders& present, std::optional<WorkerId> home, int64
       any([&](WorkerId worker) { return sites.awaited.contains(worker); })) {
     return present;
   }
-  Holders chosen = ChooseKeepers(home ? Holders{*home} : present, sites.keepers, count);
+  Holders chosen = ChooseReplicaTargets(home ? Holders{*home} : present, sites.targets, count);
   if (std::ssize(chosen) < count) {
     chosen.insert(chosen.begin(), present.begin(), present.end());
     std::set<WorkerId> seen;
@@ -25,17 +25,18 @@ Holders Destinations(const Holders& present, std::optional<WorkerId> home, int64
 
 std::vector<WorkerId> HomesFor(const Matrix& matrix, const PlanContext& context) {
   const Shape shape = matrix.type.shape;
-  std::vector<Load::Lump> rows;
-  std::vector<Load::Lump> cols;
+  std::vector<AxisHistogram::Lump> rows;
+  std::vector<AxisHistogram::Lump> cols;
   for (const BlockEntry& block : matrix.blocks) {
     rows.push_back({matrix.CellsOf(block).rows, static_cast<double>(block.bytes)});
     cols.push_back({matrix.CellsOf(block).cols, static_cast<double>(block.bytes)});
   }
   std::vector<WorkerId> homes;
   if (matrix.blocks.empty()) return homes;
-  const Placement placement = PlaceNew({shape, matrix.blocking, static_cast<double>(matrix.bytes()),
-                                        Load(shape.rows, rows), Load(shape.cols, cols)},
-                                       context);
+  const Placement placement =
+      PlaceNew({shape, matrix.blocking, static_cast<double>(matrix.bytes()),
+                AxisHistogram(shape.rows, rows), AxisHistogram(shape.cols, cols)},
+               context);
   for (const BlockEntry& block : matrix.blocks)
     homes.push_back(placement.OwnerOf(matrix.CellsOf(block)));
   return homes;

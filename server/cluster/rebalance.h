@@ -12,7 +12,7 @@
 namespace cuboid {
 
 struct Sites {
-  Holders keepers;             // that take new copies, ascending
+  Holders targets;             // that take new copies, ascending
   Holders up;                  // draining ones too
   std::set<WorkerId> awaited;  // down, but soon back perhaps
 };

@@ -7,37 +7,37 @@ namespace cuboid {
 
 void Replicator::Add(const PlacedObject& object, int64_t bytes, const Holders& holders,
                      std::string_view owner) {
-  const Holders present = attempt_.membership().whereabouts().Of(object).all();
+  const Holders present = attempt_.membership().locations().Of(object).all();
   if (present.empty()) throw LostWithWorker(owner, object);
   const WorkerId source = attempt_.SourceAmong(present, owner);
   for (const WorkerId worker : holders) {
     const bool has_it = Has(present, worker);
-    if (attempt_.roster()->links.contains(worker) && (durably_ || !has_it))
+    if (attempt_.view()->links.contains(worker) && (durably_ || !has_it))
       items_[worker].push_back({{object.id, has_it ? worker : source}, bytes});
   }
 }
 
 void Replicator::Write() const {
-  const Roster& roster = *attempt_.roster();
+  const ClusterView& view = *attempt_.view();
   const auto workers = std::views::keys(items_);
-  const Ticket ticket = attempt_.membership().versions().DrawTicket();
-  roster.OnEach(
-      std::vector(workers.begin(), workers.end()), [&](WorkerId worker, WorkerLink& link) {
-        link.Hold({items_.at(worker), roster.addresses, durably_, ticket}, attempt_.cancellation());
-        if (durably_) attempt_.membership().NoteWritten(worker, roster.links.at(worker), ticket);
-      });
+  const SequenceNumber sequence = attempt_.membership().versions().NextSequenceNumber();
+  view.OnEach(std::vector(workers.begin(), workers.end()), [&](WorkerId worker, WorkerLink& link) {
+    link.Replicate({items_.at(worker), view.addresses, durably_, sequence},
+                   attempt_.cancellation());
+    if (durably_) attempt_.membership().NoteWritten(worker, view.links.at(worker), sequence);
+  });
 }
 
-Holders ChooseKeepers(const Holders& present, const Holders& keepers, int64_t count) {
+Holders ChooseReplicaTargets(const Holders& present, const Holders& targets, int64_t count) {
   Holders chosen;
   const auto offer = [&](WorkerId worker) {
-    if (std::ssize(chosen) < count && Has(keepers, worker) && !Has(chosen, worker))
+    if (std::ssize(chosen) < count && Has(targets, worker) && !Has(chosen, worker))
       chosen.push_back(worker);
   };
   std::ranges::for_each(present, offer);
   const WorkerId first = !chosen.empty() ? chosen.front() : present.empty() ? 0 : present.front();
-  const size_t next = std::ranges::upper_bound(keepers, first) - keepers.begin();
-  for (size_t n = 0; n < keepers.size(); ++n) offer(keepers[(next + n) % keepers.size()]);
+  const size_t next = std::ranges::upper_bound(targets, first) - targets.begin();
+  for (size_t n = 0; n < targets.size(); ++n) offer(targets[(next + n) % targets.size()]);
   return chosen;
 }
 

@@ -25,11 +25,11 @@ class Replicator {
  private:
   const Attempt& attempt_;
   bool durably_;
-  std::map<WorkerId, std::vector<HoldRequest::Item>> items_;
+  std::map<WorkerId, std::vector<ReplicateRequest::Item>> items_;
 };
 
-// Up to `count` of the `keepers`: those that are in `present`, and then the ones after the first.
-Holders ChooseKeepers(const Holders& present, const Holders& keepers, int64_t count);
+// Up to `count` of the `targets`: those that are in `present`, and then the ones after the first.
+Holders ChooseReplicaTargets(const Holders& present, const Holders& targets, int64_t count);
 
 // Calls `visit(object, bytes)` for the blocks, and for the label sets, whose size is given as 0.
 void ForEachObject(const Matrix& matrix,

@@ -11,32 +11,32 @@ namespace cuboid {
 
 using namespace std::chrono_literals;
 
-Attempt::Attempt(Membership& membership, RosterPtr roster, const CancellationPoint& cancellation)
+Attempt::Attempt(Membership& membership, ClusterViewPtr view, const CancellationPoint& cancellation)
     : membership_(membership),
-      roster_(std::move(roster)),
-      cancellation_([&cancellation, outdated = roster_->outdated] {
+      view_(std::move(view)),
+      cancellation_([&cancellation, outdated = view_->outdated] {
         cancellation();
         if (*outdated) throw Error(ErrorCode::kUnavailable, "a worker has left").Transient();
       }) {}
 
 PlacedObject Attempt::Put(const ObjectId& id, std::span<const std::byte> bytes,
                           WorkerId worker) const {
-  roster_->links.at(worker)->Put(id, bytes, cancellation_);
+  view_->links.at(worker)->Put(id, bytes, cancellation_);
   return {id, {worker}};
 }
 
 Buffer Attempt::Get(const PlacedObject& object, Range rows, std::string_view owner,
                     MemoryPool& pool) const {
-  const Holders holders = membership_.whereabouts().Of(object).all();
+  const Holders holders = membership_.locations().Of(object).all();
   if (holders.empty()) throw LostWithWorker(owner, object);
-  return roster_->links.at(SourceAmong(holders, owner))->Get(object.id, rows, pool, cancellation_);
+  return view_->links.at(SourceAmong(holders, owner))->Get(object.id, rows, pool, cancellation_);
 }
 
 WorkerId Attempt::SourceAmong(const Holders& holders, std::string_view owner) const {
-  const auto up = std::ranges::find_if(
-      holders, [&](WorkerId worker) { return roster_->links.contains(worker); });
+  const auto up =
+      std::ranges::find_if(holders, [&](WorkerId worker) { return view_->links.contains(worker); });
   return up != holders.end() ? *up
-                             : ChooseHolder({{}, holders}, std::nullopt, roster_->cluster, owner);
+                             : ChooseHolder({{}, holders}, std::nullopt, view_->cluster, owner);
 }
 
 Error LostWithWorker(std::string_view owner, const PlacedObject& block) {
@@ -46,7 +46,7 @@ Error LostWithWorker(std::string_view owner, const PlacedObject& block) {
       "compute it again; with --replicas 2, variables outlast a worker"};
 }
 
-void Liaison::RetryUntilDone(const std::function<void(const Attempt&)>& work) const {
+void RetryRunner::RetryUntilDone(const std::function<void(const Attempt&)>& work) const {
   constexpr int kMostAttempts = 1000;
   constexpr int kFewestAttemptsAlike = 8;
   constexpr Runtime::Duration kLongestPause = 200ms;
@@ -58,21 +58,21 @@ void Liaison::RetryUntilDone(const std::function<void(const Attempt&)>& work) co
 
   for (int attempts = 1;; ++attempts) {
     const Attempt attempt(*membership_, membership_->Current(), cancellation_);
-    const RosterPtr& roster = attempt.roster();
-    if (std::exchange(generation, roster->generation) != roster->generation) failures = 0;
+    const ClusterViewPtr& view = attempt.view();
+    if (std::exchange(generation, view->generation) != view->generation) failures = 0;
     try {
-      roster->RequireWorkers();
+      view->RequireWorkers();
       work(attempt);
       return;
     } catch (const Error& error) {
       // What a worker holds is out of reach in the last moments of its draining.
-      const bool settling = std::ssize(roster->links) > roster->cluster.size();
+      const bool settling = std::ssize(view->links) > view->cluster.size();
       const bool may_pass =
-          error.code() == ErrorCode::kUnavailable && (*roster->outdated || settling);
+          error.code() == ErrorCode::kUnavailable && (*view->outdated || settling);
       if (attempts == kMostAttempts || !(error.transient() || may_pass)) throw;
       if (error.bad_copy() && !membership_->Lose(*error.bad_copy())) throw;
       if (failures == 0) Log(LogLevel::kWarning, Format("{}; trying again", error.what()));
-      if (error.bad_copy() || *roster->outdated) continue;
+      if (error.bad_copy() || *view->outdated) continue;
       if (failures++ == 0) first_failure = runtime.Now();
       const bool overdue = runtime.Now() > first_failure + membership_->timeout() + 2s;
       if (failures >= kFewestAttemptsAlike && overdue && !settling) throw;
@@ -82,7 +82,7 @@ void Liaison::RetryUntilDone(const std::function<void(const Attempt&)>& work) co
   }
 }
 
-ObjectReader Liaison::ReaderFor(std::string owner) const {
+ObjectReader RetryRunner::ReaderFor(std::string owner) const {
   return [self = *this, owner = std::move(owner)](const PlacedObject& object, Range rows,
                                                   MemoryPool& pool) {
     return self.Retry(

@@ -19,10 +19,10 @@ using ObjectReader = std::function<Buffer(const PlacedObject&, Range rows, Memor
 class Attempt {
  public:
   // The references must outlive it.
-  Attempt(Membership& membership, RosterPtr roster, const CancellationPoint& cancellation);
+  Attempt(Membership& membership, ClusterViewPtr view, const CancellationPoint& cancellation);
 
   Membership& membership() const { return membership_; }
-  const RosterPtr& roster() const { return roster_; }
+  const ClusterViewPtr& view() const { return view_; }
   // It also throws, a transient `Error`, once one of those workers has left.
   const CancellationPoint& cancellation() const { return cancellation_; }
 
@@ -35,7 +35,7 @@ class Attempt {
 
  private:
   Membership& membership_;
-  RosterPtr roster_;
+  ClusterViewPtr view_;
   CancellationPoint cancellation_;
 };
 
@@ -43,10 +43,10 @@ class Attempt {
 Error LostWithWorker(std::string_view owner, const PlacedObject& block);
 
 // A statement's way to the workers, which outlasts their failures. Cheap to copy.
-class Liaison {
+class RetryRunner {
  public:
   // `membership` must outlive it.
-  Liaison(Membership& membership, CancellationPoint cancellation)
+  RetryRunner(Membership& membership, CancellationPoint cancellation)
       : membership_(&membership), cancellation_(std::move(cancellation)) {}
 
   Membership& membership() const { return *membership_; }

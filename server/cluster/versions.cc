@@ -24,64 +24,64 @@ void Versions::SkipTo(uint64_t epoch) {
   if (next_ >> kBitsBelowEpoch < epoch) next_ = FirstOf(epoch);
 }
 
-Lease Versions::Create() {
+VersionPin Versions::Create() {
   const std::scoped_lock lock(mutex_);
-  return LeaseLocked(next_++);
+  return PinLocked(next_++);
 }
 
-Lease Versions::Adopt(VersionId version) {
+VersionPin Versions::Adopt(VersionId version) {
   const std::scoped_lock lock(mutex_);
-  const Lease existing = live_[version].lock();
-  return existing ? existing : LeaseLocked(version);
+  const VersionPin existing = live_[version].lock();
+  return existing ? existing : PinLocked(version);
 }
 
-Lease Versions::Find(VersionId version) const {
+VersionPin Versions::Find(VersionId version) const {
   const std::scoped_lock lock(mutex_);
   const auto found = live_.find(version);
   return found != live_.end() ? found->second.lock() : nullptr;
 }
 
-uint64_t Versions::DrawTicket() {
+uint64_t Versions::NextSequenceNumber() {
   const std::scoped_lock lock(mutex_);
   return next_++;
 }
 
-Lease Versions::LeaseLocked(VersionId version) {
-  Lease lease(new VersionId(version), [this](const VersionId* ended) {
+VersionPin Versions::PinLocked(VersionId version) {
+  VersionPin pin(new VersionId(version), [this](const VersionId* ended) {
     const std::unique_ptr<const VersionId> owned(ended);
     const std::scoped_lock lock(mutex_);
     live_.erase(*ended);
     released_.push_back(*ended);
   });
-  live_[version] = lease;
-  return lease;
+  live_[version] = pin;
+  return pin;
 }
 
 std::pair<std::vector<VersionId>, VersionId> Versions::Live() const {
   const std::scoped_lock lock(mutex_);
   std::vector<VersionId> versions;
   versions.reserve(live_.size());
-  for (const auto& [version, lease] : live_) versions.push_back(version);
+  for (const auto& [version, pin] : live_) versions.push_back(version);
   return {versions, next_};
 }
 
 void Versions::NoteSize(const Matrix& matrix) {
-  if (matrix.bytes() > kSlightBytes) return;
+  if (matrix.bytes() > kSmallMatrixBytes) return;
   const std::scoped_lock lock(mutex_);
-  slight_.insert(*matrix.lease);
+  small_.insert(*matrix.pin);
 }
 
 bool Versions::WorthCollecting() const {
   constexpr size_t kMany = 32;
   const std::scoped_lock lock(mutex_);
   return released_.size() >= kMany || !std::ranges::all_of(released_, [&](VersionId version) {
-           return slight_.contains(version);
+           return small_.contains(version);
          });
 }
 
 std::vector<VersionId> Versions::TakeReleased() {
   const std::scoped_lock lock(mutex_);
-  for (const VersionId version : released_) slight_.erase(version);
+  for (const VersionId version : released_) small_.erase(version);
   return std::exchange(released_, {});
 }
 

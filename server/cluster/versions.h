@@ -12,7 +12,7 @@
 
 namespace cuboid {
 
-// Hands out version ids, and knows which are still in use. Thread-safe; it outlives its leases.
+// Hands out version ids, and knows which are still in use. Thread-safe; it outlives its pins.
 class Versions {
  public:
   explicit Versions(uint64_t epoch);
@@ -20,32 +20,32 @@ class Versions {
   // Goes on as in a later epoch. It does nothing if it is there already.
   void SkipTo(uint64_t epoch);
 
-  Lease Create();
+  VersionPin Create();
   // For a version that the catalog names.
-  Lease Adopt(VersionId version);
+  VersionPin Adopt(VersionId version);
   // Null unless it is in use.
-  Lease Find(VersionId version) const;
-  // Greater than every id and ticket so far, and less than all to come.
-  uint64_t DrawTicket();
+  VersionPin Find(VersionId version) const;
+  // Greater than every id and sequence number so far, and less than all to come.
+  uint64_t NextSequenceNumber();
 
   // The versions in use, and the id that the next one will get.
   std::pair<std::vector<VersionId>, VersionId> Live() const;
-  // Of a finished matrix. A slight one is not worth a call to the workers by itself.
+  // Of a finished matrix. A small one is not worth a call to the workers by itself.
   void NoteSize(const Matrix& matrix);
-  // Whether any of the released ones is not slight, or there are many.
+  // Whether any of the released ones is not small, or there are many.
   bool WorthCollecting() const;
-  // Those whose last lease has ended since the last call.
+  // Those whose last pin has ended since the last call.
   std::vector<VersionId> TakeReleased();
   void PutBack(const std::vector<VersionId>& released);
 
  private:
-  Lease LeaseLocked(VersionId version);
+  VersionPin PinLocked(VersionId version);
 
   mutable std::mutex mutex_;
   VersionId next_;
   std::map<VersionId, std::weak_ptr<const VersionId>> live_;
   std::vector<VersionId> released_;
-  std::set<VersionId> slight_;
+  std::set<VersionId> small_;
 };
 
 }  // namespace cuboid

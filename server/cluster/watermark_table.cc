@@ -40,27 +40,27 @@ Watermark WatermarkTable::Of(WorkerId worker) const {
   return watermarks_.contains(worker) ? watermarks_.at(worker) : Watermark();
 }
 
-void WatermarkTable::NoteWritten(WorkerId worker, Ticket ticket) {
+void WatermarkTable::NoteWritten(WorkerId worker, SequenceNumber sequence) {
   const std::scoped_lock lock(mutex_);
-  watermarks_[worker].written = std::max(watermarks_[worker].written, ticket);
+  watermarks_[worker].written = std::max(watermarks_[worker].written, sequence);
 }
 
-Ticket WatermarkTable::Commit(Catalog::Changes changes, std::vector<WorkerId> holders) {
+SequenceNumber WatermarkTable::Commit(Catalog::Changes changes, std::vector<WorkerId> holders) {
   RequireCurrentCatalog();
   const std::scoped_lock one_at_a_time(committing_);
-  const Ticket ticket = versions_.DrawTicket();
+  const SequenceNumber sequence = versions_.NextSequenceNumber();
   std::unique_lock lock(mutex_);
   // One that has stayed away holds nothing new, and may yet prove this catalog old.
   std::erase_if(holders, [&](WorkerId worker) { return !reconciled_.contains(worker); });
   const auto advance = [&](Watermarks& watermarks) {
-    for (const WorkerId worker : holders) watermarks[worker].committed = ticket;
+    for (const WorkerId worker : holders) watermarks[worker].committed = sequence;
   };
   advance(changes.watermarks.emplace(watermarks_));
   lock.unlock();
   catalog_.Commit(changes);
   lock.lock();
   advance(watermarks_);
-  return ticket;
+  return sequence;
 }
 
 void WatermarkTable::Reconcile(WorkerId worker, const Watermark& expected, const Watermark& found) {
@@ -79,7 +79,7 @@ void WatermarkTable::Reconcile(WorkerId worker, const Watermark& expected, const
   if (!folder_is_old && !catalog_is_old) return;
 
   Log(LogLevel::kWarning, Format("accepting worker {} in spite of lost changes", worker));
-  // New tickets must follow those of the history that is given up.
+  // New sequence numbers must follow those of the history that is given up.
   const uint64_t epoch = (std::max(found.written, found.committed) >> kBitsBelowEpoch) + 1;
   catalog_.CatchUp(epoch, worker);
   versions_.SkipTo(epoch);

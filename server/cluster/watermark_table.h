@@ -12,8 +12,8 @@
 namespace cuboid {
 
 // The catalog's side of the workers' watermarks, which keep a catalog and a worker's folder from
-// being used together if one of them is an old copy. Every commit records its ticket for the
-// workers that hold its objects, and they record it too before the client hears of it. So:
+// being used together if one of them is an old copy. Every commit records its sequence number for
+// the workers that hold its objects, and they record it too before the client hears of it. So:
 //   - a worker that knows of a later commit proves the catalog old, and deletes nothing for it;
 //   - a worker that knows of no write as late as one that it has acknowledged is old itself.
 // Thread-safe.
@@ -23,9 +23,9 @@ class WatermarkTable {
   WatermarkTable(Catalog& catalog, Versions& versions, bool accepts_data_loss);
 
   Watermark Of(WorkerId worker) const;
-  void NoteWritten(WorkerId worker, Ticket ticket);
-  // As `Catalog::Commit`. Gives the ticket, which is yet to be confirmed to the `holders`.
-  Ticket Commit(Catalog::Changes changes, std::vector<WorkerId> holders);
+  void NoteWritten(WorkerId worker, SequenceNumber sequence);
+  // As `Catalog::Commit`. Gives the sequence number, which is yet to be confirmed to the `holders`.
+  SequenceNumber Commit(Catalog::Changes changes, std::vector<WorkerId> holders);
 
   // Throws if either is old. `expected` is what `Of` gave before the worker was asked for its own.
   void Reconcile(WorkerId worker, const Watermark& expected, const Watermark& found);

@@ -42,15 +42,15 @@ std::shared_ptr<Catalog> Election::Stand(const std::string& address) {
     leader = winner.address;
     return nullptr;
   }
-  auto term = std::make_unique<Term>(*client_, prefix_, winner, asked + length);
+  auto term = std::make_unique<Leadership>(*client_, prefix_, winner, asked + length);
   auto catalog = std::make_shared<Catalog>(OpenRecords(*term));
-  term_ = std::move(term);
+  leadership_ = std::move(term);
   return catalog;
 }
 
-bool Election::leads() const { return term_ && term_->lasts(); }
+bool Election::leads() const { return leadership_ && leadership_->lasts(); }
 
-void Election::Resign() { term_.reset(); }
+void Election::Resign() { leadership_.reset(); }
 
 std::string Election::leader() const {
   const std::scoped_lock lock(mutex_);

@@ -11,7 +11,7 @@
 namespace cuboid::etcd {
 
 class Client;
-class Term;
+class Leadership;
 
 // One coordinator's part in choosing the leader of a database whose catalog is in etcd.
 class Election {
@@ -32,7 +32,7 @@ class Election {
  private:
   const std::string prefix_;
   const std::unique_ptr<Client> client_;
-  std::unique_ptr<Term> term_;
+  std::unique_ptr<Leadership> leadership_;
   std::optional<int64_t> latest_lease_;
   mutable std::mutex mutex_;
   std::string leader_;

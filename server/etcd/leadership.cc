@@ -61,14 +61,15 @@ Leader Bid(Client& client, const std::string& prefix, const std::string& address
   return LeaderIn(outcome.results().rbegin()->page()).value_or(Leader());
 }
 
-Term::Term(Client& client, std::string prefix, Leader self, std::chrono::nanoseconds expiry)
+Leadership::Leadership(Client& client, std::string prefix, Leader self,
+                       std::chrono::nanoseconds expiry)
     : client_(client),
       prefix_(std::move(prefix)),
       self_(std::move(self)),
       expiry_(expiry),
       renewer_([this](const std::stop_token& stop) { KeepRenewing(stop); }) {}
 
-Term::~Term() {
+Leadership::~Leadership() {
   renewer_ = {};
   try {
     client_.Revoke(self_.lease);
@@ -77,21 +78,21 @@ Term::~Term() {
   }
 }
 
-bool Term::lasts() const { return Uptime() + kMargin < expiry_.load(); }
+bool Leadership::lasts() const { return Uptime() + kMargin < expiry_.load(); }
 
-void Term::RequireLasting() const {
+void Leadership::RequireLasting() const {
   if (lasts()) return;
   throw Error(ErrorCode::kUnavailable,
               "this coordinator has lost its lease in etcd, and no longer leads",
               "connect again. If this statement was storing something, look whether it is there");
 }
 
-bool Term::HoldsLeaderKey() {
+bool Leadership::HoldsLeaderKey() {
   return LookUpLeader(client_, prefix_).value_or(Leader()).revision == self_.revision;
 }
 
 // A renewal counts from when it was sent, so the term ends here before it does in etcd.
-void Term::KeepRenewing(const std::stop_token& stop) {
+void Leadership::KeepRenewing(const std::stop_token& stop) {
   for (bool failing = false; Pause(failing ? kRetryInterval : kRenewalInterval, stop) && lasts();) {
     try {
       std::chrono::nanoseconds expiry = expiry_;
@@ -108,7 +109,7 @@ void Term::KeepRenewing(const std::stop_token& stop) {
 }
 
 template <typename Request>
-void Term::AskFenced(const Request& request) {
+void Leadership::AskFenced(const Request& request) {
   for (const auto deadline = Uptime() + kLongestRetrying;;) {
     RequireLasting();
     try {
@@ -122,7 +123,7 @@ void Term::AskFenced(const Request& request) {
   }
 }
 
-std::map<std::string, std::string> Term::Read(const std::string& start) {
+std::map<std::string, std::string> Leadership::Read(const std::string& start) {
   constexpr int64_t kPageItems = 128;
   std::map<std::string, std::string> items;
   for (std::string from = start;;) {
@@ -141,7 +142,7 @@ std::map<std::string, std::string> Term::Read(const std::string& start) {
 
 // A request that timed out may still be on its way. Numbering the writes keeps it from undoing the
 // next.
-void Term::Write(std::span<const Operation> operations) {
+void Leadership::Write(std::span<const Operation> operations) {
   const std::scoped_lock lock(write_mutex_);
   ++writes_;
   Transaction transaction;

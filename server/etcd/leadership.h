@@ -30,13 +30,13 @@ Leader Bid(Client& client, const std::string& prefix, const std::string& address
 // One coordinator's time as the leader, and its only way to the database's keys: etcd carries out
 // nothing of a term that has ended. It renews itself until it is destroyed, which resigns.
 // Thread-safe.
-class Term {
+class Leadership {
  public:
   // For the winner of a bid, whose lease lasts at least to that `Uptime`.
-  Term(Client& client, std::string prefix, Leader self, std::chrono::nanoseconds expiry);
-  Term(const Term&) = delete;
-  Term& operator=(const Term&) = delete;
-  ~Term();
+  Leadership(Client& client, std::string prefix, Leader self, std::chrono::nanoseconds expiry);
+  Leadership(const Leadership&) = delete;
+  Leadership& operator=(const Leadership&) = delete;
+  ~Leadership();
 
   // Once false, it stays so. It asks nobody: while it is true, no other term can have begun, unless
   // somebody has deleted the leader's key.

@@ -56,18 +56,18 @@ std::vector<Batch> InBatches(Batch operations) {
 // journal commits it, and whoever finds a sealed one carries it out.
 class Records final : public RecordStore {
  public:
-  explicit Records(Term& term)
-      : term_(term),
+  explicit Records(Leadership& term)
+      : leadership_(term),
         catalog_(term.Key("catalog/")),
         journal_(term.Key("journal/")),
         seal_(term.Key("sealed")) {
     CheckFormat();
-    Settle();
+    ApplyJournal();
   }
 
   std::map<std::string, std::string> Read(std::string_view prefix) const override {
     std::map<std::string, std::string> records;
-    for (const auto& [key, piece] : term_.Read(catalog_ + std::string(prefix)))
+    for (const auto& [key, piece] : leadership_.Read(catalog_ + std::string(prefix)))
       records[key.substr(0, key.find(kPieceMark))] += piece;
     return records;
   }
@@ -85,26 +85,26 @@ class Records final : public RecordStore {
     const std::vector<Batch> batches = InBatches(std::move(operations));
 
     const std::scoped_lock lock(mutex_);
-    if (journal_in_use_) Settle();
+    if (journal_in_use_) ApplyJournal();
     if (batches.size() == 1 && TryToWrite(batches.front())) return;
     journal_in_use_ = true;
     for (size_t n = 0; n < batches.size(); ++n) {
       Transaction page;
       page.mutable_if_met()->Add(batches[n].begin(), batches[n].end());
-      term_.Write({{Put(Numbered(journal_, n), page.SerializeAsString())}});
+      leadership_.Write({{Put(Numbered(journal_, n), page.SerializeAsString())}});
     }
-    term_.Write({{Put(seal_, "")}});
-    Settle();
+    leadership_.Write({{Put(seal_, "")}});
+    ApplyJournal();
   }
 
-  void RequireOwnership() const override { term_.RequireLasting(); }
+  void RequireOwnership() const override { leadership_.RequireLasting(); }
 
  private:
   void CheckFormat() {
-    const std::string key = term_.Key("format");
-    const std::map<std::string, std::string> found = term_.Read(key);
+    const std::string key = leadership_.Key("format");
+    const std::map<std::string, std::string> found = leadership_.Read(key);
     if (!found.contains("")) {
-      term_.Write({{Put(key, std::to_string(kFormatVersion))}});
+      leadership_.Write({{Put(key, std::to_string(kFormatVersion))}});
       return;
     }
     const int version = ParseNumber<int>(found.at("")).value_or(0);
@@ -118,7 +118,7 @@ class Records final : public RecordStore {
   // False if this etcd takes less at once than most do.
   bool TryToWrite(std::span<const Operation> operations) {
     try {
-      term_.Write(operations);
+      leadership_.Write(operations);
       return true;
     } catch (const TooLarge&) {
       if (operations.size() <= 1) throw;
@@ -133,21 +133,21 @@ class Records final : public RecordStore {
   }
 
   // Carries out the journal if it is sealed, and empties it.
-  void Settle() {
-    term_.Write({});  // after which no seal can arrive late
-    if (term_.Read(seal_).contains("")) {
-      for (const auto& [number, bytes] : term_.Read(journal_)) {
+  void ApplyJournal() {
+    leadership_.Write({});  // after which no seal can arrive late
+    if (leadership_.Read(seal_).contains("")) {
+      for (const auto& [number, bytes] : leadership_.Read(journal_)) {
         Transaction page;
         if (!page.ParseFromString(bytes))
           throw Error(ErrorCode::kStorage, Format("{}{} in etcd is damaged", journal_, number));
         WriteInParts(Batch(page.if_met().begin(), page.if_met().end()));
       }
     }
-    term_.Write({{Erase(seal_), Erase(journal_, EndOf(journal_))}});
+    leadership_.Write({{Erase(seal_), Erase(journal_, EndOf(journal_))}});
     journal_in_use_ = false;
   }
 
-  Term& term_;
+  Leadership& leadership_;
   const std::string catalog_;
   const std::string journal_;
   const std::string seal_;
@@ -157,6 +157,8 @@ class Records final : public RecordStore {
 
 }  // namespace
 
-std::unique_ptr<RecordStore> OpenRecords(Term& term) { return std::make_unique<Records>(term); }
+std::unique_ptr<RecordStore> OpenRecords(Leadership& term) {
+  return std::make_unique<Records>(term);
+}
 
 }  // namespace cuboid::etcd

@@ -30,31 +30,32 @@ std::vector<WorkerId> KeysOf(const auto& map) {
 
 class StageRun {
  public:
-  StageRun(const TaskBatch& common, Assignment tasks, const Forecast& forecast,
+  StageRun(const TaskBatch& common, Assignment tasks, const StageEstimate& estimate,
            const Attempt& attempt, Matrix& output)
-      : roster_(*attempt.roster()),
-        forecast_(forecast),
+      : view_(*attempt.view()),
+        estimate_(estimate),
         output_(output),
         cancellation_([this, &attempt] {
           attempt.cancellation()();
           const std::scoped_lock lock(mutex_);
           if (failure_) throw Error(*failure_);
         }),
-        start_(roster_.runtime->Now()) {
+        start_(view_.runtime->Now()) {
     for (auto& [worker, list] : tasks) {
       Share& share = shares_[worker] = {common};
       share.batch.tasks = std::move(list);
-      share.batch.tiles_ahead = forecast.workers.at(worker).tiles_ahead;
-      share.batch.on_gpu = forecast.workers.at(worker).on_gpu;
-      share.batch.yields = common.yields && tasks.size() > 1 &&
-                           forecast.cost.seconds >= kLeastSharedWorkSeconds && !share.batch.on_gpu;
+      share.batch.tiles_ahead = estimate.workers.at(worker).tiles_ahead;
+      share.batch.on_gpu = estimate.workers.at(worker).on_gpu;
+      share.batch.stealable = common.stealable && tasks.size() > 1 &&
+                              estimate.cost.seconds >= kLeastSharedWorkSeconds &&
+                              !share.batch.on_gpu;
       for (const Task& task : share.batch.tasks) share.tiles += std::ssize(task.tiles);
       share.limit = share.tiles;
     }
   }
 
   StageOutcome Run() {
-    roster_.OnEach(KeysOf(shares_), [&](WorkerId worker, WorkerLink& /*link*/) {
+    view_.OnEach(KeysOf(shares_), [&](WorkerId worker, WorkerLink& /*link*/) {
       try {
         RunShare(worker);
       } catch (const Error& error) {
@@ -64,7 +65,7 @@ class StageRun {
       }
     });
     for (const auto& [worker, share] : shares_) {
-      if (!share.batch.yields || share.computed == share.limit) continue;
+      if (!share.batch.stealable || share.computed == share.limit) continue;
       throw Error(ErrorCode::kUnavailable,
                   Format("worker {} computed {} of {}", worker, share.computed.value_or(0),
                          Counted(share.limit, "tile")))
@@ -75,7 +76,7 @@ class StageRun {
     return std::move(outcome_);
   }
 
-  const std::map<WorkerId, Membership::Effort>& efforts() const { return efforts_; }
+  const std::map<WorkerId, Membership::Throughput>& throughputs() const { return throughputs_; }
 
  private:
   struct Share {
@@ -83,11 +84,11 @@ class StageRun {
     int64_t tiles = 0;
     int64_t limit = 0;                // those from here on have gone to others
     std::optional<int64_t> computed;  // once it has ended
-    bool in_talks = false;
+    bool being_robbed = false;
   };
 
   double Seconds() const {
-    return std::chrono::duration<double>(roster_.runtime->Now() - start_).count();
+    return std::chrono::duration<double>(view_.runtime->Now() - start_).count();
   }
 
   void RunShare(WorkerId worker) {
@@ -98,17 +99,18 @@ class StageRun {
       const std::scoped_lock lock(mutex_);
       share.computed = computed;
     }
-    if (!share.batch.yields || seconds < kShortestSharedSeconds || computed < share.tiles) return;
-    const double slowness = seconds / forecast_.workers.at(worker).seconds;
+    if (!share.batch.stealable || seconds < kShortestSharedSeconds || computed < share.tiles)
+      return;
+    const double slowness = seconds / estimate_.workers.at(worker).seconds;
     for (std::set<WorkerId> asked; asked.size() < kMostAsked;) {
-      const std::optional<WorkerId> straggler = BeginTalks(worker, asked);
+      const std::optional<WorkerId> straggler = PickVictim(worker, asked);
       if (!straggler) return;
       if (!TakeOver(*straggler, worker, slowness)) asked.insert(*straggler);
     }
   }
 
   int64_t RunBatch(WorkerId worker, const TaskBatch& batch) {
-    const BatchReport report = roster_.links.at(worker)->Run(batch, cancellation_);
+    const BatchReport report = view_.links.at(worker)->Run(batch, cancellation_);
     const std::scoped_lock lock(mutex_);
     for (const auto& [id, cells, bytes] : report.blocks)
       output_.blocks.push_back({{id, {worker}}, cells, bytes});
@@ -116,63 +118,63 @@ class StageRun {
     outcome_.cost.Append({report.flops, static_cast<double>(report.received_bytes),
                           static_cast<double>(report.peak_memory_bytes), 0, report.gpu});
     if (!batch.on_gpu) {
-      efforts_[worker].flops += report.flops;
-      efforts_[worker].seconds += report.busy_seconds;
+      throughputs_[worker].flops += report.flops;
+      throughputs_[worker].seconds += report.busy_seconds;
     }
     return report.tiles;
   }
 
   // With a worker that is still running, and whose tasks the helper has the memory for. It waits
   // for other helpers' talks.
-  std::optional<WorkerId> BeginTalks(WorkerId helper, const std::set<WorkerId>& except) {
-    const double memory = UsableBytes(roster_.cluster.workers[roster_.cluster.IndexOf(helper)]);
+  std::optional<WorkerId> PickVictim(WorkerId helper, const std::set<WorkerId>& except) {
+    const double memory = UsableBytes(view_.cluster.workers[view_.cluster.IndexOf(helper)]);
     for (bool any = true; std::exchange(any, false);
-         roster_.runtime->Sleep(std::chrono::milliseconds(any ? 2 : 0))) {
+         view_.runtime->Sleep(std::chrono::milliseconds(any ? 2 : 0))) {
       cancellation_();
       const std::scoped_lock lock(mutex_);
       for (auto& [worker, share] : shares_) {
-        const bool fits = forecast_.workers.at(worker).working_bytes <= memory / 2;
-        if (!share.batch.yields || share.computed || !fits || except.contains(worker)) continue;
-        if (!std::exchange(share.in_talks, true)) return worker;
+        const bool fits = estimate_.workers.at(worker).working_bytes <= memory / 2;
+        if (!share.batch.stealable || share.computed || !fits || except.contains(worker)) continue;
+        if (!std::exchange(share.being_robbed, true)) return worker;
         any = true;
       }
     }
     return std::nullopt;
   }
 
-  // `slowness` is the helper's time over its forecast. Tells whether it took anything.
+  // `slowness` is the helper's time over its estimate. Tells whether it took anything.
   bool TakeOver(WorkerId straggler, WorkerId helper, double slowness) {
     Share& share = shares_.at(straggler);
-    const auto curtail = [&](int64_t tiles) {
-      return roster_.links.at(straggler)->Curtail(share.batch.output, tiles, cancellation_);
+    const auto truncate = [&](int64_t tiles) {
+      return view_.links.at(straggler)->TruncateBatch(share.batch.output, tiles, cancellation_);
     };
     Range taken{share.limit, share.limit};
-    if (const std::optional<Headway> headway = curtail(share.limit)) {
+    if (const std::optional<BatchProgress> progress = truncate(share.limit)) {
       const double per_tile =
-          slowness * forecast_.workers.at(straggler).seconds / static_cast<double>(share.tiles);
-      const int64_t fair = FairLimit(share.batch, {*headway, Seconds(), helper, per_tile,
-                                                   roster_.cluster.network.bytes_per_second});
-      if (const auto after = fair < share.limit ? curtail(fair) : std::nullopt)
+          slowness * estimate_.workers.at(straggler).seconds / static_cast<double>(share.tiles);
+      const int64_t fair = FairLimit(share.batch, {*progress, Seconds(), helper, per_tile,
+                                                   view_.cluster.network.bytes_per_second});
+      if (const auto after = fair < share.limit ? truncate(fair) : std::nullopt)
         taken.begin = after->limit;
     }
     {
       const std::scoped_lock lock(mutex_);
       share.limit = taken.begin;
-      share.in_talks = false;
+      share.being_robbed = false;
     }
     if (taken.empty()) return false;
     Log(LogLevel::kInfo, Format("worker {} takes over {} from worker {}", helper,
                                 Counted(taken.size(), "tile"), straggler));
     TaskBatch batch = share.batch;
     batch.tasks = TasksFor(share.batch, taken);
-    batch.tiles_ahead = std::min(batch.tiles_ahead, forecast_.workers.at(helper).tiles_ahead);
-    batch.yields = false;
+    batch.tiles_ahead = std::min(batch.tiles_ahead, estimate_.workers.at(helper).tiles_ahead);
+    batch.stealable = false;
     RunBatch(helper, batch);
     return true;
   }
 
-  const Roster& roster_;
-  const Forecast& forecast_;
+  const ClusterView& view_;
+  const StageEstimate& estimate_;
   Matrix& output_;
   const CancellationPoint cancellation_;
   const Runtime::Time start_;
@@ -181,28 +183,28 @@ class StageRun {
   std::map<WorkerId, Share> shares_;
   std::optional<Error> failure_;
   StageOutcome outcome_;
-  std::map<WorkerId, Membership::Effort> efforts_;
+  std::map<WorkerId, Membership::Throughput> throughputs_;
 };
 
 }  // namespace
 
 StageOutcome Dispatch(const TaskBatch& common, Assignment tasks, Relays relays,
-                      const Forecast& forecast, const Attempt& attempt, Matrix& output) {
-  const Roster& roster = *attempt.roster();
-  // After a failure, the routes are closed as the lease ends.
-  const Lease routes = relays.empty() ? nullptr : attempt.membership().versions().Create();
-  roster.OnEach(KeysOf(relays), [&](WorkerId worker, WorkerLink& link) {
-    link.OpenRoutes({*routes, roster.addresses, std::move(relays.at(worker))},
+                      const StageEstimate& estimate, const Attempt& attempt, Matrix& output) {
+  const ClusterView& view = *attempt.view();
+  // After a failure, the routes are closed as the pin ends.
+  const VersionPin routes = relays.empty() ? nullptr : attempt.membership().versions().Create();
+  view.OnEach(KeysOf(relays), [&](WorkerId worker, WorkerLink& link) {
+    link.OpenRoutes({*routes, view.addresses, std::move(relays.at(worker))},
                     attempt.cancellation());
   });
   TaskBatch routed = common;
   routed.routes = routes ? *routes : 0;
-  StageRun run(routed, std::move(tasks), forecast, attempt, output);
+  StageRun run(routed, std::move(tasks), estimate, attempt, output);
   StageOutcome outcome = run.Run();
-  attempt.membership().NoteEfforts(run.efforts());
+  attempt.membership().NoteThroughputs(run.throughputs());
 
   std::atomic<int64_t> relayed_bytes = 0;
-  roster.OnEach(KeysOf(relays), [&](WorkerId, WorkerLink& link) {
+  view.OnEach(KeysOf(relays), [&](WorkerId, WorkerLink& link) {
     relayed_bytes += link.CloseRoutes(*routes, attempt.cancellation());
   });
   outcome.cost.network_bytes += static_cast<double>(relayed_bytes);

@@ -14,9 +14,9 @@ struct StageOutcome {
 };
 
 // Runs each worker's tasks as a batch like `common`, and lists what they wrote in `output`. If that
-// batch `yields`, a worker that finishes early takes over tiles from the others. If one fails, all
-// are stopped. The membership is told how fast each was.
+// batch `stealable`, a worker that finishes early takes over tiles from the others. If one fails,
+// all are stopped. The membership is told how fast each was.
 StageOutcome Dispatch(const TaskBatch& common, Assignment tasks, Relays relays,
-                      const Forecast& forecast, const Attempt& attempt, Matrix& output);
+                      const StageEstimate& estimate, const Attempt& attempt, Matrix& output);
 
 }  // namespace cuboid

@@ -47,7 +47,7 @@ void AddDevice(Object& object, const GpuWork& gpu) {
 }
 
 Object MultiplyObject(const PlannedProduct& product, const GpuWork& gpu) {
-  const auto& [schedule, price, losers] = product.choice;
+  const auto& [schedule, price, rejected] = product.choice;
   Object object = MethodObject(schedule.method, schedule.split(), price);
   object["rounds"] = schedule.rounds_per_task();
   object["relayed"] = schedule.pattern != nullptr;
@@ -55,9 +55,9 @@ Object MultiplyObject(const PlannedProduct& product, const GpuWork& gpu) {
   AddDevice(object, gpu);
   object["expression"] = Printable(Describe(*product.node));
   object["losers"] = Object::array();
-  for (const Loser& loser : losers) {
+  for (const RejectedMethod& other : rejected) {
     object["losers"].emplace_back(MethodObject(
-        loser.method, loser.split, loser.price))["task_bytes"] = Count(loser.task_bytes);
+        other.method, other.split, other.price))["task_bytes"] = Count(other.task_bytes);
   }
   return object;
 }
@@ -75,7 +75,7 @@ void Explanation::Add(const Plan& plan, const Cluster& cluster,
   std::vector<Cost> estimated;
   for (size_t n = 0; n < plan.stages.size(); ++n) {
     const Stage& stage = plan.stages[n];
-    estimated.emplace_back(stage.forecast.cost).peak_memory_bytes = peak_memory_bytes[n];
+    estimated.emplace_back(stage.estimate.cost).peak_memory_bytes = peak_memory_bytes[n];
     estimated_.Append(estimated.back());
     if (!actual.empty()) actual_.Append(actual[n]);
     if (stages_.size() == kMostListed) continue;

@@ -45,7 +45,7 @@ std::vector<NodePtr> WithSources(std::span<const NodePtr> expressions,
         changed().operands[n] = std::move(operand);
     }
     if (!copy) return nodes[node.get()] = node;
-    return nodes[node.get()] = Seal(*std::move(copy));
+    return nodes[node.get()] = FinishNode(*std::move(copy));
   };
   std::vector<NodePtr> rebuilt(expressions.size());
   std::ranges::transform(expressions, rebuilt.begin(), rebuild);
@@ -60,8 +60,8 @@ MatrixPtr Relabelled(const MatrixPtr& cells, const Matrix& like) {
   return std::make_shared<const Matrix>(std::move(matrix));
 }
 
-MatrixPtr Located(const MatrixPtr& matrix, std::string_view name, const Attempt& attempt) {
-  MatrixPtr located = attempt.membership().whereabouts().Locate(matrix);
+MatrixPtr WithLocations(const MatrixPtr& matrix, std::string_view name, const Attempt& attempt) {
+  MatrixPtr located = attempt.membership().locations().Locate(matrix);
   for (size_t n = 0; located != matrix && n < matrix->blocks.size(); ++n) {
     if (located->blocks[n].object.holders.empty())
       throw LostWithWorker(name, matrix->blocks[n].object);
@@ -71,75 +71,75 @@ MatrixPtr Located(const MatrixPtr& matrix, std::string_view name, const Attempt&
 
 bool IsInReach(const Holders& holders, const Attempt& attempt) {
   return std::ranges::any_of(
-      holders, [&](WorkerId worker) { return attempt.roster()->links.contains(worker); });
+      holders, [&](WorkerId worker) { return attempt.view()->links.contains(worker); });
 }
 
 bool IsWhole(const Matrix& matrix, const Attempt& attempt) {
   return std::ranges::all_of(matrix.blocks, [&](const BlockEntry& block) {
-    return IsInReach(attempt.membership().whereabouts().Of(block.object).all(), attempt);
+    return IsInReach(attempt.membership().locations().Of(block.object).all(), attempt);
   });
 }
 
 }  // namespace
 
-std::vector<NodePtr> Journal::Prepare(std::span<const NodePtr> expressions,
-                                      const Attempt& attempt) {
+std::vector<NodePtr> LineageLog::Prepare(std::span<const NodePtr> expressions,
+                                         const Attempt& attempt) {
   Membership& membership = attempt.membership();
-  if (enabled() && (attempt.roster()->generation != generation_ ||
-                    membership.whereabouts().losses() != losses_ ||
-                    entries_.size() >= kMostEntries || membership.runtime().Now() >= next_due_)) {
+  if (enabled() &&
+      (attempt.view()->generation != generation_ || membership.locations().losses() != losses_ ||
+       entries_.size() >= kMostEntries || membership.runtime().Now() >= next_due_)) {
     Checkpoint(attempt);
   }
   return WithSources(expressions, [&](const op::Source& source) {
-    return Located(Current(source.matrix), source.name, attempt);
+    return WithLocations(Current(source.matrix), source.name, attempt);
   });
 }
 
-void Journal::Record(std::span<const NodePtr> expressions, const Settings& settings,
-                     std::span<const MatrixPtr> results) {
+void LineageLog::Record(std::span<const NodePtr> expressions, const Settings& settings,
+                        std::span<const MatrixPtr> results) {
   if (!enabled()) return;
   Entry entry{.settings = settings};
   std::set<VersionId> sources;
   entry.expressions = WithSources(expressions, [&](const op::Source& source) {
-    const VersionId version = *source.matrix->lease;
+    const VersionId version = *source.matrix->pin;
     sources.insert(version);
     if (!made_by_.contains(version)) return source.matrix;
     entry.hollow_sources.push_back(version);
     return std::make_shared<const Matrix>(
-        Matrix{.type = source.matrix->type, .lease = std::make_shared<const VersionId>(version)});
+        Matrix{.type = source.matrix->type, .pin = std::make_shared<const VersionId>(version)});
   });
   for (const MatrixPtr& result : results) {
     Watch(result);
-    entry.results.push_back(*result->lease);
-    if (!sources.contains(*result->lease)) made_by_[*result->lease] = entries_.size();
+    entry.results.push_back(*result->pin);
+    if (!sources.contains(*result->pin)) made_by_[*result->pin] = entries_.size();
   }
   entries_.push_back(std::move(entry));
 }
 
-void Journal::Watch(const MatrixPtr& matrix) {
+void LineageLog::Watch(const MatrixPtr& matrix) {
   if (enabled()) watched_.push_back(matrix);
 }
 
-MatrixPtr Journal::Current(const MatrixPtr& matrix) const {
-  const auto found = stand_ins_.find(*matrix->lease);
+MatrixPtr LineageLog::Current(const MatrixPtr& matrix) const {
+  const auto found = stand_ins_.find(*matrix->pin);
   return found != stand_ins_.end() ? Relabelled(found->second, *matrix) : matrix;
 }
 
-std::map<VersionId, MatrixPtr> Journal::InUse() {
+std::map<VersionId, MatrixPtr> LineageLog::InUse() {
   std::erase_if(watched_, [](const auto& matrix) { return matrix.expired(); });
   std::map<VersionId, MatrixPtr> in_use;
   for (const auto& watched : watched_) {
-    if (const MatrixPtr matrix = watched.lock()) in_use[*matrix->lease] = matrix;
+    if (const MatrixPtr matrix = watched.lock()) in_use[*matrix->pin] = matrix;
   }
   std::erase_if(stand_ins_, [&](const auto& entry) { return !in_use.contains(entry.first); });
   return in_use;
 }
 
-void Journal::Checkpoint(const Attempt& attempt) {
+void LineageLog::Checkpoint(const Attempt& attempt) {
   Runtime& runtime = attempt.membership().runtime();
-  const int64_t losses = attempt.membership().whereabouts().losses();
+  const int64_t losses = attempt.membership().locations().losses();
   const std::map<VersionId, MatrixPtr> in_use = InUse();
-  Replay(in_use, attempt);
+  Recompute(in_use, attempt);
   const Runtime::Time start = runtime.Now();
   for (const auto& [version, matrix] : in_use) {
     try {
@@ -154,13 +154,13 @@ void Journal::Checkpoint(const Attempt& attempt) {
   attempt.cancellation()();
   entries_.clear();
   made_by_.clear();
-  generation_ = attempt.roster()->generation;
+  generation_ = attempt.view()->generation;
   losses_ = losses;
   next_due_ = runtime.Now() + std::clamp(kWorkPerCheckpoint * (runtime.Now() - start),
                                          kShortestInterval, kLongestInterval);
 }
 
-void Journal::Replay(const std::map<VersionId, MatrixPtr>& in_use, const Attempt& attempt) {
+void LineageLog::Recompute(const std::map<VersionId, MatrixPtr>& in_use, const Attempt& attempt) {
   std::map<VersionId, MatrixPtr> at_hand;
   std::map<VersionId, size_t> needed_until;  // the last entry that reads it
   for (const auto& [version, matrix] : in_use) {
@@ -188,8 +188,8 @@ void Journal::Replay(const std::map<VersionId, MatrixPtr>& in_use, const Attempt
     const Entry& entry = entries_[n];
     const std::vector<NodePtr> expressions =
         WithSources(entry.expressions, [&](const op::Source& source) {
-          const auto made = at_hand.find(*source.matrix->lease);
-          return Located(
+          const auto made = at_hand.find(*source.matrix->pin);
+          return WithLocations(
               made != at_hand.end() ? Relabelled(made->second, *source.matrix) : source.matrix,
               source.name, attempt);
         });
@@ -207,27 +207,27 @@ void Journal::Replay(const std::map<VersionId, MatrixPtr>& in_use, const Attempt
 }
 
 // Stored objects have their own copies, and what is already lost for good is left to its reader.
-void Journal::Replicate(const Matrix& matrix, const Attempt& attempt) const {
-  Whereabouts& whereabouts = attempt.membership().whereabouts();
-  const Holders keepers = attempt.roster()->Keepers();
+void LineageLog::Replicate(const Matrix& matrix, const Attempt& attempt) const {
+  BlockLocations& locations = attempt.membership().locations();
+  const Holders targets = attempt.view()->ReplicaTargets();
 
   // What would only be spilled had better be stored, which a commit may want anyway.
   const bool large =
-      static_cast<double>(matrix.bytes()) > attempt.roster()->cluster.total_memory_bytes() / 8;
+      static_cast<double>(matrix.bytes()) > attempt.view()->cluster.total_memory_bytes() / 8;
   Replicator replicator(attempt, large);
   std::vector<std::pair<PlacedObject, Holders>> added;
   ForEachObject(matrix, [&](const PlacedObject& object, int64_t bytes) {
-    const Copies copies = whereabouts.Of(object);
-    if (!copies.stored.empty() || !IsInReach(copies.loose, attempt)) return;
-    Holders fresh = ChooseKeepers(copies.loose, keepers, replicas_);
-    std::erase_if(fresh, [&](WorkerId worker) { return Has(copies.loose, worker); });
+    const Copies copies = locations.Of(object);
+    if (!copies.stored.empty() || !IsInReach(copies.ephemeral, attempt)) return;
+    Holders fresh = ChooseReplicaTargets(copies.ephemeral, targets, replicas_);
+    std::erase_if(fresh, [&](WorkerId worker) { return Has(copies.ephemeral, worker); });
     if (fresh.empty()) return;
     replicator.Add(object, bytes, fresh, "a variable");
     added.emplace_back(object, std::move(fresh));
   });
   replicator.Write();
   attempt.cancellation()();  // a worker that has restarted since does not have them
-  for (const auto& [object, holders] : added) whereabouts.AddLoose(object, holders);
+  for (const auto& [object, holders] : added) locations.AddEphemeral(object, holders);
 }
 
 }  // namespace cuboid

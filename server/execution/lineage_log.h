@@ -14,15 +14,15 @@ namespace cuboid {
 
 // Lets the matrices that one statement computes outlast a worker.
 //
-// A checkpoint copies all that are still in use to other workers' memory. In between, the journal
-// notes the expression that made each, seeds included, so that a lost one can be computed again
+// A checkpoint copies all that are still in use to other workers' memory. In between, the lineage
+// log notes the expression that made each, seeds included, so that a lost one can be computed again
 // from the last checkpoint. With one replica it does neither.
-class Journal {
+class LineageLog {
  public:
   using Compute = std::function<std::vector<MatrixPtr>(std::span<const NodePtr>, const Settings&,
                                                        const Attempt&)>;
 
-  Journal(int replicas, Compute compute) : replicas_(replicas), compute_(std::move(compute)) {}
+  LineageLog(int replicas, Compute compute) : replicas_(replicas), compute_(std::move(compute)) {}
 
   bool enabled() const { return replicas_ > 1; }
 
@@ -50,7 +50,7 @@ class Journal {
   };
 
   std::map<VersionId, MatrixPtr> InUse();
-  void Replay(const std::map<VersionId, MatrixPtr>& in_use, const Attempt& attempt);
+  void Recompute(const std::map<VersionId, MatrixPtr>& in_use, const Attempt& attempt);
   void Replicate(const Matrix& matrix, const Attempt& attempt) const;
 
   const int replicas_;
@@ -61,7 +61,7 @@ class Journal {
   std::map<VersionId, MatrixPtr> stand_ins_;
 
   // Of the last checkpoint.
-  int64_t generation_ = -1;  // of the roster
+  int64_t generation_ = -1;  // of the cluster view
   int64_t losses_ = 0;
   Runtime::Time next_due_;
 };

@@ -7,10 +7,10 @@
 
 namespace cuboid {
 
-MemoryLedger::Reservation::Reservation(MemoryLedger& ledger, const Forecast& stage,
-                                       const Cluster& cluster,
-                                       const CancellationPoint& cancellation)
-    : ledger_(ledger) {
+MemoryAdmission::Reservation::Reservation(MemoryAdmission& admission, const StageEstimate& stage,
+                                          const Cluster& cluster,
+                                          const CancellationPoint& cancellation)
+    : admission_(admission) {
   constexpr double kSmallShare = 0.01;
   constexpr double kOverdraft = 0.05;
   std::map<WorkerId, double> limits;
@@ -22,9 +22,9 @@ MemoryLedger::Reservation::Reservation(MemoryLedger& ledger, const Forecast& sta
   }
   // Small stages have the overdraft to themselves, so that neither kind can starve the other.
   const auto may_start = [&] {
-    const bool is_next = ledger_.queue_.empty() || ledger_.queue_.front() == this;
+    const bool is_next = admission_.queue_.empty() || admission_.queue_.front() == this;
     return std::ranges::all_of(bytes_, [&](const auto& wanted) {
-      Reserved then = ledger_.reserved_[wanted.first];
+      Reserved then = admission_.reserved_[wanted.first];
       (small_ ? then.small_bytes : then.large_bytes) += wanted.second;
       const double limit = limits[wanted.first];
       const double excess =
@@ -33,13 +33,13 @@ MemoryLedger::Reservation::Reservation(MemoryLedger& ledger, const Forecast& sta
              (is_next && static_cast<double>(then.large_bytes) + excess <= limit);
     });
   };
-  std::unique_lock lock(ledger_.mutex_);
-  if (!small_) ledger_.queue_.push_back(this);
+  std::unique_lock lock(admission_.mutex_);
+  if (!small_) admission_.queue_.push_back(this);
   const Finally leave_queue([&] {
     if (!lock) lock.lock();
-    if (ledger_.queue_.remove(this) > 0) ledger_.released_.notify_all();
+    if (admission_.queue_.remove(this) > 0) admission_.released_.notify_all();
   });
-  while (!ledger_.released_.wait_for(lock, kCancellationInterval, may_start)) {
+  while (!admission_.released_.wait_for(lock, kCancellationInterval, may_start)) {
     lock.unlock();
     cancellation();
     lock.lock();
@@ -47,17 +47,17 @@ MemoryLedger::Reservation::Reservation(MemoryLedger& ledger, const Forecast& sta
   BookLocked(1);
 }
 
-void MemoryLedger::Reservation::BookLocked(int64_t sign) const {
+void MemoryAdmission::Reservation::BookLocked(int64_t sign) const {
   for (const auto& [worker, bytes] : bytes_) {
-    Reserved& reserved = ledger_.reserved_[worker];
+    Reserved& reserved = admission_.reserved_[worker];
     (small_ ? reserved.small_bytes : reserved.large_bytes) += sign * bytes;
   }
 }
 
-MemoryLedger::Reservation::~Reservation() {
-  const std::scoped_lock lock(ledger_.mutex_);
+MemoryAdmission::Reservation::~Reservation() {
+  const std::scoped_lock lock(admission_.mutex_);
   BookLocked(-1);
-  ledger_.released_.notify_all();
+  admission_.released_.notify_all();
 }
 
 }  // namespace cuboid

@@ -13,12 +13,12 @@ namespace cuboid {
 // The working memory that running stages have been promised on each worker. A stage gets all that
 // it needs at once or waits holding nothing, so statements cannot deadlock. Large stages take
 // turns; small ones pass them, and may use the margin that plans leave. Thread-safe.
-class MemoryLedger {
+class MemoryAdmission {
  public:
   // Lasts as long as the object. One that is alone on its workers never waits.
   class Reservation {
    public:
-    Reservation(MemoryLedger& ledger, const Forecast& stage, const Cluster& cluster,
+    Reservation(MemoryAdmission& admission, const StageEstimate& stage, const Cluster& cluster,
                 const CancellationPoint& cancellation);
     Reservation(const Reservation&) = delete;
     Reservation& operator=(const Reservation&) = delete;
@@ -27,7 +27,7 @@ class MemoryLedger {
    private:
     void BookLocked(int64_t sign) const;
 
-    MemoryLedger& ledger_;
+    MemoryAdmission& admission_;
     bool small_ = true;
     std::map<WorkerId, int64_t> bytes_;
   };

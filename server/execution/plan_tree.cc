@@ -120,7 +120,7 @@ class Drawing {
   }
 
   void AddProduct(const PlannedProduct& product, std::vector<std::string>& lines) const {
-    const auto& [schedule, price, losers] = product.choice;
+    const auto& [schedule, price, rejected] = product.choice;
     const auto& operands = product.node->operands;
     lines.push_back(Format("multiply {} by {}", Printable(DescribeWithShape(*operands[0])),
                            Printable(DescribeWithShape(*operands[1]))));
@@ -132,13 +132,13 @@ class Drawing {
                                                : "") +
                    (schedule.pattern ? ", relayed" : ""),
                price ? ": " + FormatPrice(*price) : ""));
-    for (const Loser& loser : losers) {
+    for (const RejectedMethod& other : rejected) {
       std::string why = "too many tasks to price";
-      if (loser.task_bytes > costed_.cluster.least_memory_bytes())
-        why = "a task needs " + FormatBytes(loser.task_bytes);
-      if (loser.price) why = FormatPrice(*loser.price);
+      if (other.task_bytes > costed_.cluster.least_memory_bytes())
+        why = "a task needs " + FormatBytes(other.task_bytes);
+      if (other.price) why = FormatPrice(*other.price);
       lines.push_back(
-          Format("  not {} {}: {}", NameOf(loser.method), FormatSplit(loser.split), why));
+          Format("  not {} {}: {}", NameOf(other.method), FormatSplit(other.split), why));
     }
   }
 

@@ -23,29 +23,28 @@ bool MayMoveTiles(const Stage& stage) {
 // Fills the stage's slot and adds to `outcome`. A hiccup on a link costs this stage, and not the
 // whole plan.
 void RunStage(const Stage& stage, std::vector<Slot>& slots, bool flush_denormals,
-              MemoryLedger& ledger, const Attempt& attempt, PlanOutcome& outcome) {
+              MemoryAdmission& admission, const Attempt& attempt, PlanOutcome& outcome) {
   using Clock = std::chrono::steady_clock;
   constexpr int kMostTries = 3;
-  const Roster& roster = *attempt.roster();
+  const ClusterView& view = *attempt.view();
   Slot& slot = slots[stage.output];
   for (int tries = 1;; ++tries) {
     attempt.cancellation()();
-    attempt.membership().CollectBulkyGarbage(attempt.cancellation());
-    // Its inputs exist now, and sparse ones may have come out unlike their forecasts.
-    Assignment tasks = CutIntoTasks(stage, slots, roster.cluster);
-    Relays relays = RouteBlocks(stage, tasks, slots, roster.cluster);
-    const Forecast forecast = Simulate(stage, tasks, relays, slots, roster.cluster);
-    const MemoryLedger::Reservation memory(ledger, forecast, roster.cluster,
-                                           attempt.cancellation());
+    attempt.membership().CollectLargeGarbage(attempt.cancellation());
+    // Its inputs exist now, and sparse ones may have come out unlike their estimates.
+    Assignment tasks = CutIntoTasks(stage, slots, view.cluster);
+    Relays relays = RouteBlocks(stage, tasks, slots, view.cluster);
+    const StageEstimate estimate = Simulate(stage, tasks, relays, slots, view.cluster);
+    const MemoryAdmission::Reservation memory(admission, estimate, view.cluster,
+                                              attempt.cancellation());
 
     const auto start = Clock::now();
     Matrix output{slot.type, slot.blocking, {}, attempt.membership().versions().Create()};
-    TaskBatch common{stage.program, *output.lease, slot.blocking, flush_denormals,
-                     roster.addresses};
-    common.yields = MayMoveTiles(stage);
+    TaskBatch common{stage.program, *output.pin, slot.blocking, flush_denormals, view.addresses};
+    common.stealable = MayMoveTiles(stage);
     try {
       auto [cost, only_block] =
-          Dispatch(common, std::move(tasks), std::move(relays), forecast, attempt, output);
+          Dispatch(common, std::move(tasks), std::move(relays), estimate, attempt, output);
       cost.seconds = std::chrono::duration<double>(Clock::now() - start).count();
       outcome.costs.push_back(cost);
       if (!only_block.empty())
@@ -71,12 +70,12 @@ MatrixPtr ResultIn(const Slot& slot) {
 
 }  // namespace
 
-PlanOutcome RunPlan(const Plan& plan, bool flush_denormals, MemoryLedger& ledger,
+PlanOutcome RunPlan(const Plan& plan, bool flush_denormals, MemoryAdmission& admission,
                     const Attempt& attempt) {
   std::vector<Slot> slots = plan.slots;
   PlanOutcome outcome;
   for (const Stage& stage : plan.stages) {
-    RunStage(stage, slots, flush_denormals, ledger, attempt, outcome);
+    RunStage(stage, slots, flush_denormals, admission, attempt, outcome);
     for (const SlotId finished : stage.last_reads) slots[finished].matrix = nullptr;
   }
   attempt.cancellation()();  // a worker that is being drained must not be left with results

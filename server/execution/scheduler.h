@@ -10,7 +10,7 @@
 
 namespace cuboid {
 
-// Copies of slight matrices that have one block, which can be read without a call to a worker.
+// Copies of small matrices that have one block, which can be read without a call to a worker.
 using OnlyBlocks = std::map<ObjectId, std::vector<std::byte>>;
 
 struct PlanOutcome {
@@ -23,7 +23,7 @@ struct PlanOutcome {
 // Frees every intermediate result after the last stage that reads it. If one worker fails, the
 // others are stopped. Each stage writes a version of its own, so nothing of a failed attempt can
 // mix with the next.
-PlanOutcome RunPlan(const Plan& plan, bool flush_denormals, MemoryLedger& ledger,
+PlanOutcome RunPlan(const Plan& plan, bool flush_denormals, MemoryAdmission& admission,
                     const Attempt& attempt);
 
 }  // namespace cuboid

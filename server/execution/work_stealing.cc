@@ -26,10 +26,10 @@ double BytesToFetch(const std::vector<Task>& tasks, WorkerId worker) {
   double bytes = 0;
   for (const Task& task : tasks) {
     std::set<ObjectId> fetched;
-    for (const Input& input : task.inputs) {
-      for (const Piece& piece : input.pieces) {
-        if (piece.block.holder != worker && fetched.insert(piece.block.id).second)
-          bytes += static_cast<double>(piece.bytes);
+    for (const SubmatrixRef& input : task.inputs) {
+      for (const SliceRef& slice : input.slices) {
+        if (slice.block.holder != worker && fetched.insert(slice.block.id).second)
+          bytes += static_cast<double>(slice.bytes);
       }
     }
   }
@@ -38,21 +38,21 @@ double BytesToFetch(const std::vector<Task>& tasks, WorkerId worker) {
 
 }  // namespace
 
-int64_t FairLimit(const TaskBatch& batch, const Race& race) {
-  const auto [finished, begun, limit] = race.straggler;
+int64_t FairLimit(const TaskBatch& batch, const StealEstimate& steal) {
+  const auto [finished, begun, limit] = steal.straggler;
   const double done = static_cast<double>(finished) + 0.5;  // it is in the middle of one
-  const double slow = race.seconds / done;
-  const double fast = race.helper_seconds_per_tile;
+  const double slow = steal.seconds / done;
+  const double fast = steal.helper_seconds_per_tile;
   const double left = static_cast<double>(limit) - done;
   const int64_t even = std::llround(done + left * fast / (fast + slow));
   const int64_t stop = std::min(NextStop(batch, std::max(even, begun)), limit);
 
   const double moving =
-      BytesToFetch(TasksFor(batch, {stop, limit}), race.helper) / race.link_bytes_per_second;
+      BytesToFetch(TasksFor(batch, {stop, limit}), steal.helper) / steal.link_bytes_per_second;
   const double together = std::max((static_cast<double>(stop) - done) * slow,
                                    static_cast<double>(limit - stop) * fast + moving);
   const double saved = left * slow - together;
-  return saved > std::max(kLeastSavedSeconds, kLeastSavedShare * race.seconds) ? stop : limit;
+  return saved > std::max(kLeastSavedSeconds, kLeastSavedShare * steal.seconds) ? stop : limit;
 }
 
 std::vector<Task> TasksFor(const TaskBatch& batch, Range tiles) {

@@ -17,9 +17,9 @@ constexpr int64_t kGroupsPerRead = 1 << 16;
 struct Enough : std::exception {};
 
 // Of a dense matrix's lane.
-int64_t CellsPerLane(const Node& matrix, Lanes lanes) {
+int64_t CellsPerLane(const Node& matrix, ReduceAxis lanes) {
   const auto [rows, cols] = matrix.shape();
-  if (lanes != Lanes::kWhole) return lanes == Lanes::kRows ? cols : rows;
+  if (lanes != ReduceAxis::kWhole) return lanes == ReduceAxis::kRows ? cols : rows;
   if (matrix.shape().area() <= static_cast<double>(kMaxAxisLength)) return rows * cols;
   throw Error(ErrorCode::kLimit,
               Format("{} has too many cells to count", DescribeWithShape(matrix)));
@@ -27,23 +27,23 @@ int64_t CellsPerLane(const Node& matrix, Lanes lanes) {
 
 }  // namespace
 
-QueryRun::QueryRun(const Query& query, Workspace& workspace)
+QueryRun::QueryRun(const Query& query, StatementContext& context)
     : query_(query),
-      workspace_(workspace),
-      poller_([&workspace] { workspace.CheckCancelled(); }),
+      context_(context),
+      poller_([&context] { context.CheckCancelled(); }),
       luck_(query.joins.size()) {
   const std::vector<NodePtr> needs = query.Needs();
-  const std::vector<MatrixPtr> matrices = workspace.calculator().Materialize(needs);
+  const std::vector<MatrixPtr> matrices = context.driver().Materialize(needs);
   for (size_t n = 0; n < needs.size(); ++n) computed_[needs[n]] = matrices[n];
 }
 
 std::unique_ptr<MatrixSource> QueryRun::Open(const NodePtr& node) const {
-  return node ? workspace_.Download(MakeSource(computed_.at(node), Describe(*node))) : nullptr;
+  return node ? context_.Download(MakeSource(computed_.at(node), Describe(*node))) : nullptr;
 }
 
 TupleSorter::Options QueryRun::SorterOptions() const {
-  return {.scratch_parent = workspace_.database().transfers_folder(),
-          .cancellation = [this] { workspace_.CheckCancelled(); }};
+  return {.scratch_parent = context_.database().transfers_folder(),
+          .cancellation = [this] { context_.CheckCancelled(); }};
 }
 
 void QueryRun::JoinFrom(size_t join, std::span<Scalar> tuple, const TupleSink& consume) {
@@ -80,7 +80,7 @@ void QueryRun::ScanTuples(const TupleSink& consume) {
 }
 
 void QueryRun::ScanTotals(const Query::Totals& totals, const TupleSink& consume) {
-  const bool by_row = totals.lanes == Lanes::kRows;
+  const bool by_row = totals.lanes == ReduceAxis::kRows;
   const Range all = Reduction{.lanes = totals.lanes}.LanesOf(Region::Of(query_.matrix->shape()));
   std::vector<std::unique_ptr<MatrixSource>> sources;
   sources.reserve(totals.values.size() + 1);
@@ -100,7 +100,7 @@ void QueryRun::ScanTotals(const Query::Totals& totals, const TupleSink& consume)
       poller_.Step();
       const int64_t count = totals.counts ? static_cast<int64_t>(read.back()[at])
                                           : CellsPerLane(*query_.matrix, totals.lanes);
-      if (count == 0 && totals.lanes != Lanes::kWhole) continue;
+      if (count == 0 && totals.lanes != ReduceAxis::kWhole) continue;
       tuple.assign(query_.width(), {});
       tuple[by_row ? kRowField : kColField] = (by_row ? query_.rows : query_.cols)[first + at];
       for (size_t n = 0; n < partials.size(); ++n) partials[n] = {count, read[n][at]};

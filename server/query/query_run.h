@@ -17,7 +17,7 @@ namespace cuboid {
 class QueryRun final : public TableSource {
  public:
   // The references must outlive it.
-  QueryRun(const Query& query, Workspace& workspace);
+  QueryRun(const Query& query, StatementContext& context);
 
   const std::vector<Column>& columns() const override { return query_.columns; }
   void ScanRows(const std::function<void(const Row&)>& consume) override;
@@ -39,7 +39,7 @@ class QueryRun final : public TableSource {
   TupleSorter::Options SorterOptions() const;
 
   const Query& query_;
-  Workspace& workspace_;
+  StatementContext& context_;
   CancellationPoller poller_;
   std::map<NodePtr, MatrixPtr> computed_;
   std::vector<Luck> luck_;

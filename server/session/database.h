@@ -44,7 +44,7 @@ class Database {
   Membership& membership() { return membership_; }
   MatrixStore& matrices() { return matrices_; }
   QueryList& queries() { return queries_; }
-  MemoryLedger& memory() { return memory_; }
+  MemoryAdmission& memory() { return memory_; }
   const FileRoots& file_roots() const { return file_roots_; }
   int file_threads() const { return file_threads_; }
   int max_connections() const { return max_connections_; }
@@ -67,7 +67,7 @@ class Database {
   Membership membership_;
   MatrixStore matrices_;
   QueryList queries_;
-  MemoryLedger memory_;
+  MemoryAdmission memory_;
 };
 
 }  // namespace cuboid

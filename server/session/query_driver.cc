@@ -12,66 +12,66 @@ namespace cuboid {
 namespace {
 
 std::vector<double> PredictPeaks(const Plan& plan, const Attempt& attempt) {
-  const Roster& roster = *attempt.roster();
+  const ClusterView& view = *attempt.view();
   attempt.membership().CollectGarbage(attempt.cancellation());
   std::map<WorkerId, Occupancy> occupancy;
-  for (const auto& [worker, link] : roster.links) {
+  for (const auto& [worker, link] : view.links) {
     WorkerStatus status = link->Status(attempt.cancellation());
     occupancy[worker] = {status.used_bytes, std::move(status.resident_bytes)};
   }
-  return PeakMemoryByStage(plan, occupancy, roster.cluster);
+  return PeakMemoryByStage(plan, occupancy, view.cluster);
 }
 
 }  // namespace
 
-Calculator::Calculator(Database& database, const Settings& settings,
-                       const CancellationPoint& cancellation,
-                       std::function<std::vector<MatrixPtr>()> neighbours)
+QueryDriver::QueryDriver(Database& database, const Settings& settings,
+                         const CancellationPoint& cancellation,
+                         std::function<std::vector<MatrixPtr>()> neighbours)
     : database_(database),
       settings_(settings),
       cancellation_(cancellation),
       neighbours_(std::move(neighbours)),
-      liaison_(database.membership(), cancellation),
-      journal_(database.matrices().replicas(),
+      retry_runner_(database.membership(), cancellation),
+      lineage_(database.matrices().replicas(),
                [this](auto expressions, const Settings& then, const Attempt& attempt) {
                  return Execute(expressions, then, /*shown=*/false, attempt);
                }) {}
 
-void Calculator::Checkpoint() {
+void QueryDriver::Checkpoint() {
   // Without workers there is nothing to save, and SHOW or DROP should still work.
-  if (!journal_.enabled() || database_.membership().SoFar()->cluster.size() == 0) return;
-  liaison_.Retry([&](const Attempt& attempt) { journal_.Checkpoint(attempt); });
+  if (!lineage_.enabled() || database_.membership().SoFar()->cluster.size() == 0) return;
+  retry_runner_.Retry([&](const Attempt& attempt) { lineage_.Checkpoint(attempt); });
 }
 
-RosterPtr Calculator::Workers() const {
-  RosterPtr roster = database_.membership().Current();
-  roster->RequireWorkers();
-  return roster;
+ClusterViewPtr QueryDriver::Workers() const {
+  ClusterViewPtr view = database_.membership().Current();
+  view->RequireWorkers();
+  return view;
 }
 
-PlanContext Calculator::ContextOn(const RosterPtr& roster) const {
-  const auto disk_bytes = [this, roster] {
+PlanContext QueryDriver::ContextOn(const ClusterViewPtr& view) const {
+  const auto disk_bytes = [this, view] {
     double bytes = 0;
-    for (const auto& [worker, link] : roster->links)
+    for (const auto& [worker, link] : view->links)
       bytes += static_cast<double>(link->Status(cancellation_).spill_room_bytes);
     return bytes;
   };
-  PlanContext context{settings_.planning, roster->cluster, neighbours_(), disk_bytes,
-                      cancellation_};
+  PlanContext context{settings_.planning, view->cluster, neighbours_(), disk_bytes, cancellation_};
   for (Cluster::Member& worker : context.cluster.workers) {
     if (worker.cards.empty()) continue;
-    GpuStatus gpus = roster->links.at(worker.id)->Status(cancellation_).gpus;
+    GpuStatus gpus = view->links.at(worker.id)->Status(cancellation_).gpus;
     worker.cards = std::move(gpus.cards);
     worker.versions_on_cards = std::move(gpus.versions);
   }
   return context;
 }
 
-std::vector<NodePtr> Calculator::Rewrite(std::span<const NodePtr> expressions,
-                                         bool shortens_losses) {
+std::vector<NodePtr> QueryDriver::Rewrite(std::span<const NodePtr> expressions,
+                                          bool shortens_losses) {
   if (!settings_.planning.optimize) return Size(expressions);
   // Under one node, which no rewrite changes, so that what they share is rewritten once.
-  NodePtr all = Seal({.op = op::Stack{}, .operands = {expressions.begin(), expressions.end()}});
+  NodePtr all =
+      FinishNode({.op = op::Stack{}, .operands = {expressions.begin(), expressions.end()}});
   const NumberSource compute = [this](auto numbers) {
     return RunNumbers(Rewrite(numbers, /*shortens_losses=*/false), settings_.planning,
                       /*shown=*/true);
@@ -87,45 +87,45 @@ std::vector<NodePtr> Calculator::Rewrite(std::span<const NodePtr> expressions,
 }
 
 // Even with the optimizer off, since a product that is too large must be refused.
-std::vector<NodePtr> Calculator::Size(std::span<const NodePtr> expressions) {
+std::vector<NodePtr> QueryDriver::Size(std::span<const NodePtr> expressions) {
   const std::vector<NodePtr> roots = TakeByMultiplying(expressions);
   return SizeSparseProducts(settings_.planning.optimize ? ShareSubexpressions(roots) : roots,
                             *this);
 }
 
-NodePtr Calculator::LeafFor(const NodePtr& invariant) {
+NodePtr QueryDriver::LeafFor(const NodePtr& invariant) {
   const std::vector<NodePtr> sized = Size({&invariant, 1});
   const std::string name = NameFor(*invariant);
   if (!invariant->is_number) return MakeSource(ComputeAhead(sized.front()), name);
   return MakeConstant(RunNumbers(sized, settings_.planning, /*shown=*/true).front(), name);
 }
 
-Settings Calculator::SettingsWith(const PlanSettings& planning) const {
+Settings QueryDriver::SettingsWith(const PlanSettings& planning) const {
   Settings settings = settings_;
   settings.planning = planning;
   return settings;
 }
 
-std::vector<MatrixPtr> Calculator::Execute(std::span<const NodePtr> expressions,
-                                           const Settings& settings, bool shown,
-                                           const Attempt& attempt) {
-  PlanContext context = ContextOn(attempt.roster());
+std::vector<MatrixPtr> QueryDriver::Execute(std::span<const NodePtr> expressions,
+                                            const Settings& settings, bool shown,
+                                            const Attempt& attempt) {
+  PlanContext context = ContextOn(attempt.view());
   context.settings = settings.planning;
   const Plan plan = MakePlan(expressions, context);
   shown = shown && explanation_;
   const std::vector<double> peaks = shown ? PredictPeaks(plan, attempt) : std::vector<double>();
   PlanOutcome outcome = RunPlan(plan, settings.flush_denormals, database_.memory(), attempt);
-  if (shown) explanation_->Add(plan, attempt.roster()->cluster, peaks, outcome.costs);
+  if (shown) explanation_->Add(plan, attempt.view()->cluster, peaks, outcome.costs);
   only_blocks_ = std::move(outcome.only_blocks);
   return std::move(outcome.results);
 }
 
-std::unique_ptr<MatrixSource> Calculator::Download(const MatrixPtr& matrix,
-                                                   ObjectReader read) const {
+std::unique_ptr<MatrixSource> QueryDriver::Download(const MatrixPtr& matrix,
+                                                    ObjectReader read) const {
   const auto at_hand = matrix->blocks.size() == 1
                            ? only_blocks_.find(matrix->blocks.front().object.id)
                            : only_blocks_.end();
-  if (at_hand != only_blocks_.end()) {  // it is slight, and so never read in strips
+  if (at_hand != only_blocks_.end()) {  // it is small, and so never read in strips
     read = [id = at_hand->first, bytes = at_hand->second, from_worker = std::move(read)](
                const PlacedObject& object, Range rows, MemoryPool& pool) {
       return object.id == id ? pool.Copy(bytes) : from_worker(object, rows, pool);
@@ -134,18 +134,18 @@ std::unique_ptr<MatrixSource> Calculator::Download(const MatrixPtr& matrix,
   return DownloadMatrix(matrix, std::move(read), cancellation_);
 }
 
-std::vector<MatrixPtr> Calculator::Run(std::span<const NodePtr> expressions,
-                                       const PlanSettings& settings, bool shown) {
-  return liaison_.Retry([&](const Attempt& attempt) {
-    const std::vector<NodePtr> prepared = journal_.Prepare(expressions, attempt);
+std::vector<MatrixPtr> QueryDriver::Run(std::span<const NodePtr> expressions,
+                                        const PlanSettings& settings, bool shown) {
+  return retry_runner_.Retry([&](const Attempt& attempt) {
+    const std::vector<NodePtr> prepared = lineage_.Prepare(expressions, attempt);
     std::vector<MatrixPtr> results = Execute(prepared, SettingsWith(settings), shown, attempt);
-    journal_.Record(prepared, SettingsWith(settings), results);
+    lineage_.Record(prepared, SettingsWith(settings), results);
     return results;
   });
 }
 
-std::vector<double> Calculator::RunNumbers(std::span<const NodePtr> numbers,
-                                           const PlanSettings& settings, bool shown) {
+std::vector<double> QueryDriver::RunNumbers(std::span<const NodePtr> numbers,
+                                            const PlanSettings& settings, bool shown) {
   std::vector<double> values(numbers.size());
   std::vector<NodePtr> unknown;
   std::vector<double*> places;
@@ -158,9 +158,9 @@ std::vector<double> Calculator::RunNumbers(std::span<const NodePtr> numbers,
     }
   }
   if (unknown.empty()) return values;
-  liaison_.Retry([&](const Attempt& attempt) {
+  retry_runner_.Retry([&](const Attempt& attempt) {
     const std::vector<MatrixPtr> results =
-        Execute(journal_.Prepare(unknown, attempt), SettingsWith(settings), shown, attempt);
+        Execute(lineage_.Prepare(unknown, attempt), SettingsWith(settings), shown, attempt);
     for (size_t n = 0; n < results.size(); ++n) {
       const ObjectReader read = [&](const PlacedObject& object, Range rows, MemoryPool& pool) {
         return attempt.Get(object, rows, Describe(*unknown[n]), pool);
@@ -171,30 +171,30 @@ std::vector<double> Calculator::RunNumbers(std::span<const NodePtr> numbers,
   return values;
 }
 
-std::vector<MatrixPtr> Calculator::Materialize(std::span<const NodePtr> expressions) {
+std::vector<MatrixPtr> QueryDriver::Materialize(std::span<const NodePtr> expressions) {
   return Run(Rewrite(expressions), settings_.planning, /*shown=*/true);
 }
 
-std::vector<double> Calculator::ComputeAll(std::span<const NodePtr> numbers) {
+std::vector<double> QueryDriver::ComputeAll(std::span<const NodePtr> numbers) {
   return RunNumbers(Rewrite(numbers), settings_.planning, /*shown=*/true);
 }
 
-MatrixPtr Calculator::ComputeAhead(const NodePtr& node) {
+MatrixPtr QueryDriver::ComputeAhead(const NodePtr& node) {
   return Run({&node, 1}, settings_.planning, /*shown=*/true).front();
 }
 
-std::vector<double> Calculator::Probe(std::span<const NodePtr> numbers) {
+std::vector<double> QueryDriver::Probe(std::span<const NodePtr> numbers) {
   return RunNumbers(numbers, {.device = DeviceChoice::kCpu}, /*shown=*/false);
 }
 
-void Calculator::Explain(std::span<const NodePtr> expressions) {
+void QueryDriver::Explain(std::span<const NodePtr> expressions) {
   // An error ends the statement, and with it this object.
   only_explains_ = true;
   const std::vector<NodePtr> roots = Rewrite(expressions);
   only_explains_ = false;
-  liaison_.Retry([&](const Attempt& attempt) {
-    const Plan plan = MakePlan(journal_.Prepare(roots, attempt), ContextOn(attempt.roster()));
-    explanation_->Add(plan, attempt.roster()->cluster, PredictPeaks(plan, attempt), {});
+  retry_runner_.Retry([&](const Attempt& attempt) {
+    const Plan plan = MakePlan(lineage_.Prepare(roots, attempt), ContextOn(attempt.view()));
+    explanation_->Add(plan, attempt.view()->cluster, PredictPeaks(plan, attempt), {});
   });
 }
 

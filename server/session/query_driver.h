@@ -21,13 +21,13 @@ namespace cuboid {
 
 // Takes one statement's expressions through the rewrites, the planner and the scheduler. If a
 // worker fails, the plan is made again for the others.
-class Calculator final : public Evaluator {
+class QueryDriver final : public SubqueryRunner {
  public:
   // While one exists, what is invariant in its loop is computed once.
   class Loop {
    public:
-    Loop(Calculator& calculator, const syntax::Body& body, const std::string& counter = {})
-        : loops_(calculator.loops_), invariants_(loops_.emplace_back(body, counter)) {}
+    Loop(QueryDriver& driver, const syntax::Body& body, const std::string& counter = {})
+        : loops_(driver.loops_), invariants_(loops_.emplace_back(body, counter)) {}
     Loop(const Loop&) = delete;
     Loop& operator=(const Loop&) = delete;
     ~Loop() { loops_.pop_back(); }
@@ -43,34 +43,34 @@ class Calculator final : public Evaluator {
   void SwapLoops(std::list<LoopInvariants>& loops) { loops_.swap(loops); }
 
   // `neighbours` lists the matrices that the statement can see. The references must outlive it.
-  Calculator(Database& database, const Settings& settings, const CancellationPoint& cancellation,
-             std::function<std::vector<MatrixPtr>()> neighbours);
+  QueryDriver(Database& database, const Settings& settings, const CancellationPoint& cancellation,
+              std::function<std::vector<MatrixPtr>()> neighbours);
 
   // Plans and computes the expressions together.
   std::vector<MatrixPtr> Materialize(std::span<const NodePtr> expressions);
   // Likewise, for 1×1 expressions.
   std::vector<double> ComputeAll(std::span<const NodePtr> numbers) override;
-  // As `DownloadMatrix`, but a slight result of the last plan is already here.
+  // As `DownloadMatrix`, but a small result of the last plan is already here.
   std::unique_ptr<MatrixSource> Download(const MatrixPtr& matrix, ObjectReader read) const;
   // Only adds their plan to the explanation.
   void Explain(std::span<const NodePtr> expressions);
   // While there is one, every plan and its actual cost are added to it.
   std::optional<Explanation>& explanation() { return explanation_; }
 
-  const Liaison& liaison() const { return liaison_; }
+  const RetryRunner& retry_runner() const { return retry_runner_; }
   // Has checkpoints include a matrix that was not computed here.
-  void Watch(const MatrixPtr& matrix) { journal_.Watch(matrix); }
+  void Watch(const MatrixPtr& matrix) { lineage_.Watch(matrix); }
   // From then on, the matrices that are in use can be read without computing anything again.
   void Checkpoint();
   void Checkpoint(const Attempt& attempt) {
-    if (journal_.enabled()) journal_.Checkpoint(attempt);
+    if (lineage_.enabled()) lineage_.Checkpoint(attempt);
   }
   // The matrix itself, or else what was computed in its place when it was lost.
-  MatrixPtr Current(const MatrixPtr& matrix) const { return journal_.Current(matrix); }
+  MatrixPtr Current(const MatrixPtr& matrix) const { return lineage_.Current(matrix); }
 
   // Throws if none is up.
-  RosterPtr Workers() const;
-  PlanContext ContextOn(const RosterPtr& roster) const;
+  ClusterViewPtr Workers() const;
+  PlanContext ContextOn(const ClusterViewPtr& view) const;
 
   // For the rewrites.
   bool only_explains() const override { return only_explains_; }
@@ -94,8 +94,8 @@ class Calculator final : public Evaluator {
   const Settings& settings_;
   const CancellationPoint& cancellation_;
   std::function<std::vector<MatrixPtr>()> neighbours_;
-  Liaison liaison_;
-  Journal journal_;
+  RetryRunner retry_runner_;
+  LineageLog lineage_;
   std::list<LoopInvariants> loops_;  // the outermost first
   std::optional<Explanation> explanation_;
   OnlyBlocks only_blocks_;  // of the last plan

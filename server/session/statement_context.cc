@@ -28,19 +28,19 @@ CatalogEntry Summarize(const Matrix& matrix) {
           .schema = matrix.schema};
 }
 
-Workspace::Workspace(Database& database, SessionState state, Parameters& parameters,
-                     CancellationPoint cancellation)
+StatementContext::StatementContext(Database& database, SessionState state, Parameters& parameters,
+                                   CancellationPoint cancellation)
     : database_(database),
       state_(std::move(state)),
       parameters_(parameters),
       cancellation_(std::move(cancellation)),
       snapshot_(state_.transaction ? state_.transaction->snapshot : database.matrices().Current()),
       changes_(state_.transaction ? state_.transaction->changes : MatrixStore::Changes()),
-      calculator_(database, state_.settings, cancellation_, [this] { return VisibleMatrices(); }) {
-  ForEachUnstored([&](const MatrixPtr& matrix) { calculator_.Watch(matrix); });
+      driver_(database, state_.settings, cancellation_, [this] { return VisibleMatrices(); }) {
+  ForEachUnstored([&](const MatrixPtr& matrix) { driver_.Watch(matrix); });
 }
 
-void Workspace::ForEachUnstored(const std::function<void(MatrixPtr&)>& visit) {
+void StatementContext::ForEachUnstored(const std::function<void(MatrixPtr&)>& visit) {
   for (auto& [name, value] : state_.variables) {
     if (auto* matrix = std::get_if<MatrixPtr>(&value)) visit(*matrix);
   }
@@ -49,64 +49,64 @@ void Workspace::ForEachUnstored(const std::function<void(MatrixPtr&)>& visit) {
   }
 }
 
-void Workspace::RequireWriteAccess(std::string_view what) const {
+void StatementContext::RequireWriteAccess(std::string_view what) const {
   if (state_.read_only)
     throw Error(ErrorCode::kPermission, Format("a read-only token cannot {}", what));
 }
 
-void Workspace::Store(const std::string& name, MatrixPtr matrix) {
+void StatementContext::Store(const std::string& name, MatrixPtr matrix) {
   RequireWriteAccess("change the stored matrix " + name);
   changes_.matrices[name] = std::move(matrix);
 }
 
-MatrixPtr Workspace::MaterializeWithSchema(const NodePtr& expression) {
+MatrixPtr StatementContext::MaterializeWithSchema(const NodePtr& expression) {
   return WithSchema(Materialize(expression), SchemaOf(*expression));
 }
 
-MatrixPtr Workspace::WithSchema(const MatrixPtr& matrix, const TripletSchema& schema) {
+MatrixPtr StatementContext::WithSchema(const MatrixPtr& matrix, const TripletSchema& schema) {
   if (matrix->schema == schema) return matrix;
   const auto copy = std::make_shared<Matrix>(*matrix);
   copy->schema = schema;
-  calculator_.Watch(copy);
+  driver_.Watch(copy);
   return copy;
 }
 
-MatrixPtr Workspace::Secure(const MatrixPtr& matrix) {
-  calculator_.Watch(matrix);
-  calculator_.Checkpoint();
-  return calculator_.Current(matrix);
+MatrixPtr StatementContext::EnsureReplicated(const MatrixPtr& matrix) {
+  driver_.Watch(matrix);
+  driver_.Checkpoint();
+  return driver_.Current(matrix);
 }
 
-MatrixPtr Workspace::Receive(
+MatrixPtr StatementContext::Receive(
     const std::function<MatrixPtr(const PlanContext&, const Attempt&)>& make) {
-  return calculator_.liaison().Retry([&](const Attempt& attempt) {
-    const MatrixPtr matrix = make(calculator_.ContextOn(attempt.roster()), attempt);
-    calculator_.Watch(matrix);
-    calculator_.Checkpoint(attempt);
+  return driver_.retry_runner().Retry([&](const Attempt& attempt) {
+    const MatrixPtr matrix = make(driver_.ContextOn(attempt.view()), attempt);
+    driver_.Watch(matrix);
+    driver_.Checkpoint(attempt);
     return matrix;
   });
 }
 
-void Workspace::EndTransaction(bool keep_changes) {
+void StatementContext::EndTransaction(bool keep_changes) {
   state_.transaction.reset();
   if (!keep_changes) changes_ = {};
 }
 
-SessionState Workspace::Commit() && {
+SessionState StatementContext::Commit() && {
   bool any = false;
   ForEachUnstored([&](const MatrixPtr&) { any = true; });
-  if (any) calculator_.Checkpoint();
-  ForEachUnstored([&](MatrixPtr& matrix) { matrix = calculator_.Current(matrix); });
+  if (any) driver_.Checkpoint();
+  ForEachUnstored([&](MatrixPtr& matrix) { matrix = driver_.Current(matrix); });
   if (state_.transaction) {
     state_.transaction->changes = std::move(changes_);
   } else if (!changes_.matrices.empty() || !changes_.procedures.empty()) {
     cancellation_();
-    database_.matrices().Commit(snapshot_, changes_, calculator_.liaison());
+    database_.matrices().Commit(snapshot_, changes_, driver_.retry_runner());
   }
   return std::move(state_);
 }
 
-std::map<std::string, CatalogEntry> Workspace::StoredEntries() const {
+std::map<std::string, CatalogEntry> StatementContext::StoredEntries() const {
   std::map<std::string, CatalogEntry> entries;
   for (const auto& [name, stored] : snapshot_->matrices) {
     if (!changes_.matrices.contains(name)) entries[name] = stored->entry();
@@ -117,18 +117,18 @@ std::map<std::string, CatalogEntry> Workspace::StoredEntries() const {
   return entries;
 }
 
-bool Workspace::IsStored(const std::string& name) const {
+bool StatementContext::IsStored(const std::string& name) const {
   const auto changed = changes_.matrices.find(name);
   return changed != changes_.matrices.end() ? changed->second != nullptr
                                             : snapshot_->matrices.contains(name);
 }
 
-MatrixPtr Workspace::Stored(const std::string& name) const {
+MatrixPtr StatementContext::Stored(const std::string& name) const {
   if (changes_.matrices.contains(name)) return changes_.matrices.at(name);
-  return snapshot_->matrices.at(name)->Load(calculator_.liaison().ReaderFor(name));
+  return snapshot_->matrices.at(name)->Load(driver_.retry_runner().ReaderFor(name));
 }
 
-std::map<std::string, ProcedurePtr> Workspace::Procedures() const {
+std::map<std::string, ProcedurePtr> StatementContext::Procedures() const {
   std::map<std::string, ProcedurePtr> procedures = changes_.procedures;
   procedures.insert(snapshot_->procedures.begin(), snapshot_->procedures.end());
   std::erase_if(procedures, [](const auto& entry) { return entry.second == nullptr; });
@@ -138,7 +138,7 @@ std::map<std::string, ProcedurePtr> Workspace::Procedures() const {
   return procedures;
 }
 
-ProcedurePtr Workspace::FindProcedure(const std::string& name) const {
+ProcedurePtr StatementContext::FindProcedure(const std::string& name) const {
   const std::string key = Lowercase(name);
   const auto in = [&](const std::map<std::string, ProcedurePtr>& map) {
     return map.contains(key) ? map.at(key) : nullptr;
@@ -149,12 +149,12 @@ ProcedurePtr Workspace::FindProcedure(const std::string& name) const {
   return own || key.starts_with('_') ? own : in(Library());
 }
 
-void Workspace::StoreProcedure(const std::string& name, ProcedurePtr procedure) {
+void StatementContext::StoreProcedure(const std::string& name, ProcedurePtr procedure) {
   RequireWriteAccess("change the procedure " + name);
   changes_.procedures[Lowercase(name)] = std::move(procedure);
 }
 
-std::vector<std::string> Workspace::ProcedureNames() {
+std::vector<std::string> StatementContext::ProcedureNames() {
   std::vector<std::string> names;
   for (const auto& [name, procedure] : Procedures()) names.push_back(name);
   for (const Decomposition& decomposition : AllDecompositions())
@@ -162,7 +162,7 @@ std::vector<std::string> Workspace::ProcedureNames() {
   return names;
 }
 
-Value Workspace::Evaluate(const Term& term) {
+Value StatementContext::Evaluate(const BoundValue& term) {
   const Overloaded evaluate{
       [&](const NodePtr& node) -> Value {
         if (node->is_number) return Compute(node);
@@ -173,14 +173,14 @@ Value Workspace::Evaluate(const Term& term) {
   return std::visit(evaluate, term.value);
 }
 
-NodePtr Workspace::Settle(const NodePtr& expression) {
+NodePtr StatementContext::MaterializeNow(const NodePtr& expression) {
   if (only_plans() || expression->As<op::Source>() != nullptr) return expression;
   constexpr size_t kLongestNameBytes = 60;
   return MakeSource(Materialize(expression),
                     "(" + Abridged(Describe(*expression), kLongestNameBytes) + ")");
 }
 
-std::vector<MatrixPtr> Workspace::VisibleMatrices() const {
+std::vector<MatrixPtr> StatementContext::VisibleMatrices() const {
   std::vector<MatrixPtr> matrices;
   for (const auto& [name, value] : state_.variables) {
     if (const auto* matrix = std::get_if<MatrixPtr>(&value)) matrices.push_back(*matrix);
@@ -194,35 +194,35 @@ std::vector<MatrixPtr> Workspace::VisibleMatrices() const {
   return matrices;
 }
 
-double Workspace::Compute(const NodePtr& number) {
-  return calculator_.ComputeAll({&number, 1}).front();
+double StatementContext::Compute(const NodePtr& number) {
+  return driver_.ComputeAll({&number, 1}).front();
 }
 
-MatrixPtr Workspace::Upload(MatrixSource& source) {
+MatrixPtr StatementContext::Upload(MatrixSource& source) {
   return Receive([&](const PlanContext& context, const Attempt& attempt) {
     return UploadMatrix(source, context, database_.matrices().replicas(), attempt);
   });
 }
 
-std::unique_ptr<MatrixSource> Workspace::Download(const NodePtr& expression) {
-  return calculator_.Download(Secure(Materialize(expression)),
-                              calculator_.liaison().ReaderFor(Describe(*expression)));
+std::unique_ptr<MatrixSource> StatementContext::Download(const NodePtr& expression) {
+  return driver_.Download(EnsureReplicated(Materialize(expression)),
+                          driver_.retry_runner().ReaderFor(Describe(*expression)));
 }
 
-std::optional<Value> Workspace::Lookup(const std::string& name) {
+std::optional<Value> StatementContext::Lookup(const std::string& name) {
   if (state_.variables.contains(name)) return state_.variables.at(name);
   if (!IsStored(name)) return std::nullopt;
   return Stored(name);
 }
 
-std::vector<std::string> Workspace::Names() {
+std::vector<std::string> StatementContext::Names() {
   const auto variables = std::views::keys(state_.variables);
   std::vector<std::string> names(variables.begin(), variables.end());
   for (const auto& [name, entry] : StoredEntries()) names.push_back(name);
   return names;
 }
 
-std::optional<Value> Workspace::Parameter(const std::string& name) {
+std::optional<Value> StatementContext::Parameter(const std::string& name) {
   const auto found = parameters_.find(name);
   if (found == parameters_.end()) return std::nullopt;
   auto& [value, open, long_integer] = found->second;
@@ -230,25 +230,25 @@ std::optional<Value> Workspace::Parameter(const std::string& name) {
   return value;
 }
 
-std::optional<int64_t> Workspace::LongInteger(const std::string& parameter) const {
+std::optional<int64_t> StatementContext::LongInteger(const std::string& parameter) const {
   return parameters_.contains(parameter) ? parameters_.at(parameter).long_integer : std::nullopt;
 }
 
-std::shared_ptr<const Labels> Workspace::FetchLabels(const LabelSet& labels) {
+std::shared_ptr<const Labels> StatementContext::FetchLabels(const LabelSet& labels) {
   if (const auto kept = fetched_labels_.find(labels.hash); kept != fetched_labels_.end()) {
     return kept->second;
   }
   if (fetched_labels_.size() == kLabelSetsKept) fetched_labels_.clear();
   return fetched_labels_[labels.hash] = std::make_shared<const Labels>(
-             DownloadLabels(labels, calculator_.liaison().ReaderFor("an operand's labels")));
+             DownloadLabels(labels, driver_.retry_runner().ReaderFor("an operand's labels")));
 }
 
-LabelSetPtr Workspace::StoreLabels(const Labels& labels) {
-  return calculator_.liaison().Retry([&](const Attempt& attempt) {
+LabelSetPtr StatementContext::StoreLabels(const Labels& labels) {
+  return driver_.retry_runner().Retry([&](const Attempt& attempt) {
     return UploadLabels(labels, database_.matrices().replicas(), attempt);
   });
 }
 
-uint64_t Workspace::FreshSeed() { return FreshRandomBits(); }
+uint64_t StatementContext::FreshSeed() { return FreshRandomBits(); }
 
 }  // namespace cuboid

@@ -44,14 +44,14 @@ struct SessionState {
 // The world of one top-level statement: a snapshot of the stored matrices, a copy of the session's
 // state, and the changes to both. Nobody else sees those before `Commit`, so a statement that
 // fails, even a loop, has changed nothing.
-class Workspace final : public Environment {
+class StatementContext final : public BindContext {
  public:
   // The references must outlive it.
-  Workspace(Database& database, SessionState state, Parameters& parameters,
-            CancellationPoint cancellation);
+  StatementContext(Database& database, SessionState state, Parameters& parameters,
+                   CancellationPoint cancellation);
 
-  Workspace(const Workspace&) = delete;
-  Workspace& operator=(const Workspace&) = delete;
+  StatementContext(const StatementContext&) = delete;
+  StatementContext& operator=(const StatementContext&) = delete;
 
   // Inside a transaction the changes only move to that.
   SessionState Commit() &&;
@@ -87,18 +87,18 @@ class Workspace final : public Environment {
   };
   Activity& activity() { return activity_; }
   // Computes it, if it is a number or a matrix.
-  Value Evaluate(const Term& term);
+  Value Evaluate(const BoundValue& term);
 
-  Calculator& calculator() { return calculator_; }
+  QueryDriver& driver() { return driver_; }
   MatrixPtr Materialize(const NodePtr& expression) {
-    return calculator_.Materialize({&expression, 1}).front();
+    return driver_.Materialize({&expression, 1}).front();
   }
   // The same, with the schema that it inherits: what a variable or a stored name is given.
   MatrixPtr MaterializeWithSchema(const NodePtr& expression);
   MatrixPtr WithSchema(const MatrixPtr& matrix, const TripletSchema& schema);
 
   // A matrix like this one, whose blocks can be named and read even if a worker fails.
-  MatrixPtr Secure(const MatrixPtr& matrix);
+  MatrixPtr EnsureReplicated(const MatrixPtr& matrix);
   // Likewise for what `make` puts on the workers. It is called again if one of them fails
   // meanwhile.
   MatrixPtr Receive(const std::function<MatrixPtr(const PlanContext&, const Attempt&)>& make);
@@ -112,9 +112,9 @@ class Workspace final : public Environment {
   MatrixPtr Upload(MatrixSource& source) override;
   std::shared_ptr<const Labels> FetchLabels(const LabelSet& labels) override;
   LabelSetPtr StoreLabels(const Labels& labels) override;
-  NodePtr Settle(const NodePtr& expression) override;
+  NodePtr MaterializeNow(const NodePtr& expression) override;
   bool only_plans() const override { return activity_.only_plans; }
-  PlanContext Resources() override { return calculator_.ContextOn(calculator_.Workers()); }
+  PlanContext Resources() override { return driver_.ContextOn(driver_.Workers()); }
   std::vector<std::string> ProcedureNames() override;
   std::optional<Value> CallProcedure(const syntax::Call& call, Binder& binder) override {
     return activity_.call_function(call, binder);
@@ -134,7 +134,7 @@ class Workspace final : public Environment {
   MatrixStore::Snapshot snapshot_;
   MatrixStore::Changes changes_;
 
-  Calculator calculator_;
+  QueryDriver driver_;
   Activity activity_;
   std::map<LabelHash, std::shared_ptr<const Labels>> fetched_labels_;
 };

@@ -9,23 +9,23 @@
 
 namespace cuboid {
 
-UserFile::UserFile(const syntax::FileClause& clause, Workspace& workspace, ClientPort& client)
-    : workspace_(workspace),
-      roots_(workspace.database().file_roots()),
+UserFile::UserFile(const syntax::FileClause& clause, StatementContext& context, ClientPort& client)
+    : context_(context),
+      roots_(context.database().file_roots()),
       client_(client),
       position_(clause.path->position),
-      folder_(workspace.database().transfers_folder()) {
-  const Term path = Binder(workspace).Bind(*clause.path);
+      folder_(context.database().transfers_folder()) {
+  const BoundValue path = Binder(context).Bind(*clause.path);
   request_ = {// A parameter that looks like a number arrives as one.
-              .name = path.is_numeric() ? FormatNumber(path.Number("a path", workspace))
+              .name = path.is_numeric() ? FormatNumber(path.Number("a path", context))
                                         : path.String("a path"),
               .scratch_folder = folder_.path(),
-              .threads = workspace.database().file_threads(),
+              .threads = context.database().file_threads(),
               .fetch = [this](const std::string& name) { return LocalFilesOf(name); },
               .notify = [this](const std::string& line) { client_.SendNotice(line); },
-              .cancellation = [&workspace] { workspace.CheckCancelled(); }};
+              .cancellation = [&context] { context.CheckCancelled(); }};
   for (const syntax::Option& option : clause.options) {
-    if (!request_.options.emplace(Lowercase(option.name.text), OptionValue(option, workspace))
+    if (!request_.options.emplace(Lowercase(option.name.text), OptionValue(option, context))
              .second) {
       throw Error(ErrorCode::kArgument, Format("the option {} is given twice", option.name.text))
           .At(option.name.position);
@@ -67,7 +67,7 @@ MatrixPtr UserFile::ReadMatrix(const std::function<void(const MatrixHeader&)>& i
     }
     const std::unique_ptr<MatrixSource> source = cuboid::ReadMatrix(request);
     inspect(source->header());
-    return workspace_.Upload(*source);
+    return context_.Upload(*source);
   });
 }
 
@@ -78,10 +78,10 @@ MatrixPtr UserFile::ReadDataSet(std::span<const S3Object> parts,
   FileRequest request = request_;
   request.notify = [&](const std::string& line) { notices.push_back(line); };
   std::optional<DataSet> data_set;
-  MatrixPtr matrix = workspace_.Receive([&](const PlanContext& context, const Attempt& attempt) {
+  MatrixPtr matrix = context_.Receive([&](const PlanContext& resources, const Attempt& attempt) {
     notices.clear();
-    return ImportDataSet(data_set.emplace(parts, request), request, context,
-                         workspace_.database().matrices().replicas(), attempt);
+    return ImportDataSet(data_set.emplace(parts, request), request, resources,
+                         context_.database().matrices().replicas(), attempt);
   });
   RequireUnchanged(name(), parts, request_.cancellation);
   for (const std::string& line : notices) client_.SendNotice(line);
@@ -99,10 +99,10 @@ void UserFile::Write(TableSource& table) const {
 
 void UserFile::Write(const NodePtr& matrix) const {
   if (const auto frame = PointingAt(position_, [&] { return PictureFrame(request_); })) {
-    const Picture picture = Draw(matrix, *frame, workspace_);
+    const Picture picture = Draw(matrix, *frame, context_);
     Deliver([&](const std::filesystem::path& local) { WritePicture(picture, request_, local); });
   } else {
-    const std::unique_ptr<MatrixSource> cells = workspace_.Download(matrix);
+    const std::unique_ptr<MatrixSource> cells = context_.Download(matrix);
     Deliver([&](const std::filesystem::path& local) { WriteMatrix(*cells, request_, local); });
   }
 }
@@ -121,13 +121,13 @@ void UserFile::Deliver(const std::function<void(const std::filesystem::path&)>& 
   PointingAt(position_, [&] {
     const std::filesystem::path local = folder_.path() / "export";
     if (IsOnS3(name())) {
-      workspace_.RequireWriteAccess("write to S3");
+      context_.RequireWriteAccess("write to S3");
       roots_.RequireOnS3(name());
       RequireObjectName(name());
       write(local);
       UploadObject(local, name(), request_);
     } else if (FileRoots::Claims(name())) {
-      workspace_.RequireWriteAccess("write the server's files");
+      context_.RequireWriteAccess("write the server's files");
       roots_.Replace(name(), write);
     } else {
       write(local);
@@ -136,17 +136,17 @@ void UserFile::Deliver(const std::function<void(const std::filesystem::path&)>& 
   });
 }
 
-FileOptionValue OptionValue(const syntax::Option& option, Workspace& workspace) {
+FileOptionValue OptionValue(const syntax::Option& option, StatementContext& context) {
   if (const auto* word = std::get_if<syntax::Name>(&option.value->form)) {
-    const auto& variables = workspace.state().variables;
+    const auto& variables = context.state().variables;
     const auto found = variables.find(word->text);
     if (found == variables.end() || std::holds_alternative<MatrixPtr>(found->second))
       return word->text;
   }
-  const Term term = Binder(workspace).Bind(*option.value);
+  const BoundValue term = Binder(context).Bind(*option.value);
   if (term.is_null()) return {};
   if (term.is_string()) return term.String(option.name.text);
-  return term.Number(option.name.text, workspace);
+  return term.Number(option.name.text, context);
 }
 
 }  // namespace cuboid

@@ -14,7 +14,7 @@ namespace cuboid {
 class UserFile {
  public:
   // The references must outlive it.
-  UserFile(const syntax::FileClause& clause, Workspace& workspace, ClientPort& client);
+  UserFile(const syntax::FileClause& clause, StatementContext& context, ClientPort& client);
   UserFile(const UserFile&) = delete;
   UserFile& operator=(const UserFile&) = delete;
 
@@ -42,7 +42,7 @@ class UserFile {
   MatrixPtr ReadDataSet(std::span<const S3Object> parts,
                         const std::function<void(const MatrixHeader&)>& inspect) const;
 
-  Workspace& workspace_;
+  StatementContext& context_;
   const FileRoots& roots_;
   ClientPort& client_;
   size_t position_;
@@ -52,6 +52,6 @@ class UserFile {
 };
 
 // The value of an option or a setting. A bare word that names no variable is that word.
-FileOptionValue OptionValue(const syntax::Option& option, Workspace& workspace);
+FileOptionValue OptionValue(const syntax::Option& option, StatementContext& context);
 
 }  // namespace cuboid

@@ -72,7 +72,7 @@ class MatrixReader {
  public:
   explicit MatrixReader(BackupReader& in) : in_(in) {}
 
-  MatrixPtr Read(const PlanContext& context, int label_copies, const Attempt& attempt) {
+  MatrixPtr Read(const PlanContext& resources, int label_copies, const Attempt& attempt) {
     const CatalogEntry entry = Decode(kEntry, DecodeCatalogEntry);
     Matrix matrix{entry.type, entry.blocking, Decode(kDirectory, DecodeDirectory),
                   attempt.membership().versions().Create()};
@@ -82,13 +82,13 @@ class MatrixReader {
                                          {&matrix.type.col_labels, entry.type.shape.cols}}) {
       if (*labels) *labels = UploadLabels(ReadLabels(length), label_copies, attempt);
     }
-    const std::vector<WorkerId> homes = HomesFor(matrix, context);
-    Courier courier(attempt, static_cast<double>(matrix.bytes()));
+    const std::vector<WorkerId> homes = HomesFor(matrix, resources);
+    BlockUploader uploader(attempt, static_cast<double>(matrix.bytes()));
     for (size_t n = 0; n < homes.size(); ++n) {
       const ObjectId& id = matrix.blocks[n].object.id;
-      courier.Send({*matrix.lease, id.row, id.col}, ReadBlock(matrix, matrix.blocks[n]), homes[n]);
+      uploader.Send({*matrix.pin, id.row, id.col}, ReadBlock(matrix, matrix.blocks[n]), homes[n]);
     }
-    matrix.blocks = std::move(courier).Finish();
+    matrix.blocks = std::move(uploader).Finish();
     return std::make_shared<const Matrix>(std::move(matrix));
   }
 
@@ -153,10 +153,10 @@ bool HoldsSomething(const UserFile& backup) {
 
 }  // namespace
 
-void Backup(const UserFile& file, Workspace& workspace, ClientPort& client) {
+void Backup(const UserFile& file, StatementContext& context, ClientPort& client) {
   if (!file.options().empty()) throw Error(ErrorCode::kArgument, "BACKUP takes no options");
-  const auto procedures = workspace.Procedures();
-  const auto entries = workspace.StoredEntries();
+  const auto procedures = context.Procedures();
+  const auto entries = context.StoredEntries();
   const auto in_library = [](const auto& named) { return named.second->in_library(); };
   Tally tally;
   file.Deliver([&](const std::filesystem::path& local) {
@@ -173,8 +173,8 @@ void Backup(const UserFile& file, Workspace& workspace, ClientPort& client) {
       ++tally.procedures;
     }
     for (const auto& [name, entry] : entries) {
-      const ObjectReader read = workspace.calculator().liaison().ReaderFor(name);
-      WriteMatrix(name, *workspace.Secure(workspace.Stored(name)), read, out);
+      const ObjectReader read = context.driver().retry_runner().ReaderFor(name);
+      WriteMatrix(name, *context.EnsureReplicated(context.Stored(name)), read, out);
       tally = {tally.matrices + 1, tally.procedures, tally.bytes + entry.bytes};
     }
     out.Finish();
@@ -182,8 +182,8 @@ void Backup(const UserFile& file, Workspace& workspace, ClientPort& client) {
   client.SendNotice("backed up " + tally.Describe());
 }
 
-void Restore(const UserFile& file, Workspace& workspace, ClientPort& client) {
-  workspace.RequireWriteAccess("restore a backup");
+void Restore(const UserFile& file, StatementContext& context, ClientPort& client) {
+  context.RequireWriteAccess("restore a backup");
   const auto require_free = [replace = Replaces(file)](bool taken, const std::string& what) {
     if (!taken || replace) return;
     throw Error(ErrorCode::kName, what + " already exists, so nothing was restored",
@@ -196,22 +196,22 @@ void Restore(const UserFile& file, Workspace& workspace, ClientPort& client) {
     for (; in.Peek() == kProcedure; ++tally.procedures) {
       const ProcedurePtr procedure = Decoded(in, kProcedure, pool, ProcedureIn);
       const std::string& name = procedure->definition().name.text;
-      const ProcedurePtr existing = workspace.FindProcedure(name);
+      const ProcedurePtr existing = context.FindProcedure(name);
       require_free(existing && !existing->in_library(), "the procedure " + name);
-      workspace.StoreProcedure(name, procedure);
+      context.StoreProcedure(name, procedure);
     }
     for (; in.Peek() == kName; ++tally.matrices) {
       const std::string name = TextOf(in.Read(kName, pool));
       if (name.empty() || !IsUtf8(name)) throw in.Damaged("a name is empty, or not UTF-8");
-      require_free(workspace.IsStored(name), "the matrix " + name);
-      const MatrixPtr matrix = workspace.Receive(
-          [&, start = in.position()](const PlanContext& context, const Attempt& attempt) {
+      require_free(context.IsStored(name), "the matrix " + name);
+      const MatrixPtr matrix = context.Receive(
+          [&, start = in.position()](const PlanContext& resources, const Attempt& attempt) {
             in.Seek(start);
-            return MatrixReader(in).Read(context, workspace.database().matrices().replicas(),
+            return MatrixReader(in).Read(resources, context.database().matrices().replicas(),
                                          attempt);
           });
-      workspace.Store(name, matrix);
-      workspace.state().variables.erase(name);
+      context.Store(name, matrix);
+      context.state().variables.erase(name);
       tally.bytes += matrix->bytes();
     }
     in.Finish();

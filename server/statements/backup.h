@@ -7,9 +7,9 @@
 namespace cuboid {
 
 // Writes the stored matrices and procedures, as the statement's snapshot has them.
-void Backup(const UserFile& file, Workspace& workspace, ClientPort& client);
+void Backup(const UserFile& file, StatementContext& context, ClientPort& client);
 
 // Stores all that the backup holds, spread over the workers that are up.
-void Restore(const UserFile& file, Workspace& workspace, ClientPort& client);
+void Restore(const UserFile& file, StatementContext& context, ClientPort& client);
 
 }  // namespace cuboid

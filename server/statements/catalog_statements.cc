@@ -13,38 +13,38 @@ namespace cuboid {
 
 void CatalogStatements::Execute(const syntax::CreateMatrix& create) {
   const std::string& name = create.name.text;
-  if (workspace_.IsStored(name) && !create.or_replace) {
+  if (context_.IsStored(name) && !create.or_replace) {
     if (create.if_not_exists) return;
     throw Error(ErrorCode::kName, Format("the matrix {} already exists", name),
                 "CREATE OR REPLACE MATRIX overwrites it")
         .At(create.name.position);
   }
-  workspace_.RequireWriteAccess("store a matrix");
+  context_.RequireWriteAccess("store a matrix");
   const Overloaded make{
       [&](const syntax::ExpressionPtr& value) {
-        const NodePtr node = Binder(workspace_).Bind(*value).Numeric("what is stored");
-        return workspace_.MaterializeWithSchema(node);
+        const NodePtr node = Binder(context_).Bind(*value).Numeric("what is stored");
+        return context_.MaterializeWithSchema(node);
       },
       [&](const syntax::FileClause& file) {
-        return UserFile(file, workspace_, client_).ReadMatrix();
+        return UserFile(file, context_, client_).ReadMatrix();
       },
   };
-  workspace_.Store(name, std::visit(make, create.source));
+  context_.Store(name, std::visit(make, create.source));
   variables().erase(name);
 }
 
 MatrixPtr CatalogStatements::Target(const std::string& name) {
-  if (variables().contains(name) && workspace_.IsStored(name)) {
+  if (variables().contains(name) && context_.IsStored(name)) {
     throw Error(ErrorCode::kName, name + " is both a variable and a stored matrix",
-                workspace_.activity().in_procedure
+                context_.activity().in_procedure
                     ? "give the procedure's variable another name"
                     : Format("to change the stored one, first free the variable with LET {0} = "
                              "NULL, or store it with CREATE OR REPLACE MATRIX {0} AS {0}; to "
                              "change the variable, give it another name",
                              name));
   }
-  const std::optional<Value> value = workspace_.Lookup(name);
-  if (!value) throw UnknownName(name, workspace_);
+  const std::optional<Value> value = context_.Lookup(name);
+  if (!value) throw UnknownName(name, context_);
   if (const auto* matrix = std::get_if<MatrixPtr>(&*value)) return *matrix;
   throw Error(ErrorCode::kArgument, name + " is not a matrix");
 }
@@ -53,8 +53,8 @@ void CatalogStatements::Modify(const auto& statement, std::string_view verb,
                                std::string_view preposition, auto&... more) {
   const std::string& name = statement.name.text;
   const MatrixPtr original = PointingAt(statement.name.position, [&] { return Target(name); });
-  const auto [changed, cells] = Change(MakeSource(original, name), statement, workspace_, more...);
-  if (workspace_.Lookup(name) != Value(original)) {
+  const auto [changed, cells] = Change(MakeSource(original, name), statement, context_, more...);
+  if (context_.Lookup(name) != Value(original)) {
     throw Error(ErrorCode::kConflict,
                 Format("a procedure that this statement calls has changed {} too", name),
                 "call it first, with LET")
@@ -64,7 +64,7 @@ void CatalogStatements::Modify(const auto& statement, std::string_view verb,
   if (is_variable) {
     variables()[name] = changed;
   } else if (changed != original) {
-    workspace_.Store(name, changed);
+    context_.Store(name, changed);
   }
   tally_.Add(verb, Format("{} {}{}", preposition, is_variable ? "the variable " : "", name), cells);
 }
@@ -78,50 +78,50 @@ void CatalogStatements::Execute(const syntax::Delete& deletion) {
 }
 
 void CatalogStatements::RequireStored(const syntax::Identifier& name) {
-  if (workspace_.IsStored(name.text)) return;
+  if (context_.IsStored(name.text)) return;
   throw Error(ErrorCode::kName, "there is no stored matrix named " + name.text,
               variables().contains(name.text)
                   ? Format("it is a variable; LET {} = NULL frees it", name.text)
-                  : SuggestSpelling(name.text, workspace_.Names()))
+                  : SuggestSpelling(name.text, context_.Names()))
       .At(name.position);
 }
 
 void CatalogStatements::Execute(const syntax::DropMatrix& drop) {
-  if (drop.if_exists && !workspace_.IsStored(drop.name.text)) return;
+  if (drop.if_exists && !context_.IsStored(drop.name.text)) return;
   RequireStored(drop.name);
-  workspace_.Store(drop.name.text, nullptr);
+  context_.Store(drop.name.text, nullptr);
 }
 
 void CatalogStatements::Execute(const syntax::Rename& rename) {
   RequireStored(rename.name);
   const auto& [name, position] = rename.new_name;
-  if (workspace_.IsStored(name)) {
+  if (context_.IsStored(name)) {
     throw Error(ErrorCode::kName, Format("the matrix {} already exists", name),
                 "DROP it first; in a transaction, others see both steps as one")
         .At(position);
   }
-  workspace_.Store(name, workspace_.Stored(rename.name.text));
-  workspace_.Store(rename.name.text, nullptr);
+  context_.Store(name, context_.Stored(rename.name.text));
+  context_.Store(rename.name.text, nullptr);
   variables().erase(name);
 }
 
 void CatalogStatements::Execute(const syntax::Transaction& control) {
   using Verb = syntax::Transaction::Verb;
-  const bool open = workspace_.state().transaction.has_value();
+  const bool open = context_.state().transaction.has_value();
   if (control.verb == Verb::kBegin) {
     if (open) throw Error(ErrorCode::kArgument, "a transaction has already begun");
-    workspace_.BeginTransaction();
+    context_.BeginTransaction();
   } else {
     if (!open)
       throw Error(ErrorCode::kArgument, "there is no transaction to end",
                   "without BEGIN, each statement takes effect by itself");
-    workspace_.EndTransaction(/*keep_changes=*/control.verb == Verb::kCommit);
+    context_.EndTransaction(/*keep_changes=*/control.verb == Verb::kCommit);
   }
 }
 
 void CatalogStatements::Execute(const syntax::CreateProcedure& create) {
   const auto& [name, position] = create.name;
-  const ProcedurePtr existing = workspace_.FindProcedure(name);
+  const ProcedurePtr existing = context_.FindProcedure(name);
   if (existing ? existing->in_library()
                : FindFunction(name) != nullptr || FindDecomposition(name) != nullptr) {
     throw Error(ErrorCode::kName, name + " is built in", "give yours another name").At(position);
@@ -131,17 +131,17 @@ void CatalogStatements::Execute(const syntax::CreateProcedure& create) {
                 "CREATE OR REPLACE PROCEDURE overwrites it")
         .At(position);
   }
-  workspace_.StoreProcedure(name, std::make_shared<const Procedure>(create.text));
+  context_.StoreProcedure(name, std::make_shared<const Procedure>(create.text));
 }
 
 void CatalogStatements::Execute(const syntax::DropProcedure& drop) {
   const auto& [name, position] = drop.name;
-  const ProcedurePtr existing = workspace_.FindProcedure(name);
+  const ProcedurePtr existing = context_.FindProcedure(name);
   if (existing && existing->in_library())
     throw Error(ErrorCode::kName, name + " is built in").At(position);
   if (!existing && !drop.if_exists)
-    throw UnknownCallee(name, "stored procedure", workspace_).At(position);
-  if (existing) workspace_.StoreProcedure(name, nullptr);
+    throw UnknownCallee(name, "stored procedure", context_).At(position);
+  if (existing) context_.StoreProcedure(name, nullptr);
 }
 
 }  // namespace cuboid

@@ -11,8 +11,8 @@ namespace cuboid {
 class CatalogStatements {
  public:
   // The references must outlive it.
-  CatalogStatements(Workspace& workspace, ClientPort& client, ChangeTally& tally)
-      : workspace_(workspace), client_(client), tally_(tally) {}
+  CatalogStatements(StatementContext& context, ClientPort& client, ChangeTally& tally)
+      : context_(context), client_(client), tally_(tally) {}
 
   void Execute(const syntax::CreateMatrix& create);
   void Execute(const syntax::Insert& insert);
@@ -25,7 +25,7 @@ class CatalogStatements {
   void Execute(const syntax::DropProcedure& drop);
 
  private:
-  std::map<std::string, Value>& variables() { return workspace_.state().variables; }
+  std::map<std::string, Value>& variables() { return context_.state().variables; }
   // Changes a variable or a stored matrix. The words are for the tally.
   void Modify(const auto& statement, std::string_view verb, std::string_view preposition,
               auto&... more);
@@ -33,7 +33,7 @@ class CatalogStatements {
   MatrixPtr Target(const std::string& name);
   void RequireStored(const syntax::Identifier& name);
 
-  Workspace& workspace_;
+  StatementContext& context_;
   ClientPort& client_;
   ChangeTally& tally_;
 };

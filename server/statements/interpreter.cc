@@ -42,15 +42,15 @@ bool MayLeave(const syntax::Body& body, bool in_inner_loop = false) {
 
 class Interpreter {
  public:
-  Interpreter(Workspace& workspace, ClientPort& client, ProgressMeter& progress)
-      : workspace_(workspace),
+  Interpreter(StatementContext& context, ClientPort& client, ProgressMeter& progress)
+      : context_(context),
         client_(client),
         progress_(progress),
-        calls_(workspace, [this](const syntax::Body& body) {
+        calls_(context, [this](const syntax::Body& body) {
           Run(body);
           flow_ = Flow::kOn;
         }) {
-    workspace.activity().call_function = [this](const syntax::Call& call, Binder& binder) {
+    context.activity().call_function = [this](const syntax::Call& call, Binder& binder) {
       return calls_.CallAsFunction(call, binder);
     };
   }
@@ -59,7 +59,7 @@ class Interpreter {
 
   void Run(const syntax::Statement& statement) {
     PointingAt(statement.position, [&] {
-      workspace_.CheckCancelled();
+      context_.CheckCancelled();
       std::visit([this](const auto& form) { Execute(form); }, statement.form);
     });
   }
@@ -70,15 +70,13 @@ class Interpreter {
   // Whether an EXIT is on its way to its loop, or a RETURN to its call.
   enum class Flow : uint8_t { kOn, kExit, kReturn };
 
-  Term Bind(const syntax::ExpressionPtr& expression) {
-    return Binder(workspace_).Bind(*expression);
+  BoundValue Bind(const syntax::ExpressionPtr& expression) {
+    return Binder(context_).Bind(*expression);
   }
-  bool Holds(const syntax::ExpressionPtr& condition) {
-    return Bind(condition).Condition(workspace_);
-  }
-  std::map<std::string, Value>& variables() { return workspace_.state().variables; }
+  bool Holds(const syntax::ExpressionPtr& condition) { return Bind(condition).Condition(context_); }
+  std::map<std::string, Value>& variables() { return context_.state().variables; }
   // EXPLAIN ANALYZE computes results, and shows only the plan.
-  bool muted() { return workspace_.calculator().explanation().has_value(); }
+  bool muted() { return context_.driver().explanation().has_value(); }
 
   void Run(const syntax::Body& body) {
     for (const syntax::Statement& statement : body) {
@@ -87,8 +85,8 @@ class Interpreter {
   }
 
   // False if the body left the loop.
-  bool Iterate(const syntax::Body& body, Calculator::Loop& scope, ProgressMeter::Loop& meter) {
-    workspace_.CheckCancelled();
+  bool Iterate(const syntax::Body& body, QueryDriver::Loop& scope, ProgressMeter::Loop& meter) {
+    context_.CheckCancelled();
     Run(body);
     scope.NextIteration();
     meter.NextIteration();
@@ -103,26 +101,26 @@ class Interpreter {
   template <typename Form>
     requires requires(CatalogStatements catalog, const Form& form) { catalog.Execute(form); }
   void Execute(const Form& form) {
-    CatalogStatements(workspace_, client_, tally_).Execute(form);
+    CatalogStatements(context_, client_, tally_).Execute(form);
   }
 
   void Execute(const syntax::Copy& copy) {
-    const UserFile file(copy.target, workspace_, client_);
+    const UserFile file(copy.target, context_, client_);
     const auto write = [&](auto& result) { file.Write(result); };
-    RunSelect(copy.source, {write, write, /*is_file=*/true}, workspace_, client_);
+    RunSelect(copy.source, {write, write, /*is_file=*/true}, context_, client_);
   }
 
   void Execute(const syntax::Backup& backup) {
-    Backup(UserFile(backup.target, workspace_, client_), workspace_, client_);
+    Backup(UserFile(backup.target, context_, client_), context_, client_);
   }
   void Execute(const syntax::Restore& restore) {
-    Restore(UserFile(restore.source, workspace_, client_), workspace_, client_);
+    Restore(UserFile(restore.source, context_, client_), context_, client_);
   }
 
   void Execute(const syntax::Cancel& cancel) {
-    workspace_.RequireWriteAccess("cancel statements");
-    const int64_t id = Bind(cancel.query).Integer("the id of a query", workspace_);
-    const QueryList::ById running = workspace_.database().queries().Running();
+    context_.RequireWriteAccess("cancel statements");
+    const int64_t id = Bind(cancel.query).Integer("the id of a query", context_);
+    const QueryList::ById running = context_.database().queries().Running();
     if (!running.contains(id)) {
       throw Error(ErrorCode::kName, Format("no query {} is running", id), "SHOW QUERIES lists them")
           .At(cancel.query->position);
@@ -131,11 +129,11 @@ class Interpreter {
   }
 
   void Execute(const syntax::Let& let) {
-    Value value = workspace_.Evaluate(Bind(let.value));
+    Value value = context_.Evaluate(Bind(let.value));
     const std::string& name = let.name.text;
     // A procedure's own names never come to mean what happens to be stored.
     const bool uncovers = value == Value() && variables().contains(name) &&
-                          !workspace_.activity().in_procedure && workspace_.IsStored(name);
+                          !context_.activity().in_procedure && context_.IsStored(name);
     if (uncovers) {
       variables().erase(name);
     } else {
@@ -144,13 +142,13 @@ class Interpreter {
   }
 
   void Execute(const syntax::For& loop) {
-    const int64_t first = Bind(loop.first).Integer("the start of a loop", workspace_);
-    const int64_t last = Bind(loop.last).Integer("the end of a loop", workspace_);
+    const int64_t first = Bind(loop.first).Integer("the start of a loop", context_);
+    const int64_t last = Bind(loop.last).Integer("the end of a loop", context_);
     if (std::max(std::abs(first), std::abs(last)) > kLargestCounter) {
       throw Error(ErrorCode::kArgument, "a loop cannot count beyond 2^53");
     }
     auto hidden = variables().extract(loop.variable.text);
-    Calculator::Loop scope(workspace_.calculator(), loop.body, loop.variable.text);
+    QueryDriver::Loop scope(context_.driver(), loop.body, loop.variable.text);
     ProgressMeter::Loop meter(progress_, calls_.outermost(), std::max<int64_t>(last - first + 1, 0),
                               MayLeave(loop.body));
     for (int64_t n = first; n <= last; ++n) {
@@ -162,7 +160,7 @@ class Interpreter {
   }
 
   void Execute(const syntax::While& loop) {
-    Calculator::Loop scope(workspace_.calculator(), loop.body);
+    QueryDriver::Loop scope(context_.driver(), loop.body);
     ProgressMeter::Loop meter(progress_, calls_.outermost(), 0, /*may_end_early=*/true);
     while (Holds(loop.condition)) {
       if (!Iterate(loop.body, scope, meter)) break;
@@ -176,7 +174,7 @@ class Interpreter {
   void Execute(const syntax::Return& /*leave*/) { flow_ = Flow::kReturn; }
 
   void Execute(const syntax::CallInto& statement) {
-    Binder binder(workspace_);
+    Binder binder(context_);
     std::vector<Value> results = PointingAt(statement.call->position, [&] {
       return calls_.Call(std::get<syntax::Call>(statement.call->form), statement.targets.size(),
                          binder);
@@ -188,9 +186,9 @@ class Interpreter {
   void Execute(const syntax::Raise& raise) {
     std::string message = raise.pieces.front();
     for (size_t n = 0; n < raise.values.size(); ++n) {
-      const Term term = Bind(raise.values[n]);
+      const BoundValue term = Bind(raise.values[n]);
       constexpr std::string_view kRole = "a value in a message";
-      if (term.is_numeric()) message += FormatNumber(term.Number(kRole, workspace_));
+      if (term.is_numeric()) message += FormatNumber(term.Number(kRole, context_));
       if (!term.is_numeric()) message += term.is_null() ? "NULL" : term.String(kRole);
       message += raise.pieces[n + 1];
     }
@@ -207,24 +205,24 @@ class Interpreter {
   void Execute(const syntax::Select& select) {
     const Destination client{
         [&](const NodePtr& matrix) {
-          const std::unique_ptr<MatrixSource> cells = workspace_.Download(matrix);
+          const std::unique_ptr<MatrixSource> cells = context_.Download(matrix);
           if (!muted()) client_.SendMatrix(*cells);
         },
         [&](TableSource& table) {
           muted() ? table.ScanRows([](const Row&) {}) : client_.SendTable(table);
         },
     };
-    RunSelect(select, client, workspace_, client_);
+    RunSelect(select, client, context_, client_);
   }
 
   // What the workers would compute for a statement that can be explained without running it.
   std::vector<NodePtr> Needs(const syntax::Statement& statement) {
     if (const auto* select = std::get_if<syntax::Select>(&statement.form))
-      return NeedsOf(*select, workspace_, client_);
+      return NeedsOf(*select, context_, client_);
     if (const auto* copy = std::get_if<syntax::Copy>(&statement.form))
-      return NeedsOf(copy->source, workspace_, client_);
+      return NeedsOf(copy->source, context_, client_);
     if (const auto* call = std::get_if<syntax::CallInto>(&statement.form)) {
-      Binder binder(workspace_);
+      Binder binder(context_);
       return calls_.Plan(std::get<syntax::Call>(call->call->form), call->targets.size(), binder);
     }
     const syntax::ExpressionPtr* value = nullptr;
@@ -235,12 +233,12 @@ class Interpreter {
       throw Error(ErrorCode::kArgument, "EXPLAIN takes LET, SELECT, COPY or CREATE MATRIX ... AS",
                   "EXPLAIN ANALYZE runs any statement, and shows the plans that it made");
     }
-    const Term term = Bind(*value);
+    const BoundValue term = Bind(*value);
     return term.is_numeric() ? std::vector{term.Numeric("a value")} : std::vector<NodePtr>();
   }
 
   void Execute(const syntax::Explain& explain) {
-    std::optional<Explanation>& explanation = workspace_.calculator().explanation();
+    std::optional<Explanation>& explanation = context_.driver().explanation();
     if (explanation) throw Error(ErrorCode::kArgument, "EXPLAIN cannot stand inside another");
     explanation.emplace();
     if (explain.analyze) {
@@ -249,39 +247,39 @@ class Interpreter {
       const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
       explanation->SetSeconds(elapsed.count());
     } else {
-      workspace_.activity().only_plans = true;
+      context_.activity().only_plans = true;
       std::vector<NodePtr> nodes = Needs(*explain.statement);
-      workspace_.activity().only_plans = false;
+      context_.activity().only_plans = false;
       std::erase_if(nodes, [](const NodePtr& node) { return node->As<op::Constant>() != nullptr; });
-      workspace_.calculator().Explain(nodes);
+      context_.driver().Explain(nodes);
     }
     client_.SendPlan(explanation->Text(), explanation->Json());
     explanation.reset();
   }
 
   void Execute(const syntax::Describe& describe) {
-    PointingAt(describe.name.position, [&] { Send(DescribeName(describe.name.text, workspace_)); });
+    PointingAt(describe.name.position, [&] { Send(DescribeName(describe.name.text, context_)); });
   }
 
   void Execute(const syntax::Show& show) {
-    PointingAt(show.topic.position, [&] { Send(ShowTopic(show.topic.text, workspace_)); });
+    PointingAt(show.topic.position, [&] { Send(ShowTopic(show.topic.text, context_)); });
   }
 
   void Execute(const syntax::Set& set) {
     const Overloaded spell{[](std::monostate) -> std::string { return "NULL"; },
                            [](double number) { return FormatNumber(number); },
                            [](const std::string& text) { return text; }};
-    const std::string value = std::visit(spell, OptionValue(set.setting, workspace_));
+    const std::string value = std::visit(spell, OptionValue(set.setting, context_));
     PointingAt(set.setting.name.position, [&] {
-      Settings& settings = workspace_.state().settings;
+      Settings& settings = context_.state().settings;
       const DeviceChoice before = settings.planning.device;
       settings.Set(set.setting.name.text, value);
       if (settings.planning.device == DeviceChoice::kGpu && before != DeviceChoice::kGpu)
-        workspace_.calculator().Workers()->RequireGpu([this] { workspace_.CheckCancelled(); });
+        context_.driver().Workers()->RequireGpu([this] { context_.CheckCancelled(); });
     });
   }
 
-  Workspace& workspace_;
+  StatementContext& context_;
   ClientPort& client_;
   ProgressMeter& progress_;
   ProcedureCalls calls_;
@@ -291,9 +289,9 @@ class Interpreter {
 
 }  // namespace
 
-ChangeTally Interpret(const syntax::Statement& statement, Workspace& workspace, ClientPort& client,
-                      ProgressMeter& progress) {
-  Interpreter interpreter(workspace, client, progress);
+ChangeTally Interpret(const syntax::Statement& statement, StatementContext& context,
+                      ClientPort& client, ProgressMeter& progress) {
+  Interpreter interpreter(context, client, progress);
   interpreter.Run(statement);
   return interpreter.tally();
 }

@@ -8,9 +8,9 @@
 
 namespace cuboid {
 
-// Runs a top-level statement, and leaves its changes in the workspace.
+// Runs a top-level statement, and leaves its changes in the context.
 // The coordinator steers loops and computes on numbers; all else is planned for the workers.
-ChangeTally Interpret(const syntax::Statement& statement, Workspace& workspace, ClientPort& client,
-                      ProgressMeter& progress);
+ChangeTally Interpret(const syntax::Statement& statement, StatementContext& context,
+                      ClientPort& client, ProgressMeter& progress);
 
 }  // namespace cuboid

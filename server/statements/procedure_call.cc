@@ -24,27 +24,27 @@ void RequireResults(const std::string& name, std::span<const std::string> result
 
 }  // namespace
 
-ProcedureCalls::ProcedureCalls(Workspace& workspace, BodyRunner run)
-    : workspace_(workspace), run_(std::move(run)) {}
+ProcedureCalls::ProcedureCalls(StatementContext& context, BodyRunner run)
+    : context_(context), run_(std::move(run)) {}
 
 std::vector<NodePtr> ProcedureCalls::Plan(const syntax::Call& call, size_t results,
                                           Binder& binder) {
-  if (workspace_.FindProcedure(call.function)) {
+  if (context_.FindProcedure(call.function)) {
     throw Error(ErrorCode::kArgument,
                 Format("the plans of {} are only known as it runs", call.function),
                 "EXPLAIN ANALYZE runs it, and shows them");
   }
   const Decomposition* decomposition = FindDecomposition(call.function);
-  if (decomposition == nullptr) throw UnknownCallee(call.function, "procedure", workspace_);
+  if (decomposition == nullptr) throw UnknownCallee(call.function, "procedure", context_);
   RequireResults(decomposition->name, decomposition->results, results);
   return decomposition->bind(binder.BindArguments(call, *decomposition));
 }
 
 std::vector<Value> ProcedureCalls::Call(const syntax::Call& call, size_t results, Binder& binder) {
-  const ProcedurePtr procedure = workspace_.FindProcedure(call.function);
-  if (!procedure || workspace_.only_plans()) {
+  const ProcedurePtr procedure = context_.FindProcedure(call.function);
+  if (!procedure || context_.only_plans()) {
     const std::vector<MatrixPtr> matrices =
-        workspace_.calculator().Materialize(Plan(call, results, binder));
+        context_.driver().Materialize(Plan(call, results, binder));
     return {matrices.begin(), matrices.end()};
   }
   const Signature signature = procedure->signature();
@@ -56,7 +56,7 @@ std::vector<Value> ProcedureCalls::Call(const syntax::Call& call, size_t results
 }
 
 std::optional<Value> ProcedureCalls::CallAsFunction(const syntax::Call& call, Binder& binder) {
-  if (!workspace_.FindProcedure(call.function) && FindDecomposition(call.function) == nullptr)
+  if (!context_.FindProcedure(call.function) && FindDecomposition(call.function) == nullptr)
     return std::nullopt;
   return Call(call, 1, binder).front();
 }
@@ -74,11 +74,11 @@ std::vector<Value> ProcedureCalls::Run(const Procedure& procedure, const Argumen
     const bool given =
         procedure.in_library() ? arguments.Has(name.text) : arguments.WasGiven(name.text);
     if (otherwise && !given) continue;
-    const Term& term = arguments[name.text];
-    variables[name.text] = PointingAt(term.position, [&] { return workspace_.Evaluate(term); });
+    const BoundValue& term = arguments[name.text];
+    variables[name.text] = PointingAt(term.position, [&] { return context_.Evaluate(term); });
   }
 
-  SessionState& state = workspace_.state();
+  SessionState& state = context_.state();
   Settings settings = state.settings;
   std::list<LoopInvariants> loops;
   bool in_procedure = true;
@@ -86,9 +86,9 @@ std::vector<Value> ProcedureCalls::Run(const Procedure& procedure, const Argumen
   const auto exchange_scopes = [&] {
     std::swap(state.variables, variables);
     std::swap(state.settings, settings);
-    std::swap(workspace_.activity().in_procedure, in_procedure);
-    std::swap(workspace_.activity().in_library, in_library);
-    workspace_.calculator().SwapLoops(loops);
+    std::swap(context_.activity().in_procedure, in_procedure);
+    std::swap(context_.activity().in_library, in_library);
+    context_.driver().SwapLoops(loops);
   };
   try {
     running_.push_back(definition.name.text);
@@ -99,15 +99,15 @@ std::vector<Value> ProcedureCalls::Run(const Procedure& procedure, const Argumen
     });
     return RunInScope(definition);
   } catch (const Error& error) {
-    throw Located(error, procedure, workspace_.activity().in_library);
+    throw WithLocations(error, procedure, context_.activity().in_library);
   }
 }
 
 std::vector<Value> ProcedureCalls::RunInScope(const syntax::CreateProcedure& definition) {
-  std::map<std::string, Value>& variables = workspace_.state().variables;
+  std::map<std::string, Value>& variables = context_.state().variables;
   for (const auto& [name, otherwise] : definition.parameters) {
     if (variables.contains(name.text)) continue;
-    Value value = workspace_.Evaluate(Binder(workspace_).Bind(*otherwise));
+    Value value = context_.Evaluate(Binder(context_).Bind(*otherwise));
     variables[name.text] = std::move(value);
   }
   run_(definition.body);
@@ -123,7 +123,8 @@ std::vector<Value> ProcedureCalls::RunInScope(const syntax::CreateProcedure& def
 }
 
 // The library goes by the name that the user called. Of the user's own, the innermost is named.
-Error ProcedureCalls::Located(const Error& error, const Procedure& procedure, bool from_library) {
+Error ProcedureCalls::WithLocations(const Error& error, const Procedure& procedure,
+                                    bool from_library) {
   const std::string& name = procedure.definition().name.text;
   std::string message = error.what();
   if (procedure.in_library()) {

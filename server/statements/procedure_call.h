@@ -15,8 +15,8 @@ class ProcedureCalls {
  public:
   using BodyRunner = std::function<void(const syntax::Body&)>;
 
-  // The workspace must outlive it.
-  ProcedureCalls(Workspace& workspace, BodyRunner run);
+  // The context must outlive it.
+  ProcedureCalls(StatementContext& context, BodyRunner run);
 
   // Throws unless it has that many results.
   std::vector<Value> Call(const syntax::Call& call, size_t results, Binder& binder);
@@ -31,9 +31,9 @@ class ProcedureCalls {
  private:
   std::vector<Value> Run(const Procedure& procedure, const Arguments& arguments);
   std::vector<Value> RunInScope(const syntax::CreateProcedure& definition);
-  Error Located(const Error& error, const Procedure& procedure, bool from_library);
+  Error WithLocations(const Error& error, const Procedure& procedure, bool from_library);
 
-  Workspace& workspace_;
+  StatementContext& context_;
   BodyRunner run_;
   std::vector<std::string> running_;
   bool located_ = false;  // an error is on its way out, and already says where

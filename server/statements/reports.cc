@@ -32,12 +32,12 @@ Row MatrixRow(const std::string& name, const CatalogEntry& entry) {
 // The fewest copies within reach of any of its objects. Until the matrix is first read, that is
 // judged by its directory.
 double CopiesOf(const StoredMatrix& stored, Membership& membership) {
-  const RosterPtr roster = membership.SoFar();
-  ptrdiff_t fewest = std::ssize(roster->links);
+  const ClusterViewPtr view = membership.SoFar();
+  ptrdiff_t fewest = std::ssize(view->links);
   const auto count = [&](const PlacedObject& object, int64_t /*bytes*/) {
-    const Holders holders = membership.whereabouts().Of(object).stored;
+    const Holders holders = membership.locations().Of(object).stored;
     fewest = std::min(fewest, std::ranges::count_if(object.holders, [&](WorkerId worker) {
-                        return roster->links.contains(worker) && Has(holders, worker);
+                        return view->links.contains(worker) && Has(holders, worker);
                       }));
   };
   count(stored.entry().directory, 0);
@@ -45,29 +45,29 @@ double CopiesOf(const StoredMatrix& stored, Membership& membership) {
   return Real(fewest);
 }
 
-Report Matrices(Workspace& workspace) {
+Report Matrices(StatementContext& context) {
   Report table{{"name", "rows", "cols", "kind", "type", "cells", "bytes", "replicas"}};
-  const MatrixStore::Snapshot latest = workspace.database().matrices().Current();
-  for (const auto& [name, entry] : workspace.StoredEntries()) {
+  const MatrixStore::Snapshot latest = context.database().matrices().Current();
+  for (const auto& [name, entry] : context.StoredEntries()) {
     Row& row = table.rows.emplace_back(MatrixRow(name, entry));
     const auto stored = latest->matrices.find(name);
     const bool committed =
         stored != latest->matrices.end() && stored->second->entry().version == entry.version;
-    row.insert(row.end(),
-               {Real(entry.bytes),
-                committed ? Datum(CopiesOf(*stored->second, workspace.database().membership()))
-                          : Datum()});
+    row.insert(
+        row.end(),
+        {Real(entry.bytes),
+         committed ? Datum(CopiesOf(*stored->second, context.database().membership())) : Datum()});
   }
   return table;
 }
 
 // Of those that answer within a second.
-std::map<WorkerId, std::optional<WorkerStatus>> Statuses(const Roster& roster) {
+std::map<WorkerId, std::optional<WorkerStatus>> Statuses(const ClusterView& view) {
   const CancellationPoint too_late = Within(/*seconds=*/1);
   std::map<WorkerId, std::optional<WorkerStatus>> statuses;
   std::vector<WorkerId> workers;
-  for (const auto& [worker, link] : roster.links) statuses[workers.emplace_back(worker)];
-  roster.OnEach(workers, [&](WorkerId worker, WorkerLink& link) {
+  for (const auto& [worker, link] : view.links) statuses[workers.emplace_back(worker)];
+  view.OnEach(workers, [&](WorkerId worker, WorkerLink& link) {
     try {
       statuses.at(worker) = link.Status(too_late);
     } catch (const Error&) {
@@ -85,23 +85,23 @@ Datum SpeedIn(const Cluster& cluster, WorkerId worker) {
          10;
 }
 
-Report Workers(Workspace& workspace) {
+Report Workers(StatementContext& context) {
   Report table{{"worker", "address", "state", "threads", "memory_bytes", "used_bytes", "tasks",
                 "received_bytes", "spilled_bytes", "pcie_bytes", "gpus", "stored_bytes", "gflops",
                 "sent_bytes"}};
-  Membership& membership = workspace.database().membership();
+  Membership& membership = context.database().membership();
   membership.CollectGarbage(Within(/*seconds=*/1));
-  const RosterPtr roster = membership.Current();
+  const ClusterViewPtr view = membership.Current();
   const std::set<WorkerId> retired = membership.Retired();
-  auto statuses = Statuses(*roster);
+  auto statuses = Statuses(*view);
   for (WorkerId worker = 0; worker < membership.enrolled(); ++worker) {
     Row row{Real(worker), std::monostate(), retired.contains(worker) ? "drained" : "down"};
-    if (roster->links.contains(worker))
-      row = {Real(worker), roster->addresses.at(worker), "unresponsive"};
+    if (view->links.contains(worker))
+      row = {Real(worker), view->addresses.at(worker), "unresponsive"};
     if (const auto& status = statuses[worker]) {
       row = {Real(worker),
-             roster->addresses.at(worker),
-             roster->draining.contains(worker) ? "draining" : "up",
+             view->addresses.at(worker),
+             view->draining.contains(worker) ? "draining" : "up",
              Real(status->threads),
              Real(status->memory_bytes),
              Real(status->used_bytes),
@@ -111,7 +111,7 @@ Report Workers(Workspace& workspace) {
              Real(status->gpus.pcie_bytes),
              status->gpus.Describe(),
              Real(status->stored_bytes),
-             SpeedIn(roster->cluster, worker),
+             SpeedIn(view->cluster, worker),
              Real(status->sent_bytes)};
     }
     row.resize(table.columns.size());
@@ -120,9 +120,9 @@ Report Workers(Workspace& workspace) {
   return table;
 }
 
-Report Queries(Workspace& workspace) {
+Report Queries(StatementContext& context) {
   Report table{{"id", "seconds", "statement", "progress"}};
-  for (const auto& [id, query] : workspace.database().queries().Running()) {
+  for (const auto& [id, query] : context.database().queries().Running()) {
     const Progress progress = query->progress.Read();
     table.rows.push_back({id, progress.seconds, query->text,
                           progress.iteration > 0 ? Datum(progress.Describe()) : Datum()});
@@ -130,7 +130,7 @@ Report Queries(Workspace& workspace) {
   return table;
 }
 
-Report Functions(Workspace& /*workspace*/) {
+Report Functions(StatementContext& /*context*/) {
   Report table{{"name", "arguments"}};
   for (const Function& function : AllFunctions()) {
     table.rows.push_back({function.name, function.Spelled()});
@@ -144,9 +144,9 @@ std::string Listed(const auto& items, const auto& spell) {
   return Joined(words);
 }
 
-Report Procedures(Workspace& workspace) {
+Report Procedures(StatementContext& context) {
   Report table{{"name", "arguments", "results", "origin"}};
-  for (const auto& [key, procedure] : workspace.Procedures()) {
+  for (const auto& [key, procedure] : context.Procedures()) {
     const syntax::CreateProcedure& definition = procedure->definition();
     const std::string& text = procedure->text();
     const auto parameter = [&](const syntax::CreateProcedure::Parameter& given) {
@@ -175,9 +175,9 @@ Report SourceOf(const Procedure& procedure) {
   return table;
 }
 
-Report SettingsTable(Workspace& workspace) {
+Report SettingsTable(StatementContext& context) {
   Report table{{"name", "value"}};
-  for (const auto& [name, value] : workspace.state().settings.List())
+  for (const auto& [name, value] : context.state().settings.List())
     table.rows.push_back({name, value});
   return table;
 }
@@ -189,24 +189,25 @@ std::string LabelType(const LabelSetPtr& labels) {
 
 }  // namespace
 
-Report ShowTopic(const std::string& topic, Workspace& workspace) {
-  constexpr auto kTopics = std::to_array<std::pair<std::string_view, Report (*)(Workspace&)>>({
-      {"matrices", Matrices},
-      {"workers", Workers},
-      {"queries", Queries},
-      {"procedures", Procedures},
-      {"functions", Functions},
-      {"settings", SettingsTable},
-  });
+Report ShowTopic(const std::string& topic, StatementContext& context) {
+  constexpr auto kTopics =
+      std::to_array<std::pair<std::string_view, Report (*)(StatementContext&)>>({
+          {"matrices", Matrices},
+          {"workers", Workers},
+          {"queries", Queries},
+          {"procedures", Procedures},
+          {"functions", Functions},
+          {"settings", SettingsTable},
+      });
   for (const auto& [name, report] : kTopics) {
-    if (name == Lowercase(topic)) return report(workspace);
+    if (name == Lowercase(topic)) return report(context);
   }
   throw Error(ErrorCode::kName, "cannot show " + topic,
               "SHOW takes MATRICES, WORKERS, QUERIES, PROCEDURES, FUNCTIONS or SETTINGS");
 }
 
-Report DescribeName(const std::string& name, Workspace& workspace) {
-  const auto& variables = workspace.state().variables;
+Report DescribeName(const std::string& name, StatementContext& context) {
+  const auto& variables = context.state().variables;
   CatalogEntry entry;
   if (variables.contains(name)) {
     const auto* matrix = std::get_if<MatrixPtr>(&variables.at(name));
@@ -215,12 +216,12 @@ Report DescribeName(const std::string& name, Workspace& workspace) {
                   Format("SELECT {} shows its value", name));
     }
     entry = Summarize(**matrix);
-  } else if (workspace.IsStored(name)) {
-    entry = workspace.StoredEntries().at(name);
-  } else if (const ProcedurePtr procedure = workspace.FindProcedure(name)) {
+  } else if (context.IsStored(name)) {
+    entry = context.StoredEntries().at(name);
+  } else if (const ProcedurePtr procedure = context.FindProcedure(name)) {
     return SourceOf(*procedure);
   } else {
-    throw UnknownName(name, workspace);
+    throw UnknownName(name, context);
   }
   Row row = MatrixRow(name, entry);
   row.insert(row.end(), {LabelType(entry.type.row_labels), LabelType(entry.type.col_labels),

@@ -8,7 +8,7 @@
 // The tables of SHOW and DESCRIBE.
 namespace cuboid {
 
-Report ShowTopic(const std::string& topic, Workspace& workspace);
-Report DescribeName(const std::string& name, Workspace& workspace);
+Report ShowTopic(const std::string& topic, StatementContext& context);
+Report DescribeName(const std::string& name, StatementContext& context);
 
 }  // namespace cuboid

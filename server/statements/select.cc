@@ -27,19 +27,19 @@ class OneRow final : public TableSource {
   Row row_;
 };
 
-Query Prepare(const syntax::Select& select, Workspace& workspace, ClientPort& client) {
+Query Prepare(const syntax::Select& select, StatementContext& context, ClientPort& client) {
   const TableReader read = [&](const syntax::FileClause& file) {
-    return UserFile(file, workspace, client).ReadTable();
+    return UserFile(file, context, client).ReadTable();
   };
-  Query query = BindQuery(select, read, workspace);
-  if (workspace.state().settings.planning.optimize) PushDown(query, workspace);
+  Query query = BindQuery(select, read, context);
+  if (context.state().settings.planning.optimize) PushDown(query, context);
   return query;
 }
 
-std::vector<Term> BindItems(const syntax::Select& select, Workspace& workspace) {
-  Binder binder(workspace);
+std::vector<BoundValue> BindItems(const syntax::Select& select, StatementContext& context) {
+  Binder binder(context);
   binder.Define(select.with);
-  std::vector<Term> terms;
+  std::vector<BoundValue> terms;
   terms.reserve(select.items.size());
   for (const syntax::Select::Item& item : select.items) terms.push_back(binder.Bind(*item.value));
   return terms;
@@ -47,14 +47,14 @@ std::vector<Term> BindItems(const syntax::Select& select, Workspace& workspace) 
 
 // One matrix, or one row of numbers and strings.
 void RunWithoutFrom(const syntax::Select& select, const Destination& destination,
-                    Workspace& workspace) {
-  const std::vector<Term> terms = BindItems(select, workspace);
+                    StatementContext& context) {
+  const std::vector<BoundValue> terms = BindItems(select, context);
   if (destination.is_file && terms.size() == 1 && terms[0].is_null() && !select.items[0].alias) {
     throw Error(ErrorCode::kArgument, "there is nothing to write: this is NULL")
         .At(terms[0].position);
   }
   std::vector<NodePtr> numbers;
-  for (const Term& term : terms) {
+  for (const BoundValue& term : terms) {
     if (!term.is_numeric()) continue;
     const NodePtr& node = numbers.emplace_back(term.Numeric("a result"));
     const bool one_cell = node->shape() == Shape{1, 1};
@@ -71,7 +71,7 @@ void RunWithoutFrom(const syntax::Select& select, const Destination& destination
                 "give it a SELECT of its own")
         .At(term.position);
   }
-  const std::vector<double> values = workspace.calculator().ComputeAll(numbers);
+  const std::vector<double> values = context.driver().ComputeAll(numbers);
   auto next = values.begin();
   const Overloaded datum{[&](const NodePtr&) -> Datum { return *next++; },
                          [](const auto& plain) -> Datum { return plain; }};
@@ -85,14 +85,14 @@ void RunWithoutFrom(const syntax::Select& select, const Destination& destination
 
 }  // namespace
 
-void RunSelect(const syntax::Select& select, const Destination& destination, Workspace& workspace,
-               ClientPort& client) {
+void RunSelect(const syntax::Select& select, const Destination& destination,
+               StatementContext& context, ClientPort& client) {
   if (!select.from) {
-    RunWithoutFrom(select, destination, workspace);
+    RunWithoutFrom(select, destination, context);
     return;
   }
-  const Query query = Prepare(select, workspace, client);
-  QueryRun run(query, workspace);
+  const Query query = Prepare(select, context, client);
+  QueryRun run(query, context);
   destination.table(run);
   for (const std::string& name : run.FruitlessJoins()) {
     client.SendNotice(
@@ -102,11 +102,11 @@ void RunSelect(const syntax::Select& select, const Destination& destination, Wor
   }
 }
 
-std::vector<NodePtr> NeedsOf(const syntax::Select& select, Workspace& workspace,
+std::vector<NodePtr> NeedsOf(const syntax::Select& select, StatementContext& context,
                              ClientPort& client) {
-  if (select.from) return Prepare(select, workspace, client).Needs();
+  if (select.from) return Prepare(select, context, client).Needs();
   std::vector<NodePtr> nodes;
-  for (const Term& term : BindItems(select, workspace)) {
+  for (const BoundValue& term : BindItems(select, context)) {
     if (term.is_numeric()) nodes.push_back(term.Numeric("a result"));
   }
   return nodes;

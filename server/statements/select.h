@@ -17,11 +17,11 @@ struct Destination {
   bool is_file = false;
 };
 
-void RunSelect(const syntax::Select& select, const Destination& destination, Workspace& workspace,
-               ClientPort& client);
+void RunSelect(const syntax::Select& select, const Destination& destination,
+               StatementContext& context, ClientPort& client);
 
 // What the workers would compute for it.
-std::vector<NodePtr> NeedsOf(const syntax::Select& select, Workspace& workspace,
+std::vector<NodePtr> NeedsOf(const syntax::Select& select, StatementContext& context,
                              ClientPort& client);
 
 }  // namespace cuboid

@@ -28,20 +28,20 @@ Error TookTooLong() {
 std::string Gallery::PictureOf(const std::string& name) {
   Clock::time_point deadline = Clock::time_point::max();
   Parameters none;
-  Workspace workspace(database_, {.read_only = true}, none, [&] {
+  StatementContext context(database_, {.read_only = true}, none, [&] {
     if (closed_) throw Error(ErrorCode::kCancelled, "the server is shutting down");
     if (Clock::now() > deadline) throw TookTooLong();
   });
-  if (!workspace.IsStored(name)) throw Error(ErrorCode::kName, "there is no such matrix");
-  const VersionId version = workspace.StoredEntries().at(name).version;
+  if (!context.IsStored(name)) throw Error(ErrorCode::kName, "there is no such matrix");
+  const VersionId version = context.StoredEntries().at(name).version;
 
   std::optional<Drawing> drawing = FindOrTakeTurn(name, version);
   if (!drawing) {
     deadline = Clock::now() + kLongestDrawing;
     try {
-      workspace.CheckCancelled();
-      const NodePtr matrix = MakeSource(workspace.Stored(name), name);
-      drawing = Drawing{name, version, EncodePng(Draw(matrix, kFrame, workspace))};
+      context.CheckCancelled();
+      const NodePtr matrix = MakeSource(context.Stored(name), name);
+      drawing = Drawing{name, version, EncodePng(Draw(matrix, kFrame, context))};
     } catch (const std::exception&) {
       if (Clock::now() <= deadline) {
         EndTurn(std::nullopt);

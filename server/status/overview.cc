@@ -38,18 +38,17 @@ double SumOf(const Report& report, std::string_view column) {
 
 Overview Overview::Of(Database& database) {
   Parameters none;
-  Workspace workspace(database, {.read_only = true}, none, [] {});
+  StatementContext context(database, {.read_only = true}, none, [] {});
   Overview overview;
-  overview.workers = ShowTopic("workers", workspace);
-  overview.matrices = ShowTopic("matrices", workspace);
-  overview.queries = ShowTopic("queries", workspace);
+  overview.workers = ShowTopic("workers", context);
+  overview.matrices = ShowTopic("matrices", context);
+  overview.queries = ShowTopic("queries", context);
   overview.totals = database.queries().totals();
   for (const auto& [id, query] : database.queries().Running()) {
     const Progress progress = query->progress.Read();
     if (progress.iterations > 0) overview.fractions_done[id] = progress.fraction;
   }
-  for (const auto& [name, entry] : workspace.StoredEntries())
-    overview.versions[name] = entry.version;
+  for (const auto& [name, entry] : context.StoredEntries()) overview.versions[name] = entry.version;
   return overview;
 }
 

@@ -17,47 +17,48 @@ void Await(std::future<void>& work) {
 
 }  // namespace
 
-Courier::Courier(const Attempt& attempt, double matrix_bytes)
+BlockUploader::BlockUploader(const Attempt& attempt, double matrix_bytes)
     : attempt_(attempt),
-      roster_(*attempt.roster()),
-      stores_(matrix_bytes > roster_.cluster.total_memory_bytes()) {}
+      view_(*attempt.view()),
+      stores_(matrix_bytes > view_.cluster.total_memory_bytes()) {}
 
-void Courier::Send(const ObjectId& id, const Block& block, WorkerId home) {
+void BlockUploader::Send(const ObjectId& id, const Block& block, WorkerId home) {
   attempt_.cancellation()();
   Await(delivering_);
   if (block.buffer().size() < kSmallBlockBytes) {
     Deliver(id, block, home);
   } else {
-    delivering_ = std::async(std::launch::async, &Courier::Deliver, this, id, block, home);
+    delivering_ = std::async(std::launch::async, &BlockUploader::Deliver, this, id, block, home);
   }
 }
 
-std::vector<BlockEntry> Courier::Finish() && {
+std::vector<BlockEntry> BlockUploader::Finish() && {
   Await(delivering_);
   Await(storing_);
   attempt_.cancellation()();
   return std::move(delivered_);
 }
 
-void Courier::Deliver(const ObjectId& id, const Block& block, WorkerId home) {
+void BlockUploader::Deliver(const ObjectId& id, const Block& block, WorkerId home) {
   delivered_.push_back(
       {attempt_.Put(id, block.buffer().bytes(), home), block.cells(), std::ssize(block.buffer())});
   if (!stores_) return;
   unstored_[home].push_back({{id, home}, std::ssize(block.buffer())});
   unstored_bytes_ += static_cast<double>(block.buffer().size());
   // One batch is stored while the next gathers, and both should stay in memory.
-  if (unstored_bytes_ >= std::min(kMostBatchBytes, roster_.cluster.least_memory_bytes() / 4)) {
+  if (unstored_bytes_ >= std::min(kMostBatchBytes, view_.cluster.least_memory_bytes() / 4)) {
     StoreDelivered();
   }
 }
 
-void Courier::StoreDelivered() {
+void BlockUploader::StoreDelivered() {
   Await(storing_);
   unstored_bytes_ = 0;
   storing_ = std::async(std::launch::async, [this, batch = std::exchange(unstored_, {})] {
-    roster_.OnEach(roster_.cluster.ids(), [&](WorkerId worker, WorkerLink& link) {
+    view_.OnEach(view_.cluster.ids(), [&](WorkerId worker, WorkerLink& link) {
       if (batch.contains(worker))
-        link.Hold({batch.at(worker), roster_.addresses, /*durably=*/true}, attempt_.cancellation());
+        link.Replicate({batch.at(worker), view_.addresses, /*durably=*/true},
+                       attempt_.cancellation());
     });
   });
 }

@@ -14,10 +14,10 @@ namespace cuboid {
 //
 // A matrix that is larger than the workers' memory is also stored as it arrives. Otherwise it would
 // be spilled, and then read back only to be stored.
-class Courier {
+class BlockUploader {
  public:
   // `attempt` must outlive it.
-  Courier(const Attempt& attempt, double matrix_bytes);
+  BlockUploader(const Attempt& attempt, double matrix_bytes);
 
   void Send(const ObjectId& id, const Block& block, WorkerId home);
   // Waits until all have arrived, and lists them in the order of sending.
@@ -28,10 +28,10 @@ class Courier {
   void StoreDelivered();
 
   const Attempt& attempt_;
-  const Roster& roster_;
+  const ClusterView& view_;
   bool stores_;
   std::vector<BlockEntry> delivered_;
-  std::map<WorkerId, std::vector<HoldRequest::Item>> unstored_;
+  std::map<WorkerId, std::vector<ReplicateRequest::Item>> unstored_;
   double unstored_bytes_ = 0;
   // Last, since each waits for its thread when it is destroyed, and delivering starts storing.
   std::future<void> storing_;

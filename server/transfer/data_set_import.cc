@@ -16,20 +16,20 @@ struct Errand {
   decltype(ImportStep::work) work;
 };
 
-Census CensusOf(Shape shape, std::span<const ImportReport> shares,
-                std::span<const SharePlace> places) {
-  Census census(shape);
+NnzHistogram NnzHistogramOf(Shape shape, std::span<const ImportReport> shares,
+                            std::span<const SplitPlace> places) {
+  NnzHistogram histogram(shape);
   for (size_t n = 0; n < shares.size(); ++n) {
-    const ShareSurvey& survey = shares[n].survey;
+    const SplitSurvey& survey = shares[n].survey;
     int64_t cells = 0;
-    for (const ShareSurvey::Part& part : survey.parts) cells += part.rows;
+    for (const SplitSurvey::Part& part : survey.parts) cells += part.rows;
     const int64_t sampled = std::ssize(survey.sample);
     for (int64_t k = 0; k < sampled; ++k) {
       const Cell cell = places[n].Of(survey.sample[k]);
-      census.Count({&cell, 1}, EvenPart(cells, sampled, k).size());
+      histogram.Count({&cell, 1}, EvenPart(cells, sampled, k).size());
     }
   }
-  return census;
+  return histogram;
 }
 
 // Moved so that no block lies across one.
@@ -46,32 +46,33 @@ class Import {
       : data_set_(data_set),
         request_(request),
         attempt_(attempt),
-        workers_(attempt.roster()->cluster.ids()),
+        workers_(attempt.view()->cluster.ids()),
         chunks_(attempt.membership().versions().Create()),
-        parcels_(attempt.membership().versions().Create()) {}
+        shuffle_chunks_(attempt.membership().versions().Create()) {}
 
   MatrixPtr Run(const PlanContext& context, int label_copies) && {
     Read();
     const MatrixHeader& header = data_set_.header();
-    const Newcomer newcomer = header.kind == Kind::kSparse
-                                  ? CensusOf(header.shape, shares_, places_).Summary(context)
-                                  : SurveyDense(header, context);
-    auto [matrix, placement] = PrepareMatrix(header, newcomer, context, label_copies, attempt_);
+    const PlacementRequest new_matrix =
+        header.kind == Kind::kSparse
+            ? NnzHistogramOf(header.shape, shares_, places_).Summary(context)
+            : SurveyDense(header, context);
+    auto [matrix, placement] = PrepareMatrix(header, new_matrix, context, label_copies, attempt_);
     std::vector<ImportReport> bands;
     if (!header.shape.empty()) {
       rows_ = Between(placement.rows, matrix.blocking.rows);
       cols_ = Between(placement.cols, matrix.blocking.cols);
-      bands = Gather(Deal(), placement, matrix);
+      bands = Gather(Partition(), placement, matrix);
     }
     data_set_.Conclude(bands);
     return std::make_shared<const Matrix>(std::move(matrix));
   }
 
  private:
-  using Parcels = std::vector<std::vector<ObjectRef>>;  // by band
+  using ShuffleChunks = std::vector<std::vector<ObjectRef>>;  // by band
 
   void Read() {
-    std::vector<ReadShare> shares = data_set_.Divide(std::ssize(workers_));
+    std::vector<InputSplit> shares = data_set_.Divide(std::ssize(workers_));
     std::vector<Errand> errands(shares.size());
     for (size_t n = 0; n < shares.size(); ++n) errands[n] = {workers_[n], std::move(shares[n])};
     shares_ = RunRound(errands, *chunks_);
@@ -79,34 +80,36 @@ class Import {
     for (ImportReport& share : shares_) share.survey.ids = {};
   }
 
-  Parcels Deal() {
+  ShuffleChunks Partition() {
     std::vector<Errand> errands(shares_.size());
     for (size_t n = 0; n < shares_.size(); ++n) {
-      errands[n] = {workers_[n], DealShare{data_set_.header().kind, std::ssize(shares_[n].objects),
-                                           *chunks_, std::move(places_[n]), rows_.at, cols_.at}};
+      errands[n] = {workers_[n],
+                    PartitionSplit{data_set_.header().kind, std::ssize(shares_[n].objects),
+                                   *chunks_, std::move(places_[n]), rows_.at, cols_.at}};
     }
-    const std::vector<ImportReport> dealt = RunRound(errands, *parcels_);
+    const std::vector<ImportReport> dealt = RunRound(errands, *shuffle_chunks_);
     Release(chunks_);
-    Parcels parcels(rows_.size() * cols_.size());
+    ShuffleChunks shuffle_chunks(rows_.size() * cols_.size());
     for (size_t n = 0; n < dealt.size(); ++n) {
       if (dealt[n].fault) throw Error(*dealt[n].fault);
-      for (const BatchReport::Written& parcel : dealt[n].objects)
-        parcels.at(parcel.id.row).push_back({parcel.id, workers_[n]});
+      for (const BatchReport::Written& shuffle_chunk : dealt[n].objects)
+        shuffle_chunks.at(shuffle_chunk.id.row).push_back({shuffle_chunk.id, workers_[n]});
     }
-    return parcels;
+    return shuffle_chunks;
   }
 
   // Lists the blocks in `matrix`.
-  std::vector<ImportReport> Gather(Parcels parcels, const Placement& placement, Matrix& matrix) {
-    std::vector<Errand> errands(parcels.size());
-    for (int64_t n = 0; n < std::ssize(parcels); ++n) {
+  std::vector<ImportReport> Gather(ShuffleChunks shuffle_chunks, const Placement& placement,
+                                   Matrix& matrix) {
+    std::vector<Errand> errands(shuffle_chunks.size());
+    for (int64_t n = 0; n < std::ssize(shuffle_chunks); ++n) {
       const Region band{rows_[n / cols_.size()], cols_[n % cols_.size()]};
       errands[n] = {placement.OwnerOf(band),
                     GatherBand{matrix.type.kind, matrix.type.element, matrix.blocking, band,
-                               std::move(parcels[n]), attempt_.roster()->addresses}};
+                               std::move(shuffle_chunks[n]), attempt_.view()->addresses}};
     }
-    std::vector<ImportReport> bands = RunRound(errands, *matrix.lease);
-    Release(parcels_);
+    std::vector<ImportReport> bands = RunRound(errands, *matrix.pin);
+    Release(shuffle_chunks_);
     for (size_t n = 0; n < bands.size(); ++n) {
       for (const auto& [id, cells, bytes] : bands[n].objects)
         matrix.blocks.push_back({{id, {errands[n].worker}}, cells, bytes});
@@ -136,7 +139,7 @@ class Import {
         throw;
       }
     };
-    attempt_.roster()->OnEach(workers_, [&](WorkerId worker, WorkerLink& link) {
+    attempt_.view()->OnEach(workers_, [&](WorkerId worker, WorkerLink& link) {
       for (size_t n = 0; n < errands.size(); ++n) {
         if (errands[n].worker == worker && !called_off[n]) run(n, link);
       }
@@ -145,7 +148,7 @@ class Import {
     return reports;
   }
 
-  void Release(Lease& version) const {
+  void Release(VersionPin& version) const {
     version.reset();
     attempt_.membership().CollectGarbage(attempt_.cancellation());
   }
@@ -154,10 +157,10 @@ class Import {
   const FileRequest& request_;
   const Attempt& attempt_;
   const std::vector<WorkerId> workers_;  // the n-th reads the n-th share
-  Lease chunks_;
-  Lease parcels_;
+  VersionPin chunks_;
+  VersionPin shuffle_chunks_;
   std::vector<ImportReport> shares_;
-  std::vector<SharePlace> places_;
+  std::vector<SplitPlace> places_;
   Cuts rows_, cols_;  // into bands
 };
 

@@ -64,7 +64,7 @@ class Download final : public MatrixSource {
     const auto copy = WithElement(header_.type, []<typename T>() { return &CopyWindow<T>; });
     for (int64_t row = region.rows.begin; row < region.rows.end;) {
       const Range strip = StripAt(row, region.cols);
-      Hold({strip, region.cols});
+      Replicate({strip, region.cols});
       for (const auto& [cells, block] : held_) {
         const Region shared = cells.Intersect(region);
         copy(block, shared.RelativeTo(cells), out.Window(shared.RelativeTo(region)));
@@ -88,7 +88,7 @@ class Download final : public MatrixSource {
       const Range cols{0, header_.shape.cols};
       for (int64_t row = rows.begin; row < rows.end;) {
         const Range strip = StripAt(row, cols);
-        Hold({strip, cols});
+        Replicate({strip, cols});
         WithElement(header_.type, [&]<typename T>() { MergeHeldRows<T>(add); });
         row = strip.end;
       }
@@ -112,7 +112,7 @@ class Download final : public MatrixSource {
 
   // Makes `held_` the strip's rows of the blocks that it touches, fetching those that it did not
   // have.
-  void Hold(const Region& strip) {
+  void Replicate(const Region& strip) {
     cancellation_();
     std::map<Region, Block> before = std::exchange(held_, {});
     std::vector<const BlockEntry*> missing;

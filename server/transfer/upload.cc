@@ -12,31 +12,32 @@
 namespace cuboid {
 namespace {
 
-Newcomer SurveySparse(MatrixSource& source, const PlanContext& context) {
-  Census census(source.header().shape);
-  source.ScanPlaces([&](std::span<const Cell> batch) { census.Count(batch); });
-  return census.Summary(context);
+PlacementRequest SurveySparse(MatrixSource& source, const PlanContext& context) {
+  NnzHistogram histogram(source.header().shape);
+  source.ScanPlaces([&](std::span<const Cell> batch) { histogram.Count(batch); });
+  return histogram.Summary(context);
 }
 
 }  // namespace
 
-Newcomer SurveyDense(const MatrixHeader& header, const PlanContext& context) {
+PlacementRequest SurveyDense(const MatrixHeader& header, const PlanContext& context) {
   return {header.shape, DenseBlocking(header.shape, context),
           header.shape.area() * static_cast<double>(SizeOf(header.type))};
 }
 
-std::pair<Matrix, Placement> PrepareMatrix(const MatrixHeader& header, const Newcomer& newcomer,
+std::pair<Matrix, Placement> PrepareMatrix(const MatrixHeader& header,
+                                           const PlacementRequest& new_matrix,
                                            const PlanContext& context, int label_copies,
                                            const Attempt& attempt) {
   const auto upload = [&](const std::optional<Labels>& labels) {
     return labels ? UploadLabels(*labels, label_copies, attempt) : nullptr;
   };
-  const Placement placement = PlaceNew(newcomer, context);
+  const Placement placement = PlaceNew(new_matrix, context);
   return {Matrix{.type = {header.shape, header.kind, header.type, upload(header.row_labels),
                           upload(header.col_labels)},
-                 .blocking = context.settings.block_size ? newcomer.blocking
-                                                         : placement.Align(newcomer.blocking),
-                 .lease = attempt.membership().versions().Create(),
+                 .blocking = context.settings.block_size ? new_matrix.blocking
+                                                         : placement.Align(new_matrix.blocking),
+                 .pin = attempt.membership().versions().Create(),
                  .schema = header.schema},
           placement};
 }
@@ -44,34 +45,34 @@ std::pair<Matrix, Placement> PrepareMatrix(const MatrixHeader& header, const New
 MatrixPtr UploadMatrix(MatrixSource& source, const PlanContext& context, int label_copies,
                        const Attempt& attempt) {
   const MatrixHeader& header = source.header();
-  const Newcomer newcomer =
+  const PlacementRequest new_matrix =
       header.kind == Kind::kSparse ? SurveySparse(source, context) : SurveyDense(header, context);
-  auto [matrix, placement] = PrepareMatrix(header, newcomer, context, label_copies, attempt);
+  auto [matrix, placement] = PrepareMatrix(header, new_matrix, context, label_copies, attempt);
 
   MemoryPool pool;
-  Courier courier(attempt, newcomer.bytes);
+  BlockUploader uploader(attempt, new_matrix.bytes);
   CutIntoBlocks(source, matrix.blocking, pool, [&](int64_t i, int64_t j, const Block& block) {
     // NOLINTBEGIN(modernize-type-traits): it takes captured variables for traits
-    courier.Send({*matrix.lease, i, j}, block,
-                 placement.OwnerOf(matrix.blocking.Cells(i, j, header.shape)));
+    uploader.Send({*matrix.pin, i, j}, block,
+                  placement.OwnerOf(matrix.blocking.Cells(i, j, header.shape)));
     // NOLINTEND(modernize-type-traits)
   });
-  matrix.blocks = std::move(courier).Finish();
+  matrix.blocks = std::move(uploader).Finish();
   attempt.membership().versions().NoteSize(matrix);
   return std::make_shared<const Matrix>(std::move(matrix));
 }
 
 LabelSetPtr UploadLabels(const Labels& labels, int copies, const Attempt& attempt) {
   const LabelHash hash = labels.Hash();
-  const Lease lease = attempt.membership().versions().Create();
-  const Holders workers = attempt.roster()->cluster.ids();
-  const PlacedObject object{{*lease},
-                            ChooseKeepers({workers[hash[0] % workers.size()]}, workers, copies)};
+  const VersionPin pin = attempt.membership().versions().Create();
+  const Holders workers = attempt.view()->cluster.ids();
+  const PlacedObject object{
+      {*pin}, ChooseReplicaTargets({workers[hash[0] % workers.size()]}, workers, copies)};
   const std::string bytes = Encode(labels);
   for (const WorkerId worker : object.holders) attempt.Put(object.id, BytesOf(bytes), worker);
-  attempt.membership().whereabouts().AddLoose(object, {});
+  attempt.membership().locations().AddEphemeral(object, {});
   attempt.cancellation()();
-  return std::make_shared<const LabelSet>(hash, labels.are_strings(), object, lease);
+  return std::make_shared<const LabelSet>(hash, labels.are_strings(), object, pin);
 }
 
 }  // namespace cuboid

@@ -8,10 +8,11 @@
 
 namespace cuboid {
 
-Newcomer SurveyDense(const MatrixHeader& header, const PlanContext& context);
+PlacementRequest SurveyDense(const MatrixHeader& header, const PlanContext& context);
 
 // A new matrix that lacks only its blocks, and where those should go.
-std::pair<Matrix, Placement> PrepareMatrix(const MatrixHeader& header, const Newcomer& newcomer,
+std::pair<Matrix, Placement> PrepareMatrix(const MatrixHeader& header,
+                                           const PlacementRequest& new_matrix,
                                            const PlanContext& context, int label_copies,
                                            const Attempt& attempt);
 

@@ -43,7 +43,7 @@ def test_a_variable_keeps_the_version_that_it_was_given(cuboid):
         ("A @ ones(12, 50)", A @ np.ones((12, 50)), True),  # over 4 KB
     ],
 )
-def test_a_slight_result_comes_with_the_workers_report(cuboid, expression, expected, fetched):
+def test_a_small_result_comes_with_the_workers_report(cuboid, expression, expected, fetched):
     shell = cuboid.shell("--workers", 2)
     shell.query("SET block_size = 64; LET A = arange(12) + arange(12).T;")
     before, result, after = shell.query(f"SHOW WORKERS; SELECT {expression}; SHOW WORKERS;")

@@ -69,7 +69,7 @@ def test_a_chain_deeper_than_the_stack(shell, step):
     assert_allclose(result.values[:, 0], repeated(STEPS[step], 3000).sum(0), rtol=1e-9)
 
 
-def test_a_deep_chain_in_a_loop_in_a_plan_and_in_the_journal(cuboid):
+def test_a_deep_chain_in_a_loop_in_a_plan_and_in_the_lineage_log(cuboid):
     flags = "--data", "db", "--listen", "127.0.0.1:0", "--workers", 2, "--replicas", 2
     server = cuboid.start("server", *flags, *SMALL, wrapper=SMALL_STACK).await_listening()
     shell = cuboid.shell("--connect", server.address)

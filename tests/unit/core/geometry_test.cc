@@ -108,39 +108,39 @@ using Position = std::pair<int64_t, int64_t>;
 // The source's cell for each cell of the target.
 using Placement = std::map<Position, Position>;
 
-Placement PlacementOf(const Overlay& overlay) {
+Placement PlacementOf(const WindowMap& mapping) {
   Placement placement;
-  const auto [rows, cols] = overlay.window;
+  const auto [rows, cols] = mapping.window;
   for (int64_t i = 0; i < rows.size(); ++i) {
     for (int64_t j = 0; j < cols.size(); ++j) {
-      const Position to = overlay.transposed ? Position{overlay.row + j, overlay.col + i}
-                                             : Position{overlay.row + i, overlay.col + j};
+      const Position to = mapping.transposed ? Position{mapping.row + j, mapping.col + i}
+                                             : Position{mapping.row + i, mapping.col + j};
       placement[to] = {rows.begin + i, cols.begin + j};
     }
   }
   return placement;
 }
 
-TEST(Overlay, MovesEachCellAsAPlainModelDoes) {
+TEST(WindowMap, MovesEachCellAsAPlainModelDoes) {
   for (int seed = 0; seed < 3000; ++seed) {
     SCOPED_TRACE(seed);
     Dice dice(seed);
-    const Overlay overlay{dice.RegionIn({12, 12}), seed % 2 == 1, dice.Between(0, 9),
-                          dice.Between(0, 9)};
+    const WindowMap mapping{dice.RegionIn({12, 12}), seed % 2 == 1, dice.Between(0, 9),
+                            dice.Between(0, 9)};
     const Region frame = dice.RegionIn({14, 14});
     Placement within;
     Placement transposed;
-    for (const auto& [to, from] : PlacementOf(overlay)) {
+    for (const auto& [to, from] : PlacementOf(mapping)) {
       const auto [row, col] = to;
-      ASSERT_TRUE(overlay.target().rows.Contains(row) && overlay.target().cols.Contains(col));
+      ASSERT_TRUE(mapping.target().rows.Contains(row) && mapping.target().cols.Contains(col));
       transposed[{col, row}] = from;
       if (frame.rows.Contains(row) && frame.cols.Contains(col)) {
         within[{row - frame.rows.begin, col - frame.cols.begin}] = from;
       }
     }
-    ASSERT_EQ(overlay.target().shape().area(), transposed.size());
-    ASSERT_EQ(PlacementOf(overlay.Within(frame)), within);
-    ASSERT_EQ(PlacementOf(overlay.Transposed()), transposed);
+    ASSERT_EQ(mapping.target().shape().area(), transposed.size());
+    ASSERT_EQ(PlacementOf(mapping.Within(frame)), within);
+    ASSERT_EQ(PlacementOf(mapping.Transposed()), transposed);
   }
 }
 

@@ -18,7 +18,7 @@ TEST_F(AssembleTest, JoinsRaggedPatches) {
     const Kind to = AnyKind();
     const ElementType type = AnyType();
     const bool keeps_stored_zeros = from == kSparse && to == kSparse;
-    ASSERT_TRUE(Holds(Assemble(RandomMosaic(model, from, round % 9), to, type, pool_), to, type,
+    ASSERT_TRUE(Holds(Assemble(RandomSubmatrix(model, from, round % 9), to, type, pool_), to, type,
                       keeps_stored_zeros ? model : model.As(to)));
   }
 }
@@ -26,19 +26,19 @@ TEST_F(AssembleTest, JoinsRaggedPatches) {
 TEST_F(AssembleTest, OnlySparsePatchesGiveStoredZeros) {
   const Model row{{1, 2}, {{{0, 0}, 0}, {{0, 1}, 5}}};
   const Region whole = Region::Of(row.shape);
-  const Mosaic mosaic{{1, 4},
-                      {{row.ToBlock(kSparse, kFloat32, pool_), {whole, false, 0, 2}},
-                       {row.ToBlock(kDense, kFloat64, pool_), {whole, false, 0, 0}}}};
-  EXPECT_TRUE(Holds(Assemble(mosaic, kSparse, kFloat64, pool_), kSparse, kFloat64,
+  const Submatrix submatrix{{1, 4},
+                            {{row.ToBlock(kSparse, kFloat32, pool_), {whole, false, 0, 2}},
+                             {row.ToBlock(kDense, kFloat64, pool_), {whole, false, 0, 0}}}};
+  EXPECT_TRUE(Holds(Assemble(submatrix, kSparse, kFloat64, pool_), kSparse, kFloat64,
                     {{1, 4}, {{{0, 1}, 5}, {{0, 2}, 0}, {{0, 3}, 5}}}));
 }
 
 TEST_F(AssembleTest, SharesABlockThatAlreadyFits) {
   for (const Kind kind : kKinds) {
     const Block block = RandomModel({3, 3}, 1).ToBlock(kind, kFloat32, pool_);
-    EXPECT_EQ(Assemble(Mosaic::Of(block), kind, kFloat32, pool_).buffer().data(),
+    EXPECT_EQ(Assemble(Submatrix::Of(block), kind, kFloat32, pool_).buffer().data(),
               block.buffer().data());
-    EXPECT_TRUE(Holds(Assemble(Mosaic::Of(block).Transposed(), kind, kFloat32, pool_), kind,
+    EXPECT_TRUE(Holds(Assemble(Submatrix::Of(block).Transposed(), kind, kFloat32, pool_), kind,
                       kFloat32, Model::Of(block).Transposed()));
   }
 }
@@ -46,8 +46,8 @@ TEST_F(AssembleTest, SharesABlockThatAlreadyFits) {
 TEST_F(AssembleTest, HugeSparseBlocksCostOnlyTheirCells) {
   Model model{kHugeShape, {{{0, kMaxBlockSide - 1}, 0}, {{kMaxBlockSide - 1, 0}, 1}}};
   for (int n = 0; n < 6; ++n) model.cells[{n % 2 * 77, Between(0, kMaxBlockSide - 2)}] = n;
-  for (int patches = 1; patches < 20; ++patches) {
-    EXPECT_TRUE(Holds(Assemble(RandomMosaic(model, kSparse, patches), kSparse, kFloat64, pool_),
+  for (int slices = 1; slices < 20; ++slices) {
+    EXPECT_TRUE(Holds(Assemble(RandomSubmatrix(model, kSparse, slices), kSparse, kFloat64, pool_),
                       kSparse, kFloat64, model));
   }
 }
@@ -58,14 +58,14 @@ TEST_F(AssembleTest, AddUpSumsOverlappingWindows) {
     const Kind kind = AnyKind();
     const ElementType type = AnyType();
     Model sum{kind == kSparse && Chance(0.5) ? kHugeShape : Shape{14, 14}, {}};
-    Mosaic terms{sum.shape, {}};
+    Submatrix terms{sum.shape, {}};
     for (int n = 0; n < round % 6; ++n) {
       const Model term = WithNonFinite(RandomModel({12, 12}, 0.5), 0.02);
       const Region window{{Between(0, 3), Between(4, 12)}, {Between(0, 3), Between(4, 12)}};
-      const Overlay overlay{window, false, Between(0, 2), Between(0, 2)};
-      terms.patches.push_back({term.ToBlock(kind, type, pool_), overlay});
+      const WindowMap mapping{window, false, Between(0, 2), Between(0, 2)};
+      terms.slices.push_back({term.ToBlock(kind, type, pool_), mapping});
       for (const auto& [at, value] : term.Window(window).cells) {
-        sum.cells[{at.first + overlay.row, at.second + overlay.col}] += value;
+        sum.cells[{at.first + mapping.row, at.second + mapping.col}] += value;
       }
     }
     ASSERT_TRUE(Holds(AddUp(terms, kind, type, pool_), kind, type, sum.As(kind)));
@@ -79,10 +79,10 @@ TEST_F(AssembleTest, AddUpKeepsTheOrderOfItsTerms) {
     std::vector<double> values(40, 1);
     values.front() = 1e30;
     values.insert(values.end(), {-1e30, 3});
-    Mosaic terms{shape, {}};
+    Submatrix terms{shape, {}};
     for (const double value : values) {
       const Block term = Model{shape, {{{0, 0}, value}}}.ToBlock(kind, kFloat64, pool_);
-      terms.patches.push_back({term, {Region::Of(shape)}});
+      terms.slices.push_back({term, {Region::Of(shape)}});
     }
     EXPECT_TRUE(Holds(AddUp(terms, kind, kFloat64, pool_), kind, kFloat64, {shape, {{{0, 0}, 3}}}));
   }
@@ -91,7 +91,7 @@ TEST_F(AssembleTest, AddUpKeepsTheOrderOfItsTerms) {
 TEST_F(AssembleTest, AddUpDropsTheStoredZerosOfASingleTerm) {
   const Model term{{1, 2}, {{{0, 0}, 0}, {{0, 1}, 5}}};
   EXPECT_TRUE(
-      Holds(AddUp(Mosaic::Of(term.ToBlock(kSparse, kFloat64, pool_)), kSparse, kFloat64, pool_),
+      Holds(AddUp(Submatrix::Of(term.ToBlock(kSparse, kFloat64, pool_)), kSparse, kFloat64, pool_),
             kSparse, kFloat64, term.As(kSparse)));
 }
 

@@ -160,9 +160,9 @@ std::vector<Region> KernelTest::RandomRegions(Shape shape, int count) {
   return regions;
 }
 
-Mosaic KernelTest::RandomMosaic(const Model& model, Kind kind, int patches) {
-  Mosaic mosaic{model.shape, {}};
-  for (const Region& region : RandomRegions(model.shape, patches)) {
+Submatrix KernelTest::RandomSubmatrix(const Model& model, Kind kind, int slices) {
+  Submatrix submatrix{model.shape, {}};
+  for (const Region& region : RandomRegions(model.shape, slices)) {
     const bool transposed = Chance(0.5);
     const Model part = transposed ? model.Window(region).Transposed() : model.Window(region);
     if (part.cells.empty()) continue;
@@ -181,10 +181,10 @@ Mosaic KernelTest::RandomMosaic(const Model& model, Kind kind, int patches) {
       if (window.rows.end < framed.shape.rows) framed.cells[{window.rows.end, col}] = 99;
       if (window.cols.end < framed.shape.cols) framed.cells[{row, window.cols.end}] = 99;
     }
-    mosaic.patches.push_back({framed.ToBlock(kind, AnyType(), pool_),
-                              {window, transposed, region.rows.begin, region.cols.begin}});
+    submatrix.slices.push_back({framed.ToBlock(kind, AnyType(), pool_),
+                                {window, transposed, region.rows.begin, region.cols.begin}});
   }
-  return mosaic;
+  return submatrix;
 }
 
 }  // namespace cuboid

@@ -65,9 +65,9 @@ class KernelTest : public testing::Test {
 
   // Cuts the shape at random, again and again, into about `count` regions in no order.
   std::vector<Region> RandomRegions(Shape shape, int count);
-  // The model as patches of this kind and of any type and orientation. Each is a window of a larger
-  // block that has other numbers round it. Regions without cells get no patch.
-  Mosaic RandomMosaic(const Model& model, Kind kind, int patches);
+  // The model as slices of this kind and of any type and orientation. Each is a window of a larger
+  // block that has other numbers round it. Regions without cells get no slice.
+  Submatrix RandomSubmatrix(const Model& model, Kind kind, int slices);
 
   // Small enough that anything which grows with the side of a huge block fails.
   MemoryPool pool_{64 << 20};

@@ -26,15 +26,15 @@ Model Times(const Model& left, const Model& right) {
 class ProductTest : public KernelTest {
  protected:
   testing::AssertionResult Multiplies(const Model& left, Kind left_kind, const Model& right,
-                                      Kind right_kind, ElementType type, int patches) {
-    const Factor a(RandomMosaic(left, left_kind, patches), left_kind, type);
-    const Factor b(RandomMosaic(right, right_kind, patches), right_kind, type);
+                                      Kind right_kind, ElementType type, int slices) {
+    const Factor a(RandomSubmatrix(left, left_kind, slices), left_kind, type);
+    const Factor b(RandomSubmatrix(right, right_kind, slices), right_kind, type);
     const Kind kind = left_kind == kSparse && right_kind == kSparse ? kSparse : kDense;
     return Holds(Multiply(a, b, pool_), kind, type, Times(left, right).As(kind));
   }
 };
 
-TEST_F(ProductTest, MultipliesRaggedMosaicsOfEveryKindAndType) {
+TEST_F(ProductTest, MultipliesRaggedSubmatricesOfEveryKindAndType) {
   for (int round = 0; round < 1500; ++round) {
     SCOPED_TRACE(round);
     const int64_t longest = round % 3 == 0 ? 4 : 24;
@@ -53,8 +53,8 @@ TEST_F(ProductTest, AddsOntoTheProductOfEarlierRounds) {
     const Model right = RandomModel({12, Between(1, 90)}, 0.3);
     const std::array kinds{AnyKind(), AnyKind()};
     const ElementType type = AnyType();
-    const Mosaic a = RandomMosaic(left, kinds[0], round % 7);
-    const Mosaic b = RandomMosaic(right, kinds[1], round % 7);
+    const Submatrix a = RandomSubmatrix(left, kinds[0], round % 7);
+    const Submatrix b = RandomSubmatrix(right, kinds[1], round % 7);
     const auto columns = [&](Range inner) {
       return Factor(a.Window({{0, a.shape.rows}, inner}), kinds[0], type);
     };
@@ -74,8 +74,8 @@ TEST_F(ProductTest, ConvertsPatchesOfAnotherKind) {
     const Model left = RandomModel({7, 9}, 0.5);
     const Model right = RandomModel({9, 5}, 0.5);
     const std::array kinds{AnyKind(), AnyKind()};
-    const Factor a(RandomMosaic(left, AnyKind(), 5), kinds[0], kFloat64);
-    const Factor b(RandomMosaic(right, AnyKind(), 5), kinds[1], kFloat64);
+    const Factor a(RandomSubmatrix(left, AnyKind(), 5), kinds[0], kFloat64);
+    const Factor b(RandomSubmatrix(right, AnyKind(), 5), kinds[1], kFloat64);
     const Kind kind = kinds == std::array{kSparse, kSparse} ? kSparse : kDense;
     ASSERT_TRUE(Holds(Multiply(a, b, pool_), kind, kFloat64, Times(left, right).As(kind)));
   }
@@ -98,8 +98,8 @@ TEST_F(ProductTest, SparseTimesDenseAtEveryPanelWidthOnEveryTarget) {
 TEST_F(ProductTest, DenseSideIsPackedInManyPieces) {
   const Model sparse = RandomModel({5, 1500}, 0.1);
   const Model dense = RandomModel({1500, 43}, 1);
-  for (int patches = 1; patches < 7; ++patches) {
-    EXPECT_TRUE(Multiplies(sparse, kSparse, dense, kDense, kFloat64, patches));
+  for (int slices = 1; slices < 7; ++slices) {
+    EXPECT_TRUE(Multiplies(sparse, kSparse, dense, kDense, kFloat64, slices));
   }
 }
 
@@ -121,11 +121,11 @@ TEST_F(ProductTest, MatrixTimesItsOwnTranspose) {
     SCOPED_TRACE(round);
     const ElementType type = AnyType();
     const Model model = RandomModel({Between(2, 30), Between(1, 30)}, 1);
-    const Mosaic whole = Mosaic::Of(model.ToBlock(kDense, type, pool_));
-    Mosaic halves = whole.Window({{0, 1}, {0, model.shape.cols}});
+    const Submatrix whole = Submatrix::Of(model.ToBlock(kDense, type, pool_));
+    Submatrix halves = whole.Window({{0, 1}, {0, model.shape.cols}});
     halves.shape = model.shape;
     const Region rest{{1, model.shape.rows}, {0, model.shape.cols}};
-    halves.patches.push_back({whole.patches[0].block, {rest, false, 1, 0}});
+    halves.slices.push_back({whole.slices[0].block, {rest, false, 1, 0}});
     const Factor plain(halves, kDense, type);
     const Factor flipped(halves.Transposed(), kDense, type);
     ASSERT_TRUE(
@@ -166,11 +166,12 @@ TEST_F(ProductTest, InnerAxisMayBeLongerThanAnyBlock) {
     for (const Kind right_kind : kKinds) {
       const Block a = left.ToBlock(left_kind, kFloat64, pool_);
       const Block b = right.ToBlock(right_kind, kFloat64, pool_);
-      Mosaic wide{{3, kMaxAxisLength}, {{a, {Region::Of(left.shape), false, 0, 100}}}};
-      Mosaic tall{{kMaxAxisLength, 5}, {{b, {Region::Of(right.shape), false, kMaxAxisLength / 2}}}};
+      Submatrix wide{{3, kMaxAxisLength}, {{a, {Region::Of(left.shape), false, 0, 100}}}};
+      Submatrix tall{{kMaxAxisLength, 5},
+                     {{b, {Region::Of(right.shape), false, kMaxAxisLength / 2}}}};
       for (const int64_t k : {int64_t{0}, kMaxBlockSide - 2, kMaxAxisLength - 4}) {
-        wide.patches.push_back({a, {Region::Of(left.shape), false, 0, k}});
-        tall.patches.push_back({b, {Region::Of(right.shape), false, k, 0}});
+        wide.slices.push_back({a, {Region::Of(left.shape), false, 0, k}});
+        tall.slices.push_back({b, {Region::Of(right.shape), false, k, 0}});
       }
       const Kind kind = left_kind == kSparse && right_kind == kSparse ? kSparse : kDense;
       EXPECT_TRUE(Holds(
@@ -183,9 +184,9 @@ TEST_F(ProductTest, InnerAxisMayBeLongerThanAnyBlock) {
 TEST_F(ProductTest, ThreadsShareOneFactor) {
   const Model left = RandomModel({4, 2000}, 0.05);
   const Model right = RandomModel({2000, 45}, 1);
-  const Mosaic rows = Mosaic::Of(left.ToBlock(kSparse, kFloat64, pool_));
+  const Submatrix rows = Submatrix::Of(left.ToBlock(kSparse, kFloat64, pool_));
   for (const Kind kind : kKinds) {
-    const Factor shared(RandomMosaic(right, kind, 4), kind, kFloat64);
+    const Factor shared(RandomSubmatrix(right, kind, 4), kind, kFloat64);
     std::vector<std::jthread> threads;
     threads.reserve(left.shape.rows);
     for (int64_t i = 0; i < left.shape.rows; ++i) {
@@ -202,8 +203,8 @@ TEST_F(ProductTest, TransposedSparseSideNeedsNoCopyOfTheDenseSide) {
   const Block w = Block::Zeros({20000, 80}, kFloat64, pool_);
   const Block v = RandomModel({20000, 10}, 0.1).ToBlock(kSparse, kFloat64, pool_);
   MemoryPool scratch;
-  const Block product = Multiply(Factor(Mosaic::Of(w).Transposed(), kDense, kFloat64),
-                                 Factor(Mosaic::Of(v), kSparse, kFloat64), scratch);
+  const Block product = Multiply(Factor(Submatrix::Of(w).Transposed(), kDense, kFloat64),
+                                 Factor(Submatrix::Of(v), kSparse, kFloat64), scratch);
   EXPECT_LT(scratch.peak_bytes(), w.buffer().size() / 10);
 }
 
@@ -211,8 +212,8 @@ TEST_F(ProductTest, FactorOutlivesAProductThatRanOutOfMemory) {
   const Model left = RandomModel({2, 50}, 0.5);
   const Model right = RandomModel({50, 8}, 1);
   MemoryPool tiny(1000);
-  const Factor a(Mosaic::Of(left.ToBlock(kSparse, kFloat64, pool_)), kSparse, kFloat64);
-  const Factor b(Mosaic::Of(right.ToBlock(kDense, kFloat64, pool_)), kDense, kFloat64);
+  const Factor a(Submatrix::Of(left.ToBlock(kSparse, kFloat64, pool_)), kSparse, kFloat64);
+  const Factor b(Submatrix::Of(right.ToBlock(kDense, kFloat64, pool_)), kDense, kFloat64);
   EXPECT_THROW(Multiply(a, b, tiny), Error);
   EXPECT_TRUE(Holds(Multiply(a, b, pool_), kDense, kFloat64, Times(left, right).As(kDense)));
 }

@@ -52,33 +52,34 @@ Model Reduce(const Reduction& reduction, Kind kind, const Model& model) {
   std::vector<Lane> lanes(reduction.LanesOf(Region::Of(model.shape)).size());
   for (const auto& [at, value] : (skip_absent ? model : model.As(kDense)).cells) {
     const auto [row, col] = at;
-    if (reduction.lanes == Lanes::kWhole) lanes[0][row * model.shape.cols + col] = value;
-    if (reduction.lanes == Lanes::kRows) lanes[row][col] = value;
-    if (reduction.lanes == Lanes::kColumns) lanes[col][row] = value;
+    if (reduction.lanes == ReduceAxis::kWhole) lanes[0][row * model.shape.cols + col] = value;
+    if (reduction.lanes == ReduceAxis::kRows) lanes[row][col] = value;
+    if (reduction.lanes == ReduceAxis::kColumns) lanes[col][row] = value;
   }
   Model result{{1, std::ssize(lanes)}, {}};
   for (int64_t n = 0; n < std::ssize(lanes); ++n) {
     result.cells[{0, n}] = ReduceLane(reduction, kind, lanes[n]);
   }
-  return reduction.lanes == Lanes::kRows ? result.Transposed() : result;
+  return reduction.lanes == ReduceAxis::kRows ? result.Transposed() : result;
 }
 
 class ReduceTest : public KernelTest {
  protected:
   Block ReduceInTiles(const Reduction& reduction, const Model& model, Kind kind, ElementType type,
                       int tiles) {
-    Mosaic states{{reduction.state_rows(), reduction.LanesOf(Region::Of(model.shape)).size()}, {}};
+    Submatrix states{{reduction.state_rows(), reduction.LanesOf(Region::Of(model.shape)).size()},
+                     {}};
     for (const Region& region : RandomRegions(model.shape, tiles)) {
       const Block tile = model.Window(region).ToBlock(kind, type, pool_);
       const Block state = ReduceTile(reduction, tile, region, pool_);
-      states.patches.push_back(
+      states.slices.push_back(
           {state, {Region::Of(state.shape()), false, 0, reduction.LanesOf(region).begin}});
     }
     return FinishReduction(reduction, MergeStates(reduction, states, pool_), kFloat64, pool_);
   }
 
   double ReduceWhole(ReduceOp op, const Model& model, Kind kind, ElementType type = kFloat64) {
-    const Block result = ReduceInTiles({op, Lanes::kWhole, model.shape}, model, kind, type, 6);
+    const Block result = ReduceInTiles({op, ReduceAxis::kWhole, model.shape}, model, kind, type, 6);
     return result.dense<double>().data[0];
   }
 };
@@ -89,7 +90,7 @@ TEST_F(ReduceTest, AnyTilingGivesThePlainResult) {
     const Shape shape = AnyShape(round % 7 == 0 ? 40 : 6);
     const double density = std::array{0.05, 0.7, 1.0}.at(Between(0, 2));
     const Model model = WithNonFinite(RandomModel(shape, density), Chance(0.3) ? 0.1 : 0);
-    const Reduction reduction{static_cast<ReduceOp>(round % 10), static_cast<Lanes>(round % 3),
+    const Reduction reduction{static_cast<ReduceOp>(round % 10), static_cast<ReduceAxis>(round % 3),
                               shape, Chance(0.5), static_cast<double>(Between(0, 2))};
     const Kind kind = AnyKind();
     ASSERT_TRUE(Holds(ReduceInTiles(reduction, model, kind, AnyType(), round % 11), kDense,
@@ -99,7 +100,7 @@ TEST_F(ReduceTest, AnyTilingGivesThePlainResult) {
 
 TEST_F(ReduceTest, LanesWithoutCells) {
   for (int op = 0; op <= static_cast<int>(ReduceOp::kCount); ++op) {
-    const Reduction reduction{static_cast<ReduceOp>(op), Lanes::kRows, {1, 0}};
+    const Reduction reduction{static_cast<ReduceOp>(op), ReduceAxis::kRows, {1, 0}};
     const Block state = MergeStates(reduction, {{reduction.state_rows(), 1}, {}}, pool_);
     const bool zero = reduction.op == ReduceOp::kSum || reduction.op == ReduceOp::kNorm ||
                       reduction.op == ReduceOp::kCount;
@@ -116,7 +117,7 @@ TEST_F(ReduceTest, VarianceSurvivesALargeMean) {
 
 TEST_F(ReduceTest, Float32IsSummedInDouble) {
   const Model model{{1, 3}, {{{0, 0}, 0x1p30}, {{0, 1}, 1}, {{0, 2}, 1}}};
-  const Reduction sum{ReduceOp::kSum, Lanes::kWhole, model.shape};
+  const Reduction sum{ReduceOp::kSum, ReduceAxis::kWhole, model.shape};
   EXPECT_EQ(ReduceInTiles(sum, model, kDense, kFloat32, 1).dense<double>().data[0], 0x1p30 + 2);
 }
 
@@ -132,7 +133,8 @@ TEST_F(ReduceTest, HugeSparseBlocksCostOnlyTheirCells) {
 }
 
 TEST_F(ReduceTest, PositionMayExceedAnyInteger) {
-  const Reduction reduction{ReduceOp::kArgMax, Lanes::kWhole, {kMaxAxisLength, kMaxAxisLength}};
+  const Reduction reduction{
+      ReduceOp::kArgMax, ReduceAxis::kWhole, {kMaxAxisLength, kMaxAxisLength}};
   const Block tile = Model{{1, 1}, {{{0, 0}, 1}}}.ToBlock(kSparse, kFloat64, pool_);
   const Region region = Region::Of(tile.shape()).Shifted(kMaxAxisLength / 2, 0);
   const Block state = ReduceTile(reduction, tile, region, pool_);
@@ -144,10 +146,10 @@ TEST_F(ReduceTest, RunningSumsCarryOnFromTheLastTile) {
   for (const ElementType type : kTypes) {
     const Block block = tile.ToBlock(kDense, type, pool_);
     std::vector<double> carry{10, 20};
-    EXPECT_TRUE(Holds(RunningSums(block, Lanes::kColumns, carry, pool_), kDense, type,
+    EXPECT_TRUE(Holds(RunningSums(block, ReduceAxis::kColumns, carry, pool_), kDense, type,
                       {{2, 2}, {{{0, 0}, 11}, {{0, 1}, 22}, {{1, 0}, 14}, {{1, 1}, 26}}}));
     EXPECT_EQ(carry, (std::vector<double>{14, 26}));
-    EXPECT_TRUE(Holds(RunningSums(block, Lanes::kRows, carry, pool_), kDense, type,
+    EXPECT_TRUE(Holds(RunningSums(block, ReduceAxis::kRows, carry, pool_), kDense, type,
                       {{2, 2}, {{{0, 0}, 15}, {{0, 1}, 17}, {{1, 0}, 29}, {{1, 1}, 33}}}));
     EXPECT_EQ(carry, (std::vector<double>{17, 33}));
   }

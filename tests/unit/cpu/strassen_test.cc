@@ -22,8 +22,9 @@ TEST_F(StrassenTest, IsExactOnSmallIntegersOfAnyShape) {
       }
     }
     const ElementType type = AnyType();
-    const Block product = MultiplyStrassen(
-        RandomMosaic(a, AnyKind(), 4), RandomMosaic(b, AnyKind(), 4), type, pool_, Between(1, 6));
+    const Block product =
+        MultiplyStrassen(RandomSubmatrix(a, AnyKind(), 4), RandomSubmatrix(b, AnyKind(), 4), type,
+                         pool_, Between(1, 6));
     ASSERT_TRUE(Holds(product, Kind::kDense, type, expected.As(Kind::kDense)));
   }
 }
@@ -34,13 +35,13 @@ TEST_F(StrassenTest, KeepsToItsErrorBoundAndTwoTemporaries) {
     const Block block = Block::Dense({kSide, kSide}, ElementType::kFloat32, pool_);
     std::generate_n(block.mutable_dense<float>().data, block.cells(),
                     [&] { return std::uniform_real_distribution<float>(-1, 1)(random_); });
-    return Mosaic::Of(block);
+    return Submatrix::Of(block);
   };
-  const auto widened = [&](const Mosaic& matrix) {
-    return Mosaic::Of(Assemble(matrix, Kind::kDense, ElementType::kFloat64, pool_));
+  const auto widened = [&](const Submatrix& matrix) {
+    return Submatrix::Of(Assemble(matrix, Kind::kDense, ElementType::kFloat64, pool_));
   };
-  const Mosaic a = uniform();
-  const Mosaic b = uniform();
+  const Submatrix a = uniform();
+  const Submatrix b = uniform();
   const Block exact = MultiplyDense(widened(a), widened(b), ElementType::kFloat64, pool_);
   for (int levels = 1; levels <= 4; ++levels) {
     const int64_t leaf = kSide >> levels;

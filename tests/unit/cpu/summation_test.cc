@@ -22,15 +22,15 @@ class SummationTest : public KernelTest {
   Block Filled(Shape shape, Kind kind, float value) {
     const Block block = Block::Dense(shape, kFloat32, pool_);
     std::ranges::fill(block.mutable_values<float>(), value);
-    return Assemble(Mosaic::Of(block), kind, kFloat32, pool_);
+    return Assemble(Submatrix::Of(block), kind, kFloat32, pool_);
   }
 
-  // `rows` × kTerms, in patches of this width.
-  Mosaic Band(int64_t rows, int64_t width, Kind kind, bool transposed, float value) {
+  // `rows` × kTerms, in slices of this width.
+  Submatrix Band(int64_t rows, int64_t width, Kind kind, bool transposed, float value) {
     const Block block = Filled(transposed ? Shape{width, rows} : Shape{rows, width}, kind, value);
-    Mosaic band{{rows, kTerms}, {}};
+    Submatrix band{{rows, kTerms}, {}};
     for (int64_t col = 0; col < kTerms; col += width)
-      band.patches.push_back({block, {Region::Of(block.shape()), transposed, 0, col}});
+      band.slices.push_back({block, {Region::Of(block.shape()), transposed, 0, col}});
     return band;
   }
 
@@ -74,8 +74,8 @@ TEST_F(SummationTest, ARoundKeepsItsDigitsBesideALargeSum) {
 
 TEST_F(SummationTest, ManyPartialProducts) {
   for (const Kind kind : kKinds) {
-    const Mosaic term = Mosaic::Of(Filled({2, 3}, kind, kTerm));
-    const Mosaic terms{term.shape, std::vector(kTerms, term.patches.front())};
+    const Submatrix term = Submatrix::Of(Filled({2, 3}, kind, kTerm));
+    const Submatrix terms{term.shape, std::vector(kTerms, term.slices.front())};
     ExpectAll(AddUp(terms, kind, kFloat32, pool_), kTerms);
   }
 }
@@ -101,8 +101,8 @@ TEST_F(SummationTest, StagesLoseNoTermOnAnyTarget) {
           expected.cells[{at.first, j}] += value * right.At(at.second, j);
       }
       const std::array kinds{kKinds.at(round % 2), kKinds.at(round / 2 % 2)};
-      const Factor a(RandomMosaic(left, kinds[0], round % 5), kinds[0], kFloat32);
-      const Factor b(RandomMosaic(right, kinds[1], round % 5), kinds[1], kFloat32);
+      const Factor a(RandomSubmatrix(left, kinds[0], round % 5), kinds[0], kFloat32);
+      const Factor b(RandomSubmatrix(right, kinds[1], round % 5), kinds[1], kFloat32);
       const Kind kind = kinds[0] == kinds[1] ? kinds[0] : kDense;
       ASSERT_TRUE(Holds(Multiply(a, b, pool_), kind, kFloat32, expected.As(kind)));
     }

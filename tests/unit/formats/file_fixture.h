@@ -12,6 +12,7 @@
 
 #include "core/base/temporary_folder.h"
 #include "formats/base/data_file.h"
+#include "formats/files.h"
 
 namespace cuboid {
 

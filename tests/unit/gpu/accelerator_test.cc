@@ -132,7 +132,7 @@ TEST_F(AcceleratorTest, AFailureOfAnyCallLeavesTheResultRight) {
 
 TEST_F(AcceleratorTest, ALostCardSaysWhatWasLost) {
   Rig rig(backend_);
-  const Input result = rig.Run(Squaring(rig)).matrix;
+  const SubmatrixRef result = rig.Run(Squaring(rig)).matrix;
   card_->failure = Failure::kLost;
   card_->failing_call = card_->calls + 1;
   EXPECT_THAT([&] { rig.Read(result); }, ThrowsMessage<Error>(HasSubstr("GPU 0 has failed")));
@@ -175,11 +175,11 @@ TEST_F(AcceleratorTest, CardsShareByTheirSpeed) {
   EXPECT_EQ(fast->bytes_in, (48 + 64) * 64 * 8);
 }
 
-TEST(DealOutTest, NeverCutsATaskThatFoldsItsTiles) {
+TEST(DistributeTest, NeverCutsATaskThatFoldsItsTiles) {
   const Task task{.tiles = {{{{0, 4}, {0, 4}}}, {{{4, 8}, {0, 4}}}}};
   TaskBatch batch{.tasks = {task}};
   const auto tiles = [&](size_t card) {
-    const auto shares = DealOut(batch, std::vector{1.0, 1.0});
+    const auto shares = Distribute(batch, std::vector{1.0, 1.0});
     return shares[card].empty() ? 0 : shares[card][0].tiles.size();
   };
   EXPECT_EQ(std::pair(tiles(0), tiles(1)), std::pair(size_t{1}, size_t{1}));
@@ -195,9 +195,9 @@ TEST_F(AcceleratorTest, StatementsRunAtOnceAndEvictEachOthersResults) {
       Stage stage = Squaring(rig);
       stage.cpu_answer = nullptr;
       stage.inputs[1].first = rig.Run(stage).matrix;
-      const Input result = rig.Run(stage).matrix;
+      const SubmatrixRef result = rig.Run(stage).matrix;
       RequireEqual(rig.Read(result), cube);
-      for (const Input& dead : {result, stage.inputs[1].first}) rig.Drop(dead);
+      for (const SubmatrixRef& dead : {result, stage.inputs[1].first}) rig.Drop(dead);
     }
   };
   std::array running{std::async(std::launch::async, statement),

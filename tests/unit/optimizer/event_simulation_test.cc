@@ -19,35 +19,36 @@ int32_t Fetch(Workload& workload, const Workload::Message& message, double compu
   return index;
 }
 
-TEST(Replay, ASecondBufferHidesAllTransfersButTheFirst) {
+TEST(SimulateEvents, ASecondBufferHidesAllTransfersButTheFirst) {
   for (const auto& [buffers, seconds] : {std::pair(1, 20.0), {2, 11.0}}) {
     Workload workload = Workers(2, buffers);
     for (int n = 0; n < 10; ++n) Fetch(workload, {0, 1, 1}, 1);
-    EXPECT_EQ(Replay(workload, kByteASecond)[1].elapsed, seconds);
+    EXPECT_EQ(SimulateEvents(workload, kByteASecond)[1].elapsed, seconds);
   }
 }
 
-TEST(Replay, AnOwnerSendsOneMessageAtATime) {
+TEST(SimulateEvents, AnOwnerSendsOneMessageAtATime) {
   Workload workload = Workers(4);
   for (int32_t to = 1; to < 4; ++to) Fetch(workload, {0, to, 5});
-  EXPECT_EQ(Replay(workload, kByteASecond)[3].elapsed, 15);
+  EXPECT_EQ(SimulateEvents(workload, kByteASecond)[3].elapsed, 15);
 }
 
-TEST(Replay, ARelayIsAskedEvenIfItHasNoUseForTheMessage) {
+TEST(SimulateEvents, ARelayIsAskedEvenIfItHasNoUseForTheMessage) {
   Workload workload = Workers(3);
   Fetch(workload, {1, 2, 5, workload.Add({0, 1, 5})});
   // Two requests go up, and then the block comes down two links.
-  EXPECT_EQ(Replay(workload, {.bytes_per_second = 1, .latency_seconds = 0.25})[2].elapsed, 10.5);
+  EXPECT_EQ(SimulateEvents(workload, {.bytes_per_second = 1, .latency_seconds = 0.25})[2].elapsed,
+            10.5);
 }
 
-TEST(Replay, OnATorusMessagesMeetOnlyOnTheirLinks) {
+TEST(SimulateEvents, OnATorusMessagesMeetOnlyOnTheirLinks) {
   Network ring = kByteASecond;
   ring.torus = {1, 5, 1};
   Workload workload = Workers(5);
   Fetch(workload, {0, 1, 5});
   Fetch(workload, {0, 2, 5});
   Fetch(workload, {0, 4, 5});
-  const std::vector<Timing> timings = Replay(workload, ring);
+  const std::vector<Timing> timings = SimulateEvents(workload, ring);
   EXPECT_EQ(timings[2].elapsed, 10);
   EXPECT_EQ(timings[4].elapsed, 5);
 }

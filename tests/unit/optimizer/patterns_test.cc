@@ -23,28 +23,28 @@ struct Transfer {
   Hop hop;
 };
 
-std::vector<Transfer> TransfersOf(const Pattern& pattern) {
+std::vector<Transfer> TransfersOf(const CommPattern& pattern) {
   std::vector<Transfer> transfers;
   for (const bool left : {true, false}) {
     for (int64_t band = 0; band < (left ? pattern.split().p : pattern.split().q); ++band) {
       for (int64_t panel = 0; panel < pattern.panels(); ++panel) {
-        const Journey journey = left ? pattern.OfLeft(band, panel) : pattern.OfRight(band, panel);
-        for (const Hop& hop : journey.hops) transfers.push_back({left, band, panel, hop});
+        const PanelRoute route = left ? pattern.OfLeft(band, panel) : pattern.OfRight(band, panel);
+        for (const Hop& hop : route.hops) transfers.push_back({left, band, panel, hop});
       }
     }
   }
   return transfers;
 }
 
-int64_t StepsOf(const Pattern& pattern) {
+int64_t StepsOf(const CommPattern& pattern) {
   return 1 + std::ranges::max(TransfersOf(pattern), {}, [](const Transfer& each) {
                return each.hop.step;
              }).hop.step;
 }
 
-std::set<NodeId> Reached(const Journey& journey) {
-  std::set<NodeId> reached{journey.home};
-  for (int64_t step = 0; const Hop& hop : journey.hops) {
+std::set<NodeId> Reached(const PanelRoute& route) {
+  std::set<NodeId> reached{route.home};
+  for (int64_t step = 0; const Hop& hop : route.hops) {
     EXPECT_TRUE(reached.contains(hop.from)) << "a node sends what it does not have";
     EXPECT_LE(std::exchange(step, hop.step), hop.step);
     reached.insert(hop.to);
@@ -56,7 +56,7 @@ TEST(Patterns, EveryVoxelIsComputedOnceByANodeThatItsPanelsReach) {
   for (const MultiplyMethod method : kRoutedMethods) {
     for (const int64_t workers : {1, 2, 3, 4, 6, 7, 8, 9, 27, 49, 64, 121}) {
       SCOPED_TRACE(testing::Message() << NameOf(method) << " on " << workers);
-      const PatternPtr pattern = FitPattern(method, {200, 200, 200, 1, 1, 1}, workers, 1e9);
+      const CommPatternPtr pattern = FitPattern(method, {200, 200, 200, 1, 1, 1}, workers, 1e9);
       EXPECT_GE(pattern->nodes(), workers);
       std::set<std::tuple<int64_t, int64_t, int64_t>> voxels;
       for (NodeId node = 0; node < pattern->nodes(); ++node) {
@@ -75,12 +75,12 @@ TEST(Patterns, EveryVoxelIsComputedOnceByANodeThatItsPanelsReach) {
 TEST(Patterns, ThereAreMoreNodesIfTheSumsWouldNotFit) {
   const ProductSize size{64, 64, 64, 1e9, 1e9, 1e9};
   EXPECT_EQ(FitPattern(MultiplyMethod::kCannon, size, 4, 1e9)->nodes(), 4);
-  const PatternPtr cramped = FitPattern(MultiplyMethod::kCannon, size, 4, 1e8);
+  const CommPatternPtr cramped = FitPattern(MultiplyMethod::kCannon, size, 4, 1e8);
   EXPECT_LT(size.c / static_cast<double>(cramped->nodes()), 1e8);
 }
 
 TEST(Summa, StepNPassesTheNthPanelsAlongRowsAndColumns) {
-  const PatternPtr summa = MakeSumma(2, 3, 6);
+  const CommPatternPtr summa = MakeSumma(2, 3, 6);
   EXPECT_EQ(StepsOf(*summa), 6);
   EXPECT_EQ(TransfersOf(*summa).size(), 6 * (2 * 2 + 3 * 1));
   // Row 1 is nodes 3, 4 and 5; column 2 is nodes 2 and 5.
@@ -89,7 +89,7 @@ TEST(Summa, StepNPassesTheNthPanelsAlongRowsAndColumns) {
 }
 
 TEST(Ring, AStaysAndEachNodePassesItsBandOfBToTheNext) {
-  const PatternPtr ring = MakeRing(5);
+  const CommPatternPtr ring = MakeRing(5);
   EXPECT_EQ(StepsOf(*ring), 4);
   EXPECT_EQ(TransfersOf(*ring).size(), 5 * 4);
   for (const auto& [left, band, panel, hop] : TransfersOf(*ring)) {
@@ -101,7 +101,7 @@ TEST(Ring, AStaysAndEachNodePassesItsBandOfBToTheNext) {
 }
 
 TEST(Cannon, SkewsAndThenShiftsLeftAndUp) {
-  const PatternPtr cannon = MakeCannon(4);
+  const CommPatternPtr cannon = MakeCannon(4);
   EXPECT_EQ(StepsOf(*cannon), 4);
   EXPECT_EQ(TransfersOf(*cannon).size(), 2 * (3 * 4 + 16 * 3));
   for (const auto& [left, band, panel, hop] : TransfersOf(*cannon)) {
@@ -150,9 +150,9 @@ TEST(Broadcast, HasSeedsForTwoToFiveNodes) {
 
 TEST(Torus2d, RowsAndColumnsShareTheirConcentrationProcessors) {
   for (int64_t side = 2; side <= 12; ++side) {
-    const PatternPtr torus = MakeTorus2d(side);
-    const auto centre = [&](const Journey& journey) {
-      return journey.hops[journey.hops.size() - (side - 1)].from;
+    const CommPatternPtr torus = MakeTorus2d(side);
+    const auto centre = [&](const PanelRoute& route) {
+      return route.hops[route.hops.size() - (side - 1)].from;
     };
     std::set<NodeId> of_rows;
     std::set<NodeId> of_columns;
@@ -165,7 +165,7 @@ TEST(Torus2d, RowsAndColumnsShareTheirConcentrationProcessors) {
 }
 
 // Panels that go the same way in one step are one message.
-int64_t SharedLinks(const Pattern& pattern, bool with_detours) {
+int64_t SharedLinks(const CommPattern& pattern, bool with_detours) {
   std::set<Hop> messages;
   for (const Transfer& transfer : TransfersOf(pattern)) messages.insert(transfer.hop);
   const Network torus{.torus = pattern.grid()};
@@ -183,7 +183,7 @@ int64_t SharedLinks(const Pattern& pattern, bool with_detours) {
 
 TEST(Torus2d, NoTwoMessagesOfAStepShareALink) {
   for (const auto& [side, logarithm] : {std::pair(5, 1), {25, 2}}) {
-    const PatternPtr torus = MakeTorus2d(side);
+    const CommPatternPtr torus = MakeTorus2d(side);
     EXPECT_EQ(StepsOf(*torus), 4 * logarithm);
     EXPECT_EQ(SharedLinks(*torus, /*with_detours=*/true), 0);
     EXPECT_GT(SharedLinks(*torus, /*with_detours=*/false), 0);

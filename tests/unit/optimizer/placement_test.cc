@@ -40,15 +40,15 @@ TEST(Roundest, HasTheMostTrailingZeros) {
   }
 }
 
-TEST(Load, CutsAdjoinAtMultiplesOfTheSide) {
+TEST(AxisHistogram, CutsAdjoinAtMultiplesOfTheSide) {
   std::mt19937_64 random(1);
   for (int trial = 0; trial < 2000; ++trial) {
     const int64_t side = int64_t{1} << (random() % 31);
     const int64_t length = trial % 10 == 0 ? kMaxAxisLength : 1 + random() % (40 * side);
     const int64_t parts = 1 + random() % 12;
     const int64_t crowded = random() % length;
-    const std::vector<Load::Lump> lumps{{{crowded, crowded + 1}, 1e9}, {{0, length}, 1}};
-    const Cuts cuts = Load(length, lumps).Cut({0, length}, parts, side);
+    const std::vector<AxisHistogram::Lump> lumps{{{crowded, crowded + 1}, 1e9}, {{0, length}, 1}};
+    const Cuts cuts = AxisHistogram(length, lumps).Cut({0, length}, parts, side);
     ASSERT_EQ(cuts.size(), std::min(parts, CeilDiv(length, side)));
     ASSERT_EQ(cuts.at.back(), length);
     for (int64_t n = 0; n < cuts.size(); ++n) {
@@ -58,10 +58,10 @@ TEST(Load, CutsAdjoinAtMultiplesOfTheSide) {
   }
 }
 
-TEST(Load, BalancesSkewedCells) {
+TEST(AxisHistogram, BalancesSkewedCells) {
   // With the even tenth, the first 1024 rows carry 0.9·0.8 + 0.1/8 = 0.7325 of the load.
-  const std::vector<Load::Lump> lumps{{{0, 1024}, 80}, {{1024, 8192}, 20}};
-  const Load load(8192, lumps);
+  const std::vector<AxisHistogram::Lump> lumps{{{0, 1024}, 80}, {{1024, 8192}, 20}};
+  const AxisHistogram load(8192, lumps);
   EXPECT_NEAR(load.Share({0, 1024}), 0.7325, 1e-12);
   EXPECT_NEAR(load.Busiest(512), 0.7325 / 2, 1e-12);
   EXPECT_THAT(load.Cut({0, 8192}, 2, 1).at, ElementsAre(0, 704, 8192));  // 699, made round

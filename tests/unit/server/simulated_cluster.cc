@@ -56,9 +56,11 @@ void SimulatedCluster::StartCoordinator() {
                       .catalog = std::make_shared<Catalog>(LocalRecords(catalog_disk_.Open())),
                       .runtime = &runtime_});
   runtime_.Spawn(0s, [this, coordinator = coordinator_] {
-    Steward steward(coordinator->database.membership(), coordinator->database.matrices());
+    ReplicationManager replication(coordinator->database.membership(),
+                                   coordinator->database.matrices());
     for (; !*coordinator->crashed; runtime_.Sleep(runtime_.UpTo(1s)))
-      coordinator->clean_rounds += steward.Round([&] { ThrowIf(*coordinator->crashed); }) ? 1 : 0;
+      coordinator->clean_rounds +=
+          replication.Round([&] { ThrowIf(*coordinator->crashed); }) ? 1 : 0;
   });
 }
 
@@ -66,7 +68,7 @@ void SimulatedCluster::RestartCoordinator() {
   *coordinator_->crashed = true;
   catalog_disk_.Crash();
   StartCoordinator();
-  for (const WorkerId id : Running()) Attend(id);
+  for (const WorkerId id : Running()) KeepAlive(id);
 }
 
 void SimulatedCluster::AddWorker() {
@@ -89,10 +91,10 @@ void SimulatedCluster::Start(WorkerId id) {
                     .patience = 0ms});
   if (!machine.process->identity())
     machine.process->Enroll(coordinator_->database.membership().Enroll());
-  Attend(id);
+  KeepAlive(id);
 }
 
-void SimulatedCluster::Attend(WorkerId id) {
+void SimulatedCluster::KeepAlive(WorkerId id) {
   Machine& machine = machines_[id];
   runtime_.Spawn(runtime_.UpTo(500ms), [this, id, &machine, coordinator = coordinator_,
                                         process = machine.process] {
@@ -142,7 +144,7 @@ void SimulatedCluster::Drain(WorkerId id) {
 void SimulatedCluster::AwaitRepair() {
   runtime_.Sleep(1s);  // a worker that has just ended is still a member
   runtime_.Await(
-      [&] { return coordinator_->database.membership().SoFar()->Keepers() == Running(); });
+      [&] { return coordinator_->database.membership().SoFar()->ReplicaTargets() == Running(); });
   runtime_.Await([&, enough = coordinator_->clean_rounds + 2] {
     return coordinator_->clean_rounds >= enough;
   });

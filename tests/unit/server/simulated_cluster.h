@@ -19,7 +19,7 @@ class SimulatedCluster {
 
     Database database;
     std::shared_ptr<bool> crashed = std::make_shared<bool>();
-    int64_t clean_rounds = 0;  // of the steward, which left nothing to do
+    int64_t clean_rounds = 0;  // of the replication manager, which left nothing to do
   };
 
   // `folder` only holds locks and format markers.
@@ -41,14 +41,15 @@ class SimulatedCluster {
   void Freeze(WorkerId id, Runtime::Duration length);
   void Drain(WorkerId id);
   void RestartCoordinator();
-  // Waits until all running workers are members, and the steward has nothing left to do.
+  // Waits until all running workers are members, and the replication manager has nothing left to
+  // do.
   void AwaitRepair();
 
  private:
   std::filesystem::path FreeFolder(std::string_view role) const;
   void StartCoordinator();
-  // What `Attend` and the membership service do, until the worker or the coordinator ends.
-  void Attend(WorkerId id);
+  // What `KeepAlive` and the membership service do, until the worker or the coordinator ends.
+  void KeepAlive(WorkerId id);
 
   std::filesystem::path folder_;
   SeededRuntime& runtime_;

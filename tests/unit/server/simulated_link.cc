@@ -37,10 +37,10 @@ class SimulatedLink final : public WorkerLink {
     return Ask<BatchReport>(run, cancellation);
   }
 
-  std::optional<Headway> Curtail(VersionId output, int64_t tiles,
-                                 const CancellationPoint& cancellation) override {
-    return Ask<std::optional<Headway>>(
-        [=](Worker& worker) { return worker.Curtail(output, tiles, Never); }, cancellation);
+  std::optional<BatchProgress> TruncateBatch(VersionId output, int64_t tiles,
+                                             const CancellationPoint& cancellation) override {
+    return Ask<std::optional<BatchProgress>>(
+        [=](Worker& worker) { return worker.TruncateBatch(output, tiles, Never); }, cancellation);
   }
 
   void OpenRoutes(const Routes& routes, const CancellationPoint& cancellation) override {
@@ -73,11 +73,11 @@ class SimulatedLink final : public WorkerLink {
     return pool.Copy(Ask<std::vector<std::byte>>(get, cancellation));
   }
 
-  void Hold(const HoldRequest& request, const CancellationPoint& cancellation) override {
-    Tell([request](Worker& worker) { worker.Hold(request, Never); }, cancellation);
+  void Replicate(const ReplicateRequest& request, const CancellationPoint& cancellation) override {
+    Tell([request](Worker& worker) { worker.Replicate(request, Never); }, cancellation);
   }
 
-  void Confirm(Ticket commit, const CancellationPoint& cancellation) override {
+  void Confirm(SequenceNumber commit, const CancellationPoint& cancellation) override {
     Tell([commit](Worker& worker) { worker.Confirm(commit, Never); }, cancellation);
   }
 
@@ -95,9 +95,9 @@ class SimulatedLink final : public WorkerLink {
 
   Inventory List() override { return Ask<Inventory>(&Worker::List, Never); }
 
-  void Discard(std::span<const ObjectId> objects, Ticket ticket) override {
-    Tell([ticket, copy = std::vector(objects.begin(), objects.end())](Worker& worker) {
-      worker.Discard(copy, ticket);
+  void Discard(std::span<const ObjectId> objects, SequenceNumber sequence) override {
+    Tell([sequence, copy = std::vector(objects.begin(), objects.end())](Worker& worker) {
+      worker.Discard(copy, sequence);
     });
   }
 

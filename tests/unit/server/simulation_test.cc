@@ -282,7 +282,7 @@ class Simulation {
     std::map<ObjectId, int> copies;
     for (const WorkerId id : cluster_.Running()) {
       const Inventory held = cluster_.worker(id).List();
-      EXPECT_THAT(held.loose, testing::IsEmpty());
+      EXPECT_THAT(held.ephemeral, testing::IsEmpty());
       for (const ObjectId& object : held.stored) {
         EXPECT_TRUE(database.versions().Find(object.version)) << "an orphan on worker " << id;
         ++copies[object];

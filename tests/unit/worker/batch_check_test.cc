@@ -12,7 +12,9 @@ class MalformedBatch : public testing::Test {
   // These start from a valid batch, for the test to spoil.
   TaskBatch& From(const std::string& sample) { return batch_ = SampleBatches().at(sample); }
   Task& TaskOf(const std::string& sample) { return From(sample).tasks.front(); }
-  Piece& PieceOf(const std::string& sample) { return TaskOf(sample).inputs.front().pieces.back(); }
+  SliceRef& SliceOf(const std::string& sample) {
+    return TaskOf(sample).inputs.front().slices.back();
+  }
   template <typename T>
   T& StepOf(const std::string& sample) {
     return std::get<T>(From(sample).program.steps.back());
@@ -52,15 +54,15 @@ TEST_F(MalformedBatch, AnInputHasOneReader) {
 }
 
 TEST_F(MalformedBatch, PiecesLieApartWithinTheirInput) {
-  PieceOf("read").overlay.col = 3;
+  SliceOf("read").mapping.col = 3;
   Refused("a piece at (0, 3) lies outside its 4×4 input");
-  PieceOf("read").overlay.col = 1;
+  SliceOf("read").mapping.col = 1;
   Refused("the pieces of an input overlap");
-  PieceOf("read").overlay.window.rows = {2, 2};
+  SliceOf("read").mapping.window.rows = {2, 2};
   Refused("it reads [2:2, 0:4] of a block");
-  PieceOf("dense sum").overlay.transposed = true;
+  SliceOf("dense sum").mapping.transposed = true;
   Refused("a partial result is transposed");
-  PieceOf("finish").overlay.window.rows.end = 2;
+  SliceOf("finish").mapping.window.rows.end = 2;
   Refused("the state of a reduction lacks rows");
 }
 
@@ -89,7 +91,7 @@ TEST_F(MalformedBatch, OperandsFitTheirKernels) {
   Refused("it broadcasts 2×4 to 4×4");
   StepOf<MapStep>("driven map").program.drivers = {1};
   Refused("the driver of a cell program is not sparse");
-  StepOf<SampleStep>("sample").left_source = 0;
+  StepOf<SddmmStep>("sample").left_source = 0;
   Refused("the left side of a sampled product is not dense");
   StepOf<RoutineStep>("solve").routine.method = Routine::Method::kSolveGrams;
   Refused("a routine has 2 operands, not 3");
@@ -121,7 +123,7 @@ TEST_F(MalformedBatch, RoundsRepeatTheTilesOfOneProduct) {
 }
 
 TEST_F(MalformedBatch, EveryOtherHolderHasAnAddress) {
-  PieceOf("read").block.holder = 3;
+  SliceOf("read").block.holder = 3;
   Refused("it has no address for worker 3");
   batch_.peers[3] = "no port";
   Refused("it has no address for worker 3");
@@ -143,21 +145,21 @@ TEST_F(MalformedBatch, BlocksAreWhatItTakesThemFor) {
   // The second time on the card, a valid batch has left the blocks in its cache.
   for (const bool on_gpu : {false, true, true}) {
     for (const int input : {0, 1}) {
-      Overlay& overlay = TaskOf("left sparse product").inputs[input].pieces[0].overlay;
-      overlay.window.cols = {3, 5};
+      WindowMap& mapping = TaskOf("left sparse product").inputs[input].slices[0].mapping;
+      mapping.window.cols = {3, 5};
       batch_.on_gpu = on_gpu;
       EXPECT_THAT(run, Fails(ErrorCode::kInternal, "it reads [0:4, 3:5] of a 4×4 block"));
     }
     From("left sparse product").on_gpu = on_gpu;
     EXPECT_EQ(worker.Run(batch_).gpu.tasks, on_gpu ? 1 : 0);
   }
-  PieceOf("dense sum").block.id = IdOf(Stored::kSingle);
+  SliceOf("dense sum").block.id = IdOf(Stored::kSingle);
   EXPECT_THAT(run, Fails(ErrorCode::kInternal, "is dense float32, not dense float64"));
-  PieceOf("finish").block.id = IdOf(Stored::kSparse);
+  SliceOf("finish").block.id = IdOf(Stored::kSparse);
   EXPECT_THAT(run, Fails(ErrorCode::kInternal, "is sparse float64, not dense float64"));
-  PieceOf("read").block.id = IdOf(Stored::kLabels);
+  SliceOf("read").block.id = IdOf(Stored::kLabels);
   EXPECT_THAT(run, Fails(ErrorCode::kStorage, "worker 0: a block is damaged"));
-  PieceOf("top").overlay.col = 0;
+  SliceOf("top").mapping.col = 0;
   EXPECT_THAT(run, Fails(ErrorCode::kStorage, "the columns of a row do not ascend"));
 }
 

@@ -115,7 +115,7 @@ TEST(DamagedBlock, FromAnotherWorkerReachesNoKernel) {
       {MakeWorkerService(holder.worker(), holder.worker().memory(), {}, holder.worker().fence())});
   TaskBatch batch = SampleBatches().at("convert");
   batch.peers[1] = endpoint.address()->text();
-  batch.tasks[0].inputs[0].pieces[0].block.holder = 1;
+  batch.tasks[0].inputs[0].slices[0].block.holder = 1;
   EXPECT_GT(reader.Run(batch).received_bytes, 0);
 
   Spoil(holder.Find(IdOf(Stored::kSparse)));

@@ -22,26 +22,26 @@ constexpr Shape kSquare{4, 4};
 constexpr Shape kEnormous{kMaxBlockSide, kMaxBlockSide};
 
 // The top left corner of a block.
-Input Corner(Stored block, Shape shape = kSquare) {
+SubmatrixRef Corner(Stored block, Shape shape = kSquare) {
   return {shape, {{{IdOf(block)}, {Region::Of(shape)}, 4}}};
 }
 
 // Two windows side by side, of which the second is transposed.
-Input Halves(Stored left, Stored right) {
+SubmatrixRef Halves(Stored left, Stored right) {
   return {kSquare,
           {{{IdOf(left)}, {{{0, 4}, {1, 3}}}, 4},
            {{IdOf(right)}, {{{2, 4}, {0, 4}}, /*transposed=*/true, 0, 2}, 4}}};
 }
 
 // The same corner twice.
-Input Pile(Stored block, Shape shape = kSquare) {
-  Input input = Corner(block, shape);
-  input.pieces.push_back(input.pieces.front());
+SubmatrixRef Pile(Stored block, Shape shape = kSquare) {
+  SubmatrixRef input = Corner(block, shape);
+  input.slices.push_back(input.slices.front());
   return input;
 }
 
 // A task whose tiles lie side by side, and all read the same inputs.
-TaskBatch Batch(Program program, std::vector<Input> inputs, int64_t tiles = 2,
+TaskBatch Batch(Program program, std::vector<SubmatrixRef> inputs, int64_t tiles = 2,
                 Shape shape = kSquare) {
   Task task{.inputs = std::move(inputs)};
   for (int64_t n = 0; n < tiles; ++n) {
@@ -86,8 +86,8 @@ TaskBatch InRounds() {
 }
 
 void AddSteps(std::map<std::string, TaskBatch>& batches) {
-  const Input dense = Halves(Stored::kDense, Stored::kSingle);
-  const Input sparse = Halves(Stored::kSparse, Stored::kOneRow);
+  const SubmatrixRef dense = Halves(Stored::kDense, Stored::kSingle);
+  const SubmatrixRef sparse = Halves(Stored::kSparse, Stored::kOneRow);
   const ReadStep read_sparse{0, kSparse};
   batches["read"] = Batch({{ReadStep{}}}, {Halves(Stored::kDense, Stored::kSparse)});
   batches["convert"] = Batch({{read_sparse, ConvertStep{0, kDense, kFloat32}}}, {sparse});
@@ -98,7 +98,7 @@ void AddSteps(std::map<std::string, TaskBatch>& batches) {
   batches["rounds"] = InRounds();
   batches["dense sum"] = Batch({{AddUpStep{}}}, {Pile(Stored::kDense)});
   batches["sparse sum"] = Batch({{AddUpStep{0, kSparse}}}, {Pile(Stored::kSparse)});
-  batches["finish"] = Batch({{FinishStep{0, {ReduceOp::kVariance, Lanes::kColumns, {4, 8}}}}},
+  batches["finish"] = Batch({{FinishStep{0, {ReduceOp::kVariance, ReduceAxis::kColumns, {4, 8}}}}},
                             {Pile(Stored::kDense, {4, 4})}, 2, {1, 4});
   batches["map"] = Batch({{ReadStep{0}, ReadStep{1}, Product({0, 1}, kDense)}},
                          {dense, Corner(Stored::kDense, {1, 4})});
@@ -108,10 +108,10 @@ void AddSteps(std::map<std::string, TaskBatch>& batches) {
   batches["keep"] = Batch({{read_sparse, ReadStep{1}, KeepStep{1, 0}}}, {sparse, dense});
   batches["observe"] = Batch({{read_sparse, ObserveStep{0}}}, {sparse});
   batches["sample"] =
-      Batch({{read_sparse, ReadStep{1}, ReadStep{2}, SampleStep{0, 1, 2}}}, {sparse, dense, dense});
-  Input candidates = Pile(Stored::kSparse);
+      Batch({{read_sparse, ReadStep{1}, ReadStep{2}, SddmmStep{0, 1, 2}}}, {sparse, dense, dense});
+  SubmatrixRef candidates = Pile(Stored::kSparse);
   candidates.shape.cols = 8;
-  candidates.pieces.back().overlay.col = 4;
+  candidates.slices.back().mapping.col = 4;
   batches["top"] = Batch({{TopStep{0, {3}}}}, {candidates});
   batches["enormous"] =
       Batch({{read_sparse}}, {Corner(Stored::kEnormous, kEnormous)}, 2, kEnormous);
@@ -127,9 +127,10 @@ void AddSteps(std::map<std::string, TaskBatch>& batches) {
 }
 
 void AddRoutines(std::map<std::string, TaskBatch>& batches) {
-  const Input a = Corner(Stored::kDense);
-  const Input b = Corner(Stored::kWide, {3, 4});
-  const auto add = [&](const char* name, Method method, std::vector<Input> operands, Shape shape) {
+  const SubmatrixRef a = Corner(Stored::kDense);
+  const SubmatrixRef b = Corner(Stored::kWide, {3, 4});
+  const auto add = [&](const char* name, Method method, std::vector<SubmatrixRef> operands,
+                       Shape shape) {
     batches[name] = Batch({{RoutineStep{{method}}}}, std::move(operands), 1, shape);
   };
   add("solve", Method::kSolve, {b, a}, {3, 4});
@@ -147,15 +148,15 @@ void AddRoutines(std::map<std::string, TaskBatch>& batches) {
 }
 
 void AddSinks(std::map<std::string, TaskBatch>& batches) {
-  const Input dense = Halves(Stored::kDense, Stored::kSingle);
-  const Input sparse = Halves(Stored::kSparse, Stored::kOneRow);
+  const SubmatrixRef dense = Halves(Stored::kDense, Stored::kSingle);
+  const SubmatrixRef sparse = Halves(Stored::kSparse, Stored::kOneRow);
   const ReadStep read_sparse{0, kSparse};
-  batches["dense reduction"] =
-      Batch({{ReadStep{}}, ReduceSink{{ReduceOp::kVariance, Lanes::kColumns, {4, 8}}}}, {dense});
+  batches["dense reduction"] = Batch(
+      {{ReadStep{}}, ReduceSink{{ReduceOp::kVariance, ReduceAxis::kColumns, {4, 8}}}}, {dense});
   batches["sparse reduction"] =
-      Batch({{read_sparse}, ReduceSink{{ReduceOp::kArgMin, Lanes::kRows, {4, 8}}}}, {sparse});
-  batches["scan"] = Batch({{ReadStep{}}, ScanSink{Lanes::kRows}}, {dense});
-  batches["project"] = Batch({{ReadStep{}}, ProjectSink{1, kSparse}}, {dense, sparse});
+      Batch({{read_sparse}, ReduceSink{{ReduceOp::kArgMin, ReduceAxis::kRows, {4, 8}}}}, {sparse});
+  batches["scan"] = Batch({{ReadStep{}}, ScanSink{ReduceAxis::kRows}}, {dense});
+  batches["project"] = Batch({{ReadStep{}}, TransposeMultiplySink{1, kSparse}}, {dense, sparse});
   batches["rank"] = Batch({{ReadStep{}}, TopSink{{2}, 8, 1}}, {dense, sparse});
   batches["bin"] = Batch({{read_sparse}, BinSink{Bins::Over({4, 8}, {2, 3})}}, {sparse});
 }
@@ -207,7 +208,7 @@ SampleWorker::SampleWorker(WorkerId id) : worker_(OptionsIn(folder_.path())) {
     worker_.Put(IdOf(object), block.buffer().bytes(), [] {});
   };
   const auto in_float32 = [&](const Block& block) {
-    return Assemble(Mosaic::Of(block), block.kind(), kFloat32, pool);
+    return Assemble(Submatrix::Of(block), block.kind(), kFloat32, pool);
   };
   put(Stored::kDense, DiagonallyDominant(kSquare, pool));
   put(Stored::kSingle, in_float32(DiagonallyDominant(kSquare, pool)));

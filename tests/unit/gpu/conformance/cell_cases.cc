@@ -19,8 +19,8 @@ void EveryCellOperator(const Backend& backend) {
   const Plain a = Plain::Of({count, 1}, [&](int64_t i, int64_t) { return kNumbers[i]; });
   const Plain c = Plain::Random({count, count}, 1, 0.5);
   Rig rig(backend);
-  const Input column = rig.Store(a, kDense, kFloat64, {4, 4});
-  const Input sparse = rig.Store(c, kSparse, kFloat32, {4, 4});
+  const SubmatrixRef column = rig.Store(a, kDense, kFloat64, {4, 4});
+  const SubmatrixRef sparse = rig.Store(c, kSparse, kFloat32, {4, 4});
   for (const ElementType type : kTypes) {
     for (auto code = static_cast<int>(CellOp::kNegate); code <= static_cast<int>(CellOp::kSelect);
          ++code) {
@@ -63,7 +63,7 @@ void EveryInstructionRounds(const Backend& backend) {
 void ViewsAreReadAndConverted(const Backend& backend) {
   Rig rig(backend);
   const Plain a = Plain::Of({40, 33}, [](int64_t i, int64_t j) { return 0.1 * (i - 3 * j); });
-  const Input stored = rig.Store(a, kDense, kFloat64, {16, 16});
+  const SubmatrixRef stored = rig.Store(a, kDense, kFloat64, {16, 16});
   const Outcome same = rig.Run({{{ReadStep{0}}, EmitSink{}}, a.shape, {16, 16}, {{stored, kTile}}});
   rig.Drop(stored);
   RequireEqual(rig.Read(same.matrix), a);
@@ -99,16 +99,17 @@ double Reduce(ReduceOp op, const std::vector<double>& lane) {
   return position ? static_cast<double>(best - lane.begin()) : *best;
 }
 
-void CheckReduction(Rig& rig, const Plain& a, const Input& stored, const Reduction& reduction) {
+void CheckReduction(Rig& rig, const Plain& a, const SubmatrixRef& stored,
+                    const Reduction& reduction) {
   const Plain expected = [&] {
-    if (reduction.lanes == Lanes::kWhole) {
+    if (reduction.lanes == ReduceAxis::kWhole) {
       return Plain::Of({1, 1}, [&](int64_t, int64_t) { return Reduce(reduction.op, a.cells); });
     }
-    const Plain rows = reduction.lanes == Lanes::kRows ? a : a.Transposed();
+    const Plain rows = reduction.lanes == ReduceAxis::kRows ? a : a.Transposed();
     const Plain column = Plain::Of({rows.shape.rows, 1}, [&](int64_t i, int64_t) {
       return Reduce(reduction.op, rows.Window({{i, i + 1}, {0, rows.shape.cols}}).cells);
     });
-    return reduction.lanes == Lanes::kRows ? column : column.Transposed();
+    return reduction.lanes == ReduceAxis::kRows ? column : column.Transposed();
   }();
   Stage fold{{{ReadStep{0}}, ReduceSink{reduction}}, a.shape, {64, 128}, {{stored, kTile}}};
   fold.bands = 2;
@@ -127,10 +128,11 @@ void EveryReduction(const Backend& backend) {
       a(70, 3) = a(100, 129) = kNan;
       a(5, 9) = kInfinity;
     }
-    const Input stored = finite ? rig.Store(a, kDense, kFloat32, {64, 64})
-                                : Transposed(rig.Store(a.Transposed(), kDense, kFloat64, {64, 64}));
+    const SubmatrixRef stored =
+        finite ? rig.Store(a, kDense, kFloat32, {64, 64})
+               : Transposed(rig.Store(a.Transposed(), kDense, kFloat64, {64, 64}));
     for (int op = 0; op <= static_cast<int>(ReduceOp::kCount); ++op) {
-      for (const Lanes lanes : {Lanes::kWhole, Lanes::kColumns, Lanes::kRows}) {
+      for (const ReduceAxis lanes : {ReduceAxis::kWhole, ReduceAxis::kColumns, ReduceAxis::kRows}) {
         CheckReduction(rig, a, stored, {static_cast<ReduceOp>(op), lanes, a.shape, false, 1});
       }
     }
@@ -143,7 +145,7 @@ void AProductIsReducedWithoutBeingStored(const Backend& backend) {
   const Plain a = Plain::Random({150, 140}, 1, 0.2);
   const Plain w = Plain::Random({150, 40}, 2);
   const Plain h = Plain::Random({40, 140}, 3);
-  const Reduction largest{ReduceOp::kMax, Lanes::kWhole, a.shape};
+  const Reduction largest{ReduceOp::kMax, ReduceAxis::kWhole, a.shape};
   const CellProgram distance{{{CellOp::kInput, {0}},
                               {CellOp::kInput, {1}},
                               {CellOp::kSubtract, {0, 1}},
@@ -166,16 +168,16 @@ void AProductIsReducedWithoutBeingStored(const Backend& backend) {
 void EvictedResultsReachTheHost(const Backend& backend) {
   Rig rig(backend, {{}, 32 << 10});
   const Plain a = Plain::Random({100, 100}, 1);
-  Input copy = rig.Store(a, kDense, kFloat64, {16, 16});
+  SubmatrixRef copy = rig.Store(a, kDense, kFloat64, {16, 16});
   for (int n = 0; n < 2; ++n) {
-    const Input next =
+    const SubmatrixRef next =
         rig.Run({{{ReadStep{0}}, EmitSink{}}, a.shape, {16, 16}, {{copy, kTile}}}).matrix;
     rig.Drop(std::exchange(copy, next));
   }
-  Require(rig.OnHost(copy.pieces.front().block.id), "the oldest result was evicted");
-  Require(!rig.OnHost(copy.pieces.back().block.id), "the newest result is only on the card");
+  Require(rig.OnHost(copy.slices.front().block.id), "the oldest result was evicted");
+  Require(!rig.OnHost(copy.slices.back().block.id), "the newest result is only on the card");
   RequireEqual(rig.Read(copy), a);
-  Require(rig.accelerator().Versions() == std::set{copy.pieces[0].block.id.version}, "one version");
+  Require(rig.accelerator().Versions() == std::set{copy.slices[0].block.id.version}, "one version");
   rig.Drop(copy);
   Require(rig.accelerator().Versions().empty() && rig.pool().used_bytes() == 0, "nothing is left");
 }

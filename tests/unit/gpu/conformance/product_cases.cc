@@ -30,7 +30,7 @@ class RandomProducts {
     return low + static_cast<int64_t>(random_() % (high - low + 1));
   }
 
-  std::pair<Plain, Input> Operand(Shape shape, Kind kind) {
+  std::pair<Plain, SubmatrixRef> Operand(Shape shape, Kind kind) {
     const int64_t margin = Between(0, 1) * 3;
     const bool transposed = Between(0, 1) == 1;
     const double density = kind == kDense ? 1 : std::array{0.01, 0.1, 0.4}[Between(0, 2)];
@@ -38,7 +38,7 @@ class RandomProducts {
         Plain::Random({shape.rows + margin, shape.cols + margin}, random_(), density);
     // A stack can have blocks of the other kind.
     if (Between(0, 7) == 0) kind = kind == kDense ? kSparse : kDense;
-    const Input stored =
+    const SubmatrixRef stored =
         rig_.Store(transposed ? whole.Transposed() : whole, kind, kTypes[Between(0, 1)],
                    {8 << Between(0, 1), 8 << Between(0, 1)});
     const Region window = Region::Of(shape).Shifted(margin, margin);
@@ -99,7 +99,7 @@ void OperandsWithoutBlocksGiveZeros(const Backend& backend) {
   for (const Kind left : {kDense, kSparse}) {
     for (const Kind right : {kDense, kSparse}) {
       for (const int64_t inner : {0, 20}) {
-        const Input b = rig.Store(Plain::Random({inner, 9}, 1), right, kFloat64, {8, 8});
+        const SubmatrixRef b = rig.Store(Plain::Random({inner, 9}, 1), right, kFloat64, {8, 8});
         const Outcome product =
             rig.Run(Stage::Multiplying({{11, inner}, {}}, left, b, right, kFloat64, {8, 8}));
         RequireEqual(rig.Read(product.matrix), Plain({11, 9}));
@@ -113,7 +113,7 @@ void SymmetricProductsAreMirrored(const Backend& backend) {
   for (const int64_t memory : {16 << 20, 32 << 10}) {
     Rig rig(backend, {{}, memory});
     for (const Kind kind : {kDense, kSparse}) {
-      const Input stored = rig.Store(x, kind, kFloat64, {16, 16});
+      const SubmatrixRef stored = rig.Store(x, kind, kFloat64, {16, 16});
       Stage stage = Stage::Multiplying(Transposed(stored), kind, stored, kind, kFloat64, {16, 16});
       stage.program.sink = EmitSink{.mirror = true};
       RequireEqual(rig.Read(rig.Run(stage).matrix), Product(x.Transposed(), x));
@@ -155,7 +155,7 @@ void SparseGramMatrices(const Backend& backend) {
   for (const int64_t rows : {10'000, 20'000, 50'000}) {
     Rig rig(backend, {{}, backend.real ? int64_t{4} << 30 : 192 << 10});
     const Plain x = Plain::Random({rows / shrink, 5000 / shrink}, rows, 0.05);
-    const Input stored = rig.Store(x, kSparse, kFloat64, {4096 / shrink, 4096 / shrink});
+    const SubmatrixRef stored = rig.Store(x, kSparse, kFloat64, {4096 / shrink, 4096 / shrink});
     const Outcome gram = rig.Run(Stage::Multiplying(Transposed(stored), kSparse, stored, kSparse,
                                                     kFloat64, {8192 / shrink, 2048 / shrink}));
     Require((gram.report.subcuboids.q > 1) == (!backend.real && rows == 50'000),
@@ -174,10 +174,10 @@ void CheckGnmf(Rig& rig, bool fits) {
   const Plain v = positive(Plain::Random({150, 90}, 1, 0.1), 0);
   Plain w = positive(Plain::Random({150, 7}, 2), 0.5);
   Plain h = positive(Plain::Random({7, 90}, 3), 0.5);
-  const Input stored_v = rig.Store(v, kSparse, kFloat64, {32, 32});
-  Input stored_w = rig.Store(w, kDense, kFloat64, {16, 16});
-  Input stored_h = rig.Store(h, kDense, kFloat64, {16, 16});
-  const size_t blocks = stored_v.pieces.size() + stored_w.pieces.size() + stored_h.pieces.size();
+  const SubmatrixRef stored_v = rig.Store(v, kSparse, kFloat64, {32, 32});
+  SubmatrixRef stored_w = rig.Store(w, kDense, kFloat64, {16, 16});
+  SubmatrixRef stored_h = rig.Store(h, kDense, kFloat64, {16, 16});
+  const size_t blocks = stored_v.slices.size() + stored_w.slices.size() + stored_h.slices.size();
   for (int iteration = 0; iteration < 3; ++iteration) {
     int64_t moved_bytes = 0;
     stored_h = UpdateFactor(rig, stored_v, stored_w, stored_h, moved_bytes);
@@ -205,8 +205,8 @@ void GnmfThatDoesNotFit(const Backend& backend) {
 void AllCardsTogether(const Backend& backend) {
   Rig rig(backend, {{}, 16 << 20}, true);
   const Plain a = Plain::Random({90, 90}, 1);
-  const Input stored = rig.Store(a, kDense, kFloat64, {16, 16});
-  const Input square =
+  const SubmatrixRef stored = rig.Store(a, kDense, kFloat64, {16, 16});
+  const SubmatrixRef square =
       rig.Run(Stage::Multiplying(stored, kDense, stored, kDense, kFloat64, {16, 16})).matrix;
   // Each card reads what the others wrote.
   Stage stage = Stage::Multiplying(stored, kDense, square, kDense, kFloat64, {16, 16});

@@ -58,13 +58,13 @@ Plain ToPlain(const Block& block) {
 }
 
 // The matrix that a stage wrote.
-Input Lay(std::vector<BatchReport::Written> blocks, Shape shape, Blocking blocking) {
+SubmatrixRef Lay(std::vector<BatchReport::Written> blocks, Shape shape, Blocking blocking) {
   std::ranges::sort(blocks, {}, &BatchReport::Written::id);
-  Input matrix{shape, {}};
+  SubmatrixRef matrix{shape, {}};
   for (const auto& [id, cells, bytes] : blocks) {
     const Region place = blocking.Cells(id.row, id.col, shape);
-    const Overlay whole{Region::Of(place.shape()), false, place.rows.begin, place.cols.begin};
-    matrix.pieces.push_back({{id}, whole, cells, bytes});
+    const WindowMap whole{Region::Of(place.shape()), false, place.rows.begin, place.cols.begin};
+    matrix.slices.push_back({{id}, whole, cells, bytes});
   }
   return matrix;
 }
@@ -112,12 +112,12 @@ Task MakeTask(const Stage& stage, int64_t band, int64_t part) {
 
 }  // namespace
 
-Input Slice(const Input& matrix, const Region& window) {
+SubmatrixRef Slice(const SubmatrixRef& matrix, const Region& window) {
   return Operand{matrix}.Window(window.rows, window.cols);
 }
 
-Stage Stage::Multiplying(const Input& left, Kind left_kind, const Input& right, Kind right_kind,
-                         ElementType type, Blocking tile) {
+Stage Stage::Multiplying(const SubmatrixRef& left, Kind left_kind, const SubmatrixRef& right,
+                         Kind right_kind, ElementType type, Blocking tile) {
   return {{{MultiplyStep{0, 1, left_kind, right_kind, type}}, EmitSink{}},
           {left.shape.rows, right.shape.cols},
           tile,
@@ -131,7 +131,7 @@ Rig::Rig(const Backend& backend, const Options& options, bool all_cards) {
                        [this](const ObjectId& id, const Block& block) { Keep(id, block); });
 }
 
-Input Rig::Store(const Plain& matrix, Kind kind, ElementType type, Blocking blocking) {
+SubmatrixRef Rig::Store(const Plain& matrix, Kind kind, ElementType type, Blocking blocking) {
   const VersionId version = ++versions_;
   std::vector<BatchReport::Written> written;
   for (const Region& place : TilesOf(matrix.shape, blocking)) {
@@ -176,25 +176,25 @@ Outcome Rig::Run(const Stage& stage) {
   return {Lay(written, shape, batch.output_blocking), report};
 }
 
-Plain Rig::Read(const Input& matrix) {
+Plain Rig::Read(const SubmatrixRef& matrix) {
   Plain sum(matrix.shape);
-  for (const Piece& piece : matrix.pieces) {
-    const Block block = Block::FromBuffer(Fetch(piece.block.id));
-    Require(block.cells() == piece.cells && std::ssize(block.buffer()) == piece.bytes,
+  for (const SliceRef& slice : matrix.slices) {
+    const Block block = Block::FromBuffer(Fetch(slice.block.id));
+    Require(block.cells() == slice.cells && std::ssize(block.buffer()) == slice.bytes,
             "a block is not as it was reported");
-    Plain cells = ToPlain(block).Window(piece.overlay.window);
-    if (piece.overlay.transposed) cells = cells.Transposed();
+    Plain cells = ToPlain(block).Window(slice.mapping.window);
+    if (slice.mapping.transposed) cells = cells.Transposed();
     for (int64_t i = 0; i < cells.shape.rows; ++i) {
       for (int64_t j = 0; j < cells.shape.cols; ++j) {
-        sum(piece.overlay.row + i, piece.overlay.col + j) += cells(i, j);
+        sum(slice.mapping.row + i, slice.mapping.col + j) += cells(i, j);
       }
     }
   }
   return sum;
 }
 
-void Rig::Drop(const Input& matrix) {
-  const VersionId version = matrix.pieces.at(0).block.id.version;
+void Rig::Drop(const SubmatrixRef& matrix) {
+  const VersionId version = matrix.slices.at(0).block.id.version;
   accelerator_->Erase(version);
   const std::scoped_lock lock(mutex_);
   blocks_.erase(blocks_.lower_bound({version}), blocks_.lower_bound({version + 1}));
@@ -216,7 +216,8 @@ void Rig::Keep(const ObjectId& id, const Block& block) {
   blocks_.insert_or_assign(id, block);
 }
 
-Input UpdateFactor(Rig& rig, const Input& v, const Input& w, const Input& h, int64_t& moved_bytes) {
+SubmatrixRef UpdateFactor(Rig& rig, const SubmatrixRef& v, const SubmatrixRef& w,
+                          const SubmatrixRef& h, int64_t& moved_bytes) {
   constexpr Blocking kTile{16, 16};
   const auto run = [&](const Stage& stage) {
     const Outcome outcome = rig.Run(stage);
@@ -225,8 +226,8 @@ Input UpdateFactor(Rig& rig, const Input& v, const Input& w, const Input& h, int
   };
   Stage gram = Stage::Multiplying(Transposed(w), kDense, w, kDense, kFloat64, kTile);
   gram.parts = 2;
-  const Input partials = run(gram);
-  const Input wtw =
+  const SubmatrixRef partials = run(gram);
+  const SubmatrixRef wtw =
       run({{{AddUpStep{0}}, EmitSink{}}, gram.shape, kTile, {{partials, Role::kTile}}});
   const CellProgram update{{{CellOp::kInput, {0}},
                             {CellOp::kInput, {1}},
@@ -235,17 +236,17 @@ Input UpdateFactor(Rig& rig, const Input& v, const Input& w, const Input& h, int
                             {CellOp::kMultiply, {0, 1}},
                             {CellOp::kAdd, {2, 3}},
                             {CellOp::kDivide, {4, 5}}}};
-  Input next = run({{{ReadStep{0}, MultiplyStep{1, 2, kDense, kSparse}, MultiplyStep{3, 4},
-                      MapStep{{0, 1, 2}, update}},
-                     EmitSink{}},
-                    h.shape,
-                    kTile,
-                    {{h, Role::kTile},
-                     {Transposed(w), Role::kLeft},
-                     {v, Role::kRight},
-                     {wtw, Role::kLeft},
-                     {h, Role::kRight}}});
-  for (const Input& dead : {partials, wtw, h}) rig.Drop(dead);
+  SubmatrixRef next = run({{{ReadStep{0}, MultiplyStep{1, 2, kDense, kSparse}, MultiplyStep{3, 4},
+                             MapStep{{0, 1, 2}, update}},
+                            EmitSink{}},
+                           h.shape,
+                           kTile,
+                           {{h, Role::kTile},
+                            {Transposed(w), Role::kLeft},
+                            {v, Role::kRight},
+                            {wtw, Role::kLeft},
+                            {h, Role::kRight}}});
+  for (const SubmatrixRef& dead : {partials, wtw, h}) rig.Drop(dead);
   return next;
 }
 

@@ -17,21 +17,21 @@ inline constexpr auto kFloat64 = ElementType::kFloat64;
 inline constexpr auto kFloat32 = ElementType::kFloat32;
 inline constexpr std::array kTypes{kFloat64, kFloat32};
 
-// A matrix is an `Input` that covers all of it.
-Input Slice(const Input& matrix, const Region& window);
+// A matrix is a `SubmatrixRef` that covers all of it.
+SubmatrixRef Slice(const SubmatrixRef& matrix, const Region& window);
 
 // What a planner would hand over for a stage.
 struct Stage {
   enum class Role : uint8_t { kTile, kLeft, kRight, kStates };
 
   // A stage that only multiplies.
-  static Stage Multiplying(const Input& left, Kind left_kind, const Input& right, Kind right_kind,
-                           ElementType type, Blocking tile);
+  static Stage Multiplying(const SubmatrixRef& left, Kind left_kind, const SubmatrixRef& right,
+                           Kind right_kind, ElementType type, Blocking tile);
 
   Program program;
   Shape shape;
   Blocking tile;
-  std::vector<std::pair<Input, Role>> inputs;
+  std::vector<std::pair<SubmatrixRef, Role>> inputs;
   std::optional<Blocking> output_blocking;  // that of the tiles, if not given
   int64_t parts = 1;                        // R: tasks along the common dimension
   int64_t rounds = 1;
@@ -44,7 +44,7 @@ struct Stage {
 };
 
 struct Outcome {
-  Input matrix;
+  SubmatrixRef matrix;
   Report report;
 };
 
@@ -55,11 +55,11 @@ class Rig {
   explicit Rig(const Backend& backend, const Options& options = {{}, 16 << 20},
                bool all_cards = false);
 
-  Input Store(const Plain& matrix, Kind kind, ElementType type, Blocking blocking);
+  SubmatrixRef Store(const Plain& matrix, Kind kind, ElementType type, Blocking blocking);
   Outcome Run(const Stage& stage);
   // Adds up overlapping blocks. Requires that every block is as it was reported.
-  Plain Read(const Input& matrix);
-  void Drop(const Input& matrix);
+  Plain Read(const SubmatrixRef& matrix);
+  void Drop(const SubmatrixRef& matrix);
 
   Accelerator& accelerator() { return *accelerator_; }
   MemoryPool& pool() { return pool_; }
@@ -80,7 +80,8 @@ class Rig {
 
 // H * (Wᵀ V) / (Wᵀ W H + 1e-12), in the stages that the planner makes of it. It returns the new H,
 // and adds the bytes that crossed PCIe.
-Input UpdateFactor(Rig& rig, const Input& v, const Input& w, const Input& h, int64_t& moved_bytes);
+SubmatrixRef UpdateFactor(Rig& rig, const SubmatrixRef& v, const SubmatrixRef& w,
+                          const SubmatrixRef& h, int64_t& moved_bytes);
 Plain UpdateFactor(const Plain& v, const Plain& w, const Plain& h);
 
 }  // namespace cuboid::gpu
