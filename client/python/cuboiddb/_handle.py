@@ -1,17 +1,18 @@
 """Matrices on the server, and arithmetic on them that waits until its result is wanted."""
 
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NoReturn
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
 import numpy as np
 import numpy.typing as npt
 import scipy.sparse
 
 from cuboiddb import _indexing, _preview
-from cuboiddb._arrays import ndim, require_exact
+from cuboiddb._arrays import Array, ndim, require_exact
+from cuboiddb._download import Results
 from cuboiddb._expression import Node, Program, call, named, parameter, text
 from cuboiddb._matrix import Matrix, require_one_cell
-from cuboiddb._numpy_functions import FUNCTIONS, MASK_UFUNCS, UFUNCS
+from cuboiddb._numpy_functions import MASK_UFUNCS, UFUNCS, apply_function
 from cuboiddb._parameters import as_scalar
 from cuboiddb._quoting import number_literal, quote_name
 from cuboiddb._table import Plan, Table
@@ -20,12 +21,24 @@ from cuboiddb._upload import as_source
 if TYPE_CHECKING:
     import pandas as pd
 
-    from cuboiddb._connection import Connection
-
 _LONGEST_REPR = 200
 
 
-def as_node(connection: "Connection", value: object) -> Node:
+class Executor(Protocol):
+    """What a handle needs of its `Connection`."""
+
+    def execute(self, script: str, /, **parameters: object) -> list[Table | Matrix]: ...
+
+    def query(self, script: str, /, **parameters: object) -> Table | Matrix: ...
+
+    def matrix(self, data: Any) -> "Handle": ...
+
+    def call(self, function: str, /, *arguments: object) -> "Handle": ...
+
+    def _run(self, text: str, parameters: Mapping[str, object], corner_size: int) -> Results: ...
+
+
+def as_node(connection: Executor, value: object) -> Node:
     """A number becomes a literal, from which the server can see that `V > 0` is sparse."""
     if isinstance(value, Handle):
         if value.connection is not connection:
@@ -64,7 +77,7 @@ class Handle:
     ndim = 2
     __pandas_priority__ = 5000
 
-    def __init__(self, connection: "Connection", node: Node) -> None:
+    def __init__(self, connection: Executor, node: Node) -> None:
         self.connection = connection
         self._node = node
 
@@ -247,9 +260,7 @@ class Handle:
     def __array_function__(
         self, function: Any, types: Iterable[type], args: Iterable[Any], kwargs: dict[str, Any]
     ) -> Any:
-        if function not in FUNCTIONS:
-            return NotImplemented
-        return FUNCTIONS[function](self, *args, **kwargs)
+        return apply_function(self, function, args, kwargs)
 
     def __repr__(self) -> str:
         """Does not ask the server, as `str` and the view in a notebook do."""
@@ -267,6 +278,17 @@ class Handle:
 
     def __format__(self, specification: str) -> str:
         return format(self.item(), specification) if specification else str(self)
+
+    @property
+    def _is_named(self) -> bool:
+        return self._node.name is not None
+
+    def _fetch_corners(self, size: int) -> Results:
+        program = Program(self._node)
+        return self.connection._run(program.select(), program.parameters, size)
+
+    def _fetch_spy(self, bins: int) -> Array:
+        return self._call("spy", self, bins, bins).to_numpy()
 
     def _selectors(self, key: Any) -> tuple[object, ...]:
         return tuple(
@@ -290,6 +312,9 @@ class Handle:
         for operand, piece in zip(operands, pieces, strict=True):
             parts += [self._broadcast_operand(operand), piece]
         return Handle(self.connection, text(*parts, is_mask=is_mask))
+
+    def _call(self, function: str, *arguments: object) -> "Handle":
+        return self.connection.call(function, *arguments)
 
     def _broadcast_operand(self, operand: Any) -> Node:
         # NumPy would take it for a row, which is wrong beside the column that `A @ x` is here.

@@ -1,12 +1,18 @@
-"""NumPy's functions that work on handles. Each takes a handle first, for its connection."""
+"""NumPy's functions that work on handles. Each takes a `Builder` before NumPy's arguments."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from cuboiddb._handle import Handle
+
+class Builder(Protocol):
+    """Makes expressions on one connection."""
+
+    def _formula(self, formula: str, *operands: object) -> object: ...
+
+    def _call(self, function: str, *arguments: object) -> object: ...
+
 
 # In these formulas each {} is an operand.
 UFUNCS: dict[np.ufunc, str] = {
@@ -55,22 +61,22 @@ MASK_UFUNCS: dict[np.ufunc, str] = {
 
 def _method(name: str) -> Callable[..., Any]:
     # `keepdims` changes nothing, since a result has two dimensions anyway.
-    def call(_: "Handle", a: "Handle", *args: Any, keepdims: bool = True, **named: Any) -> Any:
+    def call(_: Builder, a: object, *args: Any, keepdims: bool = True, **named: Any) -> Any:
         return getattr(a, name)(*args, **named)
 
     return call
 
 
 def _stack(function: str) -> Callable[..., Any]:
-    def call(handle: "Handle", parts: Iterable[object]) -> "Handle":
+    def call(builder: Builder, parts: Iterable[object]) -> object:
         parts = list(parts)
-        return handle._formula(f"{function}({', '.join(['{}'] * len(parts))})", *parts)
+        return builder._formula(f"{function}({', '.join(['{}'] * len(parts))})", *parts)
 
     return call
 
 
 def _clip(
-    handle: "Handle",
+    builder: Builder,
     a: object,
     a_min: object = None,
     a_max: object = None,
@@ -80,15 +86,15 @@ def _clip(
 ) -> object:
     low, high = min if a_min is None else a_min, max if a_max is None else a_max
     if low is not None:
-        a = handle._formula("greatest({}, {})", a, low)
-    return a if high is None else handle._formula("least({}, {})", a, high)
+        a = builder._formula("greatest({}, {})", a, low)
+    return a if high is None else builder._formula("least({}, {})", a, high)
 
 
-def _where(handle: "Handle", condition: object, x: object, y: object) -> "Handle":
-    return handle._formula("(CASE WHEN {} THEN {} ELSE {} END)", condition, x, y)
+def _where(builder: Builder, condition: object, x: object, y: object) -> object:
+    return builder._formula("(CASE WHEN {} THEN {} ELSE {} END)", condition, x, y)
 
 
-FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
+_FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
     np.sum: _method("sum"),
     np.mean: _method("mean"),
     np.min: _method("min"),
@@ -109,8 +115,16 @@ FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
     np.vstack: _stack("vstack"),
     np.clip: _clip,
     np.where: _where,
-    np.trace: lambda handle, a: handle.connection.call("trace", a),
-    np.linalg.inv: lambda handle, a: handle.connection.call("inv", a),
-    np.linalg.cholesky: lambda handle, a: handle.connection.call("cholesky", a),
-    np.linalg.solve: lambda handle, a, b: handle.connection.call("solve", a, b),
+    np.trace: lambda builder, a: builder._call("trace", a),
+    np.linalg.inv: lambda builder, a: builder._call("inv", a),
+    np.linalg.cholesky: lambda builder, a: builder._call("cholesky", a),
+    np.linalg.solve: lambda builder, a, b: builder._call("solve", a, b),
 }
+
+
+def apply_function(
+    builder: Builder, function: Callable[..., Any], args: Iterable[Any], kwargs: dict[str, Any]
+) -> Any:
+    if function not in _FUNCTIONS:
+        return NotImplemented
+    return _FUNCTIONS[function](builder, *args, **kwargs)
