@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.29)
+cmake_minimum_required(VERSION 4.0)
 project(Cuboid VERSION 0.2.0 LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the unit tests and the fuzzers" ON)

@@ -7,8 +7,7 @@ cuboid_library(app
           worker_process.cc
   PUBLIC cuboid_client cuboid_server cuboid_worker
   PRIVATE CLI11::CLI11 spdlog::spdlog)
-set_source_files_properties(options.cc shell_main.cc PROPERTIES
-  COMPILE_DEFINITIONS CUBOID_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(cuboid_app PRIVATE CUBOID_VERSION="${PROJECT_VERSION}")
 
 add_executable(cuboid main.cc)
 target_link_libraries(cuboid PRIVATE cuboid_app)

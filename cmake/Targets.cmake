@@ -26,6 +26,18 @@ function(cuboid_enable_warnings target)
     -Wall -Wextra -Wnon-virtual-dtor -Wno-missing-field-initializers -Werror)
 endfunction()
 
+# Compiles the sources of each subfolder as one file, which halves the time of a build: their
+# headers are read, and their templates optimized, once. So private names must differ within one.
+function(cuboid_unity target)
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ON UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH subfolder)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP "all${subfolder}")
+  endforeach()
+endfunction()
+
 # cuboid_library(<folder> SOURCES <file>... [PUBLIC <library>...] [PRIVATE <library>...]
 #                [OPTIONS <flag>...] [PRECOMPILE <set>])
 # makes the static library cuboid_<folder>.
@@ -41,6 +53,7 @@ function(cuboid_library folder)
     set(arg_PRECOMPILE standard)
   endif()
   cuboid_precompile(cuboid_${folder} ${arg_PRECOMPILE})
+  cuboid_unity(cuboid_${folder})
 endfunction()
 
 # cuboid_embed(<source> <header> <file>...)

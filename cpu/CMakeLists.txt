@@ -4,7 +4,8 @@ find_library(OPENBLAS_LIBRARY openblas REQUIRED)
 cuboid_library(cpu
   SOURCES assemble.cc bin.cc blas_threads.cc cell_interpreter.cc cell_reader.cc dense_product.cc
           generate.cc lapack.cc map.cc paint.cc panel_kernels.cc panels.cc product.cc reduce.cc
-          routine.cc row_systems.cc sampled_product.cc sparse_dense_product.cc sparse_product.cc
+          routine.cc row_systems.cc sampled_product.cc scan.cc
+          sparse_dense_product.cc sparse_product.cc
           speed.cc strassen_product.cc strip_kernels.cc top.cc
   PUBLIC cuboid_core
   PRIVATE hwy::hwy ${OPENBLAS_LIBRARY}
@@ -12,6 +13,8 @@ cuboid_library(cpu
   # the source says so. Nobody reads errno or the floating-point exception flags.
   OPTIONS -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math)
 target_link_options(cuboid_cpu INTERFACE LINKER:--undefined=kUseOneBlasThread)
+# Highway includes each of these once for every instruction set.
+set_source_files_properties(panel_kernels.cc strip_kernels.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The kernels keep vectors in arrays, which scalable vectors forbid, and use nothing that the other
 # targets named here add to their neighbours.

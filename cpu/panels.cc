@@ -47,7 +47,7 @@ Panels<T>::Panels(Submatrix dense)
       stretches_(CoveredRows(dense_)),
       pieces_(Cut(stretches_, RowsPerPiece<T>(dense_.shape.cols))),
       rows_before_{0},
-      unpacked_pieces_(std::ssize(pieces_)) {
+      packing_(std::ssize(pieces_)) {
   for (const Range& cols : Cut({{0, dense_.shape.cols}}, kMaxPanelWidth<T>)) {
     panels_.push_back({cols, PanelWidth<T>(cols.size())});
   }
@@ -66,12 +66,9 @@ void Panels<T>::PackAll(MemoryPool& pool) {
     const int64_t padded_cols = panels_.back().cols.begin + panels_.back().width;
     packed_ = pool.Allocate(rows_before_.back() * padded_cols * sizeof(T));
   }
-  // Packing cannot throw, so whoever claims a piece also finishes it.
-  for (size_t n = next_piece_++; n < pieces_.size(); n = next_piece_++) {
+  packing_.Join([this](int64_t n) {
     for (const Panel& panel : panels_) Pack(panel, pieces_[n], PackedRow(panel, pieces_[n].begin));
-    unpacked_pieces_.count_down();
-  }
-  unpacked_pieces_.wait();
+  });
 }
 
 template <typename T>

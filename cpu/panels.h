@@ -1,13 +1,12 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
-#include <latch>
 #include <mutex>
 #include <vector>
 
 #include "core/data/block.h"
 #include "core/data/submatrix.h"
+#include "cpu/shared_work.h"
 
 namespace cuboid {
 
@@ -47,8 +46,7 @@ class Panels {
 
   std::mutex allocating_;
   Buffer packed_;
-  std::atomic<size_t> next_piece_ = 0;
-  std::latch unpacked_pieces_;
+  SharedWork packing_;
 };
 
 }  // namespace cuboid

@@ -44,23 +44,23 @@ struct Factor::State {
 
   // With every slice of the factor's kind and type.
   const Submatrix& Converted(MemoryPool& pool) {
-    const std::scoped_lock lock(mutex_);
-    if (converted_) return *converted_;
-    Submatrix converted = submatrix;
-    for (auto& [block, mapping] : converted.slices) {
-      if (block.kind() == kind && block.type() == type) continue;
+    converting_.Join([&](int64_t n) {
+      auto& [block, mapping] = converted_.slices[n];
+      if (block.kind() == kind && block.type() == type) return;
       const Shape shape = mapping.window.shape();
       block = Assemble({shape, {{block, {mapping.window}}}}, kind, type, pool);
       mapping.window = Region::Of(shape);
-    }
-    return converted_.emplace(std::move(converted));
+    });
+    return converted_;
   }
 
-  const Slabs& AsSlabs(Side side, MemoryPool& pool) {
-    const std::scoped_lock lock(mutex_);
+  const SparseFactor& AsSparse(Side side, MemoryPool& pool) {
+    std::unique_lock lock(mutex_);
     Take(side);
-    if (!slabs_) slabs_ = CutIntoSlabs(submatrix, side, type, pool);
-    return *slabs_;
+    SparseFactor& sparse = sparse_ ? *sparse_ : sparse_.emplace(submatrix, side);
+    lock.unlock();
+    sparse.Pack(type, pool);
+    return sparse;
   }
 
   // On the left the panels are those of the transpose, since D @ S is (S.T @ D.T).T.
@@ -99,8 +99,9 @@ struct Factor::State {
 
   std::mutex mutex_;
   std::optional<Side> side_;
-  std::optional<Submatrix> converted_;
-  std::optional<Slabs> slabs_;
+  Submatrix converted_ = submatrix;
+  SharedWork converting_{std::ssize(submatrix.slices)};
+  std::optional<SparseFactor> sparse_;
   std::variant<std::monostate, Panels<float>, Panels<double>> panels_;
 };
 
@@ -121,8 +122,8 @@ Block Multiply(const Factor& left, const Factor& right, MemoryPool& pool) {
     return MultiplyDense(a.Converted(pool), b.Converted(pool), a.type, pool);
   }
   if (a.kind == Kind::kSparse && b.kind == Kind::kSparse) {
-    return MultiplySparse(a.AsSlabs(Side::kLeft, pool), b.AsSlabs(Side::kRight, pool),
-                          {a.submatrix.shape.rows, b.submatrix.shape.cols}, a.type, pool);
+    return MultiplySparse(a.AsSparse(Side::kLeft, pool), b.AsSparse(Side::kRight, pool), a.type,
+                          pool);
   }
   return a.TimesOtherKind(b, std::nullopt, pool);
 }

@@ -268,18 +268,4 @@ Block FinishReduction(const Reduction& reduction, const Block& state, ElementTyp
   return result;
 }
 
-Block RunningSums(const Block& tile, ReduceAxis lanes, std::span<double> carry, MemoryPool& pool) {
-  const Shape shape = tile.shape();
-  CUBOID_CHECK(tile.kind() == Kind::kDense && lanes != ReduceAxis::kWhole);
-  CUBOID_CHECK(std::ssize(carry) == (lanes == ReduceAxis::kRows ? shape.rows : shape.cols));
-  Block result = Block::Dense(shape, tile.type(), pool);
-  WithElement(tile.type(), [&]<typename T>() {
-    const DenseView<T> out = result.mutable_dense<T>();
-    ForEachCell<T>(tile, Region::Of(shape), [&](int64_t row, int64_t col, T value) {
-      out.Row(row)[col] = static_cast<T>(carry[lanes == ReduceAxis::kRows ? row : col] += value);
-    });
-  });
-  return result;
-}
-
 }  // namespace cuboid

@@ -25,8 +25,4 @@ Block MergeStates(const Reduction& reduction, const Submatrix& states, MemoryPoo
 Block FinishReduction(const Reduction& reduction, const Block& state, ElementType type,
                       MemoryPool& pool);
 
-// The running sums of a dense tile along each of its columns or rows. `carry` holds each lane's
-// sum before the tile, and is moved on to the sum after it.
-Block RunningSums(const Block& tile, ReduceAxis lanes, std::span<double> carry, MemoryPool& pool);
-
 }  // namespace cuboid

@@ -20,7 +20,6 @@ namespace {
 using Operands = std::span<const Submatrix>;
 using Method = Routine::Method;
 
-constexpr ElementType kDouble = ElementType::kFloat64;
 constexpr int kReflectorsPerPanel = 32;
 
 int Rows(const Submatrix& submatrix) { return static_cast<int>(submatrix.shape.rows); }

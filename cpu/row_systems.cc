@@ -9,13 +9,13 @@
 
 #include "core/base/error.h"
 #include "core/base/string_format.h"
+#include "core/ops/routine.h"
 #include "cpu/assemble.h"
 #include "cpu/lapack.h"
 
 namespace cuboid {
 namespace {
 
-constexpr ElementType kDouble = ElementType::kFloat64;
 constexpr int64_t kRowsGathered = 128;
 
 // One small system after another, each of them G plus something symmetric.

@@ -1,6 +1,9 @@
 #include "cpu/sparse_product.h"
 
 #include <algorithm>
+#include <bit>
+#include <map>
+#include <utility>
 
 #include "core/data/sparse_builder.h"
 #include "core/data/summation.h"
@@ -12,33 +15,98 @@ namespace {
 
 constexpr int64_t kCellsAhead = 4;
 
-template <typename T>
-Range CellsOfRow(const SparseView<T>& view, int64_t row) {
-  const Range listed = view.Listed({row, row + 1});
-  return {view.offsets[listed.begin], view.offsets[listed.end]};
+using Band = SparseFactor::Band;
+
+int64_t BandLength(const Submatrix& factor, Side side) {
+  constexpr int64_t kMostBandsPerSlab = 4096;
+  if (side == Side::kLeft) return kMaxBlockSide;
+  int64_t length =
+      CeilDiv(std::clamp<int64_t>(factor.shape.rows, 1, kMaxBlockSide), kMostBandsPerSlab);
+  for (const BlockSlice& slice : factor.slices)
+    length = std::max(length, slice.mapping.target().rows.size());
+  return PowerOfTwoAtLeast(length);
 }
 
-// Each row of the product is a sum of rows of the right block.
-template <typename T, typename Sum>
-Block SumRows(const Block& left, const Block& right, MemoryPool& pool) {
-  const SparseView<T> a = left.sparse<T>();
-  const SparseView<T> b = right.sparse<T>();
-  int64_t terms = 0;
-  for (int64_t c = 0; c < left.cells() && terms < right.shape().cols; ++c) {
-    terms += CellsOfRow(b, a.columns[c]).size();
+std::vector<Band> CutIntoBands(const Submatrix& factor, Side side, int64_t length) {
+  const Blocking grid =
+      side == Side::kLeft ? Blocking{kMaxAxisLength, length} : Blocking{length, kMaxAxisLength};
+  std::map<int64_t, Submatrix> parts;
+  for (const BlockSlice& slice : factor.slices) {
+    const Region touched = grid.Covering(slice.mapping.target());
+    for (int64_t i = touched.rows.begin; i < touched.rows.end; ++i) {
+      for (int64_t j = touched.cols.begin; j < touched.cols.end; ++j) {
+        const Region cells = grid.Cells(i, j, factor.shape);
+        Submatrix& part = parts[side == Side::kLeft ? cells.cols.begin : cells.rows.begin];
+        part.shape = cells.shape();
+        part.slices.push_back({slice.block, slice.mapping.Within(cells)});
+      }
+    }
   }
-  RowAccumulator<T, Sum> accumulator(right.shape().cols, terms, pool);
-  SparseBuilder<T> product({left.shape().rows, right.shape().cols}, pool);
+  std::vector<Band> bands;
+  bands.reserve(parts.size());
+  for (auto& [begin, part] : parts) bands.push_back({begin, std::move(part)});
+  return bands;
+}
+
+// The rows of one slab of the right side.
+template <typename T>
+class SlabRows {
+ public:
+  struct Row {
+    const SparseView<T>& band;
+    Range cells;
+  };
+
+  SlabRows(std::span<const Band> bands, int64_t band_length, int64_t rows)
+      : shift_(std::countr_zero(static_cast<uint64_t>(band_length))),
+        mask_(band_length - 1),
+        views_(CeilDiv(rows, band_length)) {
+    for (const Band& band : bands)
+      views_[band.begin % kMaxBlockSide >> shift_] = band.block->template sparse<T>();
+  }
+
+  Row operator[](int64_t row) const {
+    const SparseView<T>& band = views_[row >> shift_];
+    if (band.offsets == nullptr) return {band, {}};
+    const Range listed = band.Listed({row & mask_, (row & mask_) + 1});
+    return {band, {band.offsets[listed.begin], band.offsets[listed.end]}};
+  }
+
+  // Rows are selected at random: first their offsets are fetched, and then their cells.
+  void Prefetch(int64_t soon, int64_t later) const {
+    if (const SparseView<T>& band = views_[later >> shift_]; ListsAllRows(band))
+      __builtin_prefetch(band.offsets + (later & mask_));
+    if (const SparseView<T>& band = views_[soon >> shift_]; ListsAllRows(band)) {
+      __builtin_prefetch(band.columns + band.offsets[soon & mask_]);
+      __builtin_prefetch(band.values + band.offsets[soon & mask_]);
+    }
+  }
+
+ private:
+  static bool ListsAllRows(const SparseView<T>& band) {
+    return band.offsets != nullptr && band.row_ids == nullptr;
+  }
+
+  int shift_;
+  int64_t mask_;
+  std::vector<SparseView<T>> views_;
+};
+
+// Each row of the product is a sum of rows of the right side.
+template <typename T, typename Sum>
+Block SumRows(const Block& left, const SlabRows<T>& right, int64_t cols, MemoryPool& pool) {
+  const SparseView<T> a = left.sparse<T>();
+  int64_t terms = 0;
+  for (int64_t c = 0; c < left.cells() && terms < cols; ++c)
+    terms += right[a.columns[c]].cells.size();
+  RowAccumulator<T, Sum> accumulator(cols, terms, pool);
+  SparseBuilder<T> product({left.shape().rows, cols}, pool);
   for (int64_t n = 0; n < a.listed_rows; ++n) {
     for (uint32_t c = a.offsets[n]; c < a.offsets[n + 1]; ++c) {
-      // Each cell selects a row at random: first its offsets are fetched, and then its cells.
-      if (b.row_ids == nullptr && c + 2 * kCellsAhead < left.cells()) {
-        __builtin_prefetch(b.offsets + a.columns[c + 2 * kCellsAhead]);
-        const uint32_t later = b.offsets[a.columns[c + kCellsAhead]];
-        __builtin_prefetch(b.columns + later);
-        __builtin_prefetch(b.values + later);
-      }
-      accumulator.Add(a.values[c], b.columns, b.values, CellsOfRow(b, a.columns[c]));
+      if (c + 2 * kCellsAhead < left.cells())
+        right.Prefetch(a.columns[c + kCellsAhead], a.columns[c + 2 * kCellsAhead]);
+      const auto [band, cells] = right[a.columns[c]];
+      accumulator.Add(a.values[c], band.columns, band.values, cells);
     }
     accumulator.Flush(a.RowId(n), product);
   }
@@ -47,47 +115,42 @@ Block SumRows(const Block& left, const Block& right, MemoryPool& pool) {
 
 // No sum has more terms than its row of the left block has cells.
 template <typename T>
-Block MultiplyBlocks(const Block& left, const Block& right, MemoryPool& pool) {
+Block MultiplySlabs(const Block& left, std::span<const Band> bands, const SparseFactor& right,
+                    MemoryPool& pool) {
   const SparseView<T> a = left.sparse<T>();
   uint32_t longest = 0;
   for (int64_t n = 0; n < a.listed_rows; ++n)
     longest = std::max(longest, a.offsets[n + 1] - a.offsets[n]);
-  return WithSumType<T>(longest,
-                        [&]<typename Sum>() { return SumRows<T, Sum>(left, right, pool); });
+  const SlabRows<T> rows(bands, right.band_length(), left.shape().cols);
+  return WithSumType<T>(longest, [&]<typename Sum>() {
+    return SumRows<T, Sum>(left, rows, right.shape().cols, pool);
+  });
 }
 
 }  // namespace
 
-Slabs CutIntoSlabs(const Submatrix& factor, Side side, ElementType type, MemoryPool& pool) {
-  const Blocking slab = side == Side::kLeft ? Blocking{kMaxAxisLength, kMaxBlockSide}
-                                            : Blocking{kMaxBlockSide, kMaxAxisLength};
-  std::map<int64_t, Submatrix> parts;
-  for (const BlockSlice& slice : factor.slices) {
-    const Region touched = slab.Covering(slice.mapping.target());
-    for (int64_t i = touched.rows.begin; i < touched.rows.end; ++i) {
-      for (int64_t j = touched.cols.begin; j < touched.cols.end; ++j) {
-        const Region cells = slab.Cells(i, j, factor.shape);
-        Submatrix& part = parts[side == Side::kLeft ? cells.cols.begin : cells.rows.begin];
-        part.shape = cells.shape();
-        part.slices.push_back({slice.block, slice.mapping.Within(cells)});
-      }
-    }
-  }
-  Slabs slabs;
-  for (const auto& [begin, part] : parts) {
-    slabs.emplace(begin, Assemble(part, Kind::kSparse, type, pool));
-  }
-  return slabs;
+SparseFactor::SparseFactor(const Submatrix& factor, Side side)
+    : shape_(factor.shape),
+      band_length_(BandLength(factor, side)),
+      bands_(CutIntoBands(factor, side, band_length_)),
+      packing_(std::ssize(bands_)) {}
+
+void SparseFactor::Pack(ElementType type, MemoryPool& pool) {
+  packing_.Join(
+      [&](int64_t n) { bands_[n].block = Assemble(bands_[n].cells, Kind::kSparse, type, pool); });
 }
 
-Block MultiplySparse(const Slabs& left, const Slabs& right, Shape shape, ElementType type,
+Block MultiplySparse(const SparseFactor& left, const SparseFactor& right, ElementType type,
                      MemoryPool& pool) {
-  const auto multiply = WithElement(type, []<typename T>() { return &MultiplyBlocks<T>; });
+  const auto multiply = WithElement(type, []<typename T>() { return &MultiplySlabs<T>; });
+  const Shape shape{left.shape().rows, right.shape().cols};
   Submatrix terms{shape, {}};
-  for (const auto& [begin, slab] : left) {
-    const auto partner = right.find(begin);
-    if (partner == right.end()) continue;
-    terms.slices.push_back({multiply(slab, partner->second, pool), {Region::Of(shape)}});
+  for (const Band& slab : left.bands()) {
+    const auto partners =
+        std::ranges::equal_range(right.bands(), slab.begin / kMaxBlockSide, {},
+                                 [](const Band& band) { return band.begin / kMaxBlockSide; });
+    if (partners.empty()) continue;
+    terms.slices.push_back({multiply(*slab.block, partners, right, pool), {Region::Of(shape)}});
   }
   if (terms.slices.size() == 1) return terms.slices.front().block;
   return AddUp(terms, Kind::kSparse, type, pool);

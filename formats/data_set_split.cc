@@ -13,9 +13,10 @@ namespace cuboid {
 namespace {
 
 using formats::DataFile;
-using Fetch = std::function<void(const BytesSink&)>;
+using ChunkSource = std::function<void(const BytesSink&)>;
 
-std::unique_ptr<MatrixSource> JoinValues(Shape shape, const DataFile& whole, const Fetch& fetch) {
+std::unique_ptr<MatrixSource> JoinValues(Shape shape, const DataFile& whole,
+                                         const ChunkSource& fetch) {
   formats::ValueSpool spool(whole);
   double count = 0;
   fetch([&](std::span<const std::byte> shuffle_chunk) {
@@ -27,7 +28,8 @@ std::unique_ptr<MatrixSource> JoinValues(Shape shape, const DataFile& whole, con
   return std::move(spool).Finish({.shape = shape}, formats::Order::kRowMajor);
 }
 
-std::unique_ptr<MatrixSource> JoinCells(Shape shape, const DataFile& whole, const Fetch& fetch) {
+std::unique_ptr<MatrixSource> JoinCells(Shape shape, const DataFile& whole,
+                                        const ChunkSource& fetch) {
   const Region band = Region::Of(shape);
   formats::CellSorter sorter(whole);
   fetch([&](std::span<const std::byte> shuffle_chunk) {
@@ -57,7 +59,7 @@ SplitSurvey ReadChunksOf(const InputSplit& share, const FileRequest& request,
 }
 
 std::variant<std::unique_ptr<MatrixSource>, RepeatedCell> JoinShuffleChunksOf(
-    const GatherBand& band, const FileRequest& request, const Fetch& fetch) try {
+    const GatherBand& band, const FileRequest& request, const ChunkSource& fetch) try {
   const DataFile whole = formats::WholeOf(request);
   std::unique_ptr<MatrixSource> source =
       (band.kind == Kind::kDense ? JoinValues : JoinCells)(band.band.shape(), whole, fetch);

@@ -17,11 +17,11 @@ namespace cuboid {
 namespace {
 
 // The messages of sock_diag(7) about one socket.
-struct Question {
+struct SocketQuestion {
   nlmsghdr header;
   inet_diag_req_v2 socket;
 };
-struct Answer {
+struct SocketAnswer {
   nlmsghdr header;
   inet_diag_msg socket;
 };
@@ -47,19 +47,20 @@ OwnerCheck::~OwnerCheck() { close(netlink_); }
 
 bool OwnerCheck::Admits(const Address& peer, const Address& local) const {
   const uint8_t family = peer.host.starts_with('[') ? AF_INET6 : AF_INET;
-  Question question{.header = {.nlmsg_len = sizeof(Question),
-                               .nlmsg_type = SOCK_DIAG_BY_FAMILY,
-                               .nlmsg_flags = NLM_F_REQUEST},
-                    .socket = {.sdiag_family = family,
-                               .sdiag_protocol = IPPROTO_TCP,
-                               .id = {.idiag_sport = htons(peer.port),
-                                      .idiag_dport = htons(local.port),
-                                      .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}}};
+  SocketQuestion question{
+      .header = {.nlmsg_len = sizeof(SocketQuestion),
+                 .nlmsg_type = SOCK_DIAG_BY_FAMILY,
+                 .nlmsg_flags = NLM_F_REQUEST},
+      .socket = {.sdiag_family = family,
+                 .sdiag_protocol = IPPROTO_TCP,
+                 .id = {.idiag_sport = htons(peer.port),
+                        .idiag_dport = htons(local.port),
+                        .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}}};
   if (!ParseHost(family, peer, &question.socket.id.idiag_src) ||
       !ParseHost(family, local, &question.socket.id.idiag_dst))
     return false;
 
-  Answer answer{};
+  SocketAnswer answer{};
   const std::scoped_lock lock(mutex_);
   // The kernel has answered by the time that the question is sent.
   if (send(netlink_, &question, sizeof question, 0) < 0 ||

@@ -5,17 +5,19 @@ cuboid_library(optimizer
     bind/functions_shape.cc bind/functions_solve.cc bind/subscript.cc
     context/network.cc context/plan_context.cc
     cost/event_simulation.cc cost/gpu_cost.cc cost/resource_limits.cc cost/simulator.cc
-    cost/tile_cost.cc cost/worker_trace.cc
+    cost/worker_trace.cc
     expr/algebra.cc expr/algebra_cells.cc expr/label_rules.cc expr/node.cc expr/selection.cc
     expr/spy.cc expr/traversal.cc
     layout/blocking.cc layout/cuts.cc layout/nnz_histogram.cc layout/placement.cc layout/tile_fit.cc
     layout/view.cc
-    lower/cell_fusion.cc lower/masked_product.cc lower/one_pass.cc lower/physical_product.cc
-    lower/planner.cc lower/stage_builder.cc lower/stage_layout.cc
+    lower/cell_fusion.cc lower/lower_stages.cc lower/lower_steps.cc lower/masked_product.cc
+    lower/one_pass.cc lower/physical_product.cc lower/plan_builder.cc lower/plan_cache.cc
+    lower/planner.cc lower/product_pricing.cc lower/product_tiling.cc lower/stage_builder.cc
+    lower/stage_layout.cc lower/waves.cc
     methods/cannon.cc methods/collectives.cc methods/corners.cc methods/cuboid_mm.cc methods/dns.cc
     methods/multiply_method.cc methods/pattern_fit.cc methods/product_space.cc
     methods/relayed_cuboids.cc methods/ring.cc methods/summa.cc methods/torus2d.cc
-    plan/stage_routes.cc plan/stage_tasks.cc plan/stage_tiles.cc
+    plan/plan.cc plan/stage_routes.cc plan/stage_tasks.cc plan/stage_tiles.cc plan/task_cache.cc
     query/coercion.cc query/columns.cc query/formula.cc query/formula_binder.cc
     query/integer_arithmetic.cc query/join.cc query/push_down.cc query/query.cc
     rewrites/centring.cc rewrites/chain_order.cc rewrites/common_subexpressions.cc

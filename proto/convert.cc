@@ -274,6 +274,7 @@ std::vector<Tile> Read(const internal::Task::Pass& in) {
 void Fill(internal::Task& out, const Task& task) {
   out.set_part(task.part);
   out.set_holds_inputs(task.holds_inputs);
+  out.set_threads(task.threads);
   for (const SubmatrixRef& input : task.inputs) {
     auto& added_input = *out.add_inputs();
     Fill(*added_input.mutable_shape(), input.shape);
@@ -294,7 +295,7 @@ void Fill(internal::Task& out, const Task& task) {
 }
 
 Task Read(const internal::Task& in) {
-  Task task{.part = in.part(), .holds_inputs = in.holds_inputs()};
+  Task task{.part = in.part(), .holds_inputs = in.holds_inputs(), .threads = in.threads()};
   for (const auto& input : in.inputs()) {
     SubmatrixRef& added = task.inputs.emplace_back(Read(input.shape()));
     for (const auto& slice : input.slices()) {
@@ -383,6 +384,7 @@ internal::TaskBatch ToProto(const TaskBatch& batch) {
   out.set_on_gpu(batch.on_gpu);
   out.set_routes(batch.routes);
   out.set_stealable(batch.stealable);
+  Fill(*out.mutable_garbage(), batch.garbage);
   Fill(*out.mutable_output_blocking(), {batch.output_blocking.rows, batch.output_blocking.cols});
   out.set_flush_denormals(batch.flush_denormals);
   out.mutable_peers()->insert(batch.peers.begin(), batch.peers.end());
@@ -402,6 +404,7 @@ TaskBatch FromProto(const internal::TaskBatch& batch) {
   for (const auto& task : batch.tasks()) out.tasks.push_back(Read(task));
   out.routes = batch.routes();
   out.stealable = batch.stealable();
+  out.garbage = Read(batch.garbage());
   return out;
 }
 
@@ -422,6 +425,7 @@ internal::BatchReport ToProto(const BatchReport& report) {
   out.set_subcuboids_q(report.gpu.subcuboids.q);
   out.set_subcuboids_r(report.gpu.subcuboids.r);
   out.set_pcie_bytes(report.gpu.pcie_bytes);
+  out.set_jobs(report.jobs);
   out.set_tiles(report.tiles);
   out.set_busy_seconds(report.busy_seconds);
   out.set_only_block(report.only_block.data(), report.only_block.size());
@@ -434,6 +438,7 @@ BatchReport FromProto(const internal::BatchReport& report) {
              report.gpu_fallbacks(),
              {report.subcuboids_p(), report.subcuboids_q(), report.subcuboids_r()},
              report.pcie_bytes()};
+  out.jobs = report.jobs();
   out.tiles = report.tiles();
   out.busy_seconds = report.busy_seconds();
   const auto only_block = std::as_bytes(std::span(report.only_block()));

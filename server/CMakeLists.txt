@@ -14,11 +14,11 @@ cuboid_library(server
     execution/memory_admission.cc execution/plan_tree.cc execution/scheduler.cc
     execution/settings.cc execution/work_stealing.cc
     query/grouper.cc query/query_run.cc query/tuple_sorter.cc
-    session/database.cc session/file_roots.cc session/progress_meter.cc session/query_driver.cc
-    session/query_list.cc session/schema_rule.cc session/statement_context.cc session/user_file.cc
-    statements/backup.cc statements/catalog_statements.cc statements/drawing.cc
-    statements/interpreter.cc statements/procedure_call.cc statements/reports.cc
-    statements/select.cc
+    session/database.cc session/drawing.cc session/file_roots.cc session/progress_meter.cc
+    session/query_driver.cc session/query_list.cc session/schema_rule.cc
+    session/statement_context.cc session/user_file.cc
+    statements/backup.cc statements/catalog_statements.cc statements/interpreter.cc
+    statements/procedure_call.cc statements/reports.cc statements/select.cc
     transfer/block_uploader.cc transfer/data_set_import.cc transfer/download.cc transfer/upload.cc
   PUBLIC cuboid_formats cuboid_net cuboid_optimizer cuboid_storage
   PRIVATE nlohmann_json::nlohmann_json
@@ -40,3 +40,4 @@ cuboid_embed(status/status_server.cc status_assets.inc ${assets})
 cuboid_messages(cuboid_etcd_messages ROOT ${PROJECT_SOURCE_DIR} SERVICES server/etcd/etcd.proto)
 target_sources(cuboid_server PRIVATE etcd/client.cc etcd/election.cc etcd/records.cc etcd/leadership.cc)
 target_link_libraries(cuboid_server PRIVATE cuboid_etcd_messages)
+cuboid_unity(cuboid_server)

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/finally.h"
+
 namespace cuboid {
 
 BufferPool::BufferPool(MemoryPool& memory, BlockStore& disk)
@@ -43,13 +45,30 @@ void BufferPool::Insert(const ObjectId& id, Buffer object) {
   AddLocked(id, std::move(object), /*stored=*/false);
 }
 
+std::optional<Buffer> BufferPool::FindLocked(const ObjectId& id) {
+  const auto found = resident_.find(id);
+  if (found == resident_.end()) return std::nullopt;
+  TouchLocked(found->second.frame, id.version);
+  return found->second.frame->buffer;
+}
+
+std::optional<Buffer> BufferPool::FindInMemory(const ObjectId& id) {
+  const std::scoped_lock lock(mutex_);
+  return FindLocked(id);
+}
+
 std::optional<Buffer> BufferPool::Find(const ObjectId& id) {
+  SpillFile::ExtentPtr extent;
   std::unique_lock lock(mutex_);
-  if (const auto found = resident_.find(id); found != resident_.end()) {
-    TouchLocked(found->second.frame, id.version);
-    return found->second.frame->buffer;
-  }
-  const SpillFile::ExtentPtr extent = spilled_.contains(id) ? spilled_.at(id) : nullptr;
+  disk_done_.wait(lock, [&] { return !reading_.contains(id); });
+  if (std::optional<Buffer> object = FindLocked(id)) return object;
+  if (spilled_.contains(id)) extent = spilled_.at(id);
+  reading_.insert(id);
+  const Finally done([&] {
+    if (!lock) lock.lock();
+    reading_.erase(id);
+    disk_done_.notify_all();
+  });
   // Reading allocates, which may evict.
   lock.unlock();
   std::optional<Buffer> object =
@@ -118,10 +137,12 @@ void BufferPool::Release(const ObjectId& id) {
 bool BufferPool::Erase(VersionId version) {
   const ObjectId first{version};
   const ObjectId end{version + 1};
+  std::vector<SpillFile::ExtentPtr> extents;  // given back after the lock
   std::unique_lock lock(mutex_);
   for (auto entry = resident_.lower_bound(first); entry != resident_.lower_bound(end);)
     entry = RemoveLocked(entry);
-  spilled_.erase(spilled_.lower_bound(first), spilled_.lower_bound(end));
+  for (auto entry = spilled_.lower_bound(first); entry != spilled_.lower_bound(end);)
+    extents.push_back(std::move(spilled_.extract(entry++).mapped()));
   const bool stored = stored_versions_.erase(version) > 0;
   lock.unlock();
   if (stored) disk_.Erase(version);
@@ -147,25 +168,48 @@ BufferPool::Frames::iterator BufferPool::ChooseVictimLocked() {
   return oldest;
 }
 
-// It writes under the lock, so that a second thread in need waits for this memory rather than
-// finding nothing to evict.
 bool BufferPool::EvictOne() {
-  const std::scoped_lock lock(mutex_);
-  const auto victim = ChooseVictimLocked();
-  if (victim == by_last_use_.end()) return false;
   SpillFile::ExtentPtr extent;
+  std::unique_lock lock(mutex_);
+  const auto victim = ChooseVictimLocked();
+  if (victim == by_last_use_.end()) {
+    // What other threads are writing will soon be free.
+    if (writing_ == 0) return false;
+    disk_done_.wait(lock);
+    return true;
+  }
+  bool needs_copy = false;
   for (const ObjectId& id : victim->objects) {
     if (const auto found = spilled_.find(id); found != spilled_.end()) extent = found->second;
+    needs_copy = needs_copy || !resident_.at(id).stored;
   }
-  for (const ObjectId& id : std::vector(victim->objects)) {
+  if (extent || !needs_copy) {
+    EvictLocked(victim, extent);
+    return true;
+  }
+
+  ++writing_;
+  const Finally done([&] {
+    if (!lock) lock.lock();
+    --writing_;
+    disk_done_.notify_all();
+  });
+  // While it is shared, no other thread chooses it, and its address stands for no other frame.
+  const Buffer buffer = victim->buffer;
+  lock.unlock();
+  extent = spill_file_.Write(buffer.bytes());
+  lock.lock();
+  if (const auto frame = by_address_.find(buffer.data()); frame != by_address_.end())
+    EvictLocked(frame->second, extent);
+  return true;
+}
+
+void BufferPool::EvictLocked(Frames::iterator frame, const SpillFile::ExtentPtr& extent) {
+  for (const ObjectId& id : std::vector(frame->objects)) {
     const auto resident = resident_.find(id);
-    if (!resident->second.stored) {
-      if (!extent) extent = spill_file_.Write(victim->buffer.bytes());
-      spilled_.try_emplace(id, extent);
-    }
+    if (!resident->second.stored) spilled_.try_emplace(id, extent);
     RemoveLocked(resident);
   }
-  return true;
 }
 
 }  // namespace cuboid

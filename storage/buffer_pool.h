@@ -1,5 +1,6 @@
 #pragma once
 
+#include <condition_variable>
 #include <list>
 #include <map>
 #include <mutex>
@@ -18,7 +19,7 @@ namespace cuboid {
 // A worker's objects. They live in memory until the budget is spent. Then those that nobody is
 // reading give way, least recently used first, and are spilled unless the disk has them already.
 // Objects that are one buffer, as a block and its copy in a slice are, give way together.
-// Thread-safe.
+// Thread-safe. No thread reads or writes a disk while it holds the lock.
 class BufferPool {
  public:
   BufferPool(MemoryPool& memory, BlockStore& disk);
@@ -28,7 +29,9 @@ class BufferPool {
 
   // `object` comes from the memory pool. An id that is in use keeps its object, which is the same.
   void Insert(const ObjectId& id, Buffer object);
+  // Threads that miss the same object share one read.
   std::optional<Buffer> Find(const ObjectId& id);
+  std::optional<Buffer> FindInMemory(const ObjectId& id);
 
   // Writes the object to the block store, which may still lose it until that has been synced.
   void Write(const ObjectId& id, const Buffer& object);
@@ -64,11 +67,13 @@ class BufferPool {
   };
   using Residents = std::map<ObjectId, Resident>;
 
+  std::optional<Buffer> FindLocked(const ObjectId& id);
   void AddLocked(const ObjectId& id, Buffer object, bool stored);
   void TouchLocked(Frames::iterator frame, VersionId version);
   Residents::iterator RemoveLocked(Residents::iterator resident);
   Frames::iterator ChooseVictimLocked();
   bool EvictOne();
+  void EvictLocked(Frames::iterator frame, const SpillFile::ExtentPtr& extent);
 
   MemoryPool& memory_;
   BlockStore& disk_;
@@ -82,6 +87,9 @@ class BufferPool {
   std::map<ObjectId, SpillFile::ExtentPtr> spilled_;
   std::set<VersionId> stored_versions_;
   int64_t evictions_ = 0;
+  std::set<ObjectId> reading_;
+  int writing_ = 0;  // how many victims are on their way to the spill file
+  std::condition_variable disk_done_;
 };
 
 }  // namespace cuboid

@@ -70,7 +70,11 @@ def find_units(build: Path) -> list[Unit]:
     flags = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        flags[Path(entry["file"]).resolve()] = words[1 : words.index("-o")] + toolchain
+        file = Path(entry["file"]).resolve()
+        # Each file of a unity build is checked alone, which also shows that it has its includes.
+        is_unity = file.parent.name == "Unity"
+        for source in [ROOT / name for name in includes_of(file)] if is_unity else [file]:
+            flags[source] = words[1 : words.index("-o")] + toolchain
 
     files = [path for path in cpp_files() if path.suffix != ".cu"]  # only nvcc can read those
     need_toolkit = {path for path in files if path.parent.name == "cuda"}

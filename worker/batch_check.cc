@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "core/task/malformed_task.h"
+#include "core/task/sink_rules.h"
+#include "core/task/step_rules.h"
 #include "net/address.h"
-#include "worker/program_check.h"
-#include "worker/tile_check.h"
 
 namespace cuboid {
 namespace {
@@ -54,6 +54,20 @@ void CheckAddress(const Peers& peers, WorkerId worker) {
           "it has no address for worker {}", worker);
 }
 
+// The cells are made as one block, and then cut into those of the output.
+void CheckWritten(const Region& cells, Kind kind, Blocking blocking) {
+  // Each takes time, even without cells, and no budget stands against that.
+  constexpr double kMostBlocksPerSparseTile = 0x1p24;
+  RequireBlock(cells.shape(), kind);
+  Require(cells.rows.begin % blocking.rows == 0 && cells.cols.begin % blocking.cols == 0,
+          "it writes from ({}, {}), where no block of {}×{} starts", cells.rows.begin,
+          cells.cols.begin, blocking.rows, blocking.cols);
+  Require(
+      kind == Kind::kDense || blocking.Covering(cells).shape().area() <= kMostBlocksPerSparseTile,
+      "it cuts a tile of {}×{} into blocks of {}×{}", cells.rows.size(), cells.cols.size(),
+      blocking.rows, blocking.cols);
+}
+
 class TaskChecker {
  public:
   // It adds the holders of the task's blocks to `holders`.
@@ -63,10 +77,13 @@ class TaskChecker {
         uses_(uses),
         task_(task),
         holders_(holders),
-        read_as_(task.inputs.size(), kNoInput) {}
+        read_as_(task.inputs.size(), kNoInput),
+        sizes_(task.inputs.size()),
+        loaded_(uses.size()) {}
 
   void Run() {
     Require(task_.part >= 0, "it writes part {}", task_.part);
+    Require(task_.threads >= 1, "it is planned for {} threads", task_.threads);
     for (const Tile& tile : task_.tiles) {
       const auto [rows, cols] = tile.region;
       Require(LiesIn(tile.region, {kMaxAxisLength, kMaxAxisLength}),
@@ -78,12 +95,15 @@ class TaskChecker {
     std::optional<Region> projection;
     for (const Tile& tile : task_.tiles) {
       Load(tile, [&](InputUse use) { return use != InputUse::kFactor || task_.rounds.empty(); });
-      const Region written = CheckTile(batch_, tile.region, shapes_);
+      const Kind kind = ModelTile(batch_.program, tile.region, loaded_, 0).result.kind;
+      const Region written = TargetOf(batch_.program.sink, task_, tile).written;
+      CheckWritten(written, kind, batch_.output_blocking);
+      if (Mirrors(batch_.program)) CheckWritten(written.Transposed(), kind, batch_.output_blocking);
       if (!std::holds_alternative<TransposeMultiplySink>(batch_.program.sink)) continue;
       Require(projection.value_or(written) == written, "its projections differ in shape");
       projection = written;
     }
-    if (task_.rounds.empty()) CheckProducts(task_.tiles);
+    if (task_.rounds.empty()) CommonDimensionOf(task_.tiles);
   }
 
  private:
@@ -97,25 +117,26 @@ class TaskChecker {
     for (const std::vector<Tile>& round : task_.rounds) {
       Require(std::ranges::equal(round, task_.tiles, {}, &Tile::region, &Tile::region),
               "a round has other tiles than its task");
-      for (const Tile& tile : round)
+      for (const Tile& tile : round) {
         Load(tile, [](InputUse use) { return use == InputUse::kFactor; });
-      const int64_t more = CheckProducts(round);
+        ModelRound(batch_.program, tile.region, loaded_, 0);
+      }
+      const int64_t more = CommonDimensionOf(round);
       Require(more <= kMaxAxisLength - depth, "its rounds are longer than any axis");
       depth += more;
     }
   }
 
-  // Returns the length of the last product's common dimension.
-  int64_t CheckProducts(const std::vector<Tile>& pass) const {
+  // The last product's, which is the same for all tiles.
+  int64_t CommonDimensionOf(const std::vector<Tile>& pass) const {
     int64_t depth = 0;
     for (const Step& any : batch_.program.steps) {
       const auto* step = std::get_if<MultiplyStep>(&any);
       if (step == nullptr) continue;
       depth = ShapeOf(pass.front(), step->left_input).cols;
       for (const Tile& tile : pass) {
-        const Shape left = ShapeOf(tile, step->left_input);
-        CheckFactors(*step, left, ShapeOf(tile, step->right_input), tile.region.shape());
-        Require(left.cols == depth, "the tiles of a product differ in its common dimension");
+        Require(ShapeOf(tile, step->left_input).cols == depth,
+                "the tiles of a product differ in its common dimension");
       }
     }
     return depth;
@@ -125,26 +146,27 @@ class TaskChecker {
     return task_.inputs[tile.inputs[input]].shape;
   }
 
-  // Checks that the tile has the inputs that are `wanted` and no others, and notes their shapes.
+  // Checks that the tile has the inputs that are `wanted` and no others, and notes their sizes.
   void Load(const Tile& tile, const auto& wanted) {
     Require(tile.inputs.size() == uses_.size(), "a tile has {} inputs, and the first has {}",
             tile.inputs.size(), uses_.size());
-    shapes_.resize(uses_.size());
+    std::ranges::fill(loaded_, nullptr);
     for (int32_t n = 0; n < std::ssize(uses_); ++n) {
       const int32_t input = tile.inputs[n];
       if (!wanted(uses_[n])) {
         Require(input == kNoInput, "a tile has input {} in a pass that does not read it", n);
         continue;
       }
-      Require(Range{0, std::ssize(task_.inputs)}.Contains(input), "a tile names input {} of {}",
-              input, task_.inputs.size());
+      Require(IsIndex(input, std::ssize(task_.inputs)), "a tile names input {} of {}", input,
+              task_.inputs.size());
       if (read_as_[input] == kNoInput) {
         CheckInput(task_.inputs[input], uses_[n]);
         read_as_[input] = n;
+        sizes_[input] = InputSize::Of(task_.inputs[input]);
       }
       // It is prepared once, for the step that reads it first.
       Require(read_as_[input] == n, "input {} serves two purposes", input);
-      shapes_[n] = task_.inputs[input].shape;
+      loaded_[n] = &sizes_[input];
     }
   }
 
@@ -168,7 +190,8 @@ class TaskChecker {
   const Task& task_;
   std::set<WorkerId>& holders_;
   std::vector<int32_t> read_as_;  // for each of the task's inputs, which of the program's it is
-  std::vector<Shape> shapes_;     // of the inputs of the tile that was last loaded
+  std::vector<InputSize> sizes_;  // likewise
+  std::vector<const InputSize*> loaded_;  // the inputs of the tile that was last loaded
 };
 
 }  // namespace
@@ -183,7 +206,7 @@ void CheckBatch(const TaskBatch& batch, WorkerId worker) {
   if (batch.tasks.empty()) return;
 
   const std::vector<InputUse> uses =
-      CheckProgram(batch.program, std::ssize(batch.tasks.front().tiles.front().inputs));
+      InputUsesOf(batch.program, std::ssize(batch.tasks.front().tiles.front().inputs));
   std::set<WorkerId> holders;
   for (const Task& task : batch.tasks) TaskChecker(batch, uses, task, holders).Run();
   holders.erase(worker);

@@ -1,205 +1,241 @@
 #include "worker/executor.h"
 
-#include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <deque>
-#include <functional>
-#include <future>
-#include <memory>
-#include <optional>
+#include <mutex>
 #include <utility>
 #include <vector>
 
-#include "core/base/error.h"
-#include "cpu/assemble.h"
+#include "core/base/first_failure.h"
+#include "core/base/overloaded.h"
+#include "core/task/job_graph.h"
 #include "worker/denormals.h"
+#include "worker/job_runner.h"
 
 namespace cuboid {
 namespace {
 
-// A batch that reads and writes less than this runs on the thread that received it. It then never
-// waits for a larger one's tiles, and saves two switches between threads.
-constexpr double kBriefBatchBytes = 1 << 19;
+// Who does a job once it is ready.
+enum class Lane : uint8_t {
+  kFetch,      // a fetch thread, unless the block is in memory
+  kAtOnce,     // the dispatcher itself: it only arranges pointers
+  kCompute,    // a compute thread, taking turns with other batches
+  kFollowing,  // the compute thread that has its operand in its cache, if there is one
+};
 
-bool IsBrief(const TaskBatch& batch) {
-  double bytes = 0;
-  for (const Task& task : batch.tasks) {
-    for (const Tile& tile : task.tiles) bytes += tile.region.shape().area() * sizeof(double);
-    for (const SubmatrixRef& input : task.inputs) {
-      for (const SliceRef& slice : input.slices)
-        bytes += slice.share * static_cast<double>(slice.bytes);
-    }
-  }
-  return bytes < kBriefBatchBytes;
+Lane LaneOf(const Job& job) {
+  const Overloaded lane{
+      [](const FetchJob&) { return Lane::kFetch; },
+      [](const GatherJob&) { return Lane::kAtOnce; },
+      [](const RoundJob&) { return Lane::kCompute; },
+      [](const TileJob&) { return Lane::kCompute; },
+      [](const SumJob&) { return Lane::kFollowing; },
+      [](const TotalsJob&) { return Lane::kFollowing; },
+      [](const CombineJob&) { return Lane::kFollowing; },
+      [](const EmitJob&) { return Lane::kFollowing; },
+  };
+  return std::visit(lane, job.work);
 }
 
-class Pipeline {
+// There is no dispatching thread: whichever ends a job starts those that were waiting for it.
+class Executor {
  public:
-  Pipeline(const TaskBatch& batch, const ExecutionContext& context, TileQuota& quota)
-      : batch_(batch), context_(context), quota_(quota), brief_(IsBrief(batch)) {}
-  Pipeline(const Pipeline&) = delete;
-  Pipeline& operator=(const Pipeline&) = delete;
-
-  // Tiles are left in flight only by an exception. They refer to the batch, so they must end first.
-  ~Pipeline() {
-    abandoned_ = true;
-    for (const InFlight& tile : in_flight_) tile.result.wait();
+  Executor(const TaskBatch& batch, const ExecutionContext& context, TileQuota& quota)
+      : batch_(batch),
+        context_(context),
+        quota_(quota),
+        graph_(BuildJobGraph(batch.program, batch.tasks, context.worker)),
+        runner_(batch, graph_, context, [this] { failure_.ThrowIfAny(); }),
+        states_(graph_.jobs.size()),
+        waiters_(graph_.needs.size()),
+        unfinished_(graph_.groups.size()) {
+    for (const JobId need : graph_.needs) {
+      if (need != kNoJob) ++states_[need].readers_left;
+    }
   }
 
   void Run(BatchReport& report) {
-    for (const Task& task : batch_.tasks) {
-      if (!Start(task)) break;
+    std::unique_lock lock(mutex_);
+    Dispatch(nullptr);
+    while (running_ > 0) {
+      changed_.wait_for(lock, kCancellationInterval,
+                        [this] { return running_ == 0 || !own_jobs_.empty(); });
+      if (running_ == 0) break;
+      const JobId job = own_jobs_.empty() ? kNoJob : own_jobs_.front();
+      if (job != kNoJob) own_jobs_.pop_front();
+      lock.unlock();
+      if (!failure_.any()) failure_.Catch(context_.cancellation);
+      Work(job);
+      lock.lock();
     }
-    while (!in_flight_.empty()) RetireOldest();
-    report.flops += flops_;
-    report.tiles += tiles_;
+    failure_.ThrowIfAny();
+    report.flops += runner_.flops();
+    report.jobs += jobs_done_;
+    report.tiles += tiles_done_;
     report.busy_seconds += busy_seconds_;
   }
 
  private:
-  using Result = std::optional<Block>;
-  // Runs on a compute thread.
-  using Work = std::function<Result(LoadedInputs)>;
-  // Runs on this thread, in the order of the tiles.
-  using Retirement = std::function<void(const Result&)>;
+  static constexpr int64_t kNoWaiter = -1;
 
-  struct InFlight {
-    std::shared_future<Result> result;
-    Retirement retire;
+  struct State {
+    int32_t readers_left = 0;
+    int32_t needs_left = 0;
+    int64_t first_waiter = kNoWaiter;
+    bool done = false;
+  };
+  // An entry of the graph's `needs`, in the list of those that wait for one job.
+  struct Waiter {
+    JobId job = kNoJob;
+    int64_t next = kNoWaiter;
   };
 
-  // A tile of a streamed product, over the rounds so far.
-  struct Sum {
-    std::shared_future<Result> chain;  // the latest round, if each waits for the one before
-    Result block;                      // else; empty while a round is adding to it
-    int64_t rounds = 0;                // in all
-    int64_t rounds_in_flight = 0;
+  // Does a job that was handed out, and those that follow it on this thread.
+  void Work(JobId job) {
+    const DenormalMode mode(batch_.flush_denormals);
+    while (job != kNoJob) {
+      const auto start = std::chrono::steady_clock::now();
+      if (!failure_.any()) failure_.Catch([&] { runner_.Run(job); });
+      const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
 
-    Result Get() const { return chain.valid() ? chain.get() : block; }
-  };
-
-  // Tells whether the quota was enough for all of it.
-  bool Start(const Task& task) {
-    const bool divisible = IsDivisible(task, batch_.program);
-    if (!divisible && !quota_.Begin(std::ssize(task.tiles))) return false;
-    TaskInputs inputs(batch_.program, task, context_.worker, context_.fetch, /*at_once=*/!brief_);
-    std::vector<Sum> sums(task.tiles.size(), {.rounds = std::ssize(task.rounds)});
-    for (const std::vector<Tile>& round : task.rounds) {
-      for (size_t n = 0; n < round.size(); ++n) {
-        std::ssize(round) > context_.threads.size() ? ChainRound(round[n], inputs, sums[n])
-                                                    : AddRound(round[n], inputs, sums[n]);
-      }
+      const std::scoped_lock lock(mutex_);
+      const bool fetched = LaneOf(graph_.jobs[job]) == Lane::kFetch;
+      if (fetched) --fetching_;
+      if (!fetched) busy_seconds_ += took.count();
+      if (!failure_.any()) Finish(job);
+      JobId next = kNoJob;
+      if (fetched && !failure_.any() && !fetches_.empty() && context_.fetch_threads != nullptr)
+        next = TakeFetch();
+      Dispatch(fetched ? nullptr : &next);
+      job = next;
+      if (--running_ == 0) changed_.notify_one();
     }
-    const auto output = std::make_shared<TaskOutput>(batch_, task, context_.memory, context_.keep);
-    for (size_t n = 0; n < task.tiles.size(); ++n) {
-      const Region region = task.tiles[n].region;
-      while (sums[n].rounds_in_flight > 0) RetireOldest();
-      MakeRoom();
-      if (divisible && !quota_.Begin(1)) return false;
-      Submit(
-          task.tiles[n], inputs,
-          [this, region, output, product = std::move(sums[n])](LoadedInputs loaded) {
-            const Block tile = RunSteps(batch_.program, region, loaded, product.Get(),
-                                        context_.memory, [this] { StopIfAbandoned(); });
-            return output->Accept(region, tile, loaded);
-          },
-          [this, region, output](const Result& accepted) {
-            if (accepted) output->Fold(region, *accepted);
-            quota_.Finish();
-            ++tiles_;
-          });
+  }
+
+  // The rest is called with the lock held.
+
+  // Starts all that can start, but leaves one job in `following` for the calling thread.
+  void Dispatch(JobId* following) {
+    failure_.Catch([&] {
+      while (!failure_.any() && (!ready_.empty() || AdmitGroup())) {
+        if (ready_.empty()) continue;  // all of that group wait for earlier ones
+        const JobId job = ready_.front();
+        ready_.pop_front();
+        Start(job, following);
+      }
+      while (!failure_.any() && !fetches_.empty() &&
+             fetching_ < FetchesAtOnce(context_.compute_threads.size())) {
+        const JobId job = fetches_.front();
+        context_.fetch_threads != nullptr ? context_.fetch_threads->Post([this, job] { Work(job); })
+                                          : LeaveToReceiver(job);
+        TakeFetch();
+      }
+    });
+  }
+
+  bool AdmitGroup() {
+    if (admitted_ == std::ssize(graph_.groups) || admitted_ - retired_ >= batch_.tiles_ahead)
+      return false;
+    const JobGroup& group = graph_.groups[admitted_];
+    if (!quota_.Begin(group.tiles_begun)) return false;
+    const JobId begin = admitted_ > 0 ? graph_.groups[admitted_ - 1].end : 0;
+    unfinished_[admitted_++] = group.end - begin;
+    for (JobId job = begin; job < group.end; ++job) {
+      const Range needs = graph_.jobs[job].needs;
+      for (int64_t n = needs.begin; n < needs.end; ++n) {
+        const JobId need = graph_.needs[n];
+        if (need == kNoJob || states_[need].done) continue;
+        waiters_[n] = {job, std::exchange(states_[need].first_waiter, n)};
+        ++states_[job].needs_left;
+      }
+      if (states_[job].needs_left == 0) ready_.push_back(job);
     }
     return true;
   }
 
-  // With more tiles than threads, a tile's last round has nearly always ended when its next begins.
-  // So any number can be fetched ahead, and all add to one sum in place.
-  void ChainRound(const Tile& tile, TaskInputs& inputs, Sum& sum) {
-    MakeRoom();
-    Submit(
-        tile, inputs,
-        [this, so_far = sum](LoadedInputs loaded) {
-          return RunProduct(batch_.program, loaded, so_far.Get(), so_far.rounds, context_.memory);
-        },
-        [](const Result&) {});
-    sum.chain = in_flight_.back().result;
-  }
-
-  // With fewer, if an earlier round still has the sum, it starts a second sum, so
-  // that even a single tile keeps all threads busy. Which it is depends on no timing.
-  void AddRound(const Tile& tile, TaskInputs& inputs, Sum& sum) {
-    MakeRoom();
-    ++sum.rounds_in_flight;
-    Submit(
-        tile, inputs,
-        [this, so_far = std::exchange(sum.block, std::nullopt),
-         rounds = sum.rounds](LoadedInputs loaded) {
-          return RunProduct(batch_.program, loaded, so_far, rounds, context_.memory);
-        },
-        [this, &sum](const Result& more) {
-          sum.block = sum.block ? Accumulate(*sum.block, *more, context_.memory) : more;
-          --sum.rounds_in_flight;
-        });
-  }
-
-  void StopIfAbandoned() const {
-    if (abandoned_) throw Error(ErrorCode::kCancelled, "the batch has ended");
-  }
-
-  void MakeRoom() {
-    while (std::ssize(in_flight_) >= batch_.tiles_ahead) RetireOldest();
-  }
-
-  void Submit(const Tile& tile, TaskInputs& inputs, Work work, Retirement retire) {
-    context_.cancellation();
-    auto loaded = inputs.Load(tile);
-    flops_ += CountFlops(batch_.program, tile.region, loaded);
-    auto job = [this, work = std::move(work), loaded = std::move(loaded)] {
-      const DenormalMode mode(batch_.flush_denormals);
-      const auto start = std::chrono::steady_clock::now();
-      Result result = abandoned_ ? std::nullopt : work(loaded);
-      busy_seconds_ +=
-          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-      return result;
-    };
-    if (brief_) {
-      std::promise<Result> done;
-      done.set_value(job());
-      in_flight_.push_back({done.get_future(), std::move(retire)});
-      return;
+  void Start(JobId job, JobId* following) {
+    const Lane lane = LaneOf(graph_.jobs[job]);
+    if (lane == Lane::kAtOnce) {
+      runner_.Run(job);
+      Finish(job);
+    } else if (lane == Lane::kFetch) {
+      runner_.TryFetch(job) ? Finish(job) : fetches_.push_back(job);
+    } else {
+      if (lane == Lane::kFollowing && following != nullptr && *following == kNoJob) {
+        *following = job;
+      } else if (graph_.runs_inline == JobGraph::Inline::kAll ||
+                 (graph_.runs_inline == JobGraph::Inline::kFirst && graph_.jobs[job].group == 0)) {
+        LeaveToReceiver(job);
+      } else {
+        context_.compute_threads.Post([this, job] { Work(job); }, turn_);
+      }
+      ++running_;
     }
-    auto result = context_.threads.Submit(std::move(job), &turn_);
-    in_flight_.push_back({std::move(result), std::move(retire)});
   }
 
-  void RetireOldest() {
-    do {
-      context_.cancellation();
-    } while (in_flight_.front().result.wait_for(kCancellationInterval) !=
-             std::future_status::ready);
-    InFlight tile = std::move(in_flight_.front());
-    in_flight_.pop_front();
-    tile.retire(tile.result.get());
+  JobId TakeFetch() {
+    const JobId job = fetches_.front();
+    fetches_.pop_front();
+    ++fetching_;
+    ++running_;
+    return job;
+  }
+
+  void LeaveToReceiver(JobId job) {
+    own_jobs_.push_back(job);
+    changed_.notify_one();
+  }
+
+  void Finish(JobId job) {
+    states_[job].done = true;
+    ++jobs_done_;
+    for (const JobId need : graph_.NeedsOf(job)) {
+      if (need != kNoJob && --states_[need].readers_left == 0) runner_.Release(need);
+    }
+    for (int64_t n = states_[job].first_waiter; n != kNoWaiter; n = waiters_[n].next) {
+      if (--states_[waiters_[n].job].needs_left == 0) ready_.push_back(waiters_[n].job);
+    }
+    const int32_t group = graph_.jobs[job].group;
+    if (--unfinished_[group] == 0 && graph_.groups[group].ends_tile) {
+      quota_.Finish();
+      ++tiles_done_;
+    }
+    while (retired_ < admitted_ && unfinished_[retired_] == 0) ++retired_;
   }
 
   const TaskBatch& batch_;
   const ExecutionContext& context_;
   TileQuota& quota_;
-  const bool brief_;
-  ThreadPool::Turn turn_ = 0;
-  std::deque<InFlight> in_flight_;
+  const JobGraph graph_;
+  JobRunner runner_;
 
-  double flops_ = 0;
-  int64_t tiles_ = 0;
-  std::atomic<double> busy_seconds_ = 0;
-  std::atomic<bool> abandoned_ = false;
+  FirstFailure failure_;  // after which no job starts, and those that were handed out do nothing
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<State> states_;
+  std::vector<Waiter> waiters_;
+  std::vector<int32_t> unfinished_;  // jobs of each group
+  int64_t admitted_ = 0;             // groups
+  int64_t retired_ = 0;              // groups that have ended, with all before them
+  std::deque<JobId> ready_;
+  std::deque<JobId> fetches_;   // that wait for their turn
+  std::deque<JobId> own_jobs_;  // for the thread that received the batch
+  int64_t running_ = 0;         // jobs that were handed out
+  int fetching_ = 0;            // of those
+  ThreadPool::Turn turn_ = 0;
+
+  int64_t jobs_done_ = 0;
+  int64_t tiles_done_ = 0;
+  double busy_seconds_ = 0;
 };
 
 }  // namespace
 
 void ExecuteBatch(const TaskBatch& batch, const ExecutionContext& context, TileQuota& quota,
                   BatchReport& report) {
-  Pipeline(batch, context, quota).Run(report);
+  Executor(batch, context, quota).Run(report);
 }
 
 }  // namespace cuboid

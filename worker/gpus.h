@@ -8,7 +8,7 @@
 #include "gpu/accelerator.h"
 #include "net/worker_link.h"
 #include "storage/buffer_pool.h"
-#include "worker/executor.h"
+#include "worker/execution_context.h"
 
 namespace cuboid {
 

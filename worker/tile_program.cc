@@ -9,6 +9,7 @@
 #include "core/data/block_check.h"
 #include "core/data/narrowing.h"
 #include "core/data/summation.h"
+#include "core/task/malformed_task.h"
 #include "cpu/assemble.h"
 #include "cpu/generate.h"
 #include "cpu/map.h"
@@ -19,21 +20,36 @@
 
 namespace cuboid {
 
-std::shared_ptr<const LoadedInput> PrepareInput(const Program& program, int32_t input,
-                                                Submatrix submatrix) {
-  auto loaded = std::make_shared<LoadedInput>(std::move(submatrix));
-  for (const BlockSlice& slice : loaded->submatrix.slices) {
-    const double share = slice.mapping.window.shape().area() / slice.block.shape().area();
-    loaded->cells += share * static_cast<double>(slice.block.cells());
+namespace {
+
+void RequireBlocksOf(Kind kind, ElementType type, const Submatrix& submatrix) {
+  for (const auto& [block, mapping] : submatrix.slices) {
+    Require(block.kind() == kind && block.type() == type, "a partial result is {} {}, not {} {}",
+            NameOf(block.kind()), NameOf(block.type()), NameOf(kind), NameOf(type));
   }
+}
+
+// Partial results are taken as they are. The kernels convert any other input.
+void CheckPartialResults(const Program& program, int32_t input, const Submatrix& submatrix) {
   for (const Step& step : program.steps) {
-    const auto* product = std::get_if<MultiplyStep>(&step);
-    if (product == nullptr || (input != product->left_input && input != product->right_input)) {
-      continue;
-    }
-    const Kind kind = input == product->left_input ? product->left_kind : product->right_kind;
-    loaded->factor =
-        std::make_unique<Factor>(loaded->submatrix, kind, product->type, product->strassen);
+    if (const auto* sum = std::get_if<AddUpStep>(&step); sum != nullptr && sum->input == input)
+      RequireBlocksOf(sum->kind, sum->type, submatrix);
+    if (const auto* end = std::get_if<FinishStep>(&step); end != nullptr && end->input == input)
+      RequireBlocksOf(Kind::kDense, ElementType::kFloat64, submatrix);
+  }
+}
+
+}  // namespace
+
+LoadedInput PrepareInput(const Program& program, int32_t position, const SubmatrixRef& input,
+                         Submatrix blocks) {
+  for (const auto& [block, mapping] : blocks.slices) RequireWindowIn(block.shape(), mapping.window);
+  CheckPartialResults(program, position, blocks);
+  LoadedInput loaded{std::move(blocks), InputSize::Of(input)};
+  if (const MultiplyStep* product = ProductReading(program, position)) {
+    const Kind kind = position == product->left_input ? product->left_kind : product->right_kind;
+    loaded.factor =
+        std::make_unique<Factor>(loaded.submatrix, kind, product->type, product->strassen);
   }
   return loaded;
 }
@@ -81,7 +97,7 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
       },
       [&](const RoutineStep& step) {
         std::vector<Submatrix> operands;
-        for (const auto& input : inputs) operands.push_back(input->submatrix);
+        for (const LoadedInput* input : inputs) operands.push_back(input->submatrix);
         return RunRoutine(step.routine, operands, tile, pool, cancellation);
       },
       [&](const ObserveStep& step) { return ObserveCells(results[step.source], pool); },
@@ -102,42 +118,12 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
 
 Block RunProduct(const Program& program, LoadedInputs inputs, const std::optional<Block>& sum,
                  int64_t rounds, MemoryPool& pool) {
-  const auto step = std::ranges::find_if(
-      program.steps, [](const Step& any) { return std::holds_alternative<MultiplyStep>(any); });
-  CUBOID_CHECK(step != program.steps.end());
-  const Factor& left = *inputs[std::get<MultiplyStep>(*step).left_input]->factor;
-  const Factor& right = *inputs[std::get<MultiplyStep>(*step).right_input]->factor;
+  const MultiplyStep& step = OnlyProductOf(program);
+  const Factor& left = *inputs[step.left_input]->factor;
+  const Factor& right = *inputs[step.right_input]->factor;
   if (sum) return MultiplyOnto(*sum, left, right, pool);
   const Block first = Multiply(left, right, pool);
   return Convert(first, SumType(first.type(), rounds), pool);
-}
-
-double CountFlops(const Program& program, const Region& tile, LoadedInputs inputs) {
-  const auto read_by = [&](int32_t source) -> const LoadedInput& {
-    return *inputs[std::get<ReadStep>(program.steps[source]).input];
-  };
-  double flops = 0;
-  if (const auto* sink = std::get_if<TransposeMultiplySink>(&program.sink);
-      sink != nullptr && inputs[sink->input]) {
-    flops += 2 * inputs[sink->input]->cells * static_cast<double>(tile.cols.size());
-  }
-  for (const Step& step : program.steps) {
-    if (const auto* sample = std::get_if<SddmmStep>(&step)) {
-      flops += 2 * read_by(sample->pattern_source).cells *
-               static_cast<double>(read_by(sample->left_source).submatrix.shape.cols);
-    }
-    if (const auto* routine = std::get_if<RoutineStep>(&step)) {
-      std::vector<OperandSize> sizes;
-      for (const auto& input : inputs) sizes.push_back({input->submatrix.shape, input->cells});
-      flops += CostOf(routine->routine.method, sizes).flops;
-    }
-    const auto* product = std::get_if<MultiplyStep>(&step);
-    if (product == nullptr || !inputs[product->left_input]) continue;
-    const LoadedInput& left = *inputs[product->left_input];
-    const auto inner = static_cast<double>(left.submatrix.shape.cols);
-    if (inner > 0) flops += 2 * left.cells * inputs[product->right_input]->cells / inner;
-  }
-  return flops;
 }
 
 }  // namespace cuboid

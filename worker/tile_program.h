@@ -7,23 +7,24 @@
 #include "core/base/cancellation.h"
 #include "core/data/block.h"
 #include "core/data/submatrix.h"
-#include "core/task/task.h"
+#include "core/task/tile_model.h"
 #include "cpu/product.h"
 
 namespace cuboid {
 
-// A `SubmatrixRef` with its blocks at hand. The tiles of a task share it.
+// One of a task's inputs, with its blocks at hand. The tiles of the task share it.
 struct LoadedInput {
   Submatrix submatrix;
+  InputSize size;
   std::unique_ptr<Factor> factor;  // if a product reads it
-  double cells = 0;                // an estimate of the cells stored in it
 };
-// Null for an input that a tile does not read.
-using LoadedInputs = std::span<const std::shared_ptr<const LoadedInput>>;
+// By the program's inputs; null for one that the tile does not read.
+using LoadedInputs = std::span<const LoadedInput* const>;
 
-// Readies `submatrix` for the step that reads the program's input number `input`.
-std::shared_ptr<const LoadedInput> PrepareInput(const Program& program, int32_t input,
-                                                Submatrix submatrix);
+// Readies the blocks of `input`'s slices for the step that reads the program's input number
+// `position`. Throws an `Error` if a block is not what the task takes it for.
+LoadedInput PrepareInput(const Program& program, int32_t position, const SubmatrixRef& input,
+                         Submatrix blocks);
 
 // Runs the program's steps for one tile, on this thread, and returns the last one's block.
 // A `product` stands for the program's one multiply step.
@@ -35,8 +36,5 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
 // The sum has the type that suits that many `rounds` in all.
 Block RunProduct(const Program& program, LoadedInputs inputs, const std::optional<Block>& sum,
                  int64_t rounds, MemoryPool& pool);
-
-// The arithmetic of the program's products on these inputs, counting only stored cells.
-double CountFlops(const Program& program, const Region& tile, LoadedInputs inputs);
 
 }  // namespace cuboid

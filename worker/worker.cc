@@ -28,6 +28,7 @@ Worker::Worker(const WorkerOptions& options)
       relays_(objects_, std::bind_front(&Worker::Fetch, this), options.patience),
       gpus_(options.gpus, memory_, objects_),
       threads_(options.threads),
+      fetch_threads_(options.fetch_threads),
       id_(identity().value_or(WorkerIdentity()).worker),
       incarnation_(FreshRandomBits()) {
   if (!identity() && !objects_.Versions().empty())
@@ -60,12 +61,15 @@ decltype(auto) Worker::Signed(const Body& body) const {
 
 BatchReport Worker::Run(const TaskBatch& batch, const CancellationPoint& cancellation) {
   CheckBatch(batch, id_);
+  DropGarbage(batch.garbage);
   BatchReport report;
   std::mutex report_mutex;
   const ExecutionContext context{
       .worker = id_,
-      .threads = threads_,
+      .compute_threads = threads_,
+      .fetch_threads = fetch_threads_,
       .memory = memory_,
+      .find_in_memory = [this](const ObjectId& id) { return objects_.FindInMemory(id); },
       .fetch =
           [&](const ObjectRef& object) {
             cancellation();
@@ -249,6 +253,15 @@ void Worker::Drop(std::span<const VersionId> versions, const CancellationPoint& 
     }
     Reclaim(stored);
   });
+}
+
+// What fails here is left to the next collection of orphans.
+void Worker::DropGarbage(std::span<const VersionId> versions) {
+  try {
+    Drop(versions, [] {});
+  } catch (const Error& error) {
+    Log(LogLevel::kWarning, Format("unused blocks are left for later: {}", error.what()));
+  }
 }
 
 Inventory Worker::List() {

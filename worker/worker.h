@@ -36,6 +36,7 @@ struct WorkerOptions {
   // What a simulation replaces. Other workers are by default reached over gRPC.
   StoreOpener open_store = OpenRocksDb;
   Connector connect;
+  CachedThreadPool* fetch_threads = &CachedThreadPool::Shared();
   std::chrono::milliseconds patience = kCancellationInterval;  // of a real wait for a relay
 };
 
@@ -82,6 +83,7 @@ class Worker final : public WorkerLink {
                     const CancellationPoint& cancellation);
   Buffer FindOwn(const ObjectId& id);
   bool Erase(VersionId version);
+  void DropGarbage(std::span<const VersionId> versions);
   void Reclaim(const std::set<VersionId>& versions);
   std::shared_ptr<WorkerLink> LinkTo(WorkerId worker, const Peers& peers);
   void ForgetLink(WorkerId worker);
@@ -101,6 +103,7 @@ class Worker final : public WorkerLink {
   RelayStation relays_;
   Gpus gpus_;
   ThreadPool threads_;
+  CachedThreadPool* const fetch_threads_;
   std::atomic<WorkerId> id_;
   std::atomic<int64_t> tasks_ = 0;
   std::atomic<int64_t> received_bytes_ = 0;

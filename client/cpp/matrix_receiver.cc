@@ -8,7 +8,7 @@
 namespace cuboid::client {
 namespace {
 
-void Require(bool holds) {
+void RequireWellFormed(bool holds) {
   if (!holds) throw ConnectionError("it sent a matrix whose parts do not fit together");
 }
 
@@ -26,36 +26,36 @@ MatrixReceiver::MatrixReceiver(MatrixHeader header, int32_t corner_size, ResultH
       results_(results),
       type_(header_.type),
       unpacker_(header_.shape, type_) {
-  Require(sent_.rows >= 0 && sent_.cols >= 0);
+  RequireWellFormed(sent_.rows >= 0 && sent_.cols >= 0);
   header_.sent = sent_;
 }
 
 void MatrixReceiver::AddLabel(std::optional<std::vector<Label>>& labels, Label label) const {
-  Require(!started_ && labels.has_value());
+  RequireWellFormed(!started_ && labels.has_value());
   labels->push_back(std::move(label));
 }
 
 void MatrixReceiver::Start() {
   if (std::exchange(started_, true)) return;
-  Require(!header_.row_labels || std::ssize(*header_.row_labels) == sent_.rows);
-  Require(!header_.col_labels || std::ssize(*header_.col_labels) == sent_.cols);
+  RequireWellFormed(!header_.row_labels || std::ssize(*header_.row_labels) == sent_.rows);
+  RequireWellFormed(!header_.col_labels || std::ssize(*header_.col_labels) == sent_.cols);
   results_.OnMatrixStart(std::move(header_));
 }
 
 void MatrixReceiver::AddDense(std::span<const double> values) {
   Start();
   dense_count_ += std::ssize(values);
-  Require(!as_cells_ && static_cast<double>(dense_count_) <= sent_.area());
+  RequireWellFormed(!as_cells_ && static_cast<double>(dense_count_) <= sent_.area());
   results_.OnDenseValues(values);
 }
 
 void MatrixReceiver::AddSparse(std::span<const Cell> cells) {
   Start();
-  Require(as_cells_);
+  RequireWellFormed(as_cells_);
   const Region whole = Region::Of(sent_);
   for (const auto& [row, col, value] : cells) {
-    Require(std::pair(row, col) > last_cell_ && whole.rows.Contains(row) &&
-            whole.cols.Contains(col));
+    RequireWellFormed(std::pair(row, col) > last_cell_ && whole.rows.Contains(row) &&
+                      whole.cols.Contains(col));
     last_cell_ = {row, col};
     results_.OnSparseCell(row, col, value);
   }
@@ -72,7 +72,7 @@ void MatrixReceiver::AddPacked(const v1::PackedCells& cells) {
 
 void MatrixReceiver::End() {
   Start();
-  Require(as_cells_ || static_cast<double>(dense_count_) == sent_.area());
+  RequireWellFormed(as_cells_ || static_cast<double>(dense_count_) == sent_.area());
   results_.OnMatrixEnd();
 }
 

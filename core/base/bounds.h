@@ -29,4 +29,6 @@ constexpr bool LiesIn(const Region& region, Shape shape) {
          region.rows.end <= shape.rows && region.cols.end <= shape.cols;
 }
 
+constexpr bool IsIndex(int64_t index, int64_t count) { return Range{0, count}.Contains(index); }
+
 }  // namespace cuboid

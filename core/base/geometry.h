@@ -12,6 +12,9 @@ inline constexpr int64_t kMaxAxisLength = int64_t{1} << 62;
 // No block is taller or wider, so that positions inside one fit 32 bits.
 inline constexpr int64_t kMaxBlockSide = int64_t{1} << 30;
 
+// For estimates, which are made in floating point.
+constexpr double Real(int64_t count) { return static_cast<double>(count); }
+
 constexpr int64_t CeilDiv(int64_t a, int64_t b) { return a / b + (a % b != 0 ? 1 : 0); }
 constexpr int64_t PowerOfTwoAtLeast(int64_t length) {
   return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(length)));
@@ -78,6 +81,12 @@ struct Region {
   }
   auto operator<=>(const Region&) const = default;
 };
+
+// The smallest region that holds both.
+constexpr Region Hull(const Region& a, const Region& b) {
+  return {{std::min(a.rows.begin, b.rows.begin), std::max(a.rows.end, b.rows.end)},
+          {std::min(a.cols.begin, b.cols.begin), std::max(a.cols.end, b.cols.end)}};
+}
 
 // The shape of a matrix's blocks: powers of two, so that any two blockings nest.
 // The blocks at the bottom and right edges are cut short.

@@ -28,6 +28,11 @@ int64_t Charged(size_t bytes) {
   return CeilDiv(size, step) * step;
 }
 
+void RaiseTo(std::atomic<int64_t>& most, int64_t value) {
+  for (int64_t known = most; known < value && !most.compare_exchange_weak(known, value);) {
+  }
+}
+
 // Only the aligned stretches of a mapping get huge pages, and each saves 511 page faults.
 void* MapPages(int64_t bytes) {
   const int64_t slack = bytes < kHugePageBytes ? 0 : kHugePageBytes;
@@ -60,88 +65,72 @@ Buffer MemoryPool::Copy(std::span<const std::byte> bytes) {
   return buffer;
 }
 
-int64_t MemoryPool::used_bytes() const {
-  const std::scoped_lock lock(mutex_);
-  return used_bytes_;
-}
-
-int64_t MemoryPool::peak_bytes() const {
-  const std::scoped_lock lock(mutex_);
-  return peak_bytes_;
-}
-
-void MemoryPool::ResetPeak() {
-  const std::scoped_lock lock(mutex_);
-  peak_bytes_ = used_bytes_;
-}
-
 void MemoryPool::Reserve(int64_t bytes) {
-  std::unique_lock lock(mutex_);
-  while (bytes > limit_bytes_ - used_bytes_) {
+  while (true) {
     const int64_t frees_before = frees_;
-    lock.unlock();
-    const bool reclaimed = reclaim_ && reclaim_();
-    lock.lock();
+    int64_t used = used_bytes_;
+    while (bytes <= limit_bytes_ - used) {
+      if (!used_bytes_.compare_exchange_weak(used, used + bytes)) continue;
+      RaiseTo(peak_bytes_, used + bytes);
+      RaiseTo(high_water_bytes_, used + bytes);
+      return;
+    }
     // There may have been nothing to reclaim because another thread had just done so.
-    if (!reclaimed && frees_ == frees_before) {
+    if (!(reclaim_ && reclaim_()) && frees_ == frees_before) {
       throw Error(ErrorCode::kLimit,
                   Format("out of memory: {} more is needed, and {} of {} is in use",
-                         FormatBytes(bytes), FormatBytes(used_bytes_), FormatBytes(limit_bytes_)),
+                         FormatBytes(bytes), FormatBytes(used), FormatBytes(limit_bytes_)),
                   "raise --memory, or add workers");
     }
   }
-  used_bytes_ += bytes;
-  peak_bytes_ = std::max(peak_bytes_, used_bytes_);
-  high_water_bytes_ = std::max(high_water_bytes_, used_bytes_);
+}
+
+bool MemoryPool::IsCrowded() const {
+  return idle_bytes_ > 0 &&
+         used_bytes_ + idle_bytes_ > std::min(limit_bytes_, high_water_bytes_ + kIdleSlackBytes);
 }
 
 // An idle mapping of this size. If there is none, and the others must make room, the next larger
 // one is cut to size: its pages need not be faulted in and cleared again.
 void* MemoryPool::TakeIdle(int64_t bytes) {
-  const std::scoped_lock lock(mutex_);
-  const auto take = [this](std::list<Mapping>::iterator place) {
-    const Mapping mapping = *place;
-    idle_bytes_ -= mapping.bytes;
-    idle_.erase(place);
-    return mapping;
-  };
-  const auto found =
-      bytes < kSmallestMapping ? idle_.end() : std::ranges::find(idle_, bytes, &Mapping::bytes);
-  if (found != idle_.end()) return take(found).address;
-  const int64_t ceiling = std::min(limit_bytes_, high_water_bytes_ + kIdleSlackBytes);
-  const auto crowded = [&] { return !idle_.empty() && used_bytes_ + idle_bytes_ > ceiling; };
-  void* address = nullptr;
-  if (crowded() && bytes >= kSmallestMapping) {
-    const auto excess = [bytes](const Mapping& idle) {
-      return static_cast<uint64_t>(idle.bytes - bytes);
-    };
-    const auto nearest = std::ranges::min_element(idle_, {}, excess);
-    if (nearest->bytes > bytes) {
-      const Mapping larger = take(nearest);
-      munmap(static_cast<std::byte*>(larger.address) + bytes, larger.bytes - bytes);
-      address = larger.address;
-    }
-  }
-  while (crowded()) {
-    const Mapping oldest = take(std::prev(idle_.end()));
+  std::unique_lock lock(idle_mutex_);
+  const auto nearest = idle_by_size_.lower_bound(bytes);
+  if (nearest == idle_by_size_.end() || (nearest->first > bytes && !IsCrowded())) return nullptr;
+  const Mapping mapping = *nearest->second;
+  idle_.erase(nearest->second);
+  idle_by_size_.erase(nearest);
+  idle_bytes_ -= mapping.bytes;
+  lock.unlock();
+  if (mapping.bytes > bytes)
+    munmap(static_cast<std::byte*>(mapping.address) + bytes, mapping.bytes - bytes);
+  return mapping.address;
+}
+
+void MemoryPool::TrimIdle() {
+  while (IsCrowded()) {
+    std::unique_lock lock(idle_mutex_);
+    if (idle_.empty()) return;
+    const Mapping oldest = idle_.back();
+    idle_by_size_.erase(std::prev(idle_by_size_.upper_bound(oldest.bytes)));
+    idle_.pop_back();
+    idle_bytes_ -= oldest.bytes;
+    lock.unlock();
     munmap(oldest.address, oldest.bytes);
   }
-  return address;
 }
 
 void* MemoryPool::do_allocate(size_t bytes, size_t alignment) {
   CUBOID_CHECK(alignment <= kAlignment);
   if (bytes > static_cast<size_t>(kMaxAxisLength)) throw std::bad_alloc();
   const int64_t size = Charged(bytes);
+  const bool mapped = size >= kSmallestMapping;
   Reserve(size);
-  void* address = TakeIdle(size);
+  void* address = mapped ? TakeIdle(size) : nullptr;
+  TrimIdle();
+  if (address == nullptr)
+    address =
+        mapped ? MapPages(size) : ::operator new(bytes, std::align_val_t{kAlignment}, std::nothrow);
   if (address == nullptr) {
-    address = size < kSmallestMapping
-                  ? ::operator new(bytes, std::align_val_t{kAlignment}, std::nothrow)
-                  : MapPages(size);
-  }
-  if (address == nullptr) {
-    const std::scoped_lock lock(mutex_);
     used_bytes_ -= size;
     throw std::bad_alloc();
   }
@@ -150,14 +139,16 @@ void* MemoryPool::do_allocate(size_t bytes, size_t alignment) {
 
 void MemoryPool::do_deallocate(void* address, size_t bytes, size_t /*alignment*/) {
   const int64_t size = Charged(bytes);
-  if (size < kSmallestMapping) ::operator delete(address, std::align_val_t{kAlignment});
-  const std::scoped_lock lock(mutex_);
-  used_bytes_ -= size;
-  ++frees_;
-  if (size >= kSmallestMapping) {
+  if (size < kSmallestMapping) {
+    ::operator delete(address, std::align_val_t{kAlignment});
+  } else {
+    const std::scoped_lock lock(idle_mutex_);
     idle_.push_front({address, size});
+    idle_by_size_.emplace_hint(idle_by_size_.lower_bound(size), size, idle_.begin());
     idle_bytes_ += size;
   }
+  used_bytes_ -= size;
+  ++frees_;
 }
 
 }  // namespace cuboid

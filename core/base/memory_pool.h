@@ -1,10 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <limits>
 #include <list>
+#include <map>
 #include <memory>
 #include <memory_resource>
 #include <mutex>
@@ -32,7 +34,8 @@ class Buffer {
 // are recycled, since a page fault costs more than filling the page; idle ones count against the
 // budget too. As a `memory_resource` it also backs scratch space: `std::pmr::vector<T> v(&pool)`.
 //
-// Thread-safe. It must outlive all that it handed out.
+// Thread-safe. The budget is kept without a lock, and the idle pages are locked only to take an
+// entry from their list or to add one. It must outlive all that it handed out.
 class MemoryPool final : public std::pmr::memory_resource {
  public:
   static constexpr size_t kAlignment = 64;
@@ -52,10 +55,10 @@ class MemoryPool final : public std::pmr::memory_resource {
   void OnPressure(std::function<bool()> reclaim) { reclaim_ = std::move(reclaim); }
 
   int64_t limit_bytes() const { return limit_bytes_; }
-  int64_t used_bytes() const;
+  int64_t used_bytes() const { return used_bytes_; }
   // The most that was in use at once since the last `ResetPeak`.
-  int64_t peak_bytes() const;
-  void ResetPeak();
+  int64_t peak_bytes() const { return peak_bytes_; }
+  void ResetPeak() { peak_bytes_ = used_bytes_.load(); }
 
  private:
   struct Mapping {
@@ -68,18 +71,22 @@ class MemoryPool final : public std::pmr::memory_resource {
   bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
 
   void Reserve(int64_t bytes);
+  bool IsCrowded() const;
   void* TakeIdle(int64_t bytes);
+  void TrimIdle();
 
   const int64_t limit_bytes_;
   std::function<bool()> reclaim_;
 
-  mutable std::mutex mutex_;
-  int64_t used_bytes_ = 0;
-  int64_t peak_bytes_ = 0;
-  int64_t high_water_bytes_ = 0;  // like the peak, but never reset
-  int64_t idle_bytes_ = 0;
-  int64_t frees_ = 0;
-  std::list<Mapping> idle_;  // most recently freed first
+  std::atomic<int64_t> used_bytes_ = 0;
+  std::atomic<int64_t> peak_bytes_ = 0;
+  std::atomic<int64_t> high_water_bytes_ = 0;  // like the peak, but never reset
+  std::atomic<int64_t> idle_bytes_ = 0;
+  std::atomic<int64_t> frees_ = 0;
+
+  std::mutex idle_mutex_;
+  std::list<Mapping> idle_;                                            // most recently freed first
+  std::multimap<int64_t, std::list<Mapping>::iterator> idle_by_size_;  // of a size, likewise
 };
 
 }  // namespace cuboid

@@ -21,27 +21,36 @@ class ThreadPool {
   using Turn = int64_t;
 
   explicit ThreadPool(int threads);
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  // It first runs the jobs that are waiting.
+  ~ThreadPool();
 
   int size() const { return static_cast<int>(threads_.size()); }
 
+  // The job must not throw.
+  void Post(std::function<void()> job, Turn& turn);
+
   // The job, and what it captured, is destroyed before its result is ready.
   template <typename Job, typename Result = std::invoke_result_t<Job>>
-  std::future<Result> Submit(Job job, Turn* turn = nullptr) {
+  std::future<Result> Submit(Job job) {
     auto task = std::make_shared<std::packaged_task<Result()>>([job = std::move(job)]() mutable {
       const Job running = std::move(job);
       return running();
     });
     std::future<Result> result = task->get_future();
-    Enqueue([task] { (*task)(); }, turn != nullptr ? *turn : shared_turn_);
+    Post([task] { (*task)(); }, shared_turn_);
     return result;
   }
 
  private:
-  void Enqueue(std::function<void()> job, Turn& turn);
-  void Serve(const std::stop_token& stop);
+  void Serve();
+  void Stop();
 
+  const bool outnumbers_cores_;
   std::mutex mutex_;
-  std::condition_variable_any wake_;
+  std::condition_variable wake_;
+  bool stopping_ = false;
   std::multimap<Turn, std::function<void()>> jobs_;
   Turn now_ = 0;
   Turn shared_turn_ = 0;

@@ -11,6 +11,11 @@ namespace cuboid {
 struct BlockSlice {
   Block block;
   WindowMap mapping;
+
+  // All of a block, where `cells` begin.
+  static BlockSlice At(const Block& block, const Region& cells) {
+    return {block, {Region::Of(block.shape()), false, cells.rows.begin, cells.cols.begin}};
+  }
 };
 
 // A rectangle of cells that refers to the blocks it is made of, without copying them. Cells that
@@ -22,12 +27,6 @@ struct Submatrix {
 
   static Submatrix Of(const Block& block) {
     return {block.shape(), {{block, {Region::Of(block.shape())}}}};
-  }
-
-  // Two blocks of one shape on top of each other, for a kernel that combines overlapping slices.
-  static Submatrix Pile(const Block& first, const Block& second) {
-    const WindowMap whole{Region::Of(first.shape())};
-    return {first.shape(), {{first, whole}, {second, whole}}};
   }
 
   Submatrix Window(const Region& window) const {

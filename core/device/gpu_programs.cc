@@ -22,7 +22,9 @@ bool MakesDenseTileOnGpu(const Step& any) {
         return step.program.kind == Kind::kDense && step.sources.size() <= kMostGpuCellInputs &&
                step.program.instructions.size() <= kMostGpuInstructions;
       },
-      [](const auto&) { return false; },
+      [](const OneOf<GenerateStep, KeepStep, SddmmStep, ObserveStep, TopStep, RoutineStep> auto&) {
+        return false;
+      },
   };
   return std::visit(supported, any);
 }

@@ -8,8 +8,6 @@
 namespace cuboid {
 namespace {
 
-double Real(int64_t count) { return static_cast<double>(count); }
-
 // The cost grows with R, so the best R for a given P and Q is the least that meets the limits.
 // Empty if none does.
 std::optional<int64_t> LeastR(const ProductSize& product, const SplitLimits& limits, int64_t p,

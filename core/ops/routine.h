@@ -8,6 +8,9 @@
 
 namespace cuboid {
 
+// The type in which routines and solvers compute.
+inline constexpr ElementType kDouble = ElementType::kFloat64;
+
 // A dense factorization or solver that one thread runs, in float64. Its first operand, and those
 // marked so, are a band of rows that goes with the band of the result; the others are whole.
 struct Routine {

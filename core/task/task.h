@@ -38,6 +38,11 @@ struct MultiplyStep {
   Kind right_kind = Kind::kDense;
   ElementType type = ElementType::kFloat64;
   bool strassen = false;  // where the operands are dense and large enough
+  // The planner's estimates, if both are sparse. They are not sent to workers.
+  double skew = 1;  // how many times more terms it has than if the cells were scattered evenly
+  double cells_per_term = 1;
+
+  Kind kind() const { return left_kind == right_kind ? left_kind : Kind::kDense; }
 };
 // CuboidMM's aggregation: the sum of the input's partial products.
 struct AddUpStep {
@@ -135,6 +140,13 @@ struct Program {
   Sink sink;
 };
 
+// Null if the input is no factor.
+const MultiplyStep* ProductReading(const Program& program, int32_t input);
+// Of a program that runs in rounds.
+const MultiplyStep& OnlyProductOf(const Program& program);
+// Whether each tile off the diagonal is also stored transposed.
+bool Mirrors(const Program& program);
+
 // A window of a stored block, laid into a `SubmatrixRef`.
 struct SliceRef {
   ObjectRef block;
@@ -167,6 +179,8 @@ struct Task {
   std::vector<std::vector<Tile>> rounds;
   // It keeps its inputs until it ends, as BMM and CPMM do, and not only until their last tile.
   bool holds_inputs = false;
+  // How many it was planned for. That fixes the order of its sums, wherever it comes to run.
+  int32_t threads = 1;
 };
 
 // Where other workers listen. A wildcard host, such as 0.0.0.0, is the coordinator's machine.
@@ -181,14 +195,10 @@ struct TaskBatch {
   std::vector<Task> tasks;
   int32_t tiles_ahead = 1;  // how many may be fetched and not yet finished; it bounds their memory
   bool on_gpu = false;
-  VersionId routes = 0;    // the `Routes` by which blocks reach its tasks, if any
-  bool stealable = false;  // the tiles that it has not begun may be taken from it
+  VersionId routes = 0;            // the `Routes` by which blocks reach its tasks, if any
+  bool stealable = false;          // the tiles that it has not begun may be taken from it
+  std::vector<VersionId> garbage;  // to drop first, which saves a call
 };
-
-// Whether a task can stop after any tile, and another do the rest. Else it is all or nothing.
-inline bool IsDivisible(const Task& task, const Program& program) {
-  return task.rounds.empty() && std::holds_alternative<EmitSink>(program.sink);
-}
 
 // How far a batch has got, in the tiles of all its tasks.
 struct BatchProgress {
@@ -228,6 +238,7 @@ struct BatchReport {
   int64_t peak_memory_bytes = 0;  // of the whole worker, while the batch ran
   double flops = 0;               // of its products
   GpuWork gpu;
+  int64_t jobs = 0;         // of its graph
   int64_t tiles = 0;        // that the CPU computed
   double busy_seconds = 0;  // that its threads took for them, together
   // A copy of what it wrote, if that is one small block in the host's memory.

@@ -11,6 +11,7 @@ target_link_libraries(cuboid_arrow PRIVATE
 set_target_properties(cuboid_arrow PROPERTIES
   CXX_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/cuboid)
 cuboid_enable_warnings(cuboid_arrow)
+cuboid_unity(cuboid_arrow)
 
 # Whatever can load it is built with it.
 add_dependencies(cuboid_formats cuboid_arrow)

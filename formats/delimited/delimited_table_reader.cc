@@ -15,7 +15,7 @@
 namespace cuboid::formats {
 namespace {
 
-bool DetectHeader(const DelimitedFile& text) {
+bool TableHasHeader(const DelimitedFile& text) {
   if (const std::optional<bool> header = text.options().Flag("header")) return *header;
   const auto starts_with_number = [](const Survey::Column& column) {
     return column.FirstIs(Content::kInteger) || column.FirstIs(Content::kFraction);
@@ -95,7 +95,7 @@ OpenedTable ReadDelimitedTable(DataFiles files) {
   DelimitedFile first(files.front());
   first.options().AllowOnly({"columns", "header", "delimiter", "decimal", "skip", "encoding"},
                             "a table");
-  first.SetHeader(DetectHeader(first));
+  first.SetHeader(TableHasHeader(first));
   const GridColumns chosen{.values = first.names().ChooseListed()};
   std::vector<Column> columns;
   for (const int64_t n : chosen.values) {
@@ -110,7 +110,7 @@ OpenedTable ReadDelimitedTable(DataFiles files) {
   for (const DataFile& file : files.subspan(1)) {
     DelimitedFile text(file);
     text.SetHeader(first.names().named() &&
-                   (text.FirstAsNames().names() == first.names().names() || DetectHeader(text)));
+                   (text.FirstAsNames().names() == first.names().names() || TableHasHeader(text)));
     ReadRows(text, text.names().Counterpart(first.names(), chosen).values, builder);
     if (text.decimal() == ',') decimal = ',';
   }

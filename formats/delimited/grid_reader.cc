@@ -63,7 +63,7 @@ bool AreIntegersAHeader(const DelimitedFile& text) {
                   "say which: WITH (header = false) or WITH (header = true)");
 }
 
-bool DetectHeader(const DelimitedFile& text) {
+bool GridHasHeader(const DelimitedFile& text) {
   const Options options = text.options();
   if (const std::optional<bool> header = options.Flag("header")) return *header;
   if (text.survey().short_header || options.HasAny({"columns"}) ||
@@ -159,7 +159,7 @@ void ReadRows(DelimitedFile& text, const GridColumns& grid, GridCollector& colle
 bool RepeatsHeader(const DelimitedFile& text, const DelimitedFile& first) {
   if (!first.names().named()) return false;
   if (text.options().Flag("header") == true) return true;
-  return text.FirstAsNames().names() == first.names().names() || DetectHeader(text);
+  return text.FirstAsNames().names() == first.names().names() || GridHasHeader(text);
 }
 
 }  // namespace
@@ -167,7 +167,7 @@ bool RepeatsHeader(const DelimitedFile& text, const DelimitedFile& first) {
 OpenedMatrix ReadGrid(DelimitedFile& first, DataFiles files) {
   first.options().AllowForMatrix(
       {"layout", "columns", "header", "delimiter", "decimal", "skip", "encoding"}, "a grid");
-  first.SetHeader(DetectHeader(first));
+  first.SetHeader(GridHasHeader(first));
   const GridColumns grid = first.names().ChooseGrid(LikelyLabelColumn(first));
   MatrixHeader header{.shape = {0, std::ssize(grid.values)},
                       .col_labels = ColumnLabels(first, grid.values)};

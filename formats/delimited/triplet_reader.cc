@@ -35,7 +35,7 @@ std::optional<bool> LooksLikeHeader(const DelimitedFile& text, const Roles& role
   return false;
 }
 
-bool DetectHeader(const DelimitedFile& text) {
+bool TripletsHaveHeader(const DelimitedFile& text) {
   const Options options = text.options();
   if (const std::optional<bool> header = options.Flag("header")) return *header;
   for (const std::string_view option : {"row", "col", "value"}) {
@@ -121,7 +121,7 @@ OpenedMatrix ReadTriplets(DelimitedFile& first, DataFiles files) {
        "delimiter", "decimal", "skip", "encoding"},
       "triplets");
   TripletRules rules = TripletRules::Of(first.file());
-  first.SetHeader(DetectHeader(first));
+  first.SetHeader(TripletsHaveHeader(first));
   const Roles roles = first.names().ChooseRoles();
   first.names().Record(roles, rules.schema);
   TripletCollector collector(WholeOf(files), rules);

@@ -13,6 +13,7 @@ struct Cost {
   double peak_memory_bytes = 0;  // on the fullest worker
   double seconds = 0;
   GpuWork gpu;
+  int64_t jobs = 0;  // on the processors
 
   // The cost of this and then that.
   void Append(const Cost& later) {
@@ -21,6 +22,7 @@ struct Cost {
     peak_memory_bytes = std::max(peak_memory_bytes, later.peak_memory_bytes);
     seconds += later.seconds;
     gpu.Add(later.gpu);
+    jobs += later.jobs;
   }
 };
 

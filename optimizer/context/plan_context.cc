@@ -12,21 +12,36 @@ std::vector<WorkerId> Cluster::ids() const {
 }
 
 size_t Cluster::IndexOf(WorkerId worker) const {
-  return std::ranges::find(workers, worker, &Member::id) - workers.begin();
+  const auto found = std::ranges::lower_bound(workers, worker, {}, &Member::id);
+  return found != workers.end() && found->id == worker ? found - workers.begin() : workers.size();
 }
 
-double Cluster::SpeedOf(const Member& worker) const {
+std::optional<WorkerId> Cluster::FirstOf(std::span<const WorkerId> holders) const {
+  const auto up = std::ranges::find_if(holders, [this](WorkerId holder) { return Has(holder); });
+  return up != holders.end() ? std::optional(*up) : std::nullopt;
+}
+
+std::set<WorkerId> Cluster::WithOnCards(VersionId version) const {
+  std::set<WorkerId> ids;
+  for (const Member& worker : workers) {
+    if (worker.versions_on_cards.contains(version)) ids.insert(worker.id);
+  }
+  return ids;
+}
+
+std::vector<double> Cluster::speeds() const {
   // Smaller differences are noise in the measurement, which must not change a plan from run to run.
   constexpr double kAlike = 0.6;
-  const double fastest =
-      std::ranges::max_element(workers, {}, &Member::flops_per_second)->flops_per_second;
-  return worker.flops_per_second >= kAlike * fastest ? fastest : worker.flops_per_second;
+  std::vector<double> speeds(workers.size());
+  std::ranges::transform(workers, speeds.begin(), &Member::flops_per_second);
+  const double fastest = std::ranges::max(speeds);
+  std::ranges::replace_if(speeds, [&](double speed) { return speed >= kAlike * fastest; }, fastest);
+  return speeds;
 }
 
 std::vector<double> Cluster::shares() const {
-  std::vector<double> shares;
-  shares.reserve(workers.size());
-  for (const Member& worker : workers) shares.push_back(worker.threads * SpeedOf(worker));
+  std::vector<double> shares = speeds();
+  for (size_t n = 0; n < shares.size(); ++n) shares[n] *= workers[n].threads;
   const double total = std::reduce(shares.begin(), shares.end());
   for (double& share : shares) share /= total;
   return shares;
@@ -45,14 +60,15 @@ double Cluster::total_memory_bytes() const {
 }
 
 double Cluster::least_memory_bytes() const {
-  return static_cast<double>(std::ranges::min(workers, {}, &Member::memory_bytes).memory_bytes);
+  return static_cast<double>(
+      std::ranges::min_element(workers, {}, &Member::memory_bytes)->memory_bytes);
 }
 
 double Cluster::tile_memory_bytes() const {
   const auto share = [](const Member& worker) {
     return static_cast<double>(worker.memory_bytes) / 2 / (worker.threads + 1);
   };
-  return share(std::ranges::min(workers, {}, share));
+  return share(*std::ranges::min_element(workers, {}, share));
 }
 
 }  // namespace cuboid

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <set>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -53,6 +54,8 @@ struct PlanSettings {
   bool strassen = false;
   bool papers_cost_model = false;  // CuboidMM's split is that of Equation 2, and not the fastest
   DeviceChoice device = DeviceChoice::kAuto;
+
+  bool operator==(const PlanSettings&) const = default;
 };
 
 // The workers that are up: at least one.
@@ -66,16 +69,21 @@ struct Cluster {
     std::set<VersionId> versions_on_cards;
   };
 
-  std::vector<Member> workers;
+  std::vector<Member> workers;  // in the order of their ids
   Network network;
 
   int64_t size() const { return std::ssize(workers); }
   std::vector<WorkerId> ids() const;
-  // Where the worker, which is up, stands in `workers`.
+  // Where the worker stands in `workers`; at their end if it is not up.
   size_t IndexOf(WorkerId worker) const;
+  bool Has(WorkerId worker) const { return IndexOf(worker) < workers.size(); }
+  // The first of them that is up.
+  std::optional<WorkerId> FirstOf(std::span<const WorkerId> holders) const;
+  // Those that have blocks of this version on their cards.
+  std::set<WorkerId> WithOnCards(VersionId version) const;
   int64_t threads() const;
-  // Its `flops_per_second`, or the fastest worker's if the two are alike.
-  double SpeedOf(const Member& worker) const;
+  // Each one's `flops_per_second`, or the fastest worker's if the two are alike.
+  std::vector<double> speeds() const;
   // The part of a job that each worker should get, by its threads and their speed. They sum to 1.
   std::vector<double> shares() const;
   double total_memory_bytes() const;
@@ -94,6 +102,7 @@ struct PlanContext {
   // How much the workers can spill. It is asked only about a result that exceeds their memory.
   std::function<double()> disk_bytes = [] { return 0.0; };
   CancellationPoint cancellation = [] {};
+  bool is_shown = false;  // by EXPLAIN, which also gives a price for what had no chance
 };
 
 }  // namespace cuboid

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <queue>
 #include <utility>
@@ -24,8 +25,7 @@ class EventLoop {
 
   std::vector<Timing> Run() {
     for (int32_t worker = 0; worker < std::ssize(executors_); ++worker) {
-      executors_[worker].idle_from =
-          EarliestFirst<double>({}, std::vector(workload_.workers[worker].threads, 0.0));
+      executors_[worker].idle_from.resize(workload_.workers[worker].threads);
       events_.emplace(0, messages_ + worker);
     }
     while (!events_.empty()) {
@@ -49,8 +49,13 @@ class EventLoop {
   struct Executor {
     size_t asks_made = 0;
     size_t asks_done = 0;
-    std::vector<double> retired;  // when each job, and all before it, have ended
-    EarliestFirst<double> idle_from;
+    size_t asking_job = 0;  // for which the next ask is
+    int64_t asking_group = 0;
+    std::vector<double> ends;       // of the jobs that have been given a thread
+    std::vector<double> retired;    // when each group, and all before it, have ended
+    std::vector<double> idle_from;  // of the threads, ascending
+    double next_request = 0;
+    double disk_free = 0;
     Timing timing;
   };
 
@@ -75,8 +80,14 @@ class EventLoop {
 
   void Send(int32_t index, double now) {
     const Workload::Message& message = workload_.messages[index];
-    network_.Route(message.from, message.to, message.detour, links_);
     double arrival = now;
+    if (message.from == message.to) {
+      double& disk_free = executors_[message.to].disk_free;
+      arrival = disk_free = std::max(now, disk_free) + message.bytes / kDiskBytesPerSecond;
+      links_.clear();
+    } else {
+      network_.Route(message.from, message.to, message.detour, links_);
+    }
     for (const int64_t link : links_) {
       link_free_[link] =
           std::max(now, link_free_[link]) + message.bytes / network_.bytes_per_second;
@@ -88,29 +99,57 @@ class EventLoop {
       events_.emplace(std::max(arrival, *actors_[waiter].asked), waiter);
   }
 
-  // Goes on until it must wait for a message.
+  // Gives the job to the thread that has been idle for the shortest time, or else will be first.
+  static void Place(const Workload::Job& job, double ready, Executor& executor) {
+    for (const int32_t earlier : job.after) {
+      if (earlier != Workload::kNone) ready = std::max(ready, executor.ends[earlier]);
+    }
+    std::vector<double>& idle = executor.idle_from;
+    const auto thread = std::max(std::ranges::upper_bound(idle, ready), idle.begin() + 1) - 1;
+    const double end = *thread = std::max(ready, *thread) + job.seconds;
+    std::rotate(thread, thread + 1, std::upper_bound(thread + 1, idle.end(), end));
+    executor.ends.push_back(end);
+    executor.timing.elapsed = std::max(executor.timing.elapsed, end);
+    if (job.ends_group) executor.retired.push_back(executor.timing.elapsed);
+  }
+
+  // Goes on until it must wait for a message, or for room to ask for one.
   void Resume(int32_t index, double now) {
     const Workload::Worker& worker = workload_.workers[index];
-    auto& [asks_made, asks_done, retired, idle_from, timing] = executors_[index];
-    timing.fetching += now - actors_[messages_ + index].asked.value_or(now);
-    for (double free = now; retired.size() < worker.jobs.size();) {
-      const Workload::Job& job = worker.jobs[retired.size()];
-      const int64_t awaited = std::max(job.after, std::ssize(retired) - worker.jobs_ahead);
-      const double start = std::max(free, awaited >= 0 ? retired[awaited] : 0);
-      if (asks_done < job.end_of_asks) {
-        // Requests are made in the order of their times.
-        for (double time = now; start <= now && asks_made < job.end_of_asks;
-             time += network_.latency_seconds)
-          Ask(worker.asks[asks_made++], time);
-        Await(messages_ + index, start > now ? Workload::kNone : worker.asks[asks_done++], start);
-        return;
+    Executor& at = executors_[index];
+    const int32_t actor = messages_ + index;
+    at.timing.fetching += now - actors_[actor].asked.value_or(now);
+    const auto admission = [&](int64_t group) {
+      const int64_t awaited = group - worker.groups_ahead;
+      if (awaited >= std::ssize(at.retired)) return std::numeric_limits<double>::infinity();
+      return awaited >= 0 ? std::max(now, at.retired[awaited]) : now;
+    };
+    while (at.ends.size() < worker.jobs.size() &&
+           worker.jobs[at.ends.size()].end_of_asks <= at.asks_done)
+      Place(worker.jobs[at.ends.size()], admission(std::ssize(at.retired)), at);
+    if (at.ends.size() == worker.jobs.size()) return;
+
+    // Requests are made in the order of their times. Most of their latency is the processors' work,
+    // which only many threads can overlap.
+    const double between_requests =
+        network_.latency_seconds * std::min(1.0, 4 / static_cast<double>(worker.asks_at_once));
+    while (at.asks_made < std::min(worker.asks.size(), at.asks_done + worker.asks_at_once)) {
+      while (worker.jobs[at.asking_job].end_of_asks <= at.asks_made)
+        at.asking_group += worker.jobs[at.asking_job++].ends_group ? 1 : 0;
+      if (admission(at.asking_group) > now) break;
+      const int32_t message = worker.asks[at.asks_made++];
+      if (message == Workload::kNone) continue;
+      if (workload_.messages[message].from == index) {
+        Await(message, Workload::kNone, now);
+      } else {
+        Ask(message, at.next_request = std::max(at.next_request, now));
+        at.next_request += between_requests;
       }
-      free = start + job.reading_seconds;
-      timing.fetching += job.reading_seconds;
-      const double end = std::max(free, idle_from.top()) + job.computing_seconds;
-      idle_from.pop();
-      idle_from.push(end);
-      retired.push_back(timing.elapsed = std::max(timing.elapsed, end));
+    }
+    if (at.asks_done < at.asks_made) {
+      Await(actor, worker.asks[at.asks_done++], now);
+    } else {
+      Await(actor, Workload::kNone, admission(at.asking_group));
     }
   }
 

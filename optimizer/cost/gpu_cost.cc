@@ -66,11 +66,13 @@ double SecondsOfKernels(const Stage& stage, const WorkerTrace& trace, ElementTyp
   const bool sparse = std::ranges::any_of(stage.products, [](const PlannedProduct& product) {
     return std::ranges::any_of(product.node->operands, &Node::sparse);
   });
-  double seconds = 0;
-  for (const WorkerTrace::Visit& visit : trace.visits) {
-    seconds += kSecondsPerTile +
-               visit.effort.flops / (card.flops(type) * (sparse ? kSparseEfficiency : 1)) +
-               visit.effort.scratch_bytes * kFlopsPerByte / card.float64_flops;
+  double seconds = kSecondsPerTile * static_cast<double>(trace.graph.groups.size());
+  for (size_t n = 0; n < trace.costs.size(); ++n) {
+    const auto& work = trace.graph.jobs[n].work;
+    // A card adds up in its own way.
+    if (!std::holds_alternative<TileJob>(work) && !std::holds_alternative<RoundJob>(work)) continue;
+    seconds += trace.costs[n].flops / (card.flops(type) * (sparse ? kSparseEfficiency : 1)) +
+               trace.costs[n].scratch_bytes * kFlopsPerByte / card.float64_flops;
   }
   return seconds;
 }

@@ -25,24 +25,32 @@ void RequireRoom(const std::string& what, double bytes, bool estimated,
                      FormatBytes(disk)));
 }
 
-double BytesOn(WorkerId worker, const Matrix& matrix) {
-  int64_t bytes = 0;
-  for (const BlockEntry& block : matrix.blocks)
-    bytes += std::ranges::count(block.object.holders, worker) * block.bytes;
-  return static_cast<double>(bytes);
+// Adds the matrix's bytes on each worker that is up, times `sign`.
+void AddBytesOf(const Matrix& matrix, double sign, const Cluster& cluster,
+                std::vector<double>& bytes) {
+  for (const BlockEntry& block : matrix.blocks) {
+    for (const WorkerId holder : block.object.holders) {
+      if (cluster.Has(holder))
+        bytes[cluster.IndexOf(holder)] += sign * static_cast<double>(block.bytes);
+    }
+  }
 }
 
-// Of the plan's sources, what the worker has yet to read from its disk.
-double ColdBytes(const Plan& plan, WorkerId worker, const Occupancy& occupancy) {
+// Of the plan's sources, what each worker has yet to read from its disk.
+std::vector<double> ColdBytes(const Plan& plan, const std::map<WorkerId, Occupancy>& before,
+                              const Cluster& cluster) {
   std::set<VersionId> seen;
-  double cold = 0;
+  std::vector<double> cold(cluster.size());
   for (const Slot& slot : plan.slots) {
-    if (!slot.is_source || !seen.insert(*slot.matrix->pin).second) continue;
-    const auto resident = occupancy.resident_bytes.find(*slot.matrix->pin);
-    cold += BytesOn(worker, *slot.matrix);
-    if (resident != occupancy.resident_bytes.end()) cold -= static_cast<double>(resident->second);
+    if (slot.is_source && seen.insert(*slot.matrix->pin).second)
+      AddBytesOf(*slot.matrix, 1, cluster, cold);
   }
-  return std::max(cold, 0.0);
+  for (size_t n = 0; n < cold.size(); ++n) {
+    for (const auto& [version, bytes] : before.at(cluster.workers[n].id).resident_bytes) {
+      if (seen.contains(version)) cold[n] = std::max(0.0, cold[n] - static_cast<double>(bytes));
+    }
+  }
+  return cold;
 }
 
 }  // namespace
@@ -86,23 +94,29 @@ void RequireMemoryFor(const Stage& stage, const PlanContext& context) {
 
 std::vector<double> PeakMemoryByStage(const Plan& plan, const std::map<WorkerId, Occupancy>& before,
                                       const Cluster& cluster) {
-  std::vector<double> peaks(plan.stages.size());
-  for (const Cluster::Member& worker : cluster.workers) {
-    const Occupancy& occupancy = before.at(worker.id);
-    double added = ColdBytes(plan, worker.id, occupancy);
-    for (size_t n = 0; n < peaks.size(); ++n) {
-      const Stage& stage = plan.stages[n];
-      added += BytesOn(worker.id, *plan.slots[stage.output].matrix);
-      const auto footprint = stage.estimate.workers.find(worker.id);
-      const double borrowed =
-          footprint != stage.estimate.workers.end() ? footprint->second.borrowed_bytes : 0;
-      const double wanted =
-          static_cast<double>(occupancy.used_bytes) + (added + borrowed) * kRounding;
+  std::vector<double> peaks;
+  std::vector<double> added = ColdBytes(plan, before, cluster);
+  for (const Range wave : plan.Waves()) {
+    const auto stages = std::span(plan.stages).subspan(wave.begin, wave.size());
+    std::vector<double> borrowed(added.size());
+    for (const Stage& stage : stages) {
+      AddBytesOf(*plan.slots[stage.output].matrix, 1, cluster, added);
+      for (const auto& [worker, footprint] : stage.estimate.workers)
+        borrowed[cluster.IndexOf(worker)] += footprint.borrowed_bytes;
+    }
+    double peak = 0;
+    for (size_t n = 0; const Cluster::Member& worker : cluster.workers) {
+      const double wanted = static_cast<double>(before.at(worker.id).used_bytes) +
+                            (added[n] + borrowed[n]) * kRounding;
       // The rest is spilled.
-      peaks[n] = std::max(peaks[n], std::min(wanted, static_cast<double>(worker.memory_bytes)));
+      peak = std::max(peak, std::min(wanted, static_cast<double>(worker.memory_bytes)));
+      ++n;
+    }
+    peaks.resize(wave.end, peak);
+    for (const Stage& stage : stages) {
       for (const SlotId finished : stage.last_reads) {
         if (!plan.slots[finished].is_source)
-          added -= BytesOn(worker.id, *plan.slots[finished].matrix);
+          AddBytesOf(*plan.slots[finished].matrix, -1, cluster, added);
       }
     }
   }

@@ -1,10 +1,8 @@
 #include "optimizer/cost/simulator.h"
 
 #include <algorithm>
-
 #include <limits>
 #include <map>
-
 #include <set>
 #include <utility>
 
@@ -17,7 +15,8 @@ namespace cuboid {
 namespace {
 
 constexpr double kProcessorSecondsPerByte = 0.5e-9;  // at each end of a transfer
-constexpr double kDiskBytesPerSecond = 2e9;
+// One thread receives a batch, checks it and builds its graph, before any job starts.
+constexpr double kSerialSecondsPerJob = 0.5e-6;
 // Enough that one slow tile at the head of the queue does not leave the other threads idle.
 constexpr int kTilesAheadPerThread = 4;
 // The pool rounds sizes up, and transfers for other statements need a little too.
@@ -25,31 +24,27 @@ constexpr double kUsableMemory = 0.85;
 
 double Memory(const Cluster::Member& worker) { return static_cast<double>(worker.memory_bytes); }
 
-// The most that the holds add up to at once, if a visit ends as late as `ahead` allows.
-double PeakOfHolds(const WorkerTrace& trace, int32_t ahead, bool with_own) {
-  std::vector<double> changes(trace.visits.size() + ahead);
-  for (const WorkerTrace::Hold& hold : trace.holds) {
-    if (hold.own && !with_own) continue;
-    changes[hold.first] += hold.bytes;
-    changes[hold.last + ahead] -= hold.bytes;
+// The most that is live at once, if a group ends as late as `ahead` allows.
+double PeakLiveBytes(const WorkerTrace& trace, int32_t ahead, bool with_own) {
+  std::vector<double> changes(trace.graph.groups.size() + ahead);
+  for (const WorkerTrace::LiveRange& range : trace.live) {
+    if (range.own && !with_own) continue;
+    changes[range.first] += range.bytes;
+    changes[range.last + ahead] -= range.bytes;
   }
   double peak = 0;
-  double held = 0;
-  for (const double change : changes) peak = std::max(peak, held += change);
+  double live = 0;
+  for (const double change : changes) peak = std::max(peak, live += change);
   return peak;
 }
 
 StageEstimate::Footprint FootprintOf(const WorkerTrace& trace, int32_t ahead, int threads) {
-  double scratch = 0;
-  double result = 0;
-  for (const WorkerTrace::Visit& visit : trace.visits) {
-    scratch = std::max(scratch, visit.effort.scratch_bytes);
-    result = std::max(result, visit.effort.bytes);
-  }
-  const auto in_flight = static_cast<double>(std::min<int64_t>(ahead, std::ssize(trace.visits)));
-  const double running = std::min<double>(in_flight, threads);
-  const double tiles = running * scratch + (in_flight - running) * result;
-  return {ahead, PeakOfHolds(trace, ahead, true) + tiles, PeakOfHolds(trace, ahead, false) + tiles};
+  const auto running = std::min<int64_t>({ahead, threads, std::ssize(trace.graph.groups)});
+  const double scratch =
+      static_cast<double>(running) *
+      std::ranges::max_element(trace.costs, {}, &JobCost::scratch_bytes)->scratch_bytes;
+  return {ahead, PeakLiveBytes(trace, ahead, true) + scratch,
+          PeakLiveBytes(trace, ahead, false) + scratch};
 }
 
 // Looking far ahead is a luxury, for which the matrices should not be pushed out of memory.
@@ -67,18 +62,19 @@ StageEstimate::Footprint FitLookAhead(const Stage& stage, const WorkerTrace& tra
     const bool luxury = ahead > worker.threads + 1;
     if (ahead == 1 ||
         footprint.working_bytes <= (luxury ? Memory(worker) / 2 : UsableBytes(worker))) {
-      footprint.least_bytes = PeakOfHolds(trace, 1, true);
+      footprint.least_bytes = PeakLiveBytes(trace, 1, true);
       return footprint;
     }
     ahead = luxury ? std::max(ahead * 3 / 4, worker.threads + 1) : ahead * 3 / 4;
   }
 }
 
-// Turns itineraries into jobs and messages.
+// Turns traces into jobs and messages.
 class WorkloadBuilder {
  public:
   WorkloadBuilder(const Relays& relays, const Cluster& cluster)
       : cluster_(cluster),
+        speeds_(cluster.speeds()),
         workload_{std::vector<Workload::Worker>(cluster.size())},
         processor_seconds_(cluster.size()) {
     for (const auto& [worker, list] : relays) {
@@ -101,24 +97,28 @@ class WorkloadBuilder {
     for (const BlockEntry& block : trace.writes) written += static_cast<double>(block.bytes);
     const double room = std::max(0.0, Memory(member) - footprint.borrowed_bytes);
     const double spilled_share = std::max(0.0, 1 - room / std::max(trace.own_bytes + written, 1.0));
-    const double flops_per_second = cluster_.SpeedOf(member);
-    const size_t index = cluster_.IndexOf(member.id);
-    Workload::Worker& worker = workload_.workers[index] = {member.threads, footprint.tiles_ahead};
+    const auto index = static_cast<int32_t>(cluster_.IndexOf(member.id));
+    const JobGraph& graph = trace.graph;
+    Workload::Worker& worker = workload_.workers[index] = {
+        graph.runs_inline == JobGraph::Inline::kAll ? 1 : member.threads, footprint.tiles_ahead,
+        static_cast<size_t>(FetchesAtOnce(member.threads))};
     processor_seconds_[index] += spilled_share * written / kDiskBytesPerSecond;
 
-    auto fetch = trace.fetches.begin();
-    for (const WorkerTrace::Visit& visit : trace.visits) {
-      for (; fetch != trace.fetches.end() && fetch->visit == std::ssize(worker.jobs); ++fetch) {
-        const auto relay = relayed_.find({member.id, fetch->block.id});
-        worker.Ask(relay != relayed_.end()
-                       ? relay->second
-                       : AddMessage(fetch->block.holder, member.id, fetch->bytes));
+    std::vector<int32_t> placed(graph.jobs.size(), Workload::kNone);
+    for (JobId id = 0; id < std::ssize(graph.jobs); ++id) {
+      const Job& job = graph.jobs[id];
+      if (const auto* fetch = std::get_if<FetchJob>(&job.work)) {
+        if (fetch->remote || spilled_share > 0)
+          worker.Ask(MessageFor(*fetch, member.id, spilled_share));
+      } else if (!std::holds_alternative<GatherJob>(job.work)) {
+        Workload::Job timed{.seconds = trace.costs[id].work / speeds_[index],
+                            .ends_group = id + 1 == graph.groups[job.group].end};
+        for (size_t n = 0; const JobId need : graph.NeedsOf(id)) {
+          if (need != kNoJob && placed[need] != Workload::kNone) timed.after.at(n++) = placed[need];
+        }
+        placed[id] = worker.Add(timed);
+        processor_seconds_[index] += timed.seconds;
       }
-      const double computing = visit.effort.work / flops_per_second;
-      const double reading = spilled_share * visit.own_bytes / kDiskBytesPerSecond;
-      worker.Add({computing, reading,
-                  trace.streamed_tiles > member.threads ? Workload::kNone : visit.after});
-      processor_seconds_[index] += computing + reading;
     }
   }
 
@@ -127,16 +127,25 @@ class WorkloadBuilder {
   const std::vector<double>& processor_seconds() const { return processor_seconds_; }
 
  private:
+  int32_t MessageFor(const FetchJob& fetch, WorkerId worker, double spilled_share) {
+    const ObjectRef& block = fetch.slice->block;
+    const auto relay = relayed_.find({worker, block.id});
+    if (relay != relayed_.end()) return relay->second;
+    const auto bytes = static_cast<double>(fetch.slice->bytes);
+    return AddMessage(block.holder, worker, fetch.remote ? bytes : spilled_share * bytes);
+  }
+
   int32_t AddMessage(WorkerId from, WorkerId to, double bytes) {
     const auto index = [&](WorkerId worker) {
       return static_cast<int32_t>(cluster_.IndexOf(worker));
     };
-    for (const WorkerId end : {from, to})
-      processor_seconds_[index(end)] += bytes * kProcessorSecondsPerByte;
+    processor_seconds_[index(to)] += bytes * kProcessorSecondsPerByte;
+    if (from != to) processor_seconds_[index(from)] += bytes * kProcessorSecondsPerByte;
     return workload_.Add({index(from), index(to), bytes});
   }
 
   const Cluster& cluster_;
+  const std::vector<double> speeds_;
   Workload workload_;
   std::vector<double> processor_seconds_;
   std::map<std::pair<WorkerId, ObjectId>, int32_t> relayed_;
@@ -162,18 +171,19 @@ GpuCost ChooseDevice(const Stage& stage, std::span<const Task> tasks, const Work
   return *effort;
 }
 
-StageEstimate SimulateInto(const Stage& stage, const Assignment& tasks, const Relays& relays,
-                           Slots slots, const Cluster& cluster, Remains& remains) {
+StageEstimate Simulate(const Stage& stage, const Assignment& tasks, const Relays& relays,
+                       Slots slots, const Cluster& cluster, Remains& remains) {
   StageEstimate estimate;
   WorkloadBuilder builder(relays, cluster);
   std::map<WorkerId, WorkerTrace> traces;
   for (const auto& [id, list] : tasks) {
     const Cluster::Member& worker = cluster.workers[cluster.IndexOf(id)];
-    const WorkerTrace& trace = traces[id] = TraceTasks(stage, list, id, slots[stage.output]);
+    const WorkerTrace& trace = traces[id] =
+        TraceTasks(stage.program, list, id, slots[stage.output]);
     builder.Add(trace, estimate.workers[id] = FitLookAhead(stage, trace, worker), worker);
   }
   for (const Workload::Message& message : builder.workload().messages)
-    estimate.cost.network_bytes += message.bytes;
+    estimate.cost.network_bytes += message.from != message.to ? message.bytes : 0;
 
   std::vector<Timing> timings = SimulateEvents(builder.workload(), cluster.network);
   for (auto& [id, trace] : traces) {
@@ -185,9 +195,11 @@ StageEstimate SimulateInto(const Stage& stage, const Assignment& tasks, const Re
     footprint.seconds =
         std::max(timings[index].elapsed,
                  footprint.on_gpu ? 0 : builder.processor_seconds()[index] / worker.threads);
+    footprint.seconds += kSerialSecondsPerJob * static_cast<double>(trace.graph.jobs.size());
     if (gpus.result_stays) remains.on_cards.insert(id);
     estimate.cost.Append({.peak_memory_bytes = footprint.working_bytes, .gpu = gpus.work});
-    for (const WorkerTrace::Visit& visit : trace.visits) estimate.cost.flops += visit.effort.flops;
+    for (const JobCost& job : trace.costs) estimate.cost.flops += job.flops;
+    if (!footprint.on_gpu) estimate.cost.jobs += std::ssize(trace.graph.jobs);
     estimate.cost.seconds = std::max(estimate.cost.seconds, footprint.seconds);
     std::ranges::move(trace.writes, std::back_inserter(remains.blocks));
   }
@@ -195,20 +207,25 @@ StageEstimate SimulateInto(const Stage& stage, const Assignment& tasks, const Re
   return estimate;
 }
 
-}  // namespace
-
-StageEstimate Simulate(const Stage& stage, const Assignment& tasks, const Relays& relays,
-                       Slots slots, const Cluster& cluster) {
-  Remains remains;
-  return SimulateInto(stage, tasks, relays, slots, cluster, remains);
+StageTasks Prepare(const Stage& stage, Slots slots, const Cluster& cluster, Remains& remains) {
+  StageTasks prepared{CutIntoTasks(stage, slots, cluster)};
+  prepared.relays = RouteBlocks(stage, prepared.tasks, slots, cluster);
+  prepared.estimate = Simulate(stage, prepared.tasks, prepared.relays, slots, cluster, remains);
+  return prepared;
 }
 
-void EstimateStage(Stage& stage, std::span<Slot> slots, const Cluster& cluster) {
+}  // namespace
+
+StageTasks PrepareStage(const Stage& stage, Slots slots, const Cluster& cluster) {
+  Remains remains;
+  return Prepare(stage, slots, cluster, remains);
+}
+
+StageTasks EstimateStage(Stage& stage, std::span<Slot> slots, const Cluster& cluster) {
   Slot& output = slots[stage.output];
   Remains remains;
-  const Assignment tasks = CutIntoTasks(stage, slots, cluster);
-  stage.estimate = SimulateInto(stage, tasks, RouteBlocks(stage, tasks, slots, cluster), slots,
-                                cluster, remains);
+  StageTasks prepared = Prepare(stage, slots, cluster, remains);
+  stage.estimate = prepared.estimate;
   output.on_cards = std::move(remains.on_cards);
   Matrix matrix{output.type, output.blocking, std::move(remains.blocks)};
   // Real versions count upwards, and never get this far.
@@ -216,6 +233,7 @@ void EstimateStage(Stage& stage, std::span<Slot> slots, const Cluster& cluster) 
     block.object.id.version = std::numeric_limits<VersionId>::max() - stage.output;
   SortBlocks(matrix.blocks);
   output.matrix = std::make_shared<const Matrix>(std::move(matrix));
+  return prepared;
 }
 
 double UsableBytes(const Cluster::Member& worker) { return kUsableMemory * Memory(worker); }

@@ -2,144 +2,176 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <optional>
-#include <set>
 #include <utility>
 
 #include "core/data/summation.h"
+#include "core/task/product_model.h"
+#include "core/task/sink_rules.h"
+#include "core/task/step_rules.h"
 
 namespace cuboid {
 namespace {
 
-using Hold = WorkerTrace::Hold;
+constexpr double kWorkPerShortJob = 1e5;
+constexpr int32_t kNoRange = -1;
 
-// Follows one task through the executor.
 class Tracer {
  public:
-  Tracer(const Stage& stage, const Task& task, WorkerId worker, const Slot& output,
-         WorkerTrace& trace)
-      : stage_(stage),
-        task_(task),
+  Tracer(const Program& program, WorkerId worker, const Slot& output, WorkerTrace& trace)
+      : program_(program),
         worker_(worker),
         output_(output),
         trace_(trace),
-        inputs_(task.inputs.size()) {}
+        graph_(trace.graph),
+        buffers_(graph_.jobs.size()) {}
 
   void Run() {
-    std::vector<Sum> sums(task_.tiles.size());
-    for (const std::vector<Tile>& round : task_.rounds) {
-      for (size_t n = 0; n < round.size(); ++n) VisitRound(round[n], sums[n]);
+    for (JobId job = static_cast<JobId>(graph_.jobs.size()); job-- > 0;) NoteUses(job);
+    trace_.costs.reserve(graph_.jobs.size());
+    for (const Job& job : graph_.jobs) {
+      job_ = static_cast<JobId>(trace_.costs.size());
+      needs_ = graph_.NeedsOf(job_);
+      trace_.costs.push_back(
+          std::visit([this](const auto& work) { return Price(work); }, job.work));
     }
-    for (size_t n = 0; n < task_.tiles.size(); ++n) VisitTile(task_.tiles[n], sums[n]);
-    for (const auto& [region, state] : states_) {
-      trace_.holds.push_back(state.hold);
-      Write(region, state.cells);
-    }
-    HoldInputs();
+    std::ranges::sort(own_blocks_);
+    own_blocks_.erase(std::ranges::unique(own_blocks_).begin(), own_blocks_.end());
+    for (const auto& [id, bytes] : own_blocks_) trace_.own_bytes += static_cast<double>(bytes);
   }
 
  private:
-  // An input, from its first visit to its last.
-  struct Use {
-    InputSize size;
-    Hold packed;
-  };
-  struct Sum {
-    int64_t first = -1;
-    int64_t last = -1;
-    double cells = 0;
+  struct BufferFacts {
+    int32_t last_group = 0;
+    int32_t readers = 0;
+    int32_t range = kNoRange;
+    InputSize input;      // of a gather
+    int32_t packers = 0;  // how many of its readers have begun
   };
 
-  struct State {
-    Hold hold;
-    double cells = 0;  // if it is sparse
-  };
+  const Job& job() const { return graph_.jobs[job_]; }
+  const BlockEstimate& ResultOf(JobId job) const { return trace_.costs[job].result; }
 
-  int64_t now() const { return std::ssize(trace_.visits) - 1; }
-
-  // Starts a visit.
-  std::vector<const InputSize*> AxisHistogram(const Tile& tile) {
-    trace_.visits.emplace_back();
-    std::vector<const InputSize*> sizes(tile.inputs.size());
-    for (size_t n = 0; n < sizes.size(); ++n) {
-      if (tile.inputs[n] == kNoInput) continue;
-      std::optional<Use>& use = inputs_[tile.inputs[n]];
-      if (!use) {
-        use = {InputSize::Of(task_.inputs[tile.inputs[n]]), {.first = now()}};
-        by_first_use_.push_back(tile.inputs[n]);
-      }
-      use->packed.last = now();
-      sizes[n] = &use->size;
-    }
-    for (int32_t n = 0; n < std::ssize(sizes); ++n) {
-      if (sizes[n] == nullptr) continue;
-      Hold& packed = inputs_[tile.inputs[n]]->packed;
-      packed.bytes = std::max(packed.bytes, PackedBytes(stage_.program, sizes, n));
-    }
-    return sizes;
-  }
-
-  void VisitRound(const Tile& tile, Sum& sum) {
-    const std::vector<const InputSize*> sizes = AxisHistogram(tile);
-    TileCost& effort = trace_.visits.back().effort = EffortOfRound(stage_, sizes);
-    sum = {sum.first < 0 ? now() : sum.first, now(),
-           std::min(sum.cells + effort.cells, tile.region.shape().area())};
-    if (stage_.products.front().node->sparse()) {
-      const double bytes =
-          BlockBytes(tile.region.shape(), Kind::kSparse, output_.type.element, sum.cells);
-      effort.work += 4 * bytes * kWorkPerByte;  // the two are merged into a new block
-      effort.scratch_bytes += 4 * bytes;
+  // An input refers to its blocks, so they last as long as it does.
+  void NoteUses(JobId job) {
+    const bool gathers = std::holds_alternative<GatherJob>(graph_.jobs[job].work);
+    const int32_t until = gathers ? buffers_[job].last_group : graph_.jobs[job].group;
+    for (const JobId need : graph_.NeedsOf(job)) {
+      if (need == kNoJob) continue;
+      buffers_[need].last_group = std::max(buffers_[need].last_group, until);
+      ++buffers_[need].readers;
     }
   }
 
-  void VisitTile(const Tile& tile, const Sum& sum) {
-    const std::vector<const InputSize*> sizes = AxisHistogram(tile);
-    WorkerTrace::Visit& visit = trace_.visits.back();
-    visit.effort = EffortOfTile(stage_, tile.region, sizes, sum.cells);
-    visit.after = sum.last;
-    if (sum.first >= 0) {
-      const MatrixType& type = stage_.products.front().node->type;
-      const ElementType element = SumType(type.element, std::ssize(task_.rounds));
-      trace_.holds.push_back(
-          {sum.first, now(), BlockBytes(tile.region.shape(), type.kind, element, sum.cells)});
-    }
-
-    const Sink& sink = stage_.program.sink;
-    const auto fold_into = [&](const Region& written) -> State& {
-      State& state = states_.try_emplace(written, Hold{.first = now(), .bytes = visit.effort.bytes})
-                         .first->second;
-      state.hold.last = now();
-      return state;
-    };
-    if (const auto* reduce = std::get_if<ReduceSink>(&sink)) {
-      fold_into({{0, output_.type.shape.rows}, reduce->reduction.LanesOf(tile.region)});
-    } else if (const auto* top = std::get_if<TopSink>(&sink)) {
-      const Region block = top->BlockAround(tile.region);
-      State& state = fold_into(block);
-      state.cells = std::min(state.cells + visit.effort.cells,
-                             Shape{block.rows.size(), top->ranking.count}.area());
-      state.hold.bytes =
-          2 * kSparseScratchFactor *
-          BlockBytes(block.shape(), Kind::kSparse, output_.type.element, state.cells);
-    } else if (std::holds_alternative<TransposeMultiplySink>(sink)) {
-      fold_into(Region::Of(output_.type.shape));
-    } else if (const auto* bin = std::get_if<BinSink>(&sink)) {
-      const Shape shape = bin->bins.shape();
-      fold_into(Region::Of(shape)).hold.bytes =
-          BlockBytes(shape, Kind::kDense, ElementType::kFloat64, 0);
+  // The current job's buffer takes this much, in the place of another's if it `replaces` one.
+  void Hold(double bytes, JobId replaces = kNoJob, bool own = false) {
+    BufferFacts& buffer = buffers_[job_];
+    if (replaces == kNoJob) {
+      buffer.range = static_cast<int32_t>(trace_.live.size());
+      trace_.live.push_back({.first = job().group, .own = own});
     } else {
-      Write(tile.region, visit.effort.cells);
-      const auto* emit = std::get_if<EmitSink>(&sink);
-      if (emit == nullptr) return;
-      visit.effort.bytes = 0;  // nothing waits to be folded
-      if (emit->mirror && tile.region.rows != tile.region.cols)
-        Write(tile.region.Transposed(), visit.effort.cells);
+      buffer.range = buffers_[replaces].range;
     }
+    WorkerTrace::LiveRange& range = trace_.live[buffer.range];
+    range.last = buffer.last_group;
+    range.bytes = std::max(range.bytes, bytes);
   }
 
-  // `cells` matters only if the output is sparse.
-  void Write(const Region& region, double cells) {
+  JobCost Price(const FetchJob& fetch) {
+    Hold(static_cast<double>(fetch.slice->bytes), kNoJob, /*own=*/!fetch.remote);
+    if (!fetch.remote) own_blocks_.emplace_back(fetch.slice->block.id, fetch.slice->bytes);
+    return {};
+  }
+
+  JobCost Price(const GatherJob& gather) {
+    buffers_[job_].input = InputSize::Of(*gather.input);
+    return {};
+  }
+
+  JobCost Price(const RoundJob& round) {
+    const JobId sum = needs_[round.tile->inputs.size()];
+    const JobCost cost = PriceWith(ModelRound, *round.tile);
+    BlockEstimate held = cost.result;
+    held.type = SumType(held.type, std::ssize(job().task->rounds));
+    Hold(held.bytes(), sum);
+    return cost;
+  }
+
+  JobCost Price(const TileJob& tile) {
+    const JobCost cost = PriceWith(ModelTile, *tile.tile);
+    if (ModeOf(program_.sink) != SinkMode::kStore) Hold(cost.result.bytes());
+    return cost;
+  }
+
+  JobCost Price(const SumJob& /*sum*/) { return Combine(ResultOf(needs_[0]).shape); }
+  JobCost Price(const CombineJob& both) { return Combine(Hull(both.first, both.second).shape()); }
+
+  JobCost Price(const TotalsJob& /*totals*/) {
+    const BlockEstimate& tile = ResultOf(needs_[0]);
+    const bool by_rows = std::get<ScanSink>(program_.sink).lanes == ReduceAxis::kRows;
+    TileModel model{.cost = {kWorkPerShortJob + 2 * tile.cells * kWorkPerInstruction}};
+    model.cost.result = model.Write({1, by_rows ? tile.shape.rows : tile.shape.cols}, Kind::kDense,
+                                    ElementType::kFloat64);
+    Hold(model.cost.result.bytes());
+    return model.cost;
+  }
+
+  JobCost Price(const EmitJob& emit) {
+    const BlockEstimate& result = ResultOf(needs_[0]);
+    TileModel model{.cost = {kWorkPerShortJob}};
+    if (ModeOf(program_.sink) == SinkMode::kScan)
+      model.Write(result.shape, result.kind, result.type, 0, 2 * kWorkPerInstruction);
+    const auto copy = [&] {
+      model.cost.work += result.bytes() * kWorkPerByte +
+                         (result.kind == Kind::kSparse ? result.cells * kWorkPerSparseCell : 0);
+    };
+    if (Write(emit.written, result.cells) > 1 || emit.cells != emit.written) copy();
+    if (Mirrors(program_) && emit.written.rows != emit.written.cols) {
+      Write(emit.written.Transposed(), result.cells);
+      copy();
+    }
+    return model.cost;
+  }
+
+  JobCost PriceWith(decltype(ModelTile) model, const Tile& tile) {
+    const size_t count = tile.inputs.size();
+    sizes_.assign(count, nullptr);
+    for (size_t n = 0; n < count; ++n) {
+      if (needs_[n] != kNoJob) sizes_[n] = &buffers_[needs_[n]].input;
+    }
+    const JobId sum = needs_[count];
+    JobCost cost = model(program_, tile.region, sizes_, sum != kNoJob ? ResultOf(sum).cells : 0);
+    for (int32_t n = 0; n < std::ssize(sizes_); ++n) {
+      if (needs_[n] != kNoJob) cost.work += ShareOfPacking(buffers_[needs_[n]], n);
+    }
+    return cost;
+  }
+
+  // The readers that begin together pack an input together.
+  double ShareOfPacking(BufferFacts& input, int32_t position) {
+    const int32_t sharers = std::min(input.readers, job().task->threads);
+    if (input.packers == sharers) return 0;
+    const auto [bytes, scratch_bytes] = PackingOf(program_, sizes_, position);
+    if (input.packers++ == 0 && bytes > 0) {
+      trace_.live.push_back({job().group, input.last_group, bytes});
+      trace_.live.push_back({job().group, job().group, scratch_bytes});
+    }
+    return (bytes + scratch_bytes) * kWorkPerByte / sharers;
+  }
+
+  JobCost Combine(Shape shape) {
+    const BlockEstimate& first = ResultOf(needs_[0]);
+    const BlockEstimate& second = ResultOf(needs_[1]);
+    const double most = static_cast<double>(shape.rows) * first.most_cells_per_row;
+    TileModel model{.cost = {kWorkPerShortJob + second.bytes() * kWorkPerByte}};
+    model.cost.result =
+        model.Write(shape, first.kind, first.type, std::min(first.cells + second.cells, most));
+    model.cost.result.most_cells_per_row = first.most_cells_per_row;
+    Hold(model.cost.result.bytes(), needs_[0]);
+    return model.cost;
+  }
+
+  // Gives the number of blocks. `cells` matters only if the output is sparse.
+  double Write(const Region& region, double cells) {
     const MatrixType& type = output_.type;
     const Region grid = output_.blocking.Covering(region);
     for (int64_t i = grid.rows.begin; i < grid.rows.end; ++i) {
@@ -149,72 +181,37 @@ class Tracer {
                                   ? shape.area()
                                   : std::ceil(cells * shape.area() / region.shape().area());
         if (stored == 0) continue;
-        trace_.writes.push_back({{{0, i, j, task_.part}, {worker_}},
+        trace_.writes.push_back({{{0, i, j, job().task->part}, {worker_}},
                                  std::llround(stored),
                                  std::llround(BlockBytes(shape, type.kind, type.element, stored))});
       }
     }
+    return grid.shape().area();
   }
 
-  // Another worker's block is fetched once and kept. One's own is looked up for each input.
-  void HoldInputs() {
-    std::map<ObjectId, size_t> latest_holds;
-    for (const int32_t input : by_first_use_) {
-      Hold use = inputs_[input]->packed;
-      if (task_.holds_inputs) use.last = now();
-      trace_.holds.push_back(use);
-      if (use.bytes > 0 && stage_.products.front().node->sparse()) {
-        trace_.holds.push_back(
-            {use.first, use.first, SortingBytes(inputs_[input]->size, use.bytes)});
-      }
-      WorkerTrace::Visit& visit = trace_.visits[use.first];
-      visit.effort.work += use.bytes * kWorkPerByte;
-      for (const SliceRef& slice : task_.inputs[input].slices) {
-        const bool own = slice.block.holder == worker_;
-        const auto [latest, fresh] = latest_holds.try_emplace(slice.block.id);
-        if (!fresh && (!own || use.first <= trace_.holds[latest->second].last + 1)) {
-          int64_t& last = trace_.holds[latest->second].last;
-          last = std::max(last, use.last);
-          continue;
-        }
-        const auto bytes = static_cast<double>(slice.bytes);
-        latest->second = trace_.holds.size();
-        trace_.holds.push_back({use.first, use.last, bytes, own});
-        if (own) {
-          visit.own_bytes += bytes;
-        } else {
-          trace_.fetches.push_back({use.first, slice.block, bytes});
-        }
-      }
-    }
-  }
-
-  const Stage& stage_;
-  const Task& task_;
-  WorkerId worker_;
+  const Program& program_;
+  const WorkerId worker_;
   const Slot& output_;
   WorkerTrace& trace_;
-  std::vector<std::optional<Use>> inputs_;
-  std::vector<int32_t> by_first_use_;
-  std::map<Region, State> states_;  // that the sink folds into, by where they are written
+  const JobGraph& graph_;
+  std::vector<BufferFacts> buffers_;  // by job
+  std::vector<std::pair<ObjectId, int64_t>> own_blocks_;
+
+  // Of the job that is being priced.
+  JobId job_ = 0;
+  std::span<const JobId> needs_;
+  std::vector<const InputSize*> sizes_;
 };
 
 }  // namespace
 
-WorkerTrace TraceTasks(const Stage& stage, std::span<const Task> tasks, WorkerId worker,
+WorkerTrace TraceTasks(const Program& program, std::span<const Task> tasks, WorkerId worker,
                        const Slot& output) {
-  WorkerTrace trace;
-  std::set<ObjectId> own_blocks;
+  WorkerTrace trace{BuildJobGraph(program, tasks, worker)};
+  Tracer(program, worker, output, trace).Run();
   for (const Task& task : tasks) {
-    Tracer(stage, task, worker, output, trace).Run();
     if (!task.rounds.empty())
       trace.streamed_tiles = std::max(trace.streamed_tiles, std::ssize(task.tiles));
-    for (const SubmatrixRef& input : task.inputs) {
-      for (const SliceRef& slice : input.slices) {
-        if (slice.block.holder != worker || !own_blocks.insert(slice.block.id).second) continue;
-        trace.own_bytes += static_cast<double>(slice.bytes);
-      }
-    }
   }
   return trace;
 }

@@ -13,7 +13,7 @@ namespace {
 
 constexpr double kMostCellsPerBlock = 1 << 20;
 constexpr double kFewestCellsPerBlock = 1 << 17;
-constexpr double kBlocksPerThread = 4;
+constexpr double kManyThreads = 32;
 constexpr double kBlocksPerTile = 8;
 constexpr double kCellsPerSparseRow = 128;
 
@@ -27,8 +27,9 @@ int64_t PowerOfTwoAbove(double length) { return static_cast<int64_t>(std::bit_ce
 int64_t Spanning(int64_t length) { return PowerOfTwoAbove(static_cast<double>(length)); }
 
 double CellsPerBlock(double cells, const PlanContext& context) {
-  const double for_threads =
-      cells / (kBlocksPerThread * static_cast<double>(context.cluster.threads()));
+  // Each block costs one thread some microseconds to plan and hand out, while all the others wait.
+  const auto threads = static_cast<double>(context.cluster.threads());
+  const double for_threads = cells / (threads * (threads < kManyThreads ? 4 : 2));
   const double for_memory = context.cluster.tile_memory_bytes() / kBlocksPerTile / sizeof(double);
   return std::min(std::clamp(for_threads, kFewestCellsPerBlock, kMostCellsPerBlock), for_memory);
 }

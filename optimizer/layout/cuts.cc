@@ -14,8 +14,6 @@ constexpr double kEvenShare = 0.1;
 constexpr double kRoundingTolerance = 0.02;
 constexpr int64_t kMostBlocksPerBand = 128;
 
-double Real(int64_t count) { return static_cast<double>(count); }
-
 }  // namespace
 
 int64_t Cuts::Find(Range range) const {

@@ -16,12 +16,6 @@ constexpr double kSmallestNeighbour = 10;
 // Nor is one followed whose cuts would give a band this much more than its share of the load.
 constexpr double kWorstImbalance = 1.1;
 
-std::optional<WorkerId> OwnerOf(const BlockEntry& block, const Cluster& cluster) {
-  const auto up = std::ranges::find_first_of(block.object.holders, cluster.workers, {}, {},
-                                             &Cluster::Member::id);
-  return up != block.object.holders.end() ? std::optional(*up) : std::nullopt;
-}
-
 Cuts GapsBetween(std::vector<Range> extents, int64_t length) {
   std::ranges::sort(extents);
   Cuts cuts{{0}};
@@ -84,7 +78,7 @@ Placement Placement::Transposed() const {
 Placement PlacementOf(Shape shape, std::span<const Holding> holdings, const Cluster& cluster) {
   std::map<WorkerId, Region> hulls;
   for (const auto& [cells, block] : holdings) {
-    const std::optional<WorkerId> owner = OwnerOf(*block, cluster);
+    const std::optional<WorkerId> owner = cluster.FirstOf(block->object.holders);
     if (!owner) continue;
     Region& hull = hulls.try_emplace(*owner, cells).first->second;
     hull = Hull(hull, cells);

@@ -29,12 +29,6 @@ struct Placement {
   Placement Transposed() const;
 };
 
-// The smallest region that holds both.
-constexpr Region Hull(const Region& a, const Region& b) {
-  return {{std::min(a.rows.begin, b.rows.begin), std::max(a.rows.end, b.rows.end)},
-          {std::min(a.cols.begin, b.cols.begin), std::max(a.cols.end, b.cols.end)}};
-}
-
 // Some cells of a matrix, and the block that they are in.
 struct Holding {
   Region cells;

@@ -50,6 +50,7 @@ class Compiler {
     Compiled compiled;
     if (const auto* constant = node->As<op::Constant>()) {
       compiled = {Emit({.constant = constant->value}), std::set<int32_t>()};
+      fused_.constants.emplace_back(compiled.instruction, node.get());
     } else if (node == root_ ||
                (may_fuse_(*node) && node->As<op::Cell>() != nullptr &&
                 node->shape() == root_->shape() && node->type.element == root_->type.element)) {

@@ -11,6 +11,7 @@ namespace cuboid {
 struct FusedCells {
   CellProgram program;
   std::vector<NodePtr> inputs;
+  std::vector<std::pair<int32_t, const Node*>> constants;  // by instruction
 };
 
 // Compiles an element-wise operator, or a constant, into a program. That takes in the element-wise

@@ -34,7 +34,7 @@ bool Lowering::ShouldSample(const Node& node, const Node& mask) const {
 View Lowering::Sampled(const NodePtr& product, const NodePtr& mask) {
   using Role = StageInput::Role;
   const std::pair key(product.get(), mask.get());
-  if (sampled_.contains(key)) return Whole(sampled_[key]);
+  if (sampled_.contains(key)) return plan_.Whole(sampled_[key]);
   const ElementType element = product->type.element;
   // Stored as a matrix of its own, so that it is transposed once and not for every tile.
   const NodePtr right = made_.emplace_back(MakeTranspose(product->operands[1]));
@@ -46,14 +46,14 @@ View Lowering::Sampled(const NodePtr& product, const NodePtr& mask) {
                            SddmmStep{0, 1, 2}}},
               .inputs = {{ViewOf(mask), Role::kTile},
                          {CompactViewOf(product->operands[0]), Role::kRowsByRows},
-                         {Whole(Materialize(right)), Role::kRowsByColumns}},
+                         {plan_.Whole(Materialize(right)), Role::kRowsByColumns}},
               .support = {.everywhere = false, .inputs = {0}}};
-  LayOutSparse(stage, mask->cells, slots(), context_);
+  LayOutSparse(stage, mask->cells, plan_.slots(), context_);
   for (int64_t* side : {&stage.tile.rows, &stage.tile.cols}) {
     while (static_cast<double>(*side) > AffordableRows(*product, context_)) *side /= 2;
   }
   Slot output{stage.description, {stage.shape, Kind::kSparse, element}, stage.tile};
-  return Whole(sampled_[key] = AddStage(std::move(stage), std::move(output)));
+  return plan_.Whole(sampled_[key] = plan_.AddStage(std::move(stage), std::move(output)));
 }
 
 }  // namespace cuboid

@@ -45,8 +45,8 @@ NodePtr ForwardProductOf(const Node& product) {
 }  // namespace
 
 std::optional<View> Lowering::InOnePass(const NodePtr& product) {
-  if (drafts_.contains(product.get())) return std::nullopt;
-  if (partials_.contains(product.get())) return Whole(partials_[product.get()]);
+  if (products_.contains(product.get())) return std::nullopt;
+  if (partials_.contains(product.get())) return plan_.Whole(partials_[product.get()]);
   const NodePtr forward = ForwardProductOf(*product);
   const PlanSettings& settings = context_.settings;
   // A card has no kernel for it, and keeps X at hand anyway.
@@ -55,40 +55,41 @@ std::optional<View> Lowering::InOnePass(const NodePtr& product) {
                                            [](const auto& worker) { return worker.cards.empty(); });
   const bool free_to_choose =
       settings.optimize && settings.method == MultiplyMethod::kAuto && !settings.split && on_cpus;
-  if (!forward || !free_to_choose || drafts_.contains(forward.get()) || IsStored(*forward))
+  if (!forward || !free_to_choose || products_.contains(forward.get()) || IsStored(*forward))
     return std::nullopt;
 
   // A tile is a row of X's blocks, and every one adds a whole partial result.
-  PhysicalProduct draft = ChooseTiling(forward, nullptr);
+  PhysicalProduct physical = Tiled(forward, nullptr);
   const Shape shape = forward->shape();
   const auto width = PowerOfTwoAtLeast(shape.cols);
-  draft.tile = draft.blocking = {draft.left.CoarsestBlocking(slots()).rows, width};
-  draft.symmetric = draft.planned.strassen = false;
-  ProductSize& size = draft.planned.size;
-  size.i = CeilDiv(shape.rows, draft.tile.rows);
+  physical.tile = physical.blocking = {physical.left.CoarsestBlocking(plan_.slots()).rows, width};
+  physical.symmetric = physical.planned.strassen = false;
+  ProductSize& size = physical.planned.size;
+  size.i = CeilDiv(shape.rows, physical.tile.rows);
   size.j = 1;
   const double band_bytes = size.a / static_cast<double>(size.i);
   const double tile_bytes = band_bytes + size.c / static_cast<double>(size.i) + product->bytes();
   const bool pays = size.i >= context_.cluster.threads() && product->bytes() * 4 <= band_bytes &&
                     tile_bytes * 2 <= context_.cluster.tile_memory_bytes();
   if (!pays) return std::nullopt;
-  const Schedule& schedule = draft.planned.choice.schedule = SpaceOf(draft).AroundLeft();
+  const Schedule& schedule = physical.planned.choice.schedule =
+      physical.Space(plan_.slots(), context_.cluster).AroundLeft();
   if (schedule.split() != CuboidSplit{context_.cluster.size(), 1, 1}) return std::nullopt;
-  const View rows_of_x = draft.left;
-  drafts_[forward.get()] = std::move(draft);
+  const View rows_of_x = physical.left;
+  products_[forward.get()] = std::move(physical);
 
-  StageBuilder builder(*this, shape);
-  builder.ComputeOperand(forward);  // first, so that its tiles are the stage's
-  builder.ComputeOperand(product->operands[1]);
+  StageBuilder builder(shape);
+  ComputeOperand(forward, builder);  // first, so that its tiles are the stage's
+  ComputeOperand(product->operands[1], builder);
   const int32_t input = builder.AddInput(rows_of_x, StageInput::Role::kRowsByRows);
   Stage stage =
-      std::move(builder).Finish(TransposeMultiplySink{input, forward->operands[0]->type.kind});
+      Finish(std::move(builder), TransposeMultiplySink{input, forward->operands[0]->type.kind});
   CUBOID_CHECK(stage.tile.cols == width);
   stage.description = Format("partial products of {}, in one pass", Describe(*product));
   const Blocking blocking = DenseBlocking(product->shape(), context_);
   partials_[product.get()] =
-      AddStage(std::move(stage), {Describe(*product), product->type, blocking});
-  return Whole(partials_[product.get()]);
+      plan_.AddStage(std::move(stage), {Describe(*product), product->type, blocking});
+  return plan_.Whole(partials_[product.get()]);
 }
 
 }  // namespace cuboid

@@ -169,6 +169,20 @@ void FitToRanking(Stage& stage, double cells, Slots slots, const PlanContext& co
   }
 }
 
+// A tile finds the best cells of its own part of each row, which costs more than to read a few
+// hundred times as many.
+void WidenForRanking(Stage& stage, const PlanContext& context) {
+  constexpr int64_t kCellsPerKept = 256;
+  constexpr int kMostDoublings = 3;
+  const auto* top = std::get_if<TopSink>(&stage.program.sink);
+  if (top == nullptr || context.settings.block_size) return;
+  Blocking& tile = stage.tile;
+  for (int n = 0; n < kMostDoublings && tile.rows > 1 && tile.cols < stage.shape.cols &&
+                  tile.cols / kCellsPerKept < top->ranking.count;
+       ++n)
+    tile = {tile.rows / 2, tile.cols * 2};
+}
+
 void ChooseHome(Stage& stage, const Anchor& anchor, double bytes, Slots slots,
                 const PlanContext& context) {
   if (const auto* scan = std::get_if<ScanSink>(&stage.program.sink)) {
@@ -188,6 +202,7 @@ void ChooseHome(Stage& stage, const Anchor& anchor, double bytes, Slots slots,
 
 void LayOutDense(Stage& stage, Slots slots, const PlanContext& context) {
   stage.tile = DenseBlocking(stage.shape, context);
+  WidenForRanking(stage, context);
   FitToRanking(stage, stage.shape.area(), slots, context);
   FitToInputs(stage, slots, context);
   ChooseHome(stage, AnchorOf(stage, slots), stage.shape.area() * sizeof(double), slots, context);

@@ -12,8 +12,6 @@ constexpr size_t kGridsTried = 4;
 // With this many pieces of work for each thread, the last one to end costs little.
 constexpr double kPiecesPerThread = 8;
 
-double Real(int64_t count) { return static_cast<double>(count); }
-
 int64_t Between1And(int64_t most, double count) {
   return static_cast<int64_t>(std::clamp(std::ceil(count), 1.0, Real(most)));
 }

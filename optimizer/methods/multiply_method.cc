@@ -24,6 +24,7 @@ constexpr double kAsFastForFavourite = 1.25;
 constexpr double kPiecesAlwaysPriced = 30'000;
 constexpr double kPiecesPerSecondOfWork = 5'000;
 constexpr double kMostPiecesPriced = 1'000'000;
+constexpr double kMostPiecesListed = 2 * kMostPiecesPriced;  // for one that promises to win
 
 struct Candidate {
   Schedule schedule;
@@ -36,7 +37,7 @@ class CandidateSet {
   CandidateSet(const ProductSpace& space, const std::function<Price(const Schedule&)>& price)
       : space_(space), price_(price) {}
 
-  bool settled() const {
+  bool any_fits() const {
     return std::ranges::any_of(candidates_,
                                [](const Candidate& candidate) { return candidate.price.fits; });
   }
@@ -44,14 +45,19 @@ class CandidateSet {
   bool CanAfford(CuboidSplit split, int64_t rounds) const {
     // Until something fits, no trouble is too great.
     const double budget =
-        settled()
+        any_fits()
             ? kPiecesAlwaysPriced + kPiecesPerSecondOfWork * candidates_.front().price.cost.seconds
             : kMostPiecesPriced;
     return spent_ + space_.Pieces(split, rounds) <= std::min(budget, kMostPiecesPriced);
   }
 
   void Offer(Schedule schedule, bool is_fallback = false) {
-    if (!CanAfford(schedule.split(), schedule.rounds_per_task())) return;
+    if (CanAfford(schedule.split(), schedule.rounds_per_task()))
+      Add(std::move(schedule), is_fallback);
+  }
+
+  // Whatever the others have cost.
+  void Add(Schedule schedule, bool is_fallback = false) {
     spent_ += space_.Pieces(schedule.split(), schedule.rounds_per_task());
     const Price price = price_(schedule);
     candidates_.push_back({std::move(schedule), price, is_fallback});
@@ -64,7 +70,7 @@ class CandidateSet {
     Schedule schedule = std::ranges::min(candidates_, {}, [](const Candidate& candidate) {
                           return candidate.price.cost.peak_memory_bytes;
                         }).schedule;
-    while (!settled()) {
+    while (!any_fits()) {
       Schedule finer = Halved(schedule, space_);
       if (finer == schedule || !CanAfford(finer.split(), finer.rounds)) return;
       Offer(schedule = std::move(finer));
@@ -75,7 +81,7 @@ class CandidateSet {
   const Candidate* FastestThatMoves() const {
     const Candidate* fastest = nullptr;
     for (const Candidate& candidate : candidates_) {
-      const auto& [cost, fits, least_bytes] = candidate.price;
+      const auto& [cost, fits, least_bytes, approximate] = candidate.price;
       if (fits && cost.network_bytes > 0 &&
           (fastest == nullptr || cost.seconds < fastest->price.cost.seconds))
         fastest = &candidate;
@@ -93,12 +99,12 @@ class CandidateSet {
     }
     if (entered.empty()) return nullptr;
     const Candidate* fastest = std::ranges::min(entered, {}, [](const Candidate* candidate) {
-      const auto& [cost, fits, least_bytes] = candidate->price;
+      const auto& [cost, fits, least_bytes, approximate] = candidate->price;
       return std::pair(!fits, fits ? cost.seconds : cost.peak_memory_bytes);
     });
     if (!fastest->price.fits) return fastest;
     return std::ranges::min(entered, {}, [&](const Candidate* candidate) {
-      const auto& [cost, fits, least_bytes] = candidate->price;
+      const auto& [cost, fits, least_bytes, approximate] = candidate->price;
       const bool favoured = candidate->schedule == favourite;
       const double limit =
           fastest->price.cost.seconds * (favoured ? kAsFastForFavourite : kAsFast) + kAsFastSeconds;
@@ -119,6 +125,31 @@ bool LinksMatter(const Cost& cost, const Cluster& cluster) {
   constexpr double kWorthRoutingSeconds = 0.02;
   return cost.network_bytes / cluster.network.bytes_per_second >
          std::max(kWorthRoutingSeconds, (kAsFast - 1) * cost.seconds);
+}
+
+// Of the routed methods, those that cost too much to price are compared with CuboidMM
+// approximately, and the best enters if it is clearly faster there.
+void OfferRouted(const ProductSpace& space, const Pricer& pricer, CandidateSet& candidates,
+                 std::vector<RejectedMethod>& rejected) {
+  std::optional<std::pair<double, MultiplyMethod>> best;
+  for (const MultiplyMethod method : kRoutedMethods) {
+    const CommPatternPtr pattern = FitPattern(method, space.size(), space.cluster().size(),
+                                              space.cluster().stage_memory_bytes());
+    RejectedMethod& rival = rejected.emplace_back(method, pattern->split());
+    if (candidates.CanAfford(pattern->split(), pattern->panels_per_plane()))
+      candidates.Offer(space.Routed(method));
+    if (candidates.Best(method, std::nullopt) != nullptr) continue;
+    rival.price = pricer.approximately(method);
+    const int64_t rounds =
+        pattern->panels_per_plane() *
+        RoundsPerPanel(*pattern, space.size(), space.cluster().stage_memory_bytes());
+    if (!rival.price || space.Pieces(pattern->split(), rounds) > kMostPiecesListed) continue;
+    const std::pair entry(rival.price->cost.seconds, method);
+    best = std::min(best.value_or(entry), entry);
+  }
+  const std::optional<Price> own =
+      best ? pricer.approximately(MultiplyMethod::kCuboid) : std::nullopt;
+  if (own && best->first * kAsFast < own->cost.seconds) candidates.Add(space.Routed(best->second));
 }
 
 void CheckTaskCount(CuboidSplit split) {
@@ -167,8 +198,7 @@ std::optional<CuboidSplit> ForcedSplit(const PlanSettings& settings, const Produ
 }  // namespace
 
 MultiplyChoice ChooseMultiply(const ProductSpace& space, const PlanSettings& settings,
-                              const std::optional<Schedule>& favourite,
-                              const std::function<Price(const Schedule&)>& price) {
+                              const std::optional<Schedule>& favourite, const Pricer& pricer) {
   using enum MultiplyMethod;
   if (IsCorner(settings.method)) return {ForcedCorner(settings.method, space)};
   if (settings.method != kAuto && settings.method != kCuboid)
@@ -183,7 +213,7 @@ MultiplyChoice ChooseMultiply(const ProductSpace& space, const PlanSettings& set
   if (proposals.size() == 1 && !has_rivals && (alone || !settings.split))
     return {proposals.front()};
 
-  CandidateSet candidates(space, price);
+  CandidateSet candidates(space, pricer.exactly);
   for (const Schedule& proposal : proposals) candidates.Offer(proposal);
   if (!settings.split) candidates.CutDownToFit();
   const Candidate* plain = candidates.FastestThatMoves();
@@ -196,21 +226,18 @@ MultiplyChoice ChooseMultiply(const ProductSpace& space, const PlanSettings& set
   for (const MultiplyMethod method : {kBmm, kCpmm, kRmm}) {
     if (!has_rivals) break;
     const CuboidSplit split = CornerOf(method, size);
-    const RejectedMethod& rival = rejected.emplace_back(method, split, TaskMemory(size, split));
-    if (rival.task_bytes <= space.cluster().least_memory_bytes() &&
-        candidates.CanAfford(split, 1)) {
+    RejectedMethod& rival = rejected.emplace_back(method, split, TaskMemory(size, split));
+    if (rival.task_bytes > space.cluster().least_memory_bytes()) continue;
+    const bool affordable = candidates.CanAfford(split, 1);
+    // On one worker, rounds do all that a corner can.
+    if (affordable && !alone) {
       candidates.Offer(ProposeCorner(method, space));
+    } else if (pricer.prices_all) {
+      rival.price =
+          affordable ? pricer.exactly(ProposeCorner(method, space)) : pricer.approximately(method);
     }
   }
-
-  for (const MultiplyMethod method : kRoutedMethods) {
-    if (!has_rivals || !links_matter) break;
-    const CommPatternPtr pattern =
-        FitPattern(method, size, space.cluster().size(), space.cluster().stage_memory_bytes());
-    rejected.emplace_back(method, pattern->split());
-    if (candidates.CanAfford(pattern->split(), pattern->panels_per_plane()))
-      candidates.Offer(space.Routed(method));
-  }
+  if (has_rivals && links_matter) OfferRouted(space, pricer, candidates, rejected);
 
   const Candidate* winner = candidates.Best(std::nullopt, favourite);
   if (winner == nullptr) return {proposals.front(), std::nullopt, rejected};

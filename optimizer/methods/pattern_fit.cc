@@ -12,8 +12,6 @@ constexpr int64_t kStepsForOverlap = 16;
 // Of the workers' time, at most this much may be lost to an uneven number of nodes on each.
 constexpr double kMostIdle = 0.12;
 
-double Real(int64_t count) { return static_cast<double>(count); }
-
 // Of the smallest square or cube with enough nodes that shares out well.
 int64_t SideFor(int dimensions, int64_t least_nodes, int64_t workers) {
   for (int64_t side = 1;; ++side) {

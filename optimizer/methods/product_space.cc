@@ -4,7 +4,8 @@
 
 #include <algorithm>
 #include <functional>
-#include <numeric>
+#include <ranges>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -207,8 +208,9 @@ double ProductSpace::Pieces(CuboidSplit split, int64_t rounds) const {
 }
 
 // By the workers' places in the cluster.
-std::vector<double> ProductSpace::BytesHeld(Range rows, Range cols, Range inner) const {
-  std::vector<double> held(cluster_.size() + 1);  // the last is for those that are down
+std::map<size_t, double> ProductSpace::BytesHeld(Range rows, Range cols, Range inner) const {
+  std::map<size_t, double> held;
+  if (cluster_.size() == 1) return held;
   for (const auto& blocks :
        {left_.view.Locate({rows, inner}, slots_), right_.view.Locate({inner, cols}, slots_)}) {
     for (const LocatedSlice& located : blocks) {
@@ -216,38 +218,46 @@ std::vector<double> ProductSpace::BytesHeld(Range rows, Range cols, Range inner)
         held[cluster_.IndexOf(holder)] += located.bytes();
     }
   }
-  held.pop_back();
+  held.erase(cluster_.size());  // those that are down
   return held;
 }
 
 void ProductSpace::AssignWorkers(Schedule& schedule) const {
-  struct Job {
+  struct Cuboid {
     size_t index;
     double load;
-    std::vector<double> held;
-
-    double pull() const { return std::ranges::max(held) - std::ranges::min(held); }
+    std::map<size_t, double> held;
+    double pull = 0;  // between the worker that holds the most of it and the one with the least
   };
-  std::vector<Job> jobs;
+  std::vector<Cuboid> cuboids;
   ForEachCuboid(schedule, [&](Range rows, Range cols, Range inner) {
-    jobs.push_back({jobs.size(),
-                    rows_.load.Share(rows) * cols_.load.Share(cols) * inner_.load.Share(inner),
-                    cluster_.size() > 1 ? BytesHeld(rows, cols, inner) : std::vector{0.0}});
+    Cuboid& cuboid = cuboids.emplace_back(
+        cuboids.size(), rows_.load.Share(rows) * cols_.load.Share(cols) * inner_.load.Share(inner),
+        BytesHeld(rows, cols, inner));
+    if (cuboid.held.empty()) return;
+    const auto [least, most] = std::ranges::minmax(std::views::values(cuboid.held));
+    cuboid.pull = most - (std::ssize(cuboid.held) == cluster_.size() ? least : 0);
   });
   // Those with the most to lose choose first. One that finds no room goes where it ends soonest.
-  std::ranges::stable_sort(jobs, std::greater(), &Job::pull);
+  std::ranges::stable_sort(cuboids, std::greater(), &Cuboid::pull);
   const std::vector<double> shares = cluster_.shares();
   std::vector<double> loads(shares.size());
-  std::vector<size_t> places(shares.size());
-  std::iota(places.begin(), places.end(), 0);
-  schedule.workers.resize(jobs.size());
-  for (const Job& job : jobs) {
-    const size_t best = std::ranges::min(places, {}, [&](size_t n) {
-      const double fill = (loads[n] + job.load) / shares[n];
-      return std::tuple(std::max(fill, kOverloadForLocality), -job.held[n], fill);
-    });
-    loads[best] += job.load;
-    schedule.workers[job.index] = cluster_.workers[best].id;
+  const auto fill = [&](size_t n, double load) { return (loads[n] + load) / shares[n]; };
+  const double usual_load = 1 / static_cast<double>(cuboids.size());
+  std::set<std::pair<double, size_t>> by_fill;
+  for (size_t n = 0; n < shares.size(); ++n) by_fill.emplace(fill(n, usual_load), n);
+  schedule.workers.resize(cuboids.size());
+  for (Cuboid& cuboid : cuboids) {
+    cuboid.held.try_emplace(by_fill.begin()->second, 0);
+    const size_t best =
+        std::ranges::min_element(cuboid.held, {}, [&](const auto& holder) {
+          const double then = fill(holder.first, cuboid.load);
+          return std::tuple(std::max(then, kOverloadForLocality), -holder.second, then);
+        })->first;
+    by_fill.erase({fill(best, usual_load), best});
+    loads[best] += cuboid.load;
+    by_fill.emplace(fill(best, usual_load), best);
+    schedule.workers[cuboid.index] = cluster_.workers[best].id;
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <vector>
 
@@ -54,7 +55,7 @@ class ProductSpace {
     Cuts Follow(const Cuts& bands) const;
   };
 
-  std::vector<double> BytesHeld(Range rows, Range cols, Range inner) const;
+  std::map<size_t, double> BytesHeld(Range rows, Range cols, Range inner) const;
   void AssignWorkers(Schedule& schedule) const;
 
   Operand left_, right_;

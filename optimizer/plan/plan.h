@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -39,6 +40,7 @@ struct Support {
   std::vector<Region> regions;
 
   static Support Nowhere() { return {.everywhere = false}; }
+  static Support In(int32_t input) { return {.everywhere = false, .inputs = {input}}; }
 };
 
 struct PlannedProduct {
@@ -71,7 +73,16 @@ struct StageEstimate {
   std::map<WorkerId, Footprint> workers;
 };
 
-// One pass over a grid of tiles, on all workers at once. Stages run in order.
+// Where a cell program has the value of a constant node.
+struct ConstantUse {
+  const Node* node = nullptr;
+  int32_t step = 0;
+  int32_t instruction = 0;
+};
+
+class TaskCache;
+
+// One pass over a grid of tiles, on all workers at once.
 struct Stage {
   std::string description;
   Shape shape;
@@ -87,14 +98,23 @@ struct Stage {
   Placement home;
   DeviceChoice device = DeviceChoice::kAuto;
   SlotId output = 0;
-  std::vector<SlotId> last_reads;  // the slots that can be freed after it
+  int32_t wave = 0;                // those of one wave run at once, after all of the wave before
+  std::vector<SlotId> last_reads;  // the slots that can be freed after its wave
   StageEstimate estimate;
+  std::vector<ConstantUse> constants;
+  std::shared_ptr<TaskCache> tasks;  // which the copies of a plan share
+
+  // Each once, in the order of its inputs.
+  std::vector<SlotId> Reads() const;
 };
 
 struct Plan {
   std::vector<Slot> slots;
-  std::vector<Stage> stages;
+  std::vector<Stage> stages;    // in the order of their waves
   std::vector<SlotId> results;  // one for each expression
+
+  // Among the stages.
+  std::vector<Range> Waves() const;
 };
 
 }  // namespace cuboid

@@ -8,6 +8,7 @@
 #include "core/base/error.h"
 #include "core/base/hash.h"
 #include "core/base/string_format.h"
+#include "core/task/sink_rules.h"
 #include "optimizer/layout/blocking.h"
 #include "optimizer/plan/stage_tiles.h"
 
@@ -171,10 +172,7 @@ class TaskCutter {
   }
 
   // Whether each task writes a partial result of its own.
-  bool folds() const {
-    return !std::holds_alternative<EmitSink>(stage_.program.sink) &&
-           !std::holds_alternative<ScanSink>(stage_.program.sink);
-  }
+  bool folds() const { return ModeOf(stage_.program.sink) == SinkMode::kFold; }
 
   Region Needed(const StageInput& input, const Region& tile,
                 std::optional<Range> inner = {}) const {
@@ -207,26 +205,28 @@ class TaskCutter {
     const WorkerId home = stage_.home.OwnerOf(tile);
     // Running sums need all the tiles of a lane in one task.
     if (cluster_.size() == 1 || std::holds_alternative<ScanSink>(stage_.program.sink)) return home;
-    std::vector<double> held(cluster_.size() + 1);  // the last is for those that are down
+    std::map<WorkerId, double> held;
     for (const StageInput& input : stage_.inputs) {
       const bool own = input.role == Role::kStates || input.band > 0 ||
                        (input.role != Role::kRowsByColumns && input.view.shape == stage_.shape);
       if (!own) continue;
       for (const LocatedSlice& located : input.view.Locate(Needed(input, tile), slots_)) {
         for (const WorkerId holder : located.block->object.holders) {
-          held[cluster_.IndexOf(holder)] += located.bytes();
+          if (cluster_.Has(holder)) held[holder] += located.bytes();
         }
       }
     }
-    const auto rank = [&](const Cluster::Member& worker) {
-      return std::tuple(held[cluster_.IndexOf(worker.id)], worker.id == home,
-                        Mix(Mix(tile.rows.begin) + Mix(tile.cols.begin + 1) + worker.id));
+    const uint64_t hash = Mix(tile.rows.begin) + Mix(tile.cols.begin + 1);
+    if (held.empty())
+      return cluster_.Has(home) ? home : cluster_.workers[Mix(hash) % cluster_.size()].id;
+    const auto rank = [&](const std::pair<const WorkerId, double>& holder) {
+      return std::tuple(holder.second, holder.first == home, Mix(hash + holder.first));
     };
-    return std::ranges::max(cluster_.workers, {}, rank).id;
+    return std::ranges::max_element(held, {}, rank)->first;
   }
 
   Task Build(const Draft& draft, WorkerId worker) {
-    Task task{.part = draft.part};
+    Task task{.part = draft.part, .threads = cluster_.workers[cluster_.IndexOf(worker)].threads};
     std::vector<std::map<Region, int32_t>> known(stage_.inputs.size());
     // `needs` gives the cells of an input that a tile reads in this pass, if any.
     const auto pass = [&](const auto& needs) {
@@ -298,9 +298,7 @@ Assignment CutIntoTasks(const Stage& stage, Slots slots, const Cluster& cluster)
 WorkerId ChooseHolder(const PlacedObject& object, std::optional<WorkerId> preferred,
                       const Cluster& cluster, std::string_view owner) {
   if (std::ranges::find(object.holders, preferred) != object.holders.end()) return *preferred;
-  const auto up =
-      std::ranges::find_first_of(object.holders, cluster.workers, {}, {}, &Cluster::Member::id);
-  if (up != object.holders.end()) return *up;
+  if (const std::optional<WorkerId> up = cluster.FirstOf(object.holders)) return *up;
   throw Error(ErrorCode::kUnavailable,
               Format("part of {} is on worker {}, which is down", owner, object.holders.front()),
               "start that worker again; SHOW WORKERS lists them");

@@ -94,7 +94,7 @@ std::vector<Region> TilesOf(const Stage& stage, const Region& cells, Range inner
     }
   }
   std::vector<Region> sorted = tiles.Sorted();
-  if (emit != nullptr && emit->mirror) {
+  if (Mirrors(stage.program)) {
     std::erase_if(sorted, [](const Region& tile) { return tile.rows > tile.cols; });
   }
   return sorted;

@@ -79,7 +79,7 @@ NearCells FindNearCells(const NodePtr& x, const NodePtr& shift, bool by_rows) {
 
 double Evaluate(const NodePtr& number, SubqueryRunner& runner) {
   const std::span numbers(&number, 1);
-  return (runner.only_explains() ? runner.Probe(numbers) : runner.ComputeAll(numbers))[0];
+  return (runner.only_plans() ? runner.Probe(numbers) : runner.ComputeAll(numbers))[0];
 }
 
 // Whether `count` of a lane's terms could make up half of its magnitude, by Cauchy and Schwarz.

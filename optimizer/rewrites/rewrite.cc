@@ -11,14 +11,13 @@
 namespace cuboid {
 namespace {
 
-// A copy of `result` that can stand for `node`.
-Node InPlaceOf(const Node& node, Node result) {
-  CUBOID_CHECK(result.shape() == node.shape() && result.type.kind == node.type.kind &&
-               result.type.element == node.type.element);
-  result.type = node.type;
-  result.is_number = node.is_number;
-  result.zero_image.reset();  // it points into the old expression, and has done its job
-  return result;
+// `result` over these operands, in a form that can stand for `node`. Most rules change few nodes.
+NodePtr InPlaceOf(const NodePtr& node, const NodePtr& result, std::vector<NodePtr> operands) {
+  if (result == node && operands == node->operands && !node->zero_image) return node;
+  CUBOID_CHECK(result->shape() == node->shape() && result->type.kind == node->type.kind &&
+               result->type.element == node->type.element);
+  // It has no zero image, which would point into the old expression and has done its job.
+  return FinishNode({result->op, std::move(operands), node->type, node->is_number, result->cells});
 }
 
 using Rewritten = std::map<NodePtr, NodePtr>;
@@ -27,9 +26,10 @@ NodePtr Down(const NodePtr& node, const Rule& rule, Rewritten& done) {
   if (node->operands.empty()) return node;
   if (const auto found = done.find(node); found != done.end()) return found->second;
   if (StackIsLow()) return OnFreshStack([&] { return Down(node, rule, done); });
-  Node result = InPlaceOf(*node, *rule(node));
-  for (NodePtr& operand : result.operands) operand = Down(operand, rule, done);
-  return done[node] = FinishNode(std::move(result));
+  const NodePtr result = rule(node);
+  std::vector<NodePtr> operands = result->operands;
+  for (NodePtr& operand : operands) operand = Down(operand, rule, done);
+  return done[node] = InPlaceOf(node, result, std::move(operands));
 }
 
 NodePtr Up(const NodePtr& node, const std::function<NodePtr(const NodePtr&, const Node&)>& rule,
@@ -37,10 +37,11 @@ NodePtr Up(const NodePtr& node, const std::function<NodePtr(const NodePtr&, cons
   if (node->operands.empty()) return node;
   if (const auto found = done.find(node); found != done.end()) return found->second;
   if (StackIsLow()) return OnFreshStack([&] { return Up(node, rule, done); });
-  Node rebuilt = InPlaceOf(*node, *node);
-  for (NodePtr& operand : rebuilt.operands) operand = Up(operand, rule, done);
-  const NodePtr result = rule(FinishNode(std::move(rebuilt)), *node);
-  return done[node] = FinishNode(InPlaceOf(*node, *result));
+  std::vector<NodePtr> operands = node->operands;
+  for (NodePtr& operand : operands) operand = Up(operand, rule, done);
+  const NodePtr rebuilt = InPlaceOf(node, node, std::move(operands));
+  const NodePtr result = rule(rebuilt, *node);
+  return done[node] = InPlaceOf(rebuilt, result, result->operands);
 }
 
 constexpr int kLevelsProbed = 5;

@@ -19,7 +19,7 @@ class SubqueryRunner {
   virtual ~SubqueryRunner() = default;
 
   // The plan is only to be shown, so nothing may be computed ahead.
-  virtual bool only_explains() const = 0;
+  virtual bool only_plans() const = 0;
   // Computes part of the statement now, just as it stands.
   virtual MatrixPtr ComputeAhead(const NodePtr& node) = 0;
   // Computes 1×1 expressions as the statement's own are: rewritten, and once in a loop.

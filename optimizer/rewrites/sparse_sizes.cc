@@ -120,7 +120,7 @@ class Sizer {
   void SizeProduct(Node& product) {
     auto& operands = product.operands;
     const auto worth_counting = [&] { return IsWorthCounting(*operands[0], *operands[1]); };
-    if (worth_counting() && !runner_.only_explains()) {
+    if (worth_counting() && !runner_.only_plans()) {
       for (NodePtr& operand : operands) operand = Stored(operand);
     }
     const NodePtr& left = operands[0];

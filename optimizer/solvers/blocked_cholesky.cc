@@ -9,7 +9,6 @@
 namespace cuboid {
 namespace {
 
-constexpr ElementType kDouble = ElementType::kFloat64;
 // One thread factors this in a tenth of a second, while the others wait.
 constexpr int64_t kLargestLeaf = 2048;
 // A leaf, its copy, and a band of as many rows with two copies.

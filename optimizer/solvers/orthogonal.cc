@@ -12,7 +12,6 @@ namespace {
 
 using Method = Routine::Method;
 
-constexpr ElementType kDouble = ElementType::kFloat64;
 // A band of this size is factored within the cache.
 constexpr int64_t kCellsPerBand = 1 << 17;
 

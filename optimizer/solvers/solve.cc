@@ -14,8 +14,6 @@ namespace {
 
 using Method = Routine::Method;
 
-constexpr ElementType kDouble = ElementType::kFloat64;
-
 NodePtr InFloat64(const NodePtr& a, BindContext& context) {
   return context.MaterializeNow(MakeConvert(WithoutLabels(a), a->type.kind, kDouble));
 }

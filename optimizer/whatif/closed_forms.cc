@@ -6,11 +6,6 @@
 #include "optimizer/whatif/estimates.h"
 
 namespace cuboid {
-namespace {
-
-double Real(int64_t count) { return static_cast<double>(count); }
-
-}  // namespace
 
 double Scenario::task_memory() const {
   return task_memory_bytes ? Real(*task_memory_bytes) : std::numeric_limits<double>::infinity();

@@ -55,7 +55,21 @@ std::vector<Estimate> EstimateAsDistMe(const Scenario& scenario);
 // Wormhole-Routed All-Port 2D/3D Torus Networks", for its four. The matrices are square and dense.
 std::vector<Estimate> EstimateAsTorusPaper(const Scenario& scenario);
 
-// All methods, by replaying their tasks and messages. It takes seconds for this many nodes.
+// An evenly filled product on equal workers: all that an approximate price depends on.
+struct UniformProduct {
+  ProductSize size;  // in voxels and bytes
+  double flops = 0;
+  int64_t workers = 1;
+  double flops_per_second = 0;  // of a worker
+  double memory_bytes = 0;      // to which a worker's tasks are cut, if the method lets them be
+  double most_bytes = 0;        // a task that needs more gets no time
+  Network network;
+  bool on_torus = false;
+};
+// One method, by a synthetic workload. A worker has one task at a time.
+Estimate EstimateTime(const UniformProduct& product, MultiplyMethod method);
+
+// All methods in that way. It takes seconds for this many nodes.
 inline constexpr int64_t kMostNodesTimed = 20'000;
 std::vector<Estimate> EstimateTimes(const Scenario& scenario);
 

@@ -14,8 +14,6 @@
 namespace cuboid {
 namespace {
 
-double Real(int64_t count) { return static_cast<double>(count); }
-
 // Of an axis, whose first bands are the longer ones.
 double ShareOf(int64_t band, int64_t bands, int64_t voxels) {
   return Real(voxels / bands + (band < voxels % bands ? 1 : 0)) / Real(voxels);
@@ -150,8 +148,8 @@ int64_t Fetchers(const Panel& panel, int64_t readers, const Layout& layout,
                                [&](NodeId node) { return layout.Host(node) != owner; });
 }
 
-Workload Idle(int64_t workers, int64_t jobs_ahead = 2) {
-  return {std::vector<Workload::Worker>(workers, {.jobs_ahead = jobs_ahead})};
+Workload Idle(int64_t workers, int64_t groups_ahead = 2) {
+  return {std::vector<Workload::Worker>(workers, {.groups_ahead = groups_ahead})};
 }
 
 }  // namespace

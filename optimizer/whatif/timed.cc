@@ -4,23 +4,20 @@
 
 #include "core/base/string_format.h"
 #include "core/base/text.h"
+#include "core/task/tile_model.h"
 #include "optimizer/methods/methods.h"
 #include "optimizer/methods/pattern_fit.h"
 #include "optimizer/whatif/estimates.h"
 #include "optimizer/whatif/synthetic_workload.h"
 
-#include "optimizer/cost/tile_cost.h"
-
 namespace cuboid {
 namespace {
 
 // Of all workers together. Beyond that their first rounds stand for the rest.
-constexpr int64_t kMostJobsReplayed = 160'000;
-constexpr int64_t kFewestTurnsReplayed = 8;
+constexpr int64_t kMostJobsSimulated = 160'000;
+constexpr int64_t kFewestTurnsSimulated = 8;
 // Beyond this, the product of a node and a worker overflows.
 constexpr double kMostNodes = 1e13;
-
-double Real(int64_t count) { return static_cast<double>(count); }
 
 // Sparse, with a column for each cell, if that is smaller.
 double BytesPerCell(double density) {
@@ -47,17 +44,11 @@ CuboidSplit TorusFor(const SyntheticWorkload& synthetic) {
 
 class Estimator {
  public:
-  explicit Estimator(const Scenario& scenario)
-      : scenario_(scenario),
-        size_(scenario.Elements(scenario.block.value_or(DefaultBlock(scenario)))),
-        memory_(scenario.task_memory() * Real(scenario.tasks_per_node)) {
-    size_.a *= BytesPerCell(scenario.left_density);
-    size_.b *= BytesPerCell(scenario.right_density);
-    size_.c *= kBytesPerElement;
-  }
+  explicit Estimator(const UniformProduct& product)
+      : product_(product), size_(product.size), memory_(product.memory_bytes) {}
 
   Estimate OfRouted(MultiplyMethod method) const {
-    return Of(method, SyntheticFor(FitPattern(method, size_, scenario_.nodes, memory_)));
+    return Of(method, SyntheticFor(FitPattern(method, size_, product_.workers, memory_)));
   }
 
   Estimate OfCorner(MultiplyMethod method) const {
@@ -70,13 +61,13 @@ class Estimator {
 
   // The fastest of the splits that move the least, with and without relays.
   Estimate OfCuboidMm() const {
-    std::vector<CuboidSplit> splits = Grids(size_, scenario_.nodes);
+    std::vector<CuboidSplit> splits = Grids(size_, product_.workers);
     std::erase_if(splits, [&](CuboidSplit split) {
       return CuboidOf(size_, split).c > kShareForSums * memory_;
     });
     splits.resize(std::min<size_t>(splits.size(), 2));
     const SplitLimits limits{
-        .task_memory = kShareForSums * memory_, .min_tasks = scenario_.nodes, .streams = true};
+        .task_memory = kShareForSums * memory_, .min_tasks = product_.workers, .streams = true};
     const CuboidSplit cheapest =
         CheapestSplit(size_, limits).value_or(CuboidSplit{size_.i, size_.j, 1});
     if (std::ranges::find(splits, cheapest) == splits.end()) splits.push_back(cheapest);
@@ -97,13 +88,10 @@ class Estimator {
 
  private:
   SyntheticWorkload SyntheticFor(const CommPatternPtr& pattern) const {
-    const double flops = 2 * Real(scenario_.m) * Real(scenario_.k) * Real(scenario_.n) *
-                         scenario_.left_density * scenario_.right_density;
-    return {size_, flops / scenario_.flops_per_second, scenario_.nodes, pattern,
+    return {size_, product_.flops / product_.flops_per_second, product_.workers, pattern,
             RoundsPerPanel(*pattern, size_, memory_)};
   }
 
-  // A node's threads share one task and its memory, so each has its part of that.
   Estimate Of(MultiplyMethod method, SyntheticWorkload synthetic) const {
     const CuboidSplit split = synthetic.pattern->split();
     const ProductSize cuboid =
@@ -114,25 +102,25 @@ class Estimator {
                       .p = Real(split.p),
                       .q = Real(split.q),
                       .r = Real(split.r),
-                      .task_bytes = held / Real(scenario_.tasks_per_node)};
-    if (!estimate.FitsIn(scenario_)) return estimate;
+                      .task_bytes = held};
+    if (held > product_.most_bytes) return estimate;
     if (estimate.p * estimate.q * estimate.r > kMostNodes) {
-      estimate.note = "too many tasks to replay";
+      estimate.note = "too many tasks to simulate";
       return estimate;
     }
     if (synthetic.relayed && synthetic.pattern->nodes() > synthetic.workers)
       estimate.note = Format("{} virtual nodes", synthetic.pattern->nodes());
 
-    Network network = scenario_.network;
-    if (scenario_.on_torus) network.torus = TorusFor(synthetic);
+    Network network = product_.network;
+    if (product_.on_torus) network.torus = TorusFor(synthetic);
     const auto seconds_for = [&](const Workload& stage) {
       return std::ranges::max(SimulateEvents(stage, network), {}, &Timing::elapsed).elapsed +
              network.latency_seconds;
     };
-    const int64_t most_jobs = kMostJobsReplayed / synthetic.workers;
+    const int64_t most_jobs = kMostJobsSimulated / synthetic.workers;
     // Fewer and longer rounds, if need be, so that those jobs reach over several turns.
     synthetic.rounds =
-        std::clamp<int64_t>(most_jobs / std::min(kFewestTurnsReplayed, synthetic.pattern->turns()),
+        std::clamp<int64_t>(most_jobs / std::min(kFewestTurnsSimulated, synthetic.pattern->turns()),
                             1, synthetic.rounds);
     double seconds = seconds_for(synthetic.Multiplying(most_jobs));
     if (synthetic.jobs() > Real(most_jobs)) {
@@ -141,7 +129,7 @@ class Estimator {
       seconds += per_job * (synthetic.jobs() - Real(most_jobs));
     }
     double bytes = synthetic.BytesOfOperands();
-    for (const Workload& stage : synthetic.AddingUp(kWorkPerByte / scenario_.flops_per_second)) {
+    for (const Workload& stage : synthetic.AddingUp(kWorkPerByte / product_.flops_per_second)) {
       seconds += seconds_for(stage);
       for (const Workload::Message& message : stage.messages) bytes += message.bytes;
     }
@@ -151,21 +139,38 @@ class Estimator {
     return estimate;
   }
 
-  const Scenario& scenario_;
+  const UniformProduct& product_;
   ProductSize size_;
   double memory_;
 };
 
 }  // namespace
 
+Estimate EstimateTime(const UniformProduct& product, MultiplyMethod method) {
+  const Estimator estimator(product);
+  if (method == MultiplyMethod::kCuboid) return estimator.OfCuboidMm();
+  return IsCorner(method) ? estimator.OfCorner(method) : estimator.OfRouted(method);
+}
+
 std::vector<Estimate> EstimateTimes(const Scenario& scenario) {
+  ProductSize size = scenario.Elements(scenario.block.value_or(DefaultBlock(scenario)));
+  size.a *= BytesPerCell(scenario.left_density);
+  size.b *= BytesPerCell(scenario.right_density);
+  size.c *= kBytesPerElement;
+  const double flops = 2 * Real(scenario.m) * Real(scenario.k) * Real(scenario.n) *
+                       scenario.left_density * scenario.right_density;
+  // A node's threads share one task and its memory, so each has its part of that.
+  const double memory = scenario.task_memory() * Real(scenario.tasks_per_node);
+  const UniformProduct product{size,   flops,  scenario.nodes,   scenario.flops_per_second,
+                               memory, memory, scenario.network, scenario.on_torus};
+
   using enum MultiplyMethod;
-  const Estimator estimator(scenario);
-  std::vector estimates{estimator.OfCuboidMm()};
-  for (const MultiplyMethod method : {kBmm, kCpmm, kRmm})
-    estimates.push_back(estimator.OfCorner(method));
-  for (const MultiplyMethod method : kRoutedMethods)
-    estimates.push_back(estimator.OfRouted(method));
+  std::vector methods{kCuboid, kBmm, kCpmm, kRmm};
+  methods.insert(methods.end(), kRoutedMethods.begin(), kRoutedMethods.end());
+  std::vector<Estimate> estimates;
+  for (const MultiplyMethod method : methods)
+    estimates.emplace_back(EstimateTime(product, method)).task_bytes /=
+        Real(scenario.tasks_per_node);
   return estimates;
 }
 

@@ -8,17 +8,11 @@ namespace {
 
 Error ClientGone() { return {ErrorCode::kCancelled, "the client has gone"}; }
 
-// Also if there is no operation.
-template <typename Result>
-bool EndsWithin(const std::future<Result>& operation, std::chrono::milliseconds time) {
-  return !operation.valid() || operation.wait_for(time) == std::future_status::ready;
-}
-
 }  // namespace
 
 bool ClientStream::ReadRequest(v1::Request& request) {
-  if (!reading_.valid()) return stream_.Read(&request);
-  std::optional<v1::Request> read = reading_.get();
+  if (!reading_.pending()) return stream_.Read(&request);
+  std::optional<v1::Request> read = reading_.Take();
   if (!read) return false;
   request = *std::move(read);
   return true;
@@ -31,34 +25,34 @@ void ClientStream::Answer(const v1::Response& response) {
 }
 
 void ClientStream::FinishWriteLocked() {
-  if (writing_.valid() && !writing_.get()) throw ClientGone();
+  if (writing_.pending() && !writing_.Take()) throw ClientGone();
 }
 
 void ClientStream::StartWriteLocked(const v1::Response& response) {
   FinishWriteLocked();
-  writing_ = std::async(std::launch::async, [this, response] { return stream_.Write(response); });
+  writing_.Start([this, response] { return stream_.Write(response); });
 }
 
 void ClientStream::Write(const v1::Response& response) {
   const std::scoped_lock lock(mutex_);
-  while (!EndsWithin(writing_, kCancellationInterval)) cancellation_();
+  while (!writing_.EndsWithin(kCancellationInterval)) cancellation_();
   StartWriteLocked(response);
 }
 
 void ClientStream::WriteIfIdle(const v1::Response& response) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (lock && EndsWithin(writing_, {})) StartWriteLocked(response);
+  if (lock && writing_.EndsWithin({})) StartWriteLocked(response);
 }
 
 void ClientStream::ReadTransfer(v1::Request& request, std::string_view what) {
-  if (!reading_.valid()) {
-    reading_ = std::async(std::launch::async, [this]() -> std::optional<v1::Request> {
+  if (!reading_.pending()) {
+    reading_.Start([this]() -> std::optional<v1::Request> {
       v1::Request read;
       if (!stream_.Read(&read)) return std::nullopt;
       return read;
     });
   }
-  while (!EndsWithin(reading_, kCancellationInterval)) cancellation_();
+  while (!reading_.EndsWithin(kCancellationInterval)) cancellation_();
   if (!ReadRequest(request)) throw ClientGone();
   cancellation_();  // a client that cancels cuts its transfer short
   if (request.has_execute() || request.has_inspect())

@@ -2,12 +2,12 @@
 
 #include <grpcpp/support/sync_stream.h>
 
-#include <future>
 #include <mutex>
 #include <optional>
 #include <string_view>
 #include <utility>
 
+#include "core/base/cached_thread_pool.h"
 #include "core/base/cancellation.h"
 #include "cuboid/v1/cuboid.pb.h"
 
@@ -46,9 +46,9 @@ class ClientStream {
 
   Grpc& stream_;
   CancellationPoint cancellation_;
-  std::future<std::optional<v1::Request>> reading_;
+  BackgroundJob<std::optional<v1::Request>> reading_;
   std::mutex mutex_;
-  std::future<bool> writing_;
+  BackgroundJob<bool> writing_;
 };
 
 }  // namespace cuboid

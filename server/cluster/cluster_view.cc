@@ -1,10 +1,9 @@
 #include "server/cluster/cluster_view.h"
 
-#include <exception>
-#include <mutex>
 #include <vector>
 
 #include "core/base/error.h"
+#include "core/base/first_failure.h"
 
 namespace cuboid {
 
@@ -32,17 +31,11 @@ void ClusterView::RequireGpu(const CancellationPoint& cancellation) const {
 
 void ClusterView::OnEach(std::span<const WorkerId> workers,
                          const std::function<void(WorkerId, WorkerLink&)>& call) const {
-  std::mutex mutex;
-  std::exception_ptr first_failure;
+  FirstFailure failure;
   runtime->ForEach(workers.size(), [&](size_t n) {
-    try {
-      call(workers[n], *links.at(workers[n]));
-    } catch (const std::exception&) {
-      const std::scoped_lock lock(mutex);
-      if (!first_failure) first_failure = std::current_exception();
-    }
+    failure.Catch([&] { call(workers[n], *links.at(workers[n])); });
   });
-  if (first_failure) std::rethrow_exception(first_failure);
+  failure.ThrowIfAny();
 }
 
 }  // namespace cuboid

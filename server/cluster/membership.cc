@@ -265,10 +265,15 @@ std::set<WorkerId> Membership::Retired() const {
   return retired_;
 }
 
-void Membership::CollectGarbage(const CancellationPoint& cancellation) {
-  const std::vector<VersionId> released = versions_.TakeReleased();
-  if (released.empty()) return;
+std::vector<VersionId> Membership::TakeGarbage() {
+  std::vector<VersionId> released = versions_.TakeReleased();
   locations_.Forget(released);
+  return released;
+}
+
+void Membership::CollectGarbage(const CancellationPoint& cancellation) {
+  const std::vector<VersionId> released = TakeGarbage();
+  if (released.empty()) return;
   const ClusterViewPtr view = Current();
   try {
     view->OnEach(view->cluster.ids(),
@@ -279,8 +284,8 @@ void Membership::CollectGarbage(const CancellationPoint& cancellation) {
   }
 }
 
-void Membership::CollectLargeGarbage(const CancellationPoint& cancellation) {
-  if (versions_.WorthCollecting()) CollectGarbage(cancellation);
+void Membership::CollectLargeGarbage(const CancellationPoint& cancellation, int64_t bytes) {
+  if (versions_.WorthCollecting(bytes)) CollectGarbage(cancellation);
 }
 
 void Membership::CollectOrphans(WorkerLink& link) const {

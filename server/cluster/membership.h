@@ -81,7 +81,10 @@ class Membership {
   // Has the workers delete the versions that have been released. It throws nothing.
   void CollectGarbage(const CancellationPoint& cancellation = [] {});
   // Likewise, unless they are few and small: the call would double the time of a small statement.
-  void CollectLargeGarbage(const CancellationPoint& cancellation);
+  void CollectLargeGarbage(const CancellationPoint& cancellation,
+                           int64_t bytes = kSmallMatrixBytes);
+  // The same versions, for a caller that tells all workers itself, or else puts them back.
+  std::vector<VersionId> TakeGarbage();
   // Has a worker delete all that is in no use: what it was not told of, or got too late.
   // Throws instead once any worker has proved the catalog old.
   void CollectOrphans(WorkerLink& link) const;

@@ -1,7 +1,12 @@
 #include "server/cluster/runtime.h"
 
+#include <atomic>
+#include <latch>
+#include <memory>
 #include <thread>
-#include <vector>
+
+#include "core/base/cached_thread_pool.h"
+#include "core/base/finally.h"
 
 namespace cuboid {
 namespace {
@@ -16,9 +21,25 @@ class RealRuntime final : public Runtime {
   }
 
   void ForEach(size_t count, const std::function<void(size_t)>& job) override {
-    std::vector<std::jthread> others;
-    for (size_t n = 1; n < count; ++n) others.emplace_back(std::cref(job), n);
-    if (count > 0) job(0);
+    if (count == 0) return;
+    // Whoever comes first takes a job, so a short one need not wait for a thread to wake.
+    struct Shared {
+      explicit Shared(size_t count) : unfinished(static_cast<ptrdiff_t>(count)) {}
+      std::atomic<size_t> next = 0;
+      std::latch unfinished;
+    };
+    const auto shared = std::make_shared<Shared>(count);
+    const auto take_jobs = [shared, count, &job] {
+      for (size_t n = shared->next++; n < count; n = shared->next++) {
+        job(n);
+        shared->unfinished.count_down();
+      }
+    };
+    const Finally join([&] {
+      take_jobs();
+      shared->unfinished.wait();
+    });
+    for (size_t n = 1; n < count; ++n) CachedThreadPool::Shared().Post(take_jobs);
   }
 };
 

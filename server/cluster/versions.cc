@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/base/entropy.h"
-#include "core/task/task.h"
 #include "storage/catalog.h"
 
 namespace cuboid {
@@ -66,22 +65,21 @@ std::pair<std::vector<VersionId>, VersionId> Versions::Live() const {
 }
 
 void Versions::NoteSize(const Matrix& matrix) {
-  if (matrix.bytes() > kSmallMatrixBytes) return;
   const std::scoped_lock lock(mutex_);
-  small_.insert(*matrix.pin);
+  sizes_[*matrix.pin] = matrix.bytes();
 }
 
-bool Versions::WorthCollecting() const {
+bool Versions::WorthCollecting(int64_t bytes) const {
   constexpr size_t kMany = 32;
   const std::scoped_lock lock(mutex_);
   return released_.size() >= kMany || !std::ranges::all_of(released_, [&](VersionId version) {
-           return small_.contains(version);
+           return sizes_.contains(version) && sizes_.at(version) <= bytes;
          });
 }
 
 std::vector<VersionId> Versions::TakeReleased() {
   const std::scoped_lock lock(mutex_);
-  for (const VersionId version : released_) small_.erase(version);
+  for (const VersionId version : released_) sizes_.erase(version);
   return std::exchange(released_, {});
 }
 

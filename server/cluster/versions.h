@@ -4,7 +4,6 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <utility>
 #include <vector>
 
@@ -30,10 +29,10 @@ class Versions {
 
   // The versions in use, and the id that the next one will get.
   std::pair<std::vector<VersionId>, VersionId> Live() const;
-  // Of a finished matrix. A small one is not worth a call to the workers by itself.
+  // Of a finished matrix.
   void NoteSize(const Matrix& matrix);
-  // Whether any of the released ones is not small, or there are many.
-  bool WorthCollecting() const;
+  // Whether there are many released ones, or any of them may take more than this.
+  bool WorthCollecting(int64_t bytes) const;
   // Those whose last pin has ended since the last call.
   std::vector<VersionId> TakeReleased();
   void PutBack(const std::vector<VersionId>& released);
@@ -45,7 +44,7 @@ class Versions {
   VersionId next_;
   std::map<VersionId, std::weak_ptr<const VersionId>> live_;
   std::vector<VersionId> released_;
-  std::set<VersionId> small_;
+  std::map<VersionId, int64_t> sizes_;
 };
 
 }  // namespace cuboid

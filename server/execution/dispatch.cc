@@ -7,6 +7,7 @@
 #include <ranges>
 #include <utility>
 
+#include "core/base/first_failure.h"
 #include "core/base/log.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
@@ -28,6 +29,19 @@ std::vector<WorkerId> KeysOf(const auto& map) {
   return {keys.begin(), keys.end()};
 }
 
+// All workers' addresses in every batch would grow with the square of their number.
+Peers HoldersOf(std::span<const Task> tasks, const Peers& all) {
+  Peers holders;
+  for (const Task& task : tasks) {
+    for (const SubmatrixRef& input : task.inputs) {
+      for (const SliceRef& slice : input.slices) {
+        if (!holders.contains(slice.block.holder)) holders.insert(*all.find(slice.block.holder));
+      }
+    }
+  }
+  return holders;
+}
+
 class StageRun {
  public:
   StageRun(const TaskBatch& common, Assignment tasks, const StageEstimate& estimate,
@@ -37,13 +51,13 @@ class StageRun {
         output_(output),
         cancellation_([this, &attempt] {
           attempt.cancellation()();
-          const std::scoped_lock lock(mutex_);
-          if (failure_) throw Error(*failure_);
+          failure_.ThrowIfAny();
         }),
         start_(view_.runtime->Now()) {
     for (auto& [worker, list] : tasks) {
       Share& share = shares_[worker] = {common};
       share.batch.tasks = std::move(list);
+      share.batch.peers = HoldersOf(share.batch.tasks, view_.addresses);
       share.batch.tiles_ahead = estimate.workers.at(worker).tiles_ahead;
       share.batch.on_gpu = estimate.workers.at(worker).on_gpu;
       share.batch.stealable = common.stealable && tasks.size() > 1 &&
@@ -56,14 +70,9 @@ class StageRun {
 
   StageOutcome Run() {
     view_.OnEach(KeysOf(shares_), [&](WorkerId worker, WorkerLink& /*link*/) {
-      try {
-        RunShare(worker);
-      } catch (const Error& error) {
-        const std::scoped_lock lock(mutex_);
-        if (!failure_) failure_ = error;
-        throw;
-      }
+      failure_.Catch([&] { RunShare(worker); });
     });
+    failure_.ThrowIfAny();
     for (const auto& [worker, share] : shares_) {
       if (!share.batch.stealable || share.computed == share.limit) continue;
       throw Error(ErrorCode::kUnavailable,
@@ -116,7 +125,8 @@ class StageRun {
       output_.blocks.push_back({{id, {worker}}, cells, bytes});
     if (!report.only_block.empty()) outcome_.only_block = report.only_block;
     outcome_.cost.Append({report.flops, static_cast<double>(report.received_bytes),
-                          static_cast<double>(report.peak_memory_bytes), 0, report.gpu});
+                          static_cast<double>(report.peak_memory_bytes), 0, report.gpu,
+                          report.jobs});
     if (!batch.on_gpu) {
       throughputs_[worker].flops += report.flops;
       throughputs_[worker].seconds += report.busy_seconds;
@@ -169,6 +179,7 @@ class StageRun {
     batch.tasks = TasksFor(share.batch, taken);
     batch.tiles_ahead = std::min(batch.tiles_ahead, estimate_.workers.at(helper).tiles_ahead);
     batch.stealable = false;
+    batch.garbage.clear();
     RunBatch(helper, batch);
     return true;
   }
@@ -178,18 +189,19 @@ class StageRun {
   Matrix& output_;
   const CancellationPoint cancellation_;
   const Runtime::Time start_;
+  FirstFailure failure_;
 
   std::mutex mutex_;
   std::map<WorkerId, Share> shares_;
-  std::optional<Error> failure_;
   StageOutcome outcome_;
   std::map<WorkerId, Membership::Throughput> throughputs_;
 };
 
 }  // namespace
 
-StageOutcome Dispatch(const TaskBatch& common, Assignment tasks, Relays relays,
-                      const StageEstimate& estimate, const Attempt& attempt, Matrix& output) {
+StageOutcome Dispatch(const TaskBatch& common, StageTasks stage, const Attempt& attempt,
+                      Matrix& output) {
+  auto& [tasks, relays, estimate] = stage;
   const ClusterView& view = *attempt.view();
   // After a failure, the routes are closed as the pin ends.
   const VersionPin routes = relays.empty() ? nullptr : attempt.membership().versions().Create();

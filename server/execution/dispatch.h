@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "optimizer/plan/stage_routes.h"
+#include "optimizer/plan/task_cache.h"
 #include "server/cluster/retry_runner.h"
 
 namespace cuboid {
@@ -14,9 +14,9 @@ struct StageOutcome {
 };
 
 // Runs each worker's tasks as a batch like `common`, and lists what they wrote in `output`. If that
-// batch `stealable`, a worker that finishes early takes over tiles from the others. If one fails,
-// all are stopped. The membership is told how fast each was.
-StageOutcome Dispatch(const TaskBatch& common, Assignment tasks, Relays relays,
-                      const StageEstimate& estimate, const Attempt& attempt, Matrix& output);
+// batch is `stealable`, a worker that finishes early takes over tiles from the others. If one
+// fails, all are stopped. The membership is told how fast each was.
+StageOutcome Dispatch(const TaskBatch& common, StageTasks stage, const Attempt& attempt,
+                      Matrix& output);
 
 }  // namespace cuboid

@@ -27,12 +27,14 @@ Object CostObject(const Cost& cost) {
           {"network_bytes", Count(cost.network_bytes)},
           {"peak_memory_bytes", Count(cost.peak_memory_bytes)},
           {"pcie_bytes", Count(cost.gpu.pcie_bytes)},
+          {"jobs", cost.jobs},
           {"seconds", cost.seconds}};
 }
 
 Object MethodObject(MultiplyMethod method, CuboidSplit split, const std::optional<Price>& price) {
   Object object = {{"method", NameOf(method)}, {"P", split.p}, {"Q", split.q}, {"R", split.r}};
   if (price) object["estimated"] = CostObject(price->cost);
+  if (price && price->approximate) object["approximate"] = true;
   return object;
 }
 
@@ -70,7 +72,7 @@ Object Parsed(const std::vector<std::string>& objects) {
 
 }  // namespace
 
-void Explanation::Add(const Plan& plan, const Cluster& cluster,
+void Explanation::Add(const Plan& plan, bool is_new, const Cluster& cluster,
                       std::span<const double> peak_memory_bytes, std::span<const Cost> actual) {
   std::vector<Cost> estimated;
   for (size_t n = 0; n < plan.stages.size(); ++n) {
@@ -83,6 +85,7 @@ void Explanation::Add(const Plan& plan, const Cluster& cluster,
     const GpuWork& gpu = actual.empty() ? estimated.back().gpu : actual[n].gpu;
     Object object = {{"expression", Printable(stage.description)},
                      {"device", DeviceOf(gpu)},
+                     {"wave", wave_count_ + stage.wave + 1},
                      {"placement", DescribePlacement(*plan.slots[stage.output].matrix, cluster)},
                      {"estimated", CostObject(estimated.back())}};
     if (!actual.empty()) object["actual"] = CostObject(actual[n]);
@@ -95,6 +98,8 @@ void Explanation::Add(const Plan& plan, const Cluster& cluster,
     stages_drawn_ += std::ssize(plan.stages);
   }
   stage_count_ += std::ssize(plan.stages);
+  wave_count_ += std::ssize(plan.Waves());
+  plans_made_ += is_new && !plan.stages.empty() ? 1 : 0;
 }
 
 Cost Explanation::Actual() const {
@@ -116,6 +121,7 @@ std::string Explanation::Text() const {
 std::string Explanation::Json() const {
   Object answer = {{"multiplies", Parsed(multiplies_)},
                    {"stages", Parsed(stages_)},
+                   {"plans_made", plans_made_},
                    {"estimated", CostObject(estimated_)}};
   if (seconds_) answer["actual"] = CostObject(Actual());
   return answer.dump();

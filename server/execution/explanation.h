@@ -12,9 +12,10 @@ namespace cuboid {
 // The answer to EXPLAIN, collected from the plans of one statement.
 class Explanation {
  public:
-  // Both lists are by stage. `actual` is empty if the plan has not run.
-  void Add(const Plan& plan, const Cluster& cluster, std::span<const double> peak_memory_bytes,
-           std::span<const Cost> actual);
+  // Both lists are by stage. `actual` is empty if the plan has not run. A plan is not new if
+  // an earlier iteration of a loop made it.
+  void Add(const Plan& plan, bool is_new, const Cluster& cluster,
+           std::span<const double> peak_memory_bytes, std::span<const Cost> actual);
   // Makes it the answer to EXPLAIN ANALYZE.
   void SetSeconds(double seconds) { seconds_ = seconds; }
 
@@ -26,6 +27,8 @@ class Explanation {
   Cost Actual() const;
 
   int64_t stage_count_ = 0;
+  int64_t wave_count_ = 0;
+  int64_t plans_made_ = 0;
   int64_t stages_drawn_ = 0;
   std::string trees_;
   // As JSON, so that no plan is kept, and with it the matrices that it read.

@@ -26,8 +26,9 @@ std::string FormatSplit(CuboidSplit split) {
 }
 
 std::string FormatPrice(const Price& price) {
-  return Format("{}, {} network, {} working set", FormatSeconds(price.cost.seconds),
-                FormatBytes(price.cost.network_bytes), FormatBytes(price.cost.peak_memory_bytes));
+  return Format("{}{}, {} network, {} working set", price.approximate ? "about " : "",
+                FormatSeconds(price.cost.seconds), FormatBytes(price.cost.network_bytes),
+                FormatBytes(price.cost.peak_memory_bytes));
 }
 
 std::string OnGpu(const GpuWork& gpu, bool multiplies) {
@@ -70,7 +71,7 @@ class Drawing {
                     Printable(stage.description), again ? ", as above" : "");
     if (again) return;
 
-    const std::vector<SlotId> reads = ReadsOf(stage);
+    const std::vector<SlotId> reads = stage.Reads();
     for (const std::string& line : Details(index))
       text_ += Format("{}{} {}\n", indent, reads.empty() ? " " : "│", line);
     for (const SlotId read : reads) {
@@ -78,16 +79,6 @@ class Drawing {
       const char* deeper = indent.size() > kDeepestIndentBytes ? "" : (last ? "   " : "│  ");
       Draw(read, indent + (last ? "└─ " : "├─ "), indent + deeper);
     }
-  }
-
-  static std::vector<SlotId> ReadsOf(const Stage& stage) {
-    std::vector<SlotId> reads;
-    for (const StageInput& input : stage.inputs) {
-      for (const View::Part& part : input.view.parts) {
-        if (std::ranges::find(reads, part.slot) == reads.end()) reads.push_back(part.slot);
-      }
-    }
-    return reads;
   }
 
   std::string Layout(const Slot& slot) const {
@@ -100,11 +91,10 @@ class Drawing {
 
   std::vector<std::string> Details(size_t index) const {
     const Stage& stage = plan_.stages[index];
-    const auto* emit = std::get_if<EmitSink>(&stage.program.sink);
-    std::vector<std::string> lines{
-        Format("{}, from tiles of {}{}", Layout(plan_.slots[stage.output]),
-               FormatShape(stage.tile.Cells(0, 0, stage.shape).shape()),
-               emit != nullptr && emit->mirror ? " in one triangle" : "")};
+    std::vector<std::string> lines{Format("{}, from tiles of {}{}",
+                                          Layout(plan_.slots[stage.output]),
+                                          FormatShape(stage.tile.Cells(0, 0, stage.shape).shape()),
+                                          Mirrors(stage.program) ? " in one triangle" : "")};
     for (const PlannedProduct& product : stage.products) AddProduct(product, lines);
     const GpuWork& gpu = (costed_.actual.empty() ? costed_.estimated : costed_.actual)[index].gpu;
     if (gpu.tasks > 0) {

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <utility>
 
 #include "core/base/error.h"
+#include "core/base/first_failure.h"
 #include "optimizer/cost/simulator.h"
-#include "optimizer/plan/stage_tasks.h"
 #include "server/execution/dispatch.h"
 
 namespace cuboid {
@@ -20,42 +21,72 @@ bool MayMoveTiles(const Stage& stage) {
   });
 }
 
-// Fills the stage's slot and adds to `outcome`. A hiccup on a link costs this stage, and not the
-// whole plan.
-void RunStage(const Stage& stage, std::vector<Slot>& slots, bool flush_denormals,
-              MemoryAdmission& admission, const Attempt& attempt, PlanOutcome& outcome) {
+// The stage's inputs exist now, and sparse ones may have come out unlike their estimates.
+StageTasks TasksOf(const Stage& stage, Slots slots, const Cluster& cluster) {
+  if (std::optional<StageTasks> cached = stage.tasks->Find(stage, slots)) return *std::move(cached);
+  StageTasks fresh = PrepareStage(stage, slots, cluster);
+  stage.tasks->Keep(fresh, stage, slots);
+  return fresh;
+}
+
+// Garbage goes with a stage that reaches every worker. Else only what takes room is worth a call.
+std::vector<VersionId> GarbageFor(const Assignment& tasks, const Attempt& attempt) {
+  constexpr double kNegligibleShare = 1.0 / 1024;
+  const Cluster& cluster = attempt.view()->cluster;
+  if (std::ssize(tasks) == cluster.size()) return attempt.membership().TakeGarbage();
+  attempt.membership().CollectLargeGarbage(
+      attempt.cancellation(), std::llround(kNegligibleShare * cluster.least_memory_bytes()));
+  return {};
+}
+
+// Fills the stage's slot. A hiccup on a link costs this stage, and not the whole plan.
+StageOutcome RunStage(const Stage& stage, std::span<Slot> slots, bool flush_denormals,
+                      MemoryAdmission& admission, const Attempt& attempt) {
   using Clock = std::chrono::steady_clock;
   constexpr int kMostTries = 3;
-  const ClusterView& view = *attempt.view();
+  const Cluster& cluster = attempt.view()->cluster;
+  Versions& versions = attempt.membership().versions();
   Slot& slot = slots[stage.output];
   for (int tries = 1;; ++tries) {
     attempt.cancellation()();
-    attempt.membership().CollectLargeGarbage(attempt.cancellation());
-    // Its inputs exist now, and sparse ones may have come out unlike their estimates.
-    Assignment tasks = CutIntoTasks(stage, slots, view.cluster);
-    Relays relays = RouteBlocks(stage, tasks, slots, view.cluster);
-    const StageEstimate estimate = Simulate(stage, tasks, relays, slots, view.cluster);
-    const MemoryAdmission::Reservation memory(admission, estimate, view.cluster,
+    StageTasks prepared = TasksOf(stage, slots, cluster);
+    const MemoryAdmission::Reservation memory(admission, prepared.estimate, cluster,
                                               attempt.cancellation());
-
-    const auto start = Clock::now();
-    Matrix output{slot.type, slot.blocking, {}, attempt.membership().versions().Create()};
-    TaskBatch common{stage.program, *output.pin, slot.blocking, flush_denormals, view.addresses};
+    Matrix output{slot.type, slot.blocking, {}, versions.Create()};
+    TaskBatch common{stage.program, *output.pin, slot.blocking, flush_denormals};
     common.stealable = MayMoveTiles(stage);
+    common.garbage = GarbageFor(prepared.tasks, attempt);
     try {
-      auto [cost, only_block] =
-          Dispatch(common, std::move(tasks), std::move(relays), estimate, attempt, output);
-      cost.seconds = std::chrono::duration<double>(Clock::now() - start).count();
-      outcome.costs.push_back(cost);
-      if (!only_block.empty())
-        outcome.only_blocks[output.blocks[0].object.id] = std::move(only_block);
-      attempt.membership().versions().NoteSize(output);
+      const auto start = Clock::now();
+      StageOutcome outcome = Dispatch(common, std::move(prepared), attempt, output);
+      outcome.cost.seconds = std::chrono::duration<double>(Clock::now() - start).count();
+      versions.NoteSize(output);
       slot.matrix = std::make_shared<const Matrix>(std::move(output));
-      return;
+      return outcome;
     } catch (const Error& error) {
+      versions.PutBack(common.garbage);
       if (tries == kMostTries || !error.transient() || error.bad_copy()) throw;
     }
   }
+}
+
+// If one stage fails, the others are stopped.
+std::vector<StageOutcome> RunWave(std::span<const Stage> stages, std::span<Slot> slots,
+                                  bool flush_denormals, MemoryAdmission& admission,
+                                  const Attempt& attempt) {
+  FirstFailure failure;
+  const CancellationPoint cancellation = [&] {
+    attempt.cancellation()();
+    failure.ThrowIfAny();
+  };
+  const Attempt together(attempt.membership(), attempt.view(), cancellation);
+  std::vector<StageOutcome> outcomes(stages.size());
+  attempt.view()->runtime->ForEach(stages.size(), [&](size_t n) {
+    failure.Catch(
+        [&] { outcomes[n] = RunStage(stages[n], slots, flush_denormals, admission, together); });
+  });
+  failure.ThrowIfAny();
+  return outcomes;
 }
 
 // A matrix that was stored for one expression may stand for an equal one with other labels.
@@ -74,9 +105,18 @@ PlanOutcome RunPlan(const Plan& plan, bool flush_denormals, MemoryAdmission& adm
                     const Attempt& attempt) {
   std::vector<Slot> slots = plan.slots;
   PlanOutcome outcome;
-  for (const Stage& stage : plan.stages) {
-    RunStage(stage, slots, flush_denormals, admission, attempt, outcome);
-    for (const SlotId finished : stage.last_reads) slots[finished].matrix = nullptr;
+  for (const Range wave : plan.Waves()) {
+    const auto stages = std::span(plan.stages).subspan(wave.begin, wave.size());
+    std::vector<StageOutcome> outcomes =
+        RunWave(stages, slots, flush_denormals, admission, attempt);
+    for (size_t n = 0; const Stage& stage : stages) {
+      auto& [cost, only_block] = outcomes[n++];
+      outcome.costs.push_back(cost);
+      if (!only_block.empty())
+        outcome.only_blocks[slots[stage.output].matrix->blocks[0].object.id] =
+            std::move(only_block);
+      for (const SlotId finished : stage.last_reads) slots[finished].matrix = nullptr;
+    }
   }
   attempt.cancellation()();  // a worker that is being drained must not be left with results
   for (const SlotId result : plan.results) outcome.results.push_back(ResultIn(slots[result]));

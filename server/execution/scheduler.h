@@ -19,7 +19,7 @@ struct PlanOutcome {
   OnlyBlocks only_blocks;
 };
 
-// Runs a plan's stages in order, each on all workers at once and when they have memory for it.
+// Runs a plan wave by wave, each stage on all workers at once and when they have memory for it.
 // Frees every intermediate result after the last stage that reads it. If one worker fails, the
 // others are stopped. Each stage writes a version of its own, so nothing of a failed attempt can
 // mix with the next.

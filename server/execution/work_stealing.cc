@@ -5,6 +5,8 @@
 #include <set>
 #include <utility>
 
+#include "core/task/sink_rules.h"
+
 namespace cuboid {
 namespace {
 

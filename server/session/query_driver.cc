@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/finally.h"
 #include "optimizer/cost/resource_limits.h"
 #include "optimizer/expr/algebra.h"
 #include "optimizer/lower/planner.h"
@@ -23,6 +24,16 @@ std::vector<double> PredictPeaks(const Plan& plan, const Attempt& attempt) {
 }
 
 }  // namespace
+
+QueryDriver::Loop::Loop(QueryDriver& driver, const syntax::Body& body, const std::string& counter)
+    : driver_(driver), invariants_(driver.loops_.emplace_back(body, counter)) {
+  ++driver_.loop_depth_;
+}
+
+QueryDriver::Loop::~Loop() {
+  driver_.loops_.pop_back();
+  if (--driver_.loop_depth_ == 0) driver_.plans_.Clear();
+}
 
 QueryDriver::QueryDriver(Database& database, const Settings& settings,
                          const CancellationPoint& cancellation,
@@ -76,14 +87,20 @@ std::vector<NodePtr> QueryDriver::Rewrite(std::span<const NodePtr> expressions,
     return RunNumbers(Rewrite(numbers, /*shortens_losses=*/false), settings_.planning,
                       /*shown=*/true);
   };
-  if (shortens_losses) all = ShortenLosses(all, only_explains_ ? nullptr : compute);
+  if (shortens_losses) all = ShortenLosses(all, only_plans_ ? nullptr : compute);
   all = Simplify(all, *this);
   for (LoopInvariants& loop : loops_) {
-    if (only_explains_ || all->depth <= 1) break;
+    if (only_plans_ || all->depth <= 1) break;
     all =
         loop.Hoist(all, Workers()->cluster, [this](const NodePtr& node) { return LeafFor(node); });
   }
   return Size(FoldConstants(all->operands));
+}
+
+std::vector<NodePtr> QueryDriver::RewriteToRun(std::span<const NodePtr> expressions) {
+  const Finally restore(
+      [this, before = std::exchange(only_plans_, false)] { only_plans_ = before; });
+  return Rewrite(expressions);
 }
 
 // Even with the optimizer off, since a product that is too large must be refused.
@@ -111,11 +128,15 @@ std::vector<MatrixPtr> QueryDriver::Execute(std::span<const NodePtr> expressions
                                             const Attempt& attempt) {
   PlanContext context = ContextOn(attempt.view());
   context.settings = settings.planning;
-  const Plan plan = MakePlan(expressions, context);
-  shown = shown && explanation_;
+  context.is_shown = shown = shown && explanation_;
+  if (std::exchange(plans_view_, attempt.view()) != attempt.view()) plans_.Clear();
+  const int64_t made_before = plans_.plans_made();
+  const Plan plan =
+      loop_depth_ > 0 ? plans_.PlanFor(expressions, context) : MakePlan(expressions, context);
+  const bool is_new = loop_depth_ == 0 || plans_.plans_made() > made_before;
   const std::vector<double> peaks = shown ? PredictPeaks(plan, attempt) : std::vector<double>();
   PlanOutcome outcome = RunPlan(plan, settings.flush_denormals, database_.memory(), attempt);
-  if (shown) explanation_->Add(plan, attempt.view()->cluster, peaks, outcome.costs);
+  if (shown) explanation_->Add(plan, is_new, attempt.view()->cluster, peaks, outcome.costs);
   only_blocks_ = std::move(outcome.only_blocks);
   return std::move(outcome.results);
 }
@@ -172,11 +193,11 @@ std::vector<double> QueryDriver::RunNumbers(std::span<const NodePtr> numbers,
 }
 
 std::vector<MatrixPtr> QueryDriver::Materialize(std::span<const NodePtr> expressions) {
-  return Run(Rewrite(expressions), settings_.planning, /*shown=*/true);
+  return Run(RewriteToRun(expressions), settings_.planning, /*shown=*/true);
 }
 
 std::vector<double> QueryDriver::ComputeAll(std::span<const NodePtr> numbers) {
-  return RunNumbers(Rewrite(numbers), settings_.planning, /*shown=*/true);
+  return RunNumbers(RewriteToRun(numbers), settings_.planning, /*shown=*/true);
 }
 
 MatrixPtr QueryDriver::ComputeAhead(const NodePtr& node) {
@@ -187,14 +208,15 @@ std::vector<double> QueryDriver::Probe(std::span<const NodePtr> numbers) {
   return RunNumbers(numbers, {.device = DeviceChoice::kCpu}, /*shown=*/false);
 }
 
-void QueryDriver::Explain(std::span<const NodePtr> expressions) {
-  // An error ends the statement, and with it this object.
-  only_explains_ = true;
-  const std::vector<NodePtr> roots = Rewrite(expressions);
-  only_explains_ = false;
+void QueryDriver::Explain(const std::function<std::vector<NodePtr>()>& bind) {
+  only_plans_ = true;
+  const Finally restore([this] { only_plans_ = false; });
+  const std::vector<NodePtr> roots = Rewrite(bind());
   retry_runner_.Retry([&](const Attempt& attempt) {
-    const Plan plan = MakePlan(lineage_.Prepare(roots, attempt), ContextOn(attempt.view()));
-    explanation_->Add(plan, attempt.view()->cluster, PredictPeaks(plan, attempt), {});
+    PlanContext context = ContextOn(attempt.view());
+    context.is_shown = true;
+    const Plan plan = MakePlan(lineage_.Prepare(roots, attempt), context);
+    explanation_->Add(plan, /*is_new=*/true, context.cluster, PredictPeaks(plan, attempt), {});
   });
 }
 

@@ -9,6 +9,7 @@
 
 #include "core/base/cancellation.h"
 #include "core/data/matrix_source.h"
+#include "optimizer/lower/plan_cache.h"
 #include "optimizer/rewrites/loop_invariants.h"
 #include "optimizer/rewrites/rewrite.h"
 #include "server/execution/explanation.h"
@@ -23,19 +24,18 @@ namespace cuboid {
 // worker fails, the plan is made again for the others.
 class QueryDriver final : public SubqueryRunner {
  public:
-  // While one exists, what is invariant in its loop is computed once.
+  // While one exists, what is invariant in its loop is computed once, and its body is planned once.
   class Loop {
    public:
-    Loop(QueryDriver& driver, const syntax::Body& body, const std::string& counter = {})
-        : loops_(driver.loops_), invariants_(loops_.emplace_back(body, counter)) {}
+    Loop(QueryDriver& driver, const syntax::Body& body, const std::string& counter = {});
     Loop(const Loop&) = delete;
     Loop& operator=(const Loop&) = delete;
-    ~Loop() { loops_.pop_back(); }
+    ~Loop();
 
     void NextIteration() { invariants_.NextIteration(); }
 
    private:
-    std::list<LoopInvariants>& loops_;
+    QueryDriver& driver_;
     LoopInvariants& invariants_;
   };
 
@@ -52,8 +52,8 @@ class QueryDriver final : public SubqueryRunner {
   std::vector<double> ComputeAll(std::span<const NodePtr> numbers) override;
   // As `DownloadMatrix`, but a small result of the last plan is already here.
   std::unique_ptr<MatrixSource> Download(const MatrixPtr& matrix, ObjectReader read) const;
-  // Only adds their plan to the explanation.
-  void Explain(std::span<const NodePtr> expressions);
+  // Only adds the plan for what `bind` gives to the explanation. Meanwhile it `only_plans`.
+  void Explain(const std::function<std::vector<NodePtr>()>& bind);
   // While there is one, every plan and its actual cost are added to it.
   std::optional<Explanation>& explanation() { return explanation_; }
 
@@ -73,12 +73,14 @@ class QueryDriver final : public SubqueryRunner {
   PlanContext ContextOn(const ClusterViewPtr& view) const;
 
   // For the rewrites.
-  bool only_explains() const override { return only_explains_; }
+  bool only_plans() const override { return only_plans_; }
   MatrixPtr ComputeAhead(const NodePtr& node) override;
   std::vector<double> Probe(std::span<const NodePtr> numbers) override;
 
  private:
   std::vector<NodePtr> Rewrite(std::span<const NodePtr> expressions, bool shortens_losses = true);
+  // For expressions that are computed, even if the statement is only planned.
+  std::vector<NodePtr> RewriteToRun(std::span<const NodePtr> expressions);
   std::vector<NodePtr> Size(std::span<const NodePtr> expressions);
   NodePtr LeafFor(const NodePtr& invariant);
   // These take the expressions as they stand.
@@ -99,7 +101,11 @@ class QueryDriver final : public SubqueryRunner {
   std::list<LoopInvariants> loops_;  // the outermost first
   std::optional<Explanation> explanation_;
   OnlyBlocks only_blocks_;  // of the last plan
-  bool only_explains_ = false;
+  bool only_plans_ = false;
+
+  int loop_depth_ = 0;  // with the loops of the procedures' callers
+  PlanCache plans_;
+  ClusterViewPtr plans_view_;  // that those were made for
 };
 
 }  // namespace cuboid

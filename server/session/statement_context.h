@@ -80,7 +80,6 @@ class StatementContext final : public BindContext {
 
   // What the interpreter is in the middle of.
   struct Activity {
-    bool only_plans = false;
     bool in_procedure = false;
     bool in_library = false;
     std::function<std::optional<Value>(const syntax::Call&, Binder&)> call_function;
@@ -113,7 +112,7 @@ class StatementContext final : public BindContext {
   std::shared_ptr<const Labels> FetchLabels(const LabelSet& labels) override;
   LabelSetPtr StoreLabels(const Labels& labels) override;
   NodePtr MaterializeNow(const NodePtr& expression) override;
-  bool only_plans() const override { return activity_.only_plans; }
+  bool only_plans() const override { return driver_.only_plans(); }
   PlanContext Resources() override { return driver_.ContextOn(driver_.Workers()); }
   std::vector<std::string> ProcedureNames() override;
   std::optional<Value> CallProcedure(const syntax::Call& call, Binder& binder) override {

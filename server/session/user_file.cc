@@ -4,7 +4,7 @@
 #include "core/base/string_format.h"
 #include "core/base/text.h"
 #include "optimizer/bind/binder.h"
-#include "server/statements/drawing.h"
+#include "server/session/drawing.h"
 #include "server/transfer/data_set_import.h"
 
 namespace cuboid {

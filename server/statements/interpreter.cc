@@ -247,11 +247,12 @@ class Interpreter {
       const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
       explanation->SetSeconds(elapsed.count());
     } else {
-      context_.activity().only_plans = true;
-      std::vector<NodePtr> nodes = Needs(*explain.statement);
-      context_.activity().only_plans = false;
-      std::erase_if(nodes, [](const NodePtr& node) { return node->As<op::Constant>() != nullptr; });
-      context_.driver().Explain(nodes);
+      context_.driver().Explain([&] {
+        std::vector<NodePtr> nodes = Needs(*explain.statement);
+        std::erase_if(nodes,
+                      [](const NodePtr& node) { return node->As<op::Constant>() != nullptr; });
+        return nodes;
+      });
     }
     client_.SendPlan(explanation->Text(), explanation->Json());
     explanation.reset();

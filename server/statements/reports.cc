@@ -18,8 +18,6 @@ namespace {
 
 using Row = std::vector<Datum>;
 
-double Real(int64_t count) { return static_cast<double>(count); }
-
 Row MatrixRow(const std::string& name, const CatalogEntry& entry) {
   return {name,
           Real(entry.type.shape.rows),

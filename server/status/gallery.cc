@@ -6,8 +6,8 @@
 #include "core/base/string_format.h"
 #include "formats/files.h"
 #include "optimizer/expr/algebra.h"
+#include "server/session/drawing.h"
 #include "server/session/statement_context.h"
-#include "server/statements/drawing.h"
 
 namespace cuboid {
 namespace {

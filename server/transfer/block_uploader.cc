@@ -11,8 +11,8 @@ constexpr size_t kSmallBlockBytes = 1 << 18;
 // Each batch ends by waiting for the disk.
 constexpr double kMostBatchBytes = 256 << 20;
 
-void Await(std::future<void>& work) {
-  if (work.valid()) work.get();
+void Await(BackgroundJob<void>& work) {
+  if (work.pending()) work.Take();
 }
 
 }  // namespace
@@ -28,7 +28,7 @@ void BlockUploader::Send(const ObjectId& id, const Block& block, WorkerId home) 
   if (block.buffer().size() < kSmallBlockBytes) {
     Deliver(id, block, home);
   } else {
-    delivering_ = std::async(std::launch::async, &BlockUploader::Deliver, this, id, block, home);
+    delivering_.Start([this, id, block, home] { Deliver(id, block, home); });
   }
 }
 
@@ -54,7 +54,7 @@ void BlockUploader::Deliver(const ObjectId& id, const Block& block, WorkerId hom
 void BlockUploader::StoreDelivered() {
   Await(storing_);
   unstored_bytes_ = 0;
-  storing_ = std::async(std::launch::async, [this, batch = std::exchange(unstored_, {})] {
+  storing_.Start([this, batch = std::exchange(unstored_, {})] {
     view_.OnEach(view_.cluster.ids(), [&](WorkerId worker, WorkerLink& link) {
       if (batch.contains(worker))
         link.Replicate({batch.at(worker), view_.addresses, /*durably=*/true},

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <future>
 #include <map>
 #include <vector>
 
+#include "core/base/cached_thread_pool.h"
 #include "core/data/block.h"
 #include "server/cluster/retry_runner.h"
 
@@ -34,8 +34,8 @@ class BlockUploader {
   std::map<WorkerId, std::vector<ReplicateRequest::Item>> unstored_;
   double unstored_bytes_ = 0;
   // Last, since each waits for its thread when it is destroyed, and delivering starts storing.
-  std::future<void> storing_;
-  std::future<void> delivering_;
+  BackgroundJob<void> storing_;
+  BackgroundJob<void> delivering_;
 };
 
 }  // namespace cuboid

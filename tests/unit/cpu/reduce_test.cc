@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cpu/scan.h"
 #include "tests/unit/cpu/model.h"
 
 namespace cuboid {
@@ -145,13 +146,16 @@ TEST_F(ReduceTest, RunningSumsCarryOnFromTheLastTile) {
   const Model tile{{2, 2}, {{{0, 0}, 1}, {{0, 1}, 2}, {{1, 0}, 3}, {{1, 1}, 4}}};
   for (const ElementType type : kTypes) {
     const Block block = tile.ToBlock(kDense, type, pool_);
-    std::vector<double> carry{10, 20};
+    const auto row = [](double first, double second) {
+      return Model{{1, 2}, {{{0, 0}, first}, {{0, 1}, second}}};
+    };
+    const Block carry = row(10, 20).ToBlock(kDense, kFloat64, pool_);
     EXPECT_TRUE(Holds(RunningSums(block, ReduceAxis::kColumns, carry, pool_), kDense, type,
                       {{2, 2}, {{{0, 0}, 11}, {{0, 1}, 22}, {{1, 0}, 14}, {{1, 1}, 26}}}));
-    EXPECT_EQ(carry, (std::vector<double>{14, 26}));
+    EXPECT_TRUE(Holds(LaneTotals(block, ReduceAxis::kColumns, pool_), kDense, kFloat64, row(4, 6)));
     EXPECT_TRUE(Holds(RunningSums(block, ReduceAxis::kRows, carry, pool_), kDense, type,
-                      {{2, 2}, {{{0, 0}, 15}, {{0, 1}, 17}, {{1, 0}, 29}, {{1, 1}, 33}}}));
-    EXPECT_EQ(carry, (std::vector<double>{17, 33}));
+                      {{2, 2}, {{{0, 0}, 11}, {{0, 1}, 13}, {{1, 0}, 23}, {{1, 1}, 27}}}));
+    EXPECT_TRUE(Holds(LaneTotals(block, ReduceAxis::kRows, pool_), kDense, kFloat64, row(3, 7)));
   }
 }
 

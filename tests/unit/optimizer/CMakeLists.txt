@@ -1,1 +1,1 @@
-cuboid_test(optimizer SOURCES patterns_test.cc placement_test.cc event_simulation_test.cc)
+cuboid_test(optimizer SOURCES event_simulation_test.cc patterns_test.cc placement_test.cc)

@@ -7,8 +7,8 @@ namespace {
 
 const Network kByteASecond{.bytes_per_second = 1, .latency_seconds = 0};
 
-Workload Workers(size_t count, int64_t jobs_ahead = 1) {
-  return {std::vector<Workload::Worker>(count, {.jobs_ahead = jobs_ahead})};
+Workload Workers(size_t count, int64_t groups_ahead = 1) {
+  return {std::vector<Workload::Worker>(count, {.groups_ahead = groups_ahead})};
 }
 
 // A job that needs one message.
@@ -25,6 +25,16 @@ TEST(SimulateEvents, ASecondBufferHidesAllTransfersButTheFirst) {
     for (int n = 0; n < 10; ++n) Fetch(workload, {0, 1, 1}, 1);
     EXPECT_EQ(SimulateEvents(workload, kByteASecond)[1].elapsed, seconds);
   }
+}
+
+TEST(SimulateEvents, AJobWaitsForWhatItNeedsAndKeepsNoThreadWaiting) {
+  Workload workload = Workers(1, 10);
+  Workload::Worker& worker = workload.workers[0];
+  worker.threads = 2;
+  const int32_t slow = worker.Add({4});
+  worker.Add({1, {slow, worker.Add({1})}});
+  worker.Add({3});  // on the thread that was done after a second
+  EXPECT_EQ(SimulateEvents(workload, kByteASecond)[0].elapsed, 5);
 }
 
 TEST(SimulateEvents, AnOwnerSendsOneMessageAtATime) {

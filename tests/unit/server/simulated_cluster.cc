@@ -88,6 +88,7 @@ void SimulatedCluster::Start(WorkerId id) {
                     .memory_bytes = 1 << 30,
                     .open_store = [&](const std::filesystem::path&) { return machine.disk.Open(); },
                     .connect = connect,
+                    .fetch_threads = nullptr,
                     .patience = 0ms});
   if (!machine.process->identity())
     machine.process->Enroll(coordinator_->database.membership().Enroll());

@@ -45,6 +45,17 @@ class BufferPoolTest : public testing::Test {
   BufferPool pool_{memory_, disk_};
 };
 
+TEST_F(BufferPoolTest, ThreadsThatMissOneObjectShareOneRead) {
+  for (VersionId version = 1; version <= 4; ++version) Insert(version);
+  ASSERT_FALSE(pool_.FindInMemory({1}));
+  std::vector<std::future<std::optional<Buffer>>> finds(16);
+  for (auto& find : finds)
+    find = std::async(std::launch::async, [this] { return pool_.Find({1}); });
+  const Buffer first = finds.back().get().value();
+  finds.pop_back();
+  for (auto& find : finds) EXPECT_EQ(find.get().value().data(), first.data());
+}
+
 TEST_F(BufferPoolTest, ServesMoreObjectsThanFit) {
   for (VersionId version = 1; version <= 10; ++version) Store(version);
   for (VersionId version = 1; version <= 10; ++version) EXPECT_TRUE(Has(version)) << version;

@@ -51,11 +51,12 @@ class Mutator {
     int size() const { return access().FieldSize(*message, field); }
   };
 
-  // The one map is that of the peers. It stays empty, so that the worker calls nobody.
+  // The one map is that of the peers. It stays empty, so that the worker calls nobody. So
+  // does the garbage, so that it keeps the samples.
   static void Collect(Message& message, std::vector<Site>& sites) {
     for (int n = 0; n < message.GetDescriptor()->field_count(); ++n) {
       const Site site{&message, message.GetDescriptor()->field(n)};
-      if (site.field->is_map()) continue;
+      if (site.field->is_map() || site.field->name() == "garbage") continue;
       sites.push_back(site);
       if (site.field->message_type() == nullptr) continue;
       if (site.is_list()) {

@@ -1,4 +1,4 @@
-#include "server/statements/drawing.h"
+#include "server/session/drawing.h"
 
 #include <utility>
 #include <vector>

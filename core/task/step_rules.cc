@@ -1,0 +1,256 @@
+#include "core/task/step_rules.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/task/malformed_task.h"
+#include "core/task/product_model.h"
+#include "core/task/routine_shape.h"
+#include "core/task/sink_rules.h"
+
+namespace cuboid {
+namespace {
+
+constexpr double kWorkPerTile = 1e6;
+constexpr double kWorkPerSampledFlop = 10;
+constexpr double kWorkPerRoutineFlop = 2;
+constexpr double kWorkPerGeneratedCell = 100;
+
+void Wire(const ReadStep& step, Wiring& wiring) { wiring.Reads(step.input, InputUse::kCells); }
+
+BlockEstimate Model(const ReadStep& step, TileModel& model) {
+  const InputSize& input = model.input(step.input);
+  const BlockEstimate read{input.shape, step.kind, step.type, input.cells};
+  const bool as_it_is = input.is_one_block && input.stored_bytes >= read.bytes() / 1.25;
+  return as_it_is ? read : model.Write(input.shape, step.kind, step.type, input.cells);
+}
+
+void Wire(const MultiplyStep& step, Wiring& wiring) {
+  wiring.Reads(step.left_input, InputUse::kFactor);
+  wiring.Reads(step.right_input, InputUse::kFactor);
+}
+
+BlockEstimate Model(const MultiplyStep& step, TileModel& model) {
+  const Shape shape = model.tile.shape();
+  if (model.inputs[step.left_input] == nullptr)
+    return {shape, step.kind(), step.type, model.streamed_cells};
+  return ModelProduct(step, model.input(step.left_input), model.input(step.right_input), shape,
+                      model);
+}
+
+void Wire(const AddUpStep& step, Wiring& wiring) { wiring.Reads(step.input, InputUse::kTerms); }
+
+BlockEstimate Model(const AddUpStep& step, TileModel& model) {
+  const InputSize& terms = model.input(step.input);
+  model.cost.work += terms.stored_bytes * kWorkPerByte;
+  return model.Write(terms.shape, step.kind, step.type, terms.cells);
+}
+
+void Wire(const FinishStep& step, Wiring& wiring) { wiring.Reads(step.input, InputUse::kStates); }
+
+BlockEstimate Model(const FinishStep& step, TileModel& model) {
+  const Shape states = model.input(step.input).shape;
+  RequireShape("the state of a reduction", states, {step.reduction.state_rows(), states.cols});
+  model.Write(states, Kind::kDense, ElementType::kFloat64);
+  const Shape row{1, states.cols};
+  return model.Write(step.reduction.lanes == ReduceAxis::kRows ? row.Transposed() : row,
+                     Kind::kDense, step.type);
+}
+
+void Wire(const GenerateStep& step, Wiring& /*wiring*/) {
+  const Generator& generator = step.generator;
+  Require(IsPossible(generator.shape), "it generates a {}×{} matrix", generator.shape.rows,
+          generator.shape.cols);
+  Require(generator.density >= 0 && generator.density <= 1, "a density is not between 0 and 1");
+  Require(std::isfinite(generator.low) && std::isfinite(generator.high),
+          "a random matrix has no finite bounds");
+  Require(generator.formula != Generator::Formula::kLiteral ||
+              generator.shape.area() == static_cast<double>(generator.values.size()),
+          "a {}×{} literal has {} values", generator.shape.rows, generator.shape.cols,
+          generator.values.size());
+}
+
+BlockEstimate Model(const GenerateStep& step, TileModel& model) {
+  const Generator& generator = step.generator;
+  const Region& tile = model.tile;
+  Require(LiesIn(tile, generator.shape), "a tile lies outside the generated matrix");
+  double cells = generator.density * tile.shape().area();
+  if (generator.formula == Generator::Formula::kZeros) cells = 0;
+  if (generator.formula == Generator::Formula::kEye)
+    cells = static_cast<double>(tile.rows.Intersect(tile.cols).size());
+  return model.Write(tile.shape(), generator.kind(), generator.type, cells, kWorkPerGeneratedCell);
+}
+
+void Wire(const ConvertStep& step, Wiring& wiring) { wiring.Needs(step.source); }
+
+BlockEstimate Model(const ConvertStep& step, TileModel& model) {
+  const BlockEstimate& source = model.made[step.source];
+  return model.Write(source.shape, step.kind, step.type, source.cells);
+}
+
+void Wire(const MapStep& step, Wiring& wiring) {
+  for (const int32_t source : step.sources) wiring.Needs(source);
+  const CellProgram& program = step.program;
+  const int64_t input_count = std::ssize(step.sources);
+  Require(!program.instructions.empty(), "a cell program has no instructions");
+  for (int64_t n = 0; const auto& [op, operands, constant] : program.instructions) {
+    Require(op != CellOp::kInput || IsIndex(operands[0], input_count),
+            "instruction {} reads source {} of {}", n, operands[0], input_count);
+    for (const int32_t operand : std::span(operands).first(ArityOf(op)))
+      Require(IsIndex(operand, n), "instruction {} needs instruction {}", n, operand);
+    ++n;
+  }
+  for (const int32_t driver : program.drivers) {
+    Require(IsIndex(driver, input_count), "a cell program is driven by source {} of {}", driver,
+            input_count);
+  }
+}
+
+BlockEstimate Model(const MapStep& step, TileModel& model) {
+  const CellProgram& program = step.program;
+  const Shape shape = model.tile.shape();
+  const bool everywhere = program.drivers.empty();
+  if (everywhere) RequireCountable(shape, Kind::kDense);
+  for (const int32_t index : step.sources) {
+    const BlockEstimate& source = model.made[index];
+    RequireBroadcast(source.shape, shape);
+    if (everywhere && source.kind == Kind::kSparse)
+      model.Write(source.shape, Kind::kDense, source.type);
+  }
+  double cells = everywhere ? shape.area() : 0;
+  for (const int32_t index : program.drivers) {
+    const BlockEstimate& driver = model.made[step.sources[index]];
+    RequireKind("the driver of a cell program", driver, Kind::kSparse);
+    RequireShape("the driver of a cell program", driver.shape, shape);
+    cells += driver.cells;
+  }
+  return model.Write(shape, program.kind, program.type, cells,
+                     kWorkPerInstruction * static_cast<double>(program.instructions.size()));
+}
+
+void Wire(const KeepStep& step, Wiring& wiring) {
+  wiring.Needs(step.source);
+  wiring.Needs(step.mask_source);
+}
+
+BlockEstimate Model(const KeepStep& step, TileModel& model) {
+  const BlockEstimate& source = model.made[step.source];
+  const BlockEstimate& mask = model.made[step.mask_source];
+  RequireShape("a mask", mask.shape, source.shape);
+  return model.Write(source.shape, Kind::kSparse, source.type, mask.cells);
+}
+
+void Wire(const SddmmStep& step, Wiring& wiring) {
+  for (const int32_t source : {step.pattern_source, step.left_source, step.right_source}) {
+    wiring.Needs(source);
+    Require(std::holds_alternative<ReadStep>(wiring.earlier[source]),
+            "step {} samples step {}, which reads no input", wiring.earlier.size(), source);
+  }
+}
+
+BlockEstimate Model(const SddmmStep& step, TileModel& model) {
+  const BlockEstimate& pattern = model.made[step.pattern_source];
+  const BlockEstimate& left = model.made[step.left_source];
+  const BlockEstimate& right = model.made[step.right_source];
+  RequireKind("the pattern of a sampled product", pattern, Kind::kSparse);
+  RequireKind("the left side of a sampled product", left, Kind::kDense);
+  RequireKind("the right side of a sampled product", right, Kind::kDense);
+  Require(left.type == right.type && left.shape.cols == right.shape.cols,
+          "the sides of a sampled product differ in type or in width");
+  RequireShape("the pattern of a sampled product", pattern.shape,
+               {left.shape.rows, right.shape.rows});
+  const double flops_per_cell = 2 * static_cast<double>(left.shape.cols);
+  model.cost.flops += pattern.cells * flops_per_cell;
+  return model.Write(pattern.shape, Kind::kSparse, left.type, pattern.cells,
+                     flops_per_cell * kWorkPerSampledFlop);
+}
+
+void Wire(const ObserveStep& step, Wiring& wiring) { wiring.Needs(step.source); }
+
+BlockEstimate Model(const ObserveStep& step, TileModel& model) {
+  const BlockEstimate& source = model.made[step.source];
+  RequireKind("what it observes", source, Kind::kSparse);
+  return model.Write(source.shape, Kind::kSparse, source.type, source.cells);
+}
+
+void Wire(const TopStep& step, Wiring& wiring) {
+  wiring.Reads(step.input, InputUse::kTerms);
+  RequireRanking(step.ranking);
+}
+
+BlockEstimate Model(const TopStep& step, TileModel& model) {
+  const InputSize& parts = model.input(step.input);
+  Require(model.tile.cols.end <= parts.shape.cols, "a tile lies beyond the ranked rows");
+  model.Write(parts.shape, Kind::kSparse, step.type, parts.cells);
+  const Shape shape{parts.shape.rows, model.tile.cols.size()};
+  const double best = std::min(parts.cells, Shape{shape.rows, step.ranking.count}.area());
+  return model.Write(shape, Kind::kSparse, step.type, best * shape.area() / parts.shape.area());
+}
+
+void Wire(const RoutineStep& step, Wiring& wiring) {
+  Require(!wiring.uses.empty(), "a routine has no operands");
+  for (int32_t n = 0; n < std::ssize(wiring.uses); ++n) wiring.Reads(n, InputUse::kCells);
+  Require(IsBetween(step.routine.first_row, 0, kMaxAxisLength), "a routine starts in row {}",
+          step.routine.first_row);
+}
+
+BlockEstimate Model(const RoutineStep& step, TileModel& model) {
+  std::vector<Shape> shapes;
+  std::vector<OperandSize> sizes;
+  for (const InputSize* input : model.inputs) {
+    shapes.push_back(input->shape);
+    sizes.push_back({input->shape, input->cells});
+  }
+  const Shape shape = ShapeOfRoutine(step.routine.method, shapes, model.tile.shape());
+  const RoutineCost cost = CostOf(step.routine.method, sizes);
+  model.cost.flops += cost.flops;
+  model.cost.work += cost.flops * kWorkPerRoutineFlop;
+  model.cost.scratch_bytes += cost.scratch_bytes;
+  model.Write(shape, Kind::kDense, ElementType::kFloat64);
+  return model.Write(shape, Kind::kDense, step.routine.type);
+}
+
+}  // namespace
+
+std::vector<InputUse> InputUsesOf(const Program& program, int64_t input_count) {
+  Require(!program.steps.empty(), "it has no steps");
+  Wiring wiring{.uses = std::vector<std::optional<InputUse>>(input_count)};
+  for (const Step& any : program.steps) {
+    std::visit([&](const auto& step) { Wire(step, wiring); }, any);
+    wiring.earlier = std::span(program.steps).first(wiring.earlier.size() + 1);
+  }
+  WireSink(program.sink, wiring);
+  std::vector<InputUse> uses;
+  for (const std::optional<InputUse> use : wiring.uses) {
+    Require(use.has_value(), "nothing reads input {}", uses.size());
+    uses.push_back(*use);
+  }
+  return uses;
+}
+
+JobCost ModelRound(const Program& program, const Region& tile, InputSizes inputs,
+                   double sum_cells) {
+  TileModel model{.tile = tile, .inputs = inputs, .cost = {.work = kWorkPerTile}};
+  BlockEstimate sum = Model(OnlyProductOf(program), model);
+  RequireBlock(sum.shape, sum.kind);
+  if (sum.kind == Kind::kSparse)  // the two are merged into a new block
+    sum = model.Write(sum.shape, sum.kind, sum.type, sum.cells + sum_cells);
+  model.cost.result = sum;
+  return model.cost;
+}
+
+JobCost ModelTile(const Program& program, const Region& tile, InputSizes inputs, double sum_cells) {
+  TileModel model{tile, inputs, sum_cells, {}, {.work = kWorkPerTile}};
+  model.made.reserve(program.steps.size());
+  for (const Step& any : program.steps) {
+    const BlockEstimate block =
+        std::visit([&](const auto& step) { return Model(step, model); }, any);
+    RequireBlock(block.shape, block.kind);
+    model.made.push_back(block);
+  }
+  RequireShape("the result for a tile", model.made.back().shape, tile.shape());
+  model.cost.result = ModelSink(program.sink, model);
+  return model.cost;
+}
+
+}  // namespace cuboid

@@ -1,0 +1,104 @@
+#include <utility>
+
+#include "core/base/overloaded.h"
+#include "optimizer/expr/traversal.h"
+#include "optimizer/lower/lowering.h"
+
+namespace cuboid {
+
+using Role = StageInput::Role;
+
+int32_t Lowering::Compute(const NodePtr& node, StageBuilder& stage) {
+  const MatrixType& type = node->type;
+  const auto operand = [&](size_t n) { return ComputeOperand(node->operands[n], stage); };
+  const Overloaded lower{
+      [&](const op::Constant&) { return ComputeCells(node, stage); },
+      [&](const op::Cell&) { return ComputeCells(node, stage); },
+      [&](const op::Product&) { return ComputeProduct(node, stage); },
+      [&](const op::Generate&) { return stage.Generate(*node); },
+      [&](const op::Convert&) {
+        const int32_t source = operand(0);
+        return stage.AddStep(ConvertStep{source, type.kind, type.element}, *node,
+                             stage.SupportOf(source));
+      },
+      [&](const op::Keep&) {
+        const int32_t source = operand(0);
+        // observed(V) need not be made: V has the same pattern.
+        const NodePtr& given = node->operands[1];
+        const bool by_pattern = given->As<op::Observe>() != nullptr;
+        const int32_t mask = ComputeOperand(by_pattern ? given->operands[0] : given, stage);
+        return stage.AddStep(KeepStep{source, mask, by_pattern}, *node, stage.SupportOf(mask));
+      },
+      [&](const op::Observe&) {
+        const int32_t source = operand(0);
+        return stage.AddStep(ObserveStep{source}, *node, stage.SupportOf(source));
+      },
+      [&](const op::Top& op) {
+        const int32_t input = stage.AddInput(Ranked(node), Role::kRowsByRows);
+        return stage.AddStep(TopStep{input, op.ranking, type.element}, *node, Support::In(input));
+      },
+      [&](const op::Reduce& op) {
+        const int32_t states = stage.AddInput(Reduced(node), Role::kStates);
+        return stage.AddStep(FinishStep{states, op.reduction, type.element}, *node);
+      },
+      [&](const op::Bin&) { return stage.AddUp(Binned(node), *node); },
+      // Stored, or a view of what is. A rewrite has made each `op::Take` a product.
+      [&](const OneOf<op::Source, op::Transpose, op::Slice, op::Stack, op::Take, op::Blocks,
+                      op::RowBlockCall, op::Scan> auto&) { return Read(node, stage); },
+  };
+  return std::visit(lower, node->op);
+}
+
+int32_t Lowering::ComputeOperand(const NodePtr& node, StageBuilder& stage) {
+  if (const std::optional<int32_t> done = stage.FindOperand(*node)) return *done;
+  if (StackIsLow()) return OnFreshStack([&] { return ComputeOperand(node, stage); });
+  const bool here = stage.BeginOperand(*node) && context_.settings.optimize && !IsStored(*node);
+  return stage.EndOperand(*node, here ? Compute(node, stage) : Read(node, stage));
+}
+
+int32_t Lowering::Read(const NodePtr& node, StageBuilder& stage) {
+  return stage.Read(node, ViewOf(node), node->type.kind);
+}
+
+int32_t Lowering::ComputeCells(const NodePtr& node, StageBuilder& stage) {
+  FusedCells fused = FuseCells(node, [this](const Node& operand) {
+    return context_.settings.optimize && !IsStored(operand);
+  });
+  const std::vector<int32_t>& drivers = fused.program.drivers;
+  const NodePtr mask = drivers.size() == 1 ? fused.inputs[drivers[0]] : nullptr;
+  std::vector<int32_t> sources;
+  for (const NodePtr& operand : fused.inputs) {
+    if (mask && ShouldSample(*operand, *mask)) {
+      const int32_t input = stage.AddInput(Sampled(operand, mask), Role::kTile);
+      sources.push_back(stage.AddStep(ReadStep{input, Kind::kSparse, operand->type.element}, *mask,
+                                      Support::In(input)));
+    } else {
+      sources.push_back(ComputeOperand(operand, stage));
+    }
+  }
+  return stage.Map(*node, std::move(fused), std::move(sources));
+}
+
+int32_t Lowering::ComputeProduct(const NodePtr& product, StageBuilder& stage) {
+  if (std::optional<View> partials = InOnePass(product))
+    return stage.AddUp(*std::move(partials), *product);
+  const PhysicalProduct* first = stage.first_product();
+  const bool has_room = first == nullptr || !first->schedule().streams();
+  const PhysicalProduct& physical = Physical(product, has_room ? first : nullptr);
+  if (physical.schedule().merges()) return Read(product, stage);
+  if (physical.schedule().split().r > 1) return stage.AddUp(Multiplied(product), *product);
+  // The rest of the stage becomes the product's epilogue, if the two agree on tiles and tasks.
+  const bool fits = has_room && !IsStored(*product) && !product->sparse() && !physical.symmetric &&
+                    physical.tile == physical.blocking &&
+                    stage.CanAlsoMultiply(physical, context_.cluster);
+  return fits ? stage.Multiply(physical) : Read(product, stage);
+}
+
+Stage Lowering::Finish(StageBuilder stage, Sink sink) {
+  if (stage.first_product() != nullptr) {
+    for (const auto& [input, node] : stage.reads()) stage.ReplaceInput(input, CompactViewOf(node));
+  }
+  return std::move(stage).Finish(sink, plan_.slots(), context_);
+}
+
+}  // namespace cuboid

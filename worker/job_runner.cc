@@ -1,0 +1,121 @@
+#include "worker/job_runner.h"
+
+#include <utility>
+
+#include "core/task/step_rules.h"
+#include "cpu/assemble.h"
+#include "cpu/scan.h"
+#include "worker/sink_kernels.h"
+
+namespace cuboid {
+
+JobRunner::JobRunner(const TaskBatch& batch, const JobGraph& graph, const ExecutionContext& context,
+                     CancellationPoint cancellation)
+    : batch_(batch),
+      program_(batch.program),
+      graph_(graph),
+      context_(context),
+      cancellation_(std::move(cancellation)),
+      buffers_(graph.jobs.size()) {}
+
+void JobRunner::Run(JobId job) {
+  const auto run = [&](const auto& work) {
+    return Do(work, *graph_.jobs[job].task, graph_.NeedsOf(job));
+  };
+  buffers_[job] = std::visit(run, graph_.jobs[job].work);
+}
+
+bool JobRunner::TryFetch(JobId job) {
+  const auto& fetch = std::get<FetchJob>(graph_.jobs[job].work);
+  if (fetch.remote) return false;
+  std::optional<Buffer> found = context_.find_in_memory(fetch.slice->block.id);
+  if (found) buffers_[job] = Block::FromBuffer(*std::move(found));
+  return found.has_value();
+}
+
+std::optional<Block> JobRunner::BlockIfAny(JobId job) const {
+  return job != kNoJob ? std::optional(BlockOf(job)) : std::nullopt;
+}
+
+JobRunner::Operands JobRunner::OperandsOf(const Tile& tile, Needs needs) const {
+  const size_t count = tile.inputs.size();
+  Operands operands{std::vector<const LoadedInput*>(count), std::vector<const InputSize*>(count),
+                    BlockIfAny(needs[count])};
+  for (size_t n = 0; n < count; ++n) {
+    if (needs[n] == kNoJob) continue;
+    operands.inputs[n] = &std::get<LoadedInput>(buffers_[needs[n]]);
+    operands.sizes[n] = &operands.inputs[n]->size;
+  }
+  return operands;
+}
+
+JobRunner::JobBuffer JobRunner::Do(const FetchJob& job, const Task& /*task*/, Needs /*needs*/) {
+  return Block::FromBuffer(context_.fetch(job.slice->block));
+}
+
+JobRunner::JobBuffer JobRunner::Do(const GatherJob& job, const Task& /*task*/, Needs needs) {
+  Submatrix blocks{job.input->shape, {}};
+  blocks.slices.reserve(needs.size());
+  for (size_t n = 0; n < needs.size(); ++n)
+    blocks.slices.push_back({BlockOf(needs[n]), job.input->slices[n].mapping});
+  return PrepareInput(program_, job.position, *job.input, std::move(blocks));
+}
+
+JobRunner::JobBuffer JobRunner::Do(const RoundJob& job, const Task& task, Needs needs) {
+  const auto [inputs, sizes, sum] = OperandsOf(*job.tile, needs);
+  flops_ += ModelRound(program_, job.tile->region, sizes, 0).flops;
+  return RunProduct(program_, inputs, sum, std::ssize(task.rounds), context_.memory);
+}
+
+JobRunner::JobBuffer JobRunner::Do(const TileJob& job, const Task& task, Needs needs) {
+  const Region& region = job.tile->region;
+  const auto [inputs, sizes, sum] = OperandsOf(*job.tile, needs);
+  flops_ += ModelTile(program_, region, sizes, 0).flops;
+  const Block tile = RunSteps(program_, region, inputs, sum, context_.memory, cancellation_);
+  tile_type_ = tile.type();
+  return RunSink(program_.sink, task, region, tile, inputs, context_.memory);
+}
+
+JobRunner::JobBuffer JobRunner::Do(const SumJob& /*job*/, const Task& /*task*/, Needs needs) {
+  return Accumulate(BlockOf(needs[0]), BlockOf(needs[1]), context_.memory);
+}
+
+JobRunner::JobBuffer JobRunner::Do(const TotalsJob& /*job*/, const Task& /*task*/, Needs needs) {
+  return LaneTotals(BlockOf(needs[0]), std::get<ScanSink>(program_.sink).lanes, context_.memory);
+}
+
+JobRunner::JobBuffer JobRunner::Do(const CombineJob& job, const Task& /*task*/, Needs needs) {
+  return CombinePartials(program_.sink, job, BlockOf(needs[0]), BlockOf(needs[1]), context_.memory);
+}
+
+JobRunner::JobBuffer JobRunner::Do(const EmitJob& job, const Task& task, Needs needs) {
+  Block block = BlockOf(needs[0]);
+  if (const auto* scan = std::get_if<ScanSink>(&program_.sink))
+    block = RunningSums(block, scan->lanes, BlockIfAny(needs[1]), context_.memory);
+  const ElementType type = std::holds_alternative<TransposeMultiplySink>(program_.sink)
+                               ? tile_type_.load()
+                               : block.type();
+  const Submatrix result{job.written.shape(),
+                         {BlockSlice::At(block, job.cells.RelativeTo(job.written))}};
+  Store(result, job.written, type, task);
+  if (Mirrors(program_) && job.written.rows != job.written.cols)
+    Store(result.Transposed(), job.written.Transposed(), type, task);
+  return {};
+}
+
+void JobRunner::Store(const Submatrix& result, const Region& cells, ElementType type,
+                      const Task& task) {
+  const Blocking blocking = batch_.output_blocking;
+  const Region grid = blocking.Covering(cells);
+  const Kind kind = result.slices.front().block.kind();
+  for (int64_t i = grid.rows.begin; i < grid.rows.end; ++i) {
+    for (int64_t j = grid.cols.begin; j < grid.cols.end; ++j) {
+      const Region window = blocking.Cells(i, j, {cells.rows.end, cells.cols.end});
+      const Block block =
+          Assemble(result.Window(window.RelativeTo(cells)), kind, type, context_.memory);
+      if (block.cells() > 0) context_.keep({batch_.output, i, j, task.part}, block);
+    }
+  }
+}
+
+}  // namespace cuboid

@@ -1,0 +1,64 @@
+#include "worker/sink_kernels.h"
+
+#include <optional>
+
+#include "core/base/overloaded.h"
+#include "core/data/summation.h"
+#include "cpu/assemble.h"
+#include "cpu/bin.h"
+#include "cpu/reduce.h"
+#include "cpu/top.h"
+
+namespace cuboid {
+
+Block RunSink(const Sink& sink, const Task& task, const Region& region, const Block& tile,
+              LoadedInputs inputs, MemoryPool& pool) {
+  const Overloaded run{
+      [&](const EmitSink&) { return tile; },
+      [&](const ScanSink&) { return tile; },
+      [&](const ReduceSink& reduce) { return ReduceTile(reduce.reduction, tile, region, pool); },
+      [&](const TransposeMultiplySink& product) {
+        const ElementType type = tile.type();
+        const Block term =
+            Multiply({inputs[product.input]->submatrix.Transposed(), product.kind, type},
+                     {Submatrix::Of(tile), Kind::kDense, type}, pool);
+        return Convert(term, SumType(type, std::ssize(task.tiles)), pool);
+      },
+      [&](const TopSink& top) {
+        std::optional<Block> excluded;
+        if (top.exclude_input != kNoInput) {
+          excluded = Assemble(inputs[top.exclude_input]->submatrix, Kind::kSparse,
+                              ElementType::kFloat64, pool);
+        }
+        return TopOfTile(tile, top.ranking, excluded, pool);
+      },
+      [&](const BinSink& bin) { return SumInBins(bin.bins, tile, region, pool); },
+  };
+  return std::visit(run, sink);
+}
+
+Block CombinePartials(const Sink& sink, const CombineJob& job, const Block& first,
+                      const Block& second, MemoryPool& pool) {
+  const Region hull = Hull(job.first, job.second);
+  const Submatrix both{hull.shape(),
+                       {BlockSlice::At(first, job.first.RelativeTo(hull)),
+                        BlockSlice::At(second, job.second.RelativeTo(hull))}};
+  const auto add_up = [&] { return AddUp(both, Kind::kDense, ElementType::kFloat64, pool); };
+  const Overloaded combine{
+      [](const EmitSink&) -> Block { CheckFailed("the sink has partial results"); },
+      [&](const ScanSink&) { return add_up(); },
+      [&](const ReduceSink& reduce) { return MergeStates(reduce.reduction, both, pool); },
+      [&](const TransposeMultiplySink&) { return Accumulate(first, second, pool); },
+      [&](const TopSink& top) {
+        return TopOfParts(both, top.ranking, {0, hull.cols.size()}, first.type(), pool);
+      },
+      [&](const BinSink&) {
+        if (hull != job.first) return add_up();
+        AddToWindow(first, job.second.RelativeTo(hull), second);
+        return first;
+      },
+  };
+  return std::visit(combine, sink);
+}
+
+}  // namespace cuboid

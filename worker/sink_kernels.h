@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/data/block.h"
+#include "core/task/job_graph.h"
+#include "worker/tile_program.h"
+
+namespace cuboid {
+
+// What the sink makes of one tile: the tile itself, or its partial result.
+Block RunSink(const Sink& sink, const Task& task, const Region& region, const Block& tile,
+              LoadedInputs inputs, MemoryPool& pool);
+
+// Two partial results as one. Unless they are the carries of a scan, `first` may be overwritten.
+Block CombinePartials(const Sink& sink, const CombineJob& job, const Block& first,
+                      const Block& second, MemoryPool& pool);
+
+}  // namespace cuboid
