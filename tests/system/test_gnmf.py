@@ -132,6 +132,7 @@ def run_demo(*arguments):
     )
     assert demo.returncode == 0, demo.stderr
     assert re.search(r"\bcuboid\b", demo.stdout), "no multiply method is shown"
+    assert demo.stdout.count("iteration  ") == 1, "the losses are not one table"
     steps = re.findall(r"^\W*(\d+)[^\w\n]+(\d\.\d+)\W*?$", demo.stdout, re.MULTILINE)
     assert [int(iteration) for iteration, _ in steps] == [1, 2, 5, 10, 20, 50], demo.stdout
     losses = np.array([float(loss) for _, loss in steps])
