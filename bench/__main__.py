@@ -20,6 +20,7 @@ from bench import (
     methods,
     pagerank,
     pca,
+    scaling,
     small,
     sparse,
     straggler,
@@ -48,6 +49,7 @@ CASES = AGAINST_PEERS | {
     "methods": methods.run,
     "pagerank": pagerank.run,
     "pca": pca.run,
+    "scaling": scaling.run,
     "straggler": straggler.run,
     "transfer": transfer.run,
 }

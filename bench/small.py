@@ -46,4 +46,4 @@ def run(scratch: Path) -> None:
         iteration.enter(gnmf.iterating(scratch, *EMBEDDED, iterations=ITERATIONS))
         sklearn, ours = iteration.time(runs=5, steps=ITERATIONS)
         iteration.compare(RANK, gnmf.TOLERANCE)
-        ours.is_faster(1, sklearn)
+        ours.is_faster(3, sklearn)
