@@ -3,6 +3,7 @@
 // Loops over the cells of windows and slices, for the kernels of this folder.
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 
 #include "core/data/block.h"
@@ -39,13 +40,21 @@ class SparseWindow {
   // The cells of the n-th listed row that lie in the window.
   Range Cells(int64_t n) const {
     if (full_width_) return {view_.offsets[n], view_.offsets[n + 1]};
-    const uint32_t* end = view_.columns + view_.offsets[n + 1];
-    const uint32_t* first =
-        std::lower_bound(view_.columns + view_.offsets[n], end, window_.cols.begin);
-    return {first - view_.columns, std::lower_bound(first, end, window_.cols.end) - view_.columns};
+    const Range row{view_.offsets[n], view_.offsets[n + 1]};
+    return {FirstFrom(window_.cols.begin, row), FirstFrom(window_.cols.end, row)};
   }
 
  private:
+  // A binary search without branches: no processor can predict them, and a narrow window needs two
+  // searches for every few cells.
+  int64_t FirstFrom(int64_t col, Range cells) const {
+    if (cells.empty() || col == 0) return cells.begin;
+    int64_t first = cells.begin;
+    for (int64_t length = cells.size(); length > 1; length -= length / 2)
+      first += view_.columns[first + length / 2 - 1] < col ? length / 2 : 0;
+    return first + (view_.columns[first] < col ? 1 : 0);
+  }
+
   SparseView<T> view_;
   Region window_;
   Range listed_;
@@ -65,16 +74,24 @@ void ForEachCell(const Block& block, const Region& window, const Visit& visit) {
   }
   const SparseWindow<T> sparse(block, window);
   const SparseView<T> view = sparse.view();
-  for (int64_t n = sparse.listed().begin; n < sparse.listed().end; ++n) {
-    const int64_t row = sparse.Row(n);
-    const Range cells = sparse.Cells(n);
-    for (int64_t c = cells.begin; c < cells.end; ++c) {
-      visit(row, view.columns[c] - window.cols.begin, view.values[c]);
+  // Rows are looked up in batches, so that those of a narrow window wait for memory together.
+  constexpr int64_t kBatch = 32;
+  std::array<Range, kBatch> rows;
+  for (int64_t first = sparse.listed().begin; first < sparse.listed().end; first += kBatch) {
+    const int64_t count = std::min(kBatch, sparse.listed().end - first);
+    for (int64_t n = 0; n < count; ++n) {
+      rows[n] = sparse.Cells(first + n);
+      __builtin_prefetch(view.values + rows[n].begin);
+    }
+    for (int64_t n = 0; n < count; ++n) {
+      const int64_t row = sparse.Row(first + n);
+      for (int64_t c = rows[n].begin; c < rows[n].end; ++c)
+        visit(row, view.columns[c] - window.cols.begin, view.values[c]);
     }
   }
 }
 
-// The same for a block of any type under an overlay, with positions in the overlay's target and
+// The same for a block of any type under a mapping, with positions in its target and
 // values converted to `T`. Transposed or not, the cells of each row come from left to right.
 template <typename T, typename Visit>
 void ForEachLaidCell(const Block& block, const WindowMap mapping, const Visit& visit) {

@@ -1,5 +1,6 @@
 #include "worker/executor.h"
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
@@ -193,9 +194,12 @@ class Executor {
     for (const JobId need : graph_.NeedsOf(job)) {
       if (need != kNoJob && --states_[need].readers_left == 0) runner_.Release(need);
     }
+    const auto first_ready = std::ssize(ready_);
     for (int64_t n = states_[job].first_waiter; n != kNoWaiter; n = waiters_[n].next) {
       if (--states_[waiters_[n].job].needs_left == 0) ready_.push_back(waiters_[n].job);
     }
+    // In the order of the graph, so that a carry is passed on before the tile is written.
+    std::reverse(ready_.begin() + first_ready, ready_.end());
     const int32_t group = graph_.jobs[job].group;
     if (--unfinished_[group] == 0 && graph_.groups[group].ends_tile) {
       quota_.Finish();

@@ -3,6 +3,8 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <chrono>
+#include <utility>
 
 namespace cuboid {
 
@@ -15,9 +17,9 @@ int UsableCores() {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads) : outnumbers_cores_(threads > UsableCores()) {
+ThreadPool::ThreadPool(int threads) : outnumbers_cores_(threads > UsableCores()), states_(threads) {
   try {
-    for (int n = 0; n < threads; ++n) threads_.emplace_back(&ThreadPool::Serve, this);
+    for (Thread& state : states_) threads_.emplace_back([this, &state] { Serve(state); });
   } catch (const std::exception&) {
     Stop();
     throw;
@@ -29,30 +31,43 @@ ThreadPool::~ThreadPool() { Stop(); }
 void ThreadPool::Stop() {
   const std::scoped_lock lock(mutex_);
   stopping_ = true;
-  wake_.notify_all();
+  for (Thread& state : states_) state.wake.notify_one();
 }
 
 void ThreadPool::Post(std::function<void()> job, Turn& turn) {
-  {
-    const std::scoped_lock lock(mutex_);
-    turn = std::max(turn + 1, now_);
+  std::unique_lock lock(mutex_);
+  turn = std::max(turn + 1, now_);
+  if (idle_.empty()) {
     jobs_.emplace(turn, std::move(job));
+    return;
   }
-  wake_.notify_one();
+  now_ = turn;
+  Thread& thread = *idle_.front();
+  idle_.pop_front();
+  thread.job = std::move(job);
+  lock.unlock();
+  thread.wake.notify_one();
 }
 
-void ThreadPool::Serve() {
-  while (true) {
-    std::unique_lock lock(mutex_);
-    wake_.wait(lock, [this] { return stopping_ || !jobs_.empty(); });
-    if (jobs_.empty()) return;
+// None once the pool stops.
+std::function<void()> ThreadPool::NextJob(Thread& self) {
+  std::unique_lock lock(mutex_);
+  if (!jobs_.empty()) {
     now_ = jobs_.begin()->first;
-    const std::function<void()> job = std::move(jobs_.extract(jobs_.begin()).mapped());
-    lock.unlock();
-    job();
+    return std::move(jobs_.extract(jobs_.begin()).mapped());
+  }
+  idle_.push_back(&self);
+  self.wake.wait(lock, [&] { return stopping_ || self.job; });
+  return std::exchange(self.job, nullptr);
+}
+
+void ThreadPool::Serve(Thread& self) {
+  while (std::function<void()> job = NextJob(self)) {
+    std::exchange(job, nullptr)();
     // Threads that share a core take turns between jobs, and not in the middle of one that others
-    // wait for. Each then gets the jobs that it would get on a core of its own.
-    if (outnumbers_cores_) std::this_thread::yield();
+    // wait for. Each then gets the jobs that it would get on a core of its own. A yield would
+    // give way only to those that are queued on this core.
+    if (outnumbers_cores_) std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
 }
 

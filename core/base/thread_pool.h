@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <future>
 #include <map>
@@ -44,16 +45,24 @@ class ThreadPool {
   }
 
  private:
-  void Serve();
+  struct Thread {
+    std::condition_variable wake;
+    std::function<void()> job;  // that it was handed while it was idle
+  };
+
+  void Serve(Thread& self);
+  std::function<void()> NextJob(Thread& self);
   void Stop();
 
   const bool outnumbers_cores_;
   std::mutex mutex_;
-  std::condition_variable wake_;
   bool stopping_ = false;
+  // One of these two is empty.
+  std::deque<Thread*> idle_;
   std::multimap<Turn, std::function<void()>> jobs_;
   Turn now_ = 0;
   Turn shared_turn_ = 0;
+  std::vector<Thread> states_;
   std::vector<std::jthread> threads_;
 };
 

@@ -15,6 +15,8 @@ constexpr double kWorkPerTile = 1e6;
 constexpr double kWorkPerSampledFlop = 10;
 constexpr double kWorkPerRoutineFlop = 2;
 constexpr double kWorkPerGeneratedCell = 100;
+constexpr double kWorkPerTransposedCell = 300;  // of a sparse block
+constexpr double kWorkPerCandidate = 2000;
 
 void Wire(const ReadStep& step, Wiring& wiring) { wiring.Reads(step.input, InputUse::kCells); }
 
@@ -22,7 +24,10 @@ BlockEstimate Model(const ReadStep& step, TileModel& model) {
   const InputSize& input = model.input(step.input);
   const BlockEstimate read{input.shape, step.kind, step.type, input.cells};
   const bool as_it_is = input.is_one_block && input.stored_bytes >= read.bytes() / 1.25;
-  return as_it_is ? read : model.Write(input.shape, step.kind, step.type, input.cells);
+  if (as_it_is) return read;
+  const bool sorts = input.is_transposed && step.kind == Kind::kSparse;
+  return model.Write(input.shape, step.kind, step.type, input.cells,
+                     sorts ? kWorkPerTransposedCell : 0);
 }
 
 void Wire(const MultiplyStep& step, Wiring& wiring) {
@@ -181,7 +186,7 @@ void Wire(const TopStep& step, Wiring& wiring) {
 BlockEstimate Model(const TopStep& step, TileModel& model) {
   const InputSize& parts = model.input(step.input);
   Require(model.tile.cols.end <= parts.shape.cols, "a tile lies beyond the ranked rows");
-  model.Write(parts.shape, Kind::kSparse, step.type, parts.cells);
+  model.Write(parts.shape, Kind::kSparse, step.type, parts.cells, kWorkPerCandidate);
   const Shape shape{parts.shape.rows, model.tile.cols.size()};
   const double best = std::min(parts.cells, Shape{shape.rows, step.ranking.count}.area());
   return model.Write(shape, Kind::kSparse, step.type, best * shape.area() / parts.shape.area());

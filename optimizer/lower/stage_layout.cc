@@ -163,8 +163,15 @@ void FitToRanking(Stage& stage, double cells, Slots slots, const PlanContext& co
   for (const Step& step : stage.program.steps) {
     // Where the candidates crowd is not known yet, but their own blocks have fitted.
     if (const auto* top = std::get_if<TopStep>(&step)) {
-      fit(static_cast<double>(std::min(top->ranking.count, stage.shape.cols)),
-          stage.inputs[top->input].view.CoarsestBlocking(slots).rows);
+      const auto per_row = static_cast<double>(std::min(top->ranking.count, stage.shape.cols));
+      const int64_t fewest_rows = stage.inputs[top->input].view.CoarsestBlocking(slots).rows;
+      fit(per_row, fewest_rows);
+      // A cell takes far longer to rank than to store, so smaller blocks than usual pay.
+      constexpr double kFewestRanked = 1 << 14;
+      while (stage.tile.rows > fewest_rows &&
+             CeilDiv(stage.shape.rows, stage.tile.rows) < context.cluster.threads() / 2 &&
+             Real(stage.tile.rows) * per_row > kFewestRanked)
+        stage.tile.rows /= 2;
     }
   }
 }

@@ -252,7 +252,12 @@ MultiplyChoice ChooseMultiply(const ProductSpace& space, const PlanSettings& set
     if (const Candidate* candidate = candidates.Best(other.method, favourite))
       other.price = candidate->price;
   }
-  return {winner->schedule, winner->price, rejected};
+  const bool any_approximate = std::ranges::any_of(rejected, [](const RejectedMethod& other) {
+    return other.price && other.price->approximate;
+  });
+  return {winner->schedule, winner->price, rejected,
+          any_approximate && pricer.prices_all ? pricer.approximately(winner->schedule.method)
+                                               : std::nullopt};
 }
 
 }  // namespace cuboid

@@ -31,6 +31,7 @@ struct MultiplyChoice {
   Schedule schedule;
   std::optional<Price> price;  // unless there was nothing to compare it with
   std::vector<RejectedMethod> rejected;
+  std::optional<Price> approximate_price;  // to compare with theirs, if any is approximate
 };
 
 struct Pricer {

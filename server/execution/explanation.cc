@@ -49,7 +49,7 @@ void AddDevice(Object& object, const GpuWork& gpu) {
 }
 
 Object MultiplyObject(const PlannedProduct& product, const GpuWork& gpu) {
-  const auto& [schedule, price, rejected] = product.choice;
+  const auto& [schedule, price, rejected, approximate_price] = product.choice;
   Object object = MethodObject(schedule.method, schedule.split(), price);
   object["rounds"] = schedule.rounds_per_task();
   object["relayed"] = schedule.pattern != nullptr;

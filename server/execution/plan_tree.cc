@@ -110,7 +110,7 @@ class Drawing {
   }
 
   void AddProduct(const PlannedProduct& product, std::vector<std::string>& lines) const {
-    const auto& [schedule, price, rejected] = product.choice;
+    const auto& [schedule, price, rejected, approximate_price] = product.choice;
     const auto& operands = product.node->operands;
     lines.push_back(Format("multiply {} by {}", Printable(DescribeWithShape(*operands[0])),
                            Printable(DescribeWithShape(*operands[1]))));
@@ -122,6 +122,8 @@ class Drawing {
                                                : "") +
                    (schedule.pattern ? ", relayed" : ""),
                price ? ": " + FormatPrice(*price) : ""));
+    if (approximate_price)
+      lines.push_back(Format("  by the coarser measure: {}", FormatPrice(*approximate_price)));
     for (const RejectedMethod& other : rejected) {
       std::string why = "too many tasks to price";
       if (other.task_bytes > costed_.cluster.least_memory_bytes())
