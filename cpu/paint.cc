@@ -17,7 +17,7 @@ void Copy(DenseView<const From> in, DenseView<T> out) {
   for (int64_t i = 0; i < in.rows; ++i) std::copy_n(in.Row(i), in.cols, out.Row(i));
 }
 
-bool DensePatchesCover(const Submatrix& submatrix, const Region& window) {
+bool DenseSlicesCover(const Submatrix& submatrix, const Region& window) {
   int64_t uncovered = window.rows.size() * window.cols.size();
   for (const BlockSlice& slice : submatrix.slices) {
     const Shape part = slice.mapping.target().Intersect(window).shape();
@@ -30,7 +30,7 @@ bool DensePatchesCover(const Submatrix& submatrix, const Region& window) {
 
 template <typename T>
 void Paint(const Submatrix& submatrix, const Region& window, DenseView<T> out) {
-  if (!DensePatchesCover(submatrix, window)) {
+  if (!DenseSlicesCover(submatrix, window)) {
     for (int64_t i = 0; i < out.rows; ++i) std::fill_n(out.Row(i), out.cols, T{0});
   }
   for (const BlockSlice& slice : submatrix.slices) {

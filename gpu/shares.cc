@@ -57,16 +57,16 @@ std::vector<std::vector<Task>> Distribute(const TaskBatch& batch, std::span<cons
   std::partial_sum(speeds.begin(), speeds.end(), ends.begin());
 
   std::vector<std::vector<Task>> shares(speeds.size());
-  double dealt = 0;
+  double assigned = 0;
   for (const Task& task : batch.tasks) {
     std::vector<Range> runs(speeds.size());
     for (const Range unit : Units(batch, task, std::ssize(speeds))) {
       // A unit goes to the share in which its middle falls.
       const double area = AreaOf(task, unit);
-      const double middle = (dealt + area / 2) / work * ends.back();
+      const double middle = (assigned + area / 2) / work * ends.back();
       Range& run = runs[std::lower_bound(ends.begin(), ends.end() - 1, middle) - ends.begin()];
       run = {run.empty() ? unit.begin : run.begin, unit.end};
-      dealt += area;
+      assigned += area;
     }
     for (size_t card = 0; card < runs.size(); ++card) {
       if (!runs[card].empty()) shares[card].push_back(Part(task, runs[card]));

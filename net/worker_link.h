@@ -55,6 +55,8 @@ struct ReplicateRequest {
   struct Item {
     ObjectRef object;
     int64_t bytes = 0;  // 0 if unknown
+
+    WorkerId holder() const { return object.holder; }
   };
 
   std::vector<Item> items;
@@ -77,7 +79,7 @@ class WorkerLink {
   // Runs the tasks, and keeps what they write, though not durably. A failure leaves none of it
   // behind.
   virtual BatchReport Run(const TaskBatch& batch, const CancellationPoint& cancellation) = 0;
-  // Has the running batch that `stealable` this version stop after so many tiles, or after those
+  // Has the `stealable` batch that is writing this version stop after so many tiles, or after those
   // that it has begun. Empty if there is none.
   virtual std::optional<BatchProgress> TruncateBatch(VersionId output, int64_t tiles,
                                                      const CancellationPoint& cancellation) = 0;

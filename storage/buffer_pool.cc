@@ -86,8 +86,9 @@ void BufferPool::Write(const ObjectId& id, const Buffer& object) {
 }
 
 void BufferPool::NoteDurable(const ObjectId& id) {
+  Spilled::node_type freed;  // after the lock
   const std::scoped_lock lock(mutex_);
-  spilled_.erase(id);
+  freed = spilled_.extract(id);
   if (const auto found = resident_.find(id); found != resident_.end()) found->second.stored = true;
 }
 
@@ -129,9 +130,10 @@ void BufferPool::Erase(const ObjectId& id) {
 }
 
 void BufferPool::Release(const ObjectId& id) {
+  Spilled::node_type freed;  // after the lock
   const std::scoped_lock lock(mutex_);
   if (const auto found = resident_.find(id); found != resident_.end()) RemoveLocked(found);
-  spilled_.erase(id);
+  freed = spilled_.extract(id);
 }
 
 bool BufferPool::Erase(VersionId version) {
@@ -195,20 +197,22 @@ bool BufferPool::EvictOne() {
     disk_done_.notify_all();
   });
   // While it is shared, no other thread chooses it, and its address stands for no other frame.
-  const Buffer buffer = victim->buffer;
+  Buffer buffer = victim->buffer;
   lock.unlock();
   extent = spill_file_.Write(buffer.bytes());
   lock.lock();
-  if (const auto frame = by_address_.find(buffer.data()); frame != by_address_.end())
-    EvictLocked(frame->second, extent);
+  const auto frame = by_address_.find(std::exchange(buffer, {}).data());
+  if (frame != by_address_.end()) EvictLocked(frame->second, extent);
   return true;
 }
 
+// A frame that a task has taken meanwhile stays, and can later go without a write.
 void BufferPool::EvictLocked(Frames::iterator frame, const SpillFile::ExtentPtr& extent) {
+  const bool in_use = frame->buffer.shared();
   for (const ObjectId& id : std::vector(frame->objects)) {
     const auto resident = resident_.find(id);
     if (!resident->second.stored) spilled_.try_emplace(id, extent);
-    RemoveLocked(resident);
+    if (!in_use) RemoveLocked(resident);
   }
 }
 

@@ -66,6 +66,7 @@ class BufferPool {
     bool stored = false;  // in the block store
   };
   using Residents = std::map<ObjectId, Resident>;
+  using Spilled = std::map<ObjectId, SpillFile::ExtentPtr>;
 
   std::optional<Buffer> FindLocked(const ObjectId& id);
   void AddLocked(const ObjectId& id, Buffer object, bool stored);
@@ -84,7 +85,7 @@ class BufferPool {
   std::unordered_map<const std::byte*, Frames::iterator> by_address_;
   Residents resident_;
   // An object that is read back keeps its extent, so that it is written only once.
-  std::map<ObjectId, SpillFile::ExtentPtr> spilled_;
+  Spilled spilled_;
   std::set<VersionId> stored_versions_;
   int64_t evictions_ = 0;
   std::set<ObjectId> reading_;

@@ -16,6 +16,8 @@
 namespace cuboid {
 namespace {
 
+constexpr int64_t kMostThreads = 1 << 20;
+
 // Sweeps down the rows, and keeps the latest region in each run of columns.
 template <typename T>
 bool LieApart(const std::vector<T>& things, const auto& region_of) {
@@ -40,7 +42,7 @@ void CheckWindowMap(const WindowMap& mapping, Shape input, InputUse use) {
   Require(LiesIn(mapping.window, {kMaxBlockSide, kMaxBlockSide}),
           "it reads [{}:{}, {}:{}] of a block", rows.begin, rows.end, cols.begin, cols.end);
   Require(IsPossible(Shape{mapping.row, mapping.col}) && LiesIn(mapping.target(), input),
-          "a piece at ({}, {}) lies outside its {}×{} input", mapping.row, mapping.col, input.rows,
+          "a slice at ({}, {}) lies outside its {}×{} input", mapping.row, mapping.col, input.rows,
           input.cols);
   Require(!mapping.transposed || use == InputUse::kCells || use == InputUse::kFactor,
           "a partial result is transposed");
@@ -83,7 +85,8 @@ class TaskChecker {
 
   void Run() {
     Require(task_.part >= 0, "it writes part {}", task_.part);
-    Require(task_.threads >= 1, "it is planned for {} threads", task_.threads);
+    Require(IsBetween(task_.threads, 1, kMostThreads), "it is planned for {} threads",
+            task_.threads);
     for (const Tile& tile : task_.tiles) {
       const auto [rows, cols] = tile.region;
       Require(LiesIn(tile.region, {kMaxAxisLength, kMaxAxisLength}),
@@ -182,7 +185,7 @@ class TaskChecker {
     Require(
         use == InputUse::kTerms || use == InputUse::kStates ||
             LieApart(input.slices, [](const SliceRef& slice) { return slice.mapping.target(); }),
-        "the pieces of an input overlap");
+        "the slices of an input overlap");
   }
 
   const TaskBatch& batch_;

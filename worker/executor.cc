@@ -104,7 +104,7 @@ class Executor {
       const bool fetched = LaneOf(graph_.jobs[job]) == Lane::kFetch;
       if (fetched) --fetching_;
       if (!fetched) busy_seconds_ += took.count();
-      if (!failure_.any()) Finish(job);
+      if (!failure_.any()) failure_.Catch([&] { Finish(job); });
       JobId next = kNoJob;
       if (fetched && !failure_.any() && !fetches_.empty() && context_.fetch_threads != nullptr)
         next = TakeFetch();

@@ -7,7 +7,7 @@
 namespace cuboid {
 
 // Runs a batch's job graph as far as `quota` allows, and adds its arithmetic, jobs, tiles and time
-// to `report`. Compute threads never wait for the network or the disk. Whether it returns or
+// to `report`. Compute threads never wait for an input. Whether it returns or
 // throws, none of its work is still running.
 void ExecuteBatch(const TaskBatch& batch, const ExecutionContext& context, TileQuota& quota,
                   BatchReport& report);

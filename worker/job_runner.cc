@@ -28,8 +28,8 @@ void JobRunner::Run(JobId job) {
 bool JobRunner::TryFetch(JobId job) {
   const auto& fetch = std::get<FetchJob>(graph_.jobs[job].work);
   if (fetch.remote) return false;
-  std::optional<Buffer> found = context_.find_in_memory(fetch.slice->block.id);
-  if (found) buffers_[job] = Block::FromBuffer(*std::move(found));
+  const std::optional<Buffer> found = context_.find_in_memory(fetch.slice->block.id);
+  if (found) buffers_[job] = Block::FromBuffer(*found);
   return found.has_value();
 }
 
@@ -89,30 +89,25 @@ JobRunner::JobBuffer JobRunner::Do(const CombineJob& job, const Task& /*task*/, 
 }
 
 JobRunner::JobBuffer JobRunner::Do(const EmitJob& job, const Task& task, Needs needs) {
-  Block block = BlockOf(needs[0]);
-  if (const auto* scan = std::get_if<ScanSink>(&program_.sink))
-    block = RunningSums(block, scan->lanes, BlockIfAny(needs[1]), context_.memory);
-  const ElementType type = std::holds_alternative<TransposeMultiplySink>(program_.sink)
-                               ? tile_type_.load()
-                               : block.type();
+  const Block block = FinishResult(program_.sink, BlockOf(needs[0]), BlockIfAny(needs[1]),
+                                   tile_type_, context_.memory);
   const Submatrix result{job.written.shape(),
                          {BlockSlice::At(block, job.cells.RelativeTo(job.written))}};
-  Store(result, job.written, type, task);
+  Store(result, job.written, task);
   if (Mirrors(program_) && job.written.rows != job.written.cols)
-    Store(result.Transposed(), job.written.Transposed(), type, task);
+    Store(result.Transposed(), job.written.Transposed(), task);
   return {};
 }
 
-void JobRunner::Store(const Submatrix& result, const Region& cells, ElementType type,
-                      const Task& task) {
+void JobRunner::Store(const Submatrix& result, const Region& cells, const Task& task) {
   const Blocking blocking = batch_.output_blocking;
   const Region grid = blocking.Covering(cells);
-  const Kind kind = result.slices.front().block.kind();
+  const Block& form = result.slices.front().block;
   for (int64_t i = grid.rows.begin; i < grid.rows.end; ++i) {
     for (int64_t j = grid.cols.begin; j < grid.cols.end; ++j) {
       const Region window = blocking.Cells(i, j, {cells.rows.end, cells.cols.end});
-      const Block block =
-          Assemble(result.Window(window.RelativeTo(cells)), kind, type, context_.memory);
+      const Block block = Assemble(result.Window(window.RelativeTo(cells)), form.kind(),
+                                   form.type(), context_.memory);
       if (block.cells() > 0) context_.keep({batch_.output, i, j, task.part}, block);
     }
   }

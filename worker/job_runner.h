@@ -50,7 +50,7 @@ class JobRunner {
   const Block& BlockOf(JobId job) const { return std::get<Block>(buffers_[job]); }
   std::optional<Block> BlockIfAny(JobId job) const;
   Operands OperandsOf(const Tile& tile, Needs needs) const;
-  void Store(const Submatrix& result, const Region& cells, ElementType type, const Task& task);
+  void Store(const Submatrix& result, const Region& cells, const Task& task);
 
   const TaskBatch& batch_;
   const Program& program_;
@@ -59,7 +59,6 @@ class JobRunner {
   const CancellationPoint cancellation_;
   std::vector<JobBuffer> buffers_;
   std::atomic<double> flops_ = 0;
-  // Of the last step. A sum of many terms is added up in a wider one.
   std::atomic<ElementType> tile_type_ = ElementType::kFloat64;
 };
 

@@ -1,12 +1,11 @@
 #include "worker/sink_kernels.h"
 
-#include <optional>
-
 #include "core/base/overloaded.h"
 #include "core/data/summation.h"
 #include "cpu/assemble.h"
 #include "cpu/bin.h"
 #include "cpu/reduce.h"
+#include "cpu/scan.h"
 #include "cpu/top.h"
 
 namespace cuboid {
@@ -39,10 +38,9 @@ Block RunSink(const Sink& sink, const Task& task, const Region& region, const Bl
 
 Block CombinePartials(const Sink& sink, const CombineJob& job, const Block& first,
                       const Block& second, MemoryPool& pool) {
-  const Region hull = Hull(job.first, job.second);
-  const Submatrix both{hull.shape(),
-                       {BlockSlice::At(first, job.first.RelativeTo(hull)),
-                        BlockSlice::At(second, job.second.RelativeTo(hull))}};
+  const Submatrix both{job.result.shape(),
+                       {BlockSlice::At(first, job.first.RelativeTo(job.result)),
+                        BlockSlice::At(second, job.second.RelativeTo(job.result))}};
   const auto add_up = [&] { return AddUp(both, Kind::kDense, ElementType::kFloat64, pool); };
   const Overloaded combine{
       [](const EmitSink&) -> Block { CheckFailed("the sink has partial results"); },
@@ -50,15 +48,26 @@ Block CombinePartials(const Sink& sink, const CombineJob& job, const Block& firs
       [&](const ReduceSink& reduce) { return MergeStates(reduce.reduction, both, pool); },
       [&](const TransposeMultiplySink&) { return Accumulate(first, second, pool); },
       [&](const TopSink& top) {
-        return TopOfParts(both, top.ranking, {0, hull.cols.size()}, first.type(), pool);
+        return TopOfParts(both, top.ranking, {0, job.result.cols.size()}, first.type(), pool);
       },
       [&](const BinSink&) {
-        if (hull != job.first) return add_up();
-        AddToWindow(first, job.second.RelativeTo(hull), second);
+        if (job.result != job.first) return add_up();
+        AddToWindow(first, job.second.RelativeTo(job.result), second);
         return first;
       },
   };
   return std::visit(combine, sink);
+}
+
+Block FinishResult(const Sink& sink, const Block& result, const std::optional<Block>& carry,
+                   ElementType tile_type, MemoryPool& pool) {
+  const Overloaded finish{
+      [&](const ScanSink& scan) { return RunningSums(result, scan.lanes, carry, pool); },
+      // Many terms were added up in a wider type.
+      [&](const TransposeMultiplySink&) { return Convert(result, tile_type, pool); },
+      [&](const OneOf<EmitSink, ReduceSink, TopSink, BinSink> auto&) { return result; },
+  };
+  return std::visit(finish, sink);
 }
 
 }  // namespace cuboid

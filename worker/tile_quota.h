@@ -27,7 +27,7 @@ class TileQuota {
     ++progress_.finished;
   }
 
-  BatchProgress TruncateBatch(int64_t tiles) {
+  BatchProgress Truncate(int64_t tiles) {
     const std::scoped_lock lock(mutex_);
     progress_.limit = std::clamp(tiles, progress_.begun, progress_.limit);
     return progress_;

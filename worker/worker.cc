@@ -89,7 +89,8 @@ BatchReport Worker::Run(const TaskBatch& batch, const CancellationPoint& cancell
       .cancellation = cancellation,
   };
   const bool repeated = objects_.Contains(batch.output);
-  memory_.ResetPeak();
+  if (running_batches_++ == 0) memory_.ResetPeak();
+  const Finally end([this] { --running_batches_; });
   const int64_t downloaded_before = gpus_.downloaded_bytes();
   try {
     Signed([&] {
@@ -131,7 +132,7 @@ std::optional<BatchProgress> Worker::TruncateBatch(VersionId output, int64_t til
                                                    const CancellationPoint& /*cancellation*/) {
   const std::scoped_lock lock(quotas_mutex_);
   const auto found = quotas_.find(output);
-  return found != quotas_.end() ? std::optional(found->second->TruncateBatch(tiles)) : std::nullopt;
+  return found != quotas_.end() ? std::optional(found->second->Truncate(tiles)) : std::nullopt;
 }
 
 void Worker::OpenRoutes(const Routes& routes, const CancellationPoint& /*cancellation*/) {

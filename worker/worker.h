@@ -105,6 +105,7 @@ class Worker final : public WorkerLink {
   ThreadPool threads_;
   CachedThreadPool* const fetch_threads_;
   std::atomic<WorkerId> id_;
+  std::atomic<int> running_batches_ = 0;
   std::atomic<int64_t> tasks_ = 0;
   std::atomic<int64_t> received_bytes_ = 0;
   std::atomic<int64_t> sent_bytes_ = 0;

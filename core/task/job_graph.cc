@@ -1,7 +1,6 @@
 #include "core/task/job_graph.h"
 
 #include <array>
-#include <bit>
 #include <limits>
 #include <map>
 #include <utility>
@@ -38,7 +37,7 @@ class CombineTree {
 
   explicit CombineTree(int64_t width) : width_(width) {}
 
-  // `combine` adds the job for two partials.
+  // `combine` adds the job for two partials, and gives its result.
   void Add(const Partial& leaf, const auto& combine) {
     open_.push_back(leaf);
     while (open_.size() > 1 && open_.back().leaves >= std::min(width_, open_.end()[-2].leaves))
@@ -55,7 +54,9 @@ class CombineTree {
     const Partial second = open_.back();
     open_.pop_back();
     Partial& first = open_.back();
-    first = {combine(first, second), Hull(first.cells, second.cells), first.leaves + second.leaves};
+    const int64_t leaves = first.leaves + second.leaves;
+    first = combine(first, second);
+    first.leaves = leaves;
   }
 
   int64_t width_;
@@ -119,7 +120,7 @@ class TaskExpander {
 
   Run& RunOf(const SinkTarget& target) {
     const Region& key = mode_ == SinkMode::kScan ? target.lanes : target.written;
-    const auto width = static_cast<int64_t>(std::bit_ceil<uint64_t>(task_.threads));
+    const int64_t width = target.in_place ? 1 : PowerOfTwoAtLeast(task_.threads);
     return runs_.try_emplace(key, CombineTree(width)).first->second;
   }
 
@@ -184,7 +185,7 @@ class TaskExpander {
 
   JobId AddUp(std::span<const JobId> sums) {
     const auto add = [this](const CombineTree::Partial& first, const CombineTree::Partial& second) {
-      return Add(SumJob{}, std::array{first.job, second.job});
+      return CombineTree::Partial{Add(SumJob{}, std::array{first.job, second.job})};
     };
     CombineTree tree(std::numeric_limits<int64_t>::max());
     for (const JobId sum : sums) tree.Add({sum}, add);
@@ -194,7 +195,7 @@ class TaskExpander {
   void AddSink(JobId tile, const SinkTarget& target) {
     switch (mode_) {
       case SinkMode::kStore:
-        Add(EmitJob{target.cells, target.written}, std::array{tile});
+        Add(EmitJob{target.cells, target.written}, std::array{tile, kNoJob});
         return;
       case SinkMode::kFold:
         Fold(tile, target);
@@ -206,15 +207,17 @@ class TaskExpander {
   }
 
   void Fold(JobId tile, const SinkTarget& target) {
-    const auto combine = [this](const CombineTree::Partial& first,
-                                const CombineTree::Partial& second) {
-      return Add(CombineJob{first.cells, second.cells}, std::array{first.job, second.job});
+    const auto combine = [&](const CombineTree::Partial& first,
+                             const CombineTree::Partial& second) {
+      const Region cells = target.in_place ? target.written : Hull(first.cells, second.cells);
+      const CombineJob job{first.cells, second.cells, cells};
+      return CombineTree::Partial{Add(job, std::array{first.job, second.job}), cells};
     };
     Run& run = RunOf(target);
     run.partials.Add({tile, target.cells}, combine);
     if (--run.tiles_left > 0) return;
     const CombineTree::Partial all = run.partials.Finish(combine);
-    Add(EmitJob{all.cells, target.written}, std::array{all.job});
+    Add(EmitJob{all.cells, target.written}, std::array{all.job, kNoJob});
   }
 
   // Only the carries wait for each other, and each is one row.
@@ -224,7 +227,8 @@ class TaskExpander {
     if (--run.tiles_left > 0) {
       run.carry = Add(TotalsJob{}, std::array{tile});
       if (carry != kNoJob)
-        run.carry = Add(CombineJob{target.lanes, target.lanes}, std::array{carry, run.carry});
+        run.carry =
+            Add(CombineJob{target.lanes, target.lanes, target.lanes}, std::array{carry, run.carry});
     }
     Add(EmitJob{target.cells, target.written}, std::array{tile, carry});
   }

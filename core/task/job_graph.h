@@ -42,11 +42,11 @@ struct TileJob {
 struct SumJob {};
 // Each lane's total over a tile of a scan.
 struct TotalsJob {};
-// Merges two partial results of the sink, which cover these cells, into one that covers their hull.
+// Merges two partial results of the sink. Each covers some cells of the output.
 struct CombineJob {
-  Region first, second;
+  Region first, second, result;
 };
-// Cuts a result into blocks and stores them. In a scan it also needs the carry, or `kNoJob`.
+// Cuts a result into blocks and stores them. It also needs a scan's carry, or `kNoJob`.
 struct EmitJob {
   Region cells;    // of the result
   Region written;  // around those

@@ -98,7 +98,9 @@ void Wire(const BinSink& sink, Wiring& /*wiring*/) {
   }
 }
 SinkTarget Target(const BinSink& sink, const Task& /*task*/, const Tile& tile) {
-  return {sink.bins.Covering(tile.region), Region::Of(sink.bins.shape())};
+  return {.cells = sink.bins.Covering(tile.region),
+          .written = Region::Of(sink.bins.shape()),
+          .in_place = true};
 }
 BlockEstimate Model(const BinSink& sink, const BlockEstimate& tile, TileModel& model) {
   Require(LiesIn(model.tile, {sink.bins.rows.length, sink.bins.cols.length}),

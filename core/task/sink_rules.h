@@ -23,6 +23,9 @@ struct SinkTarget {
   Region cells;
   Region written;  // at once, with those of the other tiles that are folded into the same
   Region lanes;    // of a scan: the tiles that have the same follow each other
+  // Each tile is added to one block of all the `written` cells. That is for results that may be too
+  // large to hold twice, of which a tile covers little.
+  bool in_place = false;
 };
 SinkTarget TargetOf(const Sink& sink, const Task& task, const Tile& tile);
 

@@ -167,7 +167,7 @@ struct Tile {
   std::vector<int32_t> inputs;  // for each input of the program, one of the task's, or `kNoInput`
 };
 
-// One worker's slice of a stage; in a product, one cuboid. It fetches each of another worker's
+// One worker's part of a stage; in a product, one cuboid. It fetches each of another worker's
 // blocks once, however many tiles use it. Running it again writes the same objects.
 struct Task {
   int64_t part = 0;  // of the objects that it writes
@@ -235,7 +235,7 @@ struct BatchReport {
 
   std::vector<Written> blocks;
   int64_t received_bytes = 0;     // from other workers
-  int64_t peak_memory_bytes = 0;  // of the whole worker, while the batch ran
+  int64_t peak_memory_bytes = 0;  // of the whole worker, since it last ran no batch
   double flops = 0;               // of its products
   GpuWork gpu;
   int64_t jobs = 0;         // of its graph

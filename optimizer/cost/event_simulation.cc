@@ -39,7 +39,7 @@ class EventLoop {
   }
 
  private:
-  // A message, or after those a worker's fetching thread.
+  // A message, or after those a worker's executor.
   struct Actor {
     std::optional<double> asked;  // a message's request reached its sender; a worker began to wait
     std::optional<double> arrival;
@@ -99,7 +99,8 @@ class EventLoop {
       events_.emplace(std::max(arrival, *actors_[waiter].asked), waiter);
   }
 
-  // Gives the job to the thread that has been idle for the shortest time, or else will be first.
+  // Jobs are placed in their order, and not in that of time. So each takes the thread that leaves
+  // the shortest gap before it.
   static void Place(const Workload::Job& job, double ready, Executor& executor) {
     for (const int32_t earlier : job.after) {
       if (earlier != Workload::kNone) ready = std::max(ready, executor.ends[earlier]);

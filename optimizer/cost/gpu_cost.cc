@@ -85,8 +85,8 @@ std::optional<GpuCost> CostOnGpus(const Stage& stage, std::span<const Task> task
   if (worker.cards.empty() || !RunsOnGpu(stage.program)) return std::nullopt;
   const CardInfo card = Pooled(worker);
   // A sparse product's split depends on its terms, which only the worker counts.
-  GpuCost effort{.work = {.tasks = std::ssize(tasks)},
-                 .result_stays = SparseProductOf(stage.program) == nullptr};
+  GpuCost cost{.work = {.tasks = std::ssize(tasks)},
+               .result_stays = SparseProductOf(stage.program) == nullptr};
   double replicated_bytes = 0;  // what Equation 6 moves beyond one copy of A and B
   for (const Task& task : tasks) {
     if (SparseProductOf(stage.program) != nullptr) break;
@@ -94,21 +94,21 @@ std::optional<GpuCost> CostOnGpus(const Stage& stage, std::span<const Task> task
     const std::optional<SubcuboidPlan> plan =
         PlanSubcuboids(size, static_cast<double>(card.memory_bytes));
     if (!plan) return std::nullopt;
-    effort.work.Add({.subcuboids = plan->split});
-    effort.result_stays = effort.result_stays && plan->resident;
+    cost.work.Add({.subcuboids = plan->split});
+    cost.result_stays = cost.result_stays && plan->resident;
     replicated_bytes += TransferCost(size, plan->split) - TransferCost(size, {});
   }
   double written = 0;
   for (const BlockEntry& block : trace.writes) written += static_cast<double>(block.bytes);
   const Reads reads = ReadsOf(stage, tasks, slots, worker.id);
   const double uploaded =
-      reads.elsewhere + replicated_bytes + (effort.result_stays ? 0 : reads.on_cards);
-  effort.work.pcie_bytes = uploaded + (effort.result_stays ? 0 : written);
+      reads.elsewhere + replicated_bytes + (cost.result_stays ? 0 : reads.on_cards);
+  cost.work.pcie_bytes = uploaded + (cost.result_stays ? 0 : written);
   // Uploads overlap products.
-  effort.seconds = std::max(SecondsOfKernels(stage, trace, slots[stage.output].type.element, card),
-                            uploaded / card.pcie_bytes_per_second) +
-                   written / card.pcie_bytes_per_second;
-  return effort;
+  cost.seconds = std::max(SecondsOfKernels(stage, trace, slots[stage.output].type.element, card),
+                          uploaded / card.pcie_bytes_per_second) +
+                 written / card.pcie_bytes_per_second;
+  return cost;
 }
 
 GpuCost CostOfDownloads(const Stage& stage, std::span<const Task> tasks, Slots slots,

@@ -163,12 +163,12 @@ GpuCost ChooseDevice(const Stage& stage, std::span<const Task> tasks, const Work
   const GpuCost downloads = CostOfDownloads(stage, tasks, slots, worker);
   timing.elapsed += downloads.seconds;
   if (stage.device == DeviceChoice::kCpu) return downloads;
-  const std::optional<GpuCost> effort = CostOnGpus(stage, tasks, trace, slots, worker);
-  if (!effort) return downloads;
-  const double elapsed = std::max(effort->seconds, timing.fetching);
+  const std::optional<GpuCost> on_gpus = CostOnGpus(stage, tasks, trace, slots, worker);
+  if (!on_gpus) return downloads;
+  const double elapsed = std::max(on_gpus->seconds, timing.fetching);
   if (stage.device == DeviceChoice::kAuto && elapsed >= timing.elapsed) return downloads;
   timing.elapsed = elapsed;
-  return *effort;
+  return *on_gpus;
 }
 
 StageEstimate Simulate(const Stage& stage, const Assignment& tasks, const Relays& relays,

@@ -26,7 +26,7 @@ class Tracer {
         buffers_(graph_.jobs.size()) {}
 
   void Run() {
-    for (JobId job = static_cast<JobId>(graph_.jobs.size()); job-- > 0;) NoteUses(job);
+    for (auto job = static_cast<JobId>(graph_.jobs.size()); job-- > 0;) NoteUses(job);
     trace_.costs.reserve(graph_.jobs.size());
     for (const Job& job : graph_.jobs) {
       job_ = static_cast<JobId>(trace_.costs.size());
@@ -103,7 +103,7 @@ class Tracer {
   }
 
   JobCost Price(const SumJob& /*sum*/) { return Combine(ResultOf(needs_[0]).shape); }
-  JobCost Price(const CombineJob& both) { return Combine(Hull(both.first, both.second).shape()); }
+  JobCost Price(const CombineJob& both) { return Combine(both.result.shape()); }
 
   JobCost Price(const TotalsJob& /*totals*/) {
     const BlockEstimate& tile = ResultOf(needs_[0]);
@@ -163,8 +163,13 @@ class Tracer {
     const BlockEstimate& second = ResultOf(needs_[1]);
     const double most = static_cast<double>(shape.rows) * first.most_cells_per_row;
     TileModel model{.cost = {kWorkPerShortJob + second.bytes() * kWorkPerByte}};
-    model.cost.result =
-        model.Write(shape, first.kind, first.type, std::min(first.cells + second.cells, most));
+    if (first.kind == Kind::kSparse) {
+      model.cost.result =
+          model.Write(shape, first.kind, first.type, std::min(first.cells + second.cells, most));
+    } else {  // only the second's cells change
+      model.Write(second.shape, first.kind, first.type);
+      model.cost.result = {shape, first.kind, first.type, shape.area()};
+    }
     model.cost.result.most_cells_per_row = first.most_cells_per_row;
     Hold(model.cost.result.bytes(), needs_[0]);
     return model.cost;

@@ -162,16 +162,16 @@ NodePtr MakeTake(const NodePtr& operand, bool rows, std::span<const int64_t> pos
   return kept ? WithAxisLabels(taken, rows, context.StoreLabels(*kept)) : taken;
 }
 
-NodePtr MakeOverwritten(const NodePtr& base, const NodePtr& slice) {
-  const NodePtr values = MakeConvert(slice, Kind::kSparse, base->type.element);
+NodePtr MakeOverwritten(const NodePtr& base, const NodePtr& patch) {
+  const NodePtr values = MakeConvert(patch, Kind::kSparse, base->type.element);
   const NodePtr marks = MakeObserved(values);
   NodePtr merged = RebuildCell(CellOp::kSelect, {marks, values, base});
   if (!base->sparse()) return merged;
   return RebuildKeep(merged, RebuildCell(CellOp::kAdd, {marks, MakeObserved(base)}));
 }
 
-NodePtr MakeErased(const NodePtr& base, const NodePtr& slice) {
-  const NodePtr marks = MakeObserved(MakeConvert(slice, Kind::kSparse, base->type.element));
+NodePtr MakeErased(const NodePtr& base, const NodePtr& patch) {
+  const NodePtr marks = MakeObserved(MakeConvert(patch, Kind::kSparse, base->type.element));
   if (base->sparse()) {
     const NodePtr stored = MakeObserved(base);
     const NodePtr spared = RebuildCell(CellOp::kAnd, {stored, RebuildCell(CellOp::kNot, {marks})});

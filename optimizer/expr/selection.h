@@ -45,9 +45,9 @@ struct Move {
 NodePtr MakeMoved(const NodePtr& operand, bool rows, std::span<const Move> moves, int64_t length,
                   BindContext& context);
 
-// `base`, with the stored cells of the sparse `slice` in place of its own, or else without its
+// `base`, with the stored cells of the sparse `patch` in place of its own, or else without its
 // own there: a dense matrix gets NaN. These have no labels.
-NodePtr MakeOverwritten(const NodePtr& base, const NodePtr& slice);
-NodePtr MakeErased(const NodePtr& base, const NodePtr& slice);
+NodePtr MakeOverwritten(const NodePtr& base, const NodePtr& patch);
+NodePtr MakeErased(const NodePtr& base, const NodePtr& patch);
 
 }  // namespace cuboid

@@ -15,7 +15,7 @@ struct Slot {
   std::string name;
   MatrixType type;
   Blocking blocking;
-  // For one that a stage writes, the blocks that it is estimate to have, until it has been written.
+  // For one that a stage writes, the blocks that it is expected to have, until it has been written.
   MatrixPtr matrix;
   bool is_source = false;
   // The workers that are expected to have its blocks on their cards.

@@ -12,7 +12,7 @@
 namespace cuboid {
 namespace {
 
-constexpr size_t kMostPlans = 64;
+constexpr size_t kMostPlans = 128;
 
 bool AboutEqual(double a, double b) {
   constexpr double kTolerance = 1.25;
@@ -28,7 +28,7 @@ bool LieAlike(const Matrix& a, const Matrix& b) {
   return a.blocking == b.blocking && std::ranges::equal(a.blocks, b.blocks, alike);
 }
 
-// But for their operands. A plan that is shown spells out the constants that have no names.
+// But for their operands. A plan that is shown must also read the same.
 bool ArePlannedAlike(const Node& a, const Node& b, bool shown) {
   if (a.op.index() != b.op.index() || a.operands.size() != b.operands.size() ||
       a.shape() != b.shape() || a.type.kind != b.type.kind || a.type.element != b.type.element ||
@@ -38,9 +38,10 @@ bool ArePlannedAlike(const Node& a, const Node& b, bool shown) {
     const auto& [matrix, name] = *b.As<op::Source>();
     return source->name == name && LieAlike(*source->matrix, *matrix);
   }
-  if (const auto* constant = a.As<op::Constant>()) {
-    return !shown || (constant->name == b.As<op::Constant>()->name &&
-                      (!constant->name.empty() || a.op == b.op));
+  if (a.As<op::Constant>() != nullptr) return !shown || Describe(a) == Describe(b);
+  if (const auto* generate = a.As<op::Generate>()) {
+    const Generator& other = b.As<op::Generate>()->generator;
+    return generate->generator.formula == other.formula && (!shown || Describe(a) == Describe(b));
   }
   if (const auto* product = a.As<op::Product>()) {
     const auto [symmetric, skew] = *b.As<op::Product>();
@@ -98,11 +99,11 @@ bool PlanCache::Serves(const Entry& entry, const Listing& listing, const PlanCon
 }
 
 Plan PlanCache::Bind(const Entry& entry, const Listing& listing) {
-  std::unordered_map<const Node*, double> values;
+  std::unordered_map<const Node*, const Node*> actual;
   std::unordered_map<const Matrix*, const Node*> sources;
   for (size_t n = 0; const Node* node : listing.nodes) {
     const Node& planned = *entry.nodes[n++];
-    if (const auto* constant = node->As<op::Constant>()) values[&planned] = constant->value;
+    if (node->operands.empty()) actual[&planned] = node;
     if (const auto* source = planned.As<op::Source>()) sources[source->matrix.get()] = node;
   }
   Plan plan = entry.plan;
@@ -110,9 +111,15 @@ Plan PlanCache::Bind(const Entry& entry, const Listing& listing) {
     if (slot.is_source) slot.matrix = sources.at(slot.matrix.get())->As<op::Source>()->matrix;
   }
   for (Stage& stage : plan.stages) {
-    for (const auto& [node, step, instruction] : stage.constants) {
-      std::get<MapStep>(stage.program.steps[step]).program.instructions[instruction].constant =
-          values.at(node);
+    for (const auto& [planned, index, instruction] : stage.parameters) {
+      const Node& node = *actual.at(planned);
+      Step& step = stage.program.steps[index];
+      if (const auto* generate = node.As<op::Generate>()) {
+        step = GenerateStep{generate->generator};
+      } else {
+        std::get<MapStep>(step).program.instructions[instruction].constant =
+            node.As<op::Constant>()->value;
+      }
     }
   }
   for (size_t n = 0; const size_t root : std::span(listing.edges).last(plan.results.size()))

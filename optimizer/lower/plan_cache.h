@@ -9,8 +9,8 @@
 namespace cuboid {
 
 // The plans of a loop's body, for one set of workers. A plan serves again for expressions that
-// differ only in their constants and in the versions of their matrices, while those keep their
-// shapes, their places and about their densities. It keeps no matrix alive.
+// differ only in their constants, literals and seeds, and in the versions of their matrices, while
+// those keep their shapes, their places and about their densities. It keeps no matrix alive.
 class PlanCache {
  public:
   // As `MakePlan`.

@@ -73,7 +73,9 @@ int32_t StageBuilder::Generate(const Node& node) {
   const Support support = SupportOfGenerated(generator);
   // A diagonal crowds into few tiles, so it needs the same limit as a vector.
   has_dense_column_ = has_dense_column_ || support.diagonal;
-  return AddStep(GenerateStep{generator}, node, support);
+  const int32_t step = AddStep(GenerateStep{generator}, node, support);
+  stage_.parameters.push_back({&node, step});
+  return step;
 }
 
 int32_t StageBuilder::Map(const Node& node, FusedCells cells, std::vector<int32_t> sources) {
@@ -84,7 +86,7 @@ int32_t StageBuilder::Map(const Node& node, FusedCells cells, std::vector<int32_
   const int32_t step =
       AddStep(MapStep{std::move(sources), std::move(cells.program)}, node, std::move(support));
   for (const auto& [instruction, constant] : cells.constants)
-    stage_.constants.push_back({constant, step, instruction});
+    stage_.parameters.push_back({constant, step, instruction});
   return step;
 }
 

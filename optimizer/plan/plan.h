@@ -73,11 +73,11 @@ struct StageEstimate {
   std::map<WorkerId, Footprint> workers;
 };
 
-// Where a cell program has the value of a constant node.
-struct ConstantUse {
+// Where a program has the value of a constant node, or the generator of a generated one.
+struct PlanParameter {
   const Node* node = nullptr;
   int32_t step = 0;
-  int32_t instruction = 0;
+  int32_t instruction = 0;  // of a cell program
 };
 
 class TaskCache;
@@ -101,7 +101,7 @@ struct Stage {
   int32_t wave = 0;                // those of one wave run at once, after all of the wave before
   std::vector<SlotId> last_reads;  // the slots that can be freed after its wave
   StageEstimate estimate;
-  std::vector<ConstantUse> constants;
+  std::vector<PlanParameter> parameters;
   std::shared_ptr<TaskCache> tasks;  // which the copies of a plan share
 
   // Each once, in the order of its inputs.

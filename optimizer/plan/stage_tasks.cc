@@ -22,7 +22,7 @@ bool IsMultiplied(const StageInput& input) {
 }
 
 // A task before its inputs are looked up.
-struct Draft {
+struct TaskOutline {
   int64_t part = 0;
   std::vector<Region> tiles;
   std::optional<Range> inner;  // its band of the common dimension, unless it has all of it
@@ -89,15 +89,15 @@ class TaskCutter {
   // One task a worker, and stripe of columns.
   Assignment ByTile() {
     const int64_t stripe = StripeWidth();
-    std::map<std::pair<WorkerId, int64_t>, Draft> drafts;
+    std::map<std::pair<WorkerId, int64_t>, TaskOutline> outlines;
     for (const Region& tile : TilesOf(stage_, Region::Of(stage_.shape), {}, slots_)) {
-      drafts[{Nearest(tile), tile.cols.begin / stripe}].tiles.push_back(tile);
+      outlines[{Nearest(tile), tile.cols.begin / stripe}].tiles.push_back(tile);
     }
-    for (auto& [place, draft] : drafts) {
+    for (auto& [place, outline] : outlines) {
       const WorkerId worker = place.first;
-      if (folds()) draft.part = task_count_++;
-      if (HasTooManyColumnLanes()) std::ranges::stable_sort(draft.tiles, {}, &Region::cols);
-      tasks_[worker].push_back(Build(draft, worker));
+      if (folds()) outline.part = task_count_++;
+      if (HasTooManyColumnLanes()) std::ranges::stable_sort(outline.tiles, {}, &Region::cols);
+      tasks_[worker].push_back(Build(outline, worker));
     }
     return std::move(tasks_);
   }
@@ -110,22 +110,22 @@ class TaskCutter {
     const Region face{schedule.rows[p], schedule.cols[q]};
     if (face.empty() || (r > 0 && schedule.inner[r].empty())) return;
     // Products that share a stage may differ in their common dimension, but then R is 1.
-    Draft draft{
+    TaskOutline outline{
         .tiles = TilesOf(stage_, face, schedule.inner[r], slots_),
         .inner = schedule.inner.size() > 1 ? std::optional(schedule.inner[r]) : std::nullopt};
-    if (draft.tiles.empty()) return;
+    if (outline.tiles.empty()) return;
     const AxisHistogram load = InnerLoad(face, schedule.inner[r]);
     for (const Range panel : panels) {
       const Cuts rounds = load.Cut(panel, schedule.rounds, product.inner_block);
       for (int64_t n = 0; !panel.empty() && n < rounds.size(); ++n)
-        draft.rounds.push_back(rounds[n]);
+        outline.rounds.push_back(rounds[n]);
     }
-    tile_count_ += Shape{std::ssize(draft.tiles), std::ssize(draft.rounds)}.area();
+    tile_count_ += Shape{std::ssize(outline.tiles), std::ssize(outline.rounds)}.area();
     CheckPieceCount(stage_.description, stage_.shape, tile_count_);
-    if (draft.rounds.size() == 1) draft.rounds.clear();
-    draft.part = folds() ? task_count_++ : r;
+    if (outline.rounds.size() == 1) outline.rounds.clear();
+    outline.part = folds() ? task_count_++ : r;
     const WorkerId worker = schedule.WorkerOf(p, q, r);
-    tasks_[worker].emplace_back(Build(draft, worker)).holds_inputs = IsCorner(schedule.method);
+    tasks_[worker].emplace_back(Build(outline, worker)).holds_inputs = IsCorner(schedule.method);
   }
 
   // By which a cuboid is cut into rounds: the bytes of its operands, if a sparse one makes them
@@ -225,13 +225,13 @@ class TaskCutter {
     return std::ranges::max_element(held, {}, rank)->first;
   }
 
-  Task Build(const Draft& draft, WorkerId worker) {
-    Task task{.part = draft.part, .threads = cluster_.workers[cluster_.IndexOf(worker)].threads};
+  Task Build(const TaskOutline& outline, WorkerId worker) {
+    Task task{.part = outline.part, .threads = cluster_.workers[cluster_.IndexOf(worker)].threads};
     std::vector<std::map<Region, int32_t>> known(stage_.inputs.size());
     // `needs` gives the cells of an input that a tile reads in this pass, if any.
     const auto pass = [&](const auto& needs) {
       std::vector<Tile> tiles;
-      for (const Region& region : draft.tiles) {
+      for (const Region& region : outline.tiles) {
         Tile& tile = tiles.emplace_back(region, std::vector(stage_.inputs.size(), kNoInput));
         for (size_t n = 0; n < stage_.inputs.size(); ++n) {
           const std::optional<Region> needed = needs(stage_.inputs[n], region);
@@ -246,7 +246,7 @@ class TaskCutter {
       }
       return tiles;
     };
-    for (const Range inner : draft.rounds) {
+    for (const Range inner : outline.rounds) {
       task.rounds.push_back(
           pass([&](const StageInput& input, const Region& tile) -> std::optional<Region> {
             if (input.role == Role::kLeft) return Region{tile.rows, inner};
@@ -256,7 +256,7 @@ class TaskCutter {
     }
     task.tiles = pass([&](const StageInput& input, const Region& tile) -> std::optional<Region> {
       if (IsMultiplied(input) && !task.rounds.empty()) return std::nullopt;
-      return Needed(input, tile, draft.inner);
+      return Needed(input, tile, outline.inner);
     });
     return task;
   }

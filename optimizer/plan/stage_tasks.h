@@ -12,7 +12,7 @@ namespace cuboid {
 
 using Assignment = std::map<WorkerId, std::vector<Task>>;
 
-// Cuts a stage into tasks over the blocks that its inputs have, or are estimate to have.
+// Cuts a stage into tasks over the blocks that its inputs have, or are expected to have.
 Assignment CutIntoTasks(const Stage& stage, Slots slots, const Cluster& cluster);
 
 // `preferred` if it holds the object, else the first holder that is up.

@@ -12,7 +12,7 @@ namespace cuboid {
 namespace {
 
 constexpr int64_t kBandsPerThread = 4;
-// LAPACK counts its context in 32 bits.
+// LAPACK counts its workspace in 32 bits.
 constexpr double kLargestTileBytes = 16e9;
 
 // What the user can do if that routine is too large.

@@ -13,7 +13,7 @@ namespace cuboid {
 // What a worker can give to one tile that runs alone.
 double LoneTileBytes(const Cluster& cluster);
 
-// A call of a routine, whose bands are as tall in the result as in its banded operands.
+// A call of a routine, whose bands are as tall in the result as in its `partitioned` operands.
 struct RowBlockBuilder {
   Routine routine;
   Shape shape;  // of the result

@@ -28,6 +28,17 @@ struct ClusterView {
 
   // Those that take new copies, in order.
   std::vector<WorkerId> ReplicaTargets() const;
+  // Of the workers that these things name. All addresses in every request would grow with the
+  // square of the workers.
+  template <typename Projection = std::identity>
+  Peers AddressesOf(const auto& things, Projection worker_of = {}) const {
+    Peers peers;
+    for (const auto& thing : things) {
+      const WorkerId worker = std::invoke(worker_of, thing);
+      peers.try_emplace(worker, addresses.at(worker));
+    }
+    return peers;
+  }
   // Throws if there is none.
   void RequireWorkers() const;
   // Throws, with the first worker's reason, if none has a GPU.

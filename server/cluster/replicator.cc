@@ -22,8 +22,10 @@ void Replicator::Write() const {
   const auto workers = std::views::keys(items_);
   const SequenceNumber sequence = attempt_.membership().versions().NextSequenceNumber();
   view.OnEach(std::vector(workers.begin(), workers.end()), [&](WorkerId worker, WorkerLink& link) {
-    link.Replicate({items_.at(worker), view.addresses, durably_, sequence},
-                   attempt_.cancellation());
+    const auto& items = items_.at(worker);
+    link.Replicate(
+        {items, view.AddressesOf(items, &ReplicateRequest::Item::holder), durably_, sequence},
+        attempt_.cancellation());
     if (durably_) attempt_.membership().NoteWritten(worker, view.links.at(worker), sequence);
   });
 }

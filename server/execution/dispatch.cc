@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 #include <ranges>
+#include <set>
 #include <utility>
 
 #include "core/base/first_failure.h"
@@ -29,14 +30,11 @@ std::vector<WorkerId> KeysOf(const auto& map) {
   return {keys.begin(), keys.end()};
 }
 
-// All workers' addresses in every batch would grow with the square of their number.
-Peers HoldersOf(std::span<const Task> tasks, const Peers& all) {
-  Peers holders;
+std::set<WorkerId> HoldersOf(std::span<const Task> tasks) {
+  std::set<WorkerId> holders;
   for (const Task& task : tasks) {
     for (const SubmatrixRef& input : task.inputs) {
-      for (const SliceRef& slice : input.slices) {
-        if (!holders.contains(slice.block.holder)) holders.insert(*all.find(slice.block.holder));
-      }
+      for (const SliceRef& slice : input.slices) holders.insert(slice.block.holder);
     }
   }
   return holders;
@@ -55,29 +53,28 @@ class StageRun {
         }),
         start_(view_.runtime->Now()) {
     for (auto& [worker, list] : tasks) {
-      Share& share = shares_[worker] = {common};
-      share.batch.tasks = std::move(list);
-      share.batch.peers = HoldersOf(share.batch.tasks, view_.addresses);
-      share.batch.tiles_ahead = estimate.workers.at(worker).tiles_ahead;
-      share.batch.on_gpu = estimate.workers.at(worker).on_gpu;
-      share.batch.stealable = common.stealable && tasks.size() > 1 &&
-                              estimate.cost.seconds >= kLeastSharedWorkSeconds &&
-                              !share.batch.on_gpu;
-      for (const Task& task : share.batch.tasks) share.tiles += std::ssize(task.tiles);
-      share.limit = share.tiles;
+      WorkerBatch& own = batches_[worker] = {common};
+      own.batch.tasks = std::move(list);
+      own.batch.peers = view_.AddressesOf(HoldersOf(own.batch.tasks));
+      own.batch.tiles_ahead = estimate.workers.at(worker).tiles_ahead;
+      own.batch.on_gpu = estimate.workers.at(worker).on_gpu;
+      own.batch.stealable = common.stealable && tasks.size() > 1 &&
+                            estimate.cost.seconds >= kLeastSharedWorkSeconds && !own.batch.on_gpu;
+      for (const Task& task : own.batch.tasks) own.tiles += std::ssize(task.tiles);
+      own.limit = own.tiles;
     }
   }
 
   StageOutcome Run() {
-    view_.OnEach(KeysOf(shares_), [&](WorkerId worker, WorkerLink& /*link*/) {
-      failure_.Catch([&] { RunShare(worker); });
+    view_.OnEach(KeysOf(batches_), [&](WorkerId worker, WorkerLink& /*link*/) {
+      failure_.Catch([&] { RunThenSteal(worker); });
     });
     failure_.ThrowIfAny();
-    for (const auto& [worker, share] : shares_) {
-      if (!share.batch.stealable || share.computed == share.limit) continue;
+    for (const auto& [worker, own] : batches_) {
+      if (!own.batch.stealable || own.computed == own.limit) continue;
       throw Error(ErrorCode::kUnavailable,
-                  Format("worker {} computed {} of {}", worker, share.computed.value_or(0),
-                         Counted(share.limit, "tile")))
+                  Format("worker {} computed {} of {}", worker, own.computed.value_or(0),
+                         Counted(own.limit, "tile")))
           .Transient();
     }
     SortBlocks(output_.blocks);
@@ -88,28 +85,27 @@ class StageRun {
   const std::map<WorkerId, Membership::Throughput>& throughputs() const { return throughputs_; }
 
  private:
-  struct Share {
+  struct WorkerBatch {
     TaskBatch batch;
     int64_t tiles = 0;
     int64_t limit = 0;                // those from here on have gone to others
     std::optional<int64_t> computed;  // once it has ended
-    bool being_robbed = false;
+    bool has_thief = false;
   };
 
   double Seconds() const {
     return std::chrono::duration<double>(view_.runtime->Now() - start_).count();
   }
 
-  void RunShare(WorkerId worker) {
-    Share& share = shares_.at(worker);
-    const int64_t computed = RunBatch(worker, share.batch);
+  void RunThenSteal(WorkerId worker) {
+    WorkerBatch& own = batches_.at(worker);
+    const int64_t computed = RunBatch(worker, own.batch);
     const double seconds = Seconds();
     {
       const std::scoped_lock lock(mutex_);
-      share.computed = computed;
+      own.computed = computed;
     }
-    if (!share.batch.stealable || seconds < kShortestSharedSeconds || computed < share.tiles)
-      return;
+    if (!own.batch.stealable || seconds < kShortestSharedSeconds || computed < own.tiles) return;
     const double slowness = seconds / estimate_.workers.at(worker).seconds;
     for (std::set<WorkerId> asked; asked.size() < kMostAsked;) {
       const std::optional<WorkerId> straggler = PickVictim(worker, asked);
@@ -134,18 +130,21 @@ class StageRun {
     return report.tiles;
   }
 
-  // With a worker that is still running, and whose tasks the helper has the memory for. It waits
-  // for other helpers' talks.
+  // A worker that is still running, and whose tasks the helper has the memory for. Helpers go round
+  // them together, and each has one helper at a time.
   std::optional<WorkerId> PickVictim(WorkerId helper, const std::set<WorkerId>& except) {
     const double memory = UsableBytes(view_.cluster.workers[view_.cluster.IndexOf(helper)]);
     for (bool any = true; std::exchange(any, false);
          view_.runtime->Sleep(std::chrono::milliseconds(any ? 2 : 0))) {
       cancellation_();
       const std::scoped_lock lock(mutex_);
-      for (auto& [worker, share] : shares_) {
+      for (size_t n = 0; n < batches_.size(); ++n) {
+        if (next_victim_ == batches_.end()) next_victim_ = batches_.begin();
+        auto& [worker, victim] = *next_victim_++;
         const bool fits = estimate_.workers.at(worker).working_bytes <= memory / 2;
-        if (!share.batch.stealable || share.computed || !fits || except.contains(worker)) continue;
-        if (!std::exchange(share.being_robbed, true)) return worker;
+        if (!victim.batch.stealable || victim.computed || !fits || except.contains(worker))
+          continue;
+        if (!std::exchange(victim.has_thief, true)) return worker;
         any = true;
       }
     }
@@ -154,29 +153,29 @@ class StageRun {
 
   // `slowness` is the helper's time over its estimate. Tells whether it took anything.
   bool TakeOver(WorkerId straggler, WorkerId helper, double slowness) {
-    Share& share = shares_.at(straggler);
+    WorkerBatch& victim = batches_.at(straggler);
     const auto truncate = [&](int64_t tiles) {
-      return view_.links.at(straggler)->TruncateBatch(share.batch.output, tiles, cancellation_);
+      return view_.links.at(straggler)->TruncateBatch(victim.batch.output, tiles, cancellation_);
     };
-    Range taken{share.limit, share.limit};
-    if (const std::optional<BatchProgress> progress = truncate(share.limit)) {
+    Range taken{victim.limit, victim.limit};
+    if (const std::optional<BatchProgress> progress = truncate(victim.limit)) {
       const double per_tile =
-          slowness * estimate_.workers.at(straggler).seconds / static_cast<double>(share.tiles);
-      const int64_t fair = FairLimit(share.batch, {*progress, Seconds(), helper, per_tile,
-                                                   view_.cluster.network.bytes_per_second});
-      if (const auto after = fair < share.limit ? truncate(fair) : std::nullopt)
+          slowness * estimate_.workers.at(straggler).seconds / static_cast<double>(victim.tiles);
+      const int64_t fair = FairLimit(victim.batch, {*progress, Seconds(), helper, per_tile,
+                                                    view_.cluster.network.bytes_per_second});
+      if (const auto after = fair < victim.limit ? truncate(fair) : std::nullopt)
         taken.begin = after->limit;
     }
     {
       const std::scoped_lock lock(mutex_);
-      share.limit = taken.begin;
-      share.being_robbed = false;
+      victim.limit = taken.begin;
+      victim.has_thief = false;
     }
     if (taken.empty()) return false;
     Log(LogLevel::kInfo, Format("worker {} takes over {} from worker {}", helper,
                                 Counted(taken.size(), "tile"), straggler));
-    TaskBatch batch = share.batch;
-    batch.tasks = TasksFor(share.batch, taken);
+    TaskBatch batch = victim.batch;
+    batch.tasks = TasksFor(victim.batch, taken);
     batch.tiles_ahead = std::min(batch.tiles_ahead, estimate_.workers.at(helper).tiles_ahead);
     batch.stealable = false;
     batch.garbage.clear();
@@ -192,7 +191,8 @@ class StageRun {
   FirstFailure failure_;
 
   std::mutex mutex_;
-  std::map<WorkerId, Share> shares_;
+  std::map<WorkerId, WorkerBatch> batches_;
+  std::map<WorkerId, WorkerBatch>::iterator next_victim_ = batches_.end();
   StageOutcome outcome_;
   std::map<WorkerId, Membership::Throughput> throughputs_;
 };
@@ -206,7 +206,8 @@ StageOutcome Dispatch(const TaskBatch& common, StageTasks stage, const Attempt& 
   // After a failure, the routes are closed as the pin ends.
   const VersionPin routes = relays.empty() ? nullptr : attempt.membership().versions().Create();
   view.OnEach(KeysOf(relays), [&](WorkerId worker, WorkerLink& link) {
-    link.OpenRoutes({*routes, view.addresses, std::move(relays.at(worker))},
+    Peers sources = view.AddressesOf(relays.at(worker), &Relay::source);
+    link.OpenRoutes({*routes, std::move(sources), std::move(relays.at(worker))},
                     attempt.cancellation());
   });
   TaskBatch routed = common;

@@ -57,8 +57,7 @@ void BlockUploader::StoreDelivered() {
   storing_.Start([this, batch = std::exchange(unstored_, {})] {
     view_.OnEach(view_.cluster.ids(), [&](WorkerId worker, WorkerLink& link) {
       if (batch.contains(worker))
-        link.Replicate({batch.at(worker), view_.addresses, /*durably=*/true},
-                       attempt_.cancellation());
+        link.Replicate({batch.at(worker), /*peers=*/{}, /*durably=*/true}, attempt_.cancellation());
     });
   });
 }

@@ -87,12 +87,12 @@ class Import {
                     PartitionSplit{data_set_.header().kind, std::ssize(shares_[n].objects),
                                    *chunks_, std::move(places_[n]), rows_.at, cols_.at}};
     }
-    const std::vector<ImportReport> dealt = RunRound(errands, *shuffle_chunks_);
+    const std::vector<ImportReport> partitioned = RunRound(errands, *shuffle_chunks_);
     Release(chunks_);
     ShuffleChunks shuffle_chunks(rows_.size() * cols_.size());
-    for (size_t n = 0; n < dealt.size(); ++n) {
-      if (dealt[n].fault) throw Error(*dealt[n].fault);
-      for (const BatchReport::Written& shuffle_chunk : dealt[n].objects)
+    for (size_t n = 0; n < partitioned.size(); ++n) {
+      if (partitioned[n].fault) throw Error(*partitioned[n].fault);
+      for (const BatchReport::Written& shuffle_chunk : partitioned[n].objects)
         shuffle_chunks.at(shuffle_chunk.id.row).push_back({shuffle_chunk.id, workers_[n]});
     }
     return shuffle_chunks;

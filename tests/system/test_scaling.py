@@ -72,6 +72,15 @@ def test_the_jobs_that_run_are_those_that_were_simulated(cuboid, flags):
             assert actual["flops"] == pytest.approx(estimated["flops"], rel=1e-9)
 
 
+@pytest.mark.parametrize("threads", [1, 4])
+def test_a_picture_is_not_held_twice(cuboid, threads):
+    [extremes] = cuboid.query(
+        "LET S = ceil(rand(3000, 3000)); LET R = spy(S, 2048, 2048); SELECT min(R), max(R);",
+        *("--memory", "64MB", "--threads", threads),
+    )
+    assert extremes.rows == [[1, 1]]
+
+
 def test_running_sums_of_positive_cells_never_fall(cuboid, tmp_path):
     shell = cuboid.shell("--threads", 16)
     shell.query("SET block_size = 16; LET x = rand(5000, 1, seed => 1) ^ 400 * 1e6;")
@@ -80,7 +89,7 @@ def test_running_sums_of_positive_cells_never_fall(cuboid, tmp_path):
 
 def test_threads_need_no_copy_each_of_a_wide_product(cuboid):
     plan = cuboid.shell("--threads", 128, "--memory", "16GB", "--gpus", "none").query("""
-        EXPLAIN LET R = rand(70000, 200, seed => 1).T @ rand(70000, 10000, density => 0.02, seed => 2);
+        EXPLAIN LET R = rand(70000, 200).T @ rand(70000, 10000, density => 0.02);
     """)[0]
     operands, result = 70000 * (200 * 8 + 200 * 12), 200 * 10000 * 8
     assert plan["multiplies"][0]["estimated"]["peak_memory_bytes"] < operands + 128 * result / 4
@@ -106,6 +115,17 @@ def test_a_loop_is_planned_once_and_its_constants_still_change(cuboid, tmp_path,
     for i in [*range(1, 31)] * 2:
         b = (a @ b) / i / 20 + i
     np.testing.assert_allclose(fetch(shell, tmp_path, "B"), b, rtol=1e-12)
+
+
+def test_one_plan_serves_other_seeds_and_literals(cuboid):
+    body = "LET S = S + rand(2, 2, seed => {i}) @ [[{i}, 1], [0, 2]];"
+    start, loop = "LET S = zeros(2, 2) + 1;", f"FOR i IN 1..9 LOOP {body.format(i='i')} END LOOP;"
+    unrolled = "".join(body.format(i=i) for i in range(1, 10))
+    looped, expected = cuboid.query(f"{start} {loop} SELECT S; {start} {unrolled} SELECT S;")
+    np.testing.assert_array_equal(looped.values, expected.values)
+    body = "LET S = S @ S / [[9, 9], [9, 9]] + rand(2, 2);"
+    [plan] = cuboid.query(f"{start} EXPLAIN ANALYZE FOR i IN 1..9 LOOP {body} END LOOP;")
+    assert plan["plans_made"] <= 4
 
 
 def test_a_loop_is_planned_again_as_shapes_and_densities_change(cuboid, tmp_path):

@@ -55,9 +55,9 @@ TEST_F(MalformedBatch, AnInputHasOneReader) {
 
 TEST_F(MalformedBatch, PiecesLieApartWithinTheirInput) {
   SliceOf("read").mapping.col = 3;
-  Refused("a piece at (0, 3) lies outside its 4×4 input");
+  Refused("a slice at (0, 3) lies outside its 4×4 input");
   SliceOf("read").mapping.col = 1;
-  Refused("the pieces of an input overlap");
+  Refused("the slices of an input overlap");
   SliceOf("read").mapping.window.rows = {2, 2};
   Refused("it reads [2:2, 0:4] of a block");
   SliceOf("dense sum").mapping.transposed = true;
