@@ -101,6 +101,11 @@ def run_threads(scratch: Path) -> None:
             )
 
 
+def tasks_run(session: Session) -> int:
+    workers = session.ask("SHOW WORKERS;")
+    return sum(row[workers["columns"].index("tasks")] for row in workers["rows"])
+
+
 def run_workers(scratch: Path) -> None:
     print(f"\nthe coordinator of {WORKERS} workers, in a loop of GNMF")
     flags = "--workers", str(WORKERS), "--threads", "1", "--memory", "300MB", "--gpus", "none"
@@ -114,12 +119,14 @@ def run_workers(scratch: Path) -> None:
             LET W = rand(400000, 20, seed => 2);
             LET H = rand(20, 2000, seed => 3);
         """)
-        stages = len(session.ask(f"EXPLAIN ANALYZE {loop.format(1)}")["stages"])
-        before = process_seconds(session.pid)
+        session.execute(loop.format(1))
+        tasks, seconds = tasks_run(session), process_seconds(session.pid)
         session.execute(loop.format(ITERATIONS))
-        seconds = (process_seconds(session.pid) - before) / ITERATIONS
-    each = seconds / stages / WORKERS
-    report("an iteration", f"{seconds * 1e3:.1f} ms of processor time for {stages} stages")
+        seconds = (process_seconds(session.pid) - seconds) / ITERATIONS
+        # Some stages reach only one worker, and none gives a worker more than one task.
+        calls = (tasks_run(session) - tasks) / ITERATIONS
+    each = seconds / calls
+    report("an iteration", f"{seconds * 1e3:.1f} ms of processor time for {calls:.0f} tasks")
     target = verdict(f"≤ {COORDINATOR_SECONDS * 1e3} ms", each <= COORDINATOR_SECONDS)
     report("each worker and stage", f"{each * 1e3:.3f} ms {target}")
 

@@ -28,7 +28,6 @@ using namespace std::chrono_literals;
 
 constexpr auto kRetryInterval = 100ms;
 constexpr auto kIntervalAfterRefusal = 2s;
-constexpr auto kHeartbeatInterval = 100ms;
 constexpr auto kGreetingTimeout = 5s;
 constexpr auto kRequestTimeout = 20s;
 
@@ -152,7 +151,7 @@ class HeartbeatSender {
         warned_of.clear();
         Locked(joined_);
       }
-      Pause(kHeartbeatInterval, stop);
+      Pause(std::chrono::milliseconds(reply.pause_milliseconds()), stop);
     }
     ThrowIfFailed(stream->Finish(), coordinator.name());
     return false;

@@ -13,7 +13,7 @@ namespace {
 constexpr double kWorkPerPackedByte = 4;     // BLAS copies its operands
 constexpr double kWorkPerSparseFlop = 5;     // in a product of sparse and dense
 constexpr double kWorkPerSparseTerm = 300;   // in a product of sparse and sparse
-constexpr double kWorkPerSortedCell = 1200;  // of its result
+constexpr double kWorkPerSortedCell = 1800;  // of its result
 constexpr double kWidestPanelBytes = 320;
 
 // Relative to float64.

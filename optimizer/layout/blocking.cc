@@ -13,7 +13,7 @@ namespace {
 
 constexpr double kMostCellsPerBlock = 1 << 20;
 constexpr double kFewestCellsPerBlock = 1 << 17;
-constexpr double kManyThreads = 32;
+constexpr double kManyBlocks = 256;
 constexpr double kBlocksPerTile = 8;
 constexpr double kCellsPerSparseRow = 128;
 
@@ -29,7 +29,7 @@ int64_t Spanning(int64_t length) { return PowerOfTwoAbove(static_cast<double>(le
 double CellsPerBlock(double cells, const PlanContext& context) {
   // Each block costs one thread some microseconds to plan and hand out, while all the others wait.
   const auto threads = static_cast<double>(context.cluster.threads());
-  const double for_threads = cells / (threads * (threads < kManyThreads ? 4 : 2));
+  const double for_threads = cells / std::clamp(kManyBlocks, 2 * threads, 4 * threads);
   const double for_memory = context.cluster.tile_memory_bytes() / kBlocksPerTile / sizeof(double);
   return std::min(std::clamp(for_threads, kFewestCellsPerBlock, kMostCellsPerBlock), for_memory);
 }

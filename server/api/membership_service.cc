@@ -28,6 +28,14 @@ void LoggingRefusal(const grpc::ServerContext& context, const std::function<void
   }
 }
 
+// Longer in a large cluster, whose heartbeats would otherwise keep a core of the coordinator busy.
+std::chrono::milliseconds BetweenHeartbeats(const Membership& membership) {
+  using std::chrono::milliseconds;
+  const milliseconds for_all = milliseconds(20) * membership.SoFar()->cluster.size();
+  const auto longest = std::chrono::duration_cast<milliseconds>(membership.timeout() / 10);
+  return std::max(milliseconds(100), std::min(for_all, longest));
+}
+
 // Ends a worker's call once its heartbeats have. It counts its own ticks and not the time, so that
 // a coordinator that was itself held up blames nobody.
 class Watchdog {
@@ -111,6 +119,7 @@ class MembershipService final : public internal::Membership::Service {
         watchdog.Reset();
         admitted = membership_.IsAdmittedBy(worker, link);
         reply.set_drained(membership_.Retired().contains(worker));
+        reply.set_pause_milliseconds(BetweenHeartbeats(membership_).count());
         // If an older call of the same worker has ended this one's membership, it joins again.
       } while ((admitted || reply.drained()) && stream->Write(reply) && stream->Read(&heartbeat));
       membership_.Dismiss(worker, link);
