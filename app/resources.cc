@@ -1,6 +1,5 @@
 #include "app/resources.h"
 
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +8,8 @@
 #include <limits>
 #include <string>
 #include <vector>
+
+#include "core/base/cores.h"
 
 namespace cuboid {
 namespace {
@@ -62,11 +63,8 @@ double ProcessorQuota() {
 }
 
 int Cores() {
-  cpu_set_t allowed;
-  const int64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                            ? CPU_COUNT(&allowed)
-                            : sysconf(_SC_NPROCESSORS_ONLN);
-  return static_cast<int>(std::min(static_cast<double>(cores), std::ceil(ProcessorQuota())));
+  return static_cast<int>(
+      std::min(static_cast<double>(AllowedCores()), std::ceil(ProcessorQuota())));
 }
 
 }  // namespace

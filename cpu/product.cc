@@ -44,14 +44,15 @@ struct Factor::State {
 
   // With every slice of the factor's kind and type.
   const Submatrix& Converted(MemoryPool& pool) {
+    if (const std::scoped_lock lock(mutex_); !converted_) converted_ = submatrix;
     converting_.Join([&](int64_t n) {
-      auto& [block, mapping] = converted_.slices[n];
+      auto& [block, mapping] = converted_->slices[n];
       if (block.kind() == kind && block.type() == type) return;
       const Shape shape = mapping.window.shape();
       block = Assemble({shape, {{block, {mapping.window}}}}, kind, type, pool);
       mapping.window = Region::Of(shape);
     });
-    return converted_;
+    return *converted_;
   }
 
   const SparseFactor& AsSparse(Side side, MemoryPool& pool) {
@@ -99,7 +100,7 @@ struct Factor::State {
 
   std::mutex mutex_;
   std::optional<Side> side_;
-  Submatrix converted_ = submatrix;
+  std::optional<Submatrix> converted_;
   SharedWork converting_{std::ssize(submatrix.slices)};
   std::optional<SparseFactor> sparse_;
   std::variant<std::monostate, Panels<float>, Panels<double>> panels_;

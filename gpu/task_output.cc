@@ -75,8 +75,7 @@ void TaskOutput::Emit(const Region& region, const Matrix& tile) {
     }
   };
   cut(region, tile);
-  const auto* sink = std::get_if<EmitSink>(&batch_.program.sink);
-  if (sink != nullptr && sink->mirror && region.rows != region.cols) {
+  if (Mirrors(batch_.program) && region.rows != region.cols) {
     cut(region.Transposed(), tile.Transposed());
   }
 }

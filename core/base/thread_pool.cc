@@ -1,23 +1,15 @@
 #include "core/base/thread_pool.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <chrono>
 #include <utility>
 
+#include "core/base/cores.h"
+
 namespace cuboid {
 
-namespace {
-
-int UsableCores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
-}
-
-}  // namespace
-
-ThreadPool::ThreadPool(int threads) : outnumbers_cores_(threads > UsableCores()), states_(threads) {
+ThreadPool::ThreadPool(int threads)
+    : outnumbers_cores_(threads > AllowedCores()), states_(threads) {
   try {
     for (Thread& state : states_) threads_.emplace_back([this, &state] { Serve(state); });
   } catch (const std::exception&) {

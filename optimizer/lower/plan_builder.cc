@@ -63,7 +63,8 @@ void PlanBuilder::Reblock(Stage& stage) {
 void PlanBuilder::Estimate(Stage& stage) {
   StageTasks tasks = EstimateStage(stage, plan_.slots, context_.cluster);
   stage.tasks = std::make_shared<TaskCache>();
-  stage.tasks->Keep(std::move(tasks), stage, plan_.slots);
+  if (TaskCache::IsWorthKeeping(tasks, stage, plan_.slots))
+    stage.tasks->Keep(std::move(tasks), stage, plan_.slots);
 }
 
 SlotId PlanBuilder::AddStage(Stage stage, Slot output) {

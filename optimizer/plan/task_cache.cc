@@ -29,14 +29,16 @@ auto AllButVersion(const BlockEntry& block) {
 
 }  // namespace
 
-void TaskCache::Keep(StageTasks tasks, const Stage& stage, Slots slots) {
-  *this = {};
+bool TaskCache::IsWorthKeeping(const StageTasks& tasks, const Stage& stage, Slots slots) {
   size_t length = LengthOf(tasks.tasks);
-  const std::vector<SlotId> reads = stage.Reads();
-  for (const SlotId slot : reads) length += slots[slot].matrix->blocks.size();
-  if (length > kMostListed) return;
+  for (const SlotId slot : stage.Reads()) length += slots[slot].matrix->blocks.size();
+  return length <= kMostListed;
+}
+
+void TaskCache::Keep(StageTasks tasks, const Stage& stage, Slots slots) {
   tasks_ = std::move(tasks);
-  for (const SlotId slot : reads) inputs_.push_back(slots[slot].matrix->blocks);
+  inputs_.clear();
+  for (const SlotId slot : stage.Reads()) inputs_.push_back(slots[slot].matrix->blocks);
 }
 
 std::optional<StageTasks> TaskCache::Find(const Stage& stage, Slots slots) const {

@@ -14,11 +14,14 @@ struct StageTasks {
   StageEstimate estimate;
 };
 
-// Keeps a stage's tasks, unless they are very many. They serve again whenever its inputs differ
+// Keeps a stage's tasks. They serve again whenever its inputs differ
 // only in their versions: those that the planner expected and the real ones, or those of two
 // iterations of a loop. It keeps no matrix alive.
 class TaskCache {
  public:
+  // False if they are very many.
+  static bool IsWorthKeeping(const StageTasks& tasks, const Stage& stage, Slots slots);
+
   void Keep(StageTasks tasks, const Stage& stage, Slots slots);
   std::optional<StageTasks> Find(const Stage& stage, Slots slots) const;
 

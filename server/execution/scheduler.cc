@@ -25,7 +25,7 @@ bool MayMoveTiles(const Stage& stage) {
 StageTasks TasksOf(const Stage& stage, Slots slots, const Cluster& cluster) {
   if (std::optional<StageTasks> cached = stage.tasks->Find(stage, slots)) return *std::move(cached);
   StageTasks fresh = PrepareStage(stage, slots, cluster);
-  stage.tasks->Keep(fresh, stage, slots);
+  if (TaskCache::IsWorthKeeping(fresh, stage, slots)) stage.tasks->Keep(fresh, stage, slots);
   return fresh;
 }
 
