@@ -20,15 +20,20 @@ enum class CellOp : uint8_t {
   kAbs,
   kSqrt,
   kExp,
+  kExpm1,
   kLog,
   kLog1p,
   kLog2,
+  kLog10,
   kSign,
   kRound,
   kFloor,
   kCeil,
   kSigmoid,
   kTanh,
+  kSin,
+  kCos,
+  kErf,
   kIsNan,
   kIsFinite,
   // Two.
@@ -98,15 +103,20 @@ template <typename T>
     case CellOp::kAbs:          return std::abs(a);
     case CellOp::kSqrt:         return std::sqrt(a);
     case CellOp::kExp:          return std::exp(a);
+    case CellOp::kExpm1:        return std::expm1(a);
     case CellOp::kLog:          return std::log(a);
     case CellOp::kLog1p:        return std::log1p(a);
     case CellOp::kLog2:         return std::log2(a);
+    case CellOp::kLog10:        return std::log10(a);
     case CellOp::kSign:         return std::isnan(a) ? a : truth(a > 0) - truth(a < 0);
     case CellOp::kRound:        return std::nearbyint(a);
     case CellOp::kFloor:        return std::floor(a);
     case CellOp::kCeil:         return std::ceil(a);
     case CellOp::kSigmoid:      return 1 / (1 + std::exp(-a));
     case CellOp::kTanh:         return std::tanh(a);
+    case CellOp::kSin:          return std::sin(a);
+    case CellOp::kCos:          return std::cos(a);
+    case CellOp::kErf:          return std::erf(a);
     case CellOp::kIsNan:        return truth(std::isnan(a));
     case CellOp::kIsFinite:     return truth(std::isfinite(a));
     case CellOp::kAdd:          return a + b;

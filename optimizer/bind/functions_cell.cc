@@ -19,8 +19,13 @@ NodePtr Round(const Arguments& arguments) {
   return MakeCell(back, {MakeCell(CellOp::kRound, {scaled}, context), scale}, context);
 }
 
-Function Plain(CellOp op) {
-  const std::string name(NameOf(op));
+Function Plain(const std::string& name, CellOp op) {
+  if (op == CellOp::kPower) {
+    return {name, {"A", "B"}, [op](const Arguments& arguments) {
+              return MakeCell(op, {arguments.Numeric("A"), arguments.Numeric("B")},
+                              arguments.context());
+            }};
+  }
   if (ArityOf(op) == 2) {
     return {name, {}, [op](const Arguments& arguments) {
               return FoldCells(op, arguments.Operands(), arguments.context());
@@ -47,8 +52,10 @@ std::vector<Function> CellFunctions() {
   std::vector<Function> functions{{"round", {"A", "digits"}, Round}};
   for (int n = 0; n <= static_cast<int>(CellOp::kSelect); ++n) {
     const auto op = static_cast<CellOp>(n);
-    if (IsFunction(op) && op != CellOp::kRound) functions.push_back(Plain(op));
+    if (IsFunction(op) && op != CellOp::kRound)
+      functions.push_back(Plain(std::string(NameOf(op)), op));
   }
+  for (const auto& [name, op] : kCellAliases) functions.push_back(Plain(std::string(name), op));
   return functions;
 }
 

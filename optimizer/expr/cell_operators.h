@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <string_view>
+#include <utility>
 
 #include "core/ops/cell_program.h"
 
@@ -11,10 +12,11 @@ namespace cuboid {
 
 constexpr std::string_view NameOf(CellOp op) {
   constexpr auto kNames = std::to_array<std::string_view>(
-      {"",     "",     "-",     "NOT",   "abs",  "sqrt",     "exp",   "log",      "log1p",
-       "log2", "sign", "round", "floor", "ceil", "sigmoid",  "tanh",  "isnan",    "isfinite",
-       "+",    "-",    "*",     "/",     "%",    "^",        "=",     "<>",       "<",
-       "<=",   ">",    ">=",    "AND",   "OR",   "greatest", "least", "coalesce", "CASE"});
+      {"",      "",         "-",     "NOT",      "abs",      "sqrt",  "exp",  "expm1",   "log",
+       "log1p", "log2",     "log10", "sign",     "round",    "floor", "ceil", "sigmoid", "tanh",
+       "sin",   "cos",      "erf",   "isnan",    "isfinite", "+",     "-",    "*",       "/",
+       "%",     "^",        "=",     "<>",       "<",        "<=",    ">",    ">=",      "AND",
+       "OR",    "greatest", "least", "coalesce", "CASE"});
   static_assert(kNames.size() == static_cast<size_t>(CellOp::kSelect) + 1);
   return kNames[static_cast<size_t>(op)];
 }
@@ -23,6 +25,10 @@ constexpr bool IsFunction(CellOp op) {
   return (op >= CellOp::kAbs && op <= CellOp::kIsFinite) ||
          (op >= CellOp::kGreatest && op <= CellOp::kCoalesce);
 }
+
+// Further names by which operators are called as functions.
+inline constexpr auto kCellAliases = std::to_array<std::pair<std::string_view, CellOp>>(
+    {{"ln", CellOp::kLog}, {"pow", CellOp::kPower}});
 
 constexpr bool IsComparison(CellOp op) {
   return op >= CellOp::kEqual && op <= CellOp::kGreaterEqual;

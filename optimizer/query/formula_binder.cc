@@ -30,6 +30,9 @@ std::optional<CellOp> CellFunctionNamed(std::string_view name) {
     const auto op = static_cast<CellOp>(n);
     if (IsFunction(op) && NameOf(op) == name) return op;
   }
+  for (const auto& [alias, op] : kCellAliases) {
+    if (alias == name) return op;
+  }
   return std::nullopt;
 }
 
@@ -238,6 +241,8 @@ FormulaPtr FormulaBinder::BindForm(const syntax::Call& call, size_t position) {
   if (ArityOf(*op) == 1 && call.arguments.size() > 1 && !has_digits) {
     throw Error(ErrorCode::kArgument, "too many arguments for " + name);
   }
+  if (op == CellOp::kPower && call.arguments.size() != 2)
+    throw Error(ErrorCode::kArgument, name + " takes two arguments");
   std::vector<FormulaPtr> operands;
   for (const auto& [keyword, value] : call.arguments) {
     if (keyword && (!has_digits || operands.empty() || Lowercase(keyword->text) != "digits")) {
