@@ -61,18 +61,13 @@ Block Block::Zeros(Shape shape, ElementType type, MemoryPool& pool) {
   return block;
 }
 
-template <typename T>
-Block Block::Sparse(Shape shape, std::span<const uint32_t> row_ids,
-                    std::span<const uint32_t> offsets, std::span<const uint32_t> columns,
-                    std::span<const T> values, MemoryPool& pool) {
-  CUBOID_CHECK(offsets.size() == row_ids.size() + 1 && columns.size() == values.size());
+Block Block::Sparse(Shape shape, ElementType type, int64_t cells, std::span<const uint32_t> row_ids,
+                    std::span<const uint32_t> offsets, MemoryPool& pool) {
+  CUBOID_CHECK(offsets.size() == row_ids.size() + 1);
   const int64_t listed_rows = ListedRows(shape, std::ssize(row_ids));
-  const Block block = Allocate(
-      {shape.rows, shape.cols, std::ssize(values), listed_rows, Kind::kSparse, kElementTypeOf<T>},
-      pool);
+  const Block block =
+      Allocate({shape.rows, shape.cols, cells, listed_rows, Kind::kSparse, type}, pool);
   const Sections at = SectionsOf(block.header());
-  std::ranges::copy(values, block.At<T>(sizeof(Header)));
-  std::ranges::copy(columns, block.At<uint32_t>(at.columns));
   auto* stored_offsets = block.At<uint32_t>(at.offsets);
   if (listed_rows < shape.rows) {
     std::ranges::copy(offsets, stored_offsets);
@@ -84,6 +79,17 @@ Block Block::Sparse(Shape shape, std::span<const uint32_t> row_ids,
     stored_offsets[row] = offsets[n];
     if (n < row_ids.size() && row_ids[n] == row) ++n;
   }
+  return block;
+}
+
+template <typename T>
+Block Block::Sparse(Shape shape, std::span<const uint32_t> row_ids,
+                    std::span<const uint32_t> offsets, std::span<const uint32_t> columns,
+                    std::span<const T> values, MemoryPool& pool) {
+  CUBOID_CHECK(columns.size() == values.size());
+  const Block block = Sparse(shape, kElementTypeOf<T>, std::ssize(values), row_ids, offsets, pool);
+  std::ranges::copy(values, block.mutable_values<T>().begin());
+  std::ranges::copy(columns, block.mutable_columns().begin());
   return block;
 }
 

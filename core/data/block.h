@@ -53,6 +53,11 @@ class Block {
   static Block Dense(Shape shape, ElementType type, MemoryPool& pool);
   static Block Zeros(Shape shape, ElementType type, MemoryPool& pool);
 
+  // A sparse block with these non-empty rows. The caller fills `mutable_columns()` and
+  // `mutable_values()`.
+  static Block Sparse(Shape shape, ElementType type, int64_t cells,
+                      std::span<const uint32_t> row_ids, std::span<const uint32_t> offsets,
+                      MemoryPool& pool);
   // Copies a sparse block together from its non-empty rows; see also `SparseBuilder`.
   template <typename T>
   static Block Sparse(Shape shape, std::span<const uint32_t> row_ids,
@@ -83,6 +88,10 @@ class Block {
   std::span<T> mutable_values() const {
     CUBOID_CHECK(type() == kElementTypeOf<T>);
     return {At<T>(sizeof(Header)), static_cast<size_t>(cells())};
+  }
+  std::span<uint32_t> mutable_columns() const {
+    CUBOID_CHECK(kind() == Kind::kSparse);
+    return {At<uint32_t>(SectionsOf(header()).columns), static_cast<size_t>(cells())};
   }
   template <typename T>
   DenseView<const T> dense() const {

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <memory_resource>
+#include <ranges>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "core/base/error.h"
@@ -16,64 +19,84 @@ template <typename T>
 class SparseBuilder {
  public:
   SparseBuilder(Shape shape, MemoryPool& pool)
-      : shape_(shape),
-        pool_(&pool),
-        row_ids_(&pool),
-        offsets_(&pool),
-        columns_(&pool),
-        values_(&pool) {}
+      : shape_(shape), pool_(&pool), row_ids_(&pool), offsets_(&pool) {}
+  SparseBuilder(SparseBuilder&&) = default;
+  SparseBuilder& operator=(SparseBuilder&&) = default;
 
   void Reserve(int64_t cells) {
-    columns_.reserve(cells);
-    values_.reserve(cells);
+    if (cells <= capacity_) return;
+    Enlarge(columns_, sizeof(uint32_t), cells);
+    Enlarge(values_, sizeof(T), cells);
+    capacity_ = cells;
   }
 
   // Stores the cell, even if it is zero.
   void Add(int64_t row, int64_t col, T value) {
-    if (row != last_row_) {
-      last_row_ = row;
-      row_ids_.push_back(static_cast<uint32_t>(row));
-      offsets_.push_back(static_cast<uint32_t>(values_.size()));
-    }
-    columns_.push_back(static_cast<uint32_t>(col));
-    values_.push_back(value);
+    AddRun(row, 1, [&](uint32_t* columns, T* values) {
+      *columns = static_cast<uint32_t>(col);
+      *values = value;
+      return 1;
+    });
   }
 
-  // Stores a whole row, but for its zeros. `value_at(col)` is called once for each column.
-  void AddNonZeros(int64_t row, std::span<const uint32_t> columns, const auto& value_at) {
-    const size_t first = values_.size();
-    columns_.insert(columns_.end(), columns.begin(), columns.end());
-    values_.insert(values_.end(), columns.size(), T{0});
-    size_t end = first;
-    for (const uint32_t col : columns) {
-      const T value = value_at(col);
-      columns_[end] = col;
-      values_[end] = value;
-      end += value != 0 ? 1 : 0;
+  // Stores more cells of one row. `write(columns, values)` has room for `most`, and tells how many
+  // of them count.
+  void AddRun(int64_t row, int64_t most, const auto& write) {
+    if (cells_ + most > capacity_) [[unlikely]]
+      Reserve(std::max(cells_ + most, 2 * capacity_));
+    const int64_t count = write(columns() + cells_, values() + cells_);
+    if (row != last_row_ && count > 0) {
+      last_row_ = row;
+      row_ids_.push_back(static_cast<uint32_t>(row));
+      offsets_.push_back(static_cast<uint32_t>(cells_));
     }
-    columns_.resize(end);
-    values_.resize(end);
-    if (end == first) return;
-    row_ids_.push_back(static_cast<uint32_t>(row));
-    offsets_.push_back(static_cast<uint32_t>(first));
+    cells_ += count;
+  }
+
+  // Stores more cells of one row, but for the zeros. `value_at(col)` is called once for each of the
+  // columns, in their order.
+  void AddNonZeros(int64_t row, const std::ranges::sized_range auto& cols, const auto& value_at) {
+    AddRun(row, std::ranges::ssize(cols), [&](uint32_t* columns, T* values) {
+      int64_t count = 0;
+      for (const uint32_t col : cols) {
+        const T value = value_at(col);
+        columns[count] = col;
+        values[count] = value;
+        count += value != 0 ? 1 : 0;
+      }
+      return count;
+    });
   }
 
   Block Finish() && {
-    if (values_.size() > std::numeric_limits<uint32_t>::max()) {
+    if (cells_ > int64_t{std::numeric_limits<uint32_t>::max()}) {
       throw Error(ErrorCode::kLimit, "more than 2^32 cells of a sparse matrix fall in one block");
     }
-    offsets_.push_back(static_cast<uint32_t>(values_.size()));
-    return Block::Sparse<T>(shape_, row_ids_, offsets_, columns_, values_, *pool_);
+    offsets_.push_back(static_cast<uint32_t>(cells_));
+    return Block::Sparse<T>(shape_, row_ids_, offsets_, {columns(), columns() + cells_},
+                            {values(), values() + cells_}, *pool_);
   }
 
  private:
+  uint32_t* columns() const { return reinterpret_cast<uint32_t*>(columns_.data()); }
+  T* values() const { return reinterpret_cast<T*>(values_.data()); }
+
+  void Enlarge(Buffer& buffer, size_t cell_bytes, int64_t cells) const {
+    Buffer larger = pool_->Allocate(cells * cell_bytes);
+    std::copy_n(buffer.data(), cells_ * cell_bytes, larger.data());
+    buffer = std::move(larger);
+  }
+
   Shape shape_;
   MemoryPool* pool_;
   int64_t last_row_ = -1;
+  int64_t cells_ = 0;
+  int64_t capacity_ = 0;
   std::pmr::vector<uint32_t> row_ids_;
   std::pmr::vector<uint32_t> offsets_;
-  std::pmr::vector<uint32_t> columns_;
-  std::pmr::vector<T> values_;
+  // Not vectors, which would clear the room that `AddRun` hands out.
+  Buffer columns_;
+  Buffer values_;
 };
 
 }  // namespace cuboid
