@@ -7,8 +7,9 @@ cuboid_library(cpu
           routine.cc row_systems.cc sampled_product.cc scan.cc
           sparse_dense_product.cc sparse_product.cc
           speed.cc strassen_product.cc strip_kernels.cc top.cc
+          diagonals.cc quantiles.cc reshape.cc sort.cc take.cc
   PUBLIC cuboid_core
-  PRIVATE hwy::hwy ${OPENBLAS_LIBRARY}
+  PRIVATE hwy::hwy hwy::hwy_contrib ${OPENBLAS_LIBRARY}
   # Loops are vectorised, but no result changes: nothing is reordered, and nothing is fused unless
   # the source says so. Nobody reads errno or the floating-point exception flags.
   OPTIONS -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math)

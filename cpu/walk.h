@@ -11,6 +11,21 @@
 
 namespace cuboid {
 
+// The cells of the n-th listed row that lie in `cols`. Its binary searches have no branches: no
+// processor can predict them, and a narrow window needs two for every few cells.
+template <typename T>
+Range CellsIn(const SparseView<T>& view, int64_t n, Range cols) {
+  const Range row{view.offsets[n], view.offsets[n + 1]};
+  const auto first_from = [&](int64_t col) {
+    if (row.empty() || col == 0) return row.begin;
+    int64_t first = row.begin;
+    for (int64_t length = row.size(); length > 1; length -= length / 2)
+      first += view.columns[first + length / 2 - 1] < col ? length / 2 : 0;
+    return first + (view.columns[first] < col ? 1 : 0);
+  };
+  return {first_from(cols.begin), first_from(cols.end)};
+}
+
 // A window of a sparse block. Making one copies nothing and visits no empty row.
 template <typename T>
 class SparseWindow {
@@ -40,21 +55,10 @@ class SparseWindow {
   // The cells of the n-th listed row that lie in the window.
   Range Cells(int64_t n) const {
     if (full_width_) return {view_.offsets[n], view_.offsets[n + 1]};
-    const Range row{view_.offsets[n], view_.offsets[n + 1]};
-    return {FirstFrom(window_.cols.begin, row), FirstFrom(window_.cols.end, row)};
+    return CellsIn(view_, n, window_.cols);
   }
 
  private:
-  // A binary search without branches: no processor can predict them, and a narrow window needs two
-  // searches for every few cells.
-  int64_t FirstFrom(int64_t col, Range cells) const {
-    if (cells.empty() || col == 0) return cells.begin;
-    int64_t first = cells.begin;
-    for (int64_t length = cells.size(); length > 1; length -= length / 2)
-      first += view_.columns[first + length / 2 - 1] < col ? length / 2 : 0;
-    return first + (view_.columns[first] < col ? 1 : 0);
-  }
-
   SparseView<T> view_;
   Region window_;
   Range listed_;

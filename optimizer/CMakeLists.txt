@@ -2,19 +2,19 @@ cuboid_library(optimizer
   SOURCES
     bind/binder.cc bind/bound_value.cc bind/functions.cc bind/functions_cell.cc
     bind/functions_label.cc bind/functions_make.cc bind/functions_reduce.cc bind/functions_select.cc
-    bind/functions_shape.cc bind/functions_solve.cc bind/subscript.cc
+    bind/functions_order.cc bind/functions_shape.cc bind/functions_solve.cc bind/subscript.cc
     context/network.cc context/plan_context.cc
     cost/card_work.cc cost/event_simulation.cc cost/gpu_cost.cc cost/resource_limits.cc
     cost/simulator.cc
     cost/worker_trace.cc
     expr/algebra.cc expr/algebra_cells.cc expr/label_rules.cc expr/node.cc expr/selection.cc
-    expr/spy.cc expr/traversal.cc
+    expr/reach.cc expr/spy.cc expr/traversal.cc
     layout/blocking.cc layout/cuts.cc layout/nnz_histogram.cc layout/placement.cc layout/tile_fit.cc
     layout/view.cc
     lower/cell_fusion.cc lower/lower_stages.cc lower/lower_steps.cc lower/masked_product.cc
     lower/one_pass.cc lower/physical_product.cc lower/plan_builder.cc lower/plan_cache.cc
     lower/planner.cc lower/product_pricing.cc lower/product_tiling.cc lower/stage_builder.cc
-    lower/stage_layout.cc lower/waves.cc
+    lower/lower_rows.cc lower/lower_takes.cc lower/stage_layout.cc lower/waves.cc
     methods/cannon.cc methods/collectives.cc methods/corners.cc methods/cuboid_mm.cc methods/dns.cc
     methods/multiply_method.cc methods/pattern_fit.cc methods/product_space.cc
     methods/relayed_cuboids.cc methods/ring.cc methods/summa.cc methods/torus2d.cc
@@ -27,5 +27,6 @@ cuboid_library(optimizer
     rewrites/slice_push_down.cc rewrites/sparse_sizes.cc rewrites/squared_loss.cc
     rewrites/symmetric_product.cc rewrites/takes.cc rewrites/transpose_push_down.cc
     solvers/blocked_cholesky.cc solvers/orthogonal.cc solvers/row_block_call.cc solvers/solve.cc
+    solvers/covariance.cc solvers/quantiles.cc solvers/sorting.cc
     whatif/closed_forms.cc whatif/synthetic_workload.cc whatif/timed.cc
   PUBLIC cuboid_core cuboid_parser)

@@ -111,7 +111,9 @@ selector
   : 'LABEL' label=expression
   | first=expression (colon=':' last=expression?)?
   | colon=':' last=expression?
+  | '[' listed (',' listed)* ']'
   ;
+listed   : 'LABEL' label=expression | first=expression ;
 
 row      : '[' list? ']' ;
 list     : expression (',' expression)* ;

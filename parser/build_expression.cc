@@ -116,9 +116,16 @@ class ExpressionBuilder {
     return list;
   }
 
-  syntax::Selector BuildSelector(const G::SelectorContext& node) const {
+  syntax::Selector BuildSelector(G::SelectorContext& node) const {
     using enum syntax::Selector::Form;
     const size_t position = TokenOf(node.start).position;
+    std::vector<syntax::Selector> items;
+    for (const G::ListedContext* item : node.listed()) {
+      const bool is_label = item->label != nullptr;
+      items.push_back({is_label ? kLabel : kSingle, Build(is_label ? item->label : item->first),
+                       nullptr, TokenOf(item->start).position});
+    }
+    if (!items.empty()) return {kList, nullptr, nullptr, position, std::move(items)};
     if (node.label != nullptr) return {kLabel, Build(node.label), nullptr, position};
     return {node.colon != nullptr ? kRange : kSingle, Build(node.first), Build(node.last),
             position};

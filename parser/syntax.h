@@ -96,10 +96,12 @@ struct Selector {
     kRange,   // first:last, where either may be null
     kSingle,  // first: a position or a string label
     kLabel,   // LABEL first
+    kList,    // [items], each of the last two forms
   };
   Form form = Form::kRange;
   ExpressionPtr first, last;
   size_t position = 0;
+  std::vector<Selector> items;
 };
 struct Subscript {
   ExpressionPtr operand;

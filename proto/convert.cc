@@ -28,6 +28,10 @@ constexpr auto LastOf(Routine::Method) {
   return std::pair(Routine::Method::kSolveGrams, "routine");
 }
 
+constexpr auto LastOf(Ordering::Method) {
+  return std::pair(Ordering::Method::kMergePairs, "ordering");
+}
+
 template <typename Enum>
 Enum Known(uint32_t number) {
   const auto [last, noun] = LastOf(Enum());
@@ -130,6 +134,19 @@ MapStep Read(const internal::Step::Map& in, Kind kind, ElementType type) {
   return step;
 }
 
+void Fill(internal::Step::Order& out, const Ordering& ordering) {
+  out.set_method(Number(ordering.method));
+  Fill(*out.mutable_quantiles(), ordering.quantiles);
+  out.set_stored_only(ordering.stored_only);
+  out.set_runs(ordering.runs);
+  out.set_partner_bits(ordering.partner_bits);
+}
+
+Ordering Read(const internal::Step::Order& in) {
+  return {Known<Ordering::Method>(in.method()), Read(in.quantiles()), in.stored_only(), in.runs(),
+          in.partner_bits()};
+}
+
 void Fill(internal::Step& out, const Step& any) {
   const auto makes = [&out](Kind kind, ElementType type) {
     out.set_kind(Number(kind));
@@ -192,6 +209,27 @@ void Fill(internal::Step& out, const Step& any) {
                    out.mutable_keep()->set_mask_source(step.mask_source);
                    out.mutable_keep()->set_at_stored_zeros(step.at_stored_zeros);
                  },
+                 [&](const DiagonalsStep& step) {
+                   out.mutable_diagonals()->set_source(step.source);
+                   out.mutable_diagonals()->set_begin(step.diagonals.begin);
+                   out.mutable_diagonals()->set_end(step.diagonals.end);
+                 },
+                 [&](const TakeStep& step) {
+                   makes(step.kind, step.type);
+                   out.mutable_take()->set_input(step.input);
+                   out.mutable_take()->set_picks_input(step.picks_input);
+                   out.mutable_take()->set_rows(step.rows);
+                 },
+                 [&](const ReshapeStep& step) {
+                   makes(step.kind, step.type);
+                   out.mutable_reshape()->set_input(step.input);
+                   out.mutable_reshape()->set_width(step.width);
+                 },
+                 [&](const OrderStep& step) {
+                   makes(step.kind, step.type);
+                   out.mutable_order()->set_input(step.input);
+                   Fill(*out.mutable_order(), step.ordering);
+                 },
              },
              any);
 }
@@ -231,6 +269,14 @@ Step Read(const internal::Step& in) {
     case internal::Step::kRoutine:
       return RoutineStep{{Known<Routine::Method>(in.routine().method()), type,
                           Known<ElementType>(in.routine().precision()), in.routine().first_row()}};
+    case internal::Step::kDiagonals:
+      return DiagonalsStep{in.diagonals().source(), {in.diagonals().begin(), in.diagonals().end()}};
+    case internal::Step::kTake:
+      return TakeStep{in.take().input(), kind, type, in.take().picks_input(), in.take().rows()};
+    case internal::Step::kReshape:
+      return ReshapeStep{in.reshape().input(), kind, type, in.reshape().width()};
+    case internal::Step::kOrder:
+      return OrderStep{in.order().input(), kind, type, Read(in.order())};
     case internal::Step::FORM_NOT_SET:
       break;
   }
@@ -251,6 +297,8 @@ Sink ReadSink(const internal::TaskBatch& in) {
       return TopSink{Read(in.top().ranking()), in.top().width(), in.top().exclude_input()};
     case internal::TaskBatch::kBin:
       return BinSink{Bins::Over(Read(in.bin().matrix()), Read(in.bin().grid()))};
+    case internal::TaskBatch::kDigits:
+      return DigitSink{{in.digits().prefix_bits(), Read(in.digits().prefixes())}};
     case internal::TaskBatch::SINK_NOT_SET:
       break;
   }
@@ -374,6 +422,10 @@ internal::TaskBatch ToProto(const TaskBatch& batch) {
                    Fill(*out.mutable_bin()->mutable_matrix(),
                         {sink.bins.rows.length, sink.bins.cols.length});
                    Fill(*out.mutable_bin()->mutable_grid(), sink.bins.shape());
+                 },
+                 [&](const DigitSink& sink) {
+                   out.mutable_digits()->set_prefix_bits(sink.digits.prefix_bits);
+                   Fill(*out.mutable_digits()->mutable_prefixes(), sink.digits.prefixes);
                  },
                  [&](const ReduceSink& sink) { Fill(*out.mutable_reduce(), sink.reduction); },
                  [&](const ScanSink& sink) { out.set_scan_lanes(Number(sink.lanes)); },

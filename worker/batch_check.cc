@@ -26,7 +26,8 @@ void CheckWindowMap(const WindowMap& mapping, Shape input, InputUse use) {
           "a slice at ({}, {}) lies outside its {}×{} input", mapping.row, mapping.col, input.rows,
           input.cols);
   Require(!mapping.transposed || use == InputUse::kCells || use == InputUse::kFactor,
-          "a partial result is transposed");
+          "{} is transposed",
+          use == InputUse::kInPlace ? "what it reads in place" : "a partial result");
   Require(use != InputUse::kStates || rows.size() == input.rows,
           "the state of a reduction lacks rows");
 }

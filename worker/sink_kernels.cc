@@ -4,6 +4,7 @@
 #include "core/data/summation.h"
 #include "cpu/assemble.h"
 #include "cpu/bin.h"
+#include "cpu/quantiles.h"
 #include "cpu/reduce.h"
 #include "cpu/scan.h"
 #include "cpu/top.h"
@@ -32,6 +33,7 @@ Block RunSink(const Sink& sink, const Task& task, const Region& region, const Bl
         return TopOfTile(tile, top.ranking, excluded, pool);
       },
       [&](const BinSink& bin) { return SumInBins(bin.bins, tile, region, pool); },
+      [&](const DigitSink& count) { return CountDigits(count.digits, tile, pool); },
   };
   return std::visit(run, sink);
 }
@@ -46,7 +48,9 @@ Block CombinePartials(const Sink& sink, const CombineJob& job, const Block& firs
       [](const EmitSink&) -> Block { CheckFailed("the sink has partial results"); },
       [&](const ScanSink&) { return add_up(); },
       [&](const ReduceSink& reduce) { return MergeStates(reduce.reduction, both, pool); },
-      [&](const TransposeMultiplySink&) { return Accumulate(first, second, pool); },
+      [&](const OneOf<TransposeMultiplySink, DigitSink> auto&) {
+        return Accumulate(first, second, pool);
+      },
       [&](const TopSink& top) {
         return TopOfParts(both, top.ranking, {0, job.result.cols.size()}, first.type(), pool);
       },
@@ -65,7 +69,7 @@ Block FinishResult(const Sink& sink, const Block& result, const std::optional<Bl
       [&](const ScanSink& scan) { return RunningSums(result, scan.lanes, carry, pool); },
       // Many terms were added up in a wider type.
       [&](const TransposeMultiplySink&) { return Convert(result, tile_type, pool); },
-      [&](const OneOf<EmitSink, ReduceSink, TopSink, BinSink> auto&) { return result; },
+      [&](const OneOf<EmitSink, ReduceSink, TopSink, BinSink, DigitSink> auto&) { return result; },
   };
   return std::visit(finish, sink);
 }

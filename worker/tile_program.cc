@@ -11,11 +11,16 @@
 #include "core/data/summation.h"
 #include "core/task/malformed_task.h"
 #include "cpu/assemble.h"
+#include "cpu/diagonals.h"
 #include "cpu/generate.h"
 #include "cpu/map.h"
+#include "cpu/quantiles.h"
 #include "cpu/reduce.h"
+#include "cpu/reshape.h"
 #include "cpu/routine.h"
 #include "cpu/sampled_product.h"
+#include "cpu/sort.h"
+#include "cpu/take.h"
 #include "cpu/top.h"
 
 namespace cuboid {
@@ -24,19 +29,24 @@ namespace {
 
 void RequireBlocksOf(Kind kind, ElementType type, const Submatrix& submatrix) {
   for (const auto& [block, mapping] : submatrix.slices) {
-    Require(block.kind() == kind && block.type() == type, "a partial result is {} {}, not {} {}",
+    Require(block.kind() == kind && block.type() == type, "a block is {} {}, not {} {}",
             NameOf(block.kind()), NameOf(block.type()), NameOf(kind), NameOf(type));
   }
 }
 
-// Partial results are taken as they are. The kernels convert any other input.
-void CheckPartialResults(const Program& program, int32_t input, const Submatrix& submatrix) {
-  for (const Step& step : program.steps) {
-    if (const auto* sum = std::get_if<AddUpStep>(&step); sum != nullptr && sum->input == input)
-      RequireBlocksOf(sum->kind, sum->type, submatrix);
-    if (const auto* end = std::get_if<FinishStep>(&step); end != nullptr && end->input == input)
-      RequireBlocksOf(Kind::kDense, ElementType::kFloat64, submatrix);
-  }
+// Partial results and what is rearranged are taken as they are. The kernels convert any other
+// input.
+void CheckUnconverted(const Program& program, int32_t input, const Submatrix& submatrix) {
+  const Overloaded check{
+      [&](const OneOf<AddUpStep, TakeStep, ReshapeStep, OrderStep> auto& step) {
+        if (step.input == input) RequireBlocksOf(step.kind, step.type, submatrix);
+      },
+      [&](const FinishStep& step) {
+        if (step.input == input) RequireBlocksOf(Kind::kDense, ElementType::kFloat64, submatrix);
+      },
+      [](const auto&) {},
+  };
+  for (const Step& step : program.steps) std::visit(check, step);
 }
 
 }  // namespace
@@ -44,7 +54,7 @@ void CheckPartialResults(const Program& program, int32_t input, const Submatrix&
 LoadedInput PrepareInput(const Program& program, int32_t position, const SubmatrixRef& input,
                          Submatrix blocks) {
   for (const auto& [block, mapping] : blocks.slices) RequireWindowIn(block.shape(), mapping.window);
-  CheckPartialResults(program, position, blocks);
+  CheckUnconverted(program, position, blocks);
   LoadedInput loaded{std::move(blocks), InputSize::Of(input)};
   if (const MultiplyStep* product = ProductReading(program, position)) {
     const Kind kind = position == product->left_input ? product->left_kind : product->right_kind;
@@ -110,6 +120,33 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
       [&](const KeepStep& step) {
         return KeepCells(results[step.source], results[step.mask_source], step.at_stored_zeros,
                          pool);
+      },
+      [&](const DiagonalsStep& step) {
+        // No diagonal beyond these runs through the tile.
+        const Range own{tile.cols.begin - tile.rows.end, tile.cols.end - tile.rows.begin};
+        const Range kept =
+            own.Intersect({std::min(step.diagonals.begin, own.end), step.diagonals.end});
+        return KeepDiagonals(results[step.source], kept.Shifted(tile.rows.begin - tile.cols.begin),
+                             pool);
+      },
+      [&](const TakeStep& step) {
+        const Submatrix& source = inputs[step.input]->submatrix;
+        const Submatrix& picks = inputs[step.picks_input]->submatrix;
+        const auto [rows, cols] = Region::Of(source.shape);
+        return step.rows
+                   ? TakeRows(source.Window({rows, tile.cols}), picks, step.kind, step.type, pool)
+                   : TakeColumns(source.Window({tile.rows, cols}), picks, step.kind, step.type,
+                                 pool);
+      },
+      [&](const ReshapeStep& step) {
+        return Reshape(inputs[step.input]->submatrix, step.width, tile, step.kind, step.type, pool);
+      },
+      [&](const OrderStep& step) {
+        const Submatrix& source = inputs[step.input]->submatrix;
+        if (step.ordering.method != Ordering::Method::kQuantiles)
+          return SortRows(step.ordering, source, tile.rows, step.type, pool);
+        return QuantilesOfRows(step.ordering, source.Window({tile.rows, {0, source.shape.cols}}),
+                               step.kind, step.type, pool);
       },
   };
   for (const Step& step : program.steps) results.push_back(std::visit(run, step));

@@ -12,6 +12,9 @@ inline constexpr int64_t kMaxAxisLength = int64_t{1} << 62;
 // No block is taller or wider, so that positions inside one fit 32 bits.
 inline constexpr int64_t kMaxBlockSide = int64_t{1} << 30;
 
+// Exact for any matrix, however many cells it has.
+using CellCount = __int128;
+
 // For estimates, which are made in floating point.
 constexpr double Real(int64_t count) { return static_cast<double>(count); }
 
@@ -55,6 +58,7 @@ struct Shape {
   constexpr bool empty() const { return rows == 0 || cols == 0; }
   // A double, because the cells of a sparse matrix can outnumber any integer.
   constexpr double area() const { return static_cast<double>(rows) * static_cast<double>(cols); }
+  constexpr CellCount cells() const { return CellCount{rows} * cols; }
   constexpr Shape Transposed() const { return {cols, rows}; }
   auto operator<=>(const Shape&) const = default;
 };

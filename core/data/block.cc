@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 
 #include "core/base/error.h"
 
@@ -64,6 +65,8 @@ Block Block::Zeros(Shape shape, ElementType type, MemoryPool& pool) {
 Block Block::Sparse(Shape shape, ElementType type, int64_t cells, std::span<const uint32_t> row_ids,
                     std::span<const uint32_t> offsets, MemoryPool& pool) {
   CUBOID_CHECK(offsets.size() == row_ids.size() + 1);
+  if (cells > int64_t{std::numeric_limits<uint32_t>::max()})
+    throw Error(ErrorCode::kLimit, "more than 2^32 cells of a sparse matrix fall in one block");
   const int64_t listed_rows = ListedRows(shape, std::ssize(row_ids));
   const Block block =
       Allocate({shape.rows, shape.cols, cells, listed_rows, Kind::kSparse, type}, pool);

@@ -2,14 +2,12 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <limits>
 #include <memory_resource>
 #include <ranges>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include "core/base/error.h"
 #include "core/data/block.h"
 
 namespace cuboid {
@@ -69,9 +67,6 @@ class SparseBuilder {
   }
 
   Block Finish() && {
-    if (cells_ > int64_t{std::numeric_limits<uint32_t>::max()}) {
-      throw Error(ErrorCode::kLimit, "more than 2^32 cells of a sparse matrix fall in one block");
-    }
     offsets_.push_back(static_cast<uint32_t>(cells_));
     return Block::Sparse<T>(shape_, row_ids_, offsets_, {columns(), columns() + cells_},
                             {values(), values() + cells_}, *pool_);

@@ -76,6 +76,7 @@ void BandCutter::Describe(const Step& any, const TaskProduct*& next_product) {
         if (step.routine.method == Routine::Method::kSolveRows) forms_[1].kind = Kind::kSparse;
       },
       [](const OneOf<GenerateStep, ConvertStep, KeepStep, ObserveStep> auto&) {},
+      [](const HostOnlyStep auto&) {},
   };
   std::visit(describe, any);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/check.h"
 #include "core/base/overloaded.h"
 
 namespace cuboid {
@@ -26,6 +27,7 @@ bool HasKernel(const Step& any) {
       },
       [](const OneOf<ReadStep, MultiplyStep, AddUpStep, FinishStep, ConvertStep, KeepStep,
                      SddmmStep, ObserveStep, TopStep> auto&) { return true; },
+      [](const HostOnlyStep auto&) { return false; },
   };
   return std::visit(has, any);
 }
@@ -34,7 +36,7 @@ bool HasKernel(const Sink& any) {
   const Overloaded has{
       [](const OneOf<EmitSink, ReduceSink> auto&) { return true; },
       [](const TopSink& sink) { return sink.width <= kMaxBlockSide; },
-      [](const OneOf<ScanSink, TransposeMultiplySink, BinSink> auto&) { return false; },
+      [](const OneOf<ScanSink, TransposeMultiplySink, BinSink, DigitSink> auto&) { return false; },
   };
   return std::visit(has, any);
 }
@@ -67,6 +69,7 @@ std::vector<Kind> KindsOf(const Program& program) {
       [](const MapStep& step) { return step.program.kind; },
       [](const OneOf<FinishStep, RoutineStep> auto&) { return Kind::kDense; },
       [](const OneOf<KeepStep, SddmmStep, ObserveStep, TopStep> auto&) { return Kind::kSparse; },
+      [](const HostOnlyStep auto&) -> Kind { CheckFailed("the program runs on a GPU"); },
   };
   std::vector<Kind> kinds;
   kinds.reserve(program.steps.size());

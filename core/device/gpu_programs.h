@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/base/overloaded.h"
 #include "core/task/task.h"
 
 namespace cuboid {
@@ -11,6 +12,9 @@ namespace cuboid {
 // A cell program goes to a card as the arguments of a kernel, whose size is fixed.
 inline constexpr size_t kMostGpuInstructions = 64;
 inline constexpr size_t kMostGpuCellInputs = 16;
+
+template <typename T>
+concept HostOnlyStep = OneOf<T, DiagonalsStep, TakeStep, ReshapeStep, OrderStep>;
 
 // Whether a GPU has all the kernels for the program.
 bool RunsOnGpu(const Program& program);

@@ -109,6 +109,20 @@ BlockEstimate Model(const BinSink& sink, const BlockEstimate& tile, TileModel& m
   return model.Write(sink.bins.Covering(model.tile).shape(), Kind::kDense, ElementType::kFloat64);
 }
 
+SinkMode Mode(const DigitSink& /*sink*/) { return SinkMode::kFold; }
+void Wire(const DigitSink& sink, Wiring& /*wiring*/) {
+  const auto& [prefix_bits, prefixes] = sink.digits;
+  Require(IsIndex(prefix_bits, 64) && !prefixes.empty() && std::ranges::is_sorted(prefixes),
+          "it counts the digits after {} prefixes of {} bits", prefixes.size(), prefix_bits);
+}
+SinkTarget Target(const DigitSink& sink, const Task& /*task*/, const Tile& /*tile*/) {
+  return {Region::Of(sink.digits.shape()), Region::Of(sink.digits.shape())};
+}
+BlockEstimate Model(const DigitSink& sink, const BlockEstimate& tile, TileModel& model) {
+  model.cost.work += tile.cells * kWorkPerInstruction * 4;
+  return model.Write(sink.digits.shape(), Kind::kDense, ElementType::kFloat64);
+}
+
 }  // namespace
 
 SinkMode ModeOf(const Sink& sink) {

@@ -17,6 +17,8 @@ constexpr double kWorkPerRoutineFlop = 2;
 constexpr double kWorkPerGeneratedCell = 100;
 constexpr double kWorkPerTransposedCell = 300;  // of a sparse block
 constexpr double kWorkPerCandidate = 2000;
+constexpr double kWorkPerOrderedCell = 400;
+constexpr double kBytesPerPick = 48;
 
 void Wire(const ReadStep& step, Wiring& wiring) { wiring.Reads(step.input, InputUse::kCells); }
 
@@ -213,6 +215,81 @@ BlockEstimate Model(const RoutineStep& step, TileModel& model) {
   model.cost.scratch_bytes += cost.scratch_bytes;
   model.Write(shape, Kind::kDense, ElementType::kFloat64);
   return model.Write(shape, Kind::kDense, step.routine.type);
+}
+
+void Wire(const DiagonalsStep& step, Wiring& wiring) {
+  wiring.Needs(step.source);
+  const auto [begin, end] = step.diagonals;
+  Require(IsBetween(begin, -kMaxAxisLength, end) && end <= kMaxAxisLength,
+          "it keeps the diagonals from {} to {}", begin, end);
+}
+
+BlockEstimate Model(const DiagonalsStep& step, TileModel& model) {
+  const BlockEstimate& source = model.made[step.source];
+  return model.Write(source.shape, source.kind, source.type, source.cells);
+}
+
+void Wire(const TakeStep& step, Wiring& wiring) {
+  wiring.Reads(step.input, InputUse::kInPlace);
+  wiring.Reads(step.picks_input, InputUse::kCells);
+}
+
+BlockEstimate Model(const TakeStep& step, TileModel& model) {
+  const InputSize& source = model.input(step.input);
+  const Shape shape = model.tile.shape();
+  const Shape picks =
+      step.rows ? Shape{shape.rows, source.shape.rows} : Shape{shape.cols, source.shape.cols};
+  RequireShape("the matrix of picks", model.input(step.picks_input).shape, picks);
+  model.cost.scratch_bytes += Real(picks.rows) * kBytesPerPick;
+  model.cost.work += Real(picks.rows) * kWorkPerSparseCell;
+  if (step.kind == Kind::kSparse && !step.rows) model.cost.scratch_bytes += source.stored_bytes;
+  return model.Write(shape, step.kind, step.type, step.density * shape.area());
+}
+
+void Wire(const ReshapeStep& step, Wiring& wiring) {
+  wiring.Reads(step.input, step.kind == Kind::kSparse ? InputUse::kInPlace : InputUse::kCells);
+  Require(IsBetween(step.width, 1, kMaxAxisLength), "it makes rows of {} cells", step.width);
+}
+
+BlockEstimate Model(const ReshapeStep& step, TileModel& model) {
+  const InputSize& source = model.input(step.input);
+  const auto [rows, cols] = model.tile;
+  Require(cols.end <= step.width && (rows.size() == 1 || cols.size() == step.width) &&
+              CellCount{rows.end - 1} * step.width + cols.end <= source.shape.cells(),
+          "a tile is no stretch of the reshaped matrix");
+  return model.Write(model.tile.shape(), step.kind, step.type, source.cells);
+}
+
+void Wire(const OrderStep& step, Wiring& wiring) {
+  const Ordering& ordering = step.ordering;
+  wiring.Reads(step.input, step.kind == Kind::kSparse ? InputUse::kInPlace : InputUse::kCells);
+  Require(std::ranges::all_of(ordering.quantiles, [](double q) { return q >= 0 && q <= 1; }),
+          "a quantile is not between 0 and 1");
+  Require(ordering.runs >= 1 && IsIndex(ordering.partner_bits, ordering.runs) &&
+              ordering.runs <= kMaxBlockSide,
+          "it sorts in {} runs, with partners by {}", ordering.runs, ordering.partner_bits);
+}
+
+BlockEstimate Model(const OrderStep& step, TileModel& model) {
+  const Ordering& ordering = step.ordering;
+  const InputSize& source = model.input(step.input);
+  const Shape rows{model.tile.rows.size(), source.shape.cols};
+  const bool selects = ordering.method == Ordering::Method::kQuantiles;
+  Require(ordering.method != Ordering::Method::kMergePairs || rows.cols % 2 == 0,
+          "a row of pairs has {} cells", rows.cols);
+  if (selects && step.kind == Kind::kSparse) {
+    model.cost.scratch_bytes += source.stored_bytes;
+    model.cost.work += source.cells * kWorkPerOrderedCell;
+  } else {
+    RequireBlock(rows, Kind::kDense);
+    model.cost.work += rows.area() * kWorkPerOrderedCell;
+    // A copy of the rows, and a row of keys or of the partner.
+    if (ordering.method != Ordering::Method::kSort) model.Write(rows, Kind::kDense, step.type);
+    if (ordering.method != Ordering::Method::kSort && !selects)
+      model.Write({1, rows.cols}, Kind::kDense, ElementType::kFloat64);
+  }
+  return model.Write({rows.rows, ordering.WidthFor(rows.cols)}, Kind::kDense,
+                     ordering.TypeFor(step.type));
 }
 
 }  // namespace

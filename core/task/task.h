@@ -13,6 +13,7 @@
 #include "core/ops/cell_program.h"
 #include "core/ops/cuboid_split.h"
 #include "core/ops/generator.h"
+#include "core/ops/ordering.h"
 #include "core/ops/ranking.h"
 #include "core/ops/reduction.h"
 #include "core/ops/routine.h"
@@ -94,8 +95,43 @@ struct TopStep {
 struct RoutineStep {
   Routine routine;
 };
+// The source's cells (i, j) for which j - i, counted in the whole matrix, lies in `diagonals`.
+struct DiagonalsStep {
+  int32_t source = 0;
+  Range diagonals;
+};
+
+// The next three rearrange a matrix. Their `input` has its whole shape, but slices only where the
+// tile needs them. The slices are of the step's kind and type. Those that are sparse or taken from
+// are not transposed.
+
+// Rows or columns of it. The picks are the tile's rows of a sparse matrix that has a cell at (i, j)
+// if the i-th is the input's j-th.
+struct TakeStep {
+  int32_t input = 0;
+  Kind kind = Kind::kDense;
+  ElementType type = ElementType::kFloat64;
+  int32_t picks_input = 0;
+  bool rows = true;
+  double density = 1;  // the planner's estimate, which is not sent to workers
+};
+// Its cells, row by row, in rows of another width. The tile is whole rows, or part of one.
+struct ReshapeStep {
+  int32_t input = 0;
+  Kind kind = Kind::kDense;
+  ElementType type = ElementType::kFloat64;
+  int64_t width = 1;
+};
+// Each of its rows in order. The result is dense.
+struct OrderStep {
+  int32_t input = 0;
+  Kind kind = Kind::kDense;
+  ElementType type = ElementType::kFloat64;
+  Ordering ordering;
+};
 using Step = std::variant<ReadStep, MultiplyStep, AddUpStep, FinishStep, GenerateStep, ConvertStep,
-                          MapStep, KeepStep, SddmmStep, ObserveStep, TopStep, RoutineStep>;
+                          MapStep, KeepStep, SddmmStep, ObserveStep, TopStep, RoutineStep,
+                          DiagonalsStep, TakeStep, ReshapeStep, OrderStep>;
 
 inline constexpr int32_t kNoInput = -1;
 
@@ -133,7 +169,12 @@ struct TopSink {
 struct BinSink {
   Bins bins;
 };
-using Sink = std::variant<EmitSink, ReduceSink, ScanSink, TransposeMultiplySink, TopSink, BinSink>;
+// Counts the digits of the stored cells of a task's tiles, and stores those partial counts.
+struct DigitSink {
+  KeyDigits digits;
+};
+using Sink = std::variant<EmitSink, ReduceSink, ScanSink, TransposeMultiplySink, TopSink, BinSink,
+                          DigitSink>;
 
 struct Program {
   std::vector<Step> steps;

@@ -58,10 +58,11 @@ struct JobCost {
 
 // What a program takes one of its inputs for.
 enum class InputUse : uint8_t {
-  kCells,   // a matrix, whose slices lie apart
-  kFactor,  // the same, as one side of a product
-  kTerms,   // partial results, which may overlap and are not transposed
-  kStates,  // those of a reduction, so that each slice also has all rows
+  kCells,    // a matrix, whose slices lie apart
+  kFactor,   // the same, as one side of a product
+  kInPlace,  // the same, read where it lies, so that no slice is transposed
+  kTerms,    // partial results, which may overlap and are not transposed
+  kStates,   // those of a reduction, so that each slice also has all rows
 };
 
 // Collects what a program's steps read, one after another. It throws if an index leads nowhere.

@@ -32,8 +32,11 @@ class BandRun {
         scratch_bytes_(scratch_bytes) {}
 
   Array Run(const Program& program) {
-    for (const Step& any : program.steps)
-      results_.push_back(std::visit([this](const auto& step) -> Array { return Do(step); }, any));
+    const Overloaded run{
+        [](const HostOnlyStep auto&) -> Array { CheckFailed("the program runs on a GPU"); },
+        [this](const auto& step) -> Array { return Do(step); },
+    };
+    for (const Step& step : program.steps) results_.push_back(std::visit(run, step));
     RequireShape("the result for a band", CellsOf(results_.back()).shape(), band_.cells.shape());
     return results_.back();
   }

@@ -308,10 +308,8 @@ Bound Binder::BindForm(const syntax::Call& call) {
 }
 
 Bound Binder::BindForm(const syntax::Subscript& subscript) {
-  const NodePtr operand = Bind(*subscript.operand).Numeric("what is subscripted");
-  const Range rows = Select({operand.get(), true}, subscript.rows, *this, context_);
-  const Range cols = Select({operand.get(), false}, subscript.cols, *this, context_);
-  return MakeSlice(operand, {rows, cols}, context_);
+  return Subscripted(Bind(*subscript.operand).Numeric("what is subscripted"), subscript, *this,
+                     context_);
 }
 
 }  // namespace cuboid

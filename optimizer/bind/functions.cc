@@ -19,8 +19,9 @@ std::string Signature::Spelled() const {
 const std::vector<Function>& AllFunctions() {
   static const std::vector<Function> functions = [] {
     std::vector<Function> all;
-    for (const auto& group : {ShapeFunctions(), MakeFunctions(), CellFunctions(), ReduceFunctions(),
-                              SelectFunctions(), LabelFunctions(), SolveFunctions()}) {
+    for (const auto& group :
+         {ShapeFunctions(), MakeFunctions(), CellFunctions(), ReduceFunctions(), OrderFunctions(),
+          SelectFunctions(), LabelFunctions(), SolveFunctions()}) {
       all.insert(all.end(), group.begin(), group.end());
     }
     std::ranges::sort(all, {}, &Function::name);
@@ -89,6 +90,24 @@ double Arguments::Number(const std::string& parameter, double otherwise) const {
 
 int64_t Arguments::Integer(const std::string& parameter) const {
   return (*this)[parameter].Integer(Role(parameter), context_);
+}
+
+ReduceAxis Arguments::Lanes() const {
+  if (!Has("axis")) return ReduceAxis::kWhole;
+  const int64_t axis = Integer("axis");
+  if (axis == 0 || axis == -2) return ReduceAxis::kColumns;
+  if (axis == 1 || axis == -1) return ReduceAxis::kRows;
+  throw Invalid("axis", Format("0 or 1, not {}", axis));
+}
+
+ReduceAxis Arguments::LanesAlong() const {
+  if (Has("axis")) return Lanes();
+  const Node& operand = *Numeric("A");
+  if (operand.shape().cols == 1) return ReduceAxis::kColumns;
+  if (operand.shape().rows == 1) return ReduceAxis::kRows;
+  throw Error(ErrorCode::kArgument,
+              Format("{} of {} needs an axis", function_.name, DescribeWithShape(operand)),
+              "axis => 0 runs down each column, and axis => 1 along each row");
 }
 
 std::vector<NodePtr> Arguments::Operands() const {

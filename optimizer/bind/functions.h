@@ -52,6 +52,7 @@ std::vector<Function> ShapeFunctions();
 std::vector<Function> MakeFunctions();
 std::vector<Function> CellFunctions();
 std::vector<Function> ReduceFunctions();
+std::vector<Function> OrderFunctions();
 std::vector<Function> SelectFunctions();
 std::vector<Function> LabelFunctions();
 std::vector<Function> SolveFunctions();
@@ -74,6 +75,12 @@ class Arguments {
   const NodePtr& Numeric(const std::string& parameter) const;
   double Number(const std::string& parameter, double otherwise) const;
   int64_t Integer(const std::string& parameter) const;
+  // What `axis` names, or the whole matrix.
+  ReduceAxis Lanes() const;
+  // The same for a function that runs along its lanes, where only a vector `A` can do without.
+  ReduceAxis LanesAlong() const;
+  // Null if there is none.
+  NodePtr Mask() const { return Has("mask") ? Numeric("mask") : nullptr; }
   // Of a function without named parameters.
   std::vector<NodePtr> Operands() const;
 

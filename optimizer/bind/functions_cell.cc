@@ -19,6 +19,15 @@ NodePtr Round(const Arguments& arguments) {
   return MakeCell(back, {MakeCell(CellOp::kRound, {scaled}, context), scale}, context);
 }
 
+NodePtr Clip(const Arguments& arguments) {
+  NodePtr cells = arguments.Numeric("A");
+  for (const auto& [bound, op] : {std::pair("low", CellOp::kGreatest), {"high", CellOp::kLeast}}) {
+    if (arguments.Has(bound))
+      cells = MakeCell(op, {cells, arguments.Numeric(bound)}, arguments.context());
+  }
+  return cells;
+}
+
 Function Plain(const std::string& name, CellOp op) {
   if (op == CellOp::kPower) {
     return {name, {"A", "B"}, [op](const Arguments& arguments) {
@@ -49,7 +58,8 @@ Rounding RoundingTo(int64_t digits, ElementType element) {
 }
 
 std::vector<Function> CellFunctions() {
-  std::vector<Function> functions{{"round", {"A", "digits"}, Round}};
+  std::vector<Function> functions{{"round", {"A", "digits"}, Round},
+                                  {"clip", {"A", "low", "high"}, Clip}};
   for (int n = 0; n <= static_cast<int>(CellOp::kSelect); ++n) {
     const auto op = static_cast<CellOp>(n);
     if (IsFunction(op) && op != CellOp::kRound)

@@ -1,32 +1,23 @@
 #include <limits>
+#include <utility>
 
 #include "core/base/string_format.h"
 #include "core/base/text.h"
 #include "optimizer/bind/functions.h"
 #include "optimizer/expr/algebra.h"
+#include "optimizer/expr/selection.h"
+#include "optimizer/solvers/covariance.h"
 
 namespace cuboid {
 namespace {
 
 bool IsVector(const Node& node) { return node.shape().rows == 1 || node.shape().cols == 1; }
 
-ReduceAxis LanesOf(const Arguments& arguments) {
-  if (!arguments.Has("axis")) return ReduceAxis::kWhole;
-  const int64_t axis = arguments.Integer("axis");
-  if (axis == 0 || axis == -2) return ReduceAxis::kColumns;
-  if (axis == 1 || axis == -1) return ReduceAxis::kRows;
-  throw arguments.Invalid("axis", Format("0 or 1, not {}", axis));
-}
-
-NodePtr MaskOf(const Arguments& arguments) {
-  return arguments.Has("mask") ? arguments.Numeric("mask") : nullptr;
-}
-
 NodePtr Reduce(ReduceOp op, const Arguments& arguments) {
   const NodePtr& operand = arguments.Numeric("A");
   const Reduction reduction{
-      .op = op, .lanes = LanesOf(arguments), .ddof = arguments.Number("ddof", 0)};
-  return MakeReduce(operand, reduction, MaskOf(arguments), arguments.context());
+      .op = op, .lanes = arguments.Lanes(), .ddof = arguments.Number("ddof", 0)};
+  return MakeReduce(operand, reduction, arguments.Mask(), arguments.context());
 }
 
 Function Plain(const char* name, ReduceOp op) {
@@ -60,24 +51,79 @@ Function Extreme(const char* name, ReduceOp op) {
 }
 
 NodePtr Cumsum(const Arguments& arguments) {
-  const NodePtr& operand = arguments.Numeric("A");
-  ReduceAxis lanes = LanesOf(arguments);
-  if (lanes == ReduceAxis::kWhole) {
-    if (!IsVector(*operand)) {
-      throw Error(ErrorCode::kArgument,
-                  Format("cumsum of {} needs an axis", DescribeWithShape(*operand)),
-                  "axis => 0 runs down each column, and axis => 1 along each row");
+  return MakeScan(arguments.Numeric("A"), arguments.LanesAlong(), arguments.Mask(),
+                  arguments.context());
+}
+
+// `all` holds where as many cells are true as take part.
+Function Quantifier(const char* name, bool all) {
+  return {
+      name, {"A", "axis", "mask"}, [all](const Arguments& arguments) {
+        BindContext& context = arguments.context();
+        const ReduceAxis lanes = arguments.Lanes();
+        const NodePtr& operand = arguments.Numeric("A");
+        const NodePtr mask = arguments.Mask();
+        const NodePtr cells = mask ? MakeKeep(operand, mask, context) : ValuesOf(operand);
+        const auto count = [&](const NodePtr& matrix) {
+          return MakeReduce(matrix, {ReduceOp::kCount, lanes}, nullptr, context);
+        };
+        const NodePtr zero = MakeConstant(0);
+        const NodePtr trues =
+            count(cells->sparse() ? MakeCell(CellOp::kNotEqual, {cells, zero}, context) : cells);
+        const auto [rows, cols] = cells->shape();
+        const Shape lane{lanes == ReduceAxis::kRows ? 1 : rows,
+                         lanes == ReduceAxis::kColumns ? 1 : cols};
+        const NodePtr holds =
+            all ? MakeCell(CellOp::kEqual, {trues, mask ? count(cells) : MakeConstant(lane.area())},
+                           context)
+                : MakeCell(CellOp::kGreater, {trues, zero}, context);
+        return holds->is_number ? holds : MakeConvert(holds, Kind::kDense, operand->type.element);
+      }};
+}
+
+// The columns to compare, which with `axis => 1` are the rows.
+ColumnPairs PairsOf(const Arguments& arguments) {
+  BindContext& context = arguments.context();
+  ColumnPairs pairs{arguments.Numeric("A"), arguments.Has("B") ? arguments.Numeric("B") : nullptr,
+                    arguments.Mask()};
+  const bool by_rows = arguments.Lanes() == ReduceAxis::kRows;
+  if (pairs.left->is_number) throw arguments.Invalid("A", "a matrix");
+  if (pairs.right) {
+    const Axis own{pairs.left.get(), !by_rows};
+    if (pairs.right->is_number || Axis{pairs.right.get(), !by_rows}.length() != own.length()) {
+      throw arguments.Invalid(
+          "B", Format("a matrix with the {} of {}, not {}", Counted(own.length(), own.noun()),
+                      Describe(*pairs.left), DescribeWithShape(*pairs.right)));
     }
-    lanes = operand->shape().cols == 1 ? ReduceAxis::kColumns : ReduceAxis::kRows;
   }
-  return MakeScan(operand, lanes, MaskOf(arguments), arguments.context());
+  if (pairs.mask) MakeKeep(pairs.left, pairs.mask, context);  // which checks that it fits
+  for (NodePtr* matrix : {&pairs.left, &pairs.right, &pairs.mask}) {
+    if (*matrix && by_rows) *matrix = MakeTranspose(*matrix);
+  }
+  if (pairs.mask && pairs.mask->shape() == Shape{pairs.left->shape().rows, 1}) {
+    const std::vector<int64_t> kept = NonZeroPositions(std::exchange(pairs.mask, nullptr), context);
+    for (NodePtr* matrix : {&pairs.left, &pairs.right}) {
+      if (*matrix) *matrix = MakeTake(*matrix, /*rows=*/true, kept, context);
+    }
+  }
+  if (pairs.mask && pairs.right)
+    throw arguments.Invalid("mask", "a vector with a cell for each observation, if B is given");
+  return pairs;
+}
+
+NodePtr Cov(const Arguments& arguments) {
+  return MakeCovariance(PairsOf(arguments), arguments.Number("ddof", 1), arguments.context());
+}
+
+NodePtr Corr(const Arguments& arguments) {
+  return MakeCorrelation(PairsOf(arguments), arguments.context());
 }
 
 NodePtr Norm(const Arguments& arguments) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   BindContext& context = arguments.context();
   const NodePtr& operand = arguments.Numeric("A");
-  const ReduceAxis lanes = LanesOf(arguments);
+  const ReduceAxis lanes = arguments.Lanes();
 
   const bool by_name = arguments.Has("ord") && arguments["ord"].is_string();
   const std::string name = by_name ? Lowercase(arguments["ord"].String("ord")) : "";
@@ -94,7 +140,7 @@ NodePtr Norm(const Arguments& arguments) {
     }
   }
   const auto reduce = [&](ReduceOp op, const NodePtr& cells) {
-    return MakeReduce(cells, {op, lanes}, MaskOf(arguments), context);
+    return MakeReduce(cells, {op, lanes}, arguments.Mask(), context);
   };
   if (order == 2) return reduce(ReduceOp::kNorm, operand);
   const bool summed = order == 1 || operand->shape().empty();
@@ -114,6 +160,10 @@ std::vector<Function> ReduceFunctions() {
       Extreme("argmax", ReduceOp::kArgMax),
       Spread("var", ReduceOp::kVariance),
       Spread("std", ReduceOp::kDeviation),
+      Quantifier("any", false),
+      Quantifier("all", true),
+      {"cov", {"A", "B", "axis", "mask", "ddof"}, Cov},
+      {"corr", {"A", "B", "axis", "mask"}, Corr},
       {"cumsum", {"A", "axis", "mask"}, Cumsum},
       {"norm", {"A", "ord", "axis", "mask"}, Norm},
   };

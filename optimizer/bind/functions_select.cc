@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -38,11 +39,7 @@ std::vector<int64_t> MaskedPositions(const Arguments& arguments, const Axis& axi
     MeetLabels(std::array{axis, Axis{mask.get(), mask->shape() == column}}, axis.length(),
                arguments.context());
   });
-  std::vector<int64_t> positions;
-  WalkCells(*arguments.context().Download(WithoutLabels(mask)), [&](const Cell& cell) {
-    if (cell.value != 0) positions.push_back(cell.row + cell.col);
-  });
-  return positions;
+  return NonZeroPositions(mask, arguments.context());
 }
 
 std::vector<int64_t> ListedPositions(const Arguments& arguments, const Axis& axis) {
@@ -107,12 +104,25 @@ NodePtr Take(const Arguments& arguments) {
   return TakeAlongBoth(arguments.Numeric("A"), arguments, ListedPositions);
 }
 
+Function Triangle(const char* name, bool lower) {
+  return {name, {"A", "k"}, [lower](const Arguments& arguments) {
+            const int64_t k = std::clamp(arguments.Has("k") ? arguments.Integer("k") : 0,
+                                         1 - kMaxAxisLength, kMaxAxisLength - 1);
+            return MakeDiagonals(arguments.Numeric("A"),
+                                 lower ? Range{-kMaxAxisLength, k + 1} : Range{k, kMaxAxisLength});
+          }};
+}
+
 }  // namespace
 
 std::vector<Function> SelectFunctions() {
   return {
-      {"observed", {"A"}, Observed},         {"first_cell", {"M"}, FirstCell},
-      {"topk", {"A", "k", "exclude"}, TopK}, {"keep", {"A", "rows", "cols", "cells"}, Keep},
+      Triangle("tril", true),
+      Triangle("triu", false),
+      {"observed", {"A"}, Observed},
+      {"first_cell", {"M"}, FirstCell},
+      {"topk", {"A", "k", "exclude"}, TopK},
+      {"keep", {"A", "rows", "cols", "cells"}, Keep},
       {"take", {"A", "rows", "cols"}, Take},
   };
 }

@@ -3,6 +3,7 @@
 #include "core/base/string_format.h"
 #include "optimizer/bind/functions.h"
 #include "optimizer/expr/algebra.h"
+#include "optimizer/expr/selection.h"
 #include "optimizer/expr/spy.h"
 
 namespace cuboid {
@@ -45,6 +46,27 @@ Function Conversion(Kind kind) {
 
 NodePtr Transpose(const Arguments& arguments) { return MakeTranspose(arguments.Numeric("A")); }
 
+NodePtr Reshaped(const Arguments& arguments) {
+  const NodePtr& operand = arguments.Numeric("A");
+  const CellCount cells = operand->shape().cells();
+  const auto length = [&](const char* parameter, int64_t other) {
+    const int64_t given = arguments.Integer(parameter);
+    if (given < -1 || (given == -1 && other <= 0)) {
+      throw arguments.Invalid(parameter,
+                              Format("0 or more, or -1 beside a length above 0, not {}", given));
+    }
+    return given >= 0 ? given
+                      : static_cast<int64_t>(std::min<CellCount>(cells / other, kMaxAxisLength));
+  };
+  const Shape given{arguments.Integer("rows"), arguments.Integer("cols")};
+  const Shape shape{length("rows", given.cols), length("cols", given.rows)};
+  if (shape.cells() != cells || std::max(shape.rows, shape.cols) > kMaxAxisLength) {
+    throw Error(ErrorCode::kShape, Format("cannot reshape {} to {}×{}: the numbers of cells differ",
+                                          DescribeWithShape(*operand), given.rows, given.cols));
+  }
+  return MakeReshape(operand, shape);
+}
+
 NodePtr IsSparse(const Arguments& arguments) {
   return MakeConstant(arguments.Numeric("A")->sparse() ? 1 : 0);
 }
@@ -79,6 +101,7 @@ std::vector<Function> ShapeFunctions() {
           Length("ncol", &Shape::cols),
           {"nnz", {"A"}, Nnz},
           {"transpose", {"A"}, Transpose},
+          {"reshape", {"A", "rows", "cols"}, Reshaped},
           {"diag", {"A"}, Diag},
           {"trace", {"A"}, Trace},
           Stack("hstack", true),

@@ -6,6 +6,8 @@
 #include "core/base/error.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
+#include "optimizer/expr/algebra.h"
+#include "optimizer/expr/selection.h"
 
 namespace cuboid {
 namespace {
@@ -56,8 +58,6 @@ Range SelectPosition(const Axis& axis, int64_t position) {
   return {position, position + 1};
 }
 
-}  // namespace
-
 Range Select(const Axis& axis, const syntax::Selector& selector, Binder& binder,
              BindContext& context) {
   using Form = syntax::Selector::Form;
@@ -83,6 +83,28 @@ Range Select(const Axis& axis, const syntax::Selector& selector, Binder& binder,
     if (term.is_string()) return SelectLabel(axis, term.String("a label"), context);
     return SelectPosition(axis, term.Integer("a position", context));
   });
+}
+
+}  // namespace
+
+NodePtr Subscripted(const NodePtr& operand, const syntax::Subscript& subscript, Binder& binder,
+                    BindContext& context) {
+  const auto selector = [&](bool rows) -> const syntax::Selector& {
+    return rows ? subscript.rows : subscript.cols;
+  };
+  const auto range = [&](bool rows) {
+    const Axis axis{operand.get(), rows};
+    return selector(rows).items.empty() ? Select(axis, selector(rows), binder, context)
+                                        : Range{0, axis.length()};
+  };
+  NodePtr cells = MakeSlice(operand, {range(true), range(false)}, context);
+  for (const bool rows : {true, false}) {
+    std::vector<int64_t> positions;
+    for (const syntax::Selector& item : selector(rows).items)
+      positions.push_back(Select({operand.get(), rows}, item, binder, context).begin);
+    if (!positions.empty()) cells = MakeTake(cells, rows, positions, context);
+  }
+  return cells;
 }
 
 }  // namespace cuboid

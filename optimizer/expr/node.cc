@@ -138,6 +138,23 @@ std::string Spell(const Node& node, int levels) {
             return Call(kReductions[static_cast<size_t>(reduce.reduction.op)], node, below,
                         AxisArgument(reduce.reduction.lanes));
           },
+          [&](const op::Reshape&) {
+            return Call("reshape", node, below,
+                        Format(", {}, {}", node.shape().rows, node.shape().cols));
+          },
+          [&](const op::Diagonals& diagonals) {
+            const auto [begin, end] = diagonals.kept;
+            const bool lower = begin == -kMaxAxisLength;
+            return Call(lower ? "tril" : "triu", node, below,
+                        Format(", {}", lower ? end - 1 : begin));
+          },
+          [&](const op::Order& order) {
+            constexpr std::array kMethods = {"sort", "argsort", "ranks", "quantile",
+                                             "sort", "merge",   "merge"};
+            return Call(kMethods[static_cast<size_t>(order.ordering.method)], node, below,
+                        ", axis => 1");
+          },
+          [&](const op::CountDigits&) { return Call("count_digits", node, below); },
           [&](const op::Bin&) { return Call("binned", node, below); },
           [&](const op::Scan& scan) {
             return Call("cumsum", node, below, AxisArgument(scan.lanes));

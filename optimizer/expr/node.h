@@ -11,9 +11,11 @@
 #include "core/data/matrix.h"
 #include "core/ops/cell_program.h"
 #include "core/ops/generator.h"
+#include "core/ops/ordering.h"
 #include "core/ops/ranking.h"
 #include "core/ops/reduction.h"
 #include "core/ops/routine.h"
+#include "optimizer/expr/reach.h"
 
 namespace cuboid {
 
@@ -86,7 +88,27 @@ struct Top {
 struct Take {
   bool rows = true;
   bool complete = true;  // else some come from nowhere, and are zero
+  Reach reach;
   bool operator==(const Take&) const = default;
+};
+// The operand's cells, row by row, in the node's own shape.
+struct Reshape {
+  bool operator==(const Reshape&) const = default;
+};
+// The operand's cells (i, j) for which j - i lies in the range.
+struct Diagonals {
+  Range kept;
+  bool operator==(const Diagonals&) const = default;
+};
+// Each row of the operand in order.
+struct Order {
+  Ordering ordering;
+  bool operator==(const Order&) const = default;
+};
+// Of the keys of the operand's stored cells.
+struct CountDigits {
+  KeyDigits digits;
+  bool operator==(const CountDigits&) const = default;
 };
 // The operand in a given blocking, with only the blocks in `regions`. It is always a root.
 struct Blocks {
@@ -129,7 +151,8 @@ struct Node {
 
   std::variant<op::Source, op::Constant, op::Generate, op::Cell, op::Product, op::Transpose,
                op::Slice, op::Stack, op::Convert, op::Keep, op::Observe, op::Top, op::Take,
-               op::Blocks, op::RowBlockCall, op::Reduce, op::Scan, op::Bin>
+               op::Blocks, op::RowBlockCall, op::Reduce, op::Scan, op::Bin, op::Reshape,
+               op::Diagonals, op::Order, op::CountDigits>
       op;
   std::vector<NodePtr> operands;
   MatrixType type;
@@ -146,6 +169,11 @@ struct Node {
   bool is_view() const {
     return As<op::Transpose>() != nullptr || As<op::Slice>() != nullptr ||
            As<op::Stack>() != nullptr;
+  }
+  // Whether it is always a stage by itself, whose operands are stored.
+  bool is_own_stage() const {
+    return As<op::Scan>() != nullptr || As<op::RowBlockCall>() != nullptr ||
+           As<op::Take>() != nullptr || As<op::Reshape>() != nullptr || As<op::Order>() != nullptr;
   }
   // Whether each cell follows from the same cell of its operands, or each row from the same row.
   bool is_local(bool to_rows) const {

@@ -5,9 +5,10 @@
 #include <limits>
 #include <utility>
 
+#include "core/base/check.h"
 #include "core/base/error.h"
 #include "core/base/string_format.h"
-#include "core/data/cell_list.h"
+#include "core/data/cell_walk.h"
 #include "optimizer/expr/algebra.h"
 #include "optimizer/expr/traversal.h"
 
@@ -60,6 +61,35 @@ NodePtr BeforeDensifying(const NodePtr& node) {
                      .type = SparseLike(*node),
                      .cells = sparse->density() * node->shape().area()});
 }
+
+// A sparse matrix with a 1 at (to, from) for each move. They ascend by `to`.
+class PickMatrix final : public MatrixSource {
+ public:
+  PickMatrix(Shape shape, std::span<const Move> moves)
+      : moves_(moves),
+        header_{.shape = shape,
+                .kind = Kind::kSparse,
+                .type = ElementType::kFloat32,
+                .stored_cells = std::ssize(moves)} {}
+
+  const MatrixHeader& header() const override { return header_; }
+  void ReadRegion(const Region& /*region*/, std::span<double> /*values*/) override {
+    CheckFailed("the matrix is dense");
+  }
+  void ScanCells(const std::function<void(std::span<const Cell>)>& consume) override {
+    std::array<Cell, 1024> batch;
+    for (size_t first = 0; first < moves_.size(); first += batch.size()) {
+      const size_t count = std::min(batch.size(), moves_.size() - first);
+      for (size_t n = 0; n < count; ++n)
+        batch[n] = {moves_[first + n].to, moves_[first + n].from, 1};
+      consume(std::span(batch).first(count));
+    }
+  }
+
+ private:
+  std::span<const Move> moves_;
+  MatrixHeader header_;
+};
 
 }  // namespace
 
@@ -135,12 +165,18 @@ NodePtr MakeMoved(const NodePtr& operand, bool rows, std::span<const Move> moves
     (rows ? window.rows : window.cols) = {shift, shift + length};
     return MakeSlice(WithAxisLabels(operand, rows, nullptr), window, context);
   }
-  std::vector<Cell> ones;
-  ones.reserve(moves.size());
-  for (const auto [to, from] : moves) ones.push_back({to, from, 1});
-  CellList picks({length, Axis{operand.get(), rows}.length()}, std::move(ones));
+  if (!std::ranges::is_sorted(moves, {}, &Move::to)) {
+    std::vector<Move> sorted(moves.begin(), moves.end());
+    std::ranges::sort(sorted, {}, &Move::to);
+    return MakeMoved(operand, rows, sorted, length, context);
+  }
+  const int64_t old_length = Axis{operand.get(), rows}.length();
+  PickMatrix picks({length, old_length}, moves);
+  // A small operand is read whole, and then a loop's plan serves for other positions too.
+  constexpr double kSmallBytes = 1 << 20;
+  const Reach reach = operand->bytes() > kSmallBytes ? Reach(moves, old_length, length) : Reach();
 
-  Node node{.op = op::Take{rows, complete},
+  Node node{.op = op::Take{rows, complete, reach},
             .operands = {operand, MakeSource(context.Upload(picks), "positions")},
             .type = operand->type};
   (rows ? node.type.shape.rows : node.type.shape.cols) = length;
@@ -160,6 +196,38 @@ NodePtr MakeTake(const NodePtr& operand, bool rows, std::span<const int64_t> pos
   if (!labels) return taken;
   const std::optional<Labels> kept = context.FetchLabels(*labels)->Take(positions);
   return kept ? WithAxisLabels(taken, rows, context.StoreLabels(*kept)) : taken;
+}
+
+std::vector<int64_t> NonZeroPositions(const NodePtr& vector, BindContext& context) {
+  std::vector<int64_t> positions;
+  size_t count = 0;
+  WalkCells(*context.Download(WithoutLabels(vector)), [&](const Cell& cell) {
+    // Each is written, and the next may replace it: a branch on a mask is seldom predicted.
+    if (count == positions.size()) positions.resize(2 * count + 1);
+    positions[count] = cell.row + cell.col;
+    count += cell.value != 0 ? 1 : 0;
+  });
+  positions.resize(count);
+  return positions;
+}
+
+NodePtr MakeReshape(const NodePtr& operand, Shape shape) {
+  NodePtr cells = WithoutLabels(operand);
+  if (shape == operand->shape() && !operand->is_number) return cells;
+  if (shape == operand->shape().Transposed() && std::min(shape.rows, shape.cols) == 1 &&
+      !operand->is_number)
+    return MakeTranspose(cells);
+  return FinishNode({.op = op::Reshape{},
+                     .operands = {std::move(cells)},
+                     .type = {shape, operand->type.kind, operand->type.element},
+                     .cells = operand->cells});
+}
+
+NodePtr MakeDiagonals(const NodePtr& operand, Range kept) {
+  return FinishNode({.op = op::Diagonals{kept},
+                     .operands = {operand},
+                     .type = operand->type,
+                     .cells = operand->cells});
 }
 
 NodePtr MakeOverwritten(const NodePtr& base, const NodePtr& patch) {

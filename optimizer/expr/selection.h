@@ -36,14 +36,18 @@ NodePtr MakeTop(const NodePtr& operand, Ranking ranking, const NodePtr& exclude,
 NodePtr MakeTake(const NodePtr& operand, bool rows, std::span<const int64_t> positions,
                  BindContext& context);
 
-struct Move {
-  int64_t to = 0;
-  int64_t from = 0;
-};
 // Lays rows or columns out along a new axis of `length`, which has no labels. No two move to one
 // place, and where none does the cells are zero.
 NodePtr MakeMoved(const NodePtr& operand, bool rows, std::span<const Move> moves, int64_t length,
                   BindContext& context);
+
+// Where a vector is not zero. It is computed now.
+std::vector<int64_t> NonZeroPositions(const NodePtr& vector, BindContext& context);
+
+// The operand's cells, row by row, in a shape with as many. It has no labels.
+NodePtr MakeReshape(const NodePtr& operand, Shape shape);
+// The cells (i, j) for which j - i lies in `kept`; the others are zero or absent.
+NodePtr MakeDiagonals(const NodePtr& operand, Range kept);
 
 // `base`, with the stored cells of the sparse `patch` in place of its own, or else without its
 // own there: a dense matrix gets NaN. These have no labels.

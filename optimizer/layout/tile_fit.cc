@@ -7,9 +7,7 @@
 #include <vector>
 
 namespace cuboid {
-namespace {
 
-// The bytes of the blocks that begin in the fullest tile.
 double FullestTileBytes(std::span<const LocatedSlice> blocks, Blocking tile) {
   std::map<std::pair<int64_t, int64_t>, int64_t> bytes;
   int64_t most = 0;
@@ -19,8 +17,6 @@ double FullestTileBytes(std::span<const LocatedSlice> blocks, Blocking tile) {
   }
   return static_cast<double>(most);
 }
-
-}  // namespace
 
 Blocking FitTile(Blocking tile, const View& view, Slots slots, double most_bytes) {
   for (const View::Part& part : view.parts) {

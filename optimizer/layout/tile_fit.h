@@ -1,9 +1,14 @@
 #pragma once
 
+#include <span>
+
 #include "core/base/geometry.h"
 #include "optimizer/layout/view.h"
 
 namespace cuboid {
+
+// The bytes of the blocks that begin in the fullest tile.
+double FullestTileBytes(std::span<const LocatedSlice> blocks, Blocking tile);
 
 // A tile holds the whole of every block that it touches, however little of it it reads: a column of
 // a wide matrix holds all of the matrix. This halves the sides of `tile` until no window of `view`

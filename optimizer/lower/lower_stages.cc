@@ -29,7 +29,16 @@ SlotId Lowering::Materialize(const NodePtr& node) {
   RequireRoomFor(*node, context_);
   stored_.insert(node.get());
   SlotId slot = 0;
-  if (node->As<op::Scan>() != nullptr) {
+  if (node->is_own_stage() && node->shape().empty()) {
+    slot =
+        plan_.AddStage({.shape = node->shape(), .program = {{GenerateStep{}}}}, SlotFor(*node, {}));
+  } else if (node->As<op::Take>() != nullptr) {
+    slot = AddTakeStage(node);
+  } else if (node->As<op::Order>() != nullptr) {
+    slot = AddOrderStage(node);
+  } else if (node->As<op::Reshape>() != nullptr) {
+    slot = AddReshapeStage(node);
+  } else if (node->As<op::Scan>() != nullptr) {
     slot = AddScanStage(node);
   } else if (node->As<op::RowBlockCall>() != nullptr) {
     slot = AddRowBlockStage(node);
@@ -125,6 +134,15 @@ View Lowering::Binned(const NodePtr& bin) {
   stage.description = "partial sums of " + Describe(*bin);
   Slot output = SlotFor(*bin, DenseBlocking(bin->shape(), context_));
   return plan_.Whole(partials_[bin.get()] = plan_.AddStage(std::move(stage), std::move(output)));
+}
+
+View Lowering::DigitCounts(const NodePtr& digits) {
+  StageBuilder builder(digits->operands[0]->shape());
+  ComputeOperand(digits->operands[0], builder);
+  Stage stage = Finish(std::move(builder), DigitSink{digits->As<op::CountDigits>()->digits});
+  stage.description = "partial sums of " + Describe(*digits);
+  const Blocking whole{PowerOfTwoAtLeast(digits->shape().rows), KeyDigits::kDigits};
+  return plan_.Whole(plan_.AddStage(std::move(stage), SlotFor(*digits, whole)));
 }
 
 SlotId Lowering::AddBlocksStage(const NodePtr& blocks) {

@@ -42,9 +42,16 @@ int32_t Lowering::Compute(const NodePtr& node, StageBuilder& stage) {
         return stage.AddStep(FinishStep{states, op.reduction, type.element}, *node);
       },
       [&](const op::Bin&) { return stage.AddUp(Binned(node), *node); },
-      // Stored, or a view of what is. A rewrite has made each `op::Take` a product.
+      [&](const op::CountDigits&) { return stage.AddUp(DigitCounts(node), *node); },
+      [&](const op::Diagonals& op) {
+        const int32_t source = operand(0);
+        return stage.AddStep(DiagonalsStep{source, op.kept}, *node, stage.SupportOf(source));
+      },
+      // Stored, or a view of what is.
       [&](const OneOf<op::Source, op::Transpose, op::Slice, op::Stack, op::Take, op::Blocks,
-                      op::RowBlockCall, op::Scan> auto&) { return Read(node, stage); },
+                      op::RowBlockCall, op::Scan, op::Reshape, op::Order> auto&) {
+        return Read(node, stage);
+      },
   };
   return std::visit(lower, node->op);
 }

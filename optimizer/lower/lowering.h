@@ -34,6 +34,8 @@ class Lowering {
   View Ranked(const NodePtr& top);
   // Each task's sums over the bins.
   View Binned(const NodePtr& bin);
+  // Each task's counts.
+  View DigitCounts(const NodePtr& digits);
   // The R partial results of a product.
   View Multiplied(const NodePtr& product);
   SlotId AddProductStage(const NodePtr& product);
@@ -52,6 +54,16 @@ class Lowering {
   int32_t ComputeProduct(const NodePtr& product, StageBuilder& stage);
   int32_t Read(const NodePtr& node, StageBuilder& stage);
   Stage Finish(StageBuilder stage, Sink sink);
+
+  // In lower_takes.cc and lower_rows.cc.
+  SlotId AddTakeStage(const NodePtr& take);
+  SlotId AddOrderStage(const NodePtr& order);
+  SlotId AddReshapeStage(const NodePtr& reshape);
+  SlotId AddStripStage(const Node& node, Step step, Blocking tile, StageInput input);
+  // A view whose blocks are of the node's own kind and type, which may take a copy.
+  View PlainViewOf(const NodePtr& node, bool may_be_transposed = false);
+  // The same, in blocks of at most `rows` if a row of its own would be too large to hold.
+  View FlatViewOf(const NodePtr& node, int64_t rows, bool may_be_transposed);
 
   // In masked_product.cc: whether `node` is a product that is cheaper to compute at the cells of
   // the sparse `mask` alone, and those cells.

@@ -30,7 +30,7 @@ void PlanBuilder::Reblock(Stage& stage) {
   for (const Step& step : stage.program.steps) {
     const auto* read = std::get_if<ReadStep>(&step);
     if (read == nullptr) continue;
-    auto& [view, role, band] = stage.inputs[read->input];
+    auto& [view, role, band, windows] = stage.inputs[read->input];
     if (role != StageInput::Role::kTile || view.shape != stage.shape) continue;
     for (View::Part& part : view.parts) {
       const Slot slot = plan_.slots[part.slot];

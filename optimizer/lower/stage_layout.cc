@@ -17,7 +17,7 @@ constexpr double kSparsestBlocksKept = 8;
 const View* TileInput(const Stage& stage, const Step& step) {
   const auto* read = std::get_if<ReadStep>(&step);
   if (read == nullptr) return nullptr;
-  const auto& [view, role, band] = stage.inputs[read->input];
+  const auto& [view, role, band, windows] = stage.inputs[read->input];
   return role == StageInput::Role::kTile && view.shape == stage.shape ? &view : nullptr;
 }
 
@@ -119,7 +119,7 @@ Blocking SafeTile(Blocking wanted, std::span<const Grain> grains, const Cluster&
 // So that the blocks which a tile reads fit in memory together.
 void FitToInputs(Stage& stage, Slots slots, const PlanContext& context) {
   if (context.settings.block_size) return;
-  for (const auto& [view, role, band] : stage.inputs) {
+  for (const auto& [view, role, band, windows] : stage.inputs) {
     if (role == StageInput::Role::kTile)
       stage.tile = FitTile(stage.tile, view, slots, context.cluster.tile_memory_bytes() / 2);
   }
@@ -230,6 +230,8 @@ void LayOutSparse(Stage& stage, double cells, Slots slots, const PlanContext& co
 
 bool CanRunAnywhere(const Stage& stage) {
   return stage.products.empty() && std::holds_alternative<EmitSink>(stage.program.sink) &&
+         std::ranges::none_of(stage.inputs,
+                              [](const StageInput& input) { return input.windows != nullptr; }) &&
          std::ranges::none_of(stage.program.steps, [&](const Step& step) {
            return TileInput(stage, step) != nullptr || std::holds_alternative<FinishStep>(step) ||
                   std::holds_alternative<TopStep>(step) ||

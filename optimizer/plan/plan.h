@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -15,6 +16,9 @@
 
 namespace cuboid {
 
+// The cells of a matrix that a tile needs. They lie apart.
+using TileWindows = std::function<std::vector<Region>(const Region& tile)>;
+
 struct StageInput {
   // Which cells of the view a tile needs.
   enum class Role : uint8_t {
@@ -25,11 +29,14 @@ struct StageInput {
     kRowsByRows,     // the whole rows that have the positions of its rows
     kRowsByColumns,  // or of its columns
     kBand,           // for the n-th row of tiles, its n-th `band` rows; or all, if that is 0
+    kWindows,        // its `windows`, where they lie in the whole view
+    kSharedWindows,  // likewise, but they have no say in where it runs
   };
 
   View view;
   Role role = Role::kTile;
   int64_t band = 0;
+  TileWindows windows;
 };
 
 // The tiles in which a sparse step can have cells: no loop need run over the others.

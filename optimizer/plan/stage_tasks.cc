@@ -154,7 +154,7 @@ class TaskCutter {
         std::holds_alternative<ScanSink>(stage_.program.sink))
       return kMaxAxisLength;
     double bytes = 0;
-    for (const auto& [view, role, band] : stage_.inputs) {
+    for (const auto& [view, role, band, windows] : stage_.inputs) {
       if (role != Role::kRowsByColumns && (role != Role::kTile || view.shape.rows > 1)) continue;
       for (const LocatedSlice& located : view.Locate(slots_)) bytes += located.bytes();
     }
@@ -193,10 +193,28 @@ class TaskCutter {
         return {{first, input.band > 0 ? std::min(first + input.band, shape.rows) : shape.rows},
                 {0, shape.cols}};
       }
+      case Role::kWindows:
+      case Role::kSharedWindows:
+        return Region::Of(shape);
       case Role::kTile:
         break;
     }
     return BroadcastWindow(shape, tile);
+  }
+
+  // The blocks under those cells.
+  std::vector<LocatedSlice> Locate(const StageInput& input, const Region& tile,
+                                   const Region& needed) const {
+    if (!input.windows) return input.view.Locate(needed, slots_);
+    std::vector<LocatedSlice> all;
+    for (const Region& window : input.windows(tile)) {
+      for (LocatedSlice located : input.view.Locate(window, slots_)) {
+        located.mapping.row += window.rows.begin;
+        located.mapping.col += window.cols.begin;
+        all.push_back(located);
+      }
+    }
+    return all;
   }
 
   // The worker that holds the most of what the tile alone reads; of equals, its home. What many
@@ -207,10 +225,12 @@ class TaskCutter {
     if (cluster_.size() == 1 || std::holds_alternative<ScanSink>(stage_.program.sink)) return home;
     std::map<WorkerId, double> held;
     for (const StageInput& input : stage_.inputs) {
-      const bool own = input.role == Role::kStates || input.band > 0 ||
-                       (input.role != Role::kRowsByColumns && input.view.shape == stage_.shape);
+      const bool own = input.role == Role::kStates || input.role == Role::kWindows ||
+                       input.band > 0 ||
+                       (input.role != Role::kRowsByColumns && input.view.shape == stage_.shape &&
+                        !stage_.inputs[0].windows);
       if (!own) continue;
-      for (const LocatedSlice& located : input.view.Locate(Needed(input, tile), slots_)) {
+      for (const LocatedSlice& located : Locate(input, tile, Needed(input, tile))) {
         for (const WorkerId holder : located.block->object.holders) {
           if (cluster_.Has(holder)) held[holder] += located.bytes();
         }
@@ -227,7 +247,7 @@ class TaskCutter {
 
   Task Build(const TaskOutline& outline, WorkerId worker) {
     Task task{.part = outline.part, .threads = cluster_.workers[cluster_.IndexOf(worker)].threads};
-    std::vector<std::map<Region, int32_t>> known(stage_.inputs.size());
+    std::vector<std::map<std::vector<Region>, int32_t>> known(stage_.inputs.size());
     // `needs` gives the cells of an input that a tile reads in this pass, if any.
     const auto pass = [&](const auto& needs) {
       std::vector<Tile> tiles;
@@ -238,9 +258,14 @@ class TaskCutter {
           if (!needed) continue;
           // An input stays in memory from its first tile to its last. That pays for a product's,
           // which is packed; any other is shared only by tiles that follow each other.
-          if (!IsMultiplied(stage_.inputs[n]) && !known[n].contains(*needed)) known[n].clear();
-          const auto [entry, fresh] = known[n].try_emplace(*needed, task.inputs.size());
-          if (fresh) task.inputs.push_back(BuildInput(stage_.inputs[n].view, *needed, worker));
+          const StageInput& input = stage_.inputs[n];
+          const std::vector<Region> cells =
+              input.windows ? input.windows(region) : std::vector{*needed};
+          if (!IsMultiplied(input) && !known[n].contains(cells)) known[n].clear();
+          const auto [entry, fresh] = known[n].try_emplace(cells, task.inputs.size());
+          if (fresh)
+            task.inputs.push_back(
+                BuildInput(needed->shape(), Locate(input, region, *needed), worker));
           tile.inputs[n] = entry->second;
         }
       }
@@ -267,10 +292,9 @@ class TaskCutter {
     return {{block->object.id, holder}, mapping, block->cells, block->bytes, share};
   }
 
-  SubmatrixRef BuildInput(const View& view, const Region& region, WorkerId worker) {
-    SubmatrixRef input{region.shape(), {}};
-    for (const LocatedSlice& located : view.Locate(region, slots_))
-      input.slices.push_back(SliceOf(located, worker));
+  SubmatrixRef BuildInput(Shape shape, std::span<const LocatedSlice> slices, WorkerId worker) {
+    SubmatrixRef input{shape, {}};
+    for (const LocatedSlice& located : slices) input.slices.push_back(SliceOf(located, worker));
     CheckPieceCount(stage_.description, stage_.shape,
                     static_cast<double>(pieces_ += std::ssize(input.slices)));
     return input;

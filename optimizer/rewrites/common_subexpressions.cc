@@ -49,11 +49,11 @@ void NoteStages(const Node& node, const Node& top,
   }
   std::set<const Node*>& own = stages[&node];
   if (own.size() == 2 || !own.insert(&top).second) return;
-  const bool by_tiles = !node.is_view() && node.As<op::Product>() == nullptr &&
-                        node.As<op::Scan>() == nullptr && node.As<op::RowBlockCall>() == nullptr;
+  const bool by_tiles =
+      !node.is_view() && node.As<op::Product>() == nullptr && !node.is_own_stage();
   for (const NodePtr& operand : node.operands) {
     if (node.As<op::Reduce>() != nullptr || node.As<op::Top>() != nullptr ||
-        node.As<op::Bin>() != nullptr) {
+        node.As<op::Bin>() != nullptr || node.As<op::CountDigits>() != nullptr) {
       NoteStages(*operand, node, stages);
     } else {
       NoteStages(*operand, by_tiles && operand->shape() == node.shape() ? top : *operand, stages);

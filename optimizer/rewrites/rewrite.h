@@ -70,10 +70,6 @@ NodePtr MarkSymmetricProducts(const NodePtr& root);
 // The binder folds constants as it goes. This folds again, once other rewrites have made more.
 std::vector<NodePtr> FoldConstants(std::span<const NodePtr> roots);
 
-// Turns each `op::Take` into a product with its matrix of ones, which plans know how to compute.
-// It comes after all that would regroup that product.
-std::vector<NodePtr> TakeByMultiplying(std::span<const NodePtr> roots);
-
 // Estimates the cells of each large product of two sparse matrices from the counts of its operands'
 // rows and columns. An operand that is not stored is computed first.
 std::vector<NodePtr> SizeSparseProducts(std::span<const NodePtr> roots, SubqueryRunner& runner);

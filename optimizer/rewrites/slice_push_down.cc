@@ -38,6 +38,8 @@ class Slicer {
         !operands.empty()) {
       result.op = node->op;
       result.operands = std::move(operands);
+      if (auto* take = std::get_if<op::Take>(&result.op))
+        take->reach = take->reach.From(take->rows ? window.rows.begin : window.cols.begin);
     }
     return done_[{node, window}] = FinishNode(std::move(result));
   }

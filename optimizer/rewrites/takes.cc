@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "optimizer/expr/algebra.h"
-#include "optimizer/expr/selection.h"
+#include "optimizer/expr/label_rules.h"
 #include "optimizer/expr/traversal.h"
 #include "optimizer/rewrites/rewrite.h"
 
@@ -16,7 +16,14 @@ class Taker {
 
   bool gave_up() const { return copies_left_ < 0; }
 
-  // These rows or columns of the node, with the selection moved as far down as it goes.
+  // The selection, moved as far down as it goes.
+  NodePtr Moved(const Node& selection) {
+    const op::Take& take = *selection.As<op::Take>();
+    reaches_[selection.operands[1]] = take.reach;
+    return Take(selection.operands[0], take.rows, selection.operands[1]);
+  }
+
+ private:
   NodePtr Take(const NodePtr& node, bool rows, const NodePtr& picks) {
     if (StackIsLow()) return OnFreshStack([&] { return Take(node, rows, picks); });
     NodePtr& taken = done_[{node, rows, picks}];
@@ -27,13 +34,12 @@ class Taker {
     (rows ? result.type.shape.rows : result.type.shape.cols) = picks->shape().rows;
     result.cells = node->density() * result.shape().area();
     if (--copies_left_ < 0 || !MoveInto(result, *node, rows, picks)) {
-      result.op = op::Take{rows};
+      result.op = op::Take{.rows = rows, .reach = reaches_.at(picks)};
       result.operands = {node, picks};
     }
     return taken = FinishNode(std::move(result));
   }
 
- private:
   // Selects from the operands of `result`, a copy of the node. False if the selection stops here.
   bool MoveInto(Node& result, const Node& node, bool rows, const NodePtr& picks) {
     if (node.As<op::Transpose>() != nullptr) {
@@ -62,13 +68,9 @@ class Taker {
   }
 
   int64_t copies_left_;
+  std::map<NodePtr, Reach> reaches_;  // by their picks
   std::map<std::tuple<NodePtr, bool, NodePtr>, NodePtr> done_;
 };
-
-bool MayStoreZeros(const Node& node) {
-  return node.sparse() && node.As<op::Cell>() == nullptr && node.As<op::Product>() == nullptr &&
-         node.As<op::Observe>() == nullptr;
-}
 
 }  // namespace
 
@@ -79,23 +81,9 @@ NodePtr PushDownTakes(const NodePtr& root) {
     if (take == nullptr || !take->complete) return node;
     const NodePtr& picks = node->operands[1];
     const bool shrinks = picks->shape().rows <= picks->shape().cols;
-    return shrinks ? taker.Take(node->operands[0], take->rows, picks) : node;
+    return shrinks ? taker.Moved(*node) : node;
   });
   return taker.gave_up() ? root : moved;
-}
-
-std::vector<NodePtr> TakeByMultiplying(std::span<const NodePtr> roots) {
-  return RewriteUp(roots, [](const NodePtr& node, const Node& /*before*/) {
-    const auto* take = node->As<op::Take>();
-    if (take == nullptr) return node;
-    const auto picked = [&, picks = node->operands[1]](const NodePtr& cells) {
-      return take->rows ? RegroupProduct(picks, cells, node->type.element)
-                        : RegroupProduct(cells, MakeTranspose(picks), node->type.element);
-    };
-    const NodePtr& operand = node->operands[0];
-    if (!MayStoreZeros(*operand)) return picked(operand);
-    return RebuildKeep(picked(operand), picked(MakeObserved(operand)));
-  });
 }
 
 }  // namespace cuboid

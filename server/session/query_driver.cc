@@ -130,9 +130,8 @@ std::vector<NodePtr> QueryDriver::RewriteToRun(std::span<const NodePtr> expressi
 
 // Even with the optimizer off, since a product that is too large must be refused.
 std::vector<NodePtr> QueryDriver::Size(std::span<const NodePtr> expressions) {
-  const std::vector<NodePtr> roots = TakeByMultiplying(expressions);
-  return SizeSparseProducts(settings_.planning.optimize ? ShareSubexpressions(roots) : roots,
-                            *this);
+  return settings_.planning.optimize ? SizeSparseProducts(ShareSubexpressions(expressions), *this)
+                                     : SizeSparseProducts(expressions, *this);
 }
 
 NodePtr QueryDriver::LeafFor(const NodePtr& invariant) {

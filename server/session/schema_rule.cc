@@ -8,7 +8,8 @@ namespace {
 
 // The operand whose axes the node's are, perhaps transposed. Null if there is none.
 const Node* OriginOf(const Node& node) {
-  if (node.is_view() || node.As<op::Take>() != nullptr) return node.operands.front().get();
+  if (node.is_view() || node.As<op::Take>() != nullptr || node.As<op::Diagonals>() != nullptr)
+    return node.operands.front().get();
   if (!node.is_local(/*to_rows=*/true)) return nullptr;
   const auto whole = std::ranges::find(node.operands, node.shape(), &Node::shape);
   return whole != node.operands.end() ? whole->get() : nullptr;

@@ -1,0 +1,114 @@
+// The stages whose tiles need whole rows of their operand: those that order and that reshape.
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "core/ops/reshaping.h"
+#include "optimizer/layout/blocking.h"
+#include "optimizer/layout/tile_fit.h"
+#include "optimizer/lower/lowering.h"
+
+namespace cuboid {
+namespace {
+
+// As many whole rows as have the cells of a usual block, or else that much of one row.
+Blocking StripOf(const Node& node, const PlanContext& context) {
+  const Shape shape = node.shape();
+  if (const auto side = context.settings.block_size)
+    return {shape.cols <= kMaxBlockSide ? *side : 1,
+            std::min(PowerOfTwoAtLeast(shape.cols), kMaxBlockSide)};
+  const Blocking usual =
+      node.sparse() ? SparseBlocking(shape, node.cells, context) : DenseBlocking(shape, context);
+  const int64_t area = usual.rows * std::min(usual.cols, shape.cols);
+  if (shape.cols > std::min(area, kMaxBlockSide))
+    return {1, std::min(PowerOfTwoAtLeast(area), kMaxBlockSide)};
+  const auto rows = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(area / shape.cols)));
+  return {rows, PowerOfTwoAtLeast(shape.cols)};
+}
+
+}  // namespace
+
+View Lowering::PlainViewOf(const NodePtr& node, bool may_be_transposed) {
+  View view = ViewOf(node);
+  const auto is_plain = [&](const View::Part& part) {
+    const MatrixType& stored = plan_.slots()[part.slot].type;
+    return stored.kind == node->type.kind && stored.element == node->type.element &&
+           (may_be_transposed || !part.mapping.transposed);
+  };
+  return std::ranges::all_of(view.parts, is_plain) ? view : plan_.Whole(Materialize(node));
+}
+
+View Lowering::FlatViewOf(const NodePtr& node, int64_t rows, bool may_be_transposed) {
+  const Cluster& cluster = context_.cluster;
+  const View view = ViewOf(node);
+  const int64_t height = view.CoarsestBlocking(plan_.slots()).rows;
+  const double band_bytes = FullestTileBytes(view.Locate(plan_.slots()), {height, kMaxAxisLength});
+  // Tiles that follow each other share a band, and two bands are in use where they meet.
+  if (height <= rows || band_bytes <= cluster.stage_memory_bytes() / 4)
+    return PlainViewOf(node, may_be_transposed);
+  StageBuilder builder(node->shape());
+  builder.Read(node, view, node->type.kind);
+  Stage stage = Finish(std::move(builder), EmitSink{});
+  stage.description = Describe(*node) + " in flatter blocks";
+  const Blocking flatter{std::min(rows, stage.tile.rows), stage.tile.cols};
+  return plan_.Whole(plan_.AddStage(std::move(stage), {Describe(*node), node->type, flatter}));
+}
+
+SlotId Lowering::AddStripStage(const Node& node, Step step, Blocking tile, StageInput input) {
+  Stage stage{.shape = node.shape(),
+              .tile = tile,
+              .program = {{std::move(step)}},
+              .inputs = {std::move(input)},
+              .home = PlaceNew({node.shape(), tile, node.bytes()}, context_)};
+  const Blocking strip = StripOf(node, context_);
+  const Blocking blocking{tile.rows, tile.rows > 1 ? tile.cols : std::min(tile.cols, strip.cols)};
+  return plan_.AddStage(std::move(stage), {Describe(node), node.type, blocking});
+}
+
+SlotId Lowering::AddOrderStage(const NodePtr& order) {
+  const Ordering& ordering = order->As<op::Order>()->ordering;
+  const NodePtr& operand = order->operands[0];
+  const int64_t width = operand->shape().cols;
+  int64_t rows = std::min(StripOf(*operand, context_).rows, StripOf(*order, context_).rows);
+  const bool is_dense = !operand->sparse();
+  View view = FlatViewOf(operand, rows, /*may_be_transposed=*/is_dense);
+  // Some rows of a sparse matrix may be far fuller than the others.
+  const int64_t grain = view.CoarsestBlocking(plan_.slots()).rows;
+  while (rows > grain && FullestTileBytes(view.Locate(plan_.slots()), {rows, kMaxAxisLength}) >
+                             context_.cluster.tile_memory_bytes() / 4)
+    rows /= 2;
+  if (ordering.merges()) rows = 1;
+  TileWindows windows = [width, partner_bits = ordering.partner_bits](const Region& tile) {
+    std::vector<Region> own{{tile.rows, {0, width}}};
+    const int64_t partner = tile.rows.begin ^ partner_bits;
+    if (partner_bits != 0) own.push_back({{partner, partner + 1}, {0, width}});
+    return own;
+  };
+  // Where all workers have a part of each row, their homes share out the tiles.
+  const bool is_shared =
+      view.Where(plan_.slots(), context_.cluster).cols.size() > 1 || ordering.merges();
+  using enum StageInput::Role;
+  return AddStripStage(*order, OrderStep{0, operand->type.kind, operand->type.element, ordering},
+                       {rows, PowerOfTwoAtLeast(order->shape().cols)},
+                       {.view = std::move(view),
+                        .role = is_shared ? kSharedWindows : kWindows,
+                        .windows = std::move(windows)});
+}
+
+SlotId Lowering::AddReshapeStage(const NodePtr& reshape) {
+  const NodePtr& operand = reshape->operands[0];
+  const int64_t width = reshape->shape().cols;
+  const int64_t old_width = operand->shape().cols;
+  View view = FlatViewOf(operand, StripOf(*operand, context_).rows,
+                         /*may_be_transposed=*/!operand->sparse());
+  TileWindows windows = [width, old_width](const Region& tile) {
+    return WindowsReshapedTo(tile, width, old_width);
+  };
+  return AddStripStage(
+      *reshape, ReshapeStep{0, reshape->type.kind, reshape->type.element, width},
+      StripOf(*reshape, context_),
+      {.view = std::move(view), .role = StageInput::Role::kWindows, .windows = std::move(windows)});
+}
+
+}  // namespace cuboid

@@ -1,0 +1,143 @@
+#include "optimizer/solvers/covariance.h"
+
+#include <array>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "optimizer/expr/algebra.h"
+#include "optimizer/expr/selection.h"
+
+namespace cuboid {
+namespace {
+
+// Sums of products of deviations. Each column is first shifted by about its mean, and what that
+// leaves of the mean is then taken out of the sums: the corrected two-pass algorithm.
+class CoMoments {
+ public:
+  CoMoments(const ColumnPairs& pairs, BindContext& context) : context_(context) {
+    if (pairs.mask) {
+      SumPairwise(InFloat64(pairs.left), pairs.mask);
+    } else {
+      SumAllRows(InFloat64(pairs.left), pairs.right ? InFloat64(pairs.right) : nullptr);
+    }
+  }
+
+  NodePtr Covariance(double ddof) const {
+    const NodePtr freedom = Apply(kSubtract, {count_, MakeConstant(ddof)});
+    return WhereAbove(freedom, MakeConstant(0), Apply(kDivide, {products_, freedom}));
+  }
+
+  NodePtr Correlation() const {
+    const NodePtr scale =
+        Apply(kMultiply, {Apply(kSqrt, {left_squares_}), Apply(kSqrt, {right_squares_})});
+    const NodePtr ratio = WhereAbove(scale, MakeConstant(0), Apply(kDivide, {products_, scale}));
+    return Apply(kLeast, {Apply(kGreatest, {ratio, MakeConstant(-1)}), MakeConstant(1)});
+  }
+
+ private:
+  using enum CellOp;
+
+  static NodePtr InFloat64(const NodePtr& matrix) {
+    return MakeConvert(ValuesOf(matrix), matrix->type.kind, kDouble);
+  }
+  static NodePtr Dense(const NodePtr& matrix) { return MakeConvert(matrix, Kind::kDense, kDouble); }
+
+  NodePtr Apply(CellOp op, std::vector<NodePtr> operands) const {
+    return MakeCell(op, std::move(operands), context_);
+  }
+  // NaN elsewhere.
+  NodePtr WhereAbove(const NodePtr& value, const NodePtr& least, const NodePtr& result) const {
+    return Apply(kSelect, {Apply(kGreater, {value, least}), result,
+                           MakeConstant(std::numeric_limits<double>::quiet_NaN())});
+  }
+  NodePtr OverRows(ReduceOp op, const NodePtr& matrix, const NodePtr& mask = nullptr) const {
+    return MakeReduce(matrix, {op, ReduceAxis::kColumns}, mask, context_);
+  }
+  NodePtr Gram(const NodePtr& left, const NodePtr& right) const {
+    return Dense(MakeProduct(MakeTranspose(left), right, context_));
+  }
+
+  // A column in which half the cells are zero has a mean no larger than its spread. So only the
+  // fuller columns of a sparse matrix are shifted, which at most doubles their cells.
+  NodePtr Shifted(const NodePtr& matrix) const {
+    const NodePtr mean = OverRows(ReduceOp::kMean, matrix);
+    if (!matrix->sparse()) return Apply(kSubtract, {matrix, context_.MaterializeNow(mean)});
+    const int64_t rows = matrix->shape().rows;
+    const NodePtr is_full =
+        Apply(kGreater, {OverRows(ReduceOp::kCount, matrix), MakeConstant(Real(rows) / 2)});
+    if (context_.Compute(RebuildSum(is_full, ReduceAxis::kWhole)) == 0) return matrix;
+    const NodePtr ones = MakeGenerated({.formula = Generator::Formula::kOnes, .shape = {rows, 1}});
+    const auto sparse = [](const NodePtr& dense) {
+      return MakeConvert(dense, Kind::kSparse, kDouble);
+    };
+    const NodePtr shift = sparse(Apply(kSelect, {is_full, mean, MakeConstant(0)}));
+    return context_.MaterializeNow(
+        Apply(kSubtract, {matrix, MakeProduct(sparse(ones), shift, context_)}));
+  }
+
+  void SumAllRows(const NodePtr& left, const NodePtr& right) {
+    count_ = MakeConstant(Real(left->shape().rows));
+    const NodePtr x = Shifted(left);
+    const NodePtr y = right ? Shifted(right) : x;
+    const NodePtr x_mean = OverRows(ReduceOp::kMean, x);
+    const NodePtr y_mean = right ? OverRows(ReduceOp::kMean, y) : x_mean;
+    const auto corrected = [&](const NodePtr& sums, const NodePtr& a, const NodePtr& b) {
+      return Apply(kSubtract, {sums, Apply(kMultiply, {Apply(kMultiply, {a, b}), count_})});
+    };
+    const auto squares = [&](const NodePtr& cells, const NodePtr& mean) {
+      return corrected(OverRows(ReduceOp::kSum, Apply(kMultiply, {cells, cells})), mean, mean);
+    };
+    products_ = corrected(Gram(x, y), MakeTranspose(x_mean), y_mean);
+    right_squares_ = squares(y, y_mean);
+    left_squares_ = MakeTranspose(right ? squares(x, x_mean) : right_squares_);
+  }
+
+  void SumPairwise(const NodePtr& matrix, const NodePtr& mask) {
+    const NodePtr deviations = Apply(kSubtract, {matrix, OverRows(ReduceOp::kMean, matrix, mask)});
+    NodePtr x = MakeKeep(deviations, mask, context_);
+    NodePtr taking_part = MakeObserved(x);
+    if (!matrix->sparse() && !mask->sparse()) {
+      x = Apply(kSelect, {mask, deviations, MakeConstant(0)});
+      const NodePtr ones =
+          MakeGenerated({.formula = Generator::Formula::kOnes, .shape = x->shape()});
+      taking_part = Apply(kAnd, {ones, mask});
+    }
+    x = context_.MaterializeNow(x);
+    taking_part = context_.MaterializeNow(taking_part);
+    count_ = Gram(taking_part, taking_part);
+    const NodePtr sums = Gram(x, taking_part);
+    const auto corrected = [&](const NodePtr& products, const NodePtr& other_sums) {
+      return Apply(kSubtract,
+                   {products, Apply(kDivide, {Apply(kMultiply, {sums, other_sums}), count_})});
+    };
+    products_ = corrected(Gram(x, x), MakeTranspose(sums));
+    // Only rounding is left of a column that is constant in the rows that it shares with another.
+    constexpr double kRounding = 64 * std::numeric_limits<double>::epsilon();
+    const NodePtr raw = Gram(Apply(kMultiply, {x, x}), taking_part);
+    const NodePtr squares = corrected(raw, sums);
+    left_squares_ = WhereAbove(squares, Apply(kMultiply, {raw, MakeConstant(kRounding)}), squares);
+    right_squares_ = MakeTranspose(left_squares_);
+  }
+
+  BindContext& context_;
+  // Each has the shape of the result, or broadcasts to it.
+  NodePtr count_, products_, left_squares_, right_squares_;
+};
+
+NodePtr InTypeOf(const ColumnPairs& pairs, const NodePtr& result) {
+  const std::array operands{pairs.left, pairs.right ? pairs.right : pairs.left};
+  return MakeConvert(result, Kind::kDense, CommonElementType(operands));
+}
+
+}  // namespace
+
+NodePtr MakeCovariance(const ColumnPairs& pairs, double ddof, BindContext& context) {
+  return InTypeOf(pairs, CoMoments(pairs, context).Covariance(ddof));
+}
+
+NodePtr MakeCorrelation(const ColumnPairs& pairs, BindContext& context) {
+  return InTypeOf(pairs, CoMoments(pairs, context).Correlation());
+}
+
+}  // namespace cuboid
