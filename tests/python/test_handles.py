@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+import scipy.special
 from numpy.testing import assert_allclose
 
 import cuboiddb
@@ -27,6 +28,17 @@ FORMULAS = """
     np.linalg.inv(A @ A.T); np.linalg.solve(A @ A.T, X); np.linalg.cholesky(A @ A.T)
     A[1:]; A[:, -2:]; A[:2, 1:3]; A[5:9]; A[:10**30]; A[::-1]; A[:, 3:0:-2]; A[..., :1]; A[1, 2]
     A[[2, 0, 2]]; A[1:, [-1, 0]]; A[np.array([True, False, True])]; A[[]]; (A @ A.T)[1:, :1].T
+    np.expm1(A); np.log10(A + 4); np.power(A, 3); np.sin(A); np.cos(A); scipy.special.erf(A)
+    A.clip(-1, 2); A.clip(max=X / 4); A.clip(X[:1] - 2); np.tril(A); np.triu(A, 1); np.tril(A, k=-1)
+    A.reshape(2, 6); A.reshape((-1, 2)); np.reshape(A, [6, -1]); np.linalg.pinv(A)
+    np.linalg.pinv(A, 0.7); A.any(); A.all(); np.any(A > 4, 1, keepdims=True); np.all(A, axis=0)
+    np.median(A); np.median(A, 0); np.median(A, axis=1, keepdims=True); np.quantile(A, 0.3)
+    np.quantile(A, [0.1, 1], axis=0); np.quantile(A, [0.1, 1], 1); np.quantile(A, q=[0.2], axis=-1)
+    np.quantile(A, 0.3, 1, keepdims=True); np.percentile(A, 30); np.percentile(A, (5, 95), axis=1)
+    np.sort(A); np.sort(A, 0); np.sort(A, None).reshape(3, 4); np.sort(A[:, :1]); A.argsort(0)
+    np.argsort(A); np.argsort(A > 0, axis=0, kind="stable")
+    np.argsort(A, None, "stable").reshape(1, -1); np.cov(A); np.cov(A, rowvar=False); np.cov(A, X)
+    np.cov(X, A, False, ddof=0); np.cov(A, bias=True); np.corrcoef(A); np.corrcoef(A, X, False)
 """
 
 
@@ -36,7 +48,7 @@ def A(db):
 
 
 def test_formulas_agree_with_numpy(A):
-    names = {"np": np, "X": np.arange(1.0, 13).reshape(3, 4)}
+    names = {"np": np, "scipy": scipy, "X": np.arange(1.0, 13).reshape(3, 4)}
     for formula in filter(None, map(str.strip, FORMULAS.replace("\n", ";").split(";"))):
         with np.errstate(all="ignore"):
             expected = np.atleast_2d(eval(formula, names | {"A": CELLS})).astype(float)
@@ -63,9 +75,80 @@ def test_comparisons_select_rows_and_columns(A):
     assert_allclose(A[:, (A > 0)[0]].to_numpy(), CELLS[:, CELLS[0] > 0])
 
 
+def test_any_and_all_select(A):
+    assert_allclose(A[(A > 3).any(axis=1)].to_numpy(), CELLS[(CELLS > 3).any(axis=1)])
+    assert_allclose(A[:, np.all(A, axis=0)].to_numpy(), CELLS[:, CELLS.all(axis=0)])
+
+
+def test_argsort_selects(A):
+    order = CELLS[:, 0].argsort()
+    assert_allclose(A[A[:, 0].argsort()].to_numpy(), CELLS[order])
+    assert_allclose(A[A[:, 0].argsort(descending=True)[:2]].to_numpy(), CELLS[order[::-1][:2]])
+    assert_allclose(A[:, np.argsort(A[0]).T].to_numpy(), CELLS[:, CELLS[0].argsort()])
+
+
 @pytest.mark.parametrize(
     "formula",
-    ["A[0, 0, 0]", "A[None]", "A[1.5]", "A[True]", "A[[0], [1]]", "A[A[:, 0]]", "A[['a']]"],
+    [
+        "V.median(axis=0)",
+        "V.median(axis=1)",
+        "V.rank(axis=0)",
+        "V.rank(axis=1, ascending=False)",
+        "V.cov()",
+        "V.cov(ddof=0)",
+        "V.corr()",
+        "V.clip(0, 2)",
+    ],
+)
+def test_methods_agree_with_pandas(db, formula):
+    frame = pd.DataFrame(np.abs(CELLS), list("abc"), list("wxyz"))
+    actual, expected = eval(formula, {"V": db.let("V", frame)}), eval(formula, {"V": frame})
+    actual = actual.to_pandas().squeeze()
+    assert list(map(list, actual.axes)) == list(map(list, expected.axes))
+    assert_allclose(actual, expected, atol=1e-12)
+
+
+def test_statistics_take_a_mask(A):
+    known = pd.DataFrame(CELLS).where(CELLS != 2.5)
+    mask = A != 2.5
+    assert_allclose(A.median(0, mask=mask).to_numpy()[0], known.median())
+    assert_allclose(A.quantile([0.2, 0.9], 1, mask=mask), known.quantile([0.2, 0.9], axis=1))
+    assert_allclose(A.rank(1, mask=mask), known.rank(axis=1))
+    assert_allclose(A.corr(mask=mask), known.corr())
+    assert A.all(mask=A != 0)
+    assert not (A > 4).any(mask=A < 5)
+
+
+def test_cov_and_corr_pair_two_matrices(A):
+    assert_allclose(A.cov(A[:, :2] ** 2), np.cov(CELLS.T, CELLS.T[:2] ** 2)[:4, 4:])
+    assert_allclose(A.corr(CELLS**2, axis=1), np.corrcoef(CELLS, CELLS**2)[:3, 3:])
+
+
+def test_what_numpy_would_flatten_is_a_column(A):
+    assert_allclose(A.reshape(-1), CELLS.reshape(-1, 1))
+    assert_allclose(np.sort(A, axis=None), np.sort(CELLS, axis=None)[:, None])
+    assert_allclose(np.quantile(A, [0, 0.4]), np.quantile(CELLS, [0, 0.4])[:, None])
+
+
+def test_options_without_a_counterpart_are_refused(A):
+    with pytest.raises(ValueError, match="two axes"):
+        A.reshape(2, 3, 2)
+    with pytest.raises(ValueError, match="nearest"):
+        np.percentile(A, 50, method="nearest")
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "A[0, 0, 0]",
+        "A[None]",
+        "A[1.5]",
+        "A[True]",
+        "A[[0], [1]]",
+        "A[A[:, 0]]",
+        "A[[0.5]]",
+        "A.loc[A[:, 0].argsort()]",
+    ],
 )
 def test_subscripts_that_could_be_misread(A, formula):
     with pytest.raises(IndexError):
@@ -78,8 +161,10 @@ def test_subscripts_that_could_be_misread(A, formula):
         "A + 'x'",
         "A + None",
         "A ^ 2",
-        "np.sin(A)",
-        "np.median(A)",
+        "np.arctan(A)",
+        "np.unique(A)",
+        "np.reshape(A, (4, 3), order='F')",
+        "np.cov(A, fweights=[1, 2, 1, 1])",
         "list(A)",
         "A.astype(int)",
         "{A}",
@@ -100,6 +185,16 @@ def test_labels_select(db):
         V[:, 1].fetch()
     with pytest.raises(LookupError):
         V.loc["d"].fetch()
+
+
+def test_a_list_of_strings_needs_no_loc(db):
+    frame = pd.DataFrame(CELLS, list("abc"), list("wxyz"))
+    V = db.let("V", frame)
+    assert V[:, ["z", "w"]].to_pandas().equals(frame[["z", "w"]])
+    assert V[frame.index[::-2], np.array(["y"])].to_pandas().equals(frame.loc[["c", "a"], ["y"]])
+    assert V[[2, 0], ["x", "w"]].to_pandas().equals(frame.loc[["c", "a"], ["x", "w"]])
+    with pytest.raises(cuboiddb.CatalogError, match="'v'"):
+        V[:, ["w", "v"]].fetch()
 
 
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from enum import Enum
 
 from cuboiddb._quoting import quote_name
 
@@ -9,6 +10,13 @@ from cuboiddb._quoting import quote_name
 _DEEPEST_NESTING = 100
 # How the names of this package's own variables start.
 TEMPORARY = "_cuboiddb_"
+
+
+class Role(Enum):
+    """What cells mean as a subscript. The value is the function that selects by them."""
+
+    MASK = "keep"
+    POSITIONS = "take"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,8 +27,8 @@ class Node:
     parts: "tuple[str | Node, ...]"
     # Of a node without parts: the value that travels as a parameter.
     value: object = None
-    # Its cells are 1 and 0, for true and false.
-    is_mask: bool = False
+    # Without one it is no subscript: 1 and 0 could be positions, or true and false.
+    role: Role | None = None
     # Of the stored matrix or the variable that it is.
     name: str | None = None
 
@@ -29,8 +37,8 @@ class Node:
         return [part for part in self.parts if isinstance(part, Node)]
 
 
-def text(*parts: str | Node, is_mask: bool = False) -> Node:
-    return Node(parts, is_mask=is_mask)
+def text(*parts: str | Node, role: Role | None = None) -> Node:
+    return Node(parts, role=role)
 
 
 def named(name: str) -> Node:

@@ -1,7 +1,7 @@
 """Matrices on the server, and arithmetic on them that waits until its result is wanted."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NoReturn, Protocol
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol, cast
 
 import numpy as np
 import numpy.typing as npt
@@ -10,9 +10,9 @@ import scipy.sparse
 from cuboiddb import _indexing, _preview
 from cuboiddb._arrays import Array, ndim, require_exact
 from cuboiddb._download import Results
-from cuboiddb._expression import Node, Program, call, named, parameter, text
+from cuboiddb._expression import Node, Program, Role, call, named, parameter, text
 from cuboiddb._matrix import Matrix, require_one_cell
-from cuboiddb._numpy_functions import MASK_UFUNCS, UFUNCS, apply_function
+from cuboiddb._numpy_functions import MASK_UFUNCS, UFUNCS, apply_function, clip
 from cuboiddb._parameters import as_scalar
 from cuboiddb._quoting import number_literal, quote_name
 from cuboiddb._table import Plan, Table
@@ -152,7 +152,7 @@ class Handle:
 
     @property
     def T(self) -> "Handle":
-        return Handle(self.connection, text(self._node, ".T", is_mask=self._node.is_mask))
+        return Handle(self.connection, text(self._node, ".T", role=self._node.role))
 
     @property
     def loc(self) -> "_ByLabel":
@@ -161,7 +161,7 @@ class Handle:
 
     def __getitem__(self, key: Any) -> "Handle":
         node = _indexing.by_position(
-            self._node, self._selectors(key), lambda axis: self.shape[axis]
+            self._node, self._selectors(key), lambda axis: self.shape[axis], self._cells_of
         )
         return Handle(self.connection, node)
 
@@ -173,6 +173,16 @@ class Handle:
 
     def round(self, decimals: int = 0) -> "Handle":
         return self._formula("round({}, {})", self, decimals)
+
+    def clip(self, min: Any = None, max: Any = None) -> "Handle":
+        return cast(Handle, clip(self, self, min, max))
+
+    def reshape(self, *shape: Any) -> "Handle":
+        """Row by row. One length may be -1, and a lone length gives a column."""
+        lengths = shape[0] if len(shape) == 1 and ndim(shape[0]) == 1 else shape
+        if len(lengths) not in (1, 2):
+            raise ValueError(f"a matrix has two axes, not {len(lengths)}")
+        return self._call("reshape", self, lengths[0], lengths[1] if len(lengths) == 2 else 1)
 
     def sum(self, axis: int | None = None, *, mask: Any = None) -> "Handle":
         """In this and the other reductions, only cells where `mask` is not 0 take part."""
@@ -206,6 +216,45 @@ class Handle:
         self, ord: float | str | None = None, axis: int | None = None, *, mask: Any = None
     ) -> "Handle":
         return self._reduce("norm", ord="inf" if ord == np.inf else ord, axis=axis, mask=mask)
+
+    def any(self, axis: int | None = None, *, mask: Any = None) -> "Handle":
+        return self._reduce("any", axis=axis, mask=mask)._in_role(Role.MASK)
+
+    def all(self, axis: int | None = None, *, mask: Any = None) -> "Handle":
+        return self._reduce("all", axis=axis, mask=mask)._in_role(Role.MASK)
+
+    def median(self, axis: int | None = None, *, mask: Any = None) -> "Handle":
+        return self._reduce("median", axis=axis, mask=mask)
+
+    def quantile(self, q: Any, axis: int | None = None, *, mask: Any = None) -> "Handle":
+        """A list `q` gives a row for each quantile along either axis, as in NumPy and pandas."""
+        if ndim(q) != 1:
+            return self._reduce("quantile", q=q, axis=axis, mask=mask)
+        result = self.quantile(self.connection.matrix(q), axis, mask=mask)
+        return result.T if axis in (1, -1) else result
+
+    def argsort(
+        self, axis: int | None = None, *, mask: Any = None, descending: bool = False
+    ) -> "Handle":
+        """It is stable, and can be a subscript. Only a vector can do without `axis`."""
+        order = self._reduce("argsort", axis=axis, mask=mask, descending=descending)
+        return order._in_role(Role.POSITIONS)
+
+    def rank(
+        self, axis: int | None = None, *, mask: Any = None, ascending: bool = True
+    ) -> "Handle":
+        """From 1, and the mean rank for ties. Only a vector can do without `axis`."""
+        return self._reduce("ranks", axis=axis, mask=mask, descending=not ascending)
+
+    def cov(
+        self, other: Any = None, *, axis: int | None = None, ddof: int = 1, mask: Any = None
+    ) -> "Handle":
+        """Between its columns, as in pandas, or between those and the columns of `other`."""
+        return self._reduce("cov", B=other, axis=axis, mask=mask, ddof=ddof)
+
+    def corr(self, other: Any = None, *, axis: int | None = None, mask: Any = None) -> "Handle":
+        """Pearson's, of the same pairs as `cov`."""
+        return self._reduce("corr", B=other, axis=axis, mask=mask)
 
     __add__, __radd__ = _operator(np.add), _operator(np.add, reflected=True)
     __sub__, __rsub__ = _operator(np.subtract), _operator(np.subtract, reflected=True)
@@ -290,6 +339,12 @@ class Handle:
     def _fetch_spy(self, bins: int) -> Array:
         return self._call("spy", self, bins, bins).to_numpy()
 
+    def _cells_of(self, node: Node) -> Array:
+        return Handle(self.connection, node).to_numpy()
+
+    def _in_role(self, role: Role) -> "Handle":
+        return Handle(self.connection, text(*self._node.parts, role=role))
+
     def _selectors(self, key: Any) -> tuple[object, ...]:
         return tuple(
             as_node(self.connection, selector) if isinstance(selector, Handle) else selector
@@ -303,15 +358,15 @@ class Handle:
             left, right = (self.connection.matrix(operand) for operand in operands)
             return self._formula(UFUNCS[ufunc], left.T if ndim(operands[0]) == 1 else left, right)
         if ufunc in MASK_UFUNCS:
-            return self._formula(MASK_UFUNCS[ufunc], *operands, is_mask=True)
+            return self._formula(MASK_UFUNCS[ufunc], *operands)._in_role(Role.MASK)
         return self._formula(UFUNCS[ufunc], *operands)
 
-    def _formula(self, formula: str, *operands: object, is_mask: bool = False) -> "Handle":
+    def _formula(self, formula: str, *operands: object) -> "Handle":
         first, *pieces = formula.split("{}")
         parts: list[str | Node] = [first]
         for operand, piece in zip(operands, pieces, strict=True):
             parts += [self._broadcast_operand(operand), piece]
-        return Handle(self.connection, text(*parts, is_mask=is_mask))
+        return Handle(self.connection, text(*parts))
 
     def _call(self, function: str, *arguments: object) -> "Handle":
         return self.connection.call(function, *arguments)
@@ -347,8 +402,6 @@ class _ByLabel:
         self._handle = handle
 
     def __getitem__(self, key: Any) -> Handle:
-        connection, selectors = self._handle.connection, self._handle._selectors(key)
-        node = _indexing.by_label(
-            self._handle._node, selectors, lambda part: Handle(connection, part).to_numpy()
-        )
-        return Handle(connection, node)
+        handle = self._handle
+        node = _indexing.by_label(handle._node, handle._selectors(key), handle._cells_of)
+        return Handle(handle.connection, node)

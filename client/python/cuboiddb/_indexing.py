@@ -7,22 +7,33 @@ from typing import Any
 import numpy as np
 
 from cuboiddb._arrays import Array, as_array, ndim
-from cuboiddb._expression import Node, call, parameter, text
+from cuboiddb._expression import Node, Role, call, parameter, text
 from cuboiddb._upload import as_source
 
 _ALL = slice(None)
 _AXES = "rows", "cols"
 
 
-def by_position(matrix: Node, key: tuple[object, ...], length: Callable[[int], int]) -> Node:
-    """`key` may hold nodes, as masks. `length` asks the server for that of an axis."""
+def by_position(
+    matrix: Node,
+    key: tuple[object, ...],
+    length: Callable[[int], int],
+    fetch: Callable[[Node], Array],
+) -> Node:
+    """Strings are labels all the same. `key` may hold nodes that have a role.
+
+    `length` asks the server for that of an axis, and `fetch` for a node's cells.
+    """
     selectors = _one_for_each_axis(key)
-    if all(isinstance(selector, Node) or ndim(selector) > 0 for selector in selectors):
+    if all(map(_is_paired_by_numpy, selectors)):
         raise IndexError("to select rows and columns by two lists, write A[rows, :][:, cols]")
-    is_mask = matrix.is_mask
+    role = matrix.role
     for axis, selector in enumerate(selectors):
-        matrix = _select(matrix, axis, selector, length)
-    return text(*matrix.parts, is_mask=True) if is_mask else matrix
+        if _is_list_of_strings(selector):
+            matrix = _by_labels(matrix, axis, list(selector), fetch)
+        else:
+            matrix = _select(matrix, axis, selector, length)
+    return text(*matrix.parts, role=role) if role else matrix
 
 
 def by_label(matrix: Node, key: tuple[object, ...], fetch: Callable[[Node], Array]) -> Node:
@@ -32,7 +43,9 @@ def by_label(matrix: Node, key: tuple[object, ...], fetch: Callable[[Node], Arra
             if selector != _ALL:
                 raise IndexError("labels have no ranges: use a list, or positions")
         elif isinstance(selector, Node):
-            matrix = _by_comparison(matrix, axis, selector)
+            if selector.role is Role.POSITIONS:
+                raise IndexError("these are positions, not labels: leave out .loc")
+            matrix = _by_handle(matrix, axis, selector)
         elif ndim(selector) == 0:
             matrix = _subscript(matrix, axis, _label(selector))
         elif len(selector) == 0 or as_array(selector).dtype == bool:
@@ -75,6 +88,18 @@ def _one_for_each_axis(key: tuple[Any, ...]) -> list[Any]:
     return [_ALL if selector is Ellipsis else selector for selector in (*key, _ALL, _ALL)[:2]]
 
 
+def _is_list_of_strings(selector: Any) -> bool:
+    if isinstance(selector, Node) or ndim(selector) != 1:
+        return False
+    items = as_array(selector)
+    return items.size > 0 and isinstance(items[0], str)
+
+
+def _is_paired_by_numpy(selector: Any) -> bool:
+    """Two of these would select single cells there, and not rows and columns."""
+    return isinstance(selector, Node) or (ndim(selector) > 0 and not _is_list_of_strings(selector))
+
+
 def _subscript(matrix: Node, axis: int, selector: str | Node) -> Node:
     rows, cols = (selector, ":") if axis == 0 else (":", selector)
     return text(matrix, "[", rows, ", ", cols, "]")
@@ -92,7 +117,7 @@ def _label(label: object) -> str | Node:
 
 def _select(matrix: Node, axis: int, selector: Any, length: Callable[[int], int]) -> Node:
     if isinstance(selector, Node):
-        return _by_comparison(matrix, axis, selector)
+        return _by_handle(matrix, axis, selector)
     if isinstance(selector, slice):
         if selector.step not in (None, 1):
             return _by_list(matrix, axis, np.arange(*selector.indices(length(axis))))
@@ -112,16 +137,16 @@ def _bound(bound: object) -> str:
     return "" if bound is None else str(max(-(2**62), min(_integer(bound), 2**62)))
 
 
-def _by_comparison(matrix: Node, axis: int, selector: Node) -> Node:
-    if not selector.is_mask:
-        raise IndexError("only a comparison can select; for positions, call take()")
-    return call("keep", matrix, **{_AXES[axis]: selector})
+def _by_handle(matrix: Node, axis: int, selector: Node) -> Node:
+    if selector.role is None:
+        raise IndexError("only a comparison or an argsort can select; else call take() or keep()")
+    return call(selector.role.value, matrix, **{_AXES[axis]: selector})
 
 
 def _by_list(matrix: Node, axis: int, given: Any) -> Node:
     selector = np.array(as_array(given))
     if selector.ndim != 1 or (selector.size and selector.dtype.kind not in "biu"):
-        raise IndexError("a list must hold positions or booleans; for labels, use .loc")
+        raise IndexError("a list must hold positions, booleans or string labels")
     if selector.dtype != bool:
         return call("take", matrix, **{_AXES[axis]: parameter(as_source(selector))})
     # A Series brings its labels, so that one in another order is refused.

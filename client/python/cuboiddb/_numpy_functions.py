@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
 import numpy as np
+import scipy.special
 
 
 class Builder(Protocol):
@@ -31,10 +32,15 @@ UFUNCS: dict[np.ufunc, str] = {
     np.sign: "sign({})",
     np.sqrt: "sqrt({})",
     np.exp: "exp({})",
+    np.expm1: "expm1({})",
     np.log: "log({})",
     np.log1p: "log1p({})",
     np.log2: "log2({})",
+    np.log10: "log10({})",
+    np.sin: "sin({})",
+    np.cos: "cos({})",
     np.tanh: "tanh({})",
+    scipy.special.erf: "erf({})",
     np.floor: "floor({})",
     np.ceil: "ceil({})",
     np.rint: "round({})",
@@ -75,7 +81,7 @@ def _stack(function: str) -> Callable[..., Any]:
     return call
 
 
-def _clip(
+def clip(
     builder: Builder,
     a: object,
     a_min: object = None,
@@ -94,6 +100,63 @@ def _where(builder: Builder, condition: object, x: object, y: object) -> object:
     return builder._formula("(CASE WHEN {} THEN {} ELSE {} END)", condition, x, y)
 
 
+def _quantile(builder: Builder, a: object, *args: Any, method: str = "linear", **named: Any) -> Any:
+    if method != "linear":
+        raise ValueError(f"a handle's quantiles are 'linear', not {method!r}")
+    return _method("quantile")(builder, a, *args, **named)
+
+
+def _percentile(builder: Builder, a: object, q: Any, *args: Any, **named: Any) -> Any:
+    return _quantile(builder, a, np.divide(q, 100), *args, **named)
+
+
+def _ordering(order: Callable[[Builder, Any, int, bool], object]) -> Callable[..., Any]:
+    # The order is always stable, which suits every `kind`.
+    def call(
+        builder: Builder,
+        a: Any,
+        axis: int | None = -1,
+        kind: str | None = None,
+        *,
+        stable: bool | None = None,
+        descending: bool | None = None,
+    ) -> object:
+        if axis is None:
+            a, axis = a.reshape(-1), 0
+        return order(builder, a, axis, bool(descending))
+
+    return call
+
+
+def _sort(builder: Builder, a: Any, axis: int, descending: bool) -> object:
+    return builder._formula("sort({}, axis => {}, descending => {})", a, axis, descending)
+
+
+def _argsort(_: Builder, a: Any, axis: int, descending: bool) -> object:
+    return a.argsort(axis, descending=descending)
+
+
+def _variables(builder: Builder, x: object, y: object, rowvar: bool) -> Any:
+    """To NumPy `y` holds more variables, and not those to pair with the ones of `x`."""
+    return x if y is None else _stack("vstack" if rowvar else "hstack")(builder, [x, y])
+
+
+def _cov(
+    builder: Builder,
+    m: object,
+    y: object = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: int | None = None,
+) -> Any:
+    ddof = int(not bias) if ddof is None else ddof
+    return _variables(builder, m, y, rowvar).cov(axis=int(rowvar), ddof=ddof)
+
+
+def _corrcoef(builder: Builder, x: object, y: object = None, rowvar: bool = True) -> Any:
+    return _variables(builder, x, y, rowvar).corr(axis=int(rowvar))
+
+
 _FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
     np.sum: _method("sum"),
     np.mean: _method("mean"),
@@ -106,17 +169,30 @@ _FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
     np.argmin: _method("argmin"),
     np.argmax: _method("argmax"),
     np.cumsum: _method("cumsum"),
+    np.any: _method("any"),
+    np.all: _method("all"),
+    np.median: _method("median"),
+    np.quantile: _quantile,
+    np.percentile: _percentile,
+    np.sort: _ordering(_sort),
+    np.argsort: _ordering(_argsort),
+    np.cov: _cov,
+    np.corrcoef: _corrcoef,
     np.round: _method("round"),
     np.linalg.norm: _method("norm"),
     np.shape: lambda _, a: a.shape,
     np.ndim: lambda _, a: a.ndim,
     np.transpose: lambda _, a: a.T,
+    np.reshape: lambda _, a, shape: a.reshape(shape),
+    np.tril: lambda builder, m, k=0: builder._call("tril", m, k),
+    np.triu: lambda builder, m, k=0: builder._call("triu", m, k),
     np.hstack: _stack("hstack"),
     np.vstack: _stack("vstack"),
-    np.clip: _clip,
+    np.clip: clip,
     np.where: _where,
     np.trace: lambda builder, a: builder._call("trace", a),
     np.linalg.inv: lambda builder, a: builder._call("inv", a),
+    np.linalg.pinv: lambda builder, a, rcond=None: builder._call("pinv", a, rcond),
     np.linalg.cholesky: lambda builder, a: builder._call("cholesky", a),
     np.linalg.solve: lambda builder, a, b: builder._call("solve", a, b),
 }
