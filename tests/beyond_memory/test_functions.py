@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 import scipy.special
+import scipy.stats
 
 from tests.beyond_memory.database import as_dense, assert_close
 
@@ -41,12 +42,15 @@ CASES = {
     "sparse(A)": lambda a, m, n: a,
     "dense(A)": lambda a, m, n: a,
     "astype(A, CAST(A AS float32))": lambda a, m, n: a.astype(np.float32),
+    "tril(A, 7) - 2 * triu(A, -7)": lambda a, m, n: np.tril(a, 7) - 2 * np.triu(a, -7),
+    "reshape(A, -1, 125)": lambda a, m, n: a.reshape(-1, 125),
     # Subscripts
     "A[:-3, :]": lambda a, m, n: a[:-3],
     "A[:, :-3]": lambda a, m, n: a[:, :-3],
     "A[3:, 1:]": lambda a, m, n: a[3:, 1:],
     "A[:, 7]": lambda a, m, n: a[:, 7:8],
     "A[7, :]": lambda a, m, n: a[7:8],
+    "A[:, [7, -1, 0]]": lambda a, m, n: a[:, [7, -1, 0]],
     # Products
     "A @ arange(ncol(A))": lambda a, m, n: a @ ramp(n),
     "arange(nrow(A)).T @ A": lambda a, m, n: ramp(m).T @ a,
@@ -74,6 +78,9 @@ CASES = {
     "log1p(A)": lambda a, m, n: np.log1p(a),
     "sigmoid(A)": lambda a, m, n: scipy.special.expit(a),
     "tanh(A)": lambda a, m, n: np.tanh(a),
+    "expm1(A) + sin(A) + erf(A)": lambda a, m, n: np.expm1(a) + np.sin(a) + scipy.special.erf(a),
+    "log10(A + 2) + ln(cos(A))": lambda a, m, n: np.log10(a + 2) + np.log(np.cos(a)),
+    "pow(clip(A, -0.25, 0.5), 3)": lambda a, m, n: a.clip(-0.25, 0.5) ** 3,
     "floor(9 * A)": lambda a, m, n: np.floor(9 * a),
     "ceil(A)": lambda a, m, n: np.ceil(a),
     "round(A, 2)": lambda a, m, n: np.round(a, 2),
@@ -85,11 +92,18 @@ CASES = {
     # Reductions
     "cumsum(A, axis => 0)": lambda a, m, n: a.cumsum(0),
     "cumsum(A, axis => 1, mask => A > 0.5)": lambda a, m, n: (a * (a > 0.5)).cumsum(1),
+    "any(A > 0.99, axis => 0)": lambda a, m, n: np.any(a > 0.99, 0),
+    "all(A < 0.99, axis => 1)": lambda a, m, n: column(np.all(a < 0.99, 1)),
+    # Order
+    "quantile(A, [[0.02, 0.9]], axis => 1)": lambda a, m, n: np.quantile(a, [0.02, 0.9], 1).T,
+    "sort(A, axis => 1)": lambda a, m, n: np.sort(a, 1),
+    "argsort(A, axis => 0)": lambda a, m, n: np.argsort(a, 0, kind="stable"),
+    "ranks(A, axis => 1)": lambda a, m, n: scipy.stats.rankdata(a, axis=1),
 }
 
 REDUCTIONS = {
     name: getattr(np, name)
-    for name in ["sum", "mean", "min", "max", "argmin", "argmax", "var", "std"]
+    for name in ["sum", "mean", "min", "max", "argmin", "argmax", "var", "std", "median"]
 } | {"norm": np.linalg.norm}
 
 
@@ -128,11 +142,19 @@ def test_reduction(database, a, name):
         assert_close(result, REDUCTIONS[name](a, axis=axis, keepdims=True))
 
 
-@pytest.mark.parametrize("name", ["mean", "max", "std"])
+@pytest.mark.parametrize("name", ["mean", "max", "std", "median"])
 def test_masked_reduction(database, a, name):
     sql = "".join(f"LET R{axis} = {name}(A, axis => {axis}, mask => A > 0.5);" for axis in (0, 1))
     for axis, result in enumerate(database.compute(sql, "R0 R1")):
         assert_close(result, masked(getattr(np.ma, name), a, axis=axis, keepdims=True))
+
+
+def test_cov_and_corr(database, a):
+    axis = int(len(a) < a.shape[1])
+    sql = f"LET C = cov(A, axis => {axis}); LET R = corr(A, A ^ 2, axis => {axis});"
+    cov, corr = database.compute(sql, "C R")
+    assert_close(cov, np.cov(a, rowvar=axis))
+    assert_close(corr, np.corrcoef(a, a**2, rowvar=axis)[: len(cov), len(cov) :])
 
 
 def test_first_cell(database, a):

@@ -90,6 +90,10 @@ class Generator:
             self._window: 2,
             self._stack: 1,
             self._conversion: 1,
+            self._clip: 1,
+            self._triangle: 1,
+            self._reshape: 1,
+            self._order: 1,
             self._cumsum: 1,
             self._diagonal: 1,
             self._lanes: 6,
@@ -158,6 +162,26 @@ class Generator:
             return reference.cast(self._term(shape, depth), self._pick(TYPES))
         return reference.with_kind(self._term(shape, depth), sparse=self._chance(0.5))
 
+    def _clip(self, shape, depth):
+        low, high = (reference.number(self._pick(among)) for among in ([-2, 0, 1], [0.5, 2]))
+        return reference.clip(self._term(shape, depth), low, high)
+
+    def _triangle(self, shape, depth):
+        if min(shape) < 3:  # it might leave all cells, and so be no step at all
+            return None
+        name, k = self._pick(["tril", "triu"]), self._pick([-1, 0, 1])
+        return reference.triangle(name, self._term(shape, depth), k)
+
+    def _reshape(self, shape, depth):
+        other = self._pick([shape[::-1], (1, shape[0] * shape[1])])
+        return reference.reshape(self._term(other, depth), shape) if other != shape else None
+
+    def _order(self, shape, depth):
+        if 0 in shape:
+            return None
+        name = self._pick(["sort", "argsort", "ranks"])
+        return reference.order(name, self._term(shape, depth), self._pick([0, 1]))
+
     def _cumsum(self, shape, depth):
         return reference.cumsum(self._term(shape, depth), self._pick([0, 1]))
 
@@ -172,7 +196,8 @@ class Generator:
             return None
         axis = shape.index(1)
         length = self._size()
-        name = self._pick(["sum", "sum", "min", "max", "argmin", "argmax"]) if length else "sum"
+        names = ["sum", "sum", "sum", "any", "all", "median"]
+        name = self._pick(names + ["min", "max", "argmin", "argmax"] * (length > 0))
         operand = self._term((*shape[:axis], length, *shape[axis + 1 :]), depth)
         return self._reduce(name, operand, axis)
 

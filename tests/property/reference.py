@@ -7,6 +7,8 @@ float64 whatever their type; the generator keeps them where float32 is exact too
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy.special
+import scipy.stats
 
 UNARY = {
     "-": np.negative,
@@ -23,6 +25,12 @@ UNARY = {
     "log": np.log,
     "log1p": np.log1p,
     "log2": np.log2,
+    "log10": np.log10,
+    "ln": np.log,
+    "expm1": np.expm1,
+    "sin": np.sin,
+    "cos": np.cos,
+    "erf": scipy.special.erf,
     "tanh": np.tanh,
     "sigmoid": lambda a: 1 / (1 + np.exp(-a)),
 }
@@ -159,6 +167,11 @@ def case(condition, then, otherwise):
     return cellwise(text, values, np.where, [condition, then, otherwise])
 
 
+def clip(a, low, high):
+    text = f"clip({a.text}, {low.text}, {high.text})"
+    return cellwise(text, np.clip(a.values, low.values, high.values), np.clip, [a, low, high])
+
+
 def product(a, b):
     text = f"({a.text} @ {b.text})"
     return Term(text, a.values @ b.values, a.sparse and b.sparse, common_type(a, b))
@@ -189,6 +202,37 @@ def diag(a):
     return Term(f"diag({a.text})", np.diag(a.values).reshape(-1, 1), False, a.type)
 
 
+def triangle(name, a, k):
+    cut = getattr(np, name)
+    return Term(
+        f"{name}({a.text}, {k})", cut(a.values, k), a.sparse, a.type, stored=cut(a.stored, k)
+    )
+
+
+def reshape(a, shape):
+    text = f"reshape({a.text}, {shape[0]}, {shape[1]})"
+    return Term(text, a.values.reshape(shape), a.sparse, a.type, stored=a.stored.reshape(shape))
+
+
+def order(name, a, axis):
+    values = {
+        "sort": lambda: np.sort(a.values, axis),
+        "argsort": lambda: np.argsort(a.values, axis, kind="stable"),
+        "ranks": lambda: scipy.stats.rankdata(a.values, axis=axis, nan_policy="omit"),
+    }[name]()
+    return Term(f"{name}({a.text}, {axis})", values, type=a.type if name == "sort" else "float64")
+
+
+def quantile(cells, q):
+    """NumPy's, but for its NaN wherever an infinity is one of the two neighbours."""
+    if cells.size == 0:
+        return np.nan
+    lower, higher = (float(np.quantile(cells, q, method=way)) for way in ("lower", "higher"))
+    if lower == higher:
+        return lower
+    return np.quantile(cells, q) if np.isfinite(lower + higher) else lower + higher
+
+
 def cumsum(a, axis):
     return Term(f"cumsum({a.text}, axis => {axis})", a.values.cumsum(axis), type=a.type)
 
@@ -196,7 +240,7 @@ def cumsum(a, axis):
 def reduce_lane(name, cells, chosen):
     """One number from the `chosen` cells of a lane."""
     if not chosen.any():
-        return 0 if name in ("sum", "norm") else np.nan
+        return {"sum": 0, "norm": 0, "any": 0, "all": 1}.get(name, np.nan)
     if name == "norm":
         return np.sqrt(np.sum(cells[chosen] ** 2))
     result = getattr(np, name)(cells[chosen])
