@@ -6,6 +6,7 @@ import platform
 import re
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import threadpoolctl
@@ -28,6 +29,7 @@ from bench import (
     transfer,
 )
 from bench.measure import CACHE, CORES
+from bench.operators import case as operators
 
 # Those of the table in docs/performance.md, in its order.
 AGAINST_PEERS = {
@@ -87,15 +89,21 @@ def blas_kernel() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument(
-        "cases", nargs="*", choices=CASES, help=f"default: {' '.join(AGAINST_PEERS)}"
+        "cases",
+        nargs="*",
+        choices=["operators", *CASES],
+        help=f"default: {' '.join(AGAINST_PEERS)}",
     )
-    cases = parser.parse_args().cases or AGAINST_PEERS
+    operators.add_flags(parser)
+    flags = parser.parse_args()
+    cases = flags.cases or AGAINST_PEERS
+    runs = CASES | {"operators": partial(operators.run, operators.selection_of(flags))}
     pin_to_cores()
     print(f"{CORES} cores of {processor()}, with {blas_kernel()}")
     CACHE.mkdir(parents=True, exist_ok=True)
     for case in cases:
         with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-            CASES[case](Path(scratch))
+            runs[case](Path(scratch))
 
 
 if __name__ == "__main__":

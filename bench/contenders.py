@@ -123,8 +123,13 @@ def _prefix_for(program: str) -> Path:
     """The environment that has this peer."""
     if program in {"numpy", "scipy", "sklearn"}:
         return Path(sys.prefix)
-    definition = f"bench/peers/environment{'-mkl' if program == 'mkl' else ''}.yml"
-    command = ROOT / "dev", "environment", definition
+    suffix = {"graphblas": "", "mkl": "-mkl"}.get(program, "-distributed")
+    return environment(f"environment{suffix}.yml")
+
+
+def environment(definition: str) -> Path:
+    """The folder of one that a file in bench/peers/ defines. Its first use creates it."""
+    command = ROOT / "dev", "environment", f"bench/peers/{definition}"
     return Path(subprocess.check_output(command, text=True).strip())
 
 

@@ -3,7 +3,7 @@
 import json
 import os
 import subprocess
-import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -17,14 +17,20 @@ from tools.sources import ROOT
 BINARY = Path(os.environ.get("CUBOID_BINARY", ROOT / "build/release/bin/cuboid")).resolve()
 
 
+class SessionError(Exception):
+    """The process has ended, as it does at a statement's error."""
+
+
 class Session:
     def __init__(self, folder: Path, *flags: str, wrapper: Sequence[str] = ()) -> None:
         self._folder = folder
+        self._messages = tempfile.TemporaryFile("w+")  # noqa: SIM115
         self._process = subprocess.Popen(
             [*wrapper, str(BINARY), "--format", "json", *flags],
             cwd=folder,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=self._messages,
             text=True,
         )
         self.pid = self._process.pid
@@ -34,6 +40,7 @@ class Session:
 
     def __exit__(self, *_: object) -> None:
         self._process.communicate()
+        self._messages.close()
 
     def ask(self, statements: str) -> dict[str, Any]:
         """The one result that the statements print."""
@@ -41,7 +48,10 @@ class Session:
         assert self._process.stdout is not None
         print(statements, file=self._process.stdin, flush=True)
         if not (line := self._process.stdout.readline()):
-            sys.exit(f"error: cuboid ended with status {self._process.wait()}")
+            status = self._process.wait()
+            self._messages.seek(0)
+            message = self._messages.read().partition("error: ")[2].strip()
+            raise SessionError(message or f"cuboid ended with status {status}")
         result: dict[str, Any] = json.loads(line)
         return result
 

@@ -12,7 +12,18 @@ RESULTS = CACHE / "results.json"
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds:.2f} s" if seconds >= 0.2 else f"{seconds * 1e3:.3g} ms"
+    if seconds >= 0.9995:
+        return f"{seconds:.2f} s"
+    return f"{seconds * 1e3:.3g} ms" if seconds >= 0.9995e-3 else f"{seconds * 1e6:.3g} µs"
+
+
+def judged(figure: str, met: bool) -> str:
+    return figure if met else f"**{figure}**"
+
+
+def markdown(header: list[str], rows: list[list[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "".join(f"| {' | '.join(line)} |\n".replace("|  ", "| ") for line in lines)
 
 
 @dataclass

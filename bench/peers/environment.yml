@@ -1,18 +1,16 @@
-# The peers that the build environment lacks. `./dev bench` creates it on first use.
+# GraphBLAS and DuckDB, which the build environment lacks, beside that one's NumPy, SciPy and pandas
+# and what cuboiddb needs. `./dev bench` creates it on first use.
 name: cuboid-peers
 channels:
   - conda-forge
 dependencies:
   - python=3.12
-  - numpy
-  - scipy
+  - numpy=2.5
+  - scipy=1.18
+  - pandas=3.0
+  - openblas=0.3.34
   - libblas=*=*openblas
-  - dask=2026
-  - distributed=2026
-  - scalapack=2.2
-  - openmpi=5
-  - mpi4py=4
-  - pyspark=4.1
-  - openjdk=17
   - python-graphblas=2025
-  - pip
+  - python-duckdb=1
+  - grpcio=1.78
+  - protobuf=6.33

@@ -1,0 +1,37 @@
+"""SELECTION FOLDER: the case `operators`, which runs in the environment that has its peers."""
+
+import ctypes
+import json
+import sys
+from pathlib import Path
+
+from bench.operators import report, timing
+from bench.operators.variants import Selection
+
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+
+
+def keep_freed_memory() -> None:
+    """As Cuboid's pool does. Otherwise a peer would pay for fresh pages with every result."""
+    ctypes.CDLL(None).mallopt(M_MMAP_MAX, 0)
+    ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, -1)
+
+
+def main() -> None:
+    selection, folder = Selection(**json.loads(sys.argv[1])), Path(sys.argv[2])
+    if not (count := sum(map(len, selection.rows().values()))):
+        sys.exit("error: no row passes the filters")
+    keep_freed_memory()
+    results = []
+    for result in timing.results(selection, folder):
+        results.append(result)
+        if result.size == "large":
+            ours = ", ".join(f"{seconds * 1e3:.1f}" for seconds in result.seconds.values())
+            theirs = f"{result.peer_seconds * 1e3:.1f} ms for {result.peer_code}"
+            row = f"{len(results)}/{count} {result.sql}, {result.operand}"
+            print(f"{row}: {f'{ours} ms' if ours else 'failed'}; {theirs}", flush=True)
+    print(f"\n{report.full(results)}", end="")
+
+
+if __name__ == "__main__":
+    main()
