@@ -6,7 +6,8 @@ import platform
 import re
 import sys
 import tempfile
-from functools import partial
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 import threadpoolctl
@@ -20,6 +21,7 @@ from bench import (
     masked,
     memory,
     methods,
+    page,
     pagerank,
     pca,
     scaling,
@@ -30,33 +32,45 @@ from bench import (
 )
 from bench.measure import CACHE, CORES
 from bench.operators import case as operators
+from bench.operators import report
+from bench.operators.variants import Selection
+from bench.session import SessionError
+from bench.table import Findings, findings_table
 
-# Those of the table in docs/performance.md, in its order.
-AGAINST_PEERS = {
+# The cases of docs/performance.md beside `operators`, in its order.
+ON_THE_PAGE = {
     "dense": dense.run,
     "strassen": dense.run_strassen,
     "sparse": sparse.run,
-    "widths": sparse.run_others,
     "gnmf": gnmf.run,
-    "netflix": gnmf.run_netflix,
-    "graph": sparse.run_graph,
+    "masked": masked.run,
+    "pagerank": pagerank.run,
+    "pca": pca.run,
     "small": small.run,
-    "growth": gnmf.run_growth,
+    "memory": memory.run,
+    "transfer": transfer.run,
 }
-CASES = AGAINST_PEERS | {
+COMPARISONS: dict[str, Callable[[Path], Findings]] = ON_THE_PAGE | {
+    "distributed": dense.run_distributed,
+    "widths": sparse.run_others,
+    "graph": sparse.run_graph,
+    "systemds": gnmf.run_systemds,
+    "netflix": gnmf.run_netflix,
+    "growth": gnmf.run_growth,
+    "masked_growth": masked.run_growth,
+    "spilling": memory.run_spilling,
+}
+# These print what they find in forms of their own.
+STUDIES = {
     "gpu_host": gpu_host.run,
     "import": imports.run,
     "import10": imports.run_scaled,
     "links": links.run,
-    "masked": masked.run,
-    "memory": memory.run,
     "methods": methods.run,
-    "pagerank": pagerank.run,
-    "pca": pca.run,
     "scaling": scaling.run,
     "straggler": straggler.run,
-    "transfer": transfer.run,
 }
+DEFAULT = ["operators", *ON_THE_PAGE]
 
 
 def pin_to_cores() -> None:
@@ -86,24 +100,59 @@ def blas_kernel() -> str:
     return f"OpenBLAS's kernel for {kernel}{forced}"
 
 
-def main() -> None:
+def machine() -> str:
+    memory_gib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    return f"{CORES} cores of {processor()} with {memory_gib:.0f} GiB, and {blas_kernel()}"
+
+
+def run_case(case: str, selection: Selection, scratch: Path) -> None:
+    """Its saved results are replaced, unless filters leave some of them out."""
+    if case in STUDIES:
+        STUDIES[case](scratch)
+    elif case in COMPARISONS:
+        page.forget(case)
+        findings = list(COMPARISONS[case](scratch))
+        page.save(case, machine(), findings)
+        print(f"\n{findings_table(findings)}", end="")
+    else:
+        if selection.is_whole:
+            page.forget(case)
+        results = operators.run(selection, scratch)
+        if selection.is_whole:
+            page.save(case, machine(), results)
+        print(f"\n{report.full(results)}", end="")
+
+
+def parse_flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    cases = "operators", *COMPARISONS, *STUDIES
+    parser.add_argument("cases", nargs="*", choices=cases, help=f"default: {' '.join(DEFAULT)}")
     parser.add_argument(
-        "cases",
-        nargs="*",
-        choices=["operators", *CASES],
-        help=f"default: {' '.join(AGAINST_PEERS)}",
+        "--write", action="store_true", help="then put the saved results in docs/performance.md"
     )
     operators.add_flags(parser)
-    flags = parser.parse_args()
-    cases = flags.cases or AGAINST_PEERS
-    runs = CASES | {"operators": partial(operators.run, operators.selection_of(flags))}
+    return parser.parse_args()
+
+
+def main() -> None:
+    flags = parse_flags()
     pin_to_cores()
-    print(f"{CORES} cores of {processor()}, with {blas_kernel()}")
+    print(machine(), flush=True)
     CACHE.mkdir(parents=True, exist_ok=True)
-    for case in cases:
+    failed = []
+    for case in flags.cases or DEFAULT:
+        start = time.perf_counter()
         with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-            runs[case](Path(scratch))
+            try:
+                run_case(case, operators.selection_of(flags), Path(scratch))
+            except (SessionError, SystemExit) as error:  # the other cases are still worth their run
+                print(error, file=sys.stderr)
+                failed.append(case)
+        print(f"{case} took {time.perf_counter() - start:.0f} s", flush=True)
+    if failed:
+        sys.exit(f"error: these cases failed: {' '.join(failed)}")
+    if flags.write:
+        page.write(DEFAULT)
 
 
 if __name__ == "__main__":

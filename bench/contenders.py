@@ -52,8 +52,8 @@ class Cuboid(Contender):
     def __init__(
         self, folder: Path, *flags: str, setup: str, work: str, result: str = "C", note: str = ""
     ) -> None:
-        mode = f"{CORES} worker processes" if "--workers" in flags else "embedded"
-        self.name = ", ".join(filter(None, ("Cuboid", mode, note)))
+        mode = f"{CORES} workers" if "--workers" in flags else "embedded"
+        self.name = ", ".join(filter(None, (mode, note)))
         self._work, self._result = work, result
         self.session = Session(folder, *flags, wrapper=ISOLATED)
         self.pid = self.session.pid

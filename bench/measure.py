@@ -26,23 +26,27 @@ class Timing:
         return statistics.median(self.seconds)
 
     def __str__(self) -> str:
-        return f"{self.median:6.2f} s ({min(self.seconds):.2f} to {max(self.seconds):.2f})"
+        return f"{self.median:6.3g} s ({min(self.seconds):.3g} to {max(self.seconds):.3g})"
 
 
 def alternate(
-    *contenders: Callable[[], object], runs: int, steps: int = 1, pause: float = 0.25
+    *contenders: Callable[[], object],
+    runs: int,
+    steps: int = 1,
+    pause: float = 0.25,
+    warm_ups: int = 1,
 ) -> list[Timing]:
     """Times the contenders in turn, so that a change in the machine's speed reaches them all.
 
-    A first, untimed round warms them up. A call counts as `steps` equal steps.
+    Untimed rounds warm them up first. A call counts as `steps` equal steps.
     """
     timings = [Timing([]) for _ in contenders]
-    for run in range(runs + 1):
+    for run in range(warm_ups + runs):
         for contender, timing in zip(contenders, timings, strict=True):
             time.sleep(pause)  # OpenBLAS's threads spin for a while after their last call
             start = time.perf_counter()
             contender()
-            if run > 0:
+            if run >= warm_ups:
                 timing.seconds.append((time.perf_counter() - start) / steps)
     return timings
 

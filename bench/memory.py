@@ -7,11 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from bench import gnmf, skewed_ratings
-from bench.measure import CORES, alternate, check, report, verdict
+from bench.measure import CORES, Timing, alternate, check, report
 from bench.session import BINARY, Session
+from bench.table import Entry, Finding, Findings
 
 SIDE = 6000
-RUNS = 3
+RUNS = 2
 TIMES_THE_BUDGET = 8
 SLOWDOWN_LIMIT = 1.4
 OVERHEAD_LIMIT_GB = 0.15
@@ -25,41 +26,40 @@ def budgeted(scratch: Path, gigabytes: float) -> Session:
     return Session(scratch, "--threads", str(CORES), "--memory", f"{gigabytes}GB")
 
 
-def report_memory(name: str, session: Session, budget_gb: float) -> None:
+def resident(work: str, session: Session, budget_gb: float) -> Finding:
     peak, limit = session.peak_memory_gb(), budget_gb + OVERHEAD_LIMIT_GB
-    report(name, f"{peak:6.3f} GB  {verdict(f'at most {limit:.3f} GB', peak <= limit)}")
+    name, figure = f"in {budget_gb * 1e3:.0f} MB", f"{peak * 1e3:.0f} MB resident"
+    return Finding(work, "", name, figure, f"≤ {limit * 1e3:.0f} MB", peak <= limit)
 
 
-def run_square(scratch: Path) -> None:
+def run(scratch: Path) -> Findings:
     budget_gb = 3 * SIDE * SIDE * 8 / TIMES_THE_BUDGET / 1e9
-    print(f"\nDense {SIDE}×{SIDE}×{SIDE} product in {budget_gb} GB: median of {RUNS} runs")
+    work = f"dense {SIDE:,}³ in 1/{TIMES_THE_BUDGET} of its matrices' size"
     with Session(scratch, "--threads", str(CORES)) as ample, budgeted(scratch, budget_gb) as tight:
         for session in ample, tight:
             session.execute(f"LET A = rand({SIDE}, {SIDE}, 1); LET B = rand({SIDE}, {SIDE}, 2);")
-        ample_time, tight_time = alternate(
+        timings = alternate(
             *(partial(session.execute, "LET C = A @ B;") for session in (ample, tight)), runs=RUNS
         )
-        ratio = tight_time.median / ample_time.median
-        target = verdict(f"at most {SLOWDOWN_LIMIT}×", ratio <= SLOWDOWN_LIMIT)
-        report("ample memory", str(ample_time))
-        report(f"1/{TIMES_THE_BUDGET} of the matrices", f"{tight_time}  {ratio:.2f}×  {target}")
-        report_memory("  peak resident memory", tight, budget_gb)
-        check("  product", tight.fetch("C"), ample.fetch("C"), tolerance=1e-13)
+        names = "ample memory", f"in {budget_gb * 1e3:.0f} MB"
+        at_ease, squeezed = map(partial(Entry, work), names, timings)
+        yield squeezed.takes_at_most(SLOWDOWN_LIMIT, at_ease)
+        yield resident(work, tight, budget_gb)
+        check("the product", tight.fetch("C"), ample.fetch("C"), tolerance=1e-13, quietly=True)
 
 
-def run_tall(scratch: Path) -> None:
-    print(f"\nPeak resident memory of X.T @ Y, {TALL_COLUMNS} columns, in {TALL_BUDGET_GB} GB")
+def run_tall(scratch: Path) -> Findings:
     for rows in TALL_ROWS:
         with budgeted(scratch, TALL_BUDGET_GB) as session:
             session.execute(f"""
                 LET X = rand({rows}, {TALL_COLUMNS}, 1); LET Y = rand({rows}, {TALL_COLUMNS}, 2);
                 LET G = X.T @ Y; LET sums = sum(G, axis => 1); LET direct = X.T @ sum(Y, axis => 1);
             """)
-            report_memory(f"{rows:,} rows", session, TALL_BUDGET_GB)
+            yield resident(f"`X.T @ Y`, {rows:,}×{TALL_COLUMNS}", session, TALL_BUDGET_GB)
             check("  row sums", session.fetch("sums"), session.fetch("direct"), tolerance=1e-12)
 
 
-def run_gnmf(scratch: Path) -> None:
+def run_gnmf(scratch: Path) -> Findings:
     skewed_ratings.link(scratch, size := skewed_ratings.MOVIELENS)
     factor_bytes = (size.users + size.films) * skewed_ratings.RANK * 8
     budget_gb = round((size.cells * 12 + factor_bytes) / 4 / 1e9, 3)
@@ -71,13 +71,12 @@ def run_gnmf(scratch: Path) -> None:
         ample_time, tight_time = alternate(*loops, runs=1, steps=2)
         report("ample memory", str(ample_time))
         report("1/4 of the matrices", f"{tight_time}  {tight_time.median / ample_time.median:.2f}×")
-        report_memory("  peak resident memory", tight, budget_gb)
+        yield resident("a GNMF iteration", tight, budget_gb)
         for factor in "WH":
             check(f"  {factor}", tight.fetch(factor), ample.fetch(factor), tolerance=1e-9)
 
 
-def run_at_once(scratch: Path) -> None:
-    print("\nWhole commands that should take under a second")
+def run_at_once(scratch: Path) -> Findings:
     column = "LET A = hstack(sparse(ones(200000, 1)), eye(200000)[:, 1:]);"
     (scratch / "huge.mtx").write_text(
         "%%MatrixMarket matrix coordinate real general\n1000000000 1000000000 8\n"
@@ -88,9 +87,9 @@ def run_at_once(scratch: Path) -> None:
         ("refusing A @ A.T, a full column", f"{column} LET B = A @ A.T;", 1),
         ("A.T @ A", f"{column} LET B = A.T @ A;", 0),
         ("10⁹×10⁹, 8 cells: A.T", f"{huge} LET B = A.T;", 0),
-        ("  a slice", f"{huge} LET B = A[7:900000001, 3:];", 0),
-        ("  its sum", f"{huge} LET B = sum(A);", 0),
-        ("  A @ A and A ^ 2", f"{huge} LET B = A @ A; LET B = A ^ 2;", 0),
+        ("a slice of it", f"{huge} LET B = A[7:900000001, 3:];", 0),
+        ("its sum", f"{huge} LET B = sum(A);", 0),
+        ("its A @ A and A ^ 2", f"{huge} LET B = A @ A; LET B = A ^ 2;", 0),
     ):
         start = time.perf_counter()
         done = subprocess.run(
@@ -99,11 +98,10 @@ def run_at_once(scratch: Path) -> None:
         seconds = time.perf_counter() - start
         if done.returncode != status:
             sys.exit(f"error: {name} ended with status {done.returncode}\n{done.stderr}")
-        report(name, f"{seconds:6.2f} s  {verdict('under 1 s', seconds < 1)}")
+        yield Entry(name, "a whole command", Timing([seconds])).is_within(1)
 
 
-def run(scratch: Path) -> None:
-    run_square(scratch)
-    run_gnmf(scratch)
-    run_tall(scratch)
-    run_at_once(scratch)
+def run_spilling(scratch: Path) -> Findings:
+    yield from run_gnmf(scratch)
+    yield from run_tall(scratch)
+    yield from run_at_once(scratch)

@@ -7,13 +7,14 @@ import numpy as np
 import scipy
 import scipy.sparse
 
-from bench.measure import CORES, alternate, check, report, verdict
+from bench.measure import CORES, alternate, check
 from bench.session import Session
+from bench.table import Entry, Findings
 
 NODES, EDGES = 5_000_000, 50_000_000
 DAMPING = 0.85
 ITERATIONS = 20
-RUNS = 3
+RUNS = 1
 
 
 def generate() -> scipy.sparse.csr_array:
@@ -24,13 +25,9 @@ def generate() -> scipy.sparse.csr_array:
     return scipy.sparse.csr_array((np.ones(EDGES), (sources, targets)), (NODES, NODES))
 
 
-def run(scratch: Path) -> None:
+def run(scratch: Path) -> Findings:
     graph = generate()
     scipy.sparse.save_npz(scratch / "g.npz", graph, compressed=False)
-    print(
-        f"\nOne of {ITERATIONS} PageRank iterations: {NODES:,} nodes, {graph.nnz:,} links",
-        flush=True,
-    )
     # The peer's preparation is not timed, and Cuboid's is.
     out = graph.sum(axis=1)
     share = np.divide(DAMPING, out, out=np.zeros(NODES), where=out > 0)
@@ -51,10 +48,7 @@ def run(scratch: Path) -> None:
         theirs, ours = alternate(
             iterate_peer, partial(cuboid.execute, call), runs=RUNS, steps=ITERATIONS
         )
-        report(f"SciPy {scipy.__version__}", str(theirs))
-        speedup = theirs.median / ours.median
-        report(
-            "Cuboid, embedded",
-            f"{ours}  {speedup:.2f}× as fast  {verdict('at least 1.5×', speedup >= 1.5)}",
-        )
-        check("  ranks", cuboid.fetch("r")[:, 0], rank, 1e-12)
+        check("the ranks", cuboid.fetch("r")[:, 0], rank, 1e-12, quietly=True)
+    work = f"an iteration of `pagerank`, {NODES / 1e6:g} M nodes and {EDGES / 1e6:g} M links"
+    peer = Entry(work, f"SciPy {scipy.__version__}", theirs)
+    yield Entry(work, "embedded", ours).is_faster(1.5, peer)

@@ -8,14 +8,15 @@ import scipy.sparse
 import sklearn
 from sklearn.decomposition import PCA
 
-from bench.measure import CORES, Array, alternate, check, report, verdict
+from bench.measure import CORES, Array, alternate, check, report
 from bench.session import Session
+from bench.table import Entry, Findings
 
 ROWS, COLS, PER_ROW = 200_000, 20_000, 200
 KINDS = 40
 RANK = 10
 MEMORY = "512MB"
-RUNS = 3
+RUNS = 2
 # On the relative residual of each eigenvector, for both.
 TOLERANCE = 1e-6
 
@@ -44,10 +45,11 @@ def residual(x: scipy.sparse.csr_array, components: Array) -> float:
     return float((np.linalg.norm(x.T @ scores - components.T * values, axis=0) / values).max())
 
 
-def run(scratch: Path) -> None:
+def run(scratch: Path) -> Findings:
     x = generate()
     scipy.sparse.save_npz(scratch / "x.npz", x, compressed=False)
-    print(f"\nPCA to rank {RANK} of {ROWS:,}×{COLS:,} with {x.nnz:,} generated cells", flush=True)
+    work = f"`pca` to rank {RANK}, {ROWS:,}×{COLS:,} with {x.nnz / 1e6:g} M cells"
+    print(f"\n{work}", flush=True)
     peer = PCA(RANK, svd_solver="arpack", tol=TOLERANCE**0.5, random_state=1)  # it squares tol
     call = (
         f"CALL pca(X, rank => {RANK}, tolerance => {TOLERANCE}) INTO scores, components, variance;"
@@ -57,11 +59,9 @@ def run(scratch: Path) -> None:
         theirs, ours = alternate(
             partial(peer.fit_transform, x), partial(cuboid.execute, call), runs=RUNS
         )
-        report(f"scikit-learn {sklearn.__version__}, ARPACK", str(theirs))
-        report("  residual", f"{residual(x, peer.components_):.1e}")
-        speedup = theirs.median / ours.median
-        target = verdict("at least 2×", speedup >= 2)
-        report(f"Cuboid, --memory {MEMORY}", f"{ours}  {speedup:.2f}× as fast  {target}")
-        report("  residual", f"{residual(x, cuboid.fetch('components')):.1e}")
-        report("  peak resident memory", f"{cuboid.peak_memory_gb():6.2f} GB")
-        check("  variance", cuboid.fetch("variance")[:, 0], peer.explained_variance_, 1e-9)
+        report("scikit-learn's residual", f"{residual(x, peer.components_):.1e}")
+        report("Cuboid's residual", f"{residual(x, cuboid.fetch('components')):.1e}")
+        report("peak resident memory", f"{cuboid.peak_memory_gb():.2f} GB")
+        check("variance", cuboid.fetch("variance")[:, 0], peer.explained_variance_, 1e-9)
+    arpack = Entry(work, f"scikit-learn {sklearn.__version__}", theirs)
+    yield Entry(work, f"embedded, in {MEMORY}", ours).is_faster(2, arpack)

@@ -1,4 +1,4 @@
-"""One piece of work by several contenders: timed in turns, checked, judged and recorded."""
+"""One piece of work by several contenders: timed in turns, and checked."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from bench.contenders import Contender
-from bench.measure import alternate, check
-from bench.table import Row, record
+from bench.measure import alternate, check, report
+from bench.table import Entry
 
 PROBE_COLUMNS = 3
 
@@ -17,21 +17,22 @@ class Race:
     def __init__(self, work: str, folder: Path, cleanup: ExitStack) -> None:
         self._work, self._folder, self._cleanup = work, folder, cleanup
         self.contenders: list[Contender] = []
-        self.rows: list[Row] = []
 
     def enter(self, contender: Contender) -> None:
         self.contenders.append(self._cleanup.enter_context(contender))
 
-    def time(self, runs: int, steps: int = 1) -> list[Row]:
-        """A row for each contender, whose call counts as `steps` equal steps."""
+    def time(self, runs: int, steps: int = 1, warm_ups: int = 1) -> list[Entry]:
+        """An entry for each contender, whose call counts as `steps` equal steps."""
         before = [contender.moved_bytes() for contender in self.contenders]
-        timings = alternate(*(each.run for each in self.contenders), runs=runs, steps=steps)
+        calls = (contender.run for contender in self.contenders)
+        timings = alternate(*calls, runs=runs, steps=steps, warm_ups=warm_ups)
+        entries = []
         for contender, timing, moved in zip(self.contenders, timings, before, strict=True):
-            moved = (contender.moved_bytes() - moved) // ((runs + 1) * steps)
-            self.rows.append(
-                Row(self._work, contender.name, timing.seconds, contender.peak_bytes(), moved)
-            )
-        return self.rows
+            moved = (contender.moved_bytes() - moved) // ((warm_ups + runs) * steps)
+            sizes = f"{contender.peak_bytes() / 1e9:.2f} GB resident, {moved / 1e6:.0f} MB moved"
+            report(contender.name, f"{timing}  {sizes}")
+            entries.append(Entry(self._work, contender.name, timing))
+        return entries
 
     def compare(self, columns: int, tolerance: float, among: slice = slice(None)) -> None:
         """With the first result. A random projection keeps the size of a difference."""
@@ -46,5 +47,4 @@ class Race:
 def race(work: str, folder: Path) -> Iterator[Race]:
     print(f"\n{work}", flush=True)
     with ExitStack() as cleanup:
-        yield (started := Race(work, folder, cleanup))
-    record(started.rows)
+        yield Race(work, folder, cleanup)

@@ -22,6 +22,7 @@ class Size:
         return f"{self.users:,}×{self.films:,} with {cells} {'' if self.skew else 'even '}cells"
 
 
+RATINGS = Size(120_000, 25_000, 12_000_000)
 MOVIELENS = Size(283_228, 58_098, 27_700_000)
 NETFLIX = Size(480_189, 17_770, 100_000_000)
 

@@ -10,7 +10,7 @@ from bench.measure import CORES, alternate
 from bench.race import race
 from bench.session import BINARY, Session
 from bench.skewed_ratings import Size
-from bench.table import Row, duration, record
+from bench.table import Entry, Findings
 
 RATINGS = Size(943, 1682, 100_000)
 RANK = 20
@@ -18,17 +18,10 @@ ITERATIONS = 100
 STATEMENTS = 100
 
 
-def record_latency(work: str, contender: str, seconds: list[float], limit: float) -> None:
-    print(f"\n{work}")
-    row = Row(work, contender, seconds)
-    row.judge(duration(row.median), f"≤ {duration(limit)}", row.median <= limit)
-    record([row])
-
-
-def run(scratch: Path) -> None:
+def run(scratch: Path) -> Findings:
     command = BINARY, "-c", "SELECT rand(2, 2) @ rand(2, 2)"
     [start] = alternate(partial(subprocess.check_output, command), runs=9, pause=0)
-    record_latency("a whole command with a 2×2 product", "Cuboid, embedded", start.seconds, 0.15)
+    yield Entry("a whole command with a 2×2 product", "embedded", start).is_within(0.15)
 
     with Session(scratch, *ON_WORKERS) as session:
         session.execute("LET A = rand(2, 2);")
@@ -37,8 +30,7 @@ def run(scratch: Path) -> None:
             runs=5,
             steps=STATEMENTS,
         )
-    contender = f"Cuboid, {CORES} worker processes"
-    record_latency("`SELECT A + 1`, 2×2", contender, trivial.seconds, 0.002)
+    yield Entry("`SELECT A + 1`, 2×2", f"{CORES} workers", trivial).is_within(0.002)
 
     gnmf.write_inputs(scratch, RATINGS, RANK)
     with race(f"a GNMF iteration at rank {RANK}, {RATINGS}", scratch) as iteration:
@@ -46,4 +38,4 @@ def run(scratch: Path) -> None:
         iteration.enter(gnmf.iterating(scratch, *EMBEDDED, iterations=ITERATIONS))
         sklearn, ours = iteration.time(runs=5, steps=ITERATIONS)
         iteration.compare(RANK, gnmf.TOLERANCE)
-        ours.is_faster(3, sklearn)
+        yield ours.is_faster(3, sklearn)

@@ -1,11 +1,12 @@
-"""SELECTION FOLDER: the case `operators`, which runs in the environment that has its peers."""
+"""SELECTION FOLDER: times the operators, in their peers' environment, into results.json."""
 
 import ctypes
 import json
 import sys
+from dataclasses import asdict
 from pathlib import Path
 
-from bench.operators import report, timing
+from bench.operators import timing
 from bench.operators.variants import Selection
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
@@ -30,7 +31,7 @@ def main() -> None:
             theirs = f"{result.peer_seconds * 1e3:.1f} ms for {result.peer_code}"
             row = f"{len(results)}/{count} {result.sql}, {result.operand}"
             print(f"{row}: {f'{ours} ms' if ours else 'failed'}; {theirs}", flush=True)
-    print(f"\n{report.full(results)}", end="")
+    (folder / "results.json").write_text(json.dumps(list(map(asdict, results))))
 
 
 if __name__ == "__main__":

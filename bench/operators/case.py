@@ -8,6 +8,7 @@ from dataclasses import asdict, fields
 from pathlib import Path
 
 from bench.contenders import environment
+from bench.operators.timing import Result
 from bench.operators.variants import INTERFACES, KINDS, SHAPES, SIZES, TYPES, Selection
 
 
@@ -25,8 +26,9 @@ def selection_of(flags: argparse.Namespace) -> Selection:
     return Selection(**{field.name: getattr(flags, field.name) for field in fields(Selection)})
 
 
-def run(selection: Selection, scratch: Path) -> None:
+def run(selection: Selection, scratch: Path) -> list[Result]:
     python = environment("environment.yml") / "bin/python"
     command = python, "-P", "-m", "bench.operators", json.dumps(asdict(selection)), scratch
     if status := subprocess.call(command):
         sys.exit(f"error: the case operators ended with status {status}")
+    return [Result(**row) for row in json.loads((scratch / "results.json").read_text())]

@@ -1,5 +1,7 @@
 """What the peers' expressions call, where one call of a library does not do it."""
 
+import itertools
+import math
 from typing import Any
 
 import numpy as np
@@ -87,6 +89,22 @@ def quantile_of_rows(a: Any, q: float) -> Any:
     return low + (high - low) * (place % 1)
 
 
+def sorted_quantile(a: Any, q: float, axis: int | None) -> Any:
+    """NumPy's vectorized sort can beat its own selection."""
+    lines = a.reshape(1, -1).copy() if axis is None else np.moveaxis(a, axis, 1).copy()
+    lines.sort(1)
+    place = q * (lines.shape[1] - 1)
+    low, high = lines[:, math.floor(place)], lines[:, math.ceil(place)]
+    return low + (high - low) * (place % 1)
+
+
+def cumsum_down(a: Any) -> Any:
+    result = a.copy()
+    for above, row in itertools.pairwise(result):
+        row += above
+    return result
+
+
 def top_of_dense(a: Any, k: int) -> Any:
     cols = np.sort(np.argpartition(a, -k, 1)[:, -k:], 1)
     values = np.take_along_axis(a, cols, 1)
@@ -102,12 +120,20 @@ def top_of_sparse(a: Any, k: int) -> Any:
 
 
 def top_by_duckdb(database: Any, k: int) -> Any:
-    """Of the table `cells`. A top-k aggregate is several times as fast as a window."""
+    """Of the table `cells`."""
     top = database.sql(f"""
         SELECT row, unnest(max_by(col, value, {k})) AS col, unnest(max(value, {k})) AS value
         FROM cells GROUP BY row
     """).fetchnumpy()
     return sp.coo_array((top["value"], (top["row"], top["col"])))
+
+
+def dense_variance(a: Any, axis: int | None) -> Any:
+    if axis is None:
+        return dense_variance(a.reshape(1, -1), 1)
+    centred = a - a.mean(axis, keepdims=True)
+    squares = np.vecdot(centred, centred) if axis else np.einsum("ij,ij->j", centred, centred)
+    return squares / a.shape[axis]
 
 
 def variance(a: Any, axis: int | None) -> Any:

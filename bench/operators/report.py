@@ -9,6 +9,7 @@ from bench.table import duration, judged, markdown
 LEAST_RATIO = 0.95
 LEAST_MEAN = 2
 SMALL_SECONDS = 100e-6  # embedded
+SLOWEST_SHOWN = 10
 
 
 def worst_ratio(result: Result) -> float:
@@ -40,12 +41,13 @@ def by_ratio(results: list[Result]) -> str:
     return listing(sorted(results, key=worst_ratio), ratio)
 
 
-def by_time(results: list[Result]) -> str:
+def by_time(results: list[Result], limit: int | None = None) -> str:
     def seconds(result: Result, name: str) -> str:
         met = name != "embedded" or result.seconds[name] <= SMALL_SECONDS
         return judged(duration(result.seconds[name]), met)
 
-    return listing(sorted(results, key=lambda each: [-s for s in each.seconds.values()]), seconds)
+    slowest = sorted(results, key=lambda each: [-seconds for seconds in each.seconds.values()])
+    return listing(slowest[:limit], seconds)
 
 
 def large_summary(results: list[Result]) -> str:
@@ -82,6 +84,17 @@ def faults(results: list[Result]) -> str:
 
 def of_size(results: list[Result], size: str) -> list[Result]:
     return [each for each in results if each.size == size]
+
+
+def page_parts(results: list[Result]) -> dict[str, str]:
+    """By their markers in docs/performance.md."""
+    large, small = of_size(results, "large"), of_size(results, "small")
+    return {
+        "large": large_summary(large),
+        "peer wins": by_ratio([each for each in large if worst_ratio(each) < 1]),
+        "small": small_summary(small),
+        "slowest small": by_time(small, limit=SLOWEST_SHOWN),
+    }
 
 
 def full(results: list[Result]) -> str:
