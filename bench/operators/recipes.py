@@ -77,6 +77,12 @@ def padded(a: Any, fill: float) -> Any:
     return result
 
 
+def argmin_down(a: Any) -> Any:
+    """NumPy's own transposes the matrix first."""
+    rows, cols = np.divmod(np.flatnonzero(a == a.min(0)), a.shape[1])
+    return rows[np.unique(cols, return_index=True)[1]]
+
+
 def argmax_of_rows(a: Any) -> Any:
     return a.indices[a.indptr[:-1] + padded(a, -np.inf).argmax(1)]
 
