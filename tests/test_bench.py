@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bench import page
-from bench.operators import timing, variants
+from bench.operators import report, timing, variants
 from bench.operators.answers import Digest
 from bench.operators.table import OPERATORS, Operator
 from bench.operators.timing import Result
@@ -41,6 +41,14 @@ def test_a_default_run_leaves_out_no_row(seed):
 
     assert covered(Selection(seed)) == covered(Selection(seed, all=True))
     assert {sql for *_, sql in covered(Selection(seed))} == {op.sql for op in OPERATORS}
+
+
+@pytest.mark.parametrize("interface", INTERFACES)
+def test_small_rows_agree_with_the_peers(interface, tmp_path):
+    selection = Selection(size="small", interface=interface, all=interface == "embedded")
+    results = list(timing.results(selection, tmp_path))
+    assert len(results) >= len(OPERATORS)
+    assert report.faults(results) == ""
 
 
 def test_a_wrong_or_missing_answer_has_no_ratio_and_the_run_goes_on(tmp_path, monkeypatch):
