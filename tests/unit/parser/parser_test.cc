@@ -94,6 +94,7 @@ TEST(Parser, TellsLabelTheKeywordFromLabelTheName) {
       {"A[:-1, 1:2]", "(at A _:(neg 1) 1:2)"},
       {"A[LABEL -4, 'x']", "(at A (label (neg 4)) <x>)"},
       {"A[label label, LABEL (i)]", "(at A (label label) (label i))"},
+      {"A[[LABEL 4, 2], ['x']]", "(at A [(label 4) 2] [<x>])"},
       {"A[label, :]", "(at A label _:_)"},
       {"A[label + 1, label * 2]", "(at A (+ label 1) (* label 2))"},
       {"A[label - 1:label, label[0, 0]]", "(at A (- label 1):label (at label 0 0))"},

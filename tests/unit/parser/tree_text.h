@@ -70,6 +70,7 @@ class TreeText {
   static std::string Of(const Call& x) { return x.function + (x.star ? "[*]" : Of(x.arguments)); }
   static std::string Of(const Selector& x) {
     if (x.form == Selector::Form::kRange) return Of(x.first) + ":" + Of(x.last);
+    if (x.form == Selector::Form::kList) return Of(x.items);
     return x.form == Selector::Form::kLabel ? List("label", x.first) : Of(x.first);
   }
   static std::string Of(const Subscript& x) { return List("at", x.operand, x.rows, x.cols); }

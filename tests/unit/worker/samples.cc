@@ -126,6 +126,29 @@ void AddSteps(std::map<std::string, TaskBatch>& batches) {
   }
 }
 
+void AddRearrangements(std::map<std::string, TaskBatch>& batches) {
+  const SubmatrixRef picks = Corner(Stored::kOneRow);
+  for (const Kind kind : {kDense, kSparse}) {
+    const SubmatrixRef cells = Corner(kind == kDense ? Stored::kDense : Stored::kSparse);
+    const auto add = [&](const std::string& name, std::vector<Step> steps,
+                         std::vector<SubmatrixRef> inputs, Shape shape = kSquare) {
+      batches[std::string(NameOf(kind)) + " " + name] =
+          Batch({std::move(steps)}, std::move(inputs), 1, shape);
+    };
+    add("diagonals", {ReadStep{0, kind}, DiagonalsStep{0, {-1, 2}}}, {cells});
+    add("rows", {TakeStep{0, kind, kFloat64, 1, true}}, {cells, picks});
+    add("columns", {TakeStep{0, kind, kFloat64, 1, false}}, {cells, picks});
+    add("reshape", {ReshapeStep{0, kind, kFloat64, 3}}, {cells}, {4, 3});
+    using enum Ordering::Method;
+    for (const Ordering::Method method :
+         {kSort, kArgsort, kRanks, kQuantiles, kSortPairs, kMerge, kMergePairs}) {
+      const Ordering ordering{method, {0.1, 0.5}, false, 4, 1};
+      add("ordering " + std::to_string(static_cast<int>(method)),
+          {OrderStep{0, kind, kFloat64, ordering}}, {cells}, {4, ordering.WidthFor(4)});
+    }
+  }
+}
+
 void AddRoutines(std::map<std::string, TaskBatch>& batches) {
   const SubmatrixRef a = Corner(Stored::kDense);
   const SubmatrixRef b = Corner(Stored::kWide, {3, 4});
@@ -159,6 +182,8 @@ void AddSinks(std::map<std::string, TaskBatch>& batches) {
   batches["project"] = Batch({{ReadStep{}}, TransposeMultiplySink{1, kSparse}}, {dense, sparse});
   batches["rank"] = Batch({{ReadStep{}}, TopSink{{2}, 8, 1}}, {dense, sparse});
   batches["bin"] = Batch({{read_sparse}, BinSink{Bins::Over({4, 8}, {2, 3})}}, {sparse});
+  batches["digits"] = Batch({{read_sparse}, DigitSink{{52, {0, OrderKey(1)}}}}, {sparse});
+  batches["digits"].output_blocking = {2, KeyDigits::kDigits};
 }
 
 Block SparseOf(Shape shape, const std::vector<std::pair<int64_t, int64_t>>& cells,
