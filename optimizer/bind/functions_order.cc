@@ -78,11 +78,11 @@ NodePtr Quantiles(const Arguments& arguments, std::vector<double> levels, bool a
   NodePtr cells = ValuesOf(arguments.Numeric("A"));
   if (mask) cells = MakeKeep(cells, mask, context);
   const NodePtr rows = MakeQuantiles(cells, lanes, std::move(levels), mask != nullptr, context);
-  if (lanes == ReduceAxis::kWhole)
-    return as_number ? RebuildReduce(ReduceOp::kMax, rows, lanes) : MakeTranspose(rows);
+  if (lanes == ReduceAxis::kWhole && as_number) return RebuildReduce(ReduceOp::kMax, rows, lanes);
   const bool by_rows = lanes == ReduceAxis::kRows;
-  const NodePtr result = WithLabels(MakeConvert(rows, Kind::kDense, cells->type.element),
-                                    Axis{cells.get(), by_rows}.labels(), nullptr);
+  const NodePtr typed = MakeConvert(rows, Kind::kDense, cells->type.element);
+  if (lanes == ReduceAxis::kWhole) return MakeTranspose(typed);
+  const NodePtr result = WithLabels(typed, Axis{cells.get(), by_rows}.labels(), nullptr);
   return by_rows ? result : MakeTranspose(result);
 }
 

@@ -1,6 +1,10 @@
 #include <algorithm>
+#include <utility>
+#include <vector>
 
 #include "core/base/string_format.h"
+#include "core/data/cell_list.h"
+#include "core/data/cell_walk.h"
 #include "optimizer/bind/functions.h"
 #include "optimizer/expr/algebra.h"
 #include "optimizer/expr/selection.h"
@@ -46,6 +50,28 @@ Function Conversion(Kind kind) {
 
 NodePtr Transpose(const Arguments& arguments) { return MakeTranspose(arguments.Numeric("A")); }
 
+// Where the cells of a block land is not known beforehand, so a stage visits every tile that could
+// have some. If those outnumber the cells, it is cheaper to move the cells one by one.
+bool HasFewerCellsThanTiles(const Node& operand, Shape shape) {
+  constexpr double kFewTiles = 256;
+  constexpr double kMostCells = 1 << 22;
+  const double tiles =
+      shape.area() / Real(kMaxBlockSide) / Real(shape.cols > kMaxBlockSide ? 1 : shape.cols);
+  return tiles > kFewTiles && operand.cells < std::min(tiles, kMostCells);
+}
+
+NodePtr ReshapedCellByCell(const NodePtr& operand, Shape shape, BindContext& context) {
+  std::vector<Cell> cells;
+  WalkCells(*context.Download(WithoutLabels(operand)), [&](const Cell& cell) {
+    const CellCount at = CellCount{cell.row} * operand->shape().cols + cell.col;
+    cells.push_back(
+        {static_cast<int64_t>(at / shape.cols), static_cast<int64_t>(at % shape.cols), cell.value});
+  });
+  CellList moved(shape, std::move(cells));
+  const NodePtr stored = MakeSource(context.Upload(moved), NameFor(*MakeReshape(operand, shape)));
+  return MakeConvert(stored, Kind::kSparse, operand->type.element);
+}
+
 NodePtr Reshaped(const Arguments& arguments) {
   const NodePtr& operand = arguments.Numeric("A");
   const CellCount cells = operand->shape().cells();
@@ -64,7 +90,9 @@ NodePtr Reshaped(const Arguments& arguments) {
     throw Error(ErrorCode::kShape, Format("cannot reshape {} to {}×{}: the numbers of cells differ",
                                           DescribeWithShape(*operand), given.rows, given.cols));
   }
-  return MakeReshape(operand, shape);
+  return HasFewerCellsThanTiles(*operand, shape)
+             ? ReshapedCellByCell(operand, shape, arguments.context())
+             : MakeReshape(operand, shape);
 }
 
 NodePtr IsSparse(const Arguments& arguments) {

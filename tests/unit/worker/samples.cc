@@ -219,6 +219,7 @@ const std::map<std::string, TaskBatch>& SampleBatches() {
   static const auto batches = [] {
     std::map<std::string, TaskBatch> all;
     AddSteps(all);
+    AddRearrangements(all);
     AddRoutines(all);
     AddSinks(all);
     return all;
