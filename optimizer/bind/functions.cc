@@ -1,6 +1,7 @@
 #include "optimizer/bind/functions.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "core/base/string_format.h"
@@ -38,6 +39,15 @@ const Function* FindFunction(std::string_view name) {
 const Decomposition* FindDecomposition(std::string_view name) {
   const auto found = std::ranges::find(AllDecompositions(), Lowercase(name), &Decomposition::name);
   return found != AllDecompositions().end() ? &*found : nullptr;
+}
+
+bool IsReserved(std::string_view name) {
+  constexpr std::array kLeftFree = {"all",    "any",  "argsort", "clip",     "corr",  "cos",
+                                    "cov",    "erf",  "expm1",   "ln",       "log10", "logdet",
+                                    "median", "pinv", "pow",     "quantile", "ranks", "reshape",
+                                    "sin",    "sort", "tril",    "triu"};
+  return (FindFunction(name) != nullptr || FindDecomposition(name) != nullptr) &&
+         std::ranges::find(kLeftFree, Lowercase(name)) == kLeftFree.end();
 }
 
 void Arguments::Add(const std::optional<syntax::Identifier>& name, BoundValue term) {

@@ -46,6 +46,8 @@ const std::vector<Function>& AllFunctions();
 // In any case. Null if there is none.
 const Function* FindFunction(std::string_view name);
 const Decomposition* FindDecomposition(std::string_view name);
+// Whether no procedure may have the name. One that a release has left free stays so.
+bool IsReserved(std::string_view name);
 
 // The groups that make up `AllFunctions`, one file each.
 std::vector<Function> ShapeFunctions();

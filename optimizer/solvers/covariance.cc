@@ -1,5 +1,6 @@
 #include "optimizer/solvers/covariance.h"
 
+#include <algorithm>
 #include <array>
 #include <limits>
 #include <utility>
@@ -15,7 +16,9 @@ namespace {
 // leaves of the mean is then taken out of the sums: the corrected two-pass algorithm.
 class CoMoments {
  public:
-  CoMoments(const ColumnPairs& pairs, BindContext& context) : context_(context) {
+  CoMoments(const ColumnPairs& pairs, BindContext& context)
+      : context_(context),
+        type_(CommonElementType(std::array{pairs.left, pairs.right ? pairs.right : pairs.left})) {
     if (pairs.mask) {
       SumPairwise(InFloat64(pairs.left), pairs.mask);
     } else {
@@ -25,14 +28,14 @@ class CoMoments {
 
   NodePtr Covariance(double ddof) const {
     const NodePtr freedom = Apply(kSubtract, {count_, MakeConstant(ddof)});
-    return WhereAbove(freedom, MakeConstant(0), Apply(kDivide, {products_, freedom}));
+    return Typed(WhereAbove(freedom, MakeConstant(0), Apply(kDivide, {products_, freedom})));
   }
 
   NodePtr Correlation() const {
     const NodePtr scale =
         Apply(kMultiply, {Apply(kSqrt, {left_squares_}), Apply(kSqrt, {right_squares_})});
     const NodePtr ratio = WhereAbove(scale, MakeConstant(0), Apply(kDivide, {products_, scale}));
-    return Apply(kLeast, {Apply(kGreatest, {ratio, MakeConstant(-1)}), MakeConstant(1)});
+    return Typed(Apply(kLeast, {Apply(kGreatest, {ratio, MakeConstant(-1)}), MakeConstant(1)}));
   }
 
  private:
@@ -42,6 +45,7 @@ class CoMoments {
     return MakeConvert(ValuesOf(matrix), matrix->type.kind, kDouble);
   }
   static NodePtr Dense(const NodePtr& matrix) { return MakeConvert(matrix, Kind::kDense, kDouble); }
+  NodePtr Typed(const NodePtr& matrix) const { return MakeConvert(matrix, Kind::kDense, type_); }
 
   NodePtr Apply(CellOp op, std::vector<NodePtr> operands) const {
     return MakeCell(op, std::move(operands), context_);
@@ -56,6 +60,18 @@ class CoMoments {
   }
   NodePtr Gram(const NodePtr& left, const NodePtr& right) const {
     return Dense(MakeProduct(MakeTranspose(left), right, context_));
+  }
+
+  // The same in float32, which takes half the time. Columns of norm 1 stay within its range.
+  NodePtr SingleGram(const NodePtr& left, const NodePtr& right) const {
+    const auto normalized = [&](const NodePtr& matrix) {
+      const NodePtr norm = OverRows(ReduceOp::kNorm, matrix);
+      const NodePtr scale = context_.MaterializeNow(Apply(kSelect, {norm, norm, MakeConstant(1)}));
+      return std::pair(Typed(Apply(kDivide, {matrix, scale})), scale);
+    };
+    const auto [x, x_scale] = normalized(left);
+    const auto [y, y_scale] = right == left ? std::pair(x, x_scale) : normalized(right);
+    return Apply(kMultiply, {Gram(x, y), Apply(kMultiply, {MakeTranspose(x_scale), y_scale})});
   }
 
   // A column in which half the cells are zero has a mean no larger than its spread. So only the
@@ -88,7 +104,12 @@ class CoMoments {
     const auto squares = [&](const NodePtr& cells, const NodePtr& mean) {
       return corrected(OverRows(ReduceOp::kSum, Apply(kMultiply, {cells, cells})), mean, mean);
     };
-    products_ = corrected(Gram(x, y), MakeTranspose(x_mean), y_mean);
+    // With few columns the passes over the cells take longer than the product.
+    constexpr int64_t kFewestColumns = 256;
+    const bool in_float32 = type_ == ElementType::kFloat32 && !x->sparse() && !y->sparse() &&
+                            std::min(x->shape().cols, y->shape().cols) >= kFewestColumns;
+    products_ =
+        corrected(in_float32 ? SingleGram(x, y) : Gram(x, y), MakeTranspose(x_mean), y_mean);
     right_squares_ = squares(y, y_mean);
     left_squares_ = MakeTranspose(right ? squares(x, x_mean) : right_squares_);
   }
@@ -121,23 +142,19 @@ class CoMoments {
   }
 
   BindContext& context_;
+  ElementType type_;  // of the result
   // Each has the shape of the result, or broadcasts to it.
   NodePtr count_, products_, left_squares_, right_squares_;
 };
 
-NodePtr InTypeOf(const ColumnPairs& pairs, const NodePtr& result) {
-  const std::array operands{pairs.left, pairs.right ? pairs.right : pairs.left};
-  return MakeConvert(result, Kind::kDense, CommonElementType(operands));
-}
-
 }  // namespace
 
 NodePtr MakeCovariance(const ColumnPairs& pairs, double ddof, BindContext& context) {
-  return InTypeOf(pairs, CoMoments(pairs, context).Covariance(ddof));
+  return CoMoments(pairs, context).Covariance(ddof);
 }
 
 NodePtr MakeCorrelation(const ColumnPairs& pairs, BindContext& context) {
-  return InTypeOf(pairs, CoMoments(pairs, context).Correlation());
+  return CoMoments(pairs, context).Correlation();
 }
 
 }  // namespace cuboid

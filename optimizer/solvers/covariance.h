@@ -3,7 +3,7 @@
 #include "optimizer/expr/bind_context.h"
 #include "optimizer/expr/node.h"
 
-// Statistics of each column of one matrix with each of another, computed in float64. Sparse
+// Statistics of each column of one matrix with each of another. Sparse
 // operands stay sparse, and a mean far larger than the spread costs no digits.
 namespace cuboid {
 

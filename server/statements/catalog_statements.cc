@@ -122,8 +122,7 @@ void CatalogStatements::Execute(const syntax::Transaction& control) {
 void CatalogStatements::Execute(const syntax::CreateProcedure& create) {
   const auto& [name, position] = create.name;
   const ProcedurePtr existing = context_.FindProcedure(name);
-  if (existing ? existing->in_library()
-               : FindFunction(name) != nullptr || FindDecomposition(name) != nullptr) {
+  if (existing ? existing->in_library() : IsReserved(name)) {
     throw Error(ErrorCode::kName, name + " is built in", "give yours another name").At(position);
   }
   if (existing && !create.or_replace) {

@@ -12,7 +12,7 @@ from cuboiddb._arrays import Array, ndim, require_exact
 from cuboiddb._download import Results
 from cuboiddb._expression import Node, Program, Role, call, named, parameter, text
 from cuboiddb._matrix import Matrix, require_one_cell
-from cuboiddb._numpy_functions import MASK_UFUNCS, UFUNCS, apply_function, clip
+from cuboiddb._numpy_functions import MASK_UFUNCS, SPECIAL_UFUNCS, UFUNCS, apply_function, clip
 from cuboiddb._parameters import as_scalar
 from cuboiddb._quoting import number_literal, quote_name
 from cuboiddb._table import Plan, Table
@@ -301,7 +301,7 @@ class Handle:
         return np.asarray(self.to_numpy(), dtype)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
-        is_known = ufunc in UFUNCS or ufunc in MASK_UFUNCS
+        is_known = ufunc in UFUNCS or ufunc in MASK_UFUNCS or ufunc.__name__ in SPECIAL_UFUNCS
         if not is_known or method != "__call__" or options or not all(map(_is_operand, operands)):
             return NotImplemented
         return self._apply(ufunc, *operands)
@@ -359,7 +359,7 @@ class Handle:
             return self._formula(UFUNCS[ufunc], left.T if ndim(operands[0]) == 1 else left, right)
         if ufunc in MASK_UFUNCS:
             return self._formula(MASK_UFUNCS[ufunc], *operands)._in_role(Role.MASK)
-        return self._formula(UFUNCS[ufunc], *operands)
+        return self._formula(UFUNCS.get(ufunc) or SPECIAL_UFUNCS[ufunc.__name__], *operands)
 
     def _formula(self, formula: str, *operands: object) -> "Handle":
         first, *pieces = formula.split("{}")

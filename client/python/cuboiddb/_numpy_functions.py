@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
 import numpy as np
-import scipy.special
 
 
 class Builder(Protocol):
@@ -40,13 +39,14 @@ UFUNCS: dict[np.ufunc, str] = {
     np.sin: "sin({})",
     np.cos: "cos({})",
     np.tanh: "tanh({})",
-    scipy.special.erf: "erf({})",
     np.floor: "floor({})",
     np.ceil: "ceil({})",
     np.rint: "round({})",
     np.maximum: "greatest({}, {})",
     np.minimum: "least({}, {})",
 }
+# SciPy's, by name: importing them would slow every program's start.
+SPECIAL_UFUNCS = {"erf": "erf({})"}
 MASK_UFUNCS: dict[np.ufunc, str] = {
     np.equal: "({} = {})",
     np.not_equal: "({} <> {})",
