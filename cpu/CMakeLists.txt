@@ -6,8 +6,8 @@ cuboid_library(cpu
           generate.cc lapack.cc map.cc paint.cc panel_kernels.cc panels.cc product.cc reduce.cc
           routine.cc row_systems.cc sampled_product.cc scan.cc
           sparse_dense_product.cc sparse_product.cc
-          speed.cc strassen_product.cc strip_kernels.cc top.cc
           diagonals.cc quantiles.cc reshape.cc sort.cc take.cc
+          speed.cc strassen_product.cc strip_kernels.cc top.cc vector_math.cc
   PUBLIC cuboid_core
   PRIVATE hwy::hwy hwy::hwy_contrib ${OPENBLAS_LIBRARY}
   # Loops are vectorised, but no result changes: nothing is reordered, and nothing is fused unless
@@ -15,7 +15,8 @@ cuboid_library(cpu
   OPTIONS -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math)
 target_link_options(cuboid_cpu INTERFACE LINKER:--undefined=kUseOneBlasThread)
 # Highway includes each of these once for every instruction set.
-set_source_files_properties(panel_kernels.cc strip_kernels.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(panel_kernels.cc strip_kernels.cc vector_math.cc
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The kernels keep vectors in arrays, which scalable vectors forbid, and use nothing that the other
 # targets named here add to their neighbours.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/check.h"
+#include "cpu/vector_math.h"
 
 namespace cuboid {
 namespace {
@@ -11,12 +12,14 @@ std::span<const int32_t> OperandsOf(const CellInstruction& instruction) {
   return std::span(instruction.operands).first(ArityOf(instruction.op));
 }
 
-// `x ^ 2` as `x * x`, which rounds correctly and is some fifty times faster.
-CellInstruction Simplified(const CellInstruction& instruction, const CellProgram& program) {
-  if (instruction.op != CellOp::kPower) return instruction;
-  const CellInstruction& exponent = program.instructions[instruction.operands[1]];
-  if (exponent.op != CellOp::kConstant || exponent.constant != 2) return instruction;
-  return {CellOp::kMultiply, {instruction.operands[0], instruction.operands[0]}};
+template <typename T>
+StripKernel<T> KernelOf(const CellInstruction& instruction, const CellProgram& program) {
+  if (instruction.op == CellOp::kPower) {
+    const CellInstruction& exponent = program.instructions[instruction.operands[1]];
+    if (exponent.op == CellOp::kConstant) return PowerKernelFor(static_cast<T>(exponent.constant));
+  }
+  const StripKernel<T> vector_form = VectorMathFor<T>(instruction.op);
+  return vector_form ? vector_form : StripKernelFor<T>(instruction.op);
 }
 
 }  // namespace
@@ -38,7 +41,7 @@ CellInterpreter<T>::CellInterpreter(const CellProgram& program, MemoryPool& pool
   std::vector<T*> written(length);
   std::vector<T*> unused;  // strips whose last reader has run
   for (int32_t i = 0; i < length; ++i) {
-    const CellInstruction instruction = Simplified(program.instructions[i], program);
+    const CellInstruction& instruction = program.instructions[i];
     if (instruction.op == CellOp::kInput) {
       inputs_.push_back({i, instruction.operands[0]});
     } else if (instruction.op == CellOp::kConstant) {
@@ -49,10 +52,10 @@ CellInterpreter<T>::CellInterpreter(const CellProgram& program, MemoryPool& pool
       if (unused.empty()) unused.push_back(new_strip());
       values_[i] = written[i] = unused.back();
       unused.pop_back();
-      Step step{StripKernelFor<T>(instruction.op), {}, written[i]};
+      Step step{KernelOf<T>(instruction, program), {}, written[i]};
       std::ranges::copy(OperandsOf(instruction), step.operands.begin());
       steps_.push_back(step);
-      for (const int32_t operand : OperandsOf(program.instructions[i])) {
+      for (const int32_t operand : OperandsOf(instruction)) {
         if (--readers[operand] == 0 && written[operand]) unused.push_back(written[operand]);
       }
     }

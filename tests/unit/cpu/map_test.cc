@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cpu/vector_math.h"
 #include "tests/unit/cpu/model.h"
 
 namespace cuboid {
@@ -25,8 +26,13 @@ double Evaluate(const CellProgram& program, const std::vector<Model>& inputs, in
       const Model& input = inputs[operands[0]];
       values.push_back(static_cast<T>(input.At(row % input.shape.rows, col % input.shape.cols)));
     } else {
-      values.push_back(
-          ApplyCellOp(op, values[operands[0]], values[operands[1]], values[operands[2]]));
+      const auto [a, b, c] = operands;
+      const bool fixed = op == CellOp::kPower && program.instructions[b].op == CellOp::kConstant;
+      T value = ApplyCellOp(op, values[a], values[b], values[c]);
+      // These may differ in the last digits. vector_math_test.cc holds them to their bounds.
+      if (const StripKernel<T> form = fixed ? PowerKernelFor(values[b]) : VectorMathFor<T>(op))
+        form(&values[a], &values[b], nullptr, &value, 1);
+      values.push_back(value);
     }
   }
   return values.back();
@@ -77,7 +83,7 @@ class MapTest : public KernelTest {
   }
 };
 
-TEST_F(MapTest, EveryOperatorEqualsItsScalarFormOnEveryTarget) {
+TEST_F(MapTest, EveryOperatorEqualsItsFormForOneCellOnEveryTarget) {
   const std::vector<double> edges{0,
                                   -0.0,
                                   1,
