@@ -3,8 +3,8 @@ find_library(OPENBLAS_LIBRARY openblas REQUIRED)
 
 cuboid_library(cpu
   SOURCES assemble.cc bin.cc blas_threads.cc cell_interpreter.cc cell_reader.cc dense_product.cc
-          generate.cc lapack.cc map.cc paint.cc panel_kernels.cc panels.cc product.cc reduce.cc
-          routine.cc row_systems.cc sampled_product.cc scan.cc
+          generate.cc lane_kernels.cc lapack.cc map.cc paint.cc panel_kernels.cc panels.cc product.cc reduce.cc
+          pattern.cc routine.cc row_groups.cc row_systems.cc sampled_product.cc scan.cc selection_kernels.cc
           sparse_dense_product.cc sparse_product.cc
           diagonals.cc quantiles.cc reshape.cc sort.cc take.cc
           speed.cc strassen_product.cc strip_kernels.cc top.cc vector_math.cc
@@ -15,7 +15,8 @@ cuboid_library(cpu
   OPTIONS -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math)
 target_link_options(cuboid_cpu INTERFACE LINKER:--undefined=kUseOneBlasThread)
 # Highway includes each of these once for every instruction set.
-set_source_files_properties(panel_kernels.cc strip_kernels.cc vector_math.cc
+set_source_files_properties(
+  lane_kernels.cc panel_kernels.cc selection_kernels.cc strip_kernels.cc vector_math.cc
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The kernels keep vectors in arrays, which scalable vectors forbid, and use nothing that the other

@@ -2,113 +2,18 @@
 
 #include <algorithm>
 #include <functional>
-#include <limits>
 #include <utility>
-#include <vector>
 
-#include "core/base/error.h"
 #include "core/data/sparse_builder.h"
 #include "core/data/summation.h"
 #include "cpu/paint.h"
+#include "cpu/pattern.h"
 #include "cpu/row_accumulator.h"
+#include "cpu/row_groups.h"
 #include "cpu/walk.h"
 
 namespace cuboid {
 namespace {
-
-// The stored cells of a submatrix, sorted by row. Within a row they keep the order of their slices.
-template <typename T>
-struct RowGroups {
-  RowGroups(const Submatrix& submatrix, MemoryPool& pool)
-      : row_ids(&pool), offsets(&pool), columns(&pool), values(&pool) {
-    if (submatrix.shape.rows / kRowsPerCell <= CellsAtMost(submatrix)) {
-      SortByCounting(submatrix, pool);
-    } else {
-      SortByComparing(submatrix, pool);
-    }
-    offsets.push_back(static_cast<uint32_t>(values.size()));
-  }
-
-  std::pmr::vector<uint32_t> row_ids;
-  std::pmr::vector<uint32_t> offsets;
-  std::pmr::vector<uint32_t> columns;
-  std::pmr::vector<T> values;
-
- private:
-  // A counter for this many rows costs about as much as one cell does in a comparison sort.
-  static constexpr int64_t kRowsPerCell = 8;
-
-  static int64_t CellsAtMost(const Submatrix& submatrix) {
-    int64_t cells = 0;
-    for (const auto& [block, mapping] : submatrix.slices) {
-      cells += block.kind() == Kind::kDense
-                   ? mapping.window.rows.size() * mapping.window.cols.size()
-                   : WithElement(block.type(), [&]<typename From>() {
-                       return SparseWindow<From>(block, mapping.window).row_cells().size();
-                     });
-    }
-    return cells;
-  }
-
-  static void ForEachStoredCell(const Submatrix& submatrix, const auto& visit) {
-    for (const BlockSlice& slice : submatrix.slices) {
-      const bool keep_zeros = slice.block.kind() == Kind::kSparse;
-      ForEachLaidCell<T>(slice.block, slice.mapping, [&](int64_t row, int64_t col, T value) {
-        if (keep_zeros || value != 0) {
-          visit(static_cast<uint32_t>(row), static_cast<uint32_t>(col), value);
-        }
-      });
-    }
-  }
-
-  void Resize(int64_t cells) {
-    if (cells > int64_t{std::numeric_limits<uint32_t>::max()}) {
-      throw Error(ErrorCode::kLimit, "more than 2^32 cells of a sparse matrix fall in one block");
-    }
-    columns.resize(cells);
-    values.resize(cells);
-  }
-
-  void SortByCounting(const Submatrix& submatrix, MemoryPool& pool) {
-    std::pmr::vector<int64_t> next(submatrix.shape.rows, &pool);
-    ForEachStoredCell(submatrix, [&](uint32_t row, uint32_t /*col*/, T /*value*/) { ++next[row]; });
-    int64_t cells = 0;
-    for (int64_t row = 0; row < submatrix.shape.rows; ++row) {
-      if (next[row] == 0) continue;
-      row_ids.push_back(static_cast<uint32_t>(row));
-      offsets.push_back(static_cast<uint32_t>(cells));
-      cells += std::exchange(next[row], cells);
-    }
-    Resize(cells);
-    ForEachStoredCell(submatrix, [&](uint32_t row, uint32_t col, T value) {
-      const int64_t c = next[row]++;
-      columns[c] = col;
-      values[c] = value;
-    });
-  }
-
-  void SortByComparing(const Submatrix& submatrix, MemoryPool& pool) {
-    struct Cell {
-      uint32_t row, order, col;
-      T value;
-    };
-    std::pmr::vector<Cell> cells(&pool);
-    ForEachStoredCell(submatrix, [&](uint32_t row, uint32_t col, T value) {
-      cells.push_back({row, static_cast<uint32_t>(cells.size()), col, value});
-    });
-    Resize(std::ssize(cells));
-    std::ranges::sort(cells, {},
-                      [](const Cell& cell) { return uint64_t{cell.row} << 32 | cell.order; });
-    for (size_t c = 0; c < cells.size(); ++c) {
-      if (c == 0 || cells[c].row != cells[c - 1].row) {
-        row_ids.push_back(cells[c].row);
-        offsets.push_back(static_cast<uint32_t>(c));
-      }
-      columns[c] = cells[c].col;
-      values[c] = cells[c].value;
-    }
-  }
-};
 
 bool IsOneBlock(const Submatrix& submatrix, Kind kind, ElementType type) {
   if (submatrix.slices.size() != 1) return false;
@@ -124,14 +29,12 @@ Block AssembleDense(const Submatrix& submatrix, MemoryPool& pool) {
   return block;
 }
 
-template <typename T>
-Block AssembleSparse(Submatrix submatrix, MemoryPool& pool) {
+Block AssembleSparse(Submatrix submatrix, ElementType type, MemoryPool& pool) {
   // Slices do not overlap, so taking them from left to right leaves every row sorted.
-  std::ranges::sort(submatrix.slices, {},
-                    [](const BlockSlice& slice) { return slice.mapping.col; });
-  const RowGroups<T> rows(submatrix, pool);
-  return Block::Sparse<T>(submatrix.shape, rows.row_ids, rows.offsets, rows.columns, rows.values,
-                          pool);
+  std::ranges::sort(submatrix.slices, {}, [](const BlockSlice& slice) {
+    return std::pair(slice.mapping.col, slice.mapping.row);
+  });
+  return GroupByRow(submatrix, type, pool);
 }
 
 template <typename T, typename Sum>
@@ -148,13 +51,13 @@ Block AddUpDense(const Submatrix& terms, MemoryPool& pool) {
 
 template <typename T, typename Sum>
 Block AddUpSparse(const Submatrix& terms, MemoryPool& pool) {
-  const RowGroups<T> rows(terms, pool);
-  RowAccumulator<T, Sum> accumulator(terms.shape.cols, std::ssize(rows.values), pool);
+  const Block grouped = GroupByRow(terms, kElementTypeOf<T>, pool);
+  const SparseView<T> rows = grouped.sparse<T>();
+  RowAccumulator<T, Sum> accumulator(terms.shape.cols, grouped.cells(), pool);
   SparseBuilder<T> sum(terms.shape, pool);
-  for (size_t n = 0; n < rows.row_ids.size(); ++n) {
-    accumulator.Add(1, rows.columns.data(), rows.values.data(),
-                    {rows.offsets[n], rows.offsets[n + 1]});
-    accumulator.Flush(rows.row_ids[n], sum);
+  for (int64_t n = 0; n < rows.listed_rows; ++n) {
+    accumulator.Add(1, rows.columns, rows.values, {rows.offsets[n], rows.offsets[n + 1]});
+    accumulator.Flush(rows.RowId(n), sum);
   }
   return std::move(sum).Finish();
 }
@@ -189,10 +92,8 @@ Block AddSparse(const Block& first, const Block& second, MemoryPool& pool) {
 
 Block Assemble(const Submatrix& submatrix, Kind kind, ElementType type, MemoryPool& pool) {
   if (IsOneBlock(submatrix, kind, type)) return submatrix.slices.front().block;
-  return WithElement(type, [&]<typename T>() {
-    return kind == Kind::kDense ? AssembleDense<T>(submatrix, pool)
-                                : AssembleSparse<T>(submatrix, pool);
-  });
+  if (kind == Kind::kSparse) return AssembleSparse(submatrix, type, pool);
+  return WithElement(type, [&]<typename T>() { return AssembleDense<T>(submatrix, pool); });
 }
 
 Block Convert(const Block& block, ElementType type, MemoryPool& pool) {
@@ -206,8 +107,7 @@ Block AddUp(const Submatrix& terms, Kind kind, ElementType type, MemoryPool& poo
   return WithElement(type, [&]<typename T>() {
     if (IsOneBlock(terms, kind, type)) {
       const Block& only = terms.slices[0].block;
-      if (kind == Kind::kDense || std::ranges::count(only.mutable_values<const T>(), T{0}) == 0)
-        return only;
+      return kind == Kind::kDense ? only : WithoutZeros(only, pool);
     }
     return WithSumType<T>(std::ssize(terms.slices), [&]<typename Sum>() {
       return kind == Kind::kDense ? AddUpDense<T, Sum>(terms, pool)

@@ -4,7 +4,43 @@
 #include <type_traits>
 #include <utility>
 
+#include "cpu/walk.h"
+
 namespace cuboid {
+namespace {
+
+// Sets `out`, which is zero, where these cells of one row are at the positions.
+template <typename From, typename T>
+void LookUp(const SparseView<From>& view, Range cells, std::span<const Position> positions,
+            T* out) {
+  constexpr int64_t kMostMergedPerPosition = 8;
+  const int64_t count = std::ssize(positions);
+  // A long row is met by many strips.
+  if (cells.size() > kStripCells) {
+    cells = {FirstFrom(view.columns, positions.front().col, cells),
+             FirstFrom(view.columns, positions.back().col + 1, cells)};
+  }
+  int64_t c = cells.begin;
+  if (cells.size() > kMostMergedPerPosition * count) {
+    for (int64_t n = 0; n < count; ++n) {
+      c = FirstFrom(view.columns, positions[n].col, {c, cells.end});
+      if (c < cells.end && view.columns[c] == positions[n].col)
+        out[n] = static_cast<T>(view.values[c]);
+    }
+    return;
+  }
+  // A merge in which no branch depends on a column.
+  for (int64_t n = 0; n < count && c < cells.end;) {
+    const uint32_t wanted = positions[n].col;
+    const uint32_t stored = view.columns[c];
+    T ignored;
+    *(wanted == stored ? out + n : &ignored) = static_cast<T>(view.values[c]);
+    n += static_cast<int64_t>(wanted <= stored);
+    c += static_cast<int64_t>(stored <= wanted);
+  }
+}
+
+}  // namespace
 
 template <typename T>
 CellReader<T>::CellReader(Block block, Shape shape, MemoryPool& pool)
@@ -70,19 +106,18 @@ template <typename From>
 void CellReader<T>::ReadSparse(std::span<const Position> positions) {
   const SparseView<From> view = block_.sparse<From>();
   T* out = strip();
-  for (auto at = positions.begin(); at != positions.end();) {
-    const int64_t row = at->row;
+  while (!positions.empty()) {
+    const int64_t row = positions.front().row;
+    const auto in_row =
+        std::span(positions.begin(),
+                  std::ranges::find_if(positions, [row](Position at) { return at.row != row; }));
     const Range listed = view.Listed({row * row_step_, row * row_step_ + 1});
-    const uint32_t* next = view.columns + view.offsets[listed.begin];
-    const uint32_t* end = view.columns + view.offsets[listed.end];
-    for (; at != positions.end() && at->row == row; ++at) {
-      const int64_t col = at->col * col_step_;
-      // Where the positions are this block's own, the next cell is the one and nothing is searched.
-      if (next != end && *next < col) next = std::lower_bound(next, end, col);
-      const bool stored = next != end && *next == col;
-      *out++ = stored ? static_cast<T>(view.values[next - view.columns]) : T{0};
-      if (stored) next += col_step_;
-    }
+    const Range cells{view.offsets[listed.begin], view.offsets[listed.end]};
+    const bool spreads = col_step_ == 0 && !cells.empty();
+    std::fill_n(out, in_row.size(), spreads ? static_cast<T>(view.values[cells.begin]) : T{0});
+    if (col_step_ == 1) LookUp(view, cells, in_row, out);
+    out += in_row.size();
+    positions = positions.subspan(in_row.size());
   }
 }
 

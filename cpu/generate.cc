@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <numbers>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -21,36 +22,81 @@ using Formula = Generator::Formula;
 
 double Exponential(uint64_t bits) { return -std::log(1 - Fraction(bits)); }
 
-// Box and Muller's transform gives two numbers at once: those of columns 2n and 2n + 1.
+// Box and Muller's transform gives two numbers at once: those of columns 2n and 2n + 1. The C
+// library's sine branches on the size of the angle, so pairs wait for others with a similar one.
 template <typename T>
-void FillNormal(uint64_t state, Range cols, T* out) {
-  for (int64_t even = cols.begin - cols.begin % 2; even < cols.end; even += 2) {
-    const double radius = std::sqrt(2 * Exponential(Draw(state, even)));
-    const double angle = 2 * std::numbers::pi * Fraction(Draw(state, even + 1));
-    const std::array pair{radius * std::cos(angle), radius * std::sin(angle)};
-    if (cols.Contains(even)) *out++ = static_cast<T>(pair[0]);
-    if (cols.Contains(even + 1)) *out++ = static_cast<T>(pair[1]);
+class NormalPairs {
+ public:
+  // Sets the cells by the time that `Finish` returns.
+  void Fill(uint64_t state, Range cols, T* out) {
+    for (int64_t even = cols.begin - cols.begin % 2; even < cols.end; even += 2) {
+      const uint64_t turn = Draw(state, even + 1);
+      const size_t sector = turn >> (64 - kSectorBits);
+      const auto cell = [&](int64_t col) {
+        return cols.Contains(col) ? out + (col - cols.begin) : &unwanted_;
+      };
+      waiting_[sector][counts_[sector]] = {Draw(state, even), turn, cell(even), cell(even + 1)};
+      if (++counts_[sector] == kMostWaiting) Transform(sector);
+    }
   }
-}
+
+  void Finish() {
+    for (size_t sector = 0; sector < counts_.size(); ++sector) Transform(sector);
+  }
+
+ private:
+  static constexpr int kSectorBits = 4;
+  static constexpr int kMostWaiting = 32;
+
+  struct Pair {
+    uint64_t reach, turn;
+    T *first, *second;
+  };
+
+  void Transform(size_t sector) {
+    const std::span pairs(waiting_[sector].data(), std::exchange(counts_[sector], 0));
+    std::array<double, kMostWaiting> radii;
+    for (size_t n = 0; n < pairs.size(); ++n) radii[n] = std::sqrt(2 * Exponential(pairs[n].reach));
+    for (size_t n = 0; n < pairs.size(); ++n) {
+      const double angle = 2 * std::numbers::pi * Fraction(pairs[n].turn);
+      *pairs[n].first = static_cast<T>(radii[n] * std::cos(angle));
+      *pairs[n].second = static_cast<T>(radii[n] * std::sin(angle));
+    }
+  }
+
+  std::array<std::array<Pair, kMostWaiting>, 1 << kSectorBits> waiting_;
+  std::array<int, 1 << kSectorBits> counts_{};
+  T unwanted_ = 0;
+};
 
 template <typename T>
 Block GenerateDense(const Generator& generator, const Region& region, MemoryPool& pool) {
   Block block = Block::Dense(region.shape(), generator.type, pool);
   const DenseView<T> view = block.mutable_dense<T>();
-  const Uniform<T> uniform(generator);
-  for (int64_t row = region.rows.begin; row < region.rows.end; ++row) {
-    T* out = view.Row(row - region.rows.begin);
-    if (generator.formula == Formula::kUniform) {
-      const uint64_t state = RowState(generator, row);
-      for (int64_t j = 0; j < view.cols; ++j) out[j] = uniform(Draw(state, region.cols.begin + j));
-    } else if (generator.formula == Formula::kNormal) {
-      FillNormal(RowState(generator, row), region.cols, out);
-    } else if (generator.formula == Formula::kLiteral) {
+  const uint64_t matrix_state = MatrixState(generator);
+  const auto for_each_row = [&](const auto& fill) {
+    for (int64_t i = 0; i < view.rows; ++i) fill(region.rows.begin + i, view.Row(i));
+  };
+  if (generator.formula == Formula::kUniform) {
+    for_each_row(
+        [&, uniform = Uniform<T>(generator), first = region.cols.begin](int64_t row, T* out) {
+          const uint64_t state = Draw(matrix_state, row);
+          for (int64_t j = 0; j < view.cols; ++j) out[j] = uniform(Draw(state, first + j));
+        });
+  } else if (generator.formula == Formula::kNormal) {
+    NormalPairs<T> pairs;
+    for_each_row(
+        [&](int64_t row, T* out) { pairs.Fill(Draw(matrix_state, row), region.cols, out); });
+    pairs.Finish();
+  } else if (generator.formula == Formula::kLiteral) {
+    for_each_row([&](int64_t row, T* out) {
       std::copy_n(&generator.values[row * generator.shape.cols + region.cols.begin], view.cols,
                   out);
-    } else {
-      std::fill_n(out, view.cols, generator.formula == Formula::kOnes ? 1 : static_cast<T>(row));
-    }
+    });
+  } else if (generator.formula == Formula::kOnes) {
+    std::ranges::fill(block.mutable_values<T>(), 1);
+  } else {
+    for_each_row([&](int64_t row, T* out) { std::fill_n(out, view.cols, static_cast<T>(row)); });
   }
   return block;
 }
@@ -97,6 +143,8 @@ void AddRandomCells(const Generator& generator, const Region& region, SparseBuil
   const Gaps gap(generator.density);
   const Uniform<T> uniform(generator);
   std::pmr::vector<Cell> band(&pool);
+  // Nearly always enough.
+  out.Reserve(std::llround(std::min(generator.density, 1.0) * region.shape().area() * 1.01));
   for (int64_t i = plots.rows.begin; i < plots.rows.end; ++i) {
     const int64_t end = std::min(plot.rows, region.rows.end - i * plot.rows) * plot.cols;
     band.clear();

@@ -2,183 +2,184 @@
 
 #include <algorithm>
 #include <array>
-#include <iterator>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "core/data/sparse_builder.h"
 #include "cpu/assemble.h"
 #include "cpu/cell_interpreter.h"
 #include "cpu/cell_reader.h"
-#include "cpu/walk.h"
+#include "cpu/pattern.h"
 
 namespace cuboid {
 namespace {
 
-// Calls `visit(positions)` on successive strips of the positions that `walk(add)` adds.
-void InStrips(const auto& walk, const auto& visit) {
-  std::array<Position, kStripCells> strip{};
-  size_t count = 0;
-  walk([&](int64_t row, int64_t col) {
-    strip[count++] = {static_cast<uint32_t>(row), static_cast<uint32_t>(col)};
-    if (count == strip.size())
-      visit(std::span<const Position>(strip).first(std::exchange(count, 0)));
-  });
-  if (count > 0) visit(std::span<const Position>(strip).first(count));
-}
-
-// Where a sparse block's remaining cells are, row by row.
-class RowCursor {
+// The positions of a sparse block's cells, strip after strip.
+class PositionStrips {
  public:
-  explicit RowCursor(const Block& block)
-      : pattern_(WithElement(block.type(), [&]<typename T>() {
-          const SparseView<T> view = block.sparse<T>();
-          return SparseView<void>{view.listed_rows, view.row_ids, view.offsets, view.columns};
-        })) {}
+  explicit PositionStrips(const Block& sparse) : pattern_(PatternOf(sparse)) {}
 
-  // `kMaxBlockSide` once there is none.
-  int64_t row() const {
-    return next_ < pattern_.listed_rows ? pattern_.RowId(next_) : kMaxBlockSide;
-  }
-  std::span<const uint32_t> TakeColumns() {
-    const uint32_t* offsets = pattern_.offsets + next_++;
-    return {pattern_.columns + offsets[0], pattern_.columns + offsets[1]};
+  std::span<const Position> At(Range cells) {
+    for (int64_t c = cells.begin; c < cells.end;) {
+      while (pattern_.offsets[listed_ + 1] <= c) ++listed_;
+      const auto row = static_cast<uint32_t>(pattern_.RowId(listed_));
+      for (const int64_t end = std::min<int64_t>(pattern_.offsets[listed_ + 1], cells.end); c < end;
+           ++c)
+        strip_[c - cells.begin] = {row, pattern_.columns[c]};
+    }
+    return std::span(strip_).first(cells.size());
   }
 
  private:
   SparseView<void> pattern_;
-  int64_t next_ = 0;
+  int64_t listed_ = 0;
+  std::array<Position, kStripCells> strip_{};
 };
 
-// Calls `visit(row, col)` wherever at least one of the cursors has a cell, in row-major order.
-void ForEachInUnion(std::vector<RowCursor> cursors, MemoryPool& pool, const auto& visit) {
-  std::pmr::vector<uint32_t> merged(&pool);
-  std::pmr::vector<uint32_t> spare(&pool);
-  while (true) {
-    const int64_t row = std::ranges::min_element(cursors, {}, &RowCursor::row)->row();
-    if (row == kMaxBlockSide) return;
-    std::span<const uint32_t> columns;
-    for (RowCursor& cursor : cursors) {
-      if (cursor.row() != row) continue;
-      if (columns.empty()) {
-        columns = cursor.TakeColumns();
-        continue;
-      }
-      spare.clear();
-      std::ranges::set_union(columns, cursor.TakeColumns(), std::back_inserter(spare));
-      merged.swap(spare);
-      columns = merged;
-    }
-    for (const uint32_t col : columns) visit(row, col);
-  }
-}
-
-// A program together with the blocks that it reads.
+// Reads an input at the cells of a sparse result, strip after strip, in the cheapest way.
 template <typename T>
-class BoundProgram {
+class DrivenInput {
  public:
-  BoundProgram(const CellProgram& program, std::span<const Block> inputs, Shape shape,
-               MemoryPool& pool)
-      : interpreter_(program, pool), strips_(inputs.size()) {
-    for (const Block& input : inputs) readers_.emplace_back(input, shape, pool);
+  // One that stores the same cells needs no search: its values line up as dense ones do.
+  static DrivenInput Aligned(Block block) { return DrivenInput(std::move(block)); }
+  // Nor does one whose cells have known places among the result's.
+  static DrivenInput Spread(Block block, std::span<const uint32_t> places, MemoryPool& pool) {
+    DrivenInput input(std::move(block));
+    input.places_ = places;
+    input.strip_ = pool.Allocate(kStripCells * sizeof(T));
+    return input;
+  }
+  static DrivenInput Searched(const Block& block, Shape shape, MemoryPool& pool) {
+    DrivenInput input(block);
+    input.reader_.emplace(block, shape, pool);
+    return input;
   }
 
-  // `cells` is what a `CellReader` can read.
-  void Compute(const auto& cells, T* out) {
-    for (size_t i = 0; i < readers_.size(); ++i) strips_[i] = readers_[i].Read(cells);
-    interpreter_.Run(strips_, {out, static_cast<size_t>(cells.size())});
+  bool needs_positions() const { return reader_.has_value(); }
+
+  const T* Read(Range cells, std::span<const Position> positions) {
+    if (reader_) return reader_->Read(positions);
+    const T* values = block_.mutable_values<const T>().data();
+    if (!places_) return values + cells.begin;
+    T* strip = reinterpret_cast<T*>(strip_.data());
+    std::fill_n(strip, cells.size(), T{0});
+    const std::span places = *places_;
+    size_t next = next_;
+    for (; next < places.size() && places[next] < cells.end; ++next)
+      strip[places[next] - cells.begin] = values[next];
+    next_ = next;
+    return strip;
   }
 
  private:
-  CellInterpreter<T> interpreter_;
-  std::vector<CellReader<T>> readers_;
-  std::vector<const T*> strips_;
+  explicit DrivenInput(Block block) : block_(std::move(block)) {}
+
+  Block block_;
+  std::optional<CellReader<T>> reader_;
+  std::optional<std::span<const uint32_t>> places_;
+  size_t next_ = 0;
+  Buffer strip_;
 };
+
+// Sets the values of a sparse result, and tells how many are zero.
+template <typename T>
+int64_t FillCells(const Block& result, const CellProgram& program, std::span<DrivenInput<T>> inputs,
+                  MemoryPool& pool) {
+  const bool searches = std::ranges::any_of(inputs, &DrivenInput<T>::needs_positions);
+  PositionStrips positions(result);
+  CellInterpreter<T> interpreter(program, pool);
+  std::vector<const T*> strips(inputs.size());
+  int64_t zeros = 0;
+  for (int64_t begin = 0; begin < result.cells(); begin += kStripCells) {
+    const Range cells{begin, std::min(begin + kStripCells, result.cells())};
+    const auto at = searches ? positions.At(cells) : std::span<const Position>();
+    for (size_t n = 0; n < inputs.size(); ++n) strips[n] = inputs[n].Read(cells, at);
+    const std::span out = result.mutable_values<T>().subspan(begin, cells.size());
+    interpreter.Run(strips, out);
+    zeros += std::ranges::count(out, T{0});
+  }
+  return zeros;
+}
 
 template <typename T>
 Block MapAllCells(const CellProgram& program, std::span<const Block> inputs, Shape shape,
                   MemoryPool& pool) {
-  std::vector<Block> dense_inputs;
+  std::vector<CellReader<T>> readers;
+  readers.reserve(inputs.size());
   for (const Block& input : inputs) {
-    dense_inputs.push_back(Assemble(Submatrix::Of(input), Kind::kDense, input.type(), pool));
+    readers.emplace_back(Assemble(Submatrix::Of(input), Kind::kDense, input.type(), pool), shape,
+                         pool);
   }
-  BoundProgram<T> bound(program, dense_inputs, shape, pool);
+  CellInterpreter<T> interpreter(program, pool);
+  std::vector<const T*> strips(inputs.size());
   Block result = Block::Dense(shape, program.type, pool);
-  T* out = result.mutable_dense<T>().data;
   for (int64_t begin = 0; begin < result.cells(); begin += kStripCells) {
-    bound.Compute(Range{begin, std::min(begin + kStripCells, result.cells())}, out + begin);
+    const Range cells{begin, std::min(begin + kStripCells, result.cells())};
+    for (size_t n = 0; n < readers.size(); ++n) strips[n] = readers[n].Read(cells);
+    interpreter.Run(strips, result.mutable_values<T>().subspan(begin, cells.size()));
   }
   return result;
 }
 
+// The program at the cells that its drivers store, and how many of those are zero.
 template <typename T>
-bool HaveSameCells(const Block& a, const Block& b) {
-  const auto is_sparse = [](const Block& block) {
-    return block.kind() == Kind::kSparse && block.type() == kElementTypeOf<T>;
+std::pair<Block, int64_t> MapDrivenCells(const CellProgram& program, std::span<const Block> inputs,
+                                         Shape shape, MemoryPool& pool) {
+  constexpr ElementType kType = kElementTypeOf<T>;
+  std::vector<Block> patterns;  // the drivers, without those that repeat another's cells
+  const auto pattern_of = [&](const Block& block) {
+    const auto same = [&](const Block& pattern) { return HaveSameCells(block, pattern); };
+    return std::ranges::find_if(patterns, same) - patterns.begin();
   };
-  if (!is_sparse(a) || !is_sparse(b) || a.shape() != b.shape() || a.cells() != b.cells())
-    return false;
-  const SparseView<T> x = a.sparse<T>();
-  const SparseView<T> y = b.sparse<T>();
-  if (x.columns == y.columns) return true;
-  const int64_t rows = x.listed_rows;
-  return rows == y.listed_rows && std::equal(x.offsets, x.offsets + rows, y.offsets) &&
-         (x.row_ids == nullptr || std::equal(x.row_ids, x.row_ids + rows, y.row_ids)) &&
-         std::equal(x.columns, x.columns + a.cells(), y.columns);
+  for (const int32_t driver : program.drivers) {
+    CUBOID_CHECK(inputs[driver].shape() == shape);
+    if (pattern_of(inputs[driver]) == std::ssize(patterns)) patterns.push_back(inputs[driver]);
+  }
+  const CellUnion all = patterns.size() == 1 ? CellUnion{WithCellsOf(patterns[0], kType, pool)}
+                                             : UniteCells(patterns, kType, pool);
+  std::vector<DrivenInput<T>> readers;
+  for (const Block& input : inputs) {
+    const int64_t n = input.type() == kType ? pattern_of(input) : std::ssize(patterns);
+    if (n == std::ssize(patterns)) {
+      readers.push_back(DrivenInput<T>::Searched(input, shape, pool));
+    } else if (patterns.size() == 1) {
+      readers.push_back(DrivenInput<T>::Aligned(input));
+    } else {
+      readers.push_back(DrivenInput<T>::Spread(input, all.places[n], pool));
+    }
+  }
+  return {all.block, FillCells<T>(all.block, program, readers, pool)};
 }
 
-// Inputs that all store the same cells need no search: their values line up as dense ones do.
-template <typename T>
-Block MapAlignedCells(const CellProgram& program, std::span<const Block> inputs, MemoryPool& pool) {
-  Block result = Block::FromBuffer(pool.Copy(inputs.front().buffer().bytes()));
-  const std::span<T> values = result.mutable_values<T>();
-  CellInterpreter<T> interpreter(program, pool);
-  std::vector<const T*> strips(inputs.size());
-  int64_t zeros = 0;
-  for (int64_t at = 0; at < result.cells(); at += kStripCells) {
-    const std::span<T> strip = values.subspan(at, std::min(kStripCells, result.cells() - at));
-    for (size_t n = 0; n < inputs.size(); ++n) strips[n] = inputs[n].sparse<T>().values + at;
-    interpreter.Run(strips, strip);
-    zeros += std::ranges::count(strip, T{0});
+// Both are dense. No branch depends on the mask.
+template <typename T, typename Mark>
+Block KeepDenseCells(DenseView<const T> cells, DenseView<const Mark> mask, Shape shape,
+                     MemoryPool& pool) {
+  SparseBuilder<T> kept(shape, pool);
+  const int64_t area = shape.rows * shape.cols;
+  const int64_t unmarked = std::count(mask.data, mask.data + area, Mark{0});
+  kept.Reserve(area - unmarked + std::min(unmarked, shape.cols));
+  for (int64_t row = 0; row < shape.rows; ++row) {
+    kept.AddRun(row, shape.cols,
+                [&, from = cells.Row(row), marks = mask.Row(row)](uint32_t* columns, T* values) {
+                  int64_t count = 0;
+                  for (int64_t col = 0; col < shape.cols; ++col) {
+                    columns[count] = static_cast<uint32_t>(col);
+                    values[count] = from[col];
+                    count += marks[col] != 0 ? 1 : 0;
+                  }
+                  return count;
+                });
   }
-  if (zeros == 0) return result;
-  SparseBuilder<T> kept(result.shape(), pool);
-  kept.Reserve(result.cells() - zeros);
-  ForEachCell<T>(result, Region::Of(result.shape()), [&](int64_t row, int64_t col, T value) {
-    if (value != 0) kept.Add(row, col, value);
-  });
   return std::move(kept).Finish();
 }
 
-template <typename T>
-Block MapDrivenCells(const CellProgram& program, std::span<const Block> inputs, Shape shape,
-                     MemoryPool& pool) {
-  std::vector<RowCursor> drivers;
-  int64_t most_cells = 0;
-  for (const int32_t driver : program.drivers) {
-    CUBOID_CHECK(inputs[driver].shape() == shape);
-    drivers.emplace_back(inputs[driver]);
-    most_cells = std::max(most_cells, inputs[driver].cells());
-  }
-  BoundProgram<T> bound(program, inputs, shape, pool);
-  SparseBuilder<T> result(shape, pool);
-  result.Reserve(most_cells);
-  std::array<T, kStripCells> values{};
-  InStrips([&](const auto& add) { ForEachInUnion(drivers, pool, add); },
-           [&](std::span<const Position> positions) {
-             bound.Compute(positions, values.data());
-             for (size_t i = 0; i < positions.size(); ++i) {
-               if (values[i] != 0) result.Add(positions[i].row, positions[i].col, values[i]);
-             }
-           });
-  return std::move(result).Finish();
-}
-
-void ForEachMarked(const Block& block, bool at_stored_zeros, const auto& visit) {
-  WithElement(block.type(), [&]<typename T>() {
-    ForEachCell<T>(block, Region::Of(block.shape()), [&](int64_t row, int64_t col, T value) {
-      if (at_stored_zeros || value != 0) visit(row, col);
-    });
-  });
+// A sparse block that stores the cells which the mask marks.
+Block MarkedCells(const Block& mask, bool at_stored_zeros, MemoryPool& pool) {
+  if (mask.kind() == Kind::kDense)
+    return Assemble(Submatrix::Of(mask), Kind::kSparse, mask.type(), pool);
+  return at_stored_zeros ? mask : WithoutZeros(mask, pool);
 }
 
 }  // namespace
@@ -187,10 +188,8 @@ Block MapCells(const CellProgram& program, std::span<const Block> inputs, Shape 
                MemoryPool& pool) {
   return WithElement(program.type, [&]<typename T>() {
     if (program.kind == Kind::kSparse && !program.drivers.empty()) {
-      const bool aligned = std::ranges::all_of(
-          inputs, [&](const Block& input) { return HaveSameCells<T>(input, inputs.front()); });
-      return aligned ? MapAlignedCells<T>(program, inputs, pool)
-                     : MapDrivenCells<T>(program, inputs, shape, pool);
+      const auto [cells, zeros] = MapDrivenCells<T>(program, inputs, shape, pool);
+      return WithoutZeros(cells, zeros, pool);
     }
     const Block all = MapAllCells<T>(program, inputs, shape, pool);
     return Assemble(Submatrix::Of(all), program.kind, program.type, pool);
@@ -200,23 +199,22 @@ Block MapCells(const CellProgram& program, std::span<const Block> inputs, Shape 
 Block KeepCells(const Block& values, const Block& mask, bool at_stored_zeros, MemoryPool& pool) {
   CUBOID_CHECK(values.shape() == mask.shape());
   return WithElement(values.type(), [&]<typename T>() {
-    if (HaveSameCells<T>(values, mask) &&
-        (at_stored_zeros || std::ranges::count(mask.mutable_values<const T>(), T{0}) == 0))
-      return values;
-    CellReader<T> reader(values, mask.shape(), pool);
-    SparseBuilder<T> kept(mask.shape(), pool);
-    if (mask.kind() == Kind::kSparse) kept.Reserve(mask.cells());
-    InStrips([&](const auto& add) { ForEachMarked(mask, at_stored_zeros, add); },
-             [&](std::span<const Position> positions) {
-               const T* value = reader.Read(positions);
-               for (const Position at : positions) kept.Add(at.row, at.col, *value++);
-             });
-    return std::move(kept).Finish();
+    if (values.kind() == Kind::kDense && mask.kind() == Kind::kDense) {
+      return WithElement(mask.type(), [&]<typename Mark>() {
+        return KeepDenseCells(values.dense<T>(), mask.dense<Mark>(), mask.shape(), pool);
+      });
+    }
+    const Block marked = MarkedCells(mask, at_stored_zeros, pool);
+    if (HaveSameCells(values, marked)) return values;
+    const Block kept = WithCellsOf(marked, values.type(), pool);
+    std::array input{DrivenInput<T>::Searched(values, values.shape(), pool)};
+    FillCells<T>(kept, {{{CellOp::kInput}}}, input, pool);
+    return kept;
   });
 }
 
 Block ObserveCells(const Block& sparse, MemoryPool& pool) {
-  Block ones = Block::FromBuffer(pool.Copy(sparse.buffer().bytes()));
+  Block ones = WithCellsOf(sparse, sparse.type(), pool);
   WithElement(ones.type(), [&]<typename T>() { std::ranges::fill(ones.mutable_values<T>(), 1); });
   return ones;
 }

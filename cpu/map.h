@@ -15,8 +15,8 @@ Block MapCells(const CellProgram& program, std::span<const Block> inputs, Shape 
                MemoryPool& pool);
 
 // A sparse block that stores the cells of `values`, zeros included, exactly where `mask` is not
-// zero, or with `at_stored_zeros` wherever it stores a cell. The two have one shape, and any kinds
-// and types; the result has the type of `values`.
+// zero, or with `at_stored_zeros` wherever a sparse one stores a cell. The two have one shape, and
+// any kinds and types; the result has the type of `values`.
 Block KeepCells(const Block& values, const Block& mask, bool at_stored_zeros, MemoryPool& pool);
 
 // A sparse block with 1 in place of each stored cell.

@@ -1,14 +1,13 @@
 #include "cpu/reduce.h"
 
 #include <algorithm>
-#include <array>
-#include <numeric>
-#include <type_traits>
+#include <functional>
 #include <vector>
 
 #include "core/ops/lane_state.h"
 #include "cpu/assemble.h"
-#include "cpu/walk.h"
+#include "cpu/lane_kernels.h"
+#include "cpu/pattern.h"
 
 namespace cuboid {
 namespace {
@@ -26,54 +25,17 @@ void StoreLane(const LaneState& from, DenseView<double> state, int64_t lane) {
   if (state.rows > 3) state.Row(3)[lane] = from.exponent;
 }
 
-// The error grows with the logarithm of the length, and the partial sums fill vector registers.
-template <typename T>
-double PairwiseSum(std::span<const T> values, const auto& term) {
-  constexpr size_t kWays = 8;
-  constexpr size_t kLeaf = 32 * kWays;
-  if (values.size() > kLeaf) {
-    const size_t half = values.size() / 2 / kWays * kWays;
-    return PairwiseSum(values.first(half), term) + PairwiseSum(values.subspan(half), term);
-  }
-  std::array<double, kWays> sums{};
-  for (; values.size() >= kWays; values = values.subspan(kWays)) {
-    for (size_t way = 0; way < kWays; ++way) sums[way] += term(values[way]);
-  }
-  double sum = std::reduce(sums.begin(), sums.end());
-  for (const T value : values) sum += term(value);
-  return sum;
-}
-
-// Sets `sums`, which are zero, to each lane's sum of `term(lane, value)` over its stored cells.
-template <typename T>
-void SumLanes(const Block& tile, ReduceAxis lanes, double* sums, const auto& term) {
-  if (lanes == ReduceAxis::kColumns) {
-    ForEachCell<T>(tile, Region::Of(tile.shape()),
-                   [&](int64_t /*row*/, int64_t col, T value) { sums[col] += term(col, value); });
-    return;
-  }
-  const bool dense = tile.kind() == Kind::kDense;
-  const T* values = dense ? tile.dense<T>().data : tile.sparse<T>().values;
-  const auto sum_run = [&](int64_t lane, int64_t begin, int64_t end) {
-    sums[lane] = PairwiseSum<T>({values + begin, values + end},
-                                [&term, lane](T value) { return term(lane, value); });
-  };
+void CountStoredCells(const Block& sparse, ReduceAxis lanes, double* counts) {
+  const SparseView<void> view = PatternOf(sparse);
   if (lanes == ReduceAxis::kWhole) {
-    sum_run(0, 0, tile.cells());
-  } else if (dense) {
-    const auto [rows, cols] = tile.shape();
-    for (int64_t row = 0; row < rows; ++row) sum_run(row, row * cols, (row + 1) * cols);
+    *counts = static_cast<double>(sparse.cells());
+  } else if (lanes == ReduceAxis::kRows) {
+    for (int64_t n = 0; n < view.listed_rows; ++n)
+      counts[view.RowId(n)] = view.offsets[n + 1] - view.offsets[n];
   } else {
-    const SparseView<T> view = tile.sparse<T>();
-    for (int64_t n = 0; n < view.listed_rows; ++n) {
-      sum_run(view.RowId(n), view.offsets[n], view.offsets[n + 1]);
-    }
+    for (const uint32_t col : std::span(view.columns, sparse.cells())) ++counts[col];
   }
 }
-
-constexpr auto kItself = [](int64_t /*lane*/, double value) { return value; };
-constexpr auto kOne = [](int64_t /*lane*/, double /*value*/) { return 1.0; };
-constexpr auto kIsNonZero = [](int64_t /*lane*/, double value) { return value != 0 ? 1.0 : 0.0; };
 
 double Square(double x) { return x * x; }
 
@@ -82,22 +44,19 @@ int64_t LaneLength(ReduceAxis lanes, Shape shape) {
   return lanes == ReduceAxis::kRows ? shape.cols : shape.rows;
 }
 
-// Of `cell(lane, value)` over the stored cells, whose counts the state has already.
-template <typename T>
+// Of the stored cells, whose counts the state has already, each times its lane's scale.
 void SumMoments(const Reduction& reduction, const Block& tile, DenseView<double> state,
-                const auto& cell) {
+                const double* scales) {
   const double* counts = state.Row(0);
   double* values = state.Row(1);
   if (reduction.op == ReduceOp::kNorm) {
-    SumLanes<T>(tile, reduction.lanes, state.Row(2),
-                [&](int64_t lane, double value) { return Square(cell(lane, value)); });
+    SumLanes(tile, reduction.lanes, {LaneTerm::Form::kSquare, scales}, state.Row(2));
     return;
   }
-  SumLanes<T>(tile, reduction.lanes, values, cell);
+  SumLanes(tile, reduction.lanes, {LaneTerm::Form::kValue, scales}, values);
   if (!IsSpread(reduction.op)) return;
   for (int64_t lane = 0; lane < state.cols; ++lane) values[lane] /= std::max(counts[lane], 1.0);
-  SumLanes<T>(tile, reduction.lanes, state.Row(2),
-              [&](int64_t lane, double value) { return Square(cell(lane, value) - values[lane]); });
+  SumLanes(tile, reduction.lanes, {LaneTerm::Form::kSquare, scales, values}, state.Row(2));
 }
 
 // Whether moments that were summed in units of 1 show that this unit suits all lanes.
@@ -115,31 +74,29 @@ bool AreInRange(ReduceOp op, DenseView<double> state) {
 }
 
 // Gives each lane the unit that suits its cells, as 1 does in float32. Tells whether any is not 1.
-template <typename T>
 bool ChooseUnits(const Reduction& reduction, const Block& tile, DenseView<double> state) {
-  if (std::is_same_v<T, float> || AreInRange(reduction.op, state)) return false;
+  if (tile.type() == ElementType::kFloat32 || AreInRange(reduction.op, state)) return false;
   const std::span exponents(state.Row(3), state.cols);
-  SumLanes<T>(tile, reduction.lanes, exponents.data(),
-              [](int64_t /*lane*/, double value) { return std::abs(value); });
+  SumLanes(tile, reduction.lanes, {LaneTerm::Form::kMagnitude}, exponents.data());
   std::ranges::transform(exponents, exponents.begin(), UnitExponent);
   return std::ranges::any_of(exponents, [](double exponent) { return exponent != 0; });
 }
 
-template <typename T>
-void TakeMoments(const Reduction& reduction, const Block& tile, DenseView<double> state) {
+void TakeMoments(const Reduction& reduction, const Block& tile, DenseView<double> state,
+                 MemoryPool& pool) {
   const auto length = static_cast<double>(LaneLength(reduction.lanes, tile.shape()));
   const bool dense = tile.kind() == Kind::kDense;
   if (dense) {
     std::fill_n(state.Row(0), state.cols, length);
   } else {
-    SumLanes<T>(tile, reduction.lanes, state.Row(0), kOne);
+    CountStoredCells(tile, reduction.lanes, state.Row(0));
   }
-  SumMoments<T>(reduction, tile, state, kItself);
-  if (ChooseUnits<T>(reduction, tile, state)) {
+  SumMoments(reduction, tile, state, /*scales=*/nullptr);
+  if (ChooseUnits(reduction, tile, state)) {
+    std::pmr::vector<double> scales(state.cols, &pool);
+    for (int64_t lane = 0; lane < state.cols; ++lane) scales[lane] = Scaled(1, -state.Row(3)[lane]);
     std::fill(state.Row(1), state.Row(3), 0);
-    SumMoments<T>(reduction, tile, state, [exponents = state.Row(3)](int64_t lane, double value) {
-      return Scaled(value, -exponents[lane]);
-    });
+    SumMoments(reduction, tile, state, scales.data());
   }
   if (dense || !reduction.CountsAbsentCells()) return;
   for (int64_t lane = 0; lane < state.cols; ++lane) {
@@ -158,41 +115,74 @@ double PositionInMatrix(const Reduction& reduction, const Region& region, int64_
                              n % region.cols.size());
 }
 
-template <typename T>
+// Where in the tile, row by row, the n-th stored cell is.
+int64_t PlaceOfStored(const SparseView<void>& view, int64_t cols, int64_t n) {
+  const uint32_t* row = std::upper_bound(view.offsets, view.offsets + view.listed_rows, n) - 1;
+  return view.RowId(row - view.offsets) * cols + view.columns[n];
+}
+
+// The first place along each lane of a sparse tile where no cell is stored.
+std::pmr::vector<int64_t> FirstAbsent(const Block& tile, ReduceAxis lanes, int64_t lane_count,
+                                      MemoryPool& pool) {
+  const SparseView<void> view = PatternOf(tile);
+  std::pmr::vector<int64_t> first(lane_count, &pool);
+  for (int64_t n = 0; n < view.listed_rows; ++n) {
+    const int64_t row = view.RowId(n);
+    const std::span columns(view.columns + view.offsets[n], view.columns + view.offsets[n + 1]);
+    // After a row without cells, only the search in other rows goes on.
+    if (lanes != ReduceAxis::kRows && (row != n || columns.empty())) break;
+    if (lanes == ReduceAxis::kColumns) {
+      int64_t unbroken = 0;
+      for (const uint32_t col : columns) {
+        const int64_t step = first[col] == row ? 1 : 0;
+        first[col] += step;
+        unbroken += step;
+      }
+      if (unbroken == 0) break;
+      continue;
+    }
+    int64_t leading = 0;
+    while (leading < std::ssize(columns) && columns[leading] == leading) ++leading;
+    first[lanes == ReduceAxis::kRows ? row : 0] += leading;
+    if (lanes == ReduceAxis::kWhole && leading < tile.shape().cols) break;
+  }
+  return first;
+}
+
+// Turns the positions that `FindExtremes` gives into those in the matrix.
+void LocateExtremes(const Reduction& reduction, const Block& tile, const Region& region,
+                    DenseView<double> state) {
+  const double* counts = state.Row(0);
+  double* positions = state.Row(2);
+  const auto locate = [&](int64_t lane, const auto& place_of) {
+    if (counts[lane] == 0) return;
+    positions[lane] =
+        PositionInMatrix(reduction, region, place_of(static_cast<int64_t>(positions[lane])));
+  };
+  if (tile.kind() == Kind::kDense || reduction.lanes == ReduceAxis::kColumns) {
+    for (int64_t lane = 0; lane < state.cols; ++lane) locate(lane, std::identity());
+    return;
+  }
+  const SparseView<void> view = PatternOf(tile);
+  if (reduction.lanes == ReduceAxis::kWhole) {
+    locate(0, [&](int64_t n) { return PlaceOfStored(view, region.cols.size(), n); });
+    return;
+  }
+  for (int64_t row = 0; row < view.listed_rows; ++row)
+    locate(view.RowId(row), [&](int64_t n) { return view.columns[view.offsets[row] + n]; });
+}
+
 void TakeExtremes(const Reduction& reduction, const Block& tile, const Region& region,
                   DenseView<double> state, MemoryPool& pool) {
-  struct Search {
-    double extreme = 0;
-    int64_t found_at = -1;
-    int64_t first_absent = 0;
-  };
-  std::pmr::vector<Search> searches(state.cols, &pool);
-  const ReduceOp op = reduction.op;
-  const bool count_absent = tile.kind() == Kind::kSparse && !reduction.stored_only;
-  const auto meet = [op, count_absent](Search& search, int64_t n, double value) {
-    if (IsMoreExtreme(op, value, search.extreme) || search.found_at < 0) {
-      search.extreme = value;
-      search.found_at = n;
-    }
-    if (count_absent && search.first_absent == n) ++search.first_absent;
-  };
-  const ReduceAxis lanes = reduction.lanes;
-  const int64_t cols = region.cols.size();
-  ForEachCell<T>(tile, Region::Of(tile.shape()), [&](int64_t row, int64_t col, T value) {
-    if (lanes == ReduceAxis::kWhole) meet(searches[0], row * cols + col, value);
-    if (lanes == ReduceAxis::kRows) meet(searches[row], col, value);
-    if (lanes == ReduceAxis::kColumns) meet(searches[col], row, value);
-  });
-
+  FindExtremes(tile, reduction.lanes, reduction.op, state);
+  LocateExtremes(reduction, tile, region, state);
+  if (tile.kind() == Kind::kDense || reduction.stored_only) return;
+  const std::pmr::vector<int64_t> absent = FirstAbsent(tile, reduction.lanes, state.cols, pool);
+  const int64_t length = LaneLength(reduction.lanes, tile.shape());
   for (int64_t lane = 0; lane < state.cols; ++lane) {
-    const auto [extreme, found_at, first_absent] = searches[lane];
-    LaneState best;
-    if (found_at >= 0) best = {1, extreme, PositionInMatrix(reduction, region, found_at)};
-    if (count_absent && first_absent < LaneLength(lanes, tile.shape())) {
-      best =
-          MergeLanes(reduction.op, best, {1, 0, PositionInMatrix(reduction, region, first_absent)});
-    }
-    StoreLane(best, state, lane);
+    if (absent[lane] == length) continue;
+    const LaneState zero{1, 0, PositionInMatrix(reduction, region, absent[lane])};
+    StoreLane(MergeLanes(reduction.op, LoadLane(state, lane), zero), state, lane);
   }
 }
 
@@ -211,19 +201,17 @@ Block ReduceTile(const Reduction& reduction, const Block& tile, const Region& re
   Block result = Block::Zeros({reduction.state_rows(), reduction.LanesOf(region).size()},
                               ElementType::kFloat64, pool);
   const DenseView<double> state = result.mutable_dense<double>();
-  WithElement(tile.type(), [&]<typename T>() {
-    if (reduction.op == ReduceOp::kSum) {
-      SumLanes<T>(tile, reduction.lanes, state.data, kItself);
-    } else if (reduction.op == ReduceOp::kCount && tile.kind() == Kind::kSparse) {
-      SumLanes<T>(tile, reduction.lanes, state.data, kOne);
-    } else if (reduction.op == ReduceOp::kCount) {
-      SumLanes<T>(tile, reduction.lanes, state.data, kIsNonZero);
-    } else if (IsMoment(reduction.op)) {
-      TakeMoments<T>(reduction, tile, state);
-    } else {
-      TakeExtremes<T>(reduction, tile, region, state, pool);
-    }
-  });
+  if (reduction.op == ReduceOp::kSum) {
+    SumLanes(tile, reduction.lanes, {LaneTerm::Form::kValue}, state.data);
+  } else if (reduction.op == ReduceOp::kCount && tile.kind() == Kind::kSparse) {
+    CountStoredCells(tile, reduction.lanes, state.data);
+  } else if (reduction.op == ReduceOp::kCount) {
+    SumLanes(tile, reduction.lanes, {LaneTerm::Form::kIsNonZero}, state.data);
+  } else if (IsMoment(reduction.op)) {
+    TakeMoments(reduction, tile, state, pool);
+  } else {
+    TakeExtremes(reduction, tile, region, state, pool);
+  }
   return result;
 }
 

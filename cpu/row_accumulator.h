@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory_resource>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -32,18 +33,29 @@ class RowAccumulator {
         terms_.push_back({columns[c], static_cast<uint32_t>(terms_.size()), scale * values[c]});
       return;
     }
-    met_.Insert({columns + cells.begin, columns + cells.end});
-    for (int64_t c = cells.begin; c < cells.end; ++c) sums_[columns[c]] += scale * values[c];
+    row_terms_ += cells.size();
+    if (!IsCrowded()) met_.Insert({columns + cells.begin, columns + cells.end});
+    Sum* sums = sums_.data();
+    for (int64_t c = cells.begin; c < cells.end; ++c) sums[columns[c]] += scale * values[c];
   }
 
   // Hands over the sums that are not zero, and starts a new row.
   void Flush(int64_t row, SparseBuilder<T>& out) {
-    if (dense_) {
-      out.AddNonZeros(row, met_.Take(),
-                      [&](uint32_t col) { return static_cast<T>(std::exchange(sums_[col], 0)); });
-    } else {
+    if (!dense_) {
       FlushTerms(row, out);
+      return;
     }
+    const auto take = [sums = sums_.data()](uint32_t col) {
+      return static_cast<T>(std::exchange(sums[col], 0));
+    };
+    const std::span met = met_.Take();
+    if (IsCrowded()) {
+      out.AddNonZeros(row, std::views::iota(uint32_t{0}, static_cast<uint32_t>(sums_.size())),
+                      take);
+    } else {
+      out.AddNonZeros(row, met, take);
+    }
+    row_terms_ = 0;
   }
 
  private:
@@ -59,6 +71,9 @@ class RowAccumulator {
     T value;
   };
 
+  // Whether it costs less to look at all sums of this row than to note which have had a term.
+  bool IsCrowded() const { return row_terms_ > std::ssize(sums_) / 4; }
+
   void FlushTerms(int64_t row, SparseBuilder<T>& out) {
     std::ranges::sort(terms_, {},
                       [](const Addend& term) { return uint64_t{term.col} << 32 | term.order; });
@@ -72,6 +87,7 @@ class RowAccumulator {
   }
 
   bool dense_;
+  int64_t row_terms_ = 0;
   std::pmr::vector<Sum> sums_;
   ColumnSet met_;
   std::pmr::vector<Addend> terms_;

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <numeric>
 #include <utility>
 
 #include "core/data/sparse_builder.h"
 #include "core/data/summation.h"
 #include "cpu/assemble.h"
+#include "cpu/pattern.h"
 #include "cpu/row_accumulator.h"
 
 namespace cuboid {
@@ -77,8 +79,11 @@ class SlabRows {
     if (const SparseView<T>& band = views_[later >> shift_]; ListsAllRows(band))
       __builtin_prefetch(band.offsets + (later & mask_));
     if (const SparseView<T>& band = views_[soon >> shift_]; ListsAllRows(band)) {
-      __builtin_prefetch(band.columns + band.offsets[soon & mask_]);
-      __builtin_prefetch(band.values + band.offsets[soon & mask_]);
+      const uint32_t* cells = band.offsets + (soon & mask_);
+      for (const uint32_t cell : {cells[0], std::midpoint(cells[0], cells[1]), cells[1]}) {
+        __builtin_prefetch(band.columns + cell);
+        __builtin_prefetch(band.values + cell);
+      }
     }
   }
 
@@ -117,12 +122,8 @@ Block SumRows(const Block& left, const SlabRows<T>& right, int64_t cols, MemoryP
 template <typename T>
 Block MultiplySlabs(const Block& left, std::span<const Band> bands, const SparseFactor& right,
                     MemoryPool& pool) {
-  const SparseView<T> a = left.sparse<T>();
-  uint32_t longest = 0;
-  for (int64_t n = 0; n < a.listed_rows; ++n)
-    longest = std::max(longest, a.offsets[n + 1] - a.offsets[n]);
   const SlabRows<T> rows(bands, right.band_length(), left.shape().cols);
-  return WithSumType<T>(longest, [&]<typename Sum>() {
+  return WithSumType<T>(LongestRow(left), [&]<typename Sum>() {
     return SumRows<T, Sum>(left, rows, right.shape().cols, pool);
   });
 }

@@ -1,66 +1,113 @@
 #include "cpu/top.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "core/data/sparse_builder.h"
+#include "cpu/assemble.h"
+#include "cpu/pattern.h"
+#include "cpu/selection_kernels.h"
 #include "cpu/walk.h"
 
 namespace cuboid {
 namespace {
 
-// The best cells of one row. Candidates pile up to twice the count before the worse half goes, so
-// each costs constant time, and most are turned away by one comparison with the bar.
+// The best cells of one row, from left to right. Candidates pile up to a few times the count before
+// the worse ones go, so each costs constant time, and most are turned away by the bar that this
+// sets.
 template <typename T>
 class Leaders {
  public:
-  Leaders(const Ranking& ranking, MemoryPool& pool)
-      : count_(ranking.count), sign_(ranking.ascending ? -1 : 1), held_(&pool) {}
+  // No row has more cells than `longest`.
+  Leaders(const Ranking& ranking, int64_t longest, MemoryPool& pool)
+      : kernels_(RankingKernelsFor<T>()),
+        count_(std::min(ranking.count, longest)),
+        most_held_(std::min(std::max(4 * count_, kAtOnce), longest)),
+        sign_(ranking.ascending ? -1 : 1),
+        cols_(most_held_ + kAtOnce, &pool),
+        keys_(cols_.size(), &pool),
+        scratch_(cols_.size() + kSelectionPadding, &pool) {}
 
-  // Whether a cell to the right of all so far has a chance.
-  bool Admits(T value) const { return !(sign_ * value <= bar_); }
-
-  void Add(int64_t col, T value) {
-    held_.push_back({col, sign_ * value});
-    if (std::ssize(held_) / 2 > count_) Trim();
+  // Cells to the right of all so far. The n-th competes if `is_candidate(n)`.
+  void Add(std::span<const T> values, const auto& col_of, const auto& is_candidate) {
+    for (int64_t first = 0; first < std::ssize(values) && count_ > 0; first += kAtOnce) {
+      if (held_ > most_held_) Trim();
+      const std::span some = values.subspan(first, std::min(kAtOnce, std::ssize(values) - first));
+      uint64_t chances = std::isnan(bar_) ? ~uint64_t{0} >> (kAtOnce - some.size())
+                                          : kernels_.above(some, sign_, bar_);
+      int64_t held = held_;
+      for (; chances != 0; chances &= chances - 1) {
+        const int64_t n = first + std::countr_zero(chances);
+        cols_[held] = col_of(n);
+        keys_[held] = sign_ * values[n];
+        held += is_candidate(n) ? 1 : 0;
+      }
+      held_ = held;
+    }
   }
 
   // Also starts the next row.
   void Flush(int64_t row, Range cols, SparseBuilder<T>& out) {
     Trim();
-    std::ranges::sort(held_, {}, &Candidate::col);
-    for (const auto& [col, key] : held_) {
-      if (cols.Contains(col)) out.Add(row, col - cols.begin, sign_ * key);
-    }
-    held_.clear();
+    out.AddRun(row, held_, [&](uint32_t* columns, T* values) {
+      int64_t count = 0;
+      for (int64_t n = 0; n < held_; ++n) {
+        columns[count] = static_cast<uint32_t>(cols_[n] - cols.begin);
+        values[count] = sign_ * keys_[n];
+        count += cols.Contains(cols_[n]) ? 1 : 0;
+      }
+      return count;
+    });
+    held_ = 0;
     bar_ = kNoBar;
   }
 
  private:
   static constexpr T kNoBar = std::numeric_limits<T>::quiet_NaN();
-
-  struct Candidate {
-    int64_t col;
-    T key;
-  };
+  static constexpr int64_t kAtOnce = RankingKernels<T>::kMostCompared;
 
   void Trim() {
-    if (std::ssize(held_) <= count_) return;
-    std::nth_element(held_.begin(), held_.begin() + count_, held_.end(),
-                     [](const Candidate& a, const Candidate& b) {
-                       return Outranks(a.key, a.col, b.key, b.col);
-                     });
-    bar_ = held_[count_].key;
-    held_.resize(count_);
+    if (held_ <= count_) return;
+    const T bar = bar_ =
+        kernels_.kth_largest({keys_.data(), keys_.data() + held_}, count_, scratch_.data());
+    if (std::isnan(bar)) {
+      Keep([](T key) { return !std::isnan(key); }, [](T key) { return std::isnan(key); });
+    } else {
+      Keep([bar](T key) { return key > bar; }, [bar](T key) { return key == bar; });
+    }
   }
 
+  // The first of those that tie fill the places that are left.
+  void Keep(const auto& is_better, const auto& ties) {
+    const std::span keys(keys_.data(), held_);
+    int64_t* cols = cols_.data();
+    int64_t places_left = count_ - std::ranges::count_if(keys, is_better);
+    int64_t kept = 0;
+    for (size_t n = 0; n < keys.size(); ++n) {
+      const T key = keys[n];
+      const auto tie = static_cast<int64_t>(ties(key));
+      cols[kept] = cols[n];
+      keys[kept] = key;
+      kept += static_cast<int64_t>(is_better(key)) + (places_left > 0 ? tie : 0);
+      places_left -= tie;
+    }
+    held_ = kept;
+  }
+
+  RankingKernels<T> kernels_;
   int64_t count_;
+  int64_t most_held_;  // before `kAtOnce` more
   T sign_;
   T bar_ = kNoBar;
-  std::pmr::vector<Candidate> held_;
+  int64_t held_ = 0;
+  std::pmr::vector<int64_t> cols_;
+  std::pmr::vector<T> keys_;
+  std::pmr::vector<T> scratch_;
 };
 
 // Tells which cells of one row of a tile are passed over.
@@ -85,24 +132,25 @@ class Exclusions {
 template <typename T>
 Block RankTile(const Block& tile, const Ranking& ranking, const std::optional<Block>& excluded,
                MemoryPool& pool) {
-  const Range cols{0, tile.shape().cols};
+  const auto [rows, width] = tile.shape();
+  const bool dense_tile = tile.kind() == Kind::kDense;
+  const int64_t longest = dense_tile ? width : LongestRow(tile);
+  if (!dense_tile && !excluded && longest <= ranking.count) return tile;
   SparseBuilder<T> best(tile.shape(), pool);
-  Leaders<T> leaders(ranking, pool);
+  best.Reserve(std::min(tile.cells(), rows * std::min(ranking.count, longest)));
+  Leaders<T> leaders(ranking, longest, pool);
   const auto rank_row = [&](int64_t row, std::span<const T> values, bool keeps_nan, auto col_of) {
     const Exclusions exclusions(excluded, row);
-    for (size_t n = 0; n < values.size(); ++n) {
-      if (!leaders.Admits(values[n])) [[likely]]
-        continue;
-      if ((keeps_nan || !std::isnan(values[n])) && !exclusions.Has(col_of(n)))
-        leaders.Add(col_of(n), values[n]);
-    }
-    leaders.Flush(row, cols, best);
+    leaders.Add(values, col_of, [&](int64_t n) {
+      return (keeps_nan || !std::isnan(values[n])) && !exclusions.Has(col_of(n));
+    });
+    leaders.Flush(row, {0, width}, best);
   };
-  if (tile.kind() == Kind::kDense) {
+  if (dense_tile) {
     const DenseView<const T> dense = tile.dense<T>();
     for (int64_t row = 0; row < dense.rows; ++row) {
       rank_row(row, {dense.Row(row), dense.Row(row) + dense.cols}, ranking.keeps_dense_nan,
-               [](size_t n) { return static_cast<int64_t>(n); });
+               [](int64_t n) { return n; });
     }
   } else {
     const SparseView<T> sparse = tile.sparse<T>();
@@ -110,20 +158,30 @@ Block RankTile(const Block& tile, const Ranking& ranking, const std::optional<Bl
       const uint32_t first = sparse.offsets[listed];
       rank_row(sparse.RowId(listed),
                {sparse.values + first, sparse.values + sparse.offsets[listed + 1]},
-               /*keeps_nan=*/true, [&](size_t n) { return int64_t{sparse.columns[first + n]}; });
+               /*keeps_nan=*/true, [&](int64_t n) { return int64_t{sparse.columns[first + n]}; });
     }
   }
   return std::move(best).Finish();
 }
 
+// Whether no two overlap. They are sorted by their corners.
+bool LieInBands(std::span<const BlockSlice> slices) {
+  const auto may_overlap = [](const BlockSlice& first, const BlockSlice& next) {
+    const Region a = first.mapping.target();
+    const Region b = next.mapping.target();
+    return a.rows.end > b.rows.begin && (a.rows != b.rows || a.cols.end > b.cols.begin);
+  };
+  return std::ranges::adjacent_find(slices, may_overlap) == slices.end();
+}
+
+// The slices are sorted by their first rows.
 template <typename T>
-Block RankParts(Submatrix parts, const Ranking& ranking, Range cols, MemoryPool& pool) {
+Block RankParts(const Submatrix& parts, const Ranking& ranking, Range cols, MemoryPool& pool) {
   struct Laid {
     int64_t row, col;
     T value;
   };
-  std::pmr::vector<Laid> cells(&pool);  // by row
-  std::ranges::sort(parts.slices, {}, [](const BlockSlice& slice) { return slice.mapping.row; });
+  std::pmr::vector<Laid> cells(&pool);  // in row-major order
   for (const BlockSlice& slice : parts.slices) {
     const int64_t before = std::ssize(cells);
     ForEachLaidCell<T>(slice.block, slice.mapping, [&](int64_t row, int64_t col, T value) {
@@ -132,12 +190,15 @@ Block RankParts(Submatrix parts, const Ranking& ranking, Range cols, MemoryPool&
     const auto added = cells.begin() + before;
     const auto overlap =
         std::ranges::lower_bound(cells.begin(), added, slice.mapping.row, {}, &Laid::row);
-    std::ranges::inplace_merge(overlap, added, cells.end(), {}, &Laid::row);
+    std::ranges::inplace_merge(overlap, added, cells.end(), {},
+                               [](const Laid& cell) { return std::pair(cell.row, cell.col); });
   }
   SparseBuilder<T> best({parts.shape.rows, cols.size()}, pool);
-  Leaders<T> leaders(ranking, pool);
+  Leaders<T> leaders(ranking, std::min(std::ssize(cells), parts.shape.cols), pool);
   for (size_t n = 0; n < cells.size(); ++n) {
-    leaders.Add(cells[n].col, cells[n].value);
+    leaders.Add(
+        {&cells[n].value, 1}, [&](int64_t /*only*/) { return cells[n].col; },
+        [](int64_t /*only*/) { return true; });
     if (n + 1 == cells.size() || cells[n + 1].row != cells[n].row)
       leaders.Flush(cells[n].row, cols, best);
   }
@@ -154,7 +215,17 @@ Block TopOfTile(const Block& tile, const Ranking& ranking, const std::optional<B
 
 Block TopOfParts(const Submatrix& parts, const Ranking& ranking, Range cols, ElementType type,
                  MemoryPool& pool) {
-  return WithElement(type, [&]<typename T>() { return RankParts<T>(parts, ranking, cols, pool); });
+  Submatrix sorted = parts;
+  std::ranges::sort(sorted.slices, {}, [](const BlockSlice& slice) {
+    return std::pair(slice.mapping.row, slice.mapping.col);
+  });
+  if (parts.shape.cols > kMaxBlockSide || !LieInBands(sorted.slices))
+    return WithElement(type,
+                       [&]<typename T>() { return RankParts<T>(sorted, ranking, cols, pool); });
+  const Block best =
+      TopOfTile(Assemble(sorted, Kind::kSparse, type, pool), ranking, std::nullopt, pool);
+  return Assemble(Submatrix::Of(best).Window({{0, parts.shape.rows}, cols}), Kind::kSparse, type,
+                  pool);
 }
 
 }  // namespace cuboid

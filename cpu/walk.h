@@ -11,19 +11,21 @@
 
 namespace cuboid {
 
-// The cells of the n-th listed row that lie in `cols`. Its binary searches have no branches: no
-// processor can predict them, and a narrow window needs two for every few cells.
+// The first of these cells of a row that does not lie left of `col`. A binary search without
+// branches: no processor can predict them, and a narrow window needs two for every few cells.
+inline int64_t FirstFrom(const uint32_t* columns, int64_t col, Range cells) {
+  if (cells.empty() || col == 0) return cells.begin;
+  int64_t first = cells.begin;
+  for (int64_t length = cells.size(); length > 1; length -= length / 2)
+    first += columns[first + length / 2 - 1] < col ? length / 2 : 0;
+  return first + (columns[first] < col ? 1 : 0);
+}
+
+// The cells of the n-th listed row that lie in `cols`.
 template <typename T>
 Range CellsIn(const SparseView<T>& view, int64_t n, Range cols) {
   const Range row{view.offsets[n], view.offsets[n + 1]};
-  const auto first_from = [&](int64_t col) {
-    if (row.empty() || col == 0) return row.begin;
-    int64_t first = row.begin;
-    for (int64_t length = row.size(); length > 1; length -= length / 2)
-      first += view.columns[first + length / 2 - 1] < col ? length / 2 : 0;
-    return first + (view.columns[first] < col ? 1 : 0);
-  };
-  return {first_from(cols.begin), first_from(cols.end)};
+  return {FirstFrom(view.columns, cols.begin, row), FirstFrom(view.columns, cols.end, row)};
 }
 
 // A window of a sparse block. Making one copies nothing and visits no empty row.

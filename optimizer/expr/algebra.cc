@@ -186,7 +186,8 @@ NodePtr MakeConvert(const NodePtr& operand, Kind kind, ElementType element) {
 NodePtr MakeReduce(const NodePtr& operand, Reduction reduction, const NodePtr& mask,
                    BindContext& context) {
   NodePtr input = reduction.op == ReduceOp::kCount ? operand : ValuesOf(operand);
-  if (mask) input = MakeKeep(input, mask, context);
+  const bool zeros_add_nothing = reduction.op == ReduceOp::kSum || reduction.op == ReduceOp::kNorm;
+  if (mask) input = (zeros_add_nothing ? MakeZeroed : MakeKeep)(input, mask, context);
   reduction.shape = input->shape();
   reduction.stored_only = mask != nullptr;
   MatrixType type{{1, 1}};
@@ -229,7 +230,7 @@ NodePtr RebuildReduce(ReduceOp op, const NodePtr& operand, ReduceAxis lanes, Ele
 
 NodePtr MakeScan(const NodePtr& operand, ReduceAxis lanes, const NodePtr& mask,
                  BindContext& context) {
-  const NodePtr input = mask ? MakeKeep(operand, mask, context) : operand;
+  const NodePtr input = mask ? MakeZeroed(operand, mask, context) : operand;
   MatrixType type = input->type;
   type.kind = Kind::kDense;
   return FinishNode({.op = op::Scan{lanes}, .operands = {input}, .type = type});

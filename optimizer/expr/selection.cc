@@ -136,6 +136,17 @@ NodePtr MakeKeep(const NodePtr& operand, const NodePtr& mask, BindContext& conte
   return Retyped(RebuildKeep(operand, RebuildCell(CellOp::kMultiply, {mask, ones})), type);
 }
 
+NodePtr MakeZeroed(const NodePtr& operand, const NodePtr& mask, BindContext& context) {
+  const bool widens = CommonElementType(std::array{operand, mask}) != operand->type.element;
+  if (mask->sparse() || operand->is_number || widens || BeforeDensifying(operand) ||
+      BeforeDensifying(mask))
+    return MakeKeep(operand, mask, context);
+  MatrixType type = UnderMask(*operand, *mask, context);
+  const NodePtr zeroed = RebuildCell(CellOp::kSelect, {mask, operand, MakeConstant(0)});
+  type.kind = zeroed->type.kind;
+  return Retyped(zeroed, type);
+}
+
 NodePtr MakeKeepStored(const NodePtr& operand, const NodePtr& mask, BindContext& context) {
   if (!operand->sparse()) return MakeKeep(operand, mask, context);
   const MatrixType type = UnderMask(*operand, *mask, context);

@@ -22,7 +22,9 @@ NodePtr ValuesOf(const NodePtr& node);
 
 // Sparse: the operand's cells, absent ones too, where the mask is not zero. It may be broadcast.
 NodePtr MakeKeep(const NodePtr& operand, const NodePtr& mask, BindContext& context);
-// Likewise, but an absent cell stays absent.
+// The same values, and 0 elsewhere. It is dense if the mask and the operand are, which is faster.
+NodePtr MakeZeroed(const NodePtr& operand, const NodePtr& mask, BindContext& context);
+// As `MakeKeep`, but an absent cell stays absent.
 NodePtr MakeKeepStored(const NodePtr& operand, const NodePtr& mask, BindContext& context);
 // For a mask of the operand's shape, without heed to labels.
 NodePtr RebuildKeep(const NodePtr& operand, const NodePtr& mask);

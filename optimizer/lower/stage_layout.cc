@@ -190,6 +190,23 @@ void WidenForRanking(Stage& stage, const PlanContext& context) {
     tile = {tile.rows / 2, tile.cols * 2};
 }
 
+// A tile's state has numbers for all its columns, which are cleared and merged even if few have a
+// cell. It costs less to join the tile's blocks with those below.
+void DeepenForReducing(Stage& stage, double cells, const Cluster& cluster) {
+  const auto* sink = std::get_if<ReduceSink>(&stage.program.sink);
+  if (sink == nullptr || sink->reduction.lanes != ReduceAxis::kColumns || stage.shape.empty())
+    return;
+  const double cells_per_row = cells / Real(stage.shape.rows);
+  const double state_cells = Shape{sink->reduction.state_rows(), stage.shape.cols}.area();
+  for (Blocking deeper = stage.tile; Real(deeper.rows) * cells_per_row < 2 * state_cells;
+       stage.tile = deeper) {
+    deeper.rows *= 2;
+    if (deeper.rows > kMaxBlockSide || stage.tile.rows >= stage.shape.rows ||
+        deeper.Covering(Region::Of(stage.shape)).shape().area() < Real(cluster.threads()))
+      return;
+  }
+}
+
 void ChooseHome(Stage& stage, const Anchor& anchor, double bytes, Slots slots,
                 const PlanContext& context) {
   if (const auto* scan = std::get_if<ScanSink>(&stage.program.sink)) {
@@ -221,8 +238,10 @@ void LayOutSparse(Stage& stage, double cells, Slots slots, const PlanContext& co
   if (!context.settings.block_size && KeepsBlocks(stage, anchor, cells, slots, context.cluster)) {
     stage.tile = anchor.view->CoarsestBlocking(slots);
   }
-  if (!context.settings.block_size)
+  if (!context.settings.block_size) {
+    DeepenForReducing(stage, cells, context.cluster);
     stage.tile = SafeTile(stage.tile, GrainsOf(stage, slots), context.cluster);
+  }
   FitToRanking(stage, cells, slots, context);
   FitToInputs(stage, slots, context);
   ChooseHome(stage, anchor, cells * sizeof(double), slots, context);

@@ -23,6 +23,22 @@ TEST_F(AssembleTest, JoinsRaggedPatches) {
   }
 }
 
+TEST_F(AssembleTest, CutsWindowsFromShortAndLongRowsOnEveryTarget) {
+  for (const double density : {0.003, 0.2, 0.9}) {
+    const Model model = RandomModel({90, 300}, density);
+    const Submatrix whole = Submatrix::Of(model.ToBlock(kSparse, AnyType(), pool_));
+    for (const Region window : {Region{{3, 88}, {17, 60}}, Region{{5, 70}, {0, 300}}}) {
+      OnEveryTarget([&] {
+        const Submatrix part = whole.Window(window);
+        EXPECT_TRUE(Holds(Assemble(part, kSparse, kFloat32, pool_), kSparse, kFloat32,
+                          model.Window(window)));
+        EXPECT_TRUE(Holds(Assemble(part.Transposed(), kSparse, kFloat64, pool_), kSparse, kFloat64,
+                          model.Window(window).Transposed()));
+      });
+    }
+  }
+}
+
 TEST_F(AssembleTest, OnlySparsePatchesGiveStoredZeros) {
   const Model row{{1, 2}, {{{0, 0}, 0}, {{0, 1}, 5}}};
   const Region whole = Region::Of(row.shape);

@@ -99,6 +99,30 @@ TEST_F(ReduceTest, AnyTilingGivesThePlainResult) {
   }
 }
 
+TEST_F(ReduceTest, LongAndShortLanesOnEveryTarget) {
+  for (const Shape shape : {Shape{1, 9001}, {6, 1101}, {1301, 5}, {301, 1}, {70, 33}, {19, 67}}) {
+    for (const double non_finite : {0.0, 0.0005}) {
+      Model model = WithNonFinite(RandomModel(shape, 0.9), non_finite);
+      // Extremes that do not tie with a cell near the start.
+      for (const double cell : {50, -50, 50, -50})
+        model.cells[{Between(0, shape.rows - 1), Between(0, shape.cols - 1)}] = cell;
+      for (int round = 0; round < 30; ++round) {
+        SCOPED_TRACE(round);
+        const Reduction reduction{static_cast<ReduceOp>(round % 10),
+                                  static_cast<ReduceAxis>(round % 3), shape};
+        const Kind kind = Chance(0.7) ? kDense : kSparse;
+        const Block tile = model.ToBlock(kind, AnyType(), pool_);
+        const Model expected = Reduce(reduction, kind, model);
+        OnEveryTarget([&] {
+          const Block state = ReduceTile(reduction, tile, Region::Of(shape), pool_);
+          EXPECT_TRUE(Holds(FinishReduction(reduction, state, kFloat64, pool_), kDense, kFloat64,
+                            expected, 1e-10));
+        });
+      }
+    }
+  }
+}
+
 TEST_F(ReduceTest, LanesWithoutCells) {
   for (int op = 0; op <= static_cast<int>(ReduceOp::kCount); ++op) {
     const Reduction reduction{static_cast<ReduceOp>(op), ReduceAxis::kRows, {1, 0}};

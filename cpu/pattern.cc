@@ -1,0 +1,161 @@
+#include "cpu/pattern.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/data/sparse_builder.h"
+
+namespace cuboid {
+namespace {
+
+// A sparse block's remaining rows.
+class RowCursor {
+ public:
+  explicit RowCursor(const SparseView<void>& pattern) : pattern_(pattern) {}
+
+  // `kMaxBlockSide` once there is none.
+  int64_t row() const {
+    return next_ < pattern_.listed_rows ? pattern_.RowId(next_) : kMaxBlockSide;
+  }
+  // The cells of a row that does not lie beyond the next one.
+  Range Take(int64_t wanted) {
+    const int64_t begin = pattern_.offsets[next_];
+    if (row() == wanted) ++next_;
+    return {begin, pattern_.offsets[next_]};
+  }
+
+ private:
+  SparseView<void> pattern_;
+  int64_t next_ = 0;
+};
+
+// One side of a merge: the cells that are left of a row, and where each cell goes.
+struct MergeSide {
+  const uint32_t* columns;
+  uint32_t* places;
+  Range cells;
+};
+
+// Writes the columns from `end` on, and gives the new end. No branch depends on a column.
+int64_t MergeColumns(MergeSide a, MergeSide b, uint32_t* columns, int64_t end) {
+  int64_t i = a.cells.begin;
+  int64_t j = b.cells.begin;
+  for (; i < a.cells.end && j < b.cells.end; ++end) {
+    const uint32_t first = a.columns[i];
+    const uint32_t second = b.columns[j];
+    columns[end] = std::min(first, second);
+    a.places[i] = b.places[j] = static_cast<uint32_t>(end);
+    i += static_cast<int64_t>(first <= second);
+    j += static_cast<int64_t>(second <= first);
+  }
+  const MergeSide& rest = i < a.cells.end ? a : b;
+  for (int64_t c = i < a.cells.end ? i : j; c < rest.cells.end; ++c, ++end) {
+    columns[end] = rest.columns[c];
+    rest.places[c] = static_cast<uint32_t>(end);
+  }
+  return end;
+}
+
+CellUnion UniteTwo(const Block& first, const Block& second, ElementType type, MemoryPool& pool) {
+  const SparseView<void> a = PatternOf(first);
+  const SparseView<void> b = PatternOf(second);
+  std::vector<std::pmr::vector<uint32_t>> places;
+  places.emplace_back(first.cells(), &pool);
+  places.emplace_back(second.cells(), &pool);
+  const Buffer room = pool.Allocate((first.cells() + second.cells()) * sizeof(uint32_t));
+  auto* columns = reinterpret_cast<uint32_t*>(room.data());
+  std::pmr::vector<uint32_t> row_ids(&pool);
+  std::pmr::vector<uint32_t> offsets(1, &pool);
+  int64_t cells = 0;
+  RowCursor a_rows(a);
+  RowCursor b_rows(b);
+  for (int64_t row = 0; (row = std::min(a_rows.row(), b_rows.row())) < kMaxBlockSide;) {
+    cells = MergeColumns({a.columns, places[0].data(), a_rows.Take(row)},
+                         {b.columns, places[1].data(), b_rows.Take(row)}, columns, cells);
+    if (cells == offsets.back()) continue;
+    row_ids.push_back(static_cast<uint32_t>(row));
+    offsets.push_back(static_cast<uint32_t>(cells));
+  }
+  const Block block = Block::Sparse(first.shape(), type, cells, row_ids, offsets, pool);
+  std::copy_n(columns, cells, block.mutable_columns().data());
+  return {block, std::move(places)};
+}
+
+}  // namespace
+
+SparseView<void> PatternOf(const Block& sparse) {
+  return WithElement(sparse.type(), [&]<typename T>() {
+    const SparseView<T> view = sparse.sparse<T>();
+    return SparseView<void>{view.listed_rows, view.row_ids, view.offsets, view.columns};
+  });
+}
+
+int64_t LongestRow(const Block& sparse) {
+  const SparseView<void> pattern = PatternOf(sparse);
+  uint32_t longest = 0;
+  for (int64_t n = 0; n < pattern.listed_rows; ++n)
+    longest = std::max(longest, pattern.offsets[n + 1] - pattern.offsets[n]);
+  return longest;
+}
+
+bool HaveSameCells(const Block& a, const Block& b) {
+  if (a.kind() != Kind::kSparse || b.kind() != Kind::kSparse || a.shape() != b.shape() ||
+      a.cells() != b.cells())
+    return false;
+  const SparseView<void> x = PatternOf(a);
+  const SparseView<void> y = PatternOf(b);
+  if (x.columns == y.columns) return true;
+  const int64_t rows = x.listed_rows;
+  return rows == y.listed_rows && std::equal(x.offsets, x.offsets + rows, y.offsets) &&
+         (x.row_ids == nullptr || std::equal(x.row_ids, x.row_ids + rows, y.row_ids)) &&
+         std::equal(x.columns, x.columns + a.cells(), y.columns);
+}
+
+Block WithCellsOf(const Block& sparse, ElementType type, MemoryPool& pool) {
+  const SparseView<void> pattern = PatternOf(sparse);
+  std::pmr::vector<uint32_t> row_ids(pattern.listed_rows, &pool);
+  for (int64_t n = 0; n < pattern.listed_rows; ++n)
+    row_ids[n] = static_cast<uint32_t>(pattern.RowId(n));
+  const Block block = Block::Sparse(sparse.shape(), type, sparse.cells(), row_ids,
+                                    {pattern.offsets, row_ids.size() + 1}, pool);
+  std::copy_n(pattern.columns, sparse.cells(), block.mutable_columns().data());
+  return block;
+}
+
+Block WithoutZeros(const Block& sparse, MemoryPool& pool) {
+  return WithElement(sparse.type(), [&]<typename T>() {
+    return WithoutZeros(sparse, std::ranges::count(sparse.mutable_values<const T>(), T{0}), pool);
+  });
+}
+
+Block WithoutZeros(const Block& sparse, int64_t zeros, MemoryPool& pool) {
+  if (zeros == 0) return sparse;
+  return WithElement(sparse.type(), [&]<typename T>() {
+    const SparseView<T> view = sparse.sparse<T>();
+    SparseBuilder<T> kept(sparse.shape(), pool);
+    kept.Reserve(sparse.cells() - zeros + std::min(zeros, sparse.shape().cols));
+    const T* value = view.values;
+    for (int64_t n = 0; n < view.listed_rows; ++n) {
+      kept.AddNonZeros(
+          view.RowId(n),
+          std::span(view.columns + view.offsets[n], view.columns + view.offsets[n + 1]),
+          [&](uint32_t /*col*/) { return *value++; });
+    }
+    return std::move(kept).Finish();
+  });
+}
+
+CellUnion UniteCells(std::span<const Block> operands, ElementType type, MemoryPool& pool) {
+  CellUnion all = UniteTwo(operands[0], operands[1], type, pool);
+  for (const Block& operand : operands.subspan(2)) {
+    CellUnion wider = UniteTwo(all.block, operand, type, pool);
+    for (std::pmr::vector<uint32_t>& places : all.places) {
+      for (uint32_t& place : places) place = wider.places[0][place];
+    }
+    all.block = wider.block;
+    all.places.push_back(std::move(wider.places[1]));
+  }
+  return all;
+}
+
+}  // namespace cuboid

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <memory_resource>
+#include <span>
+#include <vector>
+
+#include "core/data/block.h"
+
+// Which cells sparse blocks store, whatever their values.
+namespace cuboid {
+
+// A block's view without its values.
+SparseView<void> PatternOf(const Block& sparse);
+
+// How many cells the fullest row has.
+int64_t LongestRow(const Block& sparse);
+
+// False unless both are sparse.
+bool HaveSameCells(const Block& a, const Block& b);
+
+// A block with the same cells, whose values the caller fills.
+Block WithCellsOf(const Block& sparse, ElementType type, MemoryPool& pool);
+
+// The block without its stored zeros, which the caller may have counted.
+Block WithoutZeros(const Block& sparse, MemoryPool& pool);
+Block WithoutZeros(const Block& sparse, int64_t zeros, MemoryPool& pool);
+
+struct CellUnion {
+  Block block;                                     // the caller fills its values
+  std::vector<std::pmr::vector<uint32_t>> places;  // of each operand's cells, among those
+};
+// The cells that any of two or more blocks of one shape store.
+CellUnion UniteCells(std::span<const Block> operands, ElementType type, MemoryPool& pool);
+
+}  // namespace cuboid

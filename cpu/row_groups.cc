@@ -1,0 +1,235 @@
+#include "cpu/row_groups.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "core/data/sparse_builder.h"
+#include "cpu/pattern.h"
+#include "cpu/selection_kernels.h"
+#include "cpu/walk.h"
+
+namespace cuboid {
+namespace {
+
+template <typename T>
+struct LaidCell {
+  uint32_t row;
+  uint32_t col;
+  T value;
+};
+
+bool HasWholeRows(const BlockSlice& slice) {
+  return slice.block.kind() == Kind::kSparse &&
+         slice.mapping.window.cols.size() == slice.block.shape().cols;
+}
+
+// Those of a sparse slice's rows, even outside its columns.
+Range CellsOfRows(const BlockSlice& slice) {
+  const SparseView<void> pattern = PatternOf(slice.block);
+  const Range listed = pattern.Listed(slice.mapping.window.rows);
+  return {pattern.offsets[listed.begin], pattern.offsets[listed.end]};
+}
+
+int64_t CellsAtMost(const Submatrix& submatrix) {
+  int64_t cells = 0;
+  for (const BlockSlice& slice : submatrix.slices) {
+    const Shape shape = slice.mapping.window.shape();
+    cells +=
+        slice.block.kind() == Kind::kDense ? shape.rows * shape.cols : CellsOfRows(slice).size();
+  }
+  return cells;
+}
+
+// As `ForEachCell`. It compares all columns, which costs less than to search each of short rows.
+template <typename From>
+void ScanWindow(const SparseWindow<From>& sparse, const auto& visit) {
+  constexpr int64_t kAtOnce = 4096;
+  const SparseView<From> view = sparse.view();
+  const Range cells = sparse.row_cells();
+  const Range cols = sparse.window().cols;
+  std::array<uint32_t, kAtOnce + kSelectionPadding> found;
+  int64_t listed = sparse.listed().begin;
+  for (int64_t first = cells.begin; first < cells.end; first += kAtOnce) {
+    const std::span columns(view.columns + first, std::min(kAtOnce, cells.end - first));
+    const std::span hits(found.data(), FindColumns(columns, cols, found.data()));
+    for (const uint32_t hit : hits) __builtin_prefetch(view.values + first + hit);
+    for (const uint32_t hit : hits) {
+      while (view.offsets[listed + 1] <= first + hit) ++listed;
+      visit(sparse.Row(listed), columns[hit] - cols.begin, view.values[first + hit]);
+    }
+  }
+}
+
+// The cells of one slice, to be visited more than once. If they have to be sought among those of
+// a sparse block's other columns, that is done only once.
+template <typename T>
+class SliceCells {
+ public:
+  SliceCells(const BlockSlice& slice, MemoryPool& pool) : slice_(&slice) {
+    if (slice.block.kind() == Kind::kDense || HasWholeRows(slice)) return;
+    WithElement(slice.block.type(), [&]<typename From>() { Seek<From>(found_.emplace(&pool)); });
+  }
+
+  // Calls `visit(row, col, value)`.
+  void ForEach(const auto& visit) const {
+    if (found_) {
+      for (const auto [row, col, value] : *found_) visit(row, col, value);
+      return;
+    }
+    const bool keep_zeros = slice_->block.kind() == Kind::kSparse;
+    ForEachLaidCell<T>(slice_->block, slice_->mapping, [&](int64_t row, int64_t col, T value) {
+      if (keep_zeros || value != 0)
+        visit(static_cast<uint32_t>(row), static_cast<uint32_t>(col), value);
+    });
+  }
+
+  // Adds to each row's count, and gives the sum.
+  int64_t Count(uint32_t* counts) const {
+    const WindowMap& mapping = slice_->mapping;
+    if (HasWholeRows(*slice_) && mapping.transposed) {
+      const Range cells = CellsOfRows(*slice_);
+      for (const uint32_t col : slice_->block.mutable_columns().subspan(cells.begin, cells.size()))
+        ++counts[mapping.row + col];
+      return cells.size();
+    }
+    int64_t all = 0;
+    ForEach([&](uint32_t row, uint32_t /*col*/, T /*value*/) {
+      ++counts[row];
+      ++all;
+    });
+    return all;
+  }
+
+ private:
+  template <typename From>
+  void Seek(std::pmr::vector<LaidCell<T>>& found) const {
+    constexpr int64_t kLongestScannedRow = 100;
+    const auto& [block, mapping] = *slice_;
+    const SparseWindow<From> sparse(block, mapping.window);
+    // As many as there are if the cells lie evenly, and a few more.
+    const int64_t share =
+        sparse.row_cells().size() * mapping.window.cols.size() / block.shape().cols;
+    found.reserve(share + share / 16);
+    const auto add = [&found, mapping = slice_->mapping](int64_t i, int64_t j, From value) {
+      if (mapping.transposed) std::swap(i, j);
+      found.push_back({static_cast<uint32_t>(mapping.row + i),
+                       static_cast<uint32_t>(mapping.col + j), static_cast<T>(value)});
+    };
+    if (sparse.row_cells().size() <= kLongestScannedRow * sparse.listed().size()) {
+      ScanWindow(sparse, add);
+    } else {
+      ForEachCell<From>(block, mapping.window, add);
+    }
+  }
+
+  const BlockSlice* slice_;
+  std::optional<std::pmr::vector<LaidCell<T>>> found_;
+};
+
+template <typename T>
+Block SortByCounting(const Submatrix& submatrix, MemoryPool& pool) {
+  std::vector<SliceCells<T>> slices;
+  slices.reserve(submatrix.slices.size());
+  std::pmr::vector<uint32_t> next(submatrix.shape.rows, &pool);
+  int64_t cells = 0;
+  for (const BlockSlice& slice : submatrix.slices)
+    cells += slices.emplace_back(slice, pool).Count(next.data());
+  std::pmr::vector<uint32_t> row_ids(&pool);
+  std::pmr::vector<uint32_t> offsets(1, &pool);
+  for (int64_t row = 0; row < submatrix.shape.rows; ++row) {
+    if (next[row] == 0) continue;
+    row_ids.push_back(static_cast<uint32_t>(row));
+    offsets.push_back(offsets.back() + std::exchange(next[row], offsets.back()));
+  }
+  const Block block =
+      Block::Sparse(submatrix.shape, kElementTypeOf<T>, cells, row_ids, offsets, pool);
+  for (const SliceCells<T>& slice : slices) {
+    slice.ForEach([next = next.data(), columns = block.mutable_columns(),
+                   values = block.mutable_values<T>()](uint32_t row, uint32_t col, T value) {
+      const uint32_t c = next[row]++;
+      columns[c] = col;
+      values[c] = value;
+    });
+  }
+  return block;
+}
+
+template <typename T>
+Block SortByComparing(const Submatrix& submatrix, MemoryPool& pool) {
+  struct Ordered {
+    LaidCell<T> cell;
+    uint32_t order;
+  };
+  std::pmr::vector<Ordered> cells(&pool);
+  for (const BlockSlice& slice : submatrix.slices) {
+    SliceCells<T>(slice, pool).ForEach([&](uint32_t row, uint32_t col, T value) {
+      cells.push_back({{row, col, value}, static_cast<uint32_t>(cells.size())});
+    });
+  }
+  std::ranges::sort(cells, {},
+                    [](const Ordered& next) { return uint64_t{next.cell.row} << 32 | next.order; });
+  SparseBuilder<T> sorted(submatrix.shape, pool);
+  sorted.Reserve(std::ssize(cells));
+  for (const auto& [cell, order] : cells) sorted.Add(cell.row, cell.col, cell.value);
+  return std::move(sorted).Finish();
+}
+
+// Whether the slices are whole rows of sparse blocks, each below the one before.
+bool AreStacked(std::span<const BlockSlice> slices) {
+  int64_t end = 0;
+  return std::ranges::all_of(slices, [&](const BlockSlice& slice) {
+    return HasWholeRows(slice) && !slice.mapping.transposed &&
+           std::exchange(end, slice.mapping.target().rows.end) <= slice.mapping.row;
+  });
+}
+
+// Their cells are in order already.
+template <typename T>
+Block Concatenate(const Submatrix& submatrix, MemoryPool& pool) {
+  std::pmr::vector<uint32_t> row_ids(&pool);
+  std::pmr::vector<uint32_t> offsets(1, &pool);
+  for (const auto& [block, mapping] : submatrix.slices) {
+    const SparseView<void> pattern = PatternOf(block);
+    const Range listed = pattern.Listed(mapping.window.rows);
+    for (int64_t n = listed.begin; n < listed.end; ++n) {
+      const uint32_t length = pattern.offsets[n + 1] - pattern.offsets[n];
+      if (length == 0) continue;
+      row_ids.push_back(
+          static_cast<uint32_t>(pattern.RowId(n) - mapping.window.rows.begin + mapping.row));
+      offsets.push_back(offsets.back() + length);
+    }
+  }
+  const Block joined = Block::Sparse(submatrix.shape, kElementTypeOf<T>, CellsAtMost(submatrix),
+                                     row_ids, offsets, pool);
+  uint32_t* columns = joined.mutable_columns().data();
+  T* values = joined.mutable_values<T>().data();
+  for (const BlockSlice& slice : submatrix.slices) {
+    WithElement(slice.block.type(), [&]<typename From>() {
+      const SparseView<From> view = slice.block.sparse<From>();
+      const Range cells = CellsOfRows(slice);
+      columns = std::transform(
+          view.columns + cells.begin, view.columns + cells.end, columns,
+          [shift = static_cast<uint32_t>(slice.mapping.col)](uint32_t col) { return col + shift; });
+      values = std::copy_n(view.values + cells.begin, cells.size(), values);
+    });
+  }
+  return joined;
+}
+
+}  // namespace
+
+Block GroupByRow(const Submatrix& submatrix, ElementType type, MemoryPool& pool) {
+  // A counter for this many rows costs about as much as one cell does in a comparison sort.
+  constexpr int64_t kRowsPerCell = 8;
+  return WithElement(type, [&]<typename T>() {
+    if (AreStacked(submatrix.slices)) return Concatenate<T>(submatrix, pool);
+    return submatrix.shape.rows / kRowsPerCell <= CellsAtMost(submatrix)
+               ? SortByCounting<T>(submatrix, pool)
+               : SortByComparing<T>(submatrix, pool);
+  });
+}
+
+}  // namespace cuboid
