@@ -29,6 +29,17 @@ using Single = hn::CappedTag<double, 1>;
 // Vectors that a loop takes at once, so that none waits for the one before it.
 constexpr int64_t kWays = 4;
 
+// A single stream of loads does not keep enough lines under way by itself. What lies beyond the run
+// is the next one.
+template <typename T>
+HWY_INLINE void PrefetchBeyond(const T* cells, int64_t count) {
+  constexpr size_t kAheadBytes = 2048;
+  constexpr size_t kLineBytes = 64;
+  const auto* bytes = reinterpret_cast<const std::byte*>(cells);
+  for (size_t at = 0; at < count * sizeof(T); at += kLineBytes)
+    __builtin_prefetch(bytes + at + kAheadBytes);
+}
+
 // Calls `visit(lane, cells)` for the lanes that lie in one piece: rows, or the whole.
 template <typename T>
 HWY_INLINE void ForEachRun(const Block& tile, ReduceAxis lanes, const auto& visit) {
@@ -125,6 +136,7 @@ HWY_INLINE double SumShortRun(std::span<const T> run, double scale, double centr
   auto sum = hn::Zero(d);
   int64_t at = 0;
   for (; at + kWays * kLanes <= size; at += kWays * kLanes) {
+    PrefetchBeyond(&run[at], kWays * kLanes);
     sum += (terms(at, kLanes) + terms(at + kLanes, kLanes)) +
            (terms(at + 2 * kLanes, kLanes) + terms(at + 3 * kLanes, kLanes));
   }
@@ -168,6 +180,27 @@ void SumBand(const Band<T>& band, const LaneTerm& term, double* sums) {
 }
 
 template <Form kForm, typename T>
+void SumSparseColumns(const Block& tile, const LaneTerm term, double* sums) {
+  const Single d;
+  const SparseView<T> view = tile.sparse<T>();
+  const auto add_all = [&, cells = tile.cells()](const LaneTerm& given) HWY_ATTR
+      __attribute__((always_inline)) {
+        for (int64_t c = 0; c < cells; ++c) {
+          const int64_t lane = view.columns[c];
+          sums[lane] +=
+              hn::GetLane(Terms<kForm>(d, view.values + c, 1, hn::Set(d, ScaleOf(given, lane)),
+                                       hn::Set(d, CentreOf(given, lane))));
+        }
+      };
+  // The usual case gets a loop that asks for neither.
+  if (term.scales == nullptr && term.centres == nullptr) {
+    add_all({});
+  } else {
+    add_all(term);
+  }
+}
+
+template <Form kForm, typename T>
 void SumTerms(const Block& tile, ReduceAxis lanes, const LaneTerm term, double* sums) {
   if (lanes != ReduceAxis::kColumns) {
     ForEachRun<T>(tile, lanes, [&](int64_t lane, std::span<const T> run) HWY_ATTR {
@@ -179,13 +212,7 @@ void SumTerms(const Block& tile, ReduceAxis lanes, const LaneTerm term, double* 
   } else if (tile.kind() == Kind::kDense) {
     ForEachBand(tile.dense<T>(), [&](const Band<T>& band) { SumBand<kForm>(band, term, sums); });
   } else {
-    const Single d;
-    const SparseView<T> view = tile.sparse<T>();
-    for (int64_t c = 0, cells = tile.cells(); c < cells; ++c) {
-      const int64_t lane = view.columns[c];
-      sums[lane] += hn::GetLane(Terms<kForm>(d, view.values + c, 1, hn::Set(d, ScaleOf(term, lane)),
-                                             hn::Set(d, CentreOf(term, lane))));
-    }
+    SumSparseColumns<kForm, T>(tile, term, sums);
   }
 }
 
@@ -282,6 +309,7 @@ class ExtremeSearch {
     auto nan = hn::IsNaN(peak);
     int64_t at = 0;
     for (; at + 2 * kLanes < size; at += 2 * kLanes) {
+      PrefetchBeyond(&run[at], 2 * kLanes);
       const auto first = Keys(&run[at], kLanes);
       const auto second = Keys(&run[at + kLanes], kLanes);
       peak = hn::Max(peak, hn::Max(first, second));

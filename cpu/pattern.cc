@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/data/sparse_builder.h"
+#include "cpu/sparse_rows.h"
 
 namespace cuboid {
 namespace {
@@ -64,19 +65,18 @@ CellUnion UniteTwo(const Block& first, const Block& second, ElementType type, Me
   places.emplace_back(second.cells(), &pool);
   const Buffer room = pool.Allocate((first.cells() + second.cells()) * sizeof(uint32_t));
   auto* columns = reinterpret_cast<uint32_t*>(room.data());
-  std::pmr::vector<uint32_t> row_ids(&pool);
-  std::pmr::vector<uint32_t> offsets(1, &pool);
+  SparseRows rows(pool);
   int64_t cells = 0;
   RowCursor a_rows(a);
   RowCursor b_rows(b);
   for (int64_t row = 0; (row = std::min(a_rows.row(), b_rows.row())) < kMaxBlockSide;) {
-    cells = MergeColumns({a.columns, places[0].data(), a_rows.Take(row)},
-                         {b.columns, places[1].data(), b_rows.Take(row)}, columns, cells);
-    if (cells == offsets.back()) continue;
-    row_ids.push_back(static_cast<uint32_t>(row));
-    offsets.push_back(static_cast<uint32_t>(cells));
+    const int64_t end =
+        MergeColumns({a.columns, places[0].data(), a_rows.Take(row)},
+                     {b.columns, places[1].data(), b_rows.Take(row)}, columns, cells);
+    rows.Add(row, end - cells);
+    cells = end;
   }
-  const Block block = Block::Sparse(first.shape(), type, cells, row_ids, offsets, pool);
+  const Block block = rows.Allocate(first.shape(), type);
   std::copy_n(columns, cells, block.mutable_columns().data());
   return {block, std::move(places)};
 }

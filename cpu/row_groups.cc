@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "core/data/sparse_builder.h"
 #include "cpu/pattern.h"
 #include "cpu/selection_kernels.h"
+#include "cpu/sparse_rows.h"
 #include "cpu/walk.h"
 
 namespace cuboid {
@@ -86,21 +88,39 @@ class SliceCells {
     });
   }
 
-  // Adds to each row's count, and gives the sum.
-  int64_t Count(uint32_t* counts) const {
+  void Count(uint32_t* counts) const {
     const WindowMap& mapping = slice_->mapping;
     if (HasWholeRows(*slice_) && mapping.transposed) {
       const Range cells = CellsOfRows(*slice_);
       for (const uint32_t col : slice_->block.mutable_columns().subspan(cells.begin, cells.size()))
         ++counts[mapping.row + col];
-      return cells.size();
+    } else {
+      ForEach([counts](uint32_t row, uint32_t /*col*/, T /*value*/) { ++counts[row]; });
     }
-    int64_t all = 0;
-    ForEach([&](uint32_t row, uint32_t /*col*/, T /*value*/) {
-      ++counts[row];
-      ++all;
-    });
-    return all;
+  }
+
+  // Puts each cell at the `next` place of its row.
+  void Place(uint32_t* next, const Block& block) const {
+    constexpr size_t kAhead = 16;
+    uint32_t* columns = block.mutable_columns().data();
+    T* values = block.mutable_values<T>().data();
+    const auto place = [=](uint32_t row, uint32_t col, T value) {
+      const uint32_t c = next[row]++;
+      columns[c] = col;
+      values[c] = value;
+    };
+    if (!found_) {
+      ForEach(place);
+      return;
+    }
+    const std::span cells(*found_);
+    for (size_t n = 0; n < cells.size(); ++n) {
+      // Stores wait for memory one after another, and prefetches together.
+      const uint32_t later = next[cells[std::min(n + kAhead, cells.size() - 1)].row];
+      __builtin_prefetch(columns + later);
+      __builtin_prefetch(values + later);
+      place(cells[n].row, cells[n].col, cells[n].value);
+    }
   }
 
  private:
@@ -134,26 +154,13 @@ Block SortByCounting(const Submatrix& submatrix, MemoryPool& pool) {
   std::vector<SliceCells<T>> slices;
   slices.reserve(submatrix.slices.size());
   std::pmr::vector<uint32_t> next(submatrix.shape.rows, &pool);
-  int64_t cells = 0;
   for (const BlockSlice& slice : submatrix.slices)
-    cells += slices.emplace_back(slice, pool).Count(next.data());
-  std::pmr::vector<uint32_t> row_ids(&pool);
-  std::pmr::vector<uint32_t> offsets(1, &pool);
-  for (int64_t row = 0; row < submatrix.shape.rows; ++row) {
-    if (next[row] == 0) continue;
-    row_ids.push_back(static_cast<uint32_t>(row));
-    offsets.push_back(offsets.back() + std::exchange(next[row], offsets.back()));
-  }
-  const Block block =
-      Block::Sparse(submatrix.shape, kElementTypeOf<T>, cells, row_ids, offsets, pool);
-  for (const SliceCells<T>& slice : slices) {
-    slice.ForEach([next = next.data(), columns = block.mutable_columns(),
-                   values = block.mutable_values<T>()](uint32_t row, uint32_t col, T value) {
-      const uint32_t c = next[row]++;
-      columns[c] = col;
-      values[c] = value;
-    });
-  }
+    slices.emplace_back(slice, pool).Count(next.data());
+  SparseRows rows(pool);
+  for (int64_t row = 0; row < submatrix.shape.rows; ++row) rows.Add(row, next[row]);
+  const Block block = rows.Allocate(submatrix.shape, kElementTypeOf<T>);
+  std::exclusive_scan(next.begin(), next.end(), next.begin(), uint32_t{0});
+  for (const SliceCells<T>& slice : slices) slice.Place(next.data(), block);
   return block;
 }
 
@@ -189,21 +196,16 @@ bool AreStacked(std::span<const BlockSlice> slices) {
 // Their cells are in order already.
 template <typename T>
 Block Concatenate(const Submatrix& submatrix, MemoryPool& pool) {
-  std::pmr::vector<uint32_t> row_ids(&pool);
-  std::pmr::vector<uint32_t> offsets(1, &pool);
+  SparseRows rows(pool);
   for (const auto& [block, mapping] : submatrix.slices) {
     const SparseView<void> pattern = PatternOf(block);
     const Range listed = pattern.Listed(mapping.window.rows);
     for (int64_t n = listed.begin; n < listed.end; ++n) {
-      const uint32_t length = pattern.offsets[n + 1] - pattern.offsets[n];
-      if (length == 0) continue;
-      row_ids.push_back(
-          static_cast<uint32_t>(pattern.RowId(n) - mapping.window.rows.begin + mapping.row));
-      offsets.push_back(offsets.back() + length);
+      rows.Add(pattern.RowId(n) - mapping.window.rows.begin + mapping.row,
+               pattern.offsets[n + 1] - pattern.offsets[n]);
     }
   }
-  const Block joined = Block::Sparse(submatrix.shape, kElementTypeOf<T>, CellsAtMost(submatrix),
-                                     row_ids, offsets, pool);
+  const Block joined = rows.Allocate(submatrix.shape, kElementTypeOf<T>);
   uint32_t* columns = joined.mutable_columns().data();
   T* values = joined.mutable_values<T>().data();
   for (const BlockSlice& slice : submatrix.slices) {
