@@ -3,6 +3,7 @@
 #include <hwy/contrib/sort/vqsort.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <span>
@@ -10,6 +11,7 @@
 
 #include "cpu/paint.h"
 #include "cpu/row_pieces.h"
+#include "cpu/selection_kernels.h"
 
 namespace cuboid {
 namespace {
@@ -79,6 +81,32 @@ void QuantilesOfSparse(const Ordering& ordering, const Submatrix& rows, DenseVie
   close_until(out.rows);
 }
 
+// Few values have one of the prefixes, so vectors pick those out first.
+template <typename T>
+void CountLaterDigits(const KeyDigits& digits, std::span<const T> values, uint32_t* counts) {
+  constexpr size_t kStrip = 1024;
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  const std::span<const uint64_t> prefixes = digits.prefixes;
+  const KeyDigits form{digits.prefix_bits, {}};  // which no store to the counts can change
+  // Rounding keeps the order, so the bounds still enclose every such value of type T.
+  const auto bound = [](uint64_t key) {
+    return static_cast<T>(ValueOfKey(std::clamp(key, OrderKey(-kInfinity), OrderKey(kInfinity))));
+  };
+  const T low = bound(prefixes.front());
+  const T high = bound(prefixes.back() | ~form.PrefixOf(~uint64_t{0}));
+  const auto within = RankingKernelsFor<T>().within;
+  std::array<T, kStrip + kSelectionPadding> strip;
+  for (size_t at = 0; at < values.size(); at += kStrip) {
+    for (const T value : within(values.subspan(at, std::min(kStrip, values.size() - at)), low, high,
+                                strip.data())) {
+      const uint64_t key = OrderKey(value);
+      const auto prefix = std::ranges::lower_bound(prefixes, form.PrefixOf(key));
+      if (prefix != prefixes.end() && *prefix == form.PrefixOf(key))
+        ++counts[(prefix - prefixes.begin()) * KeyDigits::kDigits + form.DigitOf(key)];
+    }
+  }
+}
+
 }  // namespace
 
 Block QuantilesOfRows(const Ordering& ordering, const Submatrix& rows, Kind kind, ElementType type,
@@ -94,21 +122,12 @@ Block QuantilesOfRows(const Ordering& ordering, const Submatrix& rows, Kind kind
 }
 
 Block CountDigits(const KeyDigits& digits, const Block& block, MemoryPool& pool) {
-  const std::span<const uint64_t> prefixes = digits.prefixes;
-  // A block has under 2^32 cells.
-  std::pmr::vector<uint32_t> counts(prefixes.size() * KeyDigits::kDigits, &pool);
-  const KeyDigits form{digits.prefix_bits, {}};  // which no store to the counts can change
-  const uint64_t first = prefixes.front();
-  const uint64_t spread = prefixes.back() - first;
+  std::pmr::vector<uint32_t> counts(digits.prefixes.size() * KeyDigits::kDigits, &pool);
   WithElement(block.type(), [&]<typename T>() {
-    for (const T value : block.mutable_values<const T>()) {
-      const uint64_t key = OrderKey(value);
-      const uint64_t prefix = form.PrefixOf(key);
-      if (prefix - first > spread) continue;
-      const size_t n =
-          spread == 0 ? 0 : std::ranges::lower_bound(prefixes, prefix) - prefixes.begin();
-      if (prefixes[n] == prefix) ++counts[n * KeyDigits::kDigits + form.DigitOf(key)];
-    }
+    const std::span<const T> values = block.mutable_values<const T>();
+    if (digits.prefix_bits > 0) return CountLaterDigits(digits, values, counts.data());
+    const KeyDigits first;
+    for (const T value : values) ++counts[first.DigitOf(OrderKey(value))];
   });
   Block result = Block::Dense(digits.shape(), ElementType::kFloat64, pool);
   std::ranges::copy(counts, result.mutable_dense<double>().data);

@@ -11,7 +11,8 @@ namespace cuboid {
 Block QuantilesOfRows(const Ordering& ordering, const Submatrix& rows, Kind kind, ElementType type,
                       MemoryPool& pool);
 
-// The counts for all cells of a dense block, or the stored ones of a sparse block.
+// The counts for all cells of a dense block, or the stored ones of a sparse block. Only the first
+// digit of NaN is counted.
 Block CountDigits(const KeyDigits& digits, const Block& block, MemoryPool& pool);
 
 }  // namespace cuboid

@@ -45,6 +45,12 @@ class Ranker {
     return bits;
   }
 
+  static std::span<const T> Within(std::span<const T> values, T low, T high, T* out) {
+    return Keep(values, out, [=](V x) HWY_ATTR {
+      return hn::And(x >= hn::Set(D(), low), x <= hn::Set(D(), high));
+    });
+  }
+
   // Hoare's selection, with no branch on a key.
   static T KthLargest(std::span<const T> keys, int64_t k, T* scratch) {
     keys = Keep(keys, scratch,
@@ -119,7 +125,7 @@ class Ranker {
 
 template <typename T>
 RankingKernels<T> FindRankingKernels() {
-  return {Ranker<T>::Above, Ranker<T>::KthLargest};
+  return {Ranker<T>::Above, Ranker<T>::Within, Ranker<T>::KthLargest};
 }
 
 }  // namespace

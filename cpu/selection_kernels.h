@@ -20,6 +20,8 @@ struct RankingKernels {
 
   // A bit for each of the values, set if value · sign > bar.
   uint64_t (*above)(std::span<const T> values, T sign, T bar);
+  // Copies the values from `low` to `high` to `out`, and gives those.
+  std::span<const T> (*within)(std::span<const T> values, T low, T high, T* out);
   // Counting from 1. NaN if there are fewer than `k` other keys. `scratch` has room for all.
   T (*kth_largest)(std::span<const T> keys, int64_t k, T* scratch);
 };

@@ -3,9 +3,11 @@
 #include <hwy/contrib/sort/vqsort.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <ranges>
 #include <span>
 
 #include "cpu/paint.h"
@@ -104,29 +106,69 @@ Block SortPositions(const Ordering& ordering, const Submatrix& source, Range row
   return result;
 }
 
-// The lower half of two sorted runs, or the upper one. It reads only `length` cells of the two
-// together, so neither can run out. If they are `kPaired`, positions follow the values of each.
+// Merges two sorted runs of one length, up to the middle: from their starts, or from their ends. It
+// takes only that many cells of the two together, so neither can run out. If they are `kPaired`,
+// positions follow the values of each.
 template <bool kPaired, typename T>
-void MergeHalf(const T* a, const T* b, int64_t length, bool lower, T* out) {
-  const int64_t step = lower ? 1 : -1;
-  const int64_t start = lower ? 0 : length - 1;
-  a += start;
-  b += start;
-  out += start;
-  for (int64_t n = 0; n < length; ++n, out += step) {
-    const uint64_t a_key = OrderKey(*a);
-    const uint64_t b_key = OrderKey(*b);
-    bool a_leads = a_key < b_key;
-    if constexpr (kPaired) a_leads = a_key == b_key ? a[length] < b[length] : a_leads;
-    const int64_t from_a = a_leads == lower ? 1 : 0;
-    const T* const taken = from_a != 0 ? a : b;
-    *out = *taken;
-    if constexpr (kPaired) out[length] = taken[length];
-    if (n + 1 == length) break;
-    a += from_a * step;
-    b += (1 - from_a) * step;
+class HalfMerge {
+ public:
+  HalfMerge(const T* a, const T* b, int64_t length, bool lower)
+      : start_(lower ? 0 : length - 1),
+        step_(lower ? 1 : -1),
+        a_(a + start_),
+        b_(b + start_),
+        length_(length) {}
+
+  void Into(T* out) const {
+    // Each comparison waits for the one before it, so several stretches are merged in turns.
+    constexpr int64_t kStretches = 4;
+    const int64_t stretch = length_ / kStretches;
+    std::array<int64_t, kStretches> from_a{};
+    for (int64_t k = 0; k < kStretches; ++k) from_a[k] = FromAAmong(k * stretch);
+    for (int64_t n = 0; n < stretch; ++n) {
+      for (int64_t k = 0; k < kStretches; ++k) from_a[k] += Write(k * stretch + n, from_a[k], out);
+    }
+    for (int64_t n = kStretches * stretch; n < length_; ++n)
+      from_a.back() += Write(n, from_a.back(), out);
   }
-}
+
+ private:
+  // Whether the i-th cell of one run comes before the j-th of the other.
+  bool ALeads(int64_t i, int64_t j) const {
+    const T* const x = a_ + i * step_;
+    const T* const y = b_ + j * step_;
+    const auto bit = [](bool holds) { return holds ? 1U : 0U; };
+    const auto less = [&](T p, T q) {
+      return bit(p < q) | (bit(std::isnan(q)) & bit(!std::isnan(p)));
+    };
+    unsigned precedes = less(*x, *y);
+    if constexpr (kPaired) precedes |= ~less(*y, *x) & bit(x[length_] < y[length_]);
+    return precedes == bit(step_ > 0);
+  }
+
+  // How many of the first `count` cells come from `a`.
+  int64_t FromAAmong(int64_t count) const {
+    const auto counts = std::views::iota(int64_t{0}, count);
+    return std::ranges::partition_point(counts,
+                                        [&](int64_t i) { return ALeads(i, count - 1 - i); }) -
+           counts.begin();
+  }
+
+  // Writes the n-th cell, and gives 1 if it came from `a`.
+  int64_t Write(int64_t n, int64_t from_a, T* out) const {
+    const int64_t leads = ALeads(from_a, n - from_a) ? 1 : 0;
+    const std::array heads{b_ + (n - from_a) * step_,
+                           a_ + from_a * step_};  // chosen without a branch
+    out[start_ + n * step_] = *heads[leads];
+    if constexpr (kPaired) out[start_ + n * step_ + length_] = heads[leads][length_];
+    return leads;
+  }
+
+  int64_t start_, step_;
+  const T* a_;
+  const T* b_;
+  int64_t length_;
+};
 
 template <typename T>
 Block MergeWithPartners(const Ordering& ordering, const Submatrix& source, Range rows,
@@ -140,9 +182,10 @@ Block MergeWithPartners(const Ordering& ordering, const Submatrix& source, Range
     const Block b = CopyOfRows<T>(source, {upper_row, upper_row + 1}, pool);
     T* const out = result.mutable_dense<T>().Row(row - rows.begin);
     if (ordering.method == Ordering::Method::kMergePairs) {
-      MergeHalf<true>(a.dense<T>().data, b.dense<T>().data, width / 2, row == lower_row, out);
+      HalfMerge<true, T>(a.dense<T>().data, b.dense<T>().data, width / 2, row == lower_row)
+          .Into(out);
     } else {
-      MergeHalf<false>(a.dense<T>().data, b.dense<T>().data, width, row == lower_row, out);
+      HalfMerge<false, T>(a.dense<T>().data, b.dense<T>().data, width, row == lower_row).Into(out);
     }
   }
   return result;

@@ -10,6 +10,7 @@
 #include "core/data/sparse_builder.h"
 #include "cpu/assemble.h"
 #include "cpu/row_pieces.h"
+#include "cpu/selection_kernels.h"
 #include "cpu/sparse_rows.h"
 
 namespace cuboid {
@@ -35,11 +36,9 @@ struct Pick {
 };
 
 std::pmr::vector<Pick> ByOrigin(const Origins& origins, MemoryPool& pool) {
-  std::pmr::vector<Pick> picks(&pool);
-  picks.reserve(origins.size());
-  for (int64_t to = 0; to < std::ssize(origins); ++to) {
-    if (origins[to] != kNowhere) picks.push_back({origins[to], to});
-  }
+  std::pmr::vector<Pick> picks(origins.size(), &pool);
+  for (int64_t to = 0; to < std::ssize(origins); ++to) picks[to] = {origins[to], to};
+  std::erase_if(picks, [](Pick pick) { return pick.from == kNowhere; });
   if (!std::ranges::is_sorted(picks, {}, &Pick::from)) std::ranges::sort(picks, {}, &Pick::from);
   return picks;
 }
@@ -148,17 +147,23 @@ Block Renumbered(const Submatrix& source, int64_t width, const auto& renumber, M
     most += SparseWindow<T>(block, mapping.window).row_cells().size();
   SparseBuilder<T> kept({source.shape.rows, width}, pool);
   kept.Reserve(most);
+  constexpr size_t kStrip = 256;
+  std::array<uint32_t, kStrip> renumbered;
+  std::array<uint32_t, kStrip + kSelectionPadding> found;
   ForEachRowPiece<T>(source, [&](int64_t row, const RowPiece<T> piece) {
-    kept.AddRun(row, std::ssize(piece.columns), [&](uint32_t* columns, T* values) {
-      int64_t count = 0;
-      for (size_t c = 0; c < piece.columns.size(); ++c) {
-        const uint32_t col = renumber(piece.columns[c] + piece.shift);
-        columns[count] = col;
-        values[count] = piece.values[c];
-        count += col != kDropped ? 1 : 0;
-      }
-      return count;
-    });
+    for (size_t first = 0; first < piece.columns.size(); first += kStrip) {
+      const size_t length = std::min(kStrip, piece.columns.size() - first);
+      for (size_t c = 0; c < length; ++c)
+        renumbered[c] = renumber(piece.columns[first + c] + piece.shift);
+      const int64_t count = FindColumns({renumbered.data(), length}, {0, width}, found.data());
+      kept.AddRun(row, count, [&](uint32_t* columns, T* values) {
+        for (int64_t n = 0; n < count; ++n) {
+          columns[n] = renumbered[found[n]];
+          values[n] = piece.values[first + found[n]];
+        }
+        return count;
+      });
+    }
   });
   return std::move(kept).Finish();
 }

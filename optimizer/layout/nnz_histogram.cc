@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "optimizer/layout/blocking.h"
 
@@ -13,6 +14,8 @@ constexpr double kMostCellsPerBlockRow = 1 << 22;
 constexpr double kFewestCellsPerBlockRow = 1 << 14;
 constexpr int64_t kBlockRowsPerWorker = 8;
 constexpr int kMostHalvingsForCrowdedRows = 4;
+constexpr int64_t kFewestLumps = 256;
+constexpr int64_t kCellsPerLump = 256;
 constexpr int64_t kGridSide = 256;
 
 // The shift that makes positions along an axis less than `count`.
@@ -32,12 +35,13 @@ NnzHistogram::NnzHistogram(Shape shape)
 NnzHistogram::Bands::Bands(int64_t length)
     : length(length), shift(ShiftFor(length, kMostBands)), cells((length >> shift) + 1) {}
 
-AxisHistogram NnzHistogram::Bands::AsHistogram() const {
+AxisHistogram NnzHistogram::Bands::AsHistogram(int64_t most_lumps) const {
+  const int64_t group = CeilDiv(std::ssize(cells), most_lumps);
   std::vector<AxisHistogram::Lump> lumps;
-  for (int64_t n = 0; n < std::ssize(cells); ++n) {
-    if (cells[n] > 0)
-      lumps.push_back(
-          {{n << shift, std::min((n + 1) << shift, length)}, static_cast<double>(cells[n])});
+  for (int64_t n = 0; n < std::ssize(cells); n += group) {
+    const int64_t end = std::min(n + group, std::ssize(cells));
+    const int64_t count = std::reduce(cells.begin() + n, cells.begin() + end);
+    if (count > 0) lumps.push_back({{n << shift, std::min(end << shift, length)}, Real(count)});
   }
   return AxisHistogram(length, lumps);
 }
@@ -80,9 +84,11 @@ Blocking NnzHistogram::Uncrowded(Blocking blocking, double most_cells) const {
 PlacementRequest NnzHistogram::Summary(const PlanContext& context) const {
   const Shape shape{rows_.length, cols_.length};
   const auto cells = static_cast<double>(cells_);
+  // A lump takes as long as dozens of cells take to upload.
+  const int64_t lumps = std::max(kFewestLumps, cells_ / kCellsPerLump);
   PlacementRequest matrix{shape, SparseBlocking(shape, cells, context),
-                          cells * (sizeof(double) + sizeof(uint32_t)), rows_.AsHistogram(),
-                          cols_.AsHistogram()};
+                          cells * (sizeof(double) + sizeof(uint32_t)), rows_.AsHistogram(lumps),
+                          cols_.AsHistogram(lumps)};
   if (context.settings.block_size || cells == 0) return matrix;
 
   Blocking& blocking = matrix.blocking;

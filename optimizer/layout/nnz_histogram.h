@@ -22,7 +22,7 @@ class NnzHistogram {
  private:
   struct Bands {
     explicit Bands(int64_t length);
-    AxisHistogram AsHistogram() const;
+    AxisHistogram AsHistogram(int64_t most_lumps) const;
 
     int64_t length;
     int shift;  // from a position to its band
