@@ -157,10 +157,17 @@ class HalfMerge {
   // Writes the n-th cell, and gives 1 if it came from `a`.
   int64_t Write(int64_t n, int64_t from_a, T* out) const {
     const int64_t leads = ALeads(from_a, n - from_a) ? 1 : 0;
-    const std::array heads{b_ + (n - from_a) * step_,
-                           a_ + from_a * step_};  // chosen without a branch
-    out[start_ + n * step_] = *heads[leads];
-    if constexpr (kPaired) out[start_ + n * step_ + length_] = heads[leads][length_];
+    const T* const x = a_ + from_a * step_;
+    const T* const y = b_ + (n - from_a) * step_;
+    out += start_ + n * step_;
+    if constexpr (kPaired) {
+      const T* const taken = leads != 0 ? x : y;
+      out[0] = taken[0];
+      out[length_] = taken[length_];
+    } else {
+      // Unlike a choice by `leads`, these compile to no branch. Both take NaN for the largest.
+      *out = step_ > 0 ? std::fmin(*x, *y) : __builtin_elementwise_maximum(*x, *y);
+    }
     return leads;
   }
 
