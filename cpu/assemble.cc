@@ -30,6 +30,10 @@ Block AssembleDense(const Submatrix& submatrix, MemoryPool& pool) {
 }
 
 Block AssembleSparse(Submatrix submatrix, ElementType type, MemoryPool& pool) {
+  if (IsOneBlock(submatrix, Kind::kDense, type)) {
+    const Block& dense = submatrix.slices.front().block;
+    return DenseCellsWhere(dense, dense, pool);
+  }
   // Slices do not overlap, so taking them from left to right leaves every row sorted.
   std::ranges::sort(submatrix.slices, {}, [](const BlockSlice& slice) {
     return std::pair(slice.mapping.col, slice.mapping.row);

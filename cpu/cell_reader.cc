@@ -1,6 +1,7 @@
 #include "cpu/cell_reader.h"
 
 #include <algorithm>
+#include <limits>
 #include <type_traits>
 #include <utility>
 
@@ -9,29 +10,25 @@
 namespace cuboid {
 namespace {
 
-// Sets `out`, which is zero, where these cells of one row are at the positions.
+// A row is searched if it has more than this many cells for each that is wanted.
+constexpr int64_t kMostPassedPerCell = 8;
+
+// Both set `out`, which is zero, where these cells of one row are in the columns.
 template <typename From, typename T>
-void LookUp(const SparseView<From>& view, Range cells, std::span<const Position> positions,
-            T* out) {
-  constexpr int64_t kMostMergedPerPosition = 8;
-  const int64_t count = std::ssize(positions);
-  // A long row is met by many strips.
-  if (cells.size() > kStripCells) {
-    cells = {FirstFrom(view.columns, positions.front().col, cells),
-             FirstFrom(view.columns, positions.back().col + 1, cells)};
+void ReadBySearching(const SparseView<From>& view, Range cells, std::span<const uint32_t> columns,
+                     T* out) {
+  for (size_t n = 0; n < columns.size(); ++n) {
+    const int64_t c = cells.begin = FirstFrom(view.columns, columns[n], cells);
+    if (c < cells.end && view.columns[c] == columns[n]) out[n] = static_cast<T>(view.values[c]);
   }
-  int64_t c = cells.begin;
-  if (cells.size() > kMostMergedPerPosition * count) {
-    for (int64_t n = 0; n < count; ++n) {
-      c = FirstFrom(view.columns, positions[n].col, {c, cells.end});
-      if (c < cells.end && view.columns[c] == positions[n].col)
-        out[n] = static_cast<T>(view.values[c]);
-    }
-    return;
-  }
-  // A merge in which no branch depends on a column.
-  for (int64_t n = 0; n < count && c < cells.end;) {
-    const uint32_t wanted = positions[n].col;
+}
+
+// No branch depends on a column.
+template <typename From, typename T>
+void ReadByMerging(const SparseView<From>& view, Range cells, std::span<const uint32_t> columns,
+                   T* out) {
+  for (int64_t n = 0, c = cells.begin; n < std::ssize(columns) && c < cells.end;) {
+    const uint32_t wanted = columns[n];
     const uint32_t stored = view.columns[c];
     T ignored;
     *(wanted == stored ? out + n : &ignored) = static_cast<T>(view.values[c]);
@@ -48,7 +45,8 @@ CellReader<T>::CellReader(Block block, Shape shape, MemoryPool& pool)
       shape_(shape),
       row_step_(block_.shape().rows == shape.rows ? 1 : 0),
       col_step_(block_.shape().cols == shape.cols ? 1 : 0),
-      strip_(pool.Allocate(kStripCells * sizeof(T))) {
+      strip_(pool.Allocate(kStripCells * sizeof(T))),
+      latest_cells_(&pool) {
   CUBOID_CHECK(row_step_ == 1 || block_.shape().rows == 1);
   CUBOID_CHECK(col_step_ == 1 || block_.shape().cols == 1);
 }
@@ -87,37 +85,76 @@ void CellReader<T>::ReadBroadcast(Range cells) {
 }
 
 template <typename T>
-const T* CellReader<T>::Read(std::span<const Position> positions) {
+const T* CellReader<T>::Read(std::span<const RowRun> runs) {
   WithElement(block_.type(), [&]<typename From>() {
-    if (block_.kind() == Kind::kSparse) {
-      ReadSparse<From>(positions);
+    if (block_.kind() == Kind::kDense) {
+      ReadDense<From>(runs);
       return;
     }
-    const DenseView<const From> dense = block_.dense<From>();
-    std::ranges::transform(positions, strip(), [&](Position at) {
-      return static_cast<T>(dense.Row(at.row * row_step_)[at.col * col_step_]);
-    });
+    const SparseView<From> view = block_.sparse<From>();
+    std::fill_n(strip(), kStripCells, T{0});
+    T* out = strip();
+    for (const RowRun& run : runs) {
+      ReadSparse(view, run, out);
+      out += run.columns.size();
+    }
   });
   return strip();
 }
 
 template <typename T>
 template <typename From>
-void CellReader<T>::ReadSparse(std::span<const Position> positions) {
-  const SparseView<From> view = block_.sparse<From>();
+void CellReader<T>::ReadDense(std::span<const RowRun> runs) {
+  const DenseView<const From> dense = block_.dense<From>();
   T* out = strip();
-  while (!positions.empty()) {
-    const int64_t row = positions.front().row;
-    const auto in_row =
-        std::span(positions.begin(),
-                  std::ranges::find_if(positions, [row](Position at) { return at.row != row; }));
-    const Range listed = view.Listed({row * row_step_, row * row_step_ + 1});
-    const Range cells{view.offsets[listed.begin], view.offsets[listed.end]};
-    const bool spreads = col_step_ == 0 && !cells.empty();
-    std::fill_n(out, in_row.size(), spreads ? static_cast<T>(view.values[cells.begin]) : T{0});
-    if (col_step_ == 1) LookUp(view, cells, in_row, out);
-    out += in_row.size();
-    positions = positions.subspan(in_row.size());
+  const auto read = [&](const From* row, std::span<const uint32_t> columns) {
+    if (col_step_ == 0) {
+      out = std::fill_n(out, columns.size(), static_cast<T>(*row));
+    } else {
+      out = std::ranges::transform(columns, out, [row](uint32_t col) {
+              return static_cast<T>(row[col]);
+            }).out;
+    }
+  };
+  if (row_step_ == 0) {
+    read(dense.data, {runs.front().columns.data(), std::to_address(runs.back().columns.end())});
+    return;
+  }
+  for (const auto& [row, columns] : runs) read(dense.Row(row), columns);
+}
+
+template <typename T>
+template <typename From>
+void CellReader<T>::ReadSparse(const SparseView<From>& view, const RowRun& run, T* out) {
+  const auto& [row, columns] = run;
+  const Range listed = view.Listed({row * row_step_, row * row_step_ + 1});
+  Range cells{view.offsets[listed.begin], view.offsets[listed.end]};
+  if (cells.empty()) return;
+  if (col_step_ == 0) {
+    std::fill_n(out, columns.size(), static_cast<T>(view.values[cells.begin]));
+    return;
+  }
+  // A long row is met by many strips.
+  if (cells.size() > kStripCells) {
+    cells = {FirstFrom(view.columns, columns.front(), cells),
+             FirstFrom(view.columns, columns.back() + 1, cells)};
+  }
+  if (cells.size() > kMostPassedPerCell * std::ssize(columns)) {
+    ReadBySearching(view, cells, columns, out);
+  } else if (shape_.cols > block_.cells()) {
+    ReadByMerging(view, cells, columns, out);
+  } else {
+    // Unlike the steps of a merge, these do not wait for each other.
+    if (latest_cells_.empty())
+      latest_cells_.resize(shape_.cols, std::numeric_limits<uint32_t>::max());
+    uint32_t* latest = latest_cells_.data();
+    for (int64_t c = cells.begin; c < cells.end; ++c)
+      latest[view.columns[c]] = static_cast<uint32_t>(c);
+    for (size_t n = 0; n < columns.size(); ++n) {
+      const int64_t c = latest[columns[n]];
+      if (static_cast<uint64_t>(c - cells.begin) < static_cast<uint64_t>(cells.size()))
+        out[n] = static_cast<T>(view.values[c]);
+    }
   }
 }
 

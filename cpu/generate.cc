@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <span>
 #include <utility>
 #include <vector>
@@ -167,17 +168,31 @@ void AddRandomCells(const Generator& generator, const Region& region, SparseBuil
 }
 
 template <typename T>
+Block GenerateEye(const Region& region, MemoryPool& pool) {
+  const Range diagonal = region.rows.Intersect(region.cols);
+  if (diagonal.empty()) return SparseBuilder<T>(region.shape(), pool).Finish();
+  const auto first_row = static_cast<size_t>(diagonal.begin - region.rows.begin);
+  const auto cells = static_cast<size_t>(diagonal.size());
+  std::pmr::vector<uint32_t> offsets(cells + 1, &pool);
+  std::iota(offsets.begin(), offsets.end(), 0);
+  std::pmr::vector<uint32_t> shifted(first_row == 0 ? 0 : cells, &pool);
+  std::iota(shifted.begin(), shifted.end(), first_row);
+  const std::span row_ids = std::span(first_row == 0 ? offsets : shifted).first(cells);
+  const Block eye =
+      Block::Sparse(region.shape(), kElementTypeOf<T>, diagonal.size(), row_ids, offsets, pool);
+  const std::span columns = eye.mutable_columns();
+  std::iota(columns.begin(), columns.end(),
+            static_cast<uint32_t>(diagonal.begin - region.cols.begin));
+  std::ranges::fill(eye.mutable_values<T>(), 1);
+  return eye;
+}
+
+template <typename T>
 Block GenerateSparse(const Generator& generator, const Region& region, MemoryPool& pool) {
+  if (generator.formula == Formula::kEye) return GenerateEye<T>(region, pool);
   SparseBuilder<T> out(region.shape(), pool);
-  if (generator.formula == Formula::kEye) {
-    const Range diagonal = region.rows.Intersect(region.cols);
-    out.Reserve(diagonal.size());
-    for (int64_t i = diagonal.begin; i < diagonal.end; ++i) {
-      out.Add(i - region.rows.begin, i - region.cols.begin, 1);
-    }
-  } else if (generator.formula == Formula::kSparseUniform && generator.density > 0) {
+  if (generator.formula == Formula::kSparseUniform && generator.density > 0)
     AddRandomCells(generator, region, out, pool);
-  }
   return std::move(out).Finish();
 }
 

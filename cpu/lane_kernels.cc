@@ -280,14 +280,26 @@ class ExtremeSearch {
     }
   }
 
+  // From the last row up, so that a tie needs no rule of its own and no step a branch.
   void InColumns(const SparseView<T>& view) const {
-    for (int64_t n = 0; n < view.listed_rows; ++n) {
-      for (int64_t c = view.offsets[n]; c < view.offsets[n + 1]; ++c) {
+    const Single d;
+    double* peaks = state_.Row(1);
+    double* rows = state_.Row(2);
+    std::fill_n(peaks, state_.cols, -std::numeric_limits<double>::infinity());
+    std::fill_n(rows, state_.cols, -1);
+    for (int64_t n = view.listed_rows - 1; n >= 0; --n) {
+      const auto row = hn::Set(d, static_cast<double>(view.RowId(n)));
+      for (int64_t c = int64_t{view.offsets[n + 1]} - 1, first = view.offsets[n]; c >= first; --c) {
         const int64_t lane = view.columns[c];
-        if (IsMoreExtreme(op_, view.values[c], state_.Row(1)[lane]) || state_.Row(0)[lane] == 0)
-          Store(lane, {1, view.values[c], static_cast<double>(view.RowId(n))});
+        const auto key = hn::Set(d, sign_ * view.values[c]);
+        const auto peak = hn::LoadU(d, peaks + lane);
+        const auto leads = hn::Or(key >= peak, hn::IsNaN(key));
+        hn::StoreU(hn::IfThenElse(leads, key, peak), d, peaks + lane);
+        hn::StoreU(hn::IfThenElse(leads, row, hn::LoadU(d, rows + lane)), d, rows + lane);
       }
     }
+    for (int64_t lane = 0; lane < state_.cols; ++lane)
+      Store(lane, rows[lane] < 0 ? LaneState() : LaneState{1, sign_ * peaks[lane], rows[lane]});
   }
 
  private:

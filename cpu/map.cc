@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/data/sparse_builder.h"
 #include "cpu/assemble.h"
 #include "cpu/cell_interpreter.h"
 #include "cpu/cell_reader.h"
@@ -15,26 +14,27 @@
 namespace cuboid {
 namespace {
 
-// The positions of a sparse block's cells, strip after strip.
-class PositionStrips {
+// The cells of a sparse block as runs, strip after strip.
+class RunStrips {
  public:
-  explicit PositionStrips(const Block& sparse) : pattern_(PatternOf(sparse)) {}
+  explicit RunStrips(const Block& sparse) : pattern_(PatternOf(sparse)) {}
 
-  std::span<const Position> At(Range cells) {
-    for (int64_t c = cells.begin; c < cells.end;) {
-      while (pattern_.offsets[listed_ + 1] <= c) ++listed_;
-      const auto row = static_cast<uint32_t>(pattern_.RowId(listed_));
-      for (const int64_t end = std::min<int64_t>(pattern_.offsets[listed_ + 1], cells.end); c < end;
-           ++c)
-        strip_[c - cells.begin] = {row, pattern_.columns[c]};
+  std::span<const RowRun> At(Range cells) {
+    size_t count = 0;
+    for (int64_t begin = cells.begin; begin < cells.end;) {
+      while (pattern_.offsets[listed_ + 1] <= begin) ++listed_;
+      const int64_t end = std::min<int64_t>(pattern_.offsets[listed_ + 1], cells.end);
+      runs_[count++] = {pattern_.RowId(listed_),
+                        {pattern_.columns + begin, pattern_.columns + end}};
+      begin = end;
     }
-    return std::span(strip_).first(cells.size());
+    return std::span(runs_).first(count);
   }
 
  private:
   SparseView<void> pattern_;
   int64_t listed_ = 0;
-  std::array<Position, kStripCells> strip_{};
+  std::array<RowRun, kStripCells> runs_;
 };
 
 // Reads an input at the cells of a sparse result, strip after strip, in the cheapest way.
@@ -56,10 +56,10 @@ class DrivenInput {
     return input;
   }
 
-  bool needs_positions() const { return reader_.has_value(); }
+  bool needs_runs() const { return reader_.has_value(); }
 
-  const T* Read(Range cells, std::span<const Position> positions) {
-    if (reader_) return reader_->Read(positions);
+  const T* Read(Range cells, std::span<const RowRun> runs) {
+    if (reader_) return reader_->Read(runs);
     const T* values = block_.mutable_values<const T>().data();
     if (!places_) return values + cells.begin;
     T* strip = reinterpret_cast<T*>(strip_.data());
@@ -86,14 +86,14 @@ class DrivenInput {
 template <typename T>
 int64_t FillCells(const Block& result, const CellProgram& program, std::span<DrivenInput<T>> inputs,
                   MemoryPool& pool) {
-  const bool searches = std::ranges::any_of(inputs, &DrivenInput<T>::needs_positions);
-  PositionStrips positions(result);
+  const bool searches = std::ranges::any_of(inputs, &DrivenInput<T>::needs_runs);
+  RunStrips runs(result);
   CellInterpreter<T> interpreter(program, pool);
   std::vector<const T*> strips(inputs.size());
   int64_t zeros = 0;
   for (int64_t begin = 0; begin < result.cells(); begin += kStripCells) {
     const Range cells{begin, std::min(begin + kStripCells, result.cells())};
-    const auto at = searches ? positions.At(cells) : std::span<const Position>();
+    const auto at = searches ? runs.At(cells) : std::span<const RowRun>();
     for (size_t n = 0; n < inputs.size(); ++n) strips[n] = inputs[n].Read(cells, at);
     const std::span out = result.mutable_values<T>().subspan(begin, cells.size());
     interpreter.Run(strips, out);
@@ -152,29 +152,6 @@ std::pair<Block, int64_t> MapDrivenCells(const CellProgram& program, std::span<c
   return {all.block, FillCells<T>(all.block, program, readers, pool)};
 }
 
-// Both are dense. No branch depends on the mask.
-template <typename T, typename Mark>
-Block KeepDenseCells(DenseView<const T> cells, DenseView<const Mark> mask, Shape shape,
-                     MemoryPool& pool) {
-  SparseBuilder<T> kept(shape, pool);
-  const int64_t area = shape.rows * shape.cols;
-  const int64_t unmarked = std::count(mask.data, mask.data + area, Mark{0});
-  kept.Reserve(area - unmarked + std::min(unmarked, shape.cols));
-  for (int64_t row = 0; row < shape.rows; ++row) {
-    kept.AddRun(row, shape.cols,
-                [&, from = cells.Row(row), marks = mask.Row(row)](uint32_t* columns, T* values) {
-                  int64_t count = 0;
-                  for (int64_t col = 0; col < shape.cols; ++col) {
-                    columns[count] = static_cast<uint32_t>(col);
-                    values[count] = from[col];
-                    count += marks[col] != 0 ? 1 : 0;
-                  }
-                  return count;
-                });
-  }
-  return std::move(kept).Finish();
-}
-
 // A sparse block that stores the cells which the mask marks.
 Block MarkedCells(const Block& mask, bool at_stored_zeros, MemoryPool& pool) {
   if (mask.kind() == Kind::kDense)
@@ -199,11 +176,8 @@ Block MapCells(const CellProgram& program, std::span<const Block> inputs, Shape 
 Block KeepCells(const Block& values, const Block& mask, bool at_stored_zeros, MemoryPool& pool) {
   CUBOID_CHECK(values.shape() == mask.shape());
   return WithElement(values.type(), [&]<typename T>() {
-    if (values.kind() == Kind::kDense && mask.kind() == Kind::kDense) {
-      return WithElement(mask.type(), [&]<typename Mark>() {
-        return KeepDenseCells(values.dense<T>(), mask.dense<Mark>(), mask.shape(), pool);
-      });
-    }
+    if (values.kind() == Kind::kDense && mask.kind() == Kind::kDense)
+      return DenseCellsWhere(values, mask, pool);
     const Block marked = MarkedCells(mask, at_stored_zeros, pool);
     if (HaveSameCells(values, marked)) return values;
     const Block kept = WithCellsOf(marked, values.type(), pool);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/data/sparse_builder.h"
 #include "cpu/sparse_rows.h"
 
 namespace cuboid {
@@ -81,6 +80,44 @@ CellUnion UniteTwo(const Block& first, const Block& second, ElementType type, Me
   return {block, std::move(places)};
 }
 
+template <typename Mark>
+int64_t CountMarks(std::span<const Mark> marks) {
+  uint32_t count = 0;  // narrow, to fill the vectors
+  for (const Mark mark : marks) count += mark != 0 ? 1 : 0;
+  return count;
+}
+
+// Copies the cells whose marks are not zero, and tells how many. To need no branch it writes the
+// others too, where the next will be.
+template <typename Mark, typename T>
+int64_t CopyMarked(std::span<const Mark> marks, const T* cells, const auto& col_of,
+                   uint32_t* columns, T* values) {
+  while (!marks.empty() && marks.back() == 0) marks = marks.first(marks.size() - 1);
+  int64_t count = 0;
+  for (size_t n = 0; n < marks.size(); ++n) {
+    columns[count] = col_of(n);
+    values[count] = cells[n];
+    count += marks[n] != 0 ? 1 : 0;
+  }
+  return count;
+}
+
+template <typename T, typename Mark>
+Block MarkedCellsOf(DenseView<const T> cells, DenseView<const Mark> mask, MemoryPool& pool) {
+  const auto marks = [&](int64_t row) { return std::span(mask.Row(row), mask.cols); };
+  SparseRows rows(pool);
+  for (int64_t row = 0; row < mask.rows; ++row) rows.Add(row, CountMarks(marks(row)));
+  const Block kept = rows.Allocate({mask.rows, mask.cols}, kElementTypeOf<T>);
+  uint32_t* columns = kept.mutable_columns().data();
+  T* values = kept.mutable_values<T>().data();
+  for (int64_t row = 0, done = 0; row < mask.rows; ++row) {
+    done += CopyMarked(
+        marks(row), cells.Row(row), [](size_t col) { return static_cast<uint32_t>(col); },
+        columns + done, values + done);
+  }
+  return kept;
+}
+
 }  // namespace
 
 SparseView<void> PatternOf(const Block& sparse) {
@@ -132,16 +169,24 @@ Block WithoutZeros(const Block& sparse, int64_t zeros, MemoryPool& pool) {
   if (zeros == 0) return sparse;
   return WithElement(sparse.type(), [&]<typename T>() {
     const SparseView<T> view = sparse.sparse<T>();
-    SparseBuilder<T> kept(sparse.shape(), pool);
-    kept.Reserve(sparse.cells() - zeros + std::min(zeros, sparse.shape().cols));
-    const T* value = view.values;
-    for (int64_t n = 0; n < view.listed_rows; ++n) {
-      kept.AddNonZeros(
-          view.RowId(n),
-          std::span(view.columns + view.offsets[n], view.columns + view.offsets[n + 1]),
-          [&](uint32_t /*col*/) { return *value++; });
-    }
-    return std::move(kept).Finish();
+    const std::span values = sparse.mutable_values<const T>();
+    SparseRows rows(pool);
+    for (int64_t n = 0; n < view.listed_rows; ++n)
+      rows.Add(view.RowId(n),
+               CountMarks(values.subspan(view.offsets[n], view.offsets[n + 1] - view.offsets[n])));
+    const Block kept = rows.Allocate(sparse.shape(), sparse.type());
+    CopyMarked(
+        values, values.data(), [&](size_t c) { return view.columns[c]; },
+        kept.mutable_columns().data(), kept.mutable_values<T>().data());
+    return kept;
+  });
+}
+
+Block DenseCellsWhere(const Block& values, const Block& mask, MemoryPool& pool) {
+  return WithElement(values.type(), [&]<typename T>() {
+    return WithElement(mask.type(), [&]<typename Mark>() {
+      return MarkedCellsOf(values.dense<T>(), mask.dense<Mark>(), pool);
+    });
   });
 }
 

@@ -26,6 +26,9 @@ Block WithCellsOf(const Block& sparse, ElementType type, MemoryPool& pool);
 Block WithoutZeros(const Block& sparse, MemoryPool& pool);
 Block WithoutZeros(const Block& sparse, int64_t zeros, MemoryPool& pool);
 
+// Sparse: the cells of `values` where `mask` is not zero. Both are dense, and have one shape.
+Block DenseCellsWhere(const Block& values, const Block& mask, MemoryPool& pool);
+
 struct CellUnion {
   Block block;                                     // the caller fills its values
   std::vector<std::pmr::vector<uint32_t>> places;  // of each operand's cells, among those

@@ -45,7 +45,17 @@ int64_t CellsAtMost(const Submatrix& submatrix) {
   return cells;
 }
 
-// As `ForEachCell`. It compares all columns, which costs less than to search each of short rows.
+// Whether a sparse slice has so few of its block's columns, in rows so short, that it costs less to
+// compare all of them than to search each row.
+bool IsBestScanned(const BlockSlice& slice) {
+  constexpr int64_t kLongestScannedRow = 100;
+  const Region& window = slice.mapping.window;
+  return 2 * window.cols.size() <= slice.block.shape().cols &&
+         CellsOfRows(slice).size() <=
+             kLongestScannedRow * PatternOf(slice.block).Listed(window.rows).size();
+}
+
+// As `ForEachCell`, by that comparison.
 template <typename From>
 void ScanWindow(const SparseWindow<From>& sparse, const auto& visit) {
   constexpr int64_t kAtOnce = 4096;
@@ -126,7 +136,6 @@ class SliceCells {
  private:
   template <typename From>
   void Seek(std::pmr::vector<LaidCell<T>>& found) const {
-    constexpr int64_t kLongestScannedRow = 100;
     const auto& [block, mapping] = *slice_;
     const SparseWindow<From> sparse(block, mapping.window);
     // As many as there are if the cells lie evenly, and a few more.
@@ -138,7 +147,7 @@ class SliceCells {
       found.push_back({static_cast<uint32_t>(mapping.row + i),
                        static_cast<uint32_t>(mapping.col + j), static_cast<T>(value)});
     };
-    if (sparse.row_cells().size() <= kLongestScannedRow * sparse.listed().size()) {
+    if (IsBestScanned(*slice_)) {
       ScanWindow(sparse, add);
     } else {
       ForEachCell<From>(block, mapping.window, add);
@@ -184,38 +193,53 @@ Block SortByComparing(const Submatrix& submatrix, MemoryPool& pool) {
   return std::move(sorted).Finish();
 }
 
-// Whether the slices are whole rows of sparse blocks, each below the one before.
+// Whether the slices are sparse, each below the one before, and best copied row by row.
 bool AreStacked(std::span<const BlockSlice> slices) {
   int64_t end = 0;
   return std::ranges::all_of(slices, [&](const BlockSlice& slice) {
-    return HasWholeRows(slice) && !slice.mapping.transposed &&
+    return slice.block.kind() == Kind::kSparse && !slice.mapping.transposed &&
+           !IsBestScanned(slice) &&
            std::exchange(end, slice.mapping.target().rows.end) <= slice.mapping.row;
   });
 }
 
-// Their cells are in order already.
+// Counts the rows of a sparse slice, and gives its cells in as few stretches as they make.
+template <typename From>
+std::pmr::vector<Range> StretchesOf(const BlockSlice& slice, SparseRows& rows, MemoryPool& pool) {
+  const SparseWindow<From> sparse(slice.block, slice.mapping.window);
+  std::pmr::vector<Range> stretches(&pool);
+  for (int64_t n = sparse.listed().begin; n < sparse.listed().end; ++n) {
+    const Range cells = sparse.Cells(n);
+    if (cells.empty()) continue;
+    rows.Add(slice.mapping.row + sparse.Row(n), cells.size());
+    if (stretches.empty() || stretches.back().end < cells.begin) stretches.push_back(cells);
+    stretches.back().end = cells.end;
+  }
+  return stretches;
+}
+
+// The cells of stacked slices are in order already.
 template <typename T>
 Block Concatenate(const Submatrix& submatrix, MemoryPool& pool) {
   SparseRows rows(pool);
-  for (const auto& [block, mapping] : submatrix.slices) {
-    const SparseView<void> pattern = PatternOf(block);
-    const Range listed = pattern.Listed(mapping.window.rows);
-    for (int64_t n = listed.begin; n < listed.end; ++n) {
-      rows.Add(pattern.RowId(n) - mapping.window.rows.begin + mapping.row,
-               pattern.offsets[n + 1] - pattern.offsets[n]);
-    }
+  std::vector<std::pmr::vector<Range>> stretches;
+  for (const BlockSlice& slice : submatrix.slices) {
+    stretches.push_back(WithElement(
+        slice.block.type(), [&]<typename From>() { return StretchesOf<From>(slice, rows, pool); }));
   }
   const Block joined = rows.Allocate(submatrix.shape, kElementTypeOf<T>);
   uint32_t* columns = joined.mutable_columns().data();
   T* values = joined.mutable_values<T>().data();
-  for (const BlockSlice& slice : submatrix.slices) {
+  for (size_t n = 0; n < stretches.size(); ++n) {
+    const BlockSlice& slice = submatrix.slices[n];
+    const auto shift = static_cast<uint32_t>(slice.mapping.col - slice.mapping.window.cols.begin);
     WithElement(slice.block.type(), [&]<typename From>() {
       const SparseView<From> view = slice.block.sparse<From>();
-      const Range cells = CellsOfRows(slice);
-      columns = std::transform(
-          view.columns + cells.begin, view.columns + cells.end, columns,
-          [shift = static_cast<uint32_t>(slice.mapping.col)](uint32_t col) { return col + shift; });
-      values = std::copy_n(view.values + cells.begin, cells.size(), values);
+      for (const auto [begin, end] : stretches[n]) {
+        columns = std::transform(view.columns + begin, view.columns + end, columns,
+                                 [shift](uint32_t col) { return col + shift; });
+        values = std::copy(view.values + begin, view.values + end, values);
+      }
     });
   }
   return joined;

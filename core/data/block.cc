@@ -72,9 +72,9 @@ Block Block::Sparse(Shape shape, ElementType type, int64_t cells, std::span<cons
       Allocate({shape.rows, shape.cols, cells, listed_rows, Kind::kSparse, type}, pool);
   const Sections at = SectionsOf(block.header());
   auto* stored_offsets = block.At<uint32_t>(at.offsets);
-  if (listed_rows < shape.rows) {
+  if (listed_rows == std::ssize(row_ids)) {
     std::ranges::copy(offsets, stored_offsets);
-    std::ranges::copy(row_ids, block.At<uint32_t>(at.row_ids));
+    if (listed_rows < shape.rows) std::ranges::copy(row_ids, block.At<uint32_t>(at.row_ids));
     return block;
   }
   size_t n = 0;

@@ -155,6 +155,23 @@ TEST_F(MapTest, DriversChooseTheCells) {
   }
 }
 
+TEST_F(MapTest, SparseInputsAreFoundInRowsOfAnyLength) {
+  CellProgram program = Loading(2, kSparse, kFloat64);
+  program.instructions.push_back({CellOp::kSubtract, {0, 1}});
+  program.drivers = {0};
+  constexpr std::array kDensities{0.002, 0.05, 0.9};
+  for (const Shape shape : {Shape{2, 3000}, Shape{40, 500}}) {
+    for (const double wanted : kDensities) {
+      for (const double stored : kDensities) {
+        EXPECT_TRUE(Maps(program,
+                         {RandomModel(shape, wanted).ToBlock(kSparse, AnyType(), pool_),
+                          RandomModel(shape, stored).ToBlock(kSparse, AnyType(), pool_)},
+                         shape));
+      }
+    }
+  }
+}
+
 TEST_F(MapTest, ProgramNeedsNoInputs) {
   EXPECT_TRUE(Maps({{{CellOp::kConstant, {}, 7}}}, {}, {20, 20}));
 }
