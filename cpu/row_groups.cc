@@ -63,14 +63,17 @@ void ScanWindow(const SparseWindow<From>& sparse, const auto& visit) {
   const Range cells = sparse.row_cells();
   const Range cols = sparse.window().cols;
   std::array<uint32_t, kAtOnce + kSelectionPadding> found;
+  std::array<From, kAtOnce> values;
   int64_t listed = sparse.listed().begin;
   for (int64_t first = cells.begin; first < cells.end; first += kAtOnce) {
     const std::span columns(view.columns + first, std::min(kAtOnce, cells.end - first));
     const std::span hits(found.data(), FindColumns(columns, cols, found.data()));
-    for (const uint32_t hit : hits) __builtin_prefetch(view.values + first + hit);
-    for (const uint32_t hit : hits) {
-      while (view.offsets[listed + 1] <= first + hit) ++listed;
-      visit(sparse.Row(listed), columns[hit] - cols.begin, view.values[first + hit]);
+    // In a loop without a doubtful branch, the loads wait for memory together.
+    std::ranges::transform(hits, values.begin(),
+                           [&](uint32_t hit) { return view.values[first + hit]; });
+    for (size_t n = 0; n < hits.size(); ++n) {
+      while (view.offsets[listed + 1] <= first + hits[n]) ++listed;
+      visit(sparse.Row(listed), columns[hits[n]] - cols.begin, values[n]);
     }
   }
 }
