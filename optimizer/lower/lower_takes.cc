@@ -160,7 +160,10 @@ NodePtr TakenByProduct(const Node& node) {
 }  // namespace
 
 SlotId Lowering::AddTakeStage(const NodePtr& take) {
-  const auto by_product = [&] { return Materialize(made_.emplace_back(TakenByProduct(*take))); };
+  const auto by_product = [&] {
+    const NodePtr product = made_.emplace_back(TakenByProduct(*take));
+    return Materialize(product);
+  };
   // A card has the product, and the operand may be there.
   if (context_.cluster.HasCards() && context_.settings.device != DeviceChoice::kCpu)
     return by_product();
