@@ -2,6 +2,8 @@
 
 #include <lapacke.h>
 
+#include <cmath>
+
 #include "cpu/paint.h"
 
 namespace cuboid {
@@ -43,6 +45,19 @@ double LuSolver::Solve(double* a, double* b, int columns) {
   LAPACKE_dgetrs_work(LAPACK_COL_MAJOR, 'N', n, columns, a, n, pivots_.data(), b, n);
   for (int64_t j = 0; j < columns; ++j) scale_rows(b + j * n, col_scales_, 1);
   return reciprocal;
+}
+
+double LuSolver::LogDeterminant(double* a) {
+  const int64_t n = order_;
+  if (Solve(a, a, 0) == 0) return -HUGE_VAL;
+  double sum = 0;
+  bool negative = false;
+  for (int64_t i = 0; i < n; ++i) {
+    const double pivot = a[i * n + i];
+    sum += std::log(std::abs(pivot)) - std::log(row_scales_[i]) - std::log(col_scales_[i]);
+    negative ^= (pivot < 0) != (pivots_[i] != i + 1);
+  }
+  return negative ? std::nan("") : sum;
 }
 
 }  // namespace cuboid

@@ -22,6 +22,8 @@ class LuSolver {
   // Returns an estimate of 1 / cond(a), taken after its rows and columns were scaled alike. If that
   // is 0, `b` is unchanged.
   double Solve(double* a, double* b, int columns);
+  // Overwrites `a` likewise. It is -inf if the determinant is 0, and NaN if that is negative.
+  double LogDeterminant(double* a);
 
  private:
   int order_;

@@ -67,13 +67,25 @@ Error Singular(const Routine& routine, double reciprocal) {
           "lstsq(A, B, l2 => 1e-6) gives a regularized solution"};
 }
 
-Block Solve(const Routine& routine, Operands operands, MemoryPool& pool) {
-  const Block a = FiniteCopy(operands[1].Transposed(), pool);
-  Block x = WorkingCopy(operands[0], pool);
+// Overwrites the rows of `x` with the solutions for them.
+Block Solve(const Routine& routine, const Submatrix& matrix, Block x, MemoryPool& pool) {
+  const Block a = FiniteCopy(matrix.Transposed(), pool);
   const double reciprocal =
-      LuSolver(Rows(operands[1]), pool).Solve(Cells(a), Cells(x), Rows(operands[0]));
+      LuSolver(Rows(matrix), pool).Solve(Cells(a), Cells(x), static_cast<int>(x.shape().rows));
   if (reciprocal >= EpsilonOf(routine.precision)) return x;
   throw Singular(routine, reciprocal);
+}
+
+Block Invert(const Routine& routine, const Submatrix& a, MemoryPool& pool) {
+  const Block identity = Block::Zeros(a.shape, kDouble, pool);
+  for (int i = 0; i < Rows(a); ++i) identity.mutable_dense<double>().Row(i)[i] = 1;
+  return Solve(routine, a.Transposed(), identity, pool);
+}
+
+Block LogDet(const Submatrix& a, MemoryPool& pool) {
+  Block result = Block::Dense({1, 1}, kDouble, pool);
+  *Cells(result) = LuSolver(Rows(a), pool).LogDeterminant(Cells(FiniteCopy(a, pool)));
+  return result;
 }
 
 Block Cholesky(const Routine& routine, Operands operands, MemoryPool& pool) {
@@ -175,6 +187,16 @@ class Householder {
   std::pmr::vector<double> t_, work_;
 };
 
+Block QAboveR(const Submatrix& a, Shape shape, MemoryPool& pool) {
+  const auto [m, n] = a.shape;
+  const int64_t k = std::min(m, n);
+  Householder factors(a, pool);
+  const Submatrix both{shape,
+                       {BlockSlice::At(factors.QTimes(nullptr, {m, k}), Region::Of({m, k})),
+                        BlockSlice::At(factors.R({k, n}), {{m, m + k}, {0, n}})}};
+  return WorkingCopy(both, pool);
+}
+
 Block Eigh(const Routine& routine, const Submatrix& matrix, Shape shape, MemoryPool& pool) {
   const int n = Rows(matrix);
   Block result = Block::Dense(shape, kDouble, pool);
@@ -204,14 +226,15 @@ Block Eigh(const Routine& routine, const Submatrix& matrix, Shape shape, MemoryP
 
 // LAPACK's U and V.T of the transpose, read as rows, are V.T and U.
 Block Svd(const Submatrix& matrix, Shape shape, MemoryPool& pool) {
-  const int n = Rows(matrix);
+  const int m = Rows(matrix);
+  const int n = Cols(matrix);
   const Block a = FiniteCopy(matrix, pool);
   Block result = Block::Dense(shape, kDouble, pool);
   const DenseView<double> out = result.mutable_dense<double>();
   std::pmr::vector<int> integers(size_t{8} * n, &pool);
   const auto run = [&](double* work, int size) {
-    RequireConverged(LAPACKE_dgesdd_work(LAPACK_COL_MAJOR, 'S', n, n, Cells(a), n, out.Row(0),
-                                         out.Row(n + 1), n, out.Row(1), n, work, size,
+    RequireConverged(LAPACKE_dgesdd_work(LAPACK_COL_MAJOR, 'S', n, m, Cells(a), n, out.Row(0),
+                                         out.Row(m + 1), n, out.Row(1), n, work, size,
                                          integers.data()));
   };
   double work_size = 0;
@@ -225,7 +248,13 @@ Block RunInFloat64(const Routine& routine, Operands operands, const Region& tile
                    const CancellationPoint& cancellation) {
   switch (routine.method) {
     case Method::kSolve:
-      return Solve(routine, operands, pool);
+      return Solve(routine, operands[1], WorkingCopy(operands[0], pool), pool);
+    case Method::kInvert:
+      return Invert(routine, operands[0], pool);
+    case Method::kLogDet:
+      return LogDet(operands[0], pool);
+    case Method::kQr:
+      return QAboveR(operands[0], tile.shape(), pool);
     case Method::kCholesky:
       return Cholesky(routine, operands, pool);
     case Method::kDivideByLt:

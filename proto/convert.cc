@@ -24,9 +24,7 @@ constexpr auto LastOf(ReduceAxis) { return std::pair(ReduceAxis::kRows, "axis");
 constexpr auto LastOf(Generator::Formula) {
   return std::pair(Generator::Formula::kLiteral, "generator");
 }
-constexpr auto LastOf(Routine::Method) {
-  return std::pair(Routine::Method::kSolveGrams, "routine");
-}
+constexpr auto LastOf(Routine::Method) { return std::pair(Routine::Method::kLogDet, "routine"); }
 
 constexpr auto LastOf(Ordering::Method) {
   return std::pair(Ordering::Method::kMergePairs, "ordering");

@@ -27,7 +27,7 @@ RoutineCost CostOf(Routine::Method method, std::span<const OperandSize> operands
     case kEigh:
       return cost(10 * n * n * n, 2 * n * n);
     case kSvd:
-      return cost(25 * n * n * n, 5 * n * n);
+      return cost(n * n * (8 * m + 17 * n), m * n + 4 * n * n);
     case kSolveRows:
       return cost(n * n * (2 * operands[1].cells + m * n),
                   operands[2].shape.area() + 2 * operands[1].cells + 4 * n * n);
@@ -35,6 +35,12 @@ RoutineCost CostOf(Routine::Method method, std::span<const OperandSize> operands
       return cost(m * n * n, m * n);
     case kSolveGrams:
       return cost(m * n * n * n, operands[1].shape.area() + 4 * n * n);
+    case kQr:
+      return cost(4 * m * n * k, m * n);
+    case kInvert:
+      return cost(2 * n * n * n, n * n);
+    case kLogDet:
+      return cost(2 * n * n * n / 3, n * n);
   }
   return {};
 }

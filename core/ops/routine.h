@@ -8,11 +8,11 @@
 
 namespace cuboid {
 
-// The type in which routines and solvers compute.
+// The type in which solvers keep what lies between their routines.
 inline constexpr ElementType kDouble = ElementType::kFloat64;
 
-// A dense factorization or solver that one thread runs, in float64. Its first operand, and those
-// marked so, are a band of rows that goes with the band of the result; the others are whole.
+// A dense factorization or solver that one worker runs. Its first operand, and those marked so, are
+// a band of rows that goes with the band of the result; the others are whole.
 struct Routine {
   enum class Method : uint8_t {
     kSolve,       // (B, A): X with A X.T = B.T
@@ -22,10 +22,13 @@ struct Routine {
     kQrR,         // (A): its R, with no negative diagonal cell, above as many zero rows as it takes
     kQrQ,         // (A [, band Z]): its thin Q, times the first rows of Z
     kEigh,        // (A): the eigenvalues as a row, ascending, above the eigenvectors as rows
-    kSvd,         // (A), which is square: the singular values as a row, above U, above V.T
+    kSvd,         // (A), which is not wide: the singular values as a row, above U, above V.T
     kSolveRows,   // (B, band C, F, G), with a sparse C: as `solve_rows`
     kOuterRows,   // (F): for each row f, the lower triangle of f.T f
     kSolveGrams,  // (B, band S, G): as `solve_rows`, with S = C times those triangles
+    kQr,          // (A): its thin Q, with zeros to the right if A is wide, above its R
+    kInvert,      // (A): its inverse
+    kLogDet,      // (A): the logarithm of its determinant
   };
 
   Method method = Method::kSolve;

@@ -44,8 +44,8 @@ Shape ShapeOfRoutine(Routine::Method method, std::span<const Shape> operands, Sh
       takes({square});
       return {n + 1, n};
     case kSvd:
-      takes({square});
-      return {2 * n + 1, n};
+      takes({{std::max(m, n), n}});
+      return {m + n + 1, n};
     case kSolveRows:
       takes({{m, n}, {m, second.cols}, {second.cols, n}, square});
       RequireCountable({std::max(second.cols, n), n}, Kind::kDense);
@@ -57,6 +57,15 @@ Shape ShapeOfRoutine(Routine::Method method, std::span<const Shape> operands, Sh
       takes({{m, n}, triangles, square});
       RequireCountable(triangles, Kind::kDense);
       return {m, n};
+    case kQr:
+      takes({{m, n}});
+      return {m + k, n};
+    case kInvert:
+      takes({square});
+      return square;
+    case kLogDet:
+      takes({square});
+      return {1, 1};
   }
   throw MalformedTask("it names no routine");
 }

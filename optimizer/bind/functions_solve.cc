@@ -1,5 +1,6 @@
+#include <cmath>
+
 #include "optimizer/bind/functions.h"
-#include "optimizer/expr/algebra.h"
 #include "optimizer/solvers/solvers.h"
 
 namespace cuboid {
@@ -15,10 +16,17 @@ NodePtr Solve(const Arguments& arguments) {
 }
 
 NodePtr Inverse(const Arguments& arguments) {
-  const NodePtr& a = Square(arguments, "inv");
-  const Generator eye{
-      .formula = Generator::Formula::kEye, .shape = a->shape(), .type = a->type.element};
-  return MakeSolve(a, MakeGenerated(eye, nullptr, a->type.row_labels), arguments.context());
+  return MakeInverse(Square(arguments, "inv"), arguments.context());
+}
+
+NodePtr PseudoInverse(const Arguments& arguments) {
+  const double rcond = arguments.Number("rcond", 1e-15);
+  if (std::isnan(rcond) || rcond < 0) throw arguments.Invalid("rcond", "at least 0");
+  return MakePseudoInverse(arguments.Numeric("A"), rcond, arguments.context());
+}
+
+NodePtr LogDet(const Arguments& arguments) {
+  return MakeLogDet(Square(arguments, "logdet"), arguments.context());
 }
 
 NodePtr Cholesky(const Arguments& arguments) {
@@ -36,6 +44,8 @@ std::vector<Function> SolveFunctions() {
   return {
       {"solve", {"A", "B"}, Solve},
       {"inv", {"A"}, Inverse},
+      {"pinv", {"A", "rcond"}, PseudoInverse},
+      {"logdet", {"A"}, LogDet},
       {"cholesky", {"A"}, Cholesky},
       {"solve_rows", {"C", "F", "B", "G"}, SolveRows},
   };

@@ -128,7 +128,10 @@ std::string Spell(const Node& node, int levels) {
                                              "svd",
                                              "solve_rows",
                                              "outer_rows",
-                                             "solve_rows"};
+                                             "solve_rows",
+                                             "qr",
+                                             "inv",
+                                             "logdet"};
             return Call(kMethods[static_cast<size_t>(partitioned.routine.method)], node, below);
           },
           [&](const op::Blocks& blocks) {

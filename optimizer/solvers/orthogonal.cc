@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/string_format.h"
 #include "optimizer/expr/algebra.h"
 #include "optimizer/expr/selection.h"
 #include "optimizer/solvers/row_block_call.h"
@@ -61,11 +62,59 @@ NodePtr RowsOf(const NodePtr& matrix, Range rows, BindContext& context) {
   return MakeSlice(matrix, {rows, {0, matrix->shape().cols}}, context);
 }
 
+// TSQR factors each band twice, which pays if the bands fit in the cache, or if there are enough of
+// them for several workers, or if GPUs take them. Else one routine does it all, if it fits.
+Factors FactorQr(const NodePtr& a, ElementType type, const std::string& what,
+                 BindContext& context) {
+  constexpr int64_t kWidestInCache = 256;
+  constexpr int64_t kLeastSlenderness = 8;
+  const PlanContext resources = context.Resources();
+  const Cluster& cluster = resources.cluster;
+  const auto [m, n] = a->shape();
+  const int64_t k = std::min(m, n);
+  const RowBlockBuilder call{{Method::kQr, type, type}, {m + k, n}, {a}};
+  const bool bands_pay = k <= kWidestInCache || cluster.HasCards() ||
+                         (cluster.size() > 1 && m / kLeastSlenderness > n);
+  if (bands_pay || !call.FitsAtOnce(cluster)) return Tsqr(a, type, what, resources);
+  const NodePtr both = call.In(call.AllRows());
+  return {MakeSlice(both, Region::Of({m, k}), context), RowsOf(both, {m, m + k}, context)};
+}
+
+// A = Q U diag(s) Vt, with s as a row.
+struct SingularFactors {
+  NodePtr q;  // null for the identity
+  NodePtr u, s, vt;
+};
+
+// Of A, or of its transpose if it is wide. A tall matrix is first reduced to its R.
+SingularFactors FactorSvd(const NodePtr& a, ElementType type, std::string_view function,
+                          BindContext& context) {
+  const Cluster cluster = context.Resources().cluster;
+  const std::string what = Format("{} of {}", function, DescribeWithShape(*a));
+  const NodePtr tall = a->shape().rows < a->shape().cols ? MakeTranspose(a) : a;
+  const auto [m, k] = tall->shape();
+  const auto call_for = [&](const NodePtr& operand) {
+    return RowBlockBuilder{
+        {Method::kSvd, type, type}, {operand->shape().rows + k + 1, k}, {operand}};
+  };
+  Factors reduced{.r = tall};
+  if (m - k > k / 2 || !call_for(tall).FitsAtOnce(cluster)) {
+    // The SVD is checked before there is an R, so that nobody raises the memory for the QR in vain.
+    const RowBlockBuilder like = call_for(
+        MakeGenerated({.formula = Generator::Formula::kOnes, .shape = {k, k}, .type = type}));
+    like.RequireWithinLapack(like.AllRows(), what, cluster);
+    reduced = FactorQr(tall, type, what, context);
+  }
+  const NodePtr all = call_for(reduced.r).AtOnce(what, cluster);
+  const int64_t below_u = 1 + reduced.r->shape().rows;
+  return {reduced.q, RowsOf(all, {1, below_u}, context), RowsOf(all, {0, 1}, context),
+          RowsOf(all, {below_u, below_u + k}, context)};
+}
+
 }  // namespace
 
 std::vector<NodePtr> MakeQr(const NodePtr& a, BindContext& context) {
-  const auto [q, r] =
-      Tsqr(a, a->type.element, "qr of " + DescribeWithShape(*a), context.Resources());
+  const auto [q, r] = FactorQr(a, a->type.element, "qr of " + DescribeWithShape(*a), context);
   return {WithLabels(q, a->type.row_labels, nullptr), WithLabels(r, nullptr, a->type.col_labels)};
 }
 
@@ -81,21 +130,29 @@ std::vector<NodePtr> MakeEigh(const NodePtr& a, BindContext& context) {
 std::vector<NodePtr> MakeThinSvd(const NodePtr& a, BindContext& context) {
   const bool wide = a->shape().rows < a->shape().cols;
   const ElementType type = a->type.element;
-  const PlanContext resources = context.Resources();
-  const std::string what = "thin_svd of " + DescribeWithShape(*a);
-  const int64_t k = std::min(a->shape().rows, a->shape().cols);
-  // The SVD is checked before there is an R, so that nobody raises the memory for the QR in vain.
-  const Generator like_r{.formula = Generator::Formula::kOnes, .shape = {k, k}, .type = type};
-  RowBlockBuilder svd{{Method::kSvd, type}, {2 * k + 1, k}, {MakeGenerated(like_r)}};
-  svd.RequireWithinLapack(svd.AllRows(), what, resources.cluster);
-  const auto [q, r] = Tsqr(wide ? MakeTranspose(a) : a, type, what, resources);
-  svd.partitioned = {r};
-  const NodePtr all = svd.AtOnce(what, resources.cluster);
-  const NodePtr long_side = RegroupProduct(q, RowsOf(all, {1, k + 1}, context), type);
-  const NodePtr short_side = RowsOf(all, {k + 1, 2 * k + 1}, context);
-  return {WithLabels(wide ? MakeTranspose(short_side) : long_side, a->type.row_labels, nullptr),
-          MakeTranspose(RowsOf(all, {0, 1}, context)),
-          WithLabels(wide ? MakeTranspose(long_side) : short_side, nullptr, a->type.col_labels)};
+  const auto [q, u, s, vt] = FactorSvd(a, type, "thin_svd", context);
+  const NodePtr long_side = q ? RegroupProduct(q, u, type) : u;
+  return {WithLabels(wide ? MakeTranspose(vt) : long_side, a->type.row_labels, nullptr),
+          MakeTranspose(s),
+          WithLabels(wide ? MakeTranspose(long_side) : vt, nullptr, a->type.col_labels)};
+}
+
+// It stays in float64 to the end, or rounding would pass for singular values.
+NodePtr MakePseudoInverse(const NodePtr& a, double rcond, BindContext& context) {
+  const bool wide = a->shape().rows < a->shape().cols;
+  const auto [q, u, s, vt] = FactorSvd(a, kDouble, "pinv", context);
+  const NodePtr cutoff =
+      RebuildCell(CellOp::kMultiply,
+                  {MakeConstant(rcond), RebuildReduce(ReduceOp::kMax, s, ReduceAxis::kWhole)});
+  const NodePtr reciprocals = RebuildCell(
+      CellOp::kSelect, {RebuildCell(CellOp::kGreater, {s, cutoff}),
+                        RebuildCell(CellOp::kDivide, {MakeConstant(1), s}), MakeConstant(0)});
+  NodePtr inverse = RegroupProduct(RebuildCell(CellOp::kMultiply, {MakeTranspose(vt), reciprocals}),
+                                   MakeTranspose(u), kDouble);
+  if (q) inverse = RegroupProduct(inverse, MakeTranspose(q), kDouble);
+  return WithLabels(
+      MakeConvert(wide ? MakeTranspose(inverse) : inverse, Kind::kDense, a->type.element),
+      a->type.col_labels, a->type.row_labels);
 }
 
 }  // namespace cuboid

@@ -22,6 +22,8 @@ std::string_view AlternativeTo(Routine::Method method) {
     case kSolve:
       return "use lstsq if it is sparse; only a symmetric positive definite system is spread over "
              "the workers";
+    case kLogDet:
+      return "use a symmetric positive definite matrix, which is spread over the workers";
     case kQrQ:
       return "factor a matrix with fewer columns";
     case kEigh:
@@ -102,6 +104,10 @@ void RowBlockBuilder::RequireWithinLapack(int64_t band, const std::string& what,
   if (Bytes(band) > kLargestTileBytes) throw TooLarge(band, what, cluster);
 }
 
+bool RowBlockBuilder::FitsAtOnce(const Cluster& cluster) const {
+  return Bytes(AllRows()) <= LoneTileBytes(cluster);
+}
+
 NodePtr RowBlockBuilder::In(int64_t band) const {
   op::RowBlockCall op{routine, band, std::vector(partitioned.size(), band)};
   op.operand_bands.resize(partitioned.size() + whole.size(), op::RowBlockCall::kWhole);
@@ -112,7 +118,7 @@ NodePtr RowBlockBuilder::In(int64_t band) const {
 }
 
 NodePtr RowBlockBuilder::AtOnce(const std::string& what, const Cluster& cluster) const {
-  if (Bytes(AllRows()) > LoneTileBytes(cluster)) throw TooLarge(AllRows(), what, cluster);
+  if (!FitsAtOnce(cluster)) throw TooLarge(AllRows(), what, cluster);
   return In(AllRows());
 }
 

@@ -33,6 +33,9 @@ struct RowBlockBuilder {
   // Throws if no amount of memory would let such a band run.
   void RequireWithinLapack(int64_t band, const std::string& what, const Cluster& cluster) const;
 
+  // Whether a worker can hold all of it.
+  bool FitsAtOnce(const Cluster& cluster) const;
+
   // Without labels.
   NodePtr In(int64_t band) const;
   // Throws unless a worker can hold all of it.

@@ -55,6 +55,20 @@ NodePtr SolveDefinite(const NodePtr& a, const NodePtr& b, ElementType precision,
   return MakeSlice(x, Region::Of({n, count}), context);
 }
 
+// For a matrix that is `too_large` for elimination: `by_cholesky` of it in float64, without labels.
+NodePtr IfDefinite(const NodePtr& a, const Error& too_large, BindContext& context,
+                   const auto& by_cholesky) {
+  const NodePtr precise = InFloat64(a, context);
+  if (!IsSymmetric(precise, a->type.element, context)) throw Error(too_large);
+  try {
+    return by_cholesky(precise);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kArgument) throw;
+    throw Error(error.code(), error.what(),
+                Format("any other method is ruled out: {}", too_large.what()));
+  }
+}
+
 void RequireMeeting(const Axis& first, const Axis& second, std::string_view function,
                     BindContext& context) {
   if (first.length() != second.length()) {
@@ -91,17 +105,35 @@ NodePtr MakeSolve(const NodePtr& a, const NodePtr& b, BindContext& context) {
   if (const auto band = call.BandWithin(LoneTileBytes(cluster), preferred, least))
     return labelled(MakeTranspose(call.In(*band)));
 
-  const NodePtr precise = InFloat64(a, context);
-  const std::string what = "solving with " + DescribeWithShape(*a);
-  if (!IsSymmetric(precise, a->type.element, context)) throw call.TooLarge(least, what, cluster);
-  try {
+  const Error too_large = call.TooLarge(least, "solving with " + DescribeWithShape(*a), cluster);
+  return IfDefinite(a, too_large, context, [&](const NodePtr& precise) {
     return labelled(SolveDefinite(precise, InFloat64(b, context), a->type.element, context));
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kArgument) throw;
-    throw Error(
-        error.code(), error.what(),
-        Format("any other method is ruled out: {}", call.TooLarge(least, what, cluster).what()));
-  }
+  });
+}
+
+NodePtr MakeInverse(const NodePtr& a, BindContext& context) {
+  const ElementType type = a->type.element;
+  const RowBlockBuilder call{{Method::kInvert, type, type}, a->shape(), {a}};
+  if (call.FitsAtOnce(context.Resources().cluster))
+    return WithLabels(call.In(call.AllRows()), a->type.col_labels, a->type.row_labels);
+  const Generator eye{.formula = Generator::Formula::kEye, .shape = a->shape(), .type = type};
+  return MakeSolve(a, MakeGenerated(eye, nullptr, a->type.row_labels), context);
+}
+
+NodePtr MakeLogDet(const NodePtr& a, BindContext& context) {
+  if (a->shape().empty()) return MakeConstant(0);
+  const Cluster cluster = context.Resources().cluster;
+  const RowBlockBuilder call{{Method::kLogDet}, {1, 1}, {a}};
+  if (call.FitsAtOnce(cluster)) return RebuildSum(call.In(call.AllRows()), ReduceAxis::kWhole);
+
+  const Error too_large =
+      call.TooLarge(call.AllRows(), "logdet of " + DescribeWithShape(*a), cluster);
+  return IfDefinite(a, too_large, context, [&](const NodePtr& precise) {
+    const NodePtr l = BlockedCholesky(a->type.element, context).Factor(precise);
+    const NodePtr logarithms = RebuildCell(CellOp::kLog, {MakeDiagonalOf(l, context)});
+    return RebuildCell(CellOp::kMultiply,
+                       {MakeConstant(2), RebuildSum(logarithms, ReduceAxis::kWhole)});
+  });
 }
 
 NodePtr MakeCholesky(const NodePtr& a, BindContext& context) {

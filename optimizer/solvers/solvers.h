@@ -5,12 +5,17 @@
 #include "optimizer/expr/bind_context.h"
 #include "optimizer/expr/node.h"
 
-// The factorizations and solvers, as in algebra.h. Each is one LAPACK call on a worker if that has
-// the memory, or else made of such calls and of products, or else refused with the numbers. All
-// compute in float64, and their results are dense.
+// The factorizations and solvers, as in algebra.h. Each is one routine on a worker if that has
+// the memory, or else made of routines and of products, or else refused with the numbers. Their
+// results are dense.
 namespace cuboid {
 
 NodePtr MakeSolve(const NodePtr& a, const NodePtr& b, BindContext& context);
+NodePtr MakeInverse(const NodePtr& a, BindContext& context);
+// A number.
+NodePtr MakeLogDet(const NodePtr& a, BindContext& context);
+// Singular values of at most `rcond` times the largest count as zero.
+NodePtr MakePseudoInverse(const NodePtr& a, double rcond, BindContext& context);
 NodePtr MakeCholesky(const NodePtr& a, BindContext& context);
 NodePtr MakeSolveRows(const NodePtr& c, const NodePtr& f, const NodePtr& b, const NodePtr& g,
                       BindContext& context);

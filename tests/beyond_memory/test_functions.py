@@ -176,6 +176,10 @@ def test_thin_svd(database, a):
         assert_close(gram, np.eye(len(s)))
 
 
+def test_pinv(database, a):
+    assert_close(*database.compute("LET P = pinv(A);", "P"), np.linalg.pinv(a))
+
+
 def test_qr(database, a):
     text, tall = ("A", a) if len(a) > a.shape[1] else ("A.T", a.T)
     q, r = database.compute(f"CALL qr({text}) INTO Q, R;", "Q R")

@@ -30,6 +30,11 @@ def test_solve(database, a):
     assert_close(x, np.linalg.solve(a, np.arange(SIDE)[:, None]))
 
 
+def test_logdet(database, a):
+    [found] = database.compute("LET D = logdet(A) * ones(1, 1);", "D")
+    assert_close(found, np.full((1, 1), np.linalg.slogdet(a).logabsdet))
+
+
 def test_inv(database, a):
     assert_close(*database.compute("LET B = inv(A);", "B"), np.linalg.inv(a))
 

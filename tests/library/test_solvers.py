@@ -58,6 +58,29 @@ def test_qr_and_thin_svd(cuboid, rng, flags, shape, rank):
     assert_allclose(s[:, 0], np.linalg.svdvals(a), atol=1e-10)
 
 
+@FORMS
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize(
+    ("shape", "rank"), [((20001, 30), 30), ((9, 16385), 4), ((90, 80), 55)], ids=str
+)
+def test_pinv(cuboid, rng, flags, shape, rank, dtype):
+    a = rng.integers(-9, 9, (shape[0], rank)) @ rng.integers(-9, 9, (rank, shape[1]))
+    [inverse] = cuboid.compute("LET P = pinv(A, 1e-12);", "P", *flags, A=a.astype(dtype))
+    expected = np.linalg.pinv(a, 1e-12)
+    assert inverse.dtype == dtype
+    assert_allclose(inverse, expected, atol=1000 * np.finfo(dtype).eps * abs(expected).max())
+
+
+@FORMS
+def test_logdet(cuboid, rng, flags):
+    a, b = definite(rng, 900), rng.standard_normal((300, 300))
+    b[0] *= np.linalg.slogdet(b).sign
+    script = "LET D = [[logdet(A), logdet(B), logdet(vstack(-B[0, :], B[1:, :]))]];"
+    [found] = cuboid.compute(script, "D", *flags, A=a, B=b)
+    expected = [np.linalg.slogdet(matrix).logabsdet for matrix in (a, b)]
+    assert_allclose(found[0], [*expected, np.nan], rtol=1e-12)
+
+
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-10), (np.float32, 1e-3)])
 def test_eigh(cuboid, rng, dtype, tolerance):
     a = (definite(rng, 80) - 100 * np.eye(80)).astype(dtype)
@@ -80,7 +103,14 @@ def test_solve_rows(cuboid, rng, flags):
 
 
 @pytest.mark.parametrize(
-    "statement", ["LET X = inv(A)", "CALL eigh(A + A.T) INTO w, V", "CALL qr(A) INTO Q, R"]
+    "statement",
+    [
+        "LET X = inv(A)",
+        "LET X = pinv(A)",
+        "LET x = logdet(A)",
+        "CALL eigh(A + A.T) INTO w, V",
+        "CALL qr(A) INTO Q, R",
+    ],
 )
 def test_what_is_too_large_is_refused_with_the_numbers(cuboid, statement):
     message = cuboid.error(f"LET A = rand(1000, 1000, seed => 1); {statement};", *SMALL)

@@ -163,6 +163,9 @@ void AddRoutines(std::map<std::string, TaskBatch>& batches) {
   add("R", Method::kQrR, {b}, kSquare);
   add("Q", Method::kQrQ, {b}, {3, 3});
   add("Q times Z", Method::kQrQ, {b, a}, {3, 4});
+  add("Q above R", Method::kQr, {b}, {6, 4});
+  add("invert", Method::kInvert, {a}, kSquare);
+  add("logdet", Method::kLogDet, {a}, {1, 1});
   add("eigh", Method::kEigh, {a}, {5, 4});
   add("svd", Method::kSvd, {a}, {9, 4});
   add("solve rows", Method::kSolveRows, {b, Corner(Stored::kSparse, {3, 4}), a, a}, {3, 4});
