@@ -3,20 +3,27 @@ find_library(OPENBLAS_LIBRARY openblas REQUIRED)
 
 cuboid_library(cpu
   SOURCES assemble.cc bin.cc blas_threads.cc cell_interpreter.cc cell_reader.cc dense_product.cc
-          generate.cc lane_kernels.cc lapack.cc map.cc paint.cc panel_kernels.cc panels.cc product.cc reduce.cc
-          pattern.cc routine.cc row_groups.cc row_systems.cc sampled_product.cc scan.cc selection_kernels.cc
-          sparse_dense_product.cc sparse_product.cc
-          diagonals.cc quantiles.cc reshape.cc sort.cc take.cc
-          speed.cc strassen_product.cc strip_kernels.cc top.cc vector_math.cc
+          diagonals.cc elimination.cc generate.cc householder.cc lane_kernels.cc lapack.cc map.cc
+          paint.cc panel_kernels.cc panels.cc pattern.cc product.cc quantiles.cc reduce.cc
+          reshape.cc routine.cc row_groups.cc row_systems.cc sampled_product.cc scan.cc
+          selection_kernels.cc sort.cc sparse_dense_product.cc sparse_product.cc spectral.cc
+          speed.cc strassen_product.cc strip_kernels.cc symmetric_kernel.cc take.cc team.cc
+          team_blas.cc top.cc vector_math.cc
   PUBLIC cuboid_core
   PRIVATE hwy::hwy hwy::hwy_contrib ${OPENBLAS_LIBRARY}
   # Loops are vectorised, but no result changes: nothing is reordered, and nothing is fused unless
   # the source says so. Nobody reads errno or the floating-point exception flags.
   OPTIONS -O3 -ffp-contract=off -fno-math-errno -fno-trapping-math)
 target_link_options(cuboid_cpu INTERFACE LINKER:--undefined=kUseOneBlasThread)
+# LAPACK finds these in the program: see lapack.h.
+foreach(name gemm gemv symv syr2k copy swap nrm2 laed4 lasd4)
+  target_link_options(cuboid_cpu INTERFACE
+    LINKER:--export-dynamic-symbol=s${name}_,--export-dynamic-symbol=d${name}_)
+endforeach()
 # Highway includes each of these once for every instruction set.
 set_source_files_properties(
-  lane_kernels.cc panel_kernels.cc selection_kernels.cc strip_kernels.cc vector_math.cc
+  lane_kernels.cc panel_kernels.cc selection_kernels.cc strip_kernels.cc symmetric_kernel.cc
+  vector_math.cc
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The kernels keep vectors in arrays, which scalable vectors forbid, and use nothing that the other

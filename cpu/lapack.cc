@@ -1,63 +1,127 @@
 #include "cpu/lapack.h"
 
-#include <lapacke.h>
+#include <dlfcn.h>
 
-#include <cmath>
+#include <utility>
 
-#include "cpu/paint.h"
+#include "cpu/team_blas.h"
 
 namespace cuboid {
+namespace {
 
-Block WorkingCopy(const Submatrix& submatrix, MemoryPool& pool) {
-  Block copy = Block::Dense(submatrix.shape, ElementType::kFloat64, pool);
-  Paint(submatrix, Region::Of(submatrix.shape), copy.mutable_dense<double>());
-  return copy;
+thread_local Team* team_of_lapack = nullptr;
+
+// Fortran passes everything by address. The lengths of strings come last, and BLAS reads none.
+using Letter = const char*;
+using Integer = const int*;
+
+bool Says(Letter letter, char upper) { return (*letter & ~('a' - 'A')) == upper; }
+
+// The rows×cols matrix that is stored at `data`, as it is or transposed.
+template <typename T>
+Strided<T> FortranMatrix(T* data, int rows, int cols, Integer stride, bool transposed = false) {
+  return {data, rows, cols, *stride, transposed};
 }
 
-LuSolver::LuSolver(int order, MemoryPool& pool)
-    : order_(order),
-      row_scales_(order, &pool),
-      col_scales_(order, &pool),
-      work_(size_t{4} * order, &pool),
-      pivots_(order, &pool),
-      integer_work_(order, &pool) {}
+// Each of these does the call on the team and says so, or leaves it to OpenBLAS.
 
-double LuSolver::Solve(double* a, double* b, int columns) {
-  const int n = order_;
-  const auto scale_rows = [n](double* column, const std::pmr::vector<double>& scales,
-                              double factor) {
-    for (int i = 0; i < n; ++i) column[i] = column[i] * scales[i] * factor;
-  };
-  // The scales are powers of two, so they change no digit.
-  double unused = 0;
-  if (LAPACKE_dgeequb_work(LAPACK_COL_MAJOR, n, n, a, n, row_scales_.data(), col_scales_.data(),
-                           &unused, &unused, &unused) != 0)
-    return 0;
-  for (int64_t j = 0; j < n; ++j) scale_rows(a + j * n, row_scales_, col_scales_[j]);
-
-  const double norm = LAPACKE_dlange_work(LAPACK_COL_MAJOR, '1', n, n, a, n, nullptr);
-  if (LAPACKE_dgetrf_work(LAPACK_COL_MAJOR, n, n, a, n, pivots_.data()) != 0) return 0;
-  double reciprocal = 0;
-  LAPACKE_dgecon_work(LAPACK_COL_MAJOR, '1', n, a, n, norm, &reciprocal, work_.data(),
-                      integer_work_.data());
-
-  for (int64_t j = 0; j < columns; ++j) scale_rows(b + j * n, row_scales_, 1);
-  LAPACKE_dgetrs_work(LAPACK_COL_MAJOR, 'N', n, columns, a, n, pivots_.data(), b, n);
-  for (int64_t j = 0; j < columns; ++j) scale_rows(b + j * n, col_scales_, 1);
-  return reciprocal;
+template <typename T>
+bool GemmOnTeam(Letter a_flag, Letter b_flag, Integer m, Integer n, Integer k, const T* alpha, T* a,
+                Integer a_stride, T* b, Integer b_stride, const T* beta, T* c, Integer c_stride) {
+  MultiplyAdd(*alpha, FortranMatrix(a, *m, *k, a_stride, !Says(a_flag, 'N')),
+              FortranMatrix(b, *k, *n, b_stride, !Says(b_flag, 'N')), *beta,
+              FortranMatrix(c, *m, *n, c_stride), *team_of_lapack);
+  return true;
 }
 
-double LuSolver::LogDeterminant(double* a) {
-  const int64_t n = order_;
-  if (Solve(a, a, 0) == 0) return -HUGE_VAL;
-  double sum = 0;
-  bool negative = false;
-  for (int64_t i = 0; i < n; ++i) {
-    const double pivot = a[i * n + i];
-    sum += std::log(std::abs(pivot)) - std::log(row_scales_[i]) - std::log(col_scales_[i]);
-    negative ^= (pivot < 0) != (pivots_[i] != i + 1);
+template <typename T>
+bool GemvOnTeam(Letter flag, Integer m, Integer n, const T* alpha, T* a, Integer stride, T* x,
+                Integer x_step, const T* beta, T* y, Integer y_step) {
+  if (*m == 0 || *n == 0 || *x_step < 0 || *y_step < 0) return false;
+  const Strided<T> stored = FortranMatrix(a, *m, *n, stride);
+  const Strided<T> matrix = Says(flag, 'N') ? stored : stored.Transposed();
+  MultiplyAdd(*alpha, matrix, Strided<T>::Column(x, matrix.cols, *x_step), *beta,
+              Strided<T>::Column(y, matrix.rows, *y_step), *team_of_lapack);
+  return true;
+}
+
+template <typename T>
+bool SymvOnTeam(Letter triangle, Integer n, const T* alpha, T* a, Integer stride, const T* x,
+                Integer x_step, const T* beta, T* y, Integer y_step) {
+  if (!Says(triangle, 'L') || *alpha != 1 || *beta != 0 || *x_step != 1 || *y_step != 1)
+    return false;
+  MultiplySymmetric(FortranMatrix(a, *n, *n, stride), x, y, *team_of_lapack);
+  return true;
+}
+
+template <typename T>
+bool Syr2kOnTeam(Letter triangle, Letter flag, Integer n, Integer k, const T* alpha, T* a,
+                 Integer a_stride, T* b, Integer b_stride, const T* beta, T* c, Integer c_stride) {
+  if (!Says(triangle, 'L') || !Says(flag, 'N') || *beta != 1) return false;
+  AddSymmetricPair(*alpha, FortranMatrix(a, *n, *k, a_stride), FortranMatrix(b, *n, *k, b_stride),
+                   FortranMatrix(c, *n, *n, c_stride), *team_of_lapack);
+  return true;
+}
+
+// The library's function of this name, after a check for cancellation.
+template <typename Function>
+Function* Checked(Function* /*own*/, void* of_library) {
+  if (team_of_lapack != nullptr) team_of_lapack->CheckCancelled();
+  return reinterpret_cast<Function*>(of_library);
+}
+
+}  // namespace
+
+LapackOnTeam::LapackOnTeam(Team& team) : outer_(std::exchange(team_of_lapack, &team)) {}
+LapackOnTeam::~LapackOnTeam() { team_of_lapack = outer_; }
+
+// NOLINTBEGIN(bugprone-macro-parentheses, readability-identifier-naming, misc-use-internal-linkage)
+#define CUBOID_CHECKED(Result, name, parameters, arguments)  \
+  extern "C" Result name parameters {                        \
+    static void* const kOfLibrary = dlsym(RTLD_NEXT, #name); \
+    return Checked(name, kOfLibrary) arguments;              \
   }
-  return negative ? std::nan("") : sum;
-}
+
+#define CUBOID_SHARED(on_team, name, parameters, arguments)     \
+  extern "C" void name parameters {                             \
+    static void* const kOfLibrary = dlsym(RTLD_NEXT, #name);    \
+    if (team_of_lapack != nullptr && on_team arguments) return; \
+    Checked(name, kOfLibrary) arguments;                        \
+  }
+
+// Those that are only checked run for each column between the products of divide and conquer.
+#define CUBOID_FORTRAN_FUNCTIONS(p, T)                                                          \
+  CUBOID_SHARED(GemmOnTeam, p##gemm_,                                                           \
+                (Letter ta, Letter tb, Integer m, Integer n, Integer k, T * alpha, T * a,       \
+                 Integer lda, T * b, Integer ldb, T * beta, T * c, Integer ldc),                \
+                (ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc))                         \
+  CUBOID_SHARED(GemvOnTeam, p##gemv_,                                                           \
+                (Letter ta, Integer m, Integer n, T * alpha, T * a, Integer lda, T * x,         \
+                 Integer incx, T * beta, T * y, Integer incy),                                  \
+                (ta, m, n, alpha, a, lda, x, incx, beta, y, incy))                              \
+  CUBOID_SHARED(SymvOnTeam, p##symv_,                                                           \
+                (Letter uplo, Integer n, T * alpha, T * a, Integer lda, T * x, Integer incx,    \
+                 T * beta, T * y, Integer incy),                                                \
+                (uplo, n, alpha, a, lda, x, incx, beta, y, incy))                               \
+  CUBOID_SHARED(Syr2kOnTeam, p##syr2k_,                                                         \
+                (Letter uplo, Letter ta, Integer n, Integer k, T * alpha, T * a, Integer lda,   \
+                 T * b, Integer ldb, T * beta, T * c, Integer ldc),                             \
+                (uplo, ta, n, k, alpha, a, lda, b, ldb, beta, c, ldc))                          \
+  CUBOID_CHECKED(void, p##copy_, (Integer n, T * x, Integer incx, T * y, Integer incy),         \
+                 (n, x, incx, y, incy))                                                         \
+  CUBOID_CHECKED(void, p##swap_, (Integer n, T * x, Integer incx, T * y, Integer incy),         \
+                 (n, x, incx, y, incy))                                                         \
+  CUBOID_CHECKED(T, p##nrm2_, (Integer n, T * x, Integer incx), (n, x, incx))                   \
+  CUBOID_CHECKED(void, p##laed4_,                                                               \
+                 (Integer n, Integer i, T * d, T * z, T * delta, T * rho, T * root, int* info), \
+                 (n, i, d, z, delta, rho, root, info))                                          \
+  CUBOID_CHECKED(                                                                               \
+      void, p##lasd4_,                                                                          \
+      (Integer n, Integer i, T * d, T * z, T * delta, T * rho, T * root, T * work, int* info),  \
+      (n, i, d, z, delta, rho, root, work, info))
+
+CUBOID_FORTRAN_FUNCTIONS(s, float)
+CUBOID_FORTRAN_FUNCTIONS(d, double)
+// NOLINTEND(bugprone-macro-parentheses, readability-identifier-naming, misc-use-internal-linkage)
 
 }  // namespace cuboid

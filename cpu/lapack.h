@@ -1,34 +1,26 @@
 #pragma once
 
-// What the routines share. LAPACK is column-major, so it sees the transpose of a block.
+// LAPACK on a team. LAPACK does its work by calling BLAS, through the dynamic linker, which prefers
+// a program's own functions to a library's. So the program has the few that take the time, and
+// passes their work to the team of the calling thread. OpenBLAS's own threads would not do: their
+// number holds for the whole process, and nothing stops them.
 
-#include <memory_resource>
-#include <vector>
-
-#include "core/data/block.h"
-#include "core/data/submatrix.h"
+#include "cpu/team.h"
 
 namespace cuboid {
 
-// A dense float64 copy, which the caller may overwrite.
-Block WorkingCopy(const Submatrix& submatrix, MemoryPool& pool);
-
-// Solves systems of one order by Gaussian elimination with partial pivoting.
-class LuSolver {
+// While it lives, LAPACK on this thread shares its work with the team, and throws if that is
+// cancelled. The routines called must hold nothing that needs freeing: use LAPACKE's `_work` forms,
+// by columns.
+class LapackOnTeam {
  public:
-  LuSolver(int order, MemoryPool& pool);
-
-  // Overwrites the column-major `a` with its factors, and the columns of `b` with the solutions.
-  // Returns an estimate of 1 / cond(a), taken after its rows and columns were scaled alike. If that
-  // is 0, `b` is unchanged.
-  double Solve(double* a, double* b, int columns);
-  // Overwrites `a` likewise. It is -inf if the determinant is 0, and NaN if that is negative.
-  double LogDeterminant(double* a);
+  explicit LapackOnTeam(Team& team);
+  LapackOnTeam(const LapackOnTeam&) = delete;
+  LapackOnTeam& operator=(const LapackOnTeam&) = delete;
+  ~LapackOnTeam();
 
  private:
-  int order_;
-  std::pmr::vector<double> row_scales_, col_scales_, work_;
-  std::pmr::vector<int> pivots_, integer_work_;
+  Team* outer_;
 };
 
 }  // namespace cuboid

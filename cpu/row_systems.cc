@@ -12,23 +12,31 @@
 #include "core/ops/routine.h"
 #include "core/ops/row_system.h"
 #include "cpu/assemble.h"
-#include "cpu/lapack.h"
+#include "cpu/elimination.h"
+#include "cpu/paint.h"
 
 namespace cuboid {
 namespace {
 
 constexpr int64_t kRowsGathered = 128;
 
+// A dense float64 copy, which the caller may overwrite.
+Block WorkingCopy(const Submatrix& submatrix, MemoryPool& pool) {
+  Block copy = Block::Dense(submatrix.shape, kDouble, pool);
+  Paint(submatrix, Region::Of(submatrix.shape), copy.mutable_dense<double>());
+  return copy;
+}
+
 // One small system after another, each of them G plus something symmetric.
 class Systems {
  public:
-  Systems(const Submatrix& g, ElementType precision, MemoryPool& pool)
+  Systems(const Submatrix& g, ElementType precision, Team& team)
       : k_(static_cast<int>(g.shape.rows)),
         precision_(precision),
-        g_(WorkingCopy(g.Transposed(), pool)),
-        matrix_(g_.cells(), &pool),
-        factor_(g_.cells(), &pool),
-        lu_(k_, pool) {
+        g_(WorkingCopy(g.Transposed(), team.pool())),
+        matrix_(g_.cells(), &team.pool()),
+        factor_(g_.cells(), &team.pool()),
+        team_(team) {
     const DenseView<const double> cells = g_.dense<double>();
     for (int i = 0; i < k_; ++i) {
       for (int j = 0; j < i; ++j) {
@@ -48,7 +56,7 @@ class Systems {
     if (symmetric_ && SolveIfClearlyDefinite(b)) return;
     const bool finite =
         std::ranges::all_of(matrix_, [](double cell) { return std::isfinite(cell); });
-    if (finite && lu_.Solve(matrix_.data(), b, 1) >= EpsilonOf(precision_)) return;
+    if (finite && SolveIfRegular(b)) return;
     throw Error(ErrorCode::kArgument,
                 Format("the system of solve_rows for the row at position {} {}", row,
                        finite ? "is singular" : "holds NaN or an infinity"),
@@ -69,12 +77,19 @@ class Systems {
     return true;
   }
 
+  bool SolveIfRegular(double* b) {
+    const LuFactors factors(Strided<double>::ByColumns(matrix_.data(), k_, k_, k_), team_);
+    if (!(factors.ReciprocalCondition() >= EpsilonOf(precision_))) return false;
+    factors.Solve(Strided<double>::ByColumns(b, k_, 1, k_));
+    return true;
+  }
+
   int k_;
   ElementType precision_;
   Block g_;
   bool symmetric_ = true;
   std::pmr::vector<double> matrix_, factor_;
-  LuSolver lu_;
+  Team& team_;
 };
 
 // Adds F.T @ diag(C[row, :]) @ F to a matrix, from the rows of F that C has cells for.
@@ -123,13 +138,14 @@ void AddTriangle(const double* triangle, int64_t k, double* matrix) {
 }  // namespace
 
 Block SolveRowSystems(const Routine& routine, std::span<const Submatrix> operands,
-                      int64_t first_row, MemoryPool& pool, const CancellationPoint& cancellation) {
+                      int64_t first_row, Team& team) {
+  MemoryPool& pool = team.pool();
   Block solutions = WorkingCopy(operands[0], pool);
   const DenseView<double> x = solutions.mutable_dense<double>();
-  Systems systems(operands.back(), routine.precision, pool);
+  Systems systems(operands.back(), routine.precision, team);
   const auto solve_all = [&](const auto& add) {
     for (int64_t row = 0; row < x.rows; ++row) {
-      cancellation();
+      team.CheckCancelled();
       add(systems.Start(), row);
       systems.Solve(x.Row(row), first_row + row);
     }

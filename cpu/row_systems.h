@@ -2,17 +2,17 @@
 
 #include <span>
 
-#include "core/base/cancellation.h"
 #include "core/data/block.h"
 #include "core/data/submatrix.h"
 #include "core/ops/routine.h"
+#include "cpu/team.h"
 
 // The methods of `solve_rows`, with results in float64.
 namespace cuboid {
 
 // `first_row` is where the band starts, for errors.
 Block SolveRowSystems(const Routine& routine, std::span<const Submatrix> operands,
-                      int64_t first_row, MemoryPool& pool, const CancellationPoint& cancellation);
+                      int64_t first_row, Team& team);
 
 Block OuterRows(const Submatrix& factor, MemoryPool& pool);
 

@@ -8,6 +8,11 @@
 #include "worker/sink_kernels.h"
 
 namespace cuboid {
+namespace {
+
+constexpr int64_t kMostCellsStoredAlone = 1 << 20;
+
+}  // namespace
 
 JobRunner::JobRunner(const TaskBatch& batch, const JobGraph& graph, const ExecutionContext& context,
                      CancellationPoint cancellation)
@@ -71,7 +76,8 @@ JobRunner::JobBuffer JobRunner::Do(const TileJob& job, const Task& task, Needs n
   const Region& region = job.tile->region;
   const auto [inputs, sizes, sum] = OperandsOf(*job.tile, needs);
   flops_ += ModelTile(program_, region, sizes, 0).flops;
-  const Block tile = RunSteps(program_, region, inputs, sum, context_.memory, cancellation_);
+  Team team(context_.compute_threads, context_.memory, cancellation_);
+  const Block tile = RunSteps(program_, region, inputs, sum, team);
   tile_type_ = tile.type();
   return RunSink(program_.sink, task, region, tile, inputs, context_.memory);
 }
@@ -103,13 +109,20 @@ void JobRunner::Store(const Submatrix& result, const Region& cells, const Task& 
   const Blocking blocking = batch_.output_blocking;
   const Region grid = blocking.Covering(cells);
   const Block& form = result.slices.front().block;
-  for (int64_t i = grid.rows.begin; i < grid.rows.end; ++i) {
-    for (int64_t j = grid.cols.begin; j < grid.cols.end; ++j) {
-      const Region window = blocking.Cells(i, j, {cells.rows.end, cells.cols.end});
-      const Block block = Assemble(result.Window(window.RelativeTo(cells)), form.kind(),
-                                   form.type(), context_.memory);
-      if (block.cells() > 0) context_.keep({batch_.output, i, j, task.part}, block);
-    }
+  const auto store = [&](int64_t n) {
+    const int64_t i = grid.rows.begin + n / grid.cols.size();
+    const int64_t j = grid.cols.begin + n % grid.cols.size();
+    const Region window = blocking.Cells(i, j, {cells.rows.end, cells.cols.end});
+    const Block block = Assemble(result.Window(window.RelativeTo(cells)), form.kind(), form.type(),
+                                 context_.memory);
+    if (block.cells() > 0) context_.keep({batch_.output, i, j, task.part}, block);
+  };
+  const int64_t blocks = grid.rows.size() * grid.cols.size();
+  // A routine's result may be its stage's only tile, and gigabytes.
+  if (form.cells() > kMostCellsStoredAlone) {
+    Team(context_.compute_threads, context_.memory, cancellation_).ForEach(blocks, store);
+  } else {
+    for (int64_t n = 0; n < blocks; ++n) store(n);
   }
 }
 

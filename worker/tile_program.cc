@@ -65,8 +65,8 @@ LoadedInput PrepareInput(const Program& program, int32_t position, const Submatr
 }
 
 Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
-               const std::optional<Block>& product, MemoryPool& pool,
-               const CancellationPoint& cancellation) {
+               const std::optional<Block>& product, Team& team) {
+  MemoryPool& pool = team.pool();
   std::vector<Block> results;
   const Overloaded run{
       [&](const ReadStep& step) {
@@ -108,7 +108,7 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
       [&](const RoutineStep& step) {
         std::vector<Submatrix> operands;
         for (const LoadedInput* input : inputs) operands.push_back(input->submatrix);
-        return RunRoutine(step.routine, operands, tile, pool, cancellation);
+        return RunRoutine(step.routine, operands, tile, team);
       },
       [&](const ObserveStep& step) { return ObserveCells(results[step.source], pool); },
       [&](const TopStep& step) {

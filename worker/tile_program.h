@@ -4,11 +4,11 @@
 #include <optional>
 #include <span>
 
-#include "core/base/cancellation.h"
 #include "core/data/block.h"
 #include "core/data/submatrix.h"
 #include "core/task/tile_model.h"
 #include "cpu/product.h"
+#include "cpu/team.h"
 
 namespace cuboid {
 
@@ -26,11 +26,10 @@ using LoadedInputs = std::span<const LoadedInput* const>;
 LoadedInput PrepareInput(const Program& program, int32_t position, const SubmatrixRef& input,
                          Submatrix blocks);
 
-// Runs the program's steps for one tile, on this thread, and returns the last one's block.
-// A `product` stands for the program's one multiply step.
+// Runs the program's steps for one tile, and returns the last one's block. Only a routine shares
+// its work with the team. A `product` stands for the program's one multiply step.
 Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
-               const std::optional<Block>& product, MemoryPool& pool,
-               const CancellationPoint& cancellation);
+               const std::optional<Block>& product, Team& team);
 
 // Runs only that step, and adds it to the sum of the rounds before, which it may overwrite.
 // The sum has the type that suits that many `rounds` in all.

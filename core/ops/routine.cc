@@ -11,6 +11,8 @@ RoutineCost CostOf(Routine::Method method, std::span<const OperandSize> operands
   const auto cost = [](double flops, double scratch_cells) {
     return RoutineCost{flops, scratch_cells * sizeof(double)};
   };
+  // Two small squares for each panel of reflectors, and two bands as tall as it is wide.
+  const double panels = std::min(k / 4, 256.0) * (k + n);
   using enum Routine::Method;
   switch (method) {
     case kSolve:
@@ -21,13 +23,13 @@ RoutineCost CostOf(Routine::Method method, std::span<const OperandSize> operands
     case kDivideByL:
       return cost(m * n * n, n * n);
     case kQrR:
-      return cost(2 * m * n * k, m * n);
+      return cost(2 * m * n * k, m * n + panels);
     case kQrQ:
-      return cost(6 * m * n * k, m * n + k * k);
+      return cost(6 * m * n * k, m * n + panels);
     case kEigh:
-      return cost(10 * n * n * n, 2 * n * n);
+      return cost(5 * n * n * n, 2 * n * n);
     case kSvd:
-      return cost(n * n * (8 * m + 17 * n), m * n + 4 * n * n);
+      return cost(n * n * (8 * m + 4 * n), m * n + 4 * n * n);
     case kSolveRows:
       return cost(n * n * (2 * operands[1].cells + m * n),
                   operands[2].shape.area() + 2 * operands[1].cells + 4 * n * n);
@@ -36,7 +38,7 @@ RoutineCost CostOf(Routine::Method method, std::span<const OperandSize> operands
     case kSolveGrams:
       return cost(m * n * n * n, operands[1].shape.area() + 4 * n * n);
     case kQr:
-      return cost(4 * m * n * k, m * n);
+      return cost(4 * m * n * k, m * n + panels);
     case kInvert:
       return cost(2 * n * n * n, n * n);
     case kLogDet:

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/task/sink_rules.h"
+#include "core/task/step_rules.h"
 
 namespace cuboid {
 namespace {
@@ -13,11 +14,14 @@ namespace {
 constexpr double kTinyBatchBytes = 1 << 19;
 constexpr double kSmallBatchBytes = 1 << 22;
 
-double BytesTouched(std::span<const Task> tasks) {
+// A factorization makes its operands dense.
+double BytesTouched(const Program& program, std::span<const Task> tasks) {
+  const bool factors = IsFactorization(program);
   double bytes = 0;
   for (const Task& task : tasks) {
     for (const Tile& tile : task.tiles) bytes += tile.region.shape().area() * sizeof(double);
     for (const SubmatrixRef& input : task.inputs) {
+      if (factors) bytes += input.shape.area() * sizeof(double);
       for (const SliceRef& slice : input.slices)
         bytes += slice.share * static_cast<double>(slice.bytes);
     }
@@ -249,7 +253,7 @@ class TaskExpander {
 JobGraph BuildJobGraph(const Program& program, std::span<const Task> tasks, WorkerId worker) {
   JobGraph graph;
   for (const Task& task : tasks) TaskExpander(program, task, worker, graph).Expand();
-  const double bytes = BytesTouched(tasks);
+  const double bytes = BytesTouched(program, tasks);
   if (bytes < kTinyBatchBytes) {
     graph.runs_inline = JobGraph::Inline::kAll;
   } else if (bytes < kSmallBatchBytes && std::ssize(graph.groups) <= tasks.front().threads) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/ops/routine_traits.h"
 #include "core/task/malformed_task.h"
 #include "core/task/product_model.h"
 #include "core/task/routine_shape.h"
@@ -210,8 +211,9 @@ BlockEstimate Model(const RoutineStep& step, TileModel& model) {
   }
   const Shape shape = ShapeOfRoutine(step.routine.method, shapes, model.tile.shape());
   const RoutineCost cost = CostOf(step.routine.method, sizes);
+  const ElementType arithmetic = ArithmeticOf(step.routine, shapes.front());
   model.cost.flops += cost.flops;
-  model.cost.work += cost.flops * kWorkPerRoutineFlop;
+  model.cost.work += cost.flops * kWorkPerRoutineFlop * Real(SizeOf(arithmetic)) / sizeof(double);
   model.cost.scratch_bytes += cost.scratch_bytes;
   model.Write(shape, Kind::kDense, ElementType::kFloat64);
   return model.Write(shape, Kind::kDense, step.routine.type);
@@ -293,6 +295,11 @@ BlockEstimate Model(const OrderStep& step, TileModel& model) {
 }
 
 }  // namespace
+
+bool IsFactorization(const Program& program) {
+  const auto* call = std::get_if<RoutineStep>(&program.steps.front());
+  return call != nullptr && IsFactorization(call->routine.method);
+}
 
 std::vector<InputUse> InputUsesOf(const Program& program, int64_t input_count) {
   Require(!program.steps.empty(), "it has no steps");

@@ -20,4 +20,7 @@ JobCost ModelRound(const Program& program, const Region& tile, InputSizes inputs
 // All its steps and its sink. `sum_cells` are those of all rounds, if there were any.
 JobCost ModelTile(const Program& program, const Region& tile, InputSizes inputs, double sum_cells);
 
+// Whether each tile is one factorization, which idle threads help with.
+bool IsFactorization(const Program& program);
+
 }  // namespace cuboid

@@ -97,7 +97,10 @@ class Tracer {
   }
 
   JobCost Price(const TileJob& tile) {
-    const JobCost cost = PriceWith(ModelTile, *tile.tile);
+    JobCost cost = PriceWith(ModelTile, *tile.tile);
+    // Threads that have no routine of their own help with the others.
+    if (IsFactorization(program_))
+      cost.work /= std::max(1.0, job().task->threads / Real(std::ssize(graph_.groups)));
     if (ModeOf(program_.sink) != SinkMode::kStore) Hold(cost.result.bytes());
     return cost;
   }

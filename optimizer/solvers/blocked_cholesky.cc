@@ -4,12 +4,11 @@
 
 #include "optimizer/cost/resource_limits.h"
 #include "optimizer/expr/algebra.h"
-#include "optimizer/solvers/row_block_call.h"
 
 namespace cuboid {
 namespace {
 
-// One thread factors this in a tenth of a second, while the others wait.
+// One worker factors this in a tenth of a second at most, while the others wait.
 constexpr int64_t kLargestLeaf = 2048;
 // A leaf, its copy, and a band of as many rows with two copies.
 constexpr double kLeavesPerTile = 5;
@@ -29,6 +28,14 @@ BlockedCholesky::BlockedCholesky(ElementType precision, BindContext& context)
       context_(context),
       resources_(context.Resources()),
       leaf_(LeafFor(resources_)) {}
+
+bool BlockedCholesky::Pays(const RowBlockBuilder& at_once) const {
+  const int64_t order = at_once.shape.rows;
+  if (order <= leaf_) return false;
+  const Cluster& cluster = resources_.cluster;
+  if (resources_.settings.block_size || !at_once.FitsAtOnce(cluster)) return true;
+  return order > 2 * leaf_ && (cluster.size() > 1 || cluster.HasCards());
+}
 
 std::pair<Range, Range> BlockedCholesky::Halves(int64_t order) const {
   const int64_t cut = CeilDiv(order, leaf_) / 2 * leaf_;

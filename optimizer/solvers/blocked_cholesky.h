@@ -2,6 +2,7 @@
 
 #include "optimizer/expr/bind_context.h"
 #include "optimizer/expr/node.h"
+#include "optimizer/solvers/row_block_call.h"
 
 namespace cuboid {
 
@@ -10,15 +11,16 @@ namespace cuboid {
 //   [A₁₁  · ]   [L₁₁  0 ] [L₁₁ᵀ L₂₁ᵀ]      L₂₁ = A₂₁ L₁₁⁻ᵀ
 //   [A₂₁ A₂₂] = [L₂₁ L₂₂] [ 0   L₂₂ᵀ]      L₂₂ L₂₂ᵀ = A₂₂ − L₂₁ L₂₁ᵀ
 //
-// Nearly all of the work is in those products, which are planned like any other. LAPACK gets only
-// the small blocks on the diagonal. Matrices here are float64, and have no labels.
+// Nearly all of the work is in those products, which are planned like any other. A routine gets
+// only the small blocks on the diagonal. Matrices here are float64, and have no labels.
 class BlockedCholesky {
  public:
   // `precision` is that of the data.
   BlockedCholesky(ElementType precision, BindContext& context);
 
-  // The order up to which a matrix is one LAPACK call.
-  int64_t leaf() const { return leaf_; }
+  // Whether it is better than one routine for the whole: if that does not fit, or leaves other
+  // workers or GPUs idle for long.
+  bool Pays(const RowBlockBuilder& at_once) const;
 
   // Reads the lower triangle.
   NodePtr Factor(const NodePtr& a) const;

@@ -139,12 +139,12 @@ NodePtr MakeLogDet(const NodePtr& a, BindContext& context) {
 NodePtr MakeCholesky(const NodePtr& a, BindContext& context) {
   const ElementType type = a->type.element;
   const BlockedCholesky cholesky(type, context);
+  const RowBlockBuilder call{{Method::kCholesky, type, type},
+                             a->shape(),
+                             {a},
+                             {MakeDiagonalOf(WithoutLabels(a), context)}};
   NodePtr l;
-  if (a->shape().rows <= cholesky.leaf()) {
-    const RowBlockBuilder call{{Method::kCholesky, type, type},
-                               a->shape(),
-                               {a},
-                               {MakeDiagonalOf(WithoutLabels(a), context)}};
+  if (!cholesky.Pays(call)) {
     l = call.In(call.AllRows());
   } else {
     const NodePtr precise = InFloat64(a, context);

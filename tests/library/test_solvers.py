@@ -90,6 +90,51 @@ def test_eigh(cuboid, rng, dtype, tolerance):
     assert_allclose(a @ v, v * w.T, atol=tolerance)
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize(
+    ("dtype", "unit"),
+    [(np.float64, 1), (np.float64, 1e-290), (np.float64, 1e290), (np.float32, 1), (np.float32, 1e30)],
+)
+def test_factorizations_that_threads_share(cuboid, rng, threads, dtype, unit):
+    a = (unit * rng.standard_normal((601, 601))).astype(dtype)
+    s = (unit * (definite(rng, 601) / 601 + np.eye(601))).astype(dtype)
+    script = """
+        LET X = solve(A, S); LET I = inv(A); LET L = cholesky(S); CALL eigh(S) INTO w, V;
+        CALL qr(A[:450, :]) INTO Q, R; CALL thin_svd(A[:, :500]) INTO U, D, Vt;
+        CALL thin_svd(A[:290, :]) INTO U2, D2, Vt2;
+    """
+    names = "X I L w V Q R U D Vt U2 D2 Vt2"
+    results = cuboid.compute(script, names, "--threads", threads, A=a, S=s)
+    assert {result.dtype for result in results} == {np.dtype(dtype)}
+    x, inverse, factor, w, v, q, r, *singular = (result.astype(float) for result in results)
+    a, s = a.astype(float), s.astype(float)
+
+    def check(found, expected, scale):
+        assert_allclose(found / scale, expected / scale, rtol=0, atol=601 * np.finfo(dtype).eps)
+
+    check(a @ x, s, unit * 30 * abs(x).max())
+    check(a @ inverse, np.eye(601), unit * 30 * abs(inverse).max())
+    check(factor, np.linalg.cholesky(s), unit**0.5)
+    check(w[:, 0], np.linalg.eigvalsh(s), unit)
+    check(v * w.T @ v.T, s, unit)
+    check(q @ r, a[:450], unit)
+    assert (r == np.triu(r)).all()
+    assert (np.diag(r) >= 0).all()
+    for (u, d, vt), part in (singular[:3], a[:, :500]), (singular[3:], a[:290]):
+        check(d[:, 0], np.linalg.svdvals(part), unit * 30)
+        check(u * d.T @ vt, part, unit)
+        for orthonormal in q, v, u, vt.T:
+            check(orthonormal.T @ orthonormal, np.eye(orthonormal.shape[1]), 1)
+
+
+def test_errors_name_the_position_in_a_large_matrix(cuboid):
+    setup = "LET at = arange(700); LET A = dense(eye(700));"
+    indefinite = f"{setup} LET L = cholesky(A * (1 - 2 * (at >= 555)));"
+    assert "from position 555 on" in cuboid.error(indefinite)
+    lopsided = f"{setup} LET L = cholesky(A + (at >= 444) * (at.T == 33));"
+    assert "(444, 33)" in cuboid.error(lopsided)
+
+
 @FORMS
 def test_solve_rows(cuboid, rng, flags):
     c = scipy.sparse.random_array((300, 20000), density=0.01, rng=rng, format="csr")

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "core/base/cancellation.h"
+#include "core/base/geometry.h"
+#include "core/base/memory_pool.h"
+#include "core/base/thread_pool.h"
+
+namespace cuboid {
+
+// What a worker lends to one long job: its memory, and those of its threads that have nothing else
+// to do. The job's own thread leads. It never waits for a helper to come, so any number of teams
+// can share the threads.
+class Team {
+ public:
+  // The references must outlive it.
+  Team(ThreadPool& threads, MemoryPool& pool, const CancellationPoint& cancellation)
+      : threads_(threads), pool_(pool), cancellation_(cancellation) {}
+  Team(const Team&) = delete;
+  Team& operator=(const Team&) = delete;
+  ~Team();
+
+  MemoryPool& pool() const { return pool_; }
+  void CheckCancelled() const { cancellation_(); }
+  // How many pieces could run at once. It is the same whoever comes to help, and so are results.
+  int width() const { return sharing_ ? 1 : threads_.size(); }
+
+  // Does the pieces from 0 to `count` - 1, which begin in that order, each after a check for
+  // cancellation. If one throws, the rest are skipped and the team is of no more use. A loop
+  // within a piece stays on its thread.
+  void ForEach(int64_t count, const auto& piece) {
+    if (count > 1 && width() > 1) {
+      Share(count, std::cref(piece));
+      return;
+    }
+    for (int64_t n = 0; n < count; ++n) {
+      CheckCancelled();
+      piece(n);
+    }
+  }
+
+  // The same for [0, length), in ranges of `step`.
+  void ForEachRange(int64_t length, int64_t step, const auto& piece) {
+    ForEach(CeilDiv(length, step),
+            [&](int64_t n) { piece(Range{n * step, std::min(length, (n + 1) * step)}); });
+  }
+
+ private:
+  class Board;
+
+  void Share(int64_t count, const std::function<void(int64_t)>& piece);
+
+  ThreadPool& threads_;
+  MemoryPool& pool_;
+  const CancellationPoint& cancellation_;
+  std::shared_ptr<Board> board_;  // helpers may outlive the team
+  bool sharing_ = false;
+};
+
+}  // namespace cuboid
