@@ -1,7 +1,5 @@
 #include "cpu/dense_product.h"
 
-#include <cblas.h>
-
 #include <algorithm>
 #include <optional>
 #include <set>
@@ -12,70 +10,29 @@
 
 #include "core/data/summation.h"
 #include "cpu/assemble.h"
+#include "cpu/blas.h"
 #include "cpu/transfer.h"
 
 namespace cuboid {
 namespace {
 
 template <typename T>
-struct Blas;
-template <>
-struct Blas<float> {
-  static constexpr auto kGemm = cblas_sgemm;
-  static constexpr auto kGemv = cblas_sgemv;
-  static constexpr auto kSyrk = cblas_ssyrk;
-};
-template <>
-struct Blas<double> {
-  static constexpr auto kGemm = cblas_dgemm;
-  static constexpr auto kGemv = cblas_dgemv;
-  static constexpr auto kSyrk = cblas_dsyrk;
-};
-
-// A window of a block as BLAS takes it. No side of a block overflows an `int`.
-template <typename T>
-struct Operand {
-  Operand(const Block& block, const WindowMap& mapping)
-      : data(block.dense<T>().Window(mapping.window).data),
-        rows(static_cast<int>(mapping.window.rows.size())),
-        cols(static_cast<int>(mapping.window.cols.size())),
-        stride(static_cast<int>(block.shape().cols)),
-        transposed(mapping.transposed) {}
-
-  CBLAS_TRANSPOSE flag() const { return transposed ? CblasTrans : CblasNoTrans; }
-  Operand Transposed() const {
-    Operand flipped = *this;
-    flipped.transposed = !transposed;
-    return flipped;
-  }
-  // These of its columns, as it is multiplied.
-  Operand Columns(Range range) const {
-    Operand part = *this;
-    part.data += range.begin * (transposed ? stride : 1);
-    (transposed ? part.rows : part.cols) = static_cast<int>(range.size());
-    return part;
-  }
-  bool operator==(const Operand&) const = default;
-
-  const T* data;
-  int rows;  // as stored
-  int cols;
-  int stride;
-  bool transposed;
-};
+Strided<const T> CellsOf(const Block& block, const WindowMap& mapping) {
+  const auto window = Strided<const T>::Of(block.dense<T>().Window(mapping.window));
+  return mapping.transposed ? window.Transposed() : window;
+}
 
 // What two slices that meet add to the product.
 template <typename T>
 struct Gemm {
   Region target;
   Range inner;
-  Operand<T> left;
-  Operand<T> right;
+  Strided<const T> left;
+  Strided<const T> right;
 
   // `range` counts from the start of `inner`.
   Gemm Part(Range range) const {
-    return {target, range.Shifted(inner.begin), left.Columns(range),
-            right.Transposed().Columns(range).Transposed()};
+    return {target, range.Shifted(inner.begin), left.Cols(range), right.Rows(range)};
   }
 };
 
@@ -91,8 +48,8 @@ std::vector<Gemm<T>> TermsOf(const Submatrix& left, const Submatrix& right) {
       if (inner.empty()) continue;
       terms.push_back({{from_left.rows, from_right.cols},
                        inner,
-                       {a.block, a.mapping.Within({from_left.rows, inner})},
-                       {b.block, b.mapping.Within({inner, from_right.cols})}});
+                       CellsOf<T>(a.block, a.mapping.Within({from_left.rows, inner})),
+                       CellsOf<T>(b.block, b.mapping.Within({inner, from_right.cols}))});
     }
   }
   std::ranges::sort(terms, {},
@@ -124,29 +81,10 @@ bool TargetsCover(const std::vector<Gemm<T>>& terms, Shape shape) {
          targets.size() == rows.size() * cols.size();
 }
 
-// out = matrix @ vector + beta * out. Unlike gemm, gemv does not copy the matrix first.
-template <typename T>
-void AddMatrixTimesVector(const Operand<T>& matrix, const Operand<T>& vector, T beta, T* out,
-                          int out_step) {
-  Blas<T>::kGemv(CblasRowMajor, matrix.flag(), matrix.rows, matrix.cols, 1, matrix.data,
-                 matrix.stride, vector.data, vector.transposed ? 1 : vector.stride, beta, out,
-                 out_step);
-}
-
 // out = term + beta * out.
 template <typename T>
 void AddTerm(const Gemm<T>& term, T beta, DenseView<T> out) {
-  const auto& [target, inner, a, b] = term;
-  const auto stride = static_cast<int>(out.stride);
-  if (out.cols == 1) {
-    AddMatrixTimesVector(a, b, beta, out.data, stride);
-  } else if (out.rows == 1) {
-    AddMatrixTimesVector(b.Transposed(), a.Transposed(), beta, out.data, 1);
-  } else {
-    Blas<T>::kGemm(CblasRowMajor, a.flag(), b.flag(), static_cast<int>(out.rows),
-                   static_cast<int>(out.cols), static_cast<int>(inner.size()), 1, a.data, a.stride,
-                   b.data, b.stride, beta, out.data, stride);
-  }
+  MultiplyAdd<T>(1, term.left, term.right, beta, Strided<T>::Of(out));
 }
 
 // Whether the product is A @ A.T, whose lower triangle need not be computed.
@@ -160,9 +98,7 @@ bool IsGram(const std::vector<Gemm<T>>& terms, Shape shape) {
 // The same for a term of such a product, in the upper triangle only.
 template <typename T>
 void AddGramTerm(const Gemm<T>& term, T beta, DenseView<T> out) {
-  Blas<T>::kSyrk(CblasRowMajor, CblasUpper, term.left.flag(), static_cast<int>(out.rows),
-                 static_cast<int>(term.inner.size()), 1, term.left.data, term.left.stride, beta,
-                 out.data, static_cast<int>(out.stride));
+  AddGram<T>(1, term.left, beta, Strided<T>::Of(out).Transposed());
 }
 
 template <typename T>

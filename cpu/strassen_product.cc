@@ -1,13 +1,11 @@
 #include "cpu/strassen_product.h"
 
-#include <cblas.h>
-
 #include <algorithm>
 #include <functional>
-#include <type_traits>
 
 #include "core/ops/strassen.h"
 #include "cpu/assemble.h"
+#include "cpu/blas.h"
 
 namespace cuboid {
 namespace {
@@ -33,18 +31,9 @@ struct BlasBackend {
     Combine(c.cells, a.cells, b.cells, std::minus());
   }
 
-  // No side of a block overflows an `int`.
   void Multiply(const Matrix& c, const Matrix& a, const Matrix& b, bool add) {
-    const auto call = [&](auto gemm) {
-      gemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, c.cells.rows, c.cells.cols, a.cells.cols, 1,
-           a.cells.data, a.cells.stride, b.cells.data, b.cells.stride, add ? 1 : 0, c.cells.data,
-           c.cells.stride);
-    };
-    if constexpr (std::is_same_v<T, float>) {
-      call(cblas_sgemm);
-    } else {
-      call(cblas_dgemm);
-    }
+    MultiplyAdd<T>(1, Strided<T>::Of(a.cells).AsConst(), Strided<T>::Of(b.cells).AsConst(),
+                   add ? 1 : 0, Strided<T>::Of(c.cells));
   }
 
   static void Combine(DenseView<T> c, DenseView<T> a, DenseView<T> b, auto op) {

@@ -23,6 +23,7 @@ struct Strided {
   int64_t col_step() const { return by_rows ? 1 : stride; }
   T& operator()(int64_t i, int64_t j) const { return data[i * row_step() + j * col_step()]; }
 
+  Strided<const T> AsConst() const { return {data, rows, cols, stride, by_rows}; }
   Strided Transposed() const { return {data, cols, rows, stride, !by_rows}; }
   Strided Window(Range down, Range across) const {
     return {data + down.begin * row_step() + across.begin * col_step(), down.size(), across.size(),
@@ -35,11 +36,24 @@ struct Strided {
     return {data, by_rows ? rows : cols, by_rows ? cols : rows, stride};
   }
 
+  bool operator==(const Strided&) const = default;
+
   T* data = nullptr;
   int64_t rows = 0;
   int64_t cols = 0;
   int64_t stride = 0;
   bool by_rows = true;
+};
+
+// One triangle of a square. The other is not read, nor the diagonal if it counts as ones.
+template <typename T>
+struct Triangle {
+  Triangle Transposed() const { return {cells.Transposed(), !lower, unit}; }
+  Triangle Part(Range range) const { return {cells.Window(range, range), lower, unit}; }
+
+  Strided<T> cells;
+  bool lower = true;
+  bool unit = false;
 };
 
 // A matrix by columns that owns its cells, which are at first uninitialized.

@@ -17,12 +17,6 @@ constexpr int64_t kWorkOfRead = 12;
 constexpr int64_t kLongestSideOfPiece = 4096;
 constexpr int64_t kShortestSideOfPiece = 16;
 
-CBLAS_ORDER OrderOf(const auto& a) { return a.by_rows ? CblasRowMajor : CblasColMajor; }
-// How `a` looks in a call that goes in the order of `result`.
-CBLAS_TRANSPOSE FlagOf(const auto& a, const auto& result) {
-  return a.by_rows == result.by_rows ? CblasNoTrans : CblasTrans;
-}
-
 // How many threads are worth waking for this much work.
 int64_t ThreadsFor(double work, const Team& team) {
   return static_cast<int64_t>(std::clamp(work / kLeastWorkOfPiece, 1.0, Real(team.width())));
@@ -46,43 +40,20 @@ Shape GridFor(Shape result, int64_t threads) {
   return grid;
 }
 
-template <typename T>
-void MultiplyAddAlone(T alpha, Strided<T> a, Strided<T> b, T beta, Strided<T> c) {
-  if (c.cols == 1 && a.cols > 0) {
-    ForType<T>(cblas_sgemv, cblas_dgemv)(OrderOf(a), CblasNoTrans, a.rows, a.cols, alpha, a.data,
-                                         a.stride, b.data, b.row_step(), beta, c.data,
-                                         c.row_step());
-  } else {
-    ForType<T>(cblas_sgemm, cblas_dgemm)(OrderOf(c), FlagOf(a, c), FlagOf(b, c), c.rows, c.cols,
-                                         a.cols, alpha, a.data, a.stride, b.data, b.stride, beta,
-                                         c.data, c.stride);
-  }
-}
-
 // By halves, so that nearly all of it is products.
 template <typename T>
 void Substitute(Triangle<T> t, Strided<T> b, Team& team) {
   const int64_t n = b.rows;
-  if (n > (b.cols == 1 ? 256 : 32)) {
-    const int64_t half = AlignedPart(n, 2, 0).end;
-    const Range early = t.lower ? Range{0, half} : Range{half, n};
-    const Range late = t.lower ? Range{half, n} : Range{0, half};
-    Substitute(t.Part(early), b.Rows(early), team);
-    MultiplyAdd<T>(-1, t.cells.Window(late, early), b.Rows(early), 1, b.Rows(late), team);
-    Substitute(t.Part(late), b.Rows(late), team);
+  if (n <= (b.cols == 1 ? 256 : 32)) {
+    SolveTriangle(t, b);
     return;
   }
-  const CBLAS_DIAG diagonal = t.unit ? CblasUnit : CblasNonUnit;
-  if (b.cols == 1) {
-    ForType<T>(cblas_strsv, cblas_dtrsv)(OrderOf(t.cells), t.lower ? CblasLower : CblasUpper,
-                                         CblasNoTrans, diagonal, n, t.cells.data, t.cells.stride,
-                                         b.data, b.row_step());
-    return;
-  }
-  const CBLAS_TRANSPOSE flag = FlagOf(t.cells, b);
-  ForType<T>(cblas_strsm, cblas_dtrsm)(
-      OrderOf(b), CblasLeft, t.lower == (flag == CblasNoTrans) ? CblasLower : CblasUpper, flag,
-      diagonal, n, b.cols, 1, t.cells.data, t.cells.stride, b.data, b.stride);
+  const int64_t half = AlignedPart(n, 2, 0).end;
+  const Range early = t.lower ? Range{0, half} : Range{half, n};
+  const Range late = t.lower ? Range{half, n} : Range{0, half};
+  Substitute(t.Part(early), b.Rows(early), team);
+  MultiplyAdd<T>(-1, t.cells.Window(late, early), b.Rows(early), 1, b.Rows(late), team);
+  Substitute(t.Part(late), b.Rows(late), team);
 }
 
 }  // namespace
@@ -112,8 +83,8 @@ void MultiplyAdd(T alpha, Strided<T> a, Strided<T> b, T beta, Strided<T> c, Team
     for (int64_t round = 0; round < rounds; ++round) {
       if (round > 0) team.CheckCancelled();
       const Range inner = EvenPart(a.cols, rounds, round);
-      MultiplyAddAlone(alpha, a.Window(rows, inner), b.Window(inner, cols),
-                       round == 0 ? beta : T{1}, piece);
+      MultiplyAdd(alpha, a.Window(rows, inner).AsConst(), b.Window(inner, cols).AsConst(),
+                  round == 0 ? beta : T{1}, piece);
     }
   });
 }
@@ -121,9 +92,7 @@ void MultiplyAdd(T alpha, Strided<T> a, Strided<T> b, T beta, Strided<T> c, Team
 template <typename T>
 void SubtractGram(Strided<T> a, Strided<T> c, Range cols, Team& team) {
   const Range below{cols.end, c.rows};
-  ForType<T>(cblas_ssyrk, cblas_dsyrk)(OrderOf(c), CblasLower, FlagOf(a, c), cols.size(), a.cols,
-                                       -1, a.Rows(cols).data, a.stride, 1,
-                                       c.Window(cols, cols).data, c.stride);
+  AddGram<T>(-1, a.Rows(cols).AsConst(), 1, c.Window(cols, cols));
   MultiplyAdd<T>(-1, a.Rows(below), a.Rows(cols).Transposed(), 1, c.Window(below, cols), team);
 }
 

@@ -1,25 +1,14 @@
 #pragma once
 
-// BLAS for a team. Each call is cut into pieces of a tenth of a second at most, which OpenBLAS
-// does on one thread each. The element type is float or double.
+// BLAS for a team. Each call is cut into pieces of a tenth of a second at most, which one thread
+// each does. The element type is float or double.
 
 #include <algorithm>
-#include <type_traits>
 
-#include "cpu/strided.h"
+#include "cpu/blas.h"
 #include "cpu/team.h"
 
 namespace cuboid {
-
-// Picks the routine of BLAS or LAPACK for an element type.
-template <typename T>
-constexpr auto ForType(auto for_float, auto for_double) {
-  if constexpr (std::is_same_v<T, float>) {
-    return for_float;
-  } else {
-    return for_double;
-  }
-}
 
 // Calls `band(range)` for bands of `lines` rows or columns of this length, each fit for the cache.
 void ForEachBand(int64_t lines, int64_t length, Team& team, const auto& band) {
@@ -46,17 +35,6 @@ void AddSymmetricPair(T alpha, Strided<T> a, Strided<T> b, Strided<T> c, Team& t
 // y = a x, from the lower triangle of a symmetric matrix that goes by columns.
 template <typename T>
 void MultiplySymmetric(Strided<T> a, const T* x, T* y, Team& team);
-
-// One triangle of a square. The other is not read, nor the diagonal if it counts as ones.
-template <typename T>
-struct Triangle {
-  Triangle Transposed() const { return {cells.Transposed(), !lower, unit}; }
-  Triangle Part(Range range) const { return {cells.Window(range, range), lower, unit}; }
-
-  Strided<T> cells;
-  bool lower = true;
-  bool unit = false;
-};
 
 // b = t⁻¹ b
 template <typename T>
