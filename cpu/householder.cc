@@ -14,7 +14,6 @@ namespace cuboid {
 template <typename T>
 Reflectors<T>::Reflectors(Strided<T> vectors, Team& team)
     : vectors_(vectors),
-      team_(team),
       count_(std::min(vectors.rows, vectors.cols)),
       width_(std::min(count_, PanelWidthFor(count_))),
       heads_({width_, count_}, team.pool()),
@@ -33,7 +32,7 @@ Reflectors<T> Reflectors<T>::OfQr(Strided<T> a, Team& team) {
     q.CopyHead(panel);
   };
   FactorRightLooking(q.count_, a.cols, team, factor, [&](Range panel, Range strip) {
-    q.Reflect(panel, q.TOf(panel).Transposed(), a.Cols(strip));
+    q.Reflect(panel, q.TOf(panel).Transposed(), a.Cols(strip), team);
   });
   return q;
 }
@@ -45,7 +44,7 @@ Reflectors<T> Reflectors<T>::Of(Strided<T> vectors, const T* taus, Team& team) {
   team.ForEachRange(q.count_, q.width_, [&](Range panel) {
     const Strided<T> t = q.TOf(panel);
     q.CopyHead(panel);
-    q.Project(panel, q.Head(panel), q.Tail(panel), t);
+    q.Project(panel, q.Head(panel), q.Tail(panel), t, team);
     for (int64_t j = 0; j < t.cols; ++j) {
       const T tau = taus[panel.begin + j];
       ForType<T>(cblas_strmv, cblas_dtrmv)(CblasColMajor, CblasUpper, CblasNoTrans, CblasNonUnit, j,
@@ -58,10 +57,10 @@ Reflectors<T> Reflectors<T>::Of(Strided<T> vectors, const T* taus, Team& team) {
 }
 
 template <typename T>
-void Reflectors<T>::Apply(Strided<T> c, bool diagonal) const {
+void Reflectors<T>::Apply(Strided<T> c, Team& team, bool triangular) const {
   for (int64_t end = count_; end > 0;) {
     const Range panel{(end - 1) / width_ * width_, end};
-    Reflect(panel, TOf(panel), diagonal ? c.Cols({panel.begin, c.cols}) : c);
+    Reflect(panel, TOf(panel), triangular ? c.Cols({panel.begin, c.cols}) : c, team);
     end = panel.begin;
   }
 }
@@ -77,21 +76,22 @@ void Reflectors<T>::CopyHead(Range panel) const {
 }
 
 template <typename T>
-void Reflectors<T>::Project(Range panel, Strided<T> top, Strided<T> bottom, Strided<T> w) const {
-  MultiplyAdd<T>(1, Head(panel).Transposed(), top, 0, w, team_);
-  MultiplyAdd<T>(1, Tail(panel).Transposed(), bottom, 1, w, team_);
+void Reflectors<T>::Project(Range panel, Strided<T> top, Strided<T> bottom, Strided<T> w,
+                            Team& team) const {
+  MultiplyAdd<T>(1, Head(panel).Transposed(), top, 0, w, team);
+  MultiplyAdd<T>(1, Tail(panel).Transposed(), bottom, 1, w, team);
 }
 
 template <typename T>
-void Reflectors<T>::Reflect(Range panel, Strided<T> t, Strided<T> c) const {
+void Reflectors<T>::Reflect(Range panel, Strided<T> t, Strided<T> c, Team& team) const {
   const Strided<T> top = c.Rows(panel);
   const Strided<T> bottom = c.Rows({panel.end, c.rows});
-  const Scratch<T> w({panel.size(), c.cols}, team_.pool());
-  const Scratch<T> tw({panel.size(), c.cols}, team_.pool());
-  Project(panel, top, bottom, w);
-  MultiplyAdd<T>(1, t, w, 0, tw, team_);
-  MultiplyAdd<T>(-1, Head(panel), tw, 1, top, team_);
-  MultiplyAdd<T>(-1, Tail(panel), tw, 1, bottom, team_);
+  const Scratch<T> w({panel.size(), c.cols}, team.pool());
+  const Scratch<T> tw({panel.size(), c.cols}, team.pool());
+  Project(panel, top, bottom, w, team);
+  MultiplyAdd<T>(1, t, w, 0, tw, team);
+  MultiplyAdd<T>(-1, Head(panel), tw, 1, top, team);
+  MultiplyAdd<T>(-1, Tail(panel), tw, 1, bottom, team);
 }
 
 template class Reflectors<float>;

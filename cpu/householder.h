@@ -17,8 +17,8 @@ class Reflectors {
   // One for each column of `vectors`, with LAPACK's factors `taus`.
   static Reflectors Of(Strided<T> vectors, const T* taus, Team& team);
 
-  // c = Q c. It takes less work if c is `diagonal`.
-  void Apply(Strided<T> c, bool diagonal = false) const;
+  // c = Q c. It takes less work if c is upper `triangular`.
+  void Apply(Strided<T> c, Team& team, bool triangular = false) const;
 
  private:
   Reflectors(Strided<T> vectors, Team& team);
@@ -29,12 +29,11 @@ class Reflectors {
   Strided<T> TOf(Range panel) const { return ts_.Window({0, panel.size()}, panel); }
   void CopyHead(Range panel) const;
   // w = Vᵀ [top; bottom]
-  void Project(Range panel, Strided<T> top, Strided<T> bottom, Strided<T> w) const;
+  void Project(Range panel, Strided<T> top, Strided<T> bottom, Strided<T> w, Team& team) const;
   // c -= V t Vᵀ c
-  void Reflect(Range panel, Strided<T> t, Strided<T> c) const;
+  void Reflect(Range panel, Strided<T> t, Strided<T> c, Team& team) const;
 
   Strided<T> vectors_;
-  Team& team_;
   int64_t count_, width_;
   Scratch<T> heads_, ts_;
 };

@@ -3,7 +3,10 @@
 #include <cblas.h>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cmath>
+#include <cstring>
 #include <functional>
 #include <vector>
 
@@ -17,6 +20,7 @@
 #include "cpu/row_systems.h"
 #include "cpu/spectral.h"
 #include "cpu/team_blas.h"
+#include "cpu/transfer.h"
 
 namespace cuboid {
 namespace {
@@ -31,6 +35,21 @@ Error Singular(const Routine& routine, double reciprocal) {
                        NameOf(routine.precision), 1 / reciprocal)
               : "the matrix is singular",
           "lstsq(A, B, l2 => 1e-6) gives a regularized solution"};
+}
+
+// Whether a tile has the same bits as its mirror image. No side of it exceeds `kSide`.
+template <int64_t kSide, typename T>
+bool MirrorsExactly(Strided<T> a, const Region& tile) {
+  const DenseView<const T> stored = a.AsConst().AsStored();
+  const DenseView<const T> cells = stored.Window(tile);
+  std::array<T, kSide * kSide> image;
+  Transfer(stored.Window(tile.Transposed()), /*transposed=*/true,
+           DenseView<T>{image.data(), cells.rows, cells.cols, kSide},
+           [](T& cell, T value) { cell = value; });
+  for (int64_t i = 0; i < cells.rows; ++i) {
+    if (std::memcmp(cells.Row(i), &image[i * kSide], cells.cols * sizeof(T)) != 0) return false;
+  }
+  return true;
 }
 
 // The methods that fill `out` by a factorization, with all arithmetic in T.
@@ -102,10 +121,14 @@ class Factorizer {
   }
 
   // Fills the first `q_rows` of the result with Q, times Z if there is one, and the rest with R.
-  // The same cells always give the same factors, so one stage can take R and a later one Q.
   void Qr(const Submatrix& matrix, int64_t q_rows, const Submatrix* z) const {
     const Scratch<T> a = FiniteCopy(matrix);
-    const auto reflectors = Reflectors<T>::OfQr(a, team_);
+    // One stage may take R, and a later one Q, on a worker with other threads. Both need the same
+    // factors to the last digit.
+    constexpr int kWidthEverywhere = 8;
+    Team factoring =
+        team_.WithWidth(routine_.method == Method::kQr ? team_.width() : kWidthEverywhere);
+    const auto reflectors = Reflectors<T>::OfQr(a, factoring);
     const int64_t k = std::min(a.rows, a.cols);
     const auto sign = [&](int64_t i) { return a(i, i) < 0 ? T{-1} : T{1}; };
     SetToZero(out_, team_);
@@ -119,14 +142,16 @@ class Factorizer {
     }
     if (q_rows == 0) return;
     const Strided<T> q = out_.Window({0, q_rows}, {0, z != nullptr ? out_.cols : k});
+    std::atomic<bool> triangular = true;  // as Z is in TSQR
     if (z != nullptr) {
       Load(*z, q.Rows({0, k}), [&](int64_t i, std::span<T> row) {
         for (T& cell : row) cell *= sign(i);
+        if (SumOfSizes(row.first(i)) != 0) triangular = false;
       });
     } else {
       for (int64_t i = 0; i < k; ++i) q(i, i) = sign(i);
     }
-    reflectors.Apply(q, /*diagonal=*/z == nullptr);
+    reflectors.Apply(q, team_, triangular);
   }
 
   void Eigh(const Submatrix& matrix) const {
@@ -191,11 +216,15 @@ class Factorizer {
       return !(std::abs(a(i, j) - a(j, i)) <= tolerance * scale(i, j));
     };
     std::pmr::vector<int64_t> first_differing(a.rows, a.cols, &team_.pool());
-    ForEachBand(a.rows, a.cols, team_, [&](Range rows) {
-      for (int64_t j = 0; j < rows.end; ++j) {
-        for (int64_t i = std::max(rows.begin, j + 1); i < rows.end; ++i) {
-          if (differs(i, j)) [[unlikely]]
-            first_differing[i] = std::min(first_differing[i], j);
+    constexpr int64_t kSide = 64;
+    team_.ForEachRange(a.rows, kSide, [&](Range rows) {
+      for (int64_t left = 0; left < rows.end; left += kSide) {
+        const Range cols{left, std::min(rows.end, left + kSide)};
+        if (MirrorsExactly<kSide>(a, {rows, cols})) continue;
+        for (int64_t i = rows.begin; i < rows.end; ++i) {
+          for (int64_t j = left; j < std::min(i, cols.end); ++j) {
+            if (differs(i, j)) first_differing[i] = std::min(first_differing[i], j);
+          }
         }
       }
     });

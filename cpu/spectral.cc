@@ -78,7 +78,8 @@ void FindEigenvectors(Strided<T> a, T largest, T* values, Strided<T> vectors, Te
   }
   for (int64_t i = 0; i < n; ++i) values[i] = std::ldexp(values[i], exponent);
   if (n > 1)
-    Reflectors<T>::Of(a.Window({1, n}, {0, n - 1}), taus.data(), team).Apply(vectors.Rows({1, n}));
+    Reflectors<T>::Of(a.Window({1, n}, {0, n - 1}), taus.data(), team)
+        .Apply(vectors.Rows({1, n}), team);
 }
 
 template <typename T>
@@ -107,10 +108,10 @@ void FindSingularVectors(Strided<T> a, T largest, T* values, Strided<T> u, Strid
   }
   SwapTransposed(u.Rows({0, n}), vt, team);
   for (int64_t i = 0; i < n; ++i) values[i] = std::ldexp(values[i], exponent);
-  Reflectors<T>::Of(a, left_taus.data(), team).Apply(u);
+  Reflectors<T>::Of(a, left_taus.data(), team).Apply(u, team);
   if (n > 1) {
     Reflectors<T>::Of(a.Window({0, n - 1}, {1, n}).Transposed(), right_taus.data(), team)
-        .Apply(vt.Transposed().Rows({1, n}));
+        .Apply(vt.Transposed().Rows({1, n}), team);
   }
 }
 

@@ -19,7 +19,7 @@ class Team {
  public:
   // The references must outlive it.
   Team(ThreadPool& threads, MemoryPool& pool, const CancellationPoint& cancellation)
-      : threads_(threads), pool_(pool), cancellation_(cancellation) {}
+      : Team(threads, pool, cancellation, threads.size()) {}
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
   ~Team();
@@ -27,7 +27,9 @@ class Team {
   MemoryPool& pool() const { return pool_; }
   void CheckCancelled() const { cancellation_(); }
   // How many pieces could run at once. It is the same whoever comes to help, and so are results.
-  int width() const { return sharing_ ? 1 : threads_.size(); }
+  int width() const { return sharing_ ? 1 : width_; }
+  // One that cuts its work as if it had that many threads, and so has the same results anywhere.
+  Team WithWidth(int width) const { return {threads_, pool_, cancellation_, width}; }
 
   // Does the pieces from 0 to `count` - 1, which begin in that order, each after a check for
   // cancellation. If one throws, the rest are skipped and the team is of no more use. A loop
@@ -52,11 +54,15 @@ class Team {
  private:
   class Board;
 
+  Team(ThreadPool& threads, MemoryPool& pool, const CancellationPoint& cancellation, int width)
+      : threads_(threads), pool_(pool), cancellation_(cancellation), width_(width) {}
+
   void Share(int64_t count, const std::function<void(int64_t)>& piece);
 
   ThreadPool& threads_;
   MemoryPool& pool_;
   const CancellationPoint& cancellation_;
+  const int width_;
   std::shared_ptr<Board> board_;  // helpers may outlive the team
   bool sharing_ = false;
 };

@@ -15,14 +15,12 @@ constexpr bool IsFactorization(Routine::Method method) {
 
 // The type of its arithmetic. Float32 data gets float64 while that costs little.
 constexpr ElementType ArithmeticOf(const Routine& routine, Shape first_operand) {
-  constexpr int64_t kLargestCheapOrder = 256;
-  const int64_t order = routine.method == Routine::Method::kSolve
-                            ? first_operand.cols
-                            : std::min(first_operand.rows, first_operand.cols);
-  return IsFactorization(routine.method) && order > kLargestCheapOrder &&
-                 routine.precision == routine.type
-             ? routine.type
-             : kDouble;
+  constexpr double kMostCheapCells = 1 << 16;
+  const Shape factored = routine.method == Routine::Method::kSolve
+                             ? Shape{first_operand.cols, first_operand.cols}
+                             : first_operand;
+  const bool costly = IsFactorization(routine.method) && factored.area() > kMostCheapCells;
+  return costly && routine.precision == routine.type ? routine.type : kDouble;
 }
 
 }  // namespace cuboid

@@ -33,11 +33,14 @@ Factors Tsqr(const NodePtr& a, ElementType type, const std::string& what,
              const PlanContext& resources) {
   const auto [m, n] = a->shape();
   const Shape q_shape{m, std::min(m, n)};
-  const RowBlockBuilder q{{Method::kQrQ, type}, q_shape, {a}};
+  const Cluster& cluster = resources.cluster;
+  // A band's Qᵢ and Rᵢ come from two stages. If their processors may differ, so may their rounding,
+  // and in float32 that would show.
+  const ElementType inner = cluster.size() == 1 && !cluster.HasCards() ? type : kDouble;
+  const RowBlockBuilder q{{Method::kQrQ, type, inner}, q_shape, {a}};
   const int64_t padded = PowerOfTwoAtLeast(n);
   const int64_t preferred =
       resources.settings.block_size.value_or(std::max(8 * padded, kCellsPerBand / padded));
-  const Cluster& cluster = resources.cluster;
   const int64_t band =
       q.BandWithin(cluster.tile_memory_bytes(), preferred, 2 * padded).value_or(2 * padded);
   q.RequireWithinLapack(band, what, cluster);
@@ -47,12 +50,12 @@ Factors Tsqr(const NodePtr& a, ElementType type, const std::string& what,
   };
   if (m <= band) {
     require_memory();
-    const RowBlockBuilder r{{Method::kQrR, type}, {q_shape.cols, n}, {a}};
+    const RowBlockBuilder r{{Method::kQrR, type, inner}, {q_shape.cols, n}, {a}};
     return {q.In(q.AllRows()), r.In(r.AllRows())};
   }
-  const NodePtr stacked =
-      RowBlockCall({Method::kQrR}, {CeilDiv(m, band) * padded, n}, padded, {a}, {band});
-  const auto [z, r] = Tsqr(stacked, kDouble, what, resources);
+  const NodePtr stacked = RowBlockCall({Method::kQrR, inner, inner}, {CeilDiv(m, band) * padded, n},
+                                       padded, {a}, {band});
+  const auto [z, r] = Tsqr(stacked, inner, what, resources);
   require_memory();
   return {RowBlockCall(q.routine, q_shape, band, {a, z}, {band, padded}),
           MakeConvert(r, Kind::kDense, type)};

@@ -127,11 +127,20 @@ def test_factorizations_that_threads_share(cuboid, rng, threads, dtype, unit):
             check(orthonormal.T @ orthonormal, np.eye(orthonormal.shape[1]), 1)
 
 
+def test_qr_of_a_slender_float32_matrix_with_a_repeated_column(cuboid, rng):
+    a = rng.standard_normal((30000, 70), dtype=np.float32)
+    a[:, 5] = a[:, 2]
+    q, r = cuboid.compute("CALL qr(A) INTO Q, R;", "Q R", A=a)
+    assert q.dtype == r.dtype == np.float32
+    assert_allclose(q.T.astype(float) @ q, np.eye(70), atol=2e-6)
+    assert_allclose(q.astype(float) @ r, a, atol=1e-4)
+
+
 def test_errors_name_the_position_in_a_large_matrix(cuboid):
     setup = "LET at = arange(700); LET A = dense(eye(700));"
     indefinite = f"{setup} LET L = cholesky(A * (1 - 2 * (at >= 555)));"
     assert "from position 555 on" in cuboid.error(indefinite)
-    lopsided = f"{setup} LET L = cholesky(A + (at >= 444) * (at.T == 33));"
+    lopsided = f"{setup} LET L = cholesky(A + (at >= 444) * (at.T = 33));"
     assert "(444, 33)" in cuboid.error(lopsided)
 
 

@@ -100,6 +100,20 @@ TEST_F(TeamTest, ResultsAreTheSameIfNoHelperComes) {
   }
 }
 
+TEST_F(TeamTest, TheROfABandIsTheSameWithAnyNumberOfThreads) {
+  const std::array operands{Submatrix::Of(Definite(700))};
+  const auto r_with = [&](int width) {
+    Team team = NewTeam().WithWidth(width);
+    return RunRoutine({Method::kQrR}, operands, Region::Of({700, 700}), team);
+  };
+  const Block alone = r_with(1);
+  for (const int width : {2, 5}) {
+    const Block shared = r_with(width);
+    EXPECT_TRUE(
+        std::ranges::equal(shared.mutable_values<double>(), alone.mutable_values<double>()));
+  }
+}
+
 // Memory is checked when the test ends.
 TEST_F(TeamTest, FactorizationsStopAtAnyPoint) {
   constexpr int64_t kPoints = 7;
