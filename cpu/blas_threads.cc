@@ -1,4 +1,5 @@
-// Tiles are the unit of parallel work, so OpenBLAS stays on the thread that calls it.
+// Tiles and a team's pieces are the units of parallel work, so OpenBLAS stays on the thread that
+// calls it.
 //
 // It must know that before it is initialized, or it starts a thread for each core, and maps a
 // buffer for each. Only a program's pre-initialization functions run so early.

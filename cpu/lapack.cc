@@ -78,15 +78,15 @@ LapackOnTeam::~LapackOnTeam() { team_of_lapack = outer_; }
 // NOLINTBEGIN(bugprone-macro-parentheses, readability-identifier-naming, misc-use-internal-linkage)
 #define CUBOID_CHECKED(Result, name, parameters, arguments)  \
   extern "C" Result name parameters {                        \
-    static void* const kOfLibrary = dlsym(RTLD_NEXT, #name); \
-    return Checked(name, kOfLibrary) arguments;              \
+    static void* const of_library = dlsym(RTLD_NEXT, #name); \
+    return Checked(name, of_library) arguments;              \
   }
 
 #define CUBOID_SHARED(on_team, name, parameters, arguments)     \
   extern "C" void name parameters {                             \
-    static void* const kOfLibrary = dlsym(RTLD_NEXT, #name);    \
+    static void* const of_library = dlsym(RTLD_NEXT, #name);    \
     if (team_of_lapack != nullptr && on_team arguments) return; \
-    Checked(name, kOfLibrary) arguments;                        \
+    Checked(name, of_library) arguments;                        \
   }
 
 // Those that are only checked run for each column between the products of divide and conquer.

@@ -37,9 +37,9 @@ constexpr int64_t kPartCols = 12 * kPatchCols<T>;
 // Like OpenBLAS's own, it belongs to the thread and lies outside the worker's budget.
 std::byte* PackingSpace() {
   thread_local MemoryPool pool;
-  thread_local const Buffer kSpace =
+  thread_local const Buffer space =
       pool.Allocate((kPartRows + kPartCols<double>)*kPartDepth * sizeof(double));
-  return kSpace.data();
+  return space.data();
 }
 
 // Eight columns at a time, so that few pages and cache sets are in use at once.

@@ -11,7 +11,7 @@ namespace cuboid {
 // How many columns a factorization takes at a time. Wider panels make faster products, but one
 // thread factors each.
 constexpr int64_t PanelWidthFor(int64_t order) {
-  return std::clamp<int64_t>(order / 256 * 32, 32, 128);
+  return order >= 3072 ? 256 : std::clamp<int64_t>(order / 256 * 32, 32, 128);
 }
 
 // The schedule of LU, Cholesky and QR. It calls `factor(panel)` for each panel of the first `order`

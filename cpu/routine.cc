@@ -123,12 +123,7 @@ class Factorizer {
   // Fills the first `q_rows` of the result with Q, times Z if there is one, and the rest with R.
   void Qr(const Submatrix& matrix, int64_t q_rows, const Submatrix* z) const {
     const Scratch<T> a = FiniteCopy(matrix);
-    // One stage may take R, and a later one Q, on a worker with other threads. Both need the same
-    // factors to the last digit.
-    constexpr int kWidthEverywhere = 8;
-    Team factoring =
-        team_.WithWidth(routine_.method == Method::kQr ? team_.width() : kWidthEverywhere);
-    const auto reflectors = Reflectors<T>::OfQr(a, factoring);
+    const auto reflectors = Reflectors<T>::OfQr(a, team_);
     const int64_t k = std::min(a.rows, a.cols);
     const auto sign = [&](int64_t i) { return a(i, i) < 0 ? T{-1} : T{1}; };
     SetToZero(out_, team_);
@@ -250,6 +245,13 @@ class Factorizer {
   Team& team_;
 };
 
+// In TSQR a band's R and Q come from two stages, maybe on workers with different threads, and need
+// the same factors to the last digit. Narrow bands are many, and too short to share.
+int WidthFor(Method method, Shape matrix, const Team& team) {
+  if (method != Method::kQrR && method != Method::kQrQ) return team.width();
+  return matrix.cols <= 256 ? 1 : 8;
+}
+
 template <typename T>
 Block RunIn(const Routine& routine, Operands operands, const Region& tile, Team& team) {
   const auto filled = [&](auto method, auto... arguments) {
@@ -294,8 +296,10 @@ Block RunIn(const Routine& routine, Operands operands, const Region& tile, Team&
 }  // namespace
 
 Block RunRoutine(const Routine& routine, Operands operands, const Region& tile, Team& team) {
-  const Block result = WithElement(ArithmeticOf(routine, operands[0].shape), [&]<typename T>() {
-    return RunIn<T>(routine, operands, tile, team);
+  const Shape leading = operands[0].shape;
+  Team sized = team.WithWidth(WidthFor(routine.method, leading, team));
+  const Block result = WithElement(ArithmeticOf(routine, leading), [&]<typename T>() {
+    return RunIn<T>(routine, operands, tile, sized);
   });
   return Assemble(Submatrix::Of(result), Kind::kDense, routine.type, team.pool());
 }

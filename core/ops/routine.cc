@@ -12,7 +12,7 @@ RoutineCost CostOf(Routine::Method method, std::span<const OperandSize> operands
     return RoutineCost{flops, scratch_cells * sizeof(double)};
   };
   // Two small squares for each panel of reflectors, and two bands as tall as it is wide.
-  const double panels = std::min(k / 4, 256.0) * (k + n);
+  const double panels = std::min(k / 4, 512.0) * (k + n);
   using enum Routine::Method;
   switch (method) {
     case kSolve:

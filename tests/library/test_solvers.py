@@ -93,7 +93,13 @@ def test_eigh(cuboid, rng, dtype, tolerance):
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize(
     ("dtype", "unit"),
-    [(np.float64, 1), (np.float64, 1e-290), (np.float64, 1e290), (np.float32, 1), (np.float32, 1e30)],
+    [
+        (np.float64, 1),
+        (np.float64, 1e-290),
+        (np.float64, 1e290),
+        (np.float32, 1),
+        (np.float32, 1e30),
+    ],
 )
 def test_factorizations_that_threads_share(cuboid, rng, threads, dtype, unit):
     a = (unit * rng.standard_normal((601, 601))).astype(dtype)

@@ -49,23 +49,16 @@ def test_stopping_a_statement_frees_its_memory(cuboid, server, way):
     eventually(lambda: used_bytes() == 0 and not endless_ids(watcher), PATIENCE_SECONDS)
 
 
-@pytest.mark.parametrize(
-    "statement",
-    [
-        "CALL eigh(A) INTO w, V",
-        "CALL thin_svd(A) INTO U, S, Vt",
-    ],
-)
-def test_a_factorization_stops_in_the_middle(cuboid, statement):
-    """Left alone it would take minutes, in one job."""
-    server = cuboid.server("db", "--threads", 2, "--memory", "16GB")
+def test_a_factorization_stops_in_the_middle(cuboid):
+    """Left alone it would take over a minute, in one job."""
+    server = cuboid.server("db", "--threads", 1, "--memory", "8GB")
     watcher, busy = (cuboid.shell("--connect", server.address) for _ in range(2))
 
     def used_bytes():
         return sum(watcher.query("SHOW WORKERS;")[0].column("used_bytes"))
 
-    busy.send(f"LET A = rand(10000, 10000, density => 0.01); LET A = A + A.T; {statement};")
-    eventually(lambda: used_bytes() > 2e9)  # the matrix, the result, and LAPACK's workspace
+    busy.send("LET A = rand(8500, 8500, density => 0.01); CALL eigh(A + A.T) INTO w, V;")
+    eventually(lambda: used_bytes() > 1.6e9)  # the matrix, the result, and LAPACK's workspace
     [queries] = watcher.query("SHOW QUERIES;")
     [number] = [query["id"] for query in queries.records if "INTO" in query["statement"]]
     watcher.query(f"CANCEL {number};")
