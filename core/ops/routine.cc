@@ -25,7 +25,7 @@ RoutineCost CostOf(Routine::Method method, std::span<const OperandSize> operands
     case kQrR:
       return cost(2 * m * n * k, m * n + panels);
     case kQrQ:
-      return cost(6 * m * n * k, m * n + panels);
+      return cost(6 * m * n * k, m * n + std::max(k * k, panels));
     case kEigh:
       return cost(5 * n * n * n, 2 * n * n);
     case kSvd:
