@@ -173,6 +173,13 @@ Block MapCells(const CellProgram& program, std::span<const Block> inputs, Shape 
   });
 }
 
+Block MapStoredCells(const CellProgram& program, std::span<const Block> inputs, Shape shape,
+                     MemoryPool& pool) {
+  return WithElement(program.type, [&]<typename T>() {
+    return MapDrivenCells<T>(program, inputs, shape, pool).first;
+  });
+}
+
 Block KeepCells(const Block& values, const Block& mask, bool at_stored_zeros, MemoryPool& pool) {
   CUBOID_CHECK(values.shape() == mask.shape());
   return WithElement(values.type(), [&]<typename T>() {

@@ -14,6 +14,10 @@ namespace cuboid {
 Block MapCells(const CellProgram& program, std::span<const Block> inputs, Shape shape,
                MemoryPool& pool);
 
+// The same for a program with drivers, but the result stores all their cells, zero or not.
+Block MapStoredCells(const CellProgram& program, std::span<const Block> inputs, Shape shape,
+                     MemoryPool& pool);
+
 // A sparse block that stores the cells of `values`, zeros included, exactly where `mask` is not
 // zero, or with `at_stored_zeros` wherever a sparse one stores a cell. The two have one shape, and
 // any kinds and types; the result has the type of `values`.

@@ -160,10 +160,10 @@ class HalfMerge {
     const T* const x = a_ + from_a * step_;
     const T* const y = b_ + (n - from_a) * step_;
     out += start_ + n * step_;
-    if constexpr (kPaired) {
+    if (kPaired || (*x == 0 && *y == 0)) {  // zeros may differ in their signs
       const T* const taken = leads != 0 ? x : y;
       out[0] = taken[0];
-      out[length_] = taken[length_];
+      if constexpr (kPaired) out[length_] = taken[length_];
     } else {
       // Unlike a choice by `leads`, these compile to no branch. Both take NaN for the largest.
       *out = step_ > 0 ? std::fmin(*x, *y) : __builtin_elementwise_maximum(*x, *y);

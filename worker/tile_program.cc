@@ -49,6 +49,18 @@ void CheckUnconverted(const Program& program, int32_t input, const Submatrix& su
   for (const Step& step : program.steps) std::visit(check, step);
 }
 
+// Whether the program ends with a formula of one sparse matrix that keeps that matrix's cells, as
+// `V / 5` does. The formula then need not drop its zeros, for the last step to put them back.
+bool EndsByKeepingCells(const Program& program) {
+  const std::span steps = program.steps;
+  const auto* keep = std::get_if<KeepStep>(&steps.back());
+  if (keep == nullptr || !keep->at_stored_zeros || keep->source + 2 != std::ssize(steps))
+    return false;
+  const auto* map = std::get_if<MapStep>(&steps[keep->source]);
+  return map != nullptr && map->program.kind == Kind::kSparse && map->program.drivers.size() == 1 &&
+         map->sources[map->program.drivers[0]] == keep->mask_source;
+}
+
 }  // namespace
 
 LoadedInput PrepareInput(const Program& program, int32_t position, const SubmatrixRef& input,
@@ -67,6 +79,9 @@ LoadedInput PrepareInput(const Program& program, int32_t position, const Submatr
 Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
                const std::optional<Block>& product, Team& team) {
   MemoryPool& pool = team.pool();
+  const bool keeps_cells = EndsByKeepingCells(program);
+  const std::span steps =
+      std::span(program.steps).first(program.steps.size() - (keeps_cells ? 1 : 0));
   std::vector<Block> results;
   const Overloaded run{
       [&](const ReadStep& step) {
@@ -99,7 +114,9 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
         std::vector<Block> sources;
         sources.reserve(step.sources.size());
         for (const int32_t source : step.sources) sources.push_back(results[source]);
-        return MapCells(step.program, sources, tile.shape(), pool);
+        const bool is_last = results.size() + 1 == steps.size();
+        return (keeps_cells && is_last ? MapStoredCells : MapCells)(step.program, sources,
+                                                                    tile.shape(), pool);
       },
       [&](const SddmmStep& step) {
         return SampleProduct(results[step.pattern_source], results[step.left_source],
@@ -122,12 +139,7 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
                          pool);
       },
       [&](const DiagonalsStep& step) {
-        // No diagonal beyond these runs through the tile.
-        const Range own{tile.cols.begin - tile.rows.end, tile.cols.end - tile.rows.begin};
-        const Range kept =
-            own.Intersect({std::min(step.diagonals.begin, own.end), step.diagonals.end});
-        return KeepDiagonals(results[step.source], kept.Shifted(tile.rows.begin - tile.cols.begin),
-                             pool);
+        return KeepDiagonals(results[step.source], DiagonalsWithin(tile, step.diagonals), pool);
       },
       [&](const TakeStep& step) {
         const Submatrix& source = inputs[step.input]->submatrix;
@@ -149,7 +161,7 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
                                step.kind, step.type, pool);
       },
   };
-  for (const Step& step : program.steps) results.push_back(std::visit(run, step));
+  for (const Step& step : steps) results.push_back(std::visit(run, step));
   return results.back();
 }
 

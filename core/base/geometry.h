@@ -92,6 +92,17 @@ constexpr Region Hull(const Region& a, const Region& b) {
           {std::min(a.cols.begin, b.cols.begin), std::max(a.cols.end, b.cols.end)}};
 }
 
+// Those of the `diagonals`, numbered by column less row, that run through the window, counted from
+// its corner.
+constexpr Range DiagonalsWithin(const Region& window, Range diagonals) {
+  const auto within = [&](int64_t diagonal) {
+    return std::clamp(diagonal, window.cols.begin - window.rows.end,
+                      window.cols.end - window.rows.begin) +
+           (window.rows.begin - window.cols.begin);
+  };
+  return {within(diagonals.begin), within(diagonals.end)};
+}
+
 // The shape of a matrix's blocks: powers of two, so that any two blockings nest.
 // The blocks at the bottom and right edges are cut short.
 struct Blocking {

@@ -13,13 +13,16 @@ constexpr bool IsFactorization(Routine::Method method) {
   return method != kSolveRows && method != kOuterRows && method != kSolveGrams;
 }
 
-// The type of its arithmetic. Float32 data gets float64 while that costs little.
+// The type of its arithmetic. Elimination magnifies rounding by the condition number, so it is
+// always float64. Orthogonal transformations do not, and take float32 data as it is if that saves
+// much.
 constexpr ElementType ArithmeticOf(const Routine& routine, Shape first_operand) {
+  using enum Routine::Method;
   constexpr double kMostCheapCells = 1 << 16;
-  const Shape factored = routine.method == Routine::Method::kSolve
-                             ? Shape{first_operand.cols, first_operand.cols}
-                             : first_operand;
-  const bool costly = IsFactorization(routine.method) && factored.area() > kMostCheapCells;
+  const Routine::Method method = routine.method;
+  const bool orthogonal =
+      method == kQr || method == kQrR || method == kQrQ || method == kEigh || method == kSvd;
+  const bool costly = orthogonal && first_operand.area() > kMostCheapCells;
   return costly && routine.precision == routine.type ? routine.type : kDouble;
 }
 

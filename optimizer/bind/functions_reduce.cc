@@ -100,6 +100,11 @@ ColumnPairs PairsOf(const Arguments& arguments) {
   for (NodePtr* matrix : {&pairs.left, &pairs.right, &pairs.mask}) {
     if (*matrix && by_rows) *matrix = MakeTranspose(*matrix);
   }
+  std::vector<Axis> observations;
+  for (const NodePtr& matrix : {pairs.left, pairs.right, pairs.mask}) {
+    if (matrix) observations.push_back({matrix.get(), true});
+  }
+  MeetLabels(observations, pairs.left->shape().rows, context);
   if (pairs.mask && pairs.mask->shape() == Shape{pairs.left->shape().rows, 1}) {
     const std::vector<int64_t> kept = NonZeroPositions(std::exchange(pairs.mask, nullptr), context);
     for (NodePtr* matrix : {&pairs.left, &pairs.right}) {

@@ -81,8 +81,9 @@ NodePtr Reshaped(const Arguments& arguments) {
       throw arguments.Invalid(parameter,
                               Format("0 or more, or -1 beside a length above 0, not {}", given));
     }
-    return given >= 0 ? given
-                      : static_cast<int64_t>(std::min<CellCount>(cells / other, kMaxAxisLength));
+    if (given == -1 && cells / other > kMaxAxisLength)
+      throw Error(ErrorCode::kLimit, "an axis would be longer than 2^62");
+    return given >= 0 ? given : static_cast<int64_t>(cells / other);
   };
   const Shape given{arguments.Integer("rows"), arguments.Integer("cols")};
   const Shape shape{length("rows", given.cols), length("cols", given.rows)};

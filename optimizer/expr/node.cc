@@ -147,7 +147,7 @@ std::string Spell(const Node& node, int levels) {
           },
           [&](const op::Diagonals& diagonals) {
             const auto [begin, end] = diagonals.kept;
-            const bool lower = begin == -kMaxAxisLength;
+            const bool lower = begin <= -node.shape().rows;
             return Call(lower ? "tril" : "triu", node, below,
                         Format(", {}", lower ? end - 1 : begin));
           },

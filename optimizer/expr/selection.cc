@@ -91,6 +91,30 @@ class PickMatrix final : public MatrixSource {
   MatrixHeader header_;
 };
 
+// At least as many as go to the origin that is picked most.
+int64_t MostRepeats(std::span<const Move> moves) {
+  std::vector<int64_t> counts(PowerOfTwoAtLeast(std::ssize(moves)));
+  for (const Move move : moves) ++counts[move.from & (std::ssize(counts) - 1)];
+  return std::ranges::max(counts);
+}
+
+// Of a take from a sparse operand, supposing that the picks are as full as the rest. Where full
+// ones could repeat so often that a tile would not fit, they are counted instead.
+double TakenCells(const Node& take, std::span<const Move> moves, BindContext& context) {
+  const bool rows = take.As<op::Take>()->rows;
+  const NodePtr& operand = take.operands[0];
+  const double estimate =
+      operand->density() * Shape{std::ssize(moves), Axis{operand.get(), !rows}.length()}.area();
+  const auto repeats = [](Move a, Move b) { return a.from >= b.from; };
+  if (!operand->sparse() || std::ranges::adjacent_find(moves, repeats) == moves.end() ||
+      Real(MostRepeats(moves)) * operand->bytes() <=
+          context.Resources().cluster.tile_memory_bytes())
+    return estimate;
+  const NodePtr stored = MakeObserved(rows ? operand : MakeTranspose(operand));
+  return context.Compute(
+      RebuildSum(RegroupProduct(take.operands[1], stored, kDouble), ReduceAxis::kWhole));
+}
+
 }  // namespace
 
 NodePtr WithLabels(const NodePtr& operand, LabelSetPtr rows, LabelSetPtr cols) {
@@ -192,8 +216,7 @@ NodePtr MakeMoved(const NodePtr& operand, bool rows, std::span<const Move> moves
             .type = operand->type};
   (rows ? node.type.shape.rows : node.type.shape.cols) = length;
   (rows ? node.type.row_labels : node.type.col_labels) = nullptr;
-  node.cells =
-      operand->density() * Shape{std::ssize(moves), Axis{operand.get(), !rows}.length()}.area();
+  node.cells = TakenCells(node, moves, context);
   return FinishNode(std::move(node));
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
+#include <map>
 #include <utility>
 
 #include "core/ops/reshaping.h"
@@ -12,19 +14,34 @@
 namespace cuboid {
 namespace {
 
+int64_t FlooredToPowerOfTwo(double length) {
+  return static_cast<int64_t>(
+      std::bit_floor(static_cast<uint64_t>(std::clamp(length, 1.0, Real(kMaxBlockSide)))));
+}
+
 // As many whole rows as have the cells of a usual block, or else that much of one row.
-Blocking StripOf(const Node& node, const PlanContext& context) {
+Blocking StripOf(const Node& node, const PlanContext& context, double most_area = HUGE_VAL) {
   const Shape shape = node.shape();
+  const int64_t whole_row = PowerOfTwoAtLeast(shape.cols);
   if (const auto side = context.settings.block_size)
-    return {shape.cols <= kMaxBlockSide ? *side : 1,
-            std::min(PowerOfTwoAtLeast(shape.cols), kMaxBlockSide)};
+    return whole_row <= kMaxBlockSide ? Blocking{*side, whole_row} : Blocking{1, kMaxBlockSide};
   const Blocking usual =
       node.sparse() ? SparseBlocking(shape, node.cells, context) : DenseBlocking(shape, context);
-  const int64_t area = usual.rows * std::min(usual.cols, shape.cols);
-  if (shape.cols > std::min(area, kMaxBlockSide))
-    return {1, std::min(PowerOfTwoAtLeast(area), kMaxBlockSide)};
-  const auto rows = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(area / shape.cols)));
-  return {rows, PowerOfTwoAtLeast(shape.cols)};
+  const double area =
+      std::min(Shape{usual.rows, std::min(usual.cols, shape.cols)}.area(), most_area);
+  if (Real(shape.cols) > std::min(area, Real(kMaxBlockSide))) return {1, FlooredToPowerOfTwo(area)};
+  return {FlooredToPowerOfTwo(area / Real(shape.cols)), whole_row};
+}
+
+// How many rows a tile can hold where they are fullest, on average over a row of their blocks.
+double RowsThatFit(const View& view, Slots slots, const Cluster& cluster) {
+  std::map<int64_t, double> row_bytes;  // by the first row of their blocks
+  double most = 0;
+  for (const LocatedSlice& located : view.Locate(slots)) {
+    const Range rows = located.mapping.target().rows;
+    most = std::max(most, row_bytes[rows.begin] += located.bytes() / Real(rows.size()));
+  }
+  return most > 0 ? cluster.tile_memory_bytes() / 4 / most : HUGE_VAL;
 }
 
 }  // namespace
@@ -39,14 +56,14 @@ View Lowering::PlainViewOf(const NodePtr& node, bool may_be_transposed) {
   return std::ranges::all_of(view.parts, is_plain) ? view : plan_.Whole(Materialize(node));
 }
 
-View Lowering::FlatViewOf(const NodePtr& node, int64_t rows, bool may_be_transposed) {
+View Lowering::FlatViewOf(const NodePtr& node, int64_t rows) {
   const Cluster& cluster = context_.cluster;
   const View view = ViewOf(node);
   const int64_t height = view.CoarsestBlocking(plan_.slots()).rows;
   const double band_bytes = FullestTileBytes(view.Locate(plan_.slots()), {height, kMaxAxisLength});
   // Tiles that follow each other share a band, and two bands are in use where they meet.
   if (height <= rows || band_bytes <= cluster.stage_memory_bytes() / 4)
-    return PlainViewOf(node, may_be_transposed);
+    return PlainViewOf(node, /*may_be_transposed=*/!node->sparse());
   StageBuilder builder(node->shape());
   builder.Read(node, view, node->type.kind);
   Stage stage = Finish(std::move(builder), EmitSink{});
@@ -70,20 +87,18 @@ SlotId Lowering::AddOrderStage(const NodePtr& order) {
   const Ordering& ordering = order->As<op::Order>()->ordering;
   const NodePtr& operand = order->operands[0];
   const int64_t width = operand->shape().cols;
-  int64_t rows = std::min(StripOf(*operand, context_).rows, StripOf(*order, context_).rows);
-  const bool is_dense = !operand->sparse();
-  View view = FlatViewOf(operand, rows, /*may_be_transposed=*/is_dense);
-  // Some rows of a sparse matrix may be far fuller than the others.
-  const int64_t grain = view.CoarsestBlocking(plan_.slots()).rows;
-  while (rows > grain && FullestTileBytes(view.Locate(plan_.slots()), {rows, kMaxAxisLength}) >
-                             context_.cluster.tile_memory_bytes() / 4)
-    rows /= 2;
-  if (ordering.merges()) rows = 1;
+  const View own = ViewOf(operand);
+  const int64_t rows =
+      ordering.merges()
+          ? 1
+          : std::min({StripOf(*operand, context_).rows, StripOf(*order, context_).rows,
+                      FlooredToPowerOfTwo(RowsThatFit(own, plan_.slots(), context_.cluster))});
+  View view = FlatViewOf(operand, rows);
   TileWindows windows = [width, partner_bits = ordering.partner_bits](const Region& tile) {
-    std::vector<Region> own{{tile.rows, {0, width}}};
+    std::vector<Region> rows{{tile.rows, {0, width}}};
     const int64_t partner = tile.rows.begin ^ partner_bits;
-    if (partner_bits != 0) own.push_back({{partner, partner + 1}, {0, width}});
-    return own;
+    if (partner_bits != 0) rows.push_back({{partner, partner + 1}, {0, width}});
+    return rows;
   };
   // Where all workers have a part of each row, their homes share out the tiles.
   const bool is_shared =
@@ -100,14 +115,16 @@ SlotId Lowering::AddReshapeStage(const NodePtr& reshape) {
   const NodePtr& operand = reshape->operands[0];
   const int64_t width = reshape->shape().cols;
   const int64_t old_width = operand->shape().cols;
-  View view = FlatViewOf(operand, StripOf(*operand, context_).rows,
-                         /*may_be_transposed=*/!operand->sparse());
+  const View own = ViewOf(operand);
+  const double rows = RowsThatFit(own, plan_.slots(), context_.cluster);
+  View view =
+      FlatViewOf(operand, std::min(StripOf(*operand, context_).rows, FlooredToPowerOfTwo(rows)));
   TileWindows windows = [width, old_width](const Region& tile) {
     return WindowsReshapedTo(tile, width, old_width);
   };
   return AddStripStage(
       *reshape, ReshapeStep{0, reshape->type.kind, reshape->type.element, width},
-      StripOf(*reshape, context_),
+      StripOf(*reshape, context_, rows * Real(old_width)),
       {.view = std::move(view), .role = StageInput::Role::kWindows, .windows = std::move(windows)});
 }
 

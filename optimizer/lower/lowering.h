@@ -62,8 +62,9 @@ class Lowering {
   SlotId AddStripStage(const Node& node, Step step, Blocking tile, StageInput input);
   // A view whose blocks are of the node's own kind and type, which may take a copy.
   View PlainViewOf(const NodePtr& node, bool may_be_transposed = false);
-  // The same, in blocks of at most `rows` if a row of its own would be too large to hold.
-  View FlatViewOf(const NodePtr& node, int64_t rows, bool may_be_transposed);
+  // The same, in blocks of at most `rows` if a row of its own would be too large to hold. A dense
+  // one may be transposed.
+  View FlatViewOf(const NodePtr& node, int64_t rows);
 
   // In masked_product.cc: whether `node` is a product that is cheaper to compute at the cells of
   // the sparse `mask` alone, and those cells.

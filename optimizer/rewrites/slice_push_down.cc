@@ -40,6 +40,8 @@ class Slicer {
       result.operands = std::move(operands);
       if (auto* take = std::get_if<op::Take>(&result.op))
         take->reach = take->reach.From(take->rows ? window.rows.begin : window.cols.begin);
+      if (auto* diagonals = std::get_if<op::Diagonals>(&result.op))
+        diagonals->kept = DiagonalsWithin(window, diagonals->kept);
     }
     return done_[{node, window}] = FinishNode(std::move(result));
   }
@@ -48,6 +50,7 @@ class Slicer {
   // Empty if the slice stops at this node.
   std::vector<NodePtr> SlicedOperands(const Node& node, const Region& window) {
     if (node.As<op::Transpose>() != nullptr) return {Window(node.operands[0], window.Transposed())};
+    if (node.As<op::Diagonals>() != nullptr) return {Window(node.operands[0], window)};
     if (node.As<op::Product>() != nullptr) {
       const Range inner{0, node.operands[0]->shape().cols};
       return {Window(node.operands[0], {window.rows, inner}),

@@ -19,11 +19,17 @@ class Taker {
   // The selection, moved as far down as it goes.
   NodePtr Moved(const Node& selection) {
     const op::Take& take = *selection.As<op::Take>();
-    reaches_[selection.operands[1]] = take.reach;
+    const double usual = selection.operands[0]->density();
+    selections_[selection.operands[1]] = {take.reach, usual > 0 ? selection.density() / usual : 1};
     return Take(selection.operands[0], take.rows, selection.operands[1]);
   }
 
  private:
+  struct Selection {
+    Reach reach;
+    double fullness = 1;  // of what it picks, against the average
+  };
+
   NodePtr Take(const NodePtr& node, bool rows, const NodePtr& picks) {
     if (StackIsLow()) return OnFreshStack([&] { return Take(node, rows, picks); });
     NodePtr& taken = done_[{node, rows, picks}];
@@ -32,9 +38,9 @@ class Taker {
                 .operands = node->operands,
                 .type = {node->shape(), node->type.kind, node->type.element}};
     (rows ? result.type.shape.rows : result.type.shape.cols) = picks->shape().rows;
-    result.cells = node->density() * result.shape().area();
+    result.cells = selections_.at(picks).fullness * node->density() * result.shape().area();
     if (--copies_left_ < 0 || !MoveInto(result, *node, rows, picks)) {
-      result.op = op::Take{.rows = rows, .reach = reaches_.at(picks)};
+      result.op = op::Take{.rows = rows, .reach = selections_.at(picks).reach};
       result.operands = {node, picks};
     }
     return taken = FinishNode(std::move(result));
@@ -68,7 +74,7 @@ class Taker {
   }
 
   int64_t copies_left_;
-  std::map<NodePtr, Reach> reaches_;  // by their picks
+  std::map<NodePtr, Selection> selections_;  // by their picks
   std::map<std::tuple<NodePtr, bool, NodePtr>, NodePtr> done_;
 };
 

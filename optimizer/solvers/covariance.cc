@@ -8,6 +8,7 @@
 
 #include "optimizer/expr/algebra.h"
 #include "optimizer/expr/selection.h"
+#include "optimizer/solvers/quantiles.h"
 
 namespace cuboid {
 namespace {
@@ -19,16 +20,24 @@ class CoMoments {
   CoMoments(const ColumnPairs& pairs, BindContext& context)
       : context_(context),
         type_(CommonElementType(std::array{pairs.left, pairs.right ? pairs.right : pairs.left})) {
+    const auto [left, left_unit] = InRange(pairs.left, pairs.mask);
+    const auto [right, right_unit] =
+        pairs.right ? InRange(pairs.right, nullptr) : std::pair(NodePtr(), left_unit);
+    left_unit_ = MakeTranspose(left_unit);
+    right_unit_ = right_unit;
     if (pairs.mask) {
-      SumPairwise(InFloat64(pairs.left), pairs.mask);
+      SumPairwise(left, pairs.mask);
     } else {
-      SumAllRows(InFloat64(pairs.left), pairs.right ? InFloat64(pairs.right) : nullptr);
+      SumAllRows(left, right);
     }
   }
 
   NodePtr Covariance(double ddof) const {
     const NodePtr freedom = Apply(kSubtract, {count_, MakeConstant(ddof)});
-    return Typed(WhereAbove(freedom, MakeConstant(0), Apply(kDivide, {products_, freedom})));
+    const NodePtr in_units = Apply(kDivide, {products_, freedom});
+    return Typed(
+        WhereAbove(freedom, MakeConstant(0),
+                   Apply(kMultiply, {Apply(kMultiply, {in_units, left_unit_}), right_unit_})));
   }
 
   NodePtr Correlation() const {
@@ -41,9 +50,6 @@ class CoMoments {
  private:
   using enum CellOp;
 
-  static NodePtr InFloat64(const NodePtr& matrix) {
-    return MakeConvert(ValuesOf(matrix), matrix->type.kind, kDouble);
-  }
   static NodePtr Dense(const NodePtr& matrix) { return MakeConvert(matrix, Kind::kDense, kDouble); }
   NodePtr Typed(const NodePtr& matrix) const { return MakeConvert(matrix, Kind::kDense, type_); }
 
@@ -62,7 +68,27 @@ class CoMoments {
     return Dense(MakeProduct(MakeTranspose(left), right, context_));
   }
 
-  // The same in float32, which takes half the time. Columns of norm 1 stay within its range.
+  // The matrix in float64, and the units of its columns. Those are powers of two if a square could
+  // leave the range, and else 1.
+  std::pair<NodePtr, NodePtr> InRange(const NodePtr& matrix, const NodePtr& mask) const {
+    constexpr double kMostExponent = 300;
+    const NodePtr cells = MakeConvert(ValuesOf(matrix), matrix->type.kind, kDouble);
+    const NodePtr one = MakeConstant(1);
+    if (matrix->type.element != kDouble || matrix->shape().empty()) return {cells, one};
+    const NodePtr largest =
+        context_.MaterializeNow(OverRows(ReduceOp::kMax, Apply(kAbs, {cells}), mask));
+    const NodePtr usable = Apply(kAnd, {largest, Apply(kIsFinite, {largest})});
+    const NodePtr exponent = Apply(
+        kSubtract, {Apply(kCeil, {Apply(kLog2, {Apply(kSelect, {usable, largest, one})})}), one});
+    if (context_.Compute(RebuildReduce(ReduceOp::kMax, Apply(kAbs, {exponent}),
+                                       ReduceAxis::kWhole)) <= kMostExponent)
+      return {cells, one};
+    const NodePtr unit =
+        Apply(kPower, {MakeConstant(2), Apply(kGreatest, {exponent, MakeConstant(-1022)})});
+    return {Apply(kDivide, {cells, unit}), unit};
+  }
+
+  // A Gram matrix in float32, which takes half the time. Columns of norm 1 stay within its range.
   NodePtr SingleGram(const NodePtr& left, const NodePtr& right) const {
     const auto normalized = [&](const NodePtr& matrix) {
       const NodePtr norm = OverRows(ReduceOp::kNorm, matrix);
@@ -115,7 +141,11 @@ class CoMoments {
   }
 
   void SumPairwise(const NodePtr& matrix, const NodePtr& mask) {
-    const NodePtr deviations = Apply(kSubtract, {matrix, OverRows(ReduceOp::kMean, matrix, mask)});
+    // Unlike the mean, the median is not carried off by outliers in rows that a pair does not
+    // share.
+    const NodePtr median = MakeQuantiles(MakeKeep(matrix, mask, context_), ReduceAxis::kColumns,
+                                         {0.5}, /*stored_only=*/true, context_);
+    const NodePtr deviations = Apply(kSubtract, {matrix, MakeTranspose(median)});
     NodePtr x = MakeKeep(deviations, mask, context_);
     NodePtr taking_part = MakeObserved(x);
     if (!matrix->sparse() && !mask->sparse()) {
@@ -144,7 +174,7 @@ class CoMoments {
   BindContext& context_;
   ElementType type_;  // of the result
   // Each has the shape of the result, or broadcasts to it.
-  NodePtr count_, products_, left_squares_, right_squares_;
+  NodePtr count_, products_, left_squares_, right_squares_, left_unit_, right_unit_;
 };
 
 }  // namespace

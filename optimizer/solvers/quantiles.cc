@@ -127,10 +127,11 @@ NodePtr MakeQuantiles(const NodePtr& operand, ReduceAxis lanes, std::vector<doub
   if (whole) {
     AppendQuantiles(rows, ordering, results, context);
   } else {
+    const NodePtr stored = context.MaterializeNow(WithoutLabels(operand));
     for (int64_t i = 0; i < shape.rows; ++i) {
-      const NodePtr lane = MakeSlice(rows, {{i, i + 1}, {0, rows->shape().cols}}, context);
-      AppendQuantiles(lanes == ReduceAxis::kColumns ? MakeTranspose(lane) : lane, ordering, results,
-                      context);
+      Region lane = Region::Of(stored->shape());
+      (lanes == ReduceAxis::kRows ? lane.rows : lane.cols) = {i, i + 1};
+      AppendQuantiles(MakeSlice(stored, lane, context), ordering, results, context);
     }
   }
   return MakeGenerated(

@@ -18,6 +18,7 @@ constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 int64_t RunsToFit(const Node& rows, const Cluster& cluster) {
   // A merge holds two runs of pairs, their copies, and its result twice.
   constexpr double kBytesPerCell = 12 * sizeof(double);
+  if (rows.cells > Real(kMaxAxisLength / 2)) return 1;  // the planner refuses it
   const double cells = rows.cells / Real(std::max<int64_t>(rows.shape().rows, 1));
   const double most =
       std::min(cluster.tile_memory_bytes() / kBytesPerCell, Real(kMaxBlockSide / 2));

@@ -68,3 +68,18 @@ def test_a_huge_mean_beside_the_spread(
     cov, corr = database.compute("LET C = cov(X); LET R = corr(X.T, axis => 1);", "C R")
     assert_close(cov, np.cov(x.T - 1e9), 1e-6)
     assert_close(corr, np.corrcoef(x.T - 1e9), 1e-6)
+
+
+def test_sparse_rows_that_are_far_fuller_than_the_rest(database: Database) -> None:
+    full = np.random.default_rng(2).integers(1, 9, (400, 2000)).astype(float)
+    s = scipy.sparse.vstack([full, scipy.sparse.csr_array((20_000, 2000))], format="csr")
+    database.store(Clustered=s)
+    sql = """
+        LET M = median(Clustered, axis => 1);
+        LET R = sum(reshape(Clustered, -1, 1000), axis => 1);
+        LET T = sum(take(Clustered, rows => zeros(400, 1)), axis => 0);
+    """
+    medians, halves, repeated = database.compute(sql, "M R T")
+    assert_close(medians.T, np.pad(np.median(full, axis=1), (0, 20_000)), 0)
+    assert_close(halves.T, s.reshape(-1, 1000).sum(axis=1), 0)
+    assert_close(repeated, 400 * full[0], 0)

@@ -75,6 +75,7 @@ class Term:
     # Those of S, if the term is S or an f(S) that keeps them.
     kept: np.ndarray | None = None
     is_formula: bool = False
+    transpose_of: "Term | None" = None
 
     def __post_init__(self):
         self.values = np.asarray(self.values, dtype=np.float64)
@@ -178,7 +179,10 @@ def product(a, b):
 
 
 def transpose(a):
-    return Term(f"({a.text}).T", a.values.T, a.sparse, a.type, stored=a.stored.T)
+    text = f"({a.text}).T"
+    if a.transpose_of is not None:  # two transposes cancel, so a formula stays one
+        return replace(a.transpose_of, text=text)
+    return Term(text, a.values.T, a.sparse, a.type, stored=a.stored.T, transpose_of=a)
 
 
 def window(a, rows, cols):

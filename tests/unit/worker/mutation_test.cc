@@ -133,6 +133,8 @@ class Mutator {
     if (size == 0 || Below(2) == 0) {
       if (field->cpp_type() == FieldDescriptor::CPPTYPE_INT32) {
         access.AddInt32(message, field, IntegerNear(0));
+      } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_UINT64) {
+        access.AddUInt64(message, field, IntegerNear(0));
       } else if (field->cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE) {
         access.AddDouble(message, field, AnyNumber());
       } else if (Message* added = access.AddMessage(message, field); size > 0) {
