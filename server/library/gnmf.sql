@@ -44,15 +44,17 @@ RETURNS (W, H) AS BEGIN
   LET before = 1/0;
   FOR i IN 1..iterations LOOP
     IF loss = 'frobenius' THEN
-      LET H = H * (W.T @ V) / (l1 + tiny + l2 * H +
+      LET H = H * (W.T @ V) / (CASE WHEN l2 > 0 THEN l2 * H ELSE 0 END + (l1 + tiny) +
                 CASE WHEN M IS NULL THEN W.T @ W @ H ELSE W.T @ (M * (W @ H)) END);
-      LET W = W * (V @ H.T) / (l1 + tiny + l2 * W +
+      LET W = W * (V @ H.T) / (CASE WHEN l2 > 0 THEN l2 * W ELSE 0 END + (l1 + tiny) +
                 CASE WHEN M IS NULL THEN W @ H @ H.T ELSE (M * (W @ H)) @ H.T END);
     ELSE
-      LET H = H * (W.T @ (V / (W @ H + tiny))) / (l1 + tiny + l2 * H +
-                CASE WHEN M IS NULL THEN sum(W, axis => 0).T ELSE W.T @ M END);
-      LET W = W * ((V / (W @ H + tiny)) @ H.T) / (l1 + tiny + l2 * W +
-                CASE WHEN M IS NULL THEN sum(H, axis => 1).T ELSE M @ H.T END);
+      LET H = H * (W.T @ (V / (W @ H + tiny))) /
+                (CASE WHEN l2 > 0 THEN l2 * H ELSE 0 END + (l1 + tiny) +
+                 CASE WHEN M IS NULL THEN sum(W, axis => 0).T ELSE W.T @ M END);
+      LET W = W * ((V / (W @ H + tiny)) @ H.T) /
+                (CASE WHEN l2 > 0 THEN l2 * W ELSE 0 END + (l1 + tiny) +
+                 CASE WHEN M IS NULL THEN sum(H, axis => 1).T ELSE M @ H.T END);
     END IF;
     IF i % 10 = 0 OR i = iterations THEN
       LET now = _gnmf_loss(V, M, W, H, loss, l1, l2, tiny);
