@@ -34,6 +34,19 @@ std::vector<Range> Cut(const std::vector<Range>& ranges, int64_t longest) {
   return parts;
 }
 
+// As few as can be, and about equally many cache lines each: a narrow panel costs more a column.
+template <typename T>
+std::vector<Range> PanelColumns(int64_t cols) {
+  constexpr int64_t kLine = 64 / sizeof(T);
+  const int64_t count = CeilDiv(cols, kMaxPanelWidth<T>);
+  std::vector<Range> panels;
+  for (int64_t n = 0; n < count; ++n) {
+    const Range lines = EvenPart(CeilDiv(cols, kLine), count, n);
+    panels.push_back({lines.begin * kLine, std::min(lines.end * kLine, cols)});
+  }
+  return panels;
+}
+
 template <typename T>
 int64_t RowsPerPiece(int64_t cols) {
   return kPieceBytes / (PanelWidth<T>(std::min(cols, kMaxPanelWidth<T>)) * int64_t{sizeof(T)});
@@ -48,9 +61,8 @@ Panels<T>::Panels(Submatrix dense)
       pieces_(Cut(stretches_, RowsPerPiece<T>(dense_.shape.cols))),
       rows_before_{0},
       packing_(std::ssize(pieces_)) {
-  for (const Range& cols : Cut({{0, dense_.shape.cols}}, kMaxPanelWidth<T>)) {
+  for (const Range& cols : PanelColumns<T>(dense_.shape.cols))
     panels_.push_back({cols, PanelWidth<T>(cols.size())});
-  }
   for (const Range& rows : stretches_) rows_before_.push_back(rows_before_.back() + rows.size());
 }
 
