@@ -60,6 +60,18 @@ class PanelRow {
     }
   }
 
+  // Two sums take turns, so that each waits for half as many additions.
+  HWY_INLINE T Dot(const T* row) const {
+    auto even = hn::Mul(vectors_[0], hn::LoadU(Tag(), row));
+    auto odd = hn::Zero(Tag());
+#pragma GCC unroll 80
+    for (int64_t v = 1; v < kVectors; ++v) {
+      auto& sum = v % 2 == 0 ? even : odd;
+      sum = hn::MulAdd(vectors_[v], hn::LoadU(Tag(), row + v * kLanes), sum);
+    }
+    return hn::ReduceSum(Tag(), hn::Add(even, odd));
+  }
+
  private:
   // The widest vector whose lanes divide the row.
   using Tag = hn::CappedTag<T, (kWidth & -kWidth)>;
@@ -170,12 +182,25 @@ void Scatter(const SparseWindow<T>& sparse, const T* in, T* sums) {
   }
 }
 
+template <typename T, int64_t kWidth>
+void Sample(const SparseWindow<T>& sparse, const T* left, const T* right, T* values) {
+  const RowSelector<const T, kWidth> selector(sparse, right);
+  for (int64_t n = sparse.listed().begin; n < sparse.listed().end; ++n) {
+    const Range cells = sparse.Cells(n);
+    if (cells.empty()) continue;
+    const PanelRow<T, kWidth> row(left + sparse.Row(n) * kWidth);
+    T* out = values + cells.begin;
+    selector.ForEach(
+        cells, [&](T value, const T* selected) HWY_ATTR { *out++ = value + row.Dot(selected); });
+  }
+}
+
 template <typename T, int64_t kWidth = 1>
 PanelKernels<T> FindKernels(int64_t cols) {
   if constexpr (kWidth < kMaxPanelWidth<T>) {
     if (cols > kWidth) return FindKernels<T, PanelWidth<T>(kWidth + 1)>(cols);
   }
-  return {&Gather<T, kWidth>, &Scatter<T, kWidth>};
+  return {&Gather<T, kWidth>, &Scatter<T, kWidth>, &Sample<T, kWidth>};
 }
 
 }  // namespace

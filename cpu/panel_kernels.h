@@ -22,13 +22,15 @@ constexpr int64_t PanelWidth(int64_t cols) {
   return CeilDiv(cols, kPanelWidthStep<T>) * kPanelWidthStep<T>;
 }
 
-// Both kernels read the panel `in` and add to the panel `sums`, which do not overlap.
+// `in`, `sums`, `left` and `right` are panels, and do not overlap.
 template <typename T>
 struct PanelKernels {
   // sums += sparse @ in. It meets each row of `sums` once, so they may lie `stride` apart.
   void (*gather)(const SparseWindow<T>& sparse, const T* in, T* sums, int64_t stride);
   // sums += sparse.T @ in
   void (*scatter)(const SparseWindow<T>& sparse, const T* in, T* sums);
+  // values += left @ right.T, at the window's cells. `values` are those of its own block.
+  void (*sample)(const SparseWindow<T>& sparse, const T* left, const T* right, T* values);
 };
 
 // The kernels for panels of `PanelWidth(cols)`, on the widest vectors that this processor has.

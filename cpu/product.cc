@@ -10,6 +10,9 @@
 #include "cpu/assemble.h"
 #include "cpu/dense_product.h"
 #include "cpu/panels.h"
+#include "cpu/pattern.h"
+#include "cpu/sampled_product.h"
+#include "cpu/sampled_sparse_product.h"
 #include "cpu/sparse_dense_product.h"
 #include "cpu/sparse_product.h"
 #include "cpu/strassen_product.h"
@@ -138,6 +141,24 @@ Block MultiplyOnto(const Block& sum, const Factor& left, const Factor& right, Me
   if (a.kind != b.kind) return a.TimesOtherKind(b, sum, pool);
   AddDenseProduct(a.Converted(pool), b.Converted(pool), sum, pool);
   return sum;
+}
+
+Block SampleProduct(const Block& pattern, const Factor& left, const Factor& right,
+                    MemoryPool& pool) {
+  Factor::State& a = *left.state_;
+  Factor::State& b = *right.state_;
+  CUBOID_CHECK(a.kind == b.kind && a.type == b.type &&
+               a.submatrix.shape.cols == b.submatrix.shape.cols);
+  Block cells = WithCellsOf(pattern, a.type, pool);
+  if (cells.cells() == 0) return cells;
+  WithElement(a.type, [&]<typename T>() {
+    if (a.kind == Kind::kSparse) {
+      SampleSparseProduct<T>(a.Converted(pool), b.Converted(pool), cells, pool);
+    } else {  // the rows of both are vectors, as those of a right side are
+      SampleDenseProduct(a.AsPanels<T>(Side::kRight), b.AsPanels<T>(Side::kRight), cells, pool);
+    }
+  });
+  return cells;
 }
 
 }  // namespace cuboid

@@ -22,6 +22,8 @@ class Factor {
   friend Block Multiply(const Factor& left, const Factor& right, MemoryPool& pool);
   friend Block MultiplyOnto(const Block& sum, const Factor& left, const Factor& right,
                             MemoryPool& pool);
+  friend Block SampleProduct(const Block& pattern, const Factor& left, const Factor& right,
+                             MemoryPool& pool);
 
   struct State;
   std::unique_ptr<State> state_;
@@ -35,5 +37,10 @@ Block Multiply(const Factor& left, const Factor& right, MemoryPool& pool);
 // sum + left @ right, in the type of the sum. A dense sum is overwritten, so nobody else may have
 // seen it.
 Block MultiplyOnto(const Block& sum, const Factor& left, const Factor& right, MemoryPool& pool);
+
+// The cells of left @ right.T at the stored cells of the sparse `pattern`, zeros included. The
+// factors are of one kind and one type, which the result has too, and serve no other product.
+Block SampleProduct(const Block& pattern, const Factor& left, const Factor& right,
+                    MemoryPool& pool);
 
 }  // namespace cuboid

@@ -1,64 +1,56 @@
 #include "cpu/sampled_product.h"
 
 #include <algorithm>
-#include <array>
-#include <numeric>
+#include <memory_resource>
+#include <span>
 #include <utility>
+#include <vector>
 
-#include "core/data/sparse_builder.h"
 #include "core/data/summation.h"
+#include "cpu/panel_kernels.h"
+#include "cpu/walk.h"
 
 namespace cuboid {
 namespace {
 
-// Independent sums, which the compiler keeps in vector registers.
-constexpr int64_t kLanes = 8;
-
+// Adds to each cell the part of its dot product that lies in one panel.
 template <typename T>
-T ShortDot(const T* a, const T* b, int64_t length) {
-  std::array<T, kLanes> sums{};
-  int64_t at = 0;
-  for (; at + kLanes <= length; at += kLanes) {
-#pragma GCC unroll 8
-    for (int64_t lane = 0; lane < kLanes; ++lane) sums[lane] += a[at + lane] * b[at + lane];
-  }
-  return std::inner_product(a + at, a + length, b + at, std::reduce(sums.begin(), sums.end()));
-}
-
-template <typename T>
-T Dot(const T* a, const T* b, int64_t length) {
-  constexpr int64_t kShort = kLanes * kRunLength;
-  if (length <= kShort) return ShortDot(a, b, length);
-  double sum = 0;
-  for (int64_t at = 0; at < length; at += kShort)
-    sum += ShortDot(a + at, b + at, std::min(kShort, length - at));
-  return static_cast<T>(sum);
-}
-
-template <typename T, typename Stored>
-Block Sample(const Block& pattern, DenseView<const T> left, DenseView<const T> right,
-             MemoryPool& pool) {
-  const SparseView<Stored> cells = pattern.sparse<Stored>();
-  SparseBuilder<T> result(pattern.shape(), pool);
-  result.Reserve(pattern.cells());
-  for (int64_t n = 0; n < cells.listed_rows; ++n) {
-    const int64_t row = cells.RowId(n);
-    for (uint32_t at = cells.offsets[n]; at < cells.offsets[n + 1]; ++at) {
-      const int64_t col = cells.columns[at];
-      result.Add(row, col, Dot(left.Row(row), right.Row(col), left.cols));
+void SamplePanel(const Panels<T>& left, const Panels<T>& right,
+                 const typename Panels<T>::Panel& panel, const Block& cells, MemoryPool& pool) {
+  const auto sample = PanelKernelsFor<T>(panel.cols.size()).sample;
+  std::pmr::vector<T> piece(&pool);
+  for (const Range rows : left.pieces()) {
+    if (SparseWindow<T>(cells, {rows, {0, cells.shape().cols}}).row_cells().empty()) continue;
+    piece.resize(rows.size() * panel.width);
+    left.Pack(panel, rows, piece.data());
+    for (const Range cols : right.stretches()) {
+      sample({cells, {rows, cols}}, piece.data(), right.PackedRow(panel, cols.begin),
+             cells.mutable_values<T>().data());
     }
   }
-  return std::move(result).Finish();
 }
 
 }  // namespace
 
-Block SampleProduct(const Block& pattern, const Block& left, const Block& right, MemoryPool& pool) {
-  return WithElement(left.type(), [&]<typename T>() {
-    return WithElement(pattern.type(), [&]<typename Stored>() {
-      return Sample<T, Stored>(pattern, left.dense<T>(), right.dense<T>(), pool);
-    });
-  });
+// One panel at a time, so that the rows of `right` which the pattern uses most stay in the cache.
+template <typename T>
+void SampleDenseProduct(const Panels<T>& left, Panels<T>& right, const Block& cells,
+                        MemoryPool& pool) {
+  const std::span<T> values = cells.mutable_values<T>();
+  std::ranges::fill(values, 0);
+  if (left.panels().empty()) return;
+  right.PackAll(pool);
+  const bool in_stages = SumType(cells.type(), std::ssize(left.panels())) != cells.type();
+  std::pmr::vector<double> totals(in_stages ? values.size() : 0, &pool);
+  for (const auto& panel : left.panels()) {
+    SamplePanel(left, right, panel, cells, pool);
+    for (size_t c = 0; c < totals.size(); ++c) totals[c] += std::exchange(values[c], 0);
+  }
+  std::ranges::transform(totals, values.begin(),
+                         [](double total) { return static_cast<T>(total); });
 }
+
+template void SampleDenseProduct(const Panels<float>&, Panels<float>&, const Block&, MemoryPool&);
+template void SampleDenseProduct(const Panels<double>&, Panels<double>&, const Block&, MemoryPool&);
 
 }  // namespace cuboid

@@ -1,11 +1,14 @@
 #pragma once
 
 #include "core/data/block.h"
+#include "cpu/panels.h"
 
 namespace cuboid {
 
-// The cells of left @ right.T at the stored cells of the sparse `pattern`, zeros included.
-// The operands are dense, and of one element type, which the result has too.
-Block SampleProduct(const Block& pattern, const Block& left, const Block& right, MemoryPool& pool);
+// Overwrites each stored value of the sparse block `cells` with that of left @ right.T. It reads
+// the rows of `right` at random, so that is packed whole and stays so.
+template <typename T>
+void SampleDenseProduct(const Panels<T>& left, Panels<T>& right, const Block& cells,
+                        MemoryPool& pool);
 
 }  // namespace cuboid

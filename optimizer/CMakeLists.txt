@@ -23,7 +23,8 @@ cuboid_library(optimizer
     query/integer_arithmetic.cc query/join.cc query/push_down.cc query/query.cc
     rewrites/centring.cc rewrites/chain_order.cc rewrites/common_subexpressions.cc
     rewrites/constant_folding.cc rewrites/differences.cc rewrites/kept_cells.cc
-    rewrites/loop_invariants.cc rewrites/reduced_products.cc rewrites/rewrite.cc
+    rewrites/loop_invariants.cc rewrites/masked_products.cc
+    rewrites/reduced_products.cc rewrites/rewrite.cc
     rewrites/slice_push_down.cc rewrites/sparse_sizes.cc rewrites/squared_loss.cc
     rewrites/symmetric_product.cc rewrites/takes.cc rewrites/transpose_push_down.cc
     solvers/blocked_cholesky.cc solvers/orthogonal.cc solvers/row_block_call.cc solvers/solve.cc

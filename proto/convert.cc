@@ -186,9 +186,10 @@ void Fill(internal::Step& out, const Step& any) {
                    Fill(*out.mutable_map(), step);
                  },
                  [&](const SddmmStep& step) {
+                   makes(step.side_kind, step.type);
                    out.mutable_sample()->set_pattern_source(step.pattern_source);
-                   out.mutable_sample()->set_left_source(step.left_source);
-                   out.mutable_sample()->set_right_source(step.right_source);
+                   out.mutable_sample()->set_left_input(step.left_input);
+                   out.mutable_sample()->set_right_input(step.right_input);
                  },
                  [&](const RoutineStep& step) {
                    out.set_type(Number(step.routine.type));
@@ -258,8 +259,8 @@ Step Read(const internal::Step& in) {
     case internal::Step::kKeep:
       return KeepStep{in.keep().source(), in.keep().mask_source(), in.keep().at_stored_zeros()};
     case internal::Step::kSample:
-      return SddmmStep{in.sample().pattern_source(), in.sample().left_source(),
-                       in.sample().right_source()};
+      return SddmmStep{in.sample().pattern_source(), in.sample().left_input(),
+                       in.sample().right_input(), kind, type};
     case internal::Step::kObserve:
       return ObserveStep{in.observe().source()};
     case internal::Step::kTop:

@@ -18,7 +18,6 @@
 #include "cpu/reduce.h"
 #include "cpu/reshape.h"
 #include "cpu/routine.h"
-#include "cpu/sampled_product.h"
 #include "cpu/sort.h"
 #include "cpu/take.h"
 #include "cpu/top.h"
@@ -72,6 +71,8 @@ LoadedInput PrepareInput(const Program& program, int32_t position, const Submatr
     const Kind kind = position == product->left_input ? product->left_kind : product->right_kind;
     loaded.factor =
         std::make_unique<Factor>(loaded.submatrix, kind, product->type, product->strassen);
+  } else if (const SddmmStep* sample = SampleReading(program, position)) {
+    loaded.factor = std::make_unique<Factor>(loaded.submatrix, sample->side_kind, sample->type);
   }
   return loaded;
 }
@@ -119,8 +120,8 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
                                                                     tile.shape(), pool);
       },
       [&](const SddmmStep& step) {
-        return SampleProduct(results[step.pattern_source], results[step.left_source],
-                             results[step.right_source], pool);
+        return SampleProduct(results[step.pattern_source], *inputs[step.left_input]->factor,
+                             *inputs[step.right_input]->factor, pool);
       },
       [&](const RoutineStep& step) {
         std::vector<Submatrix> operands;

@@ -30,8 +30,7 @@ double SparseBytes(Shape shape, double cells) {
 }  // namespace
 
 BandCutter::BandCutter(const Program& program, const Task& task, const TaskCuboid& cuboid)
-    : program_(program),
-      kinds_(KindsOf(program)),
+    : kinds_(KindsOf(program)),
       task_(task),
       cuboid_(cuboid),
       forms_(task.tiles.front().inputs.size()) {
@@ -66,8 +65,8 @@ void BandCutter::Describe(const Step& any, const TaskProduct*& next_product) {
           dense_results_ += kinds_[source] == Kind::kSparse ? 1 : 0;
       },
       [&](const SddmmStep& step) {
-        forms_[std::get<ReadStep>(program_.steps[step.left_source]).input] = {kRows, kNeither};
-        forms_[std::get<ReadStep>(program_.steps[step.right_source]).input] = {kColumns, kNeither};
+        forms_[step.left_input] = {kRows, kNeither};
+        forms_[step.right_input] = {kColumns, kNeither};
       },
       [&](const TopStep& step) { forms_[step.input] = {kRows, kNeither, Kind::kSparse}; },
       [&](const RoutineStep& step) {

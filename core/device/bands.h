@@ -61,7 +61,6 @@ class BandCutter {
   SubmatrixRef Stacked(const Band& band, size_t input) const;
   void Weigh(Band& band) const;
 
-  const Program& program_;
   const std::vector<Kind> kinds_;  // by step
   const Task& task_;
   const TaskCuboid& cuboid_;

@@ -25,8 +25,9 @@ bool HasKernel(const Step& any) {
         return method == kSolveRows || method == kOuterRows || method == kSolveGrams ||
                IsQr(step.routine);
       },
+      [](const SddmmStep& step) { return step.side_kind == Kind::kDense; },
       [](const OneOf<ReadStep, MultiplyStep, AddUpStep, FinishStep, ConvertStep, KeepStep,
-                     SddmmStep, ObserveStep, TopStep> auto&) { return true; },
+                     ObserveStep, TopStep> auto&) { return true; },
       [](const HostOnlyStep auto&) { return false; },
   };
   return std::visit(has, any);

@@ -15,6 +15,9 @@ constexpr double kWorkPerSparseFlop = 5;     // in a product of sparse and dense
 constexpr double kWorkPerSparseTerm = 300;   // in a product of sparse and sparse
 constexpr double kWorkPerSortedCell = 1800;  // of its result
 constexpr double kWidestPanelBytes = 320;
+constexpr double kPanelPieceBytes = 128 << 10;
+constexpr double kWorkPerSparseDot = 600;  // to find its rows
+constexpr double kWorkPerComparedCell = 30;
 
 // Relative to float64.
 double TimePerFlop(ElementType type) { return Real(SizeOf(type)) / sizeof(double); }
@@ -58,6 +61,18 @@ BlockEstimate SparseByDense(const MultiplyStep& step, const InputSize& left, con
   return product;
 }
 
+// Panels are padded to whole vectors.
+double PanelBytes(Shape shape, ElementType type) {
+  return BlockBytes(shape, Kind::kDense, type, 0) + Real(shape.rows) * 3 * sizeof(double);
+}
+
+// Sparse sides are read in place, unless they are of a narrower type.
+Packing PackingOfSampled(const SddmmStep& step, const InputSize& side, bool on_left) {
+  if (step.side_kind == Kind::kDense) return {on_left ? 0 : PanelBytes(side.shape, step.type)};
+  const bool converted = side.stored_bytes < side.cells * Real(SizeOf(step.type) + 4);
+  return {converted ? BlockBytes(side.shape, Kind::kSparse, step.type, side.cells) : 0};
+}
+
 }  // namespace
 
 BlockEstimate ModelProduct(const MultiplyStep& step, const InputSize& left, const InputSize& right,
@@ -76,7 +91,32 @@ BlockEstimate ModelProduct(const MultiplyStep& step, const InputSize& left, cons
                      kWorkPerSortedCell);
 }
 
+BlockEstimate ModelSampledProduct(const SddmmStep& step, const BlockEstimate& pattern,
+                                  const InputSize& left, const InputSize& right, TileModel& model) {
+  RequireKind("the pattern of a sampled product", pattern, Kind::kSparse);
+  Require(left.shape.cols == right.shape.cols, "the sides of a sampled product differ in width");
+  RequireShape("the pattern of a sampled product", pattern.shape,
+               {left.shape.rows, right.shape.rows});
+  RequireCountable(left.shape, step.side_kind);
+  RequireCountable(right.shape, step.side_kind);
+  const double inner = std::max(Real(left.shape.cols), 1.0);
+  if (step.side_kind == Kind::kDense) {
+    model.cost.flops += 2 * pattern.cells * inner;
+    model.cost.work += left.stored_bytes * kWorkPerByte;
+    model.cost.scratch_bytes += std::min(PanelBytes(left.shape, step.type), kPanelPieceBytes);
+    return model.Write(pattern.shape, Kind::kSparse, step.type, pattern.cells,
+                       2 * inner * TimePerFlop(step.type) * kWorkPerSparseFlop);
+  }
+  const double right_row_cells = right.cells / Real(right.shape.rows);
+  model.cost.flops +=
+      2 * pattern.cells * right_row_cells * left.cells / Real(left.shape.rows) / inner;
+  return model.Write(pattern.shape, Kind::kSparse, step.type, pattern.cells,
+                     kWorkPerSparseDot + right_row_cells * kWorkPerComparedCell);
+}
+
 Packing PackingOf(const Program& program, InputSizes inputs, int32_t input) {
+  if (const SddmmStep* sample = SampleReading(program, input))
+    return PackingOfSampled(*sample, *inputs[input], input == sample->left_input);
   const MultiplyStep* step = ProductReading(program, input);
   if (step == nullptr) return {};
   const bool on_left = input == step->left_input;
@@ -89,11 +129,10 @@ Packing PackingOf(const Program& program, InputSizes inputs, int32_t input) {
     return {bytes, bytes + std::min(Real(own.shape.rows), own.cells) * sizeof(int64_t)};
   }
   if (step->left_kind != step->right_kind && kind == Kind::kDense) {
-    // Only the gather form packs all of it. Panels are padded to whole vectors.
+    // Only the gather form packs all of it.
     const bool gathers =
         inputs[on_left ? step->right_input : step->left_input]->is_transposed == on_left;
-    const double padding = Real(on_left ? own.shape.cols : own.shape.rows) * 3 * sizeof(double);
-    return {gathers ? bytes + padding : 0};
+    return {gathers ? PanelBytes(on_left ? own.shape.Transposed() : own.shape, step->type) : 0};
   }
   const bool converted = own.stored_bytes < own.cells * Real(SizeOf(step->type));
   return {converted ? bytes : 0};

@@ -12,6 +12,10 @@ inline constexpr double kStrassenCopies = 7;
 BlockEstimate ModelProduct(const MultiplyStep& step, const InputSize& left, const InputSize& right,
                            Shape shape, TileModel& model);
 
+// Likewise for left @ right.T at the cells of the pattern.
+BlockEstimate ModelSampledProduct(const SddmmStep& step, const BlockEstimate& pattern,
+                                  const InputSize& left, const InputSize& right, TileModel& model);
+
 // The copy of a product's input that its first tiles make together, and all its tiles share.
 struct Packing {
   double bytes = 0;

@@ -13,7 +13,6 @@ namespace cuboid {
 namespace {
 
 constexpr double kWorkPerTile = 1e6;
-constexpr double kWorkPerSampledFlop = 10;
 constexpr double kWorkPerRoutineFlop = 2;
 constexpr double kWorkPerGeneratedCell = 100;
 constexpr double kWorkPerTransposedCell = 300;  // of a sparse block
@@ -149,28 +148,14 @@ BlockEstimate Model(const KeepStep& step, TileModel& model) {
 }
 
 void Wire(const SddmmStep& step, Wiring& wiring) {
-  for (const int32_t source : {step.pattern_source, step.left_source, step.right_source}) {
-    wiring.Needs(source);
-    Require(std::holds_alternative<ReadStep>(wiring.earlier[source]),
-            "step {} samples step {}, which reads no input", wiring.earlier.size(), source);
-  }
+  wiring.Needs(step.pattern_source);
+  wiring.Reads(step.left_input, InputUse::kFactor);
+  wiring.Reads(step.right_input, InputUse::kFactor);
 }
 
 BlockEstimate Model(const SddmmStep& step, TileModel& model) {
-  const BlockEstimate& pattern = model.made[step.pattern_source];
-  const BlockEstimate& left = model.made[step.left_source];
-  const BlockEstimate& right = model.made[step.right_source];
-  RequireKind("the pattern of a sampled product", pattern, Kind::kSparse);
-  RequireKind("the left side of a sampled product", left, Kind::kDense);
-  RequireKind("the right side of a sampled product", right, Kind::kDense);
-  Require(left.type == right.type && left.shape.cols == right.shape.cols,
-          "the sides of a sampled product differ in type or in width");
-  RequireShape("the pattern of a sampled product", pattern.shape,
-               {left.shape.rows, right.shape.rows});
-  const double flops_per_cell = 2 * static_cast<double>(left.shape.cols);
-  model.cost.flops += pattern.cells * flops_per_cell;
-  return model.Write(pattern.shape, Kind::kSparse, left.type, pattern.cells,
-                     flops_per_cell * kWorkPerSampledFlop);
+  return ModelSampledProduct(step, model.made[step.pattern_source], model.input(step.left_input),
+                             model.input(step.right_input), model);
 }
 
 void Wire(const ObserveStep& step, Wiring& wiring) { wiring.Needs(step.source); }

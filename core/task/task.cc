@@ -5,13 +5,25 @@
 #include "core/base/check.h"
 
 namespace cuboid {
+namespace {
 
-const MultiplyStep* ProductReading(const Program& program, int32_t input) {
+template <typename Form>
+const Form* StepWithSide(const Program& program, int32_t input) {
   for (const Step& any : program.steps) {
-    const auto* step = std::get_if<MultiplyStep>(&any);
+    const auto* step = std::get_if<Form>(&any);
     if (step != nullptr && (input == step->left_input || input == step->right_input)) return step;
   }
   return nullptr;
+}
+
+}  // namespace
+
+const MultiplyStep* ProductReading(const Program& program, int32_t input) {
+  return StepWithSide<MultiplyStep>(program, input);
+}
+
+const SddmmStep* SampleReading(const Program& program, int32_t input) {
+  return StepWithSide<SddmmStep>(program, input);
 }
 
 const MultiplyStep& OnlyProductOf(const Program& program) {

@@ -75,11 +75,13 @@ struct KeepStep {
   int32_t mask_source = 0;
   bool at_stored_zeros = false;  // of the mask too, which then stands for its pattern
 };
-// left @ right.T at the stored cells of a sparse pattern.
+// left @ right.T at the stored cells of a sparse pattern. It stores those that are zero too.
 struct SddmmStep {
   int32_t pattern_source = 0;
-  int32_t left_source = 0;
-  int32_t right_source = 0;
+  int32_t left_input = 0;
+  int32_t right_input = 0;
+  Kind side_kind = Kind::kDense;  // of both
+  ElementType type = ElementType::kFloat64;
 };
 // 1 at each stored cell of a sparse source.
 struct ObserveStep {
@@ -183,6 +185,8 @@ struct Program {
 
 // Null if the input is no factor.
 const MultiplyStep* ProductReading(const Program& program, int32_t input);
+// Null if the input is no side of a sampled product.
+const SddmmStep* SampleReading(const Program& program, int32_t input);
 // Of a program that runs in rounds.
 const MultiplyStep& OnlyProductOf(const Program& program);
 // Whether each tile off the diagonal is also stored transposed.

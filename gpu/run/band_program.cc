@@ -115,8 +115,8 @@ class BandRun {
 
   Sparse Do(const SddmmStep& step) {
     const auto& pattern = std::get<Sparse>(results_[step.pattern_source]);
-    const auto& left = std::get<Dense>(results_[step.left_source]);
-    const auto& right = std::get<Dense>(results_[step.right_source]);
+    const Dense left = inputs_.LoadDense(band_.inputs[step.left_input], step.type);
+    const Dense right = inputs_.LoadDense(band_.inputs[step.right_input], step.type);
     RequireShape("the pattern of a sampled product", pattern.shape(),
                  {left.view.rows, right.view.rows});
     return SampleProduct(card_, pattern, left, right);

@@ -90,6 +90,9 @@ std::string Spell(const Node& node, int levels) {
           [](const op::Generate& generate) { return SpellGenerator(generate.generator); },
           [&](const op::Cell& cell) { return SpellCell(cell.op, node, below); },
           [&](const op::Product&) { return operand(0) + " @ " + operand(1); },
+          [&](const op::MaskedProduct&) {
+            return Format("keep({} @ {}, cells => {})", operand(0), operand(1), argument(2));
+          },
           [&](const op::Transpose&) { return operand(0) + ".T"; },
           [&](const op::Slice& slice) {
             const auto [rows, cols] = slice.window;

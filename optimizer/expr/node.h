@@ -53,6 +53,11 @@ struct Product {
   double skew = 1;
   bool operator==(const Product&) const = default;
 };
+// The product of the first two operands at the stored cells of the third, zeros included. All three
+// are sparse.
+struct MaskedProduct {
+  bool operator==(const MaskedProduct&) const = default;
+};
 struct Transpose {
   bool operator==(const Transpose&) const = default;
 };
@@ -149,9 +154,9 @@ struct Node {
     bool keeps_cells = true;  // f tests nothing, and the source is no formula of several matrices
   };
 
-  std::variant<op::Source, op::Constant, op::Generate, op::Cell, op::Product, op::Transpose,
-               op::Slice, op::Stack, op::Convert, op::Keep, op::Observe, op::Top, op::Take,
-               op::Blocks, op::RowBlockCall, op::Reduce, op::Scan, op::Bin, op::Reshape,
+  std::variant<op::Source, op::Constant, op::Generate, op::Cell, op::Product, op::MaskedProduct,
+               op::Transpose, op::Slice, op::Stack, op::Convert, op::Keep, op::Observe, op::Top,
+               op::Take, op::Blocks, op::RowBlockCall, op::Reduce, op::Scan, op::Bin, op::Reshape,
                op::Diagonals, op::Order, op::CountDigits>
       op;
   std::vector<NodePtr> operands;
@@ -173,7 +178,8 @@ struct Node {
   // Whether it is always a stage by itself, whose operands are stored.
   bool is_own_stage() const {
     return As<op::Scan>() != nullptr || As<op::RowBlockCall>() != nullptr ||
-           As<op::Take>() != nullptr || As<op::Reshape>() != nullptr || As<op::Order>() != nullptr;
+           As<op::Take>() != nullptr || As<op::Reshape>() != nullptr ||
+           As<op::Order>() != nullptr || As<op::MaskedProduct>() != nullptr;
   }
   // Whether each cell follows from the same cell of its operands, or each row from the same row.
   bool is_local(bool to_rows) const {

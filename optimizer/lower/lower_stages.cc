@@ -40,6 +40,8 @@ SlotId Lowering::Materialize(const NodePtr& node) {
     slot = AddReshapeStage(node);
   } else if (node->As<op::Scan>() != nullptr) {
     slot = AddScanStage(node);
+  } else if (node->As<op::MaskedProduct>() != nullptr) {
+    slot = AddMaskedProductStages(*node);
   } else if (node->As<op::RowBlockCall>() != nullptr) {
     slot = AddRowBlockStage(node);
   } else if (node->As<op::Product>() != nullptr && !InOnePass(node) &&

@@ -49,9 +49,8 @@ int32_t Lowering::Compute(const NodePtr& node, StageBuilder& stage) {
       },
       // Stored, or a view of what is.
       [&](const OneOf<op::Source, op::Transpose, op::Slice, op::Stack, op::Take, op::Blocks,
-                      op::RowBlockCall, op::Scan, op::Reshape, op::Order> auto&) {
-        return Read(node, stage);
-      },
+                      op::RowBlockCall, op::Scan, op::Reshape, op::Order,
+                      op::MaskedProduct> auto&) { return Read(node, stage); },
   };
   return std::visit(lower, node->op);
 }
@@ -75,13 +74,8 @@ int32_t Lowering::ComputeCells(const NodePtr& node, StageBuilder& stage) {
   const NodePtr mask = drivers.size() == 1 ? fused.inputs[drivers[0]] : nullptr;
   std::vector<int32_t> sources;
   for (const NodePtr& operand : fused.inputs) {
-    if (mask && ShouldSample(*operand, *mask)) {
-      const int32_t input = stage.AddInput(Sampled(operand, mask), Role::kTile);
-      sources.push_back(stage.AddStep(ReadStep{input, Kind::kSparse, operand->type.element}, *mask,
-                                      Support::In(input)));
-    } else {
-      sources.push_back(ComputeOperand(operand, stage));
-    }
+    sources.push_back(mask && ShouldSample(*operand, *mask) ? ComputeSampled(operand, mask, stage)
+                                                            : ComputeOperand(operand, stage));
   }
   return stage.Map(*node, std::move(fused), std::move(sources));
 }

@@ -66,10 +66,16 @@ class Lowering {
   // one may be transposed.
   View FlatViewOf(const NodePtr& node, int64_t rows);
 
-  // In masked_product.cc: whether `node` is a product that is cheaper to compute at the cells of
-  // the sparse `mask` alone, and those cells.
+  // In masked_product.cc: whether `node` is a dense product that is cheaper to compute at the cells
+  // of the sparse `mask` alone.
   bool ShouldSample(const Node& node, const Node& mask) const;
+  // Those cells: in this stage if they can be, else in an earlier one.
+  int32_t ComputeSampled(const NodePtr& product, const NodePtr& mask, StageBuilder& stage);
+  int32_t Sample(const Node& product, const Node& mask, int32_t pattern, StageBuilder& stage);
   View Sampled(const NodePtr& product, const NodePtr& mask);
+  SlotId AddMaskedProductStages(const Node& product);
+  // Stored as a matrix of its own, so that it is transposed once and not for every tile.
+  View StoredTranspose(const NodePtr& node);
 
   // In one_pass.cc: the partial results of X.T @ f(X @ v), if one pass over X can make them.
   std::optional<View> InOnePass(const NodePtr& product);
@@ -84,6 +90,7 @@ class Lowering {
   std::map<const Node*, View> views_;
   std::map<const Node*, SlotId> partials_;
   std::map<std::pair<const Node*, const Node*>, SlotId> sampled_;  // by product and mask
+  std::map<const Node*, SlotId> transposes_;
   std::map<const Node*, PhysicalProduct> products_;
 };
 

@@ -68,6 +68,15 @@ int32_t StageBuilder::Multiply(const PhysicalProduct& physical) {
   return AddStep(physical.StepFor(left, right), *product);
 }
 
+int32_t StageBuilder::Sample(const Node& mask, int32_t pattern, View left, View right,
+                             ElementType type, int64_t longest) {
+  longest_side_ = std::min(longest, longest_side_.value_or(longest));
+  const int32_t left_input = AddInput(std::move(left), Role::kRowsByRows);
+  const int32_t right_input = AddInput(std::move(right), Role::kRowsByColumns);
+  return AddStep(SddmmStep{pattern, left_input, right_input, Kind::kDense, type}, mask,
+                 SupportOf(pattern));
+}
+
 int32_t StageBuilder::Generate(const Node& node) {
   const Generator& generator = node.As<op::Generate>()->generator;
   const Support support = SupportOfGenerated(generator);
@@ -91,7 +100,7 @@ int32_t StageBuilder::Map(const Node& node, FusedCells cells, std::vector<int32_
 }
 
 bool StageBuilder::CanAlsoMultiply(const PhysicalProduct& physical, const Cluster& cluster) const {
-  if (first_product_ == nullptr) return true;
+  if (first_product_ == nullptr) return !longest_side_;
   const auto needs = [](const PlannedProduct& product) {
     return product.choice.price.value_or(Price()).least_bytes;
   };
@@ -145,6 +154,9 @@ Stage StageBuilder::Finish(Sink sink, Slots slots, const PlanContext& context) &
     if (has_dense_column_) stage_.tile.rows = std::min(stage_.tile.rows, longest);
     if (has_dense_row_) stage_.tile.cols = std::min(stage_.tile.cols, longest);
   }
+  if (longest_side_)
+    stage_.tile = {std::min(stage_.tile.rows, *longest_side_),
+                   std::min(stage_.tile.cols, *longest_side_)};
   return std::move(stage_);
 }
 

@@ -26,6 +26,10 @@ class StageBuilder {
   int32_t AddUp(View partials, const Node& node);
   // The product must outlive it.
   int32_t Multiply(const PhysicalProduct& physical);
+  // left @ right.T at the cells of the `mask`, which step `pattern` gives. No side of a tile will
+  // be longer than `longest`. The stage must have no product, and then takes none.
+  int32_t Sample(const Node& mask, int32_t pattern, View left, View right, ElementType type,
+                 int64_t longest);
 
   // Null if it has none yet.
   const PhysicalProduct* first_product() const { return first_product_; }
@@ -58,6 +62,7 @@ class StageBuilder {
   const PhysicalProduct* first_product_ = nullptr;
   std::map<const Node*, int32_t> operands_;
   std::map<int32_t, NodePtr> reads_;
+  std::optional<int64_t> longest_side_;  // if it samples
   bool has_dense_tiles_ = false;
   bool has_dense_row_ = false;  // broadcast
   bool has_dense_column_ = false;

@@ -88,7 +88,7 @@ NodePtr Simplify(NodePtr root, SubqueryRunner& runner) {
   root = PushDownTransposes(PushDownTakes(PushDownSlices(root)));
   root = OrderChains(ReduceBeforeMultiplying(root, runner), runner);
   root = KeepCentredSparse(root, runner);
-  return MarkSymmetricProducts(ComputeOnlyKeptCells(root));
+  return MarkSymmetricProducts(MaskSparseProducts(ComputeOnlyKeptCells(root), runner));
 }
 
 }  // namespace cuboid

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -64,6 +65,10 @@ NodePtr KeepCentredSparse(const NodePtr& root, SubqueryRunner& runner);
 // Has keep(f(...), cells => M), for a sparse M, compute f at the cells of M alone.
 NodePtr ComputeOnlyKeptCells(const NodePtr& root);
 
+// Has M * f(A @ B) and keep(f(A @ B), cells => M), for sparse A, B and M, compute the product at
+// the cells of M alone.
+NodePtr MaskSparseProducts(const NodePtr& root, SubqueryRunner& runner);
+
 // Finds X.T @ X and X @ X.T, of which only one triangle need be computed, and X only once.
 NodePtr MarkSymmetricProducts(const NodePtr& root);
 
@@ -73,7 +78,9 @@ std::vector<NodePtr> FoldConstants(std::span<const NodePtr> roots);
 // Estimates the cells of each large product of two sparse matrices from the counts of its operands'
 // rows and columns. An operand that is not stored is computed first.
 std::vector<NodePtr> SizeSparseProducts(std::span<const NodePtr> roots, SubqueryRunner& runner);
-// The `skew` of the product of two sparse operands; 1 unless both are stored and it is large.
+// The multiplications in the product of two sparse operands, if both are stored and it is large.
+std::optional<double> CountTerms(const NodePtr& left, const NodePtr& right, SubqueryRunner& runner);
+// Its `skew`, or 1 if they are not counted.
 double MeasureSkew(const NodePtr& left, const NodePtr& right, SubqueryRunner& runner);
 
 using NumberSource = std::function<std::vector<double>(std::span<const NodePtr>)>;

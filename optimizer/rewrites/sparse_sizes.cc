@@ -168,10 +168,16 @@ std::vector<NodePtr> SizeSparseProducts(std::span<const NodePtr> roots, Subquery
       roots, [&](const NodePtr& node, const Node& before) { return sizer.Size(node, before); });
 }
 
-double MeasureSkew(const NodePtr& left, const NodePtr& right, SubqueryRunner& runner) {
-  if (!IsWorthCounting(*left, *right) || !IsStored(left) || !IsStored(right)) return 1;
+std::optional<double> CountTerms(const NodePtr& left, const NodePtr& right,
+                                 SubqueryRunner& runner) {
+  if (!IsWorthCounting(*left, *right) || !IsStored(left) || !IsStored(right)) return std::nullopt;
   const NodePtr terms = RebuildSum(Counts(left, right).terms(), ReduceAxis::kWhole);
-  return SkewOf(runner.Probe({&terms, 1}).front(), *left, *right);
+  return runner.Probe({&terms, 1}).front();
+}
+
+double MeasureSkew(const NodePtr& left, const NodePtr& right, SubqueryRunner& runner) {
+  const std::optional<double> terms = CountTerms(left, right, runner);
+  return terms ? SkewOf(*terms, *left, *right) : 1;
 }
 
 }  // namespace cuboid

@@ -32,6 +32,16 @@ class ProductTest : public KernelTest {
     const Kind kind = left_kind == kSparse && right_kind == kSparse ? kSparse : kDense;
     return Holds(Multiply(a, b, pool_), kind, type, Times(left, right).As(kind));
   }
+
+  testing::AssertionResult Samples(Model pattern, const Model& left, const Model& right, Kind kind,
+                                   ElementType type, int slices) {
+    const Factor a(RandomSubmatrix(left, kind, slices), kind, type);
+    const Factor b(RandomSubmatrix(right.Transposed(), kind, slices), kind, type);
+    const Block sampled = SampleProduct(pattern.ToBlock(kSparse, AnyType(), pool_), a, b, pool_);
+    const Model product = Times(left, right);
+    for (auto& [at, value] : pattern.cells) value = product.At(at.first, at.second);
+    return Holds(sampled, kSparse, type, pattern);
+  }
 };
 
 TEST_F(ProductTest, MultipliesRaggedSubmatricesOfEveryKindAndType) {
@@ -154,6 +164,7 @@ TEST_F(ProductTest, HugeSparseBlocksCostOnlyTheirCells) {
   for (int round = 0; round < 50; ++round) {
     SCOPED_TRACE(round);
     ASSERT_TRUE(Multiplies(operand(), kSparse, operand(), kSparse, AnyType(), round % 5));
+    ASSERT_TRUE(Samples(operand(), operand(), operand(), kSparse, AnyType(), round % 5));
   }
 }
 
@@ -178,6 +189,44 @@ TEST_F(ProductTest, InnerAxisMayBeLongerThanAnyBlock) {
           Multiply(Factor(wide, left_kind, kFloat64), Factor(tall, right_kind, kFloat64), pool_),
           kind, kFloat64, expected.As(kind)));
     }
+  }
+}
+
+TEST_F(ProductTest, SamplesRaggedSubmatricesOfEveryKindAndType) {
+  for (int round = 0; round < 1000; ++round) {
+    SCOPED_TRACE(round);
+    const auto [rows, cols] = AnyShape(round % 3 == 0 ? 4 : 24);
+    const int64_t inner = Between(0, 100);
+    const auto any = [&](Shape shape) { return RandomModel(shape, Chance(0.5) ? 0.9 : 0.05); };
+    const std::array models{any({rows, cols}), any({rows, inner}), any({inner, cols})};
+    ASSERT_TRUE(Samples(models[0], models[1], models[2], AnyKind(), AnyType(), round % 11));
+  }
+}
+
+TEST_F(ProductTest, SamplesAtEveryPanelWidthOnEveryTarget) {
+  OnEveryTarget([&] {
+    for (int64_t width = 1; width <= 170; width += width < 83 ? 1 : 13) {
+      SCOPED_TRACE(width);
+      const Model pattern = RandomModel({6, 9}, 0.6);
+      const Model left = RandomModel({6, width}, 1);
+      const Model right = RandomModel({width, 9}, 1);
+      for (const ElementType type : kTypes)
+        ASSERT_TRUE(Samples(pattern, left, right, kDense, type, 4));
+    }
+  });
+}
+
+// The model multiplies only stored cells, zeros among them.
+TEST_F(ProductTest, SamplesSparseRowsOfVeryDifferentLengthsWithNonFiniteValues) {
+  for (int round = 0; round < 40; ++round) {
+    SCOPED_TRACE(round);
+    const auto side = [&] {
+      Model model = WithNonFinite(RandomModel({12, 900}, 0.01), 0.05);
+      for (const auto& [at, value] : RandomModel({2, 900}, 0.9).cells) model.cells[at] = value;
+      return model;
+    };
+    const std::array models{RandomModel({12, 12}, 0.7), side(), side().Transposed()};
+    ASSERT_TRUE(Samples(models[0], models[1], models[2], kSparse, AnyType(), round % 4));
   }
 }
 

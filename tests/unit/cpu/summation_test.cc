@@ -2,7 +2,6 @@
 
 #include "cpu/assemble.h"
 #include "cpu/product.h"
-#include "cpu/sampled_product.h"
 #include "tests/unit/cpu/model.h"
 
 namespace cuboid {
@@ -82,9 +81,11 @@ TEST_F(SummationTest, ManyPartialProducts) {
 
 TEST_F(SummationTest, SampledProducts) {
   constexpr int64_t kLength = 10 * kTerms + 3;
-  ExpectAll(SampleProduct(Filled({1, 1}, kSparse, 1), Filled({1, kLength}, kDense, kTerm),
-                          Filled({1, kLength}, kDense, 1), pool_),
-            kLength);
+  for (const Kind kind : kKinds) {
+    const Factor left(Submatrix::Of(Filled({1, kLength}, kind, kTerm)), kind, kFloat32);
+    const Factor right(Submatrix::Of(Filled({1, kLength}, kind, 1)), kind, kFloat32);
+    ExpectAll(SampleProduct(Filled({1, 1}, kSparse, 1), left, right, pool_), kLength);
+  }
 }
 
 // Small integers, so that any order of adding is exact, and a term that is lost or doubled shows.

@@ -91,8 +91,10 @@ TEST_F(MalformedBatch, OperandsFitTheirKernels) {
   Refused("it broadcasts 2×4 to 4×4");
   StepOf<MapStep>("driven map").program.drivers = {1};
   Refused("the driver of a cell program is not sparse");
-  StepOf<SddmmStep>("sample").left_source = 0;
-  Refused("the left side of a sampled product is not dense");
+  TaskOf("sample").inputs[1].shape.cols = 5;
+  Refused("the sides of a sampled product differ in width");
+  TaskOf("sparse sample").inputs[2].shape.rows = 5;
+  Refused("the pattern of a sampled product is 4×4, not 4×5");
   StepOf<RoutineStep>("solve").routine.method = Routine::Method::kSolveGrams;
   Refused("a routine has 2 operands, not 3");
   StepOf<RoutineStep>("eigh").routine.method = Routine::Method::kSvd;

@@ -107,8 +107,9 @@ void AddSteps(std::map<std::string, TaskBatch>& batches) {
   batches["aligned map"] = Batch({{read_sparse, Product({0, 0}, kSparse, {0, 1})}}, {sparse});
   batches["keep"] = Batch({{read_sparse, ReadStep{1}, KeepStep{1, 0}}}, {sparse, dense});
   batches["observe"] = Batch({{read_sparse, ObserveStep{0}}}, {sparse});
-  batches["sample"] =
-      Batch({{read_sparse, ReadStep{1}, ReadStep{2}, SddmmStep{0, 1, 2}}}, {sparse, dense, dense});
+  batches["sample"] = Batch({{read_sparse, SddmmStep{0, 1, 2}}}, {sparse, dense, dense});
+  batches["sparse sample"] =
+      Batch({{read_sparse, SddmmStep{0, 1, 2, kSparse}}}, {sparse, sparse, sparse});
   SubmatrixRef candidates = Pile(Stored::kSparse);
   candidates.shape.cols = 8;
   candidates.slices.back().mapping.col = 4;

@@ -122,9 +122,7 @@ void ProductsAreSampled(Rig& rig) {
       const Plain w = Plain::Random({kShape.rows, rank}, 2);
       const Plain h = Plain::Random({rank, kShape.cols}, 3);
       const Outcome sampled =
-          rig.Run({{{ReadStep{0, kSparse}, ReadStep{1, kDense, type}, ReadStep{2, kDense, type},
-                     SddmmStep{0, 1, 2}},
-                    EmitSink{}},
+          rig.Run({{{ReadStep{0, kSparse}, SddmmStep{0, 1, 2, kDense, type}}, EmitSink{}},
                    kShape,
                    {16, 16},
                    {{rig.Store(pattern, kSparse, kFloat64, {16, 16}), Role::kTile},
