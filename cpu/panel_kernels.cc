@@ -115,7 +115,7 @@ class RowSelector {
   static constexpr int64_t kRowBytes = kWidth * int64_t{sizeof(T)};
   static constexpr int64_t kCachedBytes = 1 << 20;
   static constexpr bool kWide = kRowBytes > kLineBytes;
-  static constexpr int64_t kCellsAhead = std::max<int64_t>(12, 48 / CeilDiv(kRowBytes, kLineBytes));
+  static constexpr int64_t kCellsAhead = std::max<int64_t>(20, 48 / CeilDiv(kRowBytes, kLineBytes));
   // Among the misses on wide rows, the processor's own prefetcher falls behind the cells.
   static constexpr int64_t kStreamAhead = 192;
   // Narrow rows are fetched only into L2, which can wait for twice as many lines at once as L1.
