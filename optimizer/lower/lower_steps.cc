@@ -22,11 +22,12 @@ int32_t Lowering::Compute(const NodePtr& node, StageBuilder& stage) {
                              stage.SupportOf(source));
       },
       [&](const op::Keep&) {
-        const int32_t source = operand(0);
         // observed(V) need not be made: V has the same pattern.
         const NodePtr& given = node->operands[1];
         const bool by_pattern = given->As<op::Observe>() != nullptr;
-        const int32_t mask = ComputeOperand(by_pattern ? given->operands[0] : given, stage);
+        const NodePtr& pattern = by_pattern ? given->operands[0] : given;
+        const int32_t source = ComputeUnderMask(node->operands[0], pattern, stage);
+        const int32_t mask = ComputeOperand(pattern, stage);
         return stage.AddStep(KeepStep{source, mask, by_pattern}, *node, stage.SupportOf(mask));
       },
       [&](const op::Observe&) {
@@ -73,10 +74,10 @@ int32_t Lowering::ComputeCells(const NodePtr& node, StageBuilder& stage) {
   const std::vector<int32_t>& drivers = fused.program.drivers;
   const NodePtr mask = drivers.size() == 1 ? fused.inputs[drivers[0]] : nullptr;
   std::vector<int32_t> sources;
-  for (const NodePtr& operand : fused.inputs) {
-    sources.push_back(mask && ShouldSample(*operand, *mask) ? ComputeSampled(operand, mask, stage)
-                                                            : ComputeOperand(operand, stage));
-  }
+  sources.reserve(fused.inputs.size());
+  for (const NodePtr& operand : fused.inputs)
+    sources.push_back(mask ? ComputeUnderMask(operand, mask, stage)
+                           : ComputeOperand(operand, stage));
   return stage.Map(*node, std::move(fused), std::move(sources));
 }
 

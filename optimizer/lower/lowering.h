@@ -66,11 +66,9 @@ class Lowering {
   // one may be transposed.
   View FlatViewOf(const NodePtr& node, int64_t rows);
 
-  // In masked_product.cc: whether `node` is a dense product that is cheaper to compute at the cells
-  // of the sparse `mask` alone.
-  bool ShouldSample(const Node& node, const Node& mask) const;
-  // Those cells: in this stage if they can be, else in an earlier one.
-  int32_t ComputeSampled(const NodePtr& product, const NodePtr& mask, StageBuilder& stage);
+  // In masked_product.cc: an operand of which only the cells of the `mask` matter. A dense product
+  // is computed at those alone if that is cheaper: in this stage if it can be.
+  int32_t ComputeUnderMask(const NodePtr& node, const NodePtr& mask, StageBuilder& stage);
   int32_t Sample(const Node& product, const Node& mask, int32_t pattern, StageBuilder& stage);
   View Sampled(const NodePtr& product, const NodePtr& mask);
   SlotId AddMaskedProductStages(const Node& product);

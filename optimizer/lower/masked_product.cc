@@ -28,6 +28,13 @@ int64_t AffordableRows(const Node& product, const PlanContext& context) {
       std::bit_floor(static_cast<uint64_t>(std::min(rows, Real(kMaxBlockSide)))));
 }
 
+bool ShouldSample(const Node& node, const Node& mask, const PlanContext& context) {
+  return context.settings.optimize && node.As<op::Product>() != nullptr && mask.sparse() &&
+         node.shape() == mask.shape() && !node.operands[0]->sparse() &&
+         !node.operands[1]->sparse() && node.operands[0]->shape().cols > 0 &&
+         mask.density() * kDotProductPenalty < 1 && AffordableRows(node, context) >= kShortestSide;
+}
+
 // The sparse sides of left @ right.T, each a whole slot. A tile reads their blocks in place, and
 // so holds all those that its rows and columns cross.
 class SparseSides {
@@ -109,19 +116,13 @@ class SparseSides {
 
 }  // namespace
 
-bool Lowering::ShouldSample(const Node& node, const Node& mask) const {
-  return context_.settings.optimize && node.As<op::Product>() != nullptr &&
-         node.shape() == mask.shape() && !node.operands[0]->sparse() &&
-         !node.operands[1]->sparse() && node.operands[0]->shape().cols > 0 &&
-         mask.density() * kDotProductPenalty < 1 && AffordableRows(node, context_) >= kShortestSide;
-}
-
-int32_t Lowering::ComputeSampled(const NodePtr& product, const NodePtr& mask, StageBuilder& stage) {
+int32_t Lowering::ComputeUnderMask(const NodePtr& node, const NodePtr& mask, StageBuilder& stage) {
+  if (!ShouldSample(*node, *mask, context_)) return ComputeOperand(node, stage);
   const int32_t pattern = ComputeOperand(mask, stage);
-  if (stage.first_product() == nullptr && !IsStored(*product))
-    return Sample(*product, *mask, pattern, stage);
-  const int32_t input = stage.AddInput(Sampled(product, mask), StageInput::Role::kTile);
-  return stage.AddStep(ReadStep{input, Kind::kSparse, product->type.element}, *mask,
+  if (stage.first_product() == nullptr && !IsStored(*node))
+    return Sample(*node, *mask, pattern, stage);
+  const int32_t input = stage.AddInput(Sampled(node, mask), StageInput::Role::kTile);
+  return stage.AddStep(ReadStep{input, Kind::kSparse, node->type.element}, *mask,
                        Support::In(input));
 }
 

@@ -4,14 +4,16 @@
 
 namespace cuboid {
 
-// The product with the mask's pattern drops zeros, and keeping its cells puts them back.
+// The product with the mask's pattern drops zeros, and keeping its cells puts them back. A bare
+// product needs neither: the planner samples it.
 NodePtr ComputeOnlyKeptCells(const NodePtr& root) {
   return RewriteDown(root, [](const NodePtr& node) {
     if (node->As<op::Keep>() == nullptr) return node;
     const NodePtr& values = node->operands[0];
     const NodePtr& mask = node->operands[1];
-    const bool computed = values->As<op::Cell>() != nullptr || values->As<op::Product>() != nullptr;
-    if (!computed || values->sparse() || values->is_number || !mask->sparse()) return node;
+    if (values->As<op::Cell>() == nullptr || values->sparse() || values->is_number ||
+        !mask->sparse())
+      return node;
     const NodePtr pattern = mask->As<op::Observe>() != nullptr
                                 ? mask
                                 : RebuildCell(CellOp::kNotEqual, {mask, MakeConstant(0)});

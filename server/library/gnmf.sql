@@ -45,9 +45,9 @@ RETURNS (W, H) AS BEGIN
   FOR i IN 1..iterations LOOP
     IF loss = 'frobenius' THEN
       LET H = H * (W.T @ V) / (CASE WHEN l2 > 0 THEN l2 * H ELSE 0 END + (l1 + tiny) +
-                CASE WHEN M IS NULL THEN W.T @ W @ H ELSE W.T @ (M * (W @ H)) END);
+                CASE WHEN M IS NULL THEN W.T @ W @ H ELSE W.T @ keep(W @ H, cells => M) END);
       LET W = W * (V @ H.T) / (CASE WHEN l2 > 0 THEN l2 * W ELSE 0 END + (l1 + tiny) +
-                CASE WHEN M IS NULL THEN W @ H @ H.T ELSE (M * (W @ H)) @ H.T END);
+                CASE WHEN M IS NULL THEN W @ H @ H.T ELSE keep(W @ H, cells => M) @ H.T END);
     ELSE
       LET H = H * (W.T @ (V / (W @ H + tiny))) /
                 (CASE WHEN l2 > 0 THEN l2 * H ELSE 0 END + (l1 + tiny) +

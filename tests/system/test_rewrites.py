@@ -21,6 +21,8 @@ CASES = {
     "diag(V @ V.T)": lambda v, w, h: np.diag(v @ v.T)[:, None],
     "(W @ H).T @ W": lambda v, w, h: (w @ h).T @ w,
     "V * (W @ H)": lambda v, w, h: v * (w @ h),
+    "keep(W @ H, cells => V)": lambda v, w, h: (v != 0) * (w @ h),
+    "keep(W @ H, cells => observed(V)) @ H.T": lambda v, w, h: ((v != 0) * (w @ h)) @ h.T,
     "V / (abs(W @ H) + 1)": lambda v, w, h: v / (abs(w @ h) + 1),
     "sum((V * exp(W @ H)).T)": lambda v, w, h: (v * np.exp(w @ h)).sum(),
     "sum(V * ((W * ((V * (W @ H)) @ H.T)) @ H)) / 1e3": lambda v, w, h: (
