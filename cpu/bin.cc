@@ -1,6 +1,7 @@
 #include "cpu/bin.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <vector>
 
@@ -25,18 +26,29 @@ Block SumInBins(const Bins& bins, const Block& tile, const Region& region, Memor
       for (int64_t i = 0; i < cells.rows; ++i) {
         double* sum = sums_for(i);
         for (int64_t begin = 0; const int64_t end : ends) {
-          *sum++ += std::accumulate(cells.Row(i) + begin, cells.Row(i) + end, 0.0);
+          *sum++ += std::transform_reduce(cells.Row(i) + begin, cells.Row(i) + end, 0.0,
+                                          std::plus(), [](double cell) { return cell; });
           begin = end;
         }
       }
       return;
     }
     const SparseView<T> cells = tile.sparse<T>();
-    for (int64_t n = 0; n < cells.listed_rows; ++n) {
-      double* row = sums_for(cells.RowId(n));
-      for (uint32_t at = cells.offsets[n]; at < cells.offsets[n + 1]; ++at)
-        row[std::ranges::upper_bound(ends, cells.columns[at]) - ends.begin()] += cells.values[at];
+    const auto add = [&](const auto& bin_of) {
+      for (int64_t n = 0; n < cells.listed_rows; ++n) {
+        double* row = sums_for(cells.RowId(n));
+        for (uint32_t at = cells.offsets[n]; at < cells.offsets[n + 1]; ++at)
+          row[bin_of(cells.columns[at])] += cells.values[at];
+      }
+    };
+    if (tile.cells() < region.cols.size()) {
+      add([&](uint32_t col) { return std::ranges::upper_bound(ends, col) - ends.begin(); });
+      return;
     }
+    std::pmr::vector<uint32_t> bin_of(&pool);
+    bin_of.reserve(region.cols.size());
+    for (uint32_t bin = 0; const int64_t end : ends) bin_of.resize(end, bin++);
+    add([&](uint32_t col) { return bin_of[col]; });
   });
   return sums;
 }

@@ -97,7 +97,9 @@ int64_t FillCells(const Block& result, const CellProgram& program, std::span<Dri
     for (size_t n = 0; n < inputs.size(); ++n) strips[n] = inputs[n].Read(cells, at);
     const std::span out = result.mutable_values<T>().subspan(begin, cells.size());
     interpreter.Run(strips, out);
-    zeros += std::ranges::count(out, T{0});
+    uint32_t in_strip = 0;  // narrow, to fill the vectors
+    for (const T value : out) in_strip += value == 0 ? 1 : 0;
+    zeros += in_strip;
   }
   return zeros;
 }
