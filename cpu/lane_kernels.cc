@@ -157,6 +157,7 @@ double SumLongRun(std::span<const T> run, double scale, double centre) {
 }
 
 template <Form kForm, typename T>
+// NOLINTNEXTLINE(readability-non-const-parameter): it misses a write that depends on the template
 void SumBand(const Band<T>& band, const LaneTerm& term, double* sums) {
   const Wide d;
   constexpr int64_t kLanes = hn::MaxLanes(d);

@@ -189,7 +189,7 @@ Block KeepCells(const Block& values, const Block& mask, bool at_stored_zeros, Me
       return DenseCellsWhere(values, mask, pool);
     const Block marked = MarkedCells(mask, at_stored_zeros, pool);
     if (HaveSameCells(values, marked)) return values;
-    const Block kept = WithCellsOf(marked, values.type(), pool);
+    Block kept = WithCellsOf(marked, values.type(), pool);
     std::array input{DrivenInput<T>::Searched(values, values.shape(), pool)};
     FillCells<T>(kept, {{{CellOp::kInput}}}, input, pool);
     return kept;

@@ -174,7 +174,7 @@ Block WithoutZeros(const Block& sparse, int64_t zeros, MemoryPool& pool) {
     for (int64_t n = 0; n < view.listed_rows; ++n)
       rows.Add(view.RowId(n),
                CountMarks(values.subspan(view.offsets[n], view.offsets[n + 1] - view.offsets[n])));
-    const Block kept = rows.Allocate(sparse.shape(), sparse.type());
+    Block kept = rows.Allocate(sparse.shape(), sparse.type());
     CopyMarked(
         values, values.data(), [&](size_t c) { return view.columns[c]; },
         kept.mutable_columns().data(), kept.mutable_values<T>().data());

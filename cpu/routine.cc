@@ -254,8 +254,8 @@ int WidthFor(Method method, Shape matrix, const Team& team) {
 
 template <typename T>
 Block RunIn(const Routine& routine, Operands operands, const Region& tile, Team& team) {
-  const auto filled = [&](auto method, auto... arguments) {
-    const Block result = Block::Dense(tile.shape(), kElementTypeOf<T>, team.pool());
+  const auto filled = [&](auto method, const auto&... arguments) {
+    Block result = Block::Dense(tile.shape(), kElementTypeOf<T>, team.pool());
     const Factorizer<T> factorizer(routine, Strided<T>::Of(result.mutable_dense<T>()), team);
     std::invoke(method, factorizer, operands[0], arguments...);
     return result;

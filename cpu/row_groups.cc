@@ -226,6 +226,7 @@ template <typename T>
 Block Concatenate(const Submatrix& submatrix, MemoryPool& pool) {
   SparseRows rows(pool);
   std::vector<std::pmr::vector<Range>> stretches;
+  stretches.reserve(submatrix.slices.size());
   for (const BlockSlice& slice : submatrix.slices) {
     stretches.push_back(WithElement(
         slice.block.type(), [&]<typename From>() { return StretchesOf<From>(slice, rows, pool); }));

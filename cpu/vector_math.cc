@@ -167,6 +167,7 @@ class Forms {
   // Up to here, either way, exp gives a normal number.
   static constexpr double kLargestExponent = kFloat32 ? 87 : 706;
   // The first part is so short that its products with exponents are exact.
+  // NOLINTNEXTLINE(modernize-use-std-numbers)
   static constexpr double kLn2High = kFloat32 ? 0x1.62e4p-1 : 0x1.62e42feep-1;
   static constexpr double kLn2Low = kFloat32 ? 0x1.7f7d1cp-20 : 0x1.a39ef35793c76p-33;
 

@@ -100,7 +100,7 @@ Stage Lowering::Finish(StageBuilder stage, Sink sink) {
   if (stage.first_product() != nullptr) {
     for (const auto& [input, node] : stage.reads()) stage.ReplaceInput(input, CompactViewOf(node));
   }
-  return std::move(stage).Finish(sink, plan_.slots(), context_);
+  return std::move(stage).Finish(std::move(sink), plan_.slots(), context_);
 }
 
 }  // namespace cuboid
