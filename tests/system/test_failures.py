@@ -43,7 +43,9 @@ def test_gnmf_with_two_replicas_outlasts_any_worker(cuboid, rng, blow, victim):
     shell, factors = start_gnmf(cluster, rng)
     cluster.workers[victim].popen.send_signal(blow)
     assert_factors(shell, factors)
-    cluster.server.read_log_until("trying again")  # so the blow did strike the loop
+    # The blow did strike the loop. Between two of its statements, nothing has to be tried again.
+    log = cluster.server.read_log_until("FOR i IN")
+    assert "trying again" in log or f"worker {victim} left" in log
 
     # The lost copies are made again, so that a second worker can go.
     cluster.await_states(*("down" if n == victim else "up" for n in range(3)))
