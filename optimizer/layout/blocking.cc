@@ -20,9 +20,6 @@ constexpr double kCellsPerSparseRow = 128;
 uint64_t Side(double length) {
   return static_cast<uint64_t>(std::clamp(length, 1.0, static_cast<double>(kMaxBlockSide)));
 }
-int64_t PowerOfTwoBelow(double length) {
-  return static_cast<int64_t>(std::bit_floor(Side(length)));
-}
 int64_t PowerOfTwoAbove(double length) { return static_cast<int64_t>(std::bit_ceil(Side(length))); }
 int64_t Spanning(int64_t length) { return PowerOfTwoAbove(static_cast<double>(length)); }
 
@@ -35,6 +32,10 @@ double CellsPerBlock(double cells, const PlanContext& context) {
 }
 
 }  // namespace
+
+int64_t PowerOfTwoBelow(double length) {
+  return static_cast<int64_t>(std::bit_floor(Side(length)));
+}
 
 Blocking DenseBlocking(Shape shape, const PlanContext& context, double shared_cells) {
   if (const auto side = context.settings.block_size) return {*side, *side};

@@ -25,4 +25,7 @@ Blocking SparseBlocking(Shape shape, double cells, const PlanContext& context);
 // Throws if `count` tiles or tasks are too many for one stage.
 void CheckPieceCount(std::string_view what, Shape shape, double count);
 
+// The longest side of a block that is no longer than this, but at least 1.
+int64_t PowerOfTwoBelow(double length);
+
 }  // namespace cuboid

@@ -1,7 +1,6 @@
 // The stages whose tiles need whole rows of their operand: those that order and that reshape.
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <map>
 #include <utility>
@@ -14,11 +13,6 @@
 namespace cuboid {
 namespace {
 
-int64_t FlooredToPowerOfTwo(double length) {
-  return static_cast<int64_t>(
-      std::bit_floor(static_cast<uint64_t>(std::clamp(length, 1.0, Real(kMaxBlockSide)))));
-}
-
 // As many whole rows as have the cells of a usual block, or else that much of one row.
 Blocking StripOf(const Node& node, const PlanContext& context, double most_area = HUGE_VAL) {
   const Shape shape = node.shape();
@@ -29,8 +23,8 @@ Blocking StripOf(const Node& node, const PlanContext& context, double most_area 
       node.sparse() ? SparseBlocking(shape, node.cells, context) : DenseBlocking(shape, context);
   const double area =
       std::min(Shape{usual.rows, std::min(usual.cols, shape.cols)}.area(), most_area);
-  if (Real(shape.cols) > std::min(area, Real(kMaxBlockSide))) return {1, FlooredToPowerOfTwo(area)};
-  return {FlooredToPowerOfTwo(area / Real(shape.cols)), whole_row};
+  if (Real(shape.cols) > std::min(area, Real(kMaxBlockSide))) return {1, PowerOfTwoBelow(area)};
+  return {PowerOfTwoBelow(area / Real(shape.cols)), whole_row};
 }
 
 // How many rows a tile can hold where they are fullest, on average over a row of their blocks.
@@ -92,7 +86,7 @@ SlotId Lowering::AddOrderStage(const NodePtr& order) {
       ordering.merges()
           ? 1
           : std::min({StripOf(*operand, context_).rows, StripOf(*order, context_).rows,
-                      FlooredToPowerOfTwo(RowsThatFit(own, plan_.slots(), context_.cluster))});
+                      PowerOfTwoBelow(RowsThatFit(own, plan_.slots(), context_.cluster))});
   View view = FlatViewOf(operand, rows);
   TileWindows windows = [width, partner_bits = ordering.partner_bits](const Region& tile) {
     std::vector<Region> rows{{tile.rows, {0, width}}};
@@ -118,7 +112,7 @@ SlotId Lowering::AddReshapeStage(const NodePtr& reshape) {
   const View own = ViewOf(operand);
   const double rows = RowsThatFit(own, plan_.slots(), context_.cluster);
   View view =
-      FlatViewOf(operand, std::min(StripOf(*operand, context_).rows, FlooredToPowerOfTwo(rows)));
+      FlatViewOf(operand, std::min(StripOf(*operand, context_).rows, PowerOfTwoBelow(rows)));
   TileWindows windows = [width, old_width](const Region& tile) {
     return WindowsReshapedTo(tile, width, old_width);
   };
