@@ -17,6 +17,7 @@
 #include "cpu/elimination.h"
 #include "cpu/householder.h"
 #include "cpu/paint.h"
+#include "cpu/row_iterations.h"
 #include "cpu/row_systems.h"
 #include "cpu/spectral.h"
 #include "cpu/team_blas.h"
@@ -289,6 +290,13 @@ Block RunIn(const Routine& routine, Operands operands, const Region& tile, Team&
     case Method::kSolveRows:
     case Method::kSolveGrams:
       return SolveRowSystems(routine, operands, tile.rows.begin, team);
+    case Method::kRefineRows:
+    case Method::kSweepRows:
+      return IterateRows(routine, operands, team);
+    case Method::kSweepGrams:
+      return SweepGrams(routine, operands, team);
+    case Method::kSweep:
+      return SweepBand(routine, operands, team);
   }
   CheckFailed("the method is known");
 }

@@ -14,6 +14,7 @@
 #include "cpu/assemble.h"
 #include "cpu/elimination.h"
 #include "cpu/paint.h"
+#include "cpu/row_kernels.h"
 
 namespace cuboid {
 namespace {
@@ -158,6 +159,29 @@ Block SolveRowSystems(const Routine& routine, std::span<const Submatrix> operand
     solve_all([&](double* matrix, int64_t row) {
       AddTriangle(triangles.dense<double>().Row(row), x.cols, matrix);
     });
+  }
+  return solutions;
+}
+
+Block SweepGrams(const Routine& routine, std::span<const Submatrix> operands, Team& team) {
+  MemoryPool& pool = team.pool();
+  const Block sides = Assemble(operands[0], Kind::kDense, kDouble, pool);
+  const Block triangles = Assemble(operands[2], Kind::kDense, kDouble, pool);
+  Block solutions = WorkingCopy(operands[1], pool);
+  Systems systems(operands[3], routine.precision, team);
+  const auto [rows, k] = solutions.shape();
+  for (int64_t row = 0; row < rows; ++row) {
+    team.CheckCancelled();
+    double* matrix = systems.Start();
+    AddTriangle(triangles.dense<double>().Row(row), k, matrix);
+    const double* b = sides.dense<double>().Row(row);
+    double* x = solutions.mutable_dense<double>().Row(row);
+    for (int64_t sweep = 0; sweep < routine.steps; ++sweep) {
+      for (int64_t n = 0; n < k; ++n) {
+        const double slope = cblas_ddot(static_cast<int>(k), matrix + n * k, 1, x, 1) - b[n];
+        x[n] = DescendCoordinate(x[n], slope, matrix[n * k + n]);
+      }
+    }
   }
   return solutions;
 }

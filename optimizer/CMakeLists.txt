@@ -28,6 +28,6 @@ cuboid_library(optimizer
     rewrites/slice_push_down.cc rewrites/sparse_sizes.cc rewrites/squared_loss.cc
     rewrites/symmetric_product.cc rewrites/takes.cc rewrites/transpose_push_down.cc
     solvers/blocked_cholesky.cc solvers/orthogonal.cc solvers/row_block_call.cc solvers/solve.cc
-    solvers/covariance.cc solvers/quantiles.cc solvers/sorting.cc
+    solvers/covariance.cc solvers/quantiles.cc solvers/row_systems.cc solvers/sorting.cc
     whatif/closed_forms.cc whatif/synthetic_workload.cc whatif/timed.cc
   PUBLIC cuboid_core cuboid_parser)

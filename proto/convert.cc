@@ -24,7 +24,7 @@ constexpr auto LastOf(ReduceAxis) { return std::pair(ReduceAxis::kRows, "axis");
 constexpr auto LastOf(Generator::Formula) {
   return std::pair(Generator::Formula::kLiteral, "generator");
 }
-constexpr auto LastOf(Routine::Method) { return std::pair(Routine::Method::kLogDet, "routine"); }
+constexpr auto LastOf(Routine::Method) { return std::pair(Routine::Method::kSweep, "routine"); }
 
 constexpr auto LastOf(Ordering::Method) {
   return std::pair(Ordering::Method::kMergePairs, "ordering");
@@ -196,6 +196,7 @@ void Fill(internal::Step& out, const Step& any) {
                    out.mutable_routine()->set_method(Number(step.routine.method));
                    out.mutable_routine()->set_precision(Number(step.routine.precision));
                    out.mutable_routine()->set_first_row(step.routine.first_row);
+                   out.mutable_routine()->set_steps(step.routine.steps);
                  },
                  [&](const ObserveStep& step) { out.mutable_observe()->set_source(step.source); },
                  [&](const TopStep& step) {
@@ -267,7 +268,8 @@ Step Read(const internal::Step& in) {
       return TopStep{in.top().input(), Read(in.top().ranking()), type};
     case internal::Step::kRoutine:
       return RoutineStep{{Known<Routine::Method>(in.routine().method()), type,
-                          Known<ElementType>(in.routine().precision()), in.routine().first_row()}};
+                          Known<ElementType>(in.routine().precision()), in.routine().first_row(),
+                          in.routine().steps()}};
     case internal::Step::kDiagonals:
       return DiagonalsStep{in.diagonals().source(), {in.diagonals().begin(), in.diagonals().end()}};
     case internal::Step::kTake:

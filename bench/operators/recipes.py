@@ -171,6 +171,13 @@ def logdet(a: Any) -> Any:
     return np.log(np.abs(scipy.linalg.lu_factor(a.T, check_finite=False)[0].diagonal())).sum()
 
 
+def nnls_rows(sides: Any, gram: Any, start: Any) -> Any:
+    x = np.array(start, order="F")
+    for n, row in enumerate(gram):
+        x[:, n] = np.maximum(x[:, n] - (x @ row - sides[:, n]) / row[n], 0)
+    return x
+
+
 def solve_rows(weights: Any, factor: Any, sides: Any) -> Any:
     k = factor.shape[1]
     upper = np.triu_indices(k)

@@ -276,6 +276,7 @@ SOLVING = [
     op("logdet(C)", "np.linalg.slogdet(C)[1]; logdet(C)", **SQUARE),
     op("pinv(C)", "la.pinv(C, check_finite=False)", scale="cubic", usual="thin float64"),
     op("solve_rows(P, X, Y, eye(k))", both="solve_rows(P, X, Y)"),
+    op("nnls_rows(Y, X.T @ X / n, Y)", both="nnls_rows(Y, X.T @ X / n, Y)"),
     op("CALL qr(C) INTO R, R1", "la.qr(C, mode='economic', check_finite=False)", scale="cubic",
        compared=("abs(vstack(R, R1))", "abs(np.vstack(R))")),
     op("CALL eigh(H) INTO R, R1", "la.eigh(H, driver='evd', check_finite=False)", **SQUARE,

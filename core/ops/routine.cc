@@ -4,7 +4,7 @@
 
 namespace cuboid {
 
-RoutineCost CostOf(Routine::Method method, std::span<const OperandSize> operands) {
+RoutineCost CostOf(const Routine& routine, std::span<const OperandSize> operands) {
   const auto m = static_cast<double>(operands[0].shape.rows);
   const auto n = static_cast<double>(operands[0].shape.cols);
   const double k = std::min(m, n);
@@ -14,7 +14,8 @@ RoutineCost CostOf(Routine::Method method, std::span<const OperandSize> operands
   // Two small squares for each panel of reflectors, and two bands as tall as it is wide.
   const double panels = std::min(k / 4, 512.0) * (k + n);
   using enum Routine::Method;
-  switch (method) {
+  const auto steps = static_cast<double>(routine.steps);
+  switch (routine.method) {
     case kSolve:
       return cost(n * n * (2 * n / 3 + 2 * m), n * n);
     case kCholesky:
@@ -43,6 +44,15 @@ RoutineCost CostOf(Routine::Method method, std::span<const OperandSize> operands
       return cost(2 * n * n * n, n * n);
     case kLogDet:
       return cost(2 * n * n * n / 3, n * n);
+    case kRefineRows:
+    case kSweepRows:  // F may have to be copied, and a sweep copies what one row needs of it
+      return cost(2 * n * (steps + 1) * (2 * operands[2].cells + m * n),
+                  (routine.method == kSweepRows ? 2 : 1) * operands[3].shape.area() +
+                      2 * operands[2].cells + m * n + n * n);
+    case kSweepGrams:
+      return cost(2 * (steps + 1) * m * n * n, operands[2].shape.area() + m * n + 4 * n * n);
+    case kSweep:
+      return cost(2 * steps * m * n * n, n * (n + 256));
   }
   return {};
 }

@@ -29,12 +29,19 @@ struct Routine {
     kQr,          // (A): its thin Q, with zeros to the right if A is wide, above its R
     kInvert,      // (A): its inverse
     kLogDet,      // (A): the logarithm of its determinant
+    // These improve each row of X, for the systems of `kSolveRows`, of `kSolveGrams`, or of G
+    // alone.
+    kRefineRows,  // (B, band X, band C, F, G): by conjugate gradients
+    kSweepRows,   // (B, band X, band C, F, G): by coordinate descent, as `nnls_rows`
+    kSweepGrams,  // (B, band X, band S, G): likewise
+    kSweep,       // (B, band X, G): likewise
   };
 
   Method method = Method::kSolve;
   ElementType type = ElementType::kFloat64;       // of the result
   ElementType precision = ElementType::kFloat64;  // of the data, by which it judges singularity
   int64_t first_row = 0;                          // of a leading operand that is part of another
+  int64_t steps = 0;                              // of a method that improves X
 
   bool operator==(const Routine&) const = default;
 };
@@ -48,6 +55,6 @@ struct RoutineCost {
   double flops = 0;
   double scratch_bytes = 0;  // besides its operands and its result
 };
-RoutineCost CostOf(Routine::Method method, std::span<const OperandSize> operands);
+RoutineCost CostOf(const Routine& routine, std::span<const OperandSize> operands);
 
 }  // namespace cuboid

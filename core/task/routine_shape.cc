@@ -66,6 +66,21 @@ Shape ShapeOfRoutine(Routine::Method method, std::span<const Shape> operands, Sh
     case kLogDet:
       takes({square});
       return {1, 1};
+    case kRefineRows:
+    case kSweepRows: {
+      const int64_t factors = operands.size() > 2 ? operands[2].cols : 0;
+      takes({{m, n}, {m, n}, {m, factors}, {factors, n}, square});
+      RequireCountable({std::max(factors, n), n}, Kind::kDense);
+      return {m, n};
+    }
+    case kSweepGrams:
+      takes({{m, n}, {m, n}, triangles, square});
+      RequireCountable(triangles, Kind::kDense);
+      return {m, n};
+    case kSweep:
+      takes({{m, n}, {m, n}, square});
+      RequireCountable(square, Kind::kDense);
+      return {m, n};
   }
   throw MalformedTask("it names no routine");
 }

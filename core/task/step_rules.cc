@@ -185,6 +185,7 @@ void Wire(const RoutineStep& step, Wiring& wiring) {
   for (int32_t n = 0; n < std::ssize(wiring.uses); ++n) wiring.Reads(n, InputUse::kCells);
   Require(IsBetween(step.routine.first_row, 0, kMaxAxisLength), "a routine starts in row {}",
           step.routine.first_row);
+  Require(step.routine.steps >= 0, "a routine takes {} steps", step.routine.steps);
 }
 
 BlockEstimate Model(const RoutineStep& step, TileModel& model) {
@@ -195,7 +196,7 @@ BlockEstimate Model(const RoutineStep& step, TileModel& model) {
     sizes.push_back({input->shape, input->cells});
   }
   const Shape shape = ShapeOfRoutine(step.routine.method, shapes, model.tile.shape());
-  const RoutineCost cost = CostOf(step.routine.method, sizes);
+  const RoutineCost cost = CostOf(step.routine, sizes);
   const ElementType arithmetic = ArithmeticOf(step.routine, shapes.front());
   model.cost.flops += cost.flops;
   model.cost.work += cost.flops * kWorkPerRoutineFlop * Real(SizeOf(arithmetic)) / sizeof(double);

@@ -42,10 +42,10 @@ const Decomposition* FindDecomposition(std::string_view name) {
 }
 
 bool IsReserved(std::string_view name) {
-  constexpr std::array kLeftFree = {"all",    "any",  "argsort", "clip",     "corr",  "cos",
-                                    "cov",    "erf",  "expm1",   "ln",       "log10", "logdet",
-                                    "median", "pinv", "pow",     "quantile", "ranks", "reshape",
-                                    "sin",    "sort", "tril",    "triu"};
+  constexpr std::array kLeftFree = {"all",     "any",       "argsort", "clip", "corr",     "cos",
+                                    "cov",     "erf",       "expm1",   "ln",   "log10",    "logdet",
+                                    "median",  "nnls_rows", "pinv",    "pow",  "quantile", "ranks",
+                                    "reshape", "sin",       "sort",    "tril", "triu"};
   return (FindFunction(name) != nullptr || FindDecomposition(name) != nullptr) &&
          std::ranges::find(kLeftFree, Lowercase(name)) == kLeftFree.end();
 }

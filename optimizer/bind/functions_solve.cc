@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "optimizer/bind/functions.h"
+#include "optimizer/solvers/row_systems.h"
 #include "optimizer/solvers/solvers.h"
 
 namespace cuboid {
@@ -33,9 +34,29 @@ NodePtr Cholesky(const Arguments& arguments) {
   return MakeCholesky(Square(arguments, "cholesky"), arguments.context());
 }
 
+int64_t StepsOf(const Arguments& arguments, const std::string& parameter, int64_t otherwise) {
+  const int64_t steps = arguments.Has(parameter) ? arguments.Integer(parameter) : otherwise;
+  if (steps < 0) throw arguments.Invalid(parameter, "at least 0");
+  return steps;
+}
+
 NodePtr SolveRows(const Arguments& arguments) {
-  return MakeSolveRows(arguments.Numeric("C"), arguments.Numeric("F"), arguments.Numeric("B"),
-                       arguments.Numeric("G"), arguments.context());
+  const RowSystems systems{arguments.Numeric("C"), arguments.Numeric("F"), arguments.Numeric("B"),
+                           arguments.Numeric("G")};
+  if (!arguments.Has("start") && !arguments.Has("steps"))
+    return MakeSolvedRows(systems, arguments.context());
+  return MakeRefinedRows(systems, arguments.Numeric("start"), StepsOf(arguments, "steps", 3),
+                         arguments.context());
+}
+
+NodePtr NonNegativeRows(const Arguments& arguments) {
+  RowSystems systems{.b = arguments.Numeric("B"), .g = arguments.Numeric("G")};
+  if (arguments.Has("C") || arguments.Has("F")) {
+    systems.c = arguments.Numeric("C");
+    systems.f = arguments.Numeric("F");
+  }
+  return MakeSweptRows(systems, arguments.Numeric("start"), StepsOf(arguments, "sweeps", 1),
+                       arguments.context());
 }
 
 }  // namespace
@@ -47,7 +68,8 @@ std::vector<Function> SolveFunctions() {
       {"pinv", {"A", "rcond"}, PseudoInverse},
       {"logdet", {"A"}, LogDet},
       {"cholesky", {"A"}, Cholesky},
-      {"solve_rows", {"C", "F", "B", "G"}, SolveRows},
+      {"solve_rows", {"C", "F", "B", "G", "start", "steps"}, SolveRows},
+      {"nnls_rows", {"B", "G", "start", "sweeps", "C", "F"}, NonNegativeRows},
   };
 }
 

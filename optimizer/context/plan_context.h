@@ -106,6 +106,8 @@ struct PlanContext {
   CancellationPoint cancellation = [] {};
   bool is_shown = false;  // by EXPLAIN, which also gives a price for what had no chance
   bool in_loop = false;   // so that what it brings to a card will serve again
+
+  bool MayUseCards() const { return settings.device != DeviceChoice::kCpu && cluster.HasCards(); }
 };
 
 }  // namespace cuboid

@@ -134,7 +134,11 @@ std::string Spell(const Node& node, int levels) {
                                              "solve_rows",
                                              "qr",
                                              "inv",
-                                             "logdet"};
+                                             "logdet",
+                                             "solve_rows",
+                                             "nnls_rows",
+                                             "nnls_rows",
+                                             "nnls_rows"};
             return Call(kMethods[static_cast<size_t>(partitioned.routine.method)], node, below);
           },
           [&](const op::Blocks& blocks) {

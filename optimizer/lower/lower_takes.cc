@@ -165,8 +165,7 @@ SlotId Lowering::AddTakeStage(const NodePtr& take) {
     return Materialize(product);
   };
   // A card has the product, and the operand may be there.
-  if (context_.cluster.HasCards() && context_.settings.device != DeviceChoice::kCpu)
-    return by_product();
+  if (context_.MayUseCards()) return by_product();
   const bool rows = take->As<op::Take>()->rows;
   View source = PlainViewOf(take->operands[0]);
   View picks = ViewOf(take->operands[1]);

@@ -50,9 +50,8 @@ std::optional<View> Lowering::InOnePass(const NodePtr& product) {
   const NodePtr forward = ForwardProductOf(*product);
   const PlanSettings& settings = context_.settings;
   // A card has no kernel for it, and keeps X at hand anyway.
-  const bool on_cpus = settings.device == DeviceChoice::kCpu || !context_.cluster.HasCards();
-  const bool free_to_choose =
-      settings.optimize && settings.method == MultiplyMethod::kAuto && !settings.split && on_cpus;
+  const bool free_to_choose = settings.optimize && settings.method == MultiplyMethod::kAuto &&
+                              !settings.split && !context_.MayUseCards();
   if (!forward || !free_to_choose || products_.contains(forward.get()) || IsStored(*forward))
     return std::nullopt;
 

@@ -56,7 +56,7 @@ double RowBlockBuilder::Bytes(int64_t band) const {
     sizes.push_back({operand->shape(), operand->cells});
     bytes += operand->bytes();
   }
-  return bytes + CostOf(routine.method, sizes).scratch_bytes;
+  return bytes + CostOf(routine, sizes).scratch_bytes;
 }
 
 int64_t RowBlockBuilder::AllRows() const {

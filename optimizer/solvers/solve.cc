@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "core/base/string_format.h"
-#include "core/base/text.h"
 #include "optimizer/expr/algebra.h"
 #include "optimizer/expr/selection.h"
 #include "optimizer/solvers/blocked_cholesky.h"
@@ -69,6 +68,8 @@ NodePtr IfDefinite(const NodePtr& a, const Error& too_large, BindContext& contex
   }
 }
 
+}  // namespace
+
 void RequireMeeting(const Axis& first, const Axis& second, std::string_view function,
                     BindContext& context) {
   if (first.length() != second.length()) {
@@ -78,8 +79,6 @@ void RequireMeeting(const Axis& first, const Axis& second, std::string_view func
   }
   MeetLabels(std::array{first, second}, first.length(), context);
 }
-
-}  // namespace
 
 void RequireSquare(std::string_view function, const Node& a) {
   if (a.shape().rows == a.shape().cols) return;
@@ -153,40 +152,6 @@ NodePtr MakeCholesky(const NodePtr& a, BindContext& context) {
     l = MakeConvert(cholesky.Factor(precise), Kind::kDense, type);
   }
   return WithLabels(l, a->type.row_labels, a->type.col_labels);
-}
-
-NodePtr MakeSolveRows(const NodePtr& c, const NodePtr& f, const NodePtr& b, const NodePtr& g,
-                      BindContext& context) {
-  constexpr std::string_view kName = "solve_rows";
-  RequireMeeting({c.get(), false}, {f.get(), true}, kName, context);
-  RequireMeeting({c.get(), true}, {b.get(), true}, kName, context);
-  for (const Axis axis : {Axis{b.get(), false}, Axis{g.get(), true}, Axis{g.get(), false}})
-    RequireMeeting({f.get(), false}, axis, kName, context);
-
-  const PlanContext resources = context.Resources();
-  const Cluster& cluster = resources.cluster;
-  const ElementType type = CommonElementType(std::array{c, f, b, g});
-  const std::string what = Format("solve_rows with {}", Counted(f->shape().cols, "unknown"));
-  RowBlockBuilder call{{Method::kSolveRows, type, type}, b->shape(), {b, c}, {f, g}};
-  // A band of C may lie in all of its blocks, and hold most of its cells.
-  const bool at_hand =
-      c->sparse() && c->shape().cols <= kMaxBlockSide &&
-      2 * f->shape().area() * sizeof(double) + c->bytes() / static_cast<double>(cluster.size()) <=
-          cluster.tile_memory_bytes();
-  if (!at_hand) {
-    const auto [n, k] = f->shape();
-    const RowBlockBuilder outer{{Method::kOuterRows}, {n, k * (k + 1) / 2}, {f}};
-    const NodePtr grams =
-        RegroupProduct(c, outer.In(outer.ParallelBand(1, what, cluster)), kDouble);
-    call = {{Method::kSolveGrams, type, type}, b->shape(), {b, grams}, {g}};
-  }
-  const auto either = [](const LabelSetPtr& first, const LabelSetPtr& second) {
-    return first ? first : second;
-  };
-  return WithLabels(
-      call.In(resources.settings.block_size.value_or(call.ParallelBand(1, what, cluster))),
-      either(c->type.row_labels, b->type.row_labels),
-      either(f->type.col_labels, b->type.col_labels));
 }
 
 }  // namespace cuboid

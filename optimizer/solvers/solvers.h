@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "optimizer/expr/bind_context.h"
+#include "optimizer/expr/label_rules.h"
 #include "optimizer/expr/node.h"
 
 // The factorizations and solvers, as in algebra.h. Each is one routine on a worker if that has
@@ -17,8 +18,6 @@ NodePtr MakeLogDet(const NodePtr& a, BindContext& context);
 // Singular values of at most `rcond` times the largest count as zero.
 NodePtr MakePseudoInverse(const NodePtr& a, double rcond, BindContext& context);
 NodePtr MakeCholesky(const NodePtr& a, BindContext& context);
-NodePtr MakeSolveRows(const NodePtr& c, const NodePtr& f, const NodePtr& b, const NodePtr& g,
-                      BindContext& context);
 
 // Q and R.
 std::vector<NodePtr> MakeQr(const NodePtr& a, BindContext& context);
@@ -28,5 +27,8 @@ std::vector<NodePtr> MakeEigh(const NodePtr& a, BindContext& context);
 std::vector<NodePtr> MakeThinSvd(const NodePtr& a, BindContext& context);
 
 void RequireSquare(std::string_view function, const Node& a);
+// Throws unless they agree in length and labels.
+void RequireMeeting(const Axis& first, const Axis& second, std::string_view function,
+                    BindContext& context);
 
 }  // namespace cuboid

@@ -204,6 +204,23 @@ def test_solve_rows(database, a):
     assert_close(x, np.linalg.solve(systems + np.eye(3), (a @ f)[:, :, None])[:, :, 0])
 
 
+def test_iterations_on_rows(database, a):
+    """F has orthonormal columns, so one sweep finds Y. Z is checked by its optimality."""
+    sql = """
+        CALL qr(rand(ncol(A), 3, seed => 1)) INTO F, R;
+        LET start = zeros(nrow(A), 3);
+        LET X = solve_rows(abs(A), F, A @ F, eye(3), start, steps => 5);
+        LET Y = nnls_rows(A @ F, F.T @ F, start);
+        LET Z = nnls_rows(A @ F, eye(3), start, 40, abs(A) / (1 + max(abs(A))), F);
+    """
+    f, x, y, z = database.compute(sql, "F X Y Z")
+    grams = (abs(a) @ (f[:, :, None] * f[:, None, :]).reshape(-1, 9)).reshape(-1, 3, 3)
+    assert_close(x, np.linalg.solve(grams + np.eye(3), (a @ f)[:, :, None])[:, :, 0])
+    assert_close(y, np.maximum(a @ f, 0))
+    slopes = (grams / (1 + abs(a).max()) @ z[:, :, None])[:, :, 0] + z - a @ f
+    assert_close(z, np.maximum(z - slopes, 0))
+
+
 def test_labels(database, a):
     """N has the labels 0, 1, … on both axes, and M those of N in reverse."""
     side = max(a.shape)

@@ -155,7 +155,8 @@ void AddRoutines(std::map<std::string, TaskBatch>& batches) {
   const SubmatrixRef b = Corner(Stored::kWide, {3, 4});
   const auto add = [&](const char* name, Method method, std::vector<SubmatrixRef> operands,
                        Shape shape) {
-    batches[name] = Batch({{RoutineStep{{method}}}}, std::move(operands), 1, shape);
+    batches[name] =
+        Batch({{RoutineStep{{.method = method, .steps = 2}}}}, std::move(operands), 1, shape);
   };
   add("solve", Method::kSolve, {b, a}, {3, 4});
   add("cholesky", Method::kCholesky, {a, Corner(Stored::kDense, {4, 1})}, kSquare);
@@ -172,6 +173,11 @@ void AddRoutines(std::map<std::string, TaskBatch>& batches) {
   add("solve rows", Method::kSolveRows, {b, Corner(Stored::kSparse, {3, 4}), a, a}, {3, 4});
   add("outer rows", Method::kOuterRows, {b}, {3, 10});
   add("solve grams", Method::kSolveGrams, {b, Corner(Stored::kWide, {3, 10}), a}, {3, 4});
+  const SubmatrixRef weights = Corner(Stored::kSparse, {3, 4});
+  add("refine rows", Method::kRefineRows, {b, b, weights, a, a}, {3, 4});
+  add("sweep rows", Method::kSweepRows, {b, b, weights, a, a}, {3, 4});
+  add("sweep grams", Method::kSweepGrams, {b, b, Corner(Stored::kWide, {3, 10}), a}, {3, 4});
+  add("sweep", Method::kSweep, {b, b, a}, {3, 4});
 }
 
 void AddSinks(std::map<std::string, TaskBatch>& batches) {
