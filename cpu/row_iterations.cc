@@ -81,7 +81,7 @@ class RowIterator {
     std::pmr::vector<const T*> factors(longest, &pool_);
     std::pmr::vector<T> weights(longest, &pool_);
     std::pmr::vector<T> scratch(
-        sweeps ? (unknowns_ + 2) * longest + length_ : RowKernels<T>::kScratchVectors * length_,
+        sweeps ? (unknowns_ + 1) * longest + length_ : RowKernels<T>::kScratchVectors * length_,
         &pool_);
     const auto improve = sweeps ? kernels_.sweep : kernels_.refine;
     for (int64_t row = rows.begin; row < rows.end; ++row) {

@@ -21,6 +21,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 // So many sums are under way at once, which hides the latency of each addition.
 constexpr int64_t kAtOnce = 8;
+constexpr int64_t kLineBytes = 64;
 
 // Two of its vectors divide any padded array.
 template <typename T>
@@ -78,8 +79,9 @@ class RowSum {
   HWY_INLINE RowSum(int64_t width, T* sum)
       : last_(width - kLanes), whole_((width - 1) / kLanes * kLanes), sum_(sum) {}
 
-  // Each row times its weight and its dot product with `p`.
-  HWY_INLINE void AddProjections(const T* const* rows, const T* weights, const T* p) {
+  // Each row times its weight and its dot product with `p`. It prefetches the `later` rows.
+  HWY_INLINE void AddProjections(const T* const* rows, const T* weights, const T* p,
+                                 const T* const* later) {
     Vector scales[kAtOnce];
     const Vector end = WithoutOverlap(hn::LoadU(Tag(), p + last_));
 #pragma GCC unroll 8
@@ -94,7 +96,7 @@ class RowSum {
 #pragma GCC unroll 8
     for (int64_t j = 0; j < kAtOnce; ++j)
       scales[j] = hn::Mul(hn::SumOfLanes(Tag(), scales[j]), hn::Set(Tag(), weights[j]));
-    Add</*kSquared=*/false>(rows, scales);
+    Add</*kSquared=*/false>(rows, scales, later);
   }
 
   // The squares of each row's cells, times its weight.
@@ -102,7 +104,7 @@ class RowSum {
     Vector scales[kAtOnce];
 #pragma GCC unroll 8
     for (int64_t j = 0; j < kAtOnce; ++j) scales[j] = hn::Set(Tag(), weights[j]);
-    Add</*kSquared=*/true>(rows, scales);
+    Add</*kSquared=*/true>(rows, scales, nullptr);
   }
 
   HWY_INLINE void Finish() const {
@@ -117,11 +119,20 @@ class RowSum {
     return hn::IfThenZeroElse(hn::FirstN(Tag(), whole_ - last_), end);
   }
 
+  // The vectors of one cache line share its rows among them, so that requests come evenly.
+  HWY_INLINE static void PrefetchShare(const T* const* rows, uint64_t at) {
+    constexpr int64_t kShares = std::clamp<int64_t>(kLineBytes / sizeof(T) / kLanes, 1, kAtOnce);
+    constexpr int64_t kEach = kAtOnce / kShares;
+    const T* const* share = rows + at / kLanes % kShares * kEach;
+    for (int64_t j = 0; j < kEach; ++j) __builtin_prefetch(share[j] + at);
+  }
+
   template <bool kSquared>
-  HWY_INLINE void Add(const T* const* listed, const Vector* scales) {
+  HWY_INLINE void Add(const T* const* listed, const Vector* scales, const T* const* later) {
     const T* rows[kAtOnce];  // a store of vectors could have changed the list, for all it knows
     std::copy_n(listed, kAtOnce, rows);
     const auto added_to = [&](Vector sum, int64_t at) HWY_ATTR {
+      if constexpr (!kSquared) PrefetchShare(later, at);
 #pragma GCC unroll 8
       for (int64_t j = 0; j < kAtOnce; ++j) {
         const Vector cells = hn::LoadU(Tag(), rows[j] + at);
@@ -140,15 +151,6 @@ class RowSum {
   Vector end_ = hn::Zero(Tag());
 };
 
-template <typename T>
-HWY_INLINE void PrefetchFactors(const RowSystem<T>& system, int64_t first) {
-  constexpr int64_t kPerLine = 64 / sizeof(T);
-  if (first >= std::ssize(system.factors)) return;
-  for (const T* row : system.factors.subspan(first, kAtOnce)) {
-    for (int64_t at = 0; at < system.unknowns; at += kPerLine) __builtin_prefetch(row + at);
-  }
-}
-
 // Adds the factors' part of A p to `image`, and of A's diagonal to `diagonal` unless that is null.
 // It takes the widest vectors that a row fills.
 template <typename T, size_t kLanes = hn::MaxLanes(hn::ScalableTag<T>())>
@@ -157,16 +159,13 @@ HWY_NOINLINE void AddFactors(const RowSystem<T>& system, const T* p, T* image, T
     if (system.unknowns < int64_t{kLanes})
       return AddFactors<T, kLanes / 2>(system, p, image, diagonal);
   }
-  constexpr int64_t kCachedBytes = 256 << 10;
   const int64_t count = std::ssize(system.factors);
-  const bool cached =
-      diagonal == nullptr && count * system.unknowns * int64_t{sizeof(T)} <= kCachedBytes;
   RowSum<hn::CappedTag<T, kLanes>> images(system.unknowns, image);
   RowSum<hn::CappedTag<T, kLanes>> squares(system.unknowns, diagonal);
   for (int64_t first = 0; first < count; first += kAtOnce) {
     const T* const* rows = system.factors.data() + first;
-    if (!cached) PrefetchFactors(system, first + 2 * kAtOnce);
-    images.AddProjections(rows, system.weights + first, p);
+    const T* const* later = system.factors.data() + std::min(first + 2 * kAtOnce, count - kAtOnce);
+    images.AddProjections(rows, system.weights + first, p, later);
     if (diagonal != nullptr) squares.AddSquares(rows, system.weights + first);
   }
   images.Finish();
@@ -190,7 +189,7 @@ HWY_INLINE void Multiply(const RowSystem<T>& system, const T* p, T* image, T* di
   AddFactors(system, p, image, diagonal);
 }
 
-// `MakeRefinedRows` takes the same steps, on all rows at once.
+// `MakeRefinedRows` takes the same steps with products, where a tile cannot hold the factor.
 template <typename T>
 void Refine(const RowSystem<T>& system, int64_t steps, T* b, T* x, T* scratch) {
   const int64_t length = PaddedLength(system.unknowns);
@@ -224,36 +223,92 @@ void Refine(const RowSystem<T>& system, int64_t steps, T* b, T* x, T* scratch) {
   }
 }
 
-// The factors are laid out by coordinate, and the weighted fit at each of them is kept up to date.
+// Writes the rows of a square of 128-bit vectors, from `at` on, as columns of `out`.
+template <typename T>
+HWY_INLINE void TransposeSquare(const T* const* rows, int64_t at, T* out, int64_t stride) {
+  const hn::Full128<T> tag;
+  constexpr int64_t kSide = hn::MaxLanes(tag);
+  hn::Vec<decltype(tag)> lines[kSide];
+  for (int64_t n = 0; n < kSide; ++n) lines[n] = hn::LoadU(tag, rows[n] + at);
+  for (int64_t zipped = 1; zipped < kSide; zipped *= 2) {
+    hn::Vec<decltype(tag)> before[kSide];
+    std::copy_n(lines, kSide, before);
+    for (int64_t n = 0; n < kSide / 2; ++n) {
+      lines[2 * n] = hn::InterleaveLower(tag, before[n], before[n + kSide / 2]);
+      lines[2 * n + 1] = hn::InterleaveUpper(tag, before[n], before[n + kSide / 2]);
+    }
+  }
+  for (int64_t n = 0; n < kSide; ++n) hn::StoreU(lines[n], tag, out + n * stride);
+}
+
+// Makes a list of each coordinate of the factors, and fills whole cache lines of it at a time.
+template <typename T>
+HWY_INLINE void LayOutByCoordinate(const RowSystem<T>& system, T* columns) {
+  constexpr int64_t kSide = hn::MaxLanes(hn::Full128<T>());
+  const int64_t count = std::ssize(system.factors);
+  const int64_t whole = system.unknowns / kSide * kSide;
+  const T* const* rows = system.factors.data();
+  for (int64_t first = 0; first < count; first += kRowPadding) {
+    for (int64_t j = first + kRowPadding; j < std::min(count, first + 2 * kRowPadding); ++j) {
+      for (int64_t at = 0; at < system.unknowns; at += kLineBytes / sizeof(T))
+        __builtin_prefetch(rows[j] + at);
+    }
+    for (int64_t at = 0; at < whole; at += kSide) {
+      for (int64_t j = first; j < first + kRowPadding; j += kSide)
+        TransposeSquare(rows + j, at, columns + at * count + j, count);
+    }
+    for (int64_t at = whole; at < system.unknowns; ++at) {
+      for (int64_t j = first; j < first + kRowPadding; ++j) columns[at * count + j] = rows[j][at];
+    }
+  }
+}
+
+// Adds `by` · weights · `moved` to `fit`, and gives the dot product of weights · `moved` or the new
+// fit with `next`.
+template <bool kOfFit, typename T>
+HWY_INLINE T MoveFit(const RowSystem<T>& system, T by, const T* moved, T* fit, const T* next) {
+  const PaddedTag<T> tag;
+  constexpr int64_t kLanes = hn::MaxLanes(tag);
+  const T* weights = system.weights;
+  const auto added_to = [&](auto sum, int64_t at) HWY_ATTR {
+    const auto weighted = hn::Mul(hn::LoadU(tag, weights + at), hn::LoadU(tag, moved + at));
+    const auto now = hn::MulAdd(hn::Set(tag, by), weighted, hn::LoadU(tag, fit + at));
+    hn::StoreU(now, tag, fit + at);
+    return hn::MulAdd(kOfFit ? now : weighted, hn::LoadU(tag, next + at), sum);
+  };
+  auto even = hn::Zero(tag);
+  auto odd = hn::Zero(tag);
+  for (int64_t at = 0, count = std::ssize(system.factors); at < count; at += 2 * kLanes) {
+    even = added_to(even, at);
+    odd = added_to(odd, at + kLanes);
+  }
+  return hn::ReduceSum(tag, hn::Add(even, odd));
+}
+
+// It keeps the weighted fit at each factor, which takes in a coordinate's move in the pass that
+// finds the next one's slope.
 template <typename T>
 void Sweep(const RowSystem<T>& system, int64_t steps, T* b, T* x, T* scratch) {
   const int64_t count = std::ssize(system.factors);
   T* fit = scratch;
-  T* weighted = fit + count;
-  T* columns = weighted + count;
+  T* columns = fit + count;
   T* curvatures = columns + system.unknowns * count;
-  for (int64_t first = 0; first < count; first += kAtOnce) {
-    PrefetchFactors(system, first + 2 * kAtOnce);
-    for (int64_t at = 0; at < system.unknowns; ++at) {
-#pragma GCC unroll 8
-      for (int64_t j = 0; j < kAtOnce; ++j)
-        columns[at * count + first + j] = system.factors[first + j][at];
-    }
-  }
-
+  LayOutByCoordinate(system, columns);
   std::fill_n(fit, count, T{0});
   for (int64_t at = 0; at < system.unknowns; ++at) {
-    Scale(system.weights, columns + at * count, count, weighted);
-    curvatures[at] = system.g_diagonal[at] + Dot(weighted, columns + at * count, count);
-    ScaleAndAdd(x[at], weighted, fit, count, fit);
+    const T* column = columns + at * count;
+    curvatures[at] = system.g_diagonal[at] + MoveFit<false>(system, x[at], column, fit, column);
   }
+  T move = 0;
+  const T* moved = columns;
   for (int64_t step = 0; step < steps; ++step) {
     for (int64_t at = 0; at < system.unknowns; ++at) {
-      const T slope = Dot(fit, columns + at * count, count) + TimesG(system, at, x) - b[at];
+      const T* column = columns + at * count;
+      const T slope =
+          MoveFit<true>(system, move, moved, fit, column) + (TimesG(system, at, x) - b[at]);
       const T before = std::exchange(x[at], DescendCoordinate(x[at], slope, curvatures[at]));
-      if (x[at] == before) continue;
-      Scale(system.weights, columns + at * count, count, weighted);
-      ScaleAndAdd(x[at] - before, weighted, fit, count, fit);
+      move = x[at] - before;
+      moved = column;
     }
   }
 }

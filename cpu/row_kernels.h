@@ -42,7 +42,7 @@ struct RowKernels {
   // Conjugate gradients with Jacobi's preconditioner. `b` is overwritten, and `scratch` has room
   // for `kScratchVectors` like it.
   void (*refine)(const RowSystem<T>& system, int64_t steps, T* b, T* x, T* scratch);
-  // Coordinate descent over x ≥ 0. `scratch` has room for `unknowns` + 2 lists like the system's,
+  // Coordinate descent over x ≥ 0. `scratch` has room for `unknowns` + 1 lists like the system's,
   // and for one more vector.
   void (*sweep)(const RowSystem<T>& system, int64_t steps, T* b, T* x, T* scratch);
   // The same for `kStripRows` systems with A = G, one in each column of `b` and `x`.
