@@ -5,9 +5,9 @@ cuboid_library(cpu
   SOURCES assemble.cc bin.cc blas.cc blas_threads.cc cell_interpreter.cc cell_reader.cc
           dense_product.cc diagonals.cc elimination.cc generate.cc householder.cc lane_kernels.cc
           lapack.cc map.cc packed_product.cc paint.cc panel_kernels.cc panels.cc pattern.cc
-          product.cc quantiles.cc reduce.cc reshape.cc routine.cc row_groups.cc row_iterations.cc
-          row_kernels.cc row_systems.cc sampled_product.cc sampled_sparse_product.cc scan.cc
-          selection_kernels.cc sort.cc sparse_dense_product.cc
+          product.cc propagate.cc quantiles.cc reduce.cc reshape.cc routine.cc row_groups.cc
+          row_iterations.cc row_kernels.cc row_systems.cc sampled_product.cc
+          sampled_sparse_product.cc scan.cc selection_kernels.cc sort.cc sparse_dense_product.cc
           sparse_product.cc spectral.cc speed.cc strassen_product.cc strip_kernels.cc
           symmetric_kernel.cc take.cc team.cc team_blas.cc top.cc vector_math.cc
   PUBLIC cuboid_core

@@ -3,6 +3,7 @@ cuboid_library(optimizer
     bind/binder.cc bind/bound_value.cc bind/functions.cc bind/functions_cell.cc
     bind/functions_label.cc bind/functions_make.cc bind/functions_reduce.cc bind/functions_select.cc
     bind/functions_order.cc bind/functions_shape.cc bind/functions_solve.cc bind/subscript.cc
+    bind/functions_graph.cc
     context/network.cc context/plan_context.cc
     cost/card_work.cc cost/event_simulation.cc cost/gpu_cost.cc cost/resource_limits.cc
     cost/simulator.cc
@@ -14,7 +15,8 @@ cuboid_library(optimizer
     lower/cell_fusion.cc lower/lower_stages.cc lower/lower_steps.cc lower/masked_product.cc
     lower/one_pass.cc lower/physical_product.cc lower/plan_builder.cc lower/plan_cache.cc
     lower/planner.cc lower/product_pricing.cc lower/product_tiling.cc lower/stage_builder.cc
-    lower/lower_rows.cc lower/lower_takes.cc lower/stage_layout.cc lower/waves.cc
+    lower/lower_propagation.cc lower/lower_rows.cc lower/lower_takes.cc lower/stage_layout.cc
+    lower/waves.cc
     methods/cannon.cc methods/collectives.cc methods/corners.cc methods/cuboid_mm.cc methods/dns.cc
     methods/multiply_method.cc methods/pattern_fit.cc methods/product_space.cc
     methods/relayed_cuboids.cc methods/ring.cc methods/summa.cc methods/torus2d.cc

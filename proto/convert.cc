@@ -21,6 +21,7 @@ constexpr auto LastOf(ElementType) { return std::pair(ElementType::kFloat32, "el
 constexpr auto LastOf(CellOp) { return std::pair(CellOp::kSelect, "operator"); }
 constexpr auto LastOf(ReduceOp) { return std::pair(ReduceOp::kCount, "reduction"); }
 constexpr auto LastOf(ReduceAxis) { return std::pair(ReduceAxis::kRows, "axis"); }
+constexpr auto LastOf(Propagation) { return std::pair(Propagation::kSpreadMin, "propagation"); }
 constexpr auto LastOf(Generator::Formula) {
   return std::pair(Generator::Formula::kLiteral, "generator");
 }
@@ -230,6 +231,13 @@ void Fill(internal::Step& out, const Step& any) {
                    out.mutable_order()->set_input(step.input);
                    Fill(*out.mutable_order(), step.ordering);
                  },
+                 [&](const PropagateStep& step) {
+                   out.set_type(Number(step.type));
+                   out.mutable_propagate()->set_links_input(step.links_input);
+                   out.mutable_propagate()->set_values_input(step.values_input);
+                   out.mutable_propagate()->set_rule(Number(step.rule));
+                   out.mutable_propagate()->set_links_type(Number(step.links_type));
+                 },
              },
              any);
 }
@@ -278,6 +286,10 @@ Step Read(const internal::Step& in) {
       return ReshapeStep{in.reshape().input(), kind, type, in.reshape().width()};
     case internal::Step::kOrder:
       return OrderStep{in.order().input(), kind, type, Read(in.order())};
+    case internal::Step::kPropagate:
+      return PropagateStep{in.propagate().links_input(), in.propagate().values_input(),
+                           Known<Propagation>(in.propagate().rule()),
+                           Known<ElementType>(in.propagate().links_type()), type};
     case internal::Step::FORM_NOT_SET:
       break;
   }

@@ -14,6 +14,7 @@
 #include "cpu/diagonals.h"
 #include "cpu/generate.h"
 #include "cpu/map.h"
+#include "cpu/propagate.h"
 #include "cpu/quantiles.h"
 #include "cpu/reduce.h"
 #include "cpu/reshape.h"
@@ -42,6 +43,9 @@ void CheckUnconverted(const Program& program, int32_t input, const Submatrix& su
       },
       [&](const FinishStep& step) {
         if (step.input == input) RequireBlocksOf(Kind::kDense, ElementType::kFloat64, submatrix);
+      },
+      [&](const PropagateStep& step) {
+        if (step.links_input == input) RequireBlocksOf(Kind::kSparse, step.links_type, submatrix);
       },
       [](const auto&) {},
   };
@@ -141,6 +145,10 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
       },
       [&](const DiagonalsStep& step) {
         return KeepDiagonals(results[step.source], DiagonalsWithin(tile, step.diagonals), pool);
+      },
+      [&](const PropagateStep& step) {
+        const Submatrix links = inputs[step.links_input]->submatrix.Window({tile.rows, tile.rows});
+        return Propagate(step.rule, links, inputs[step.values_input]->submatrix, step.type, team);
       },
       [&](const TakeStep& step) {
         const Submatrix& source = inputs[step.input]->submatrix;

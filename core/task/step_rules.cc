@@ -18,6 +18,7 @@ constexpr double kWorkPerGeneratedCell = 100;
 constexpr double kWorkPerTransposedCell = 300;  // of a sparse block
 constexpr double kWorkPerCandidate = 2000;
 constexpr double kWorkPerOrderedCell = 400;
+constexpr double kWorkPerLink = 500;
 constexpr double kBytesPerPick = 48;
 
 void Wire(const ReadStep& step, Wiring& wiring) { wiring.Reads(step.input, InputUse::kCells); }
@@ -215,6 +216,22 @@ void Wire(const DiagonalsStep& step, Wiring& wiring) {
 BlockEstimate Model(const DiagonalsStep& step, TileModel& model) {
   const BlockEstimate& source = model.made[step.source];
   return model.Write(source.shape, source.kind, source.type, source.cells);
+}
+
+void Wire(const PropagateStep& step, Wiring& wiring) {
+  wiring.Reads(step.links_input, InputUse::kInPlace);
+  wiring.Reads(step.values_input, InputUse::kCells);
+}
+
+BlockEstimate Model(const PropagateStep& step, TileModel& model) {
+  const InputSize& links = model.input(step.links_input);
+  const Range nodes = model.tile.rows;
+  const Shape column{nodes.size(), 1};
+  Require(LiesIn({nodes, nodes}, links.shape), "a tile lies beyond the nodes of the graph");
+  RequireShape("the values of the nodes", model.input(step.values_input).shape, column);
+  model.cost.scratch_bytes += column.area() * PropagateStep::kScratchBytesPerNode;
+  model.cost.work += links.cells * kWorkPerLink;
+  return model.Write(column, Kind::kDense, step.type);
 }
 
 void Wire(const TakeStep& step, Wiring& wiring) {

@@ -14,6 +14,7 @@
 #include "core/ops/cuboid_split.h"
 #include "core/ops/generator.h"
 #include "core/ops/ordering.h"
+#include "core/ops/propagation.h"
 #include "core/ops/ranking.h"
 #include "core/ops/reduction.h"
 #include "core/ops/routine.h"
@@ -103,6 +104,18 @@ struct DiagonalsStep {
   Range diagonals;
 };
 
+// A column of values, after they have passed along the links among the tile's own nodes. The links'
+// input has the graph's whole shape, and slices only there. They are sparse and not transposed.
+struct PropagateStep {
+  static constexpr double kScratchBytesPerNode = 20;
+
+  int32_t links_input = 0;
+  int32_t values_input = 0;
+  Propagation rule = Propagation::kRelax;
+  ElementType links_type = ElementType::kFloat64;
+  ElementType type = ElementType::kFloat64;
+};
+
 // The next three rearrange a matrix. Their `input` has its whole shape, but slices only where the
 // tile needs them. The slices are of the step's kind and type. Those that are sparse or taken from
 // are not transposed.
@@ -133,7 +146,7 @@ struct OrderStep {
 };
 using Step = std::variant<ReadStep, MultiplyStep, AddUpStep, FinishStep, GenerateStep, ConvertStep,
                           MapStep, KeepStep, SddmmStep, ObserveStep, TopStep, RoutineStep,
-                          DiagonalsStep, TakeStep, ReshapeStep, OrderStep>;
+                          DiagonalsStep, TakeStep, ReshapeStep, OrderStep, PropagateStep>;
 
 inline constexpr int32_t kNoInput = -1;
 

@@ -22,7 +22,7 @@ const std::vector<Function>& AllFunctions() {
     std::vector<Function> all;
     for (const auto& group :
          {ShapeFunctions(), MakeFunctions(), CellFunctions(), ReduceFunctions(), OrderFunctions(),
-          SelectFunctions(), LabelFunctions(), SolveFunctions()}) {
+          SelectFunctions(), LabelFunctions(), SolveFunctions(), GraphFunctions()}) {
       all.insert(all.end(), group.begin(), group.end());
     }
     std::ranges::sort(all, {}, &Function::name);
@@ -42,10 +42,11 @@ const Decomposition* FindDecomposition(std::string_view name) {
 }
 
 bool IsReserved(std::string_view name) {
-  constexpr std::array kLeftFree = {"all",     "any",       "argsort", "clip", "corr",     "cos",
-                                    "cov",     "erf",       "expm1",   "ln",   "log10",    "logdet",
-                                    "median",  "nnls_rows", "pinv",    "pow",  "quantile", "ranks",
-                                    "reshape", "sin",       "sort",    "tril", "triu"};
+  constexpr std::array kLeftFree = {
+      "all",       "any",   "argsort",  "clip",       "corr",     "cos",    "cov",
+      "erf",       "expm1", "ismatrix", "ln",         "log10",    "logdet", "median",
+      "nnls_rows", "pinv",  "position", "pow",        "quantile", "ranks",  "relax",
+      "reshape",   "sin",   "sort",     "spread_min", "tril",     "triu"};
   return (FindFunction(name) != nullptr || FindDecomposition(name) != nullptr) &&
          std::ranges::find(kLeftFree, Lowercase(name)) == kLeftFree.end();
 }

@@ -58,6 +58,7 @@ std::vector<Function> OrderFunctions();
 std::vector<Function> SelectFunctions();
 std::vector<Function> LabelFunctions();
 std::vector<Function> SolveFunctions();
+std::vector<Function> GraphFunctions();
 
 // The arguments of one call, matched to the function's parameters. NULL counts as left out.
 // The accessors throw if the argument is of the wrong type, or left out and without a default.

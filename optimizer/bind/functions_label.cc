@@ -45,6 +45,34 @@ NodePtr AreAligned(const Arguments& arguments) {
   return MakeConstant(a.length() == b.length() && same_labels ? 1 : 0);
 }
 
+// The argument `id` as the axis would have it: an integer may come as a string of its digits.
+Label IdOn(const Axis& axis, const Arguments& arguments) {
+  const BoundValue& id = arguments["id"];
+  if (!id.is_string()) {
+    const int64_t integer = id.Integer("an id", arguments.context());
+    RequireExactId(Real(integer), id.position);
+    return integer;
+  }
+  const std::string& text = id.String("an id");
+  const std::optional<int64_t> integer = ParsePlainInteger(text);
+  return integer && axis.labels() && !axis.labels()->are_strings ? Label(*integer) : Label(text);
+}
+
+NodePtr PositionOfId(const Arguments& arguments) {
+  const Axis rows{arguments.Numeric("A").get(), true};
+  const Label id = IdOn(rows, arguments);
+  std::string hint = "its rows have no labels, and go by their positions from 0";
+  if (const LabelSetPtr& labels = rows.labels()) {
+    if (const auto found = arguments.context().FetchLabels(*labels)->Find(id))
+      return MakeConstant(Real(*found));
+    hint = Format("its rows are labelled with {}", labels->are_strings ? "strings" : "integers");
+  } else if (const auto* at = std::get_if<int64_t>(&id)) {
+    if (*at >= 0 && *at < rows.length()) return MakeConstant(Real(*at));
+  }
+  throw Error(ErrorCode::kName,
+              Format("{} has no row {}", DescribeWithShape(*rows.node), Spelled(id)), hint);
+}
+
 // Where each label of `axis` stands in `model`.
 std::vector<Move> Match(const Axis& axis, const Axis& model, BindContext& context) {
   for (const Axis& either : {axis, model}) {
@@ -112,6 +140,7 @@ std::vector<Function> LabelFunctions() {
       {"align", {"A", "rows", "cols", "fill"}, Align},
       {"aligned", {"A", "B"}, AreAligned},
       {"label", {"A", "rows", "cols"}, Relabel},
+      {"position", {"A", "id"}, PositionOfId},
       {"unlabel", {"A"}, Unlabel},
   };
 }

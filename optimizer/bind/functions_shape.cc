@@ -100,6 +100,11 @@ NodePtr IsSparse(const Arguments& arguments) {
   return MakeConstant(arguments.Numeric("A")->sparse() ? 1 : 0);
 }
 
+NodePtr IsMatrix(const Arguments& arguments) {
+  const bool numeric = arguments["x"].is_numeric();
+  return MakeConstant(numeric && !arguments.Numeric("x")->is_number ? 1 : 0);
+}
+
 NodePtr Epsilon(const Arguments& arguments) {
   return MakeConstant(EpsilonOf(arguments.Numeric("A")->type.element));
 }
@@ -137,6 +142,7 @@ std::vector<Function> ShapeFunctions() {
           Stack("vstack", false),
           Conversion(Kind::kSparse),
           Conversion(Kind::kDense),
+          {"ismatrix", {"x"}, IsMatrix},
           {"issparse", {"A"}, IsSparse},
           {"epsilon", {"A"}, Epsilon},
           {"astype", {"A", "B"}, AsType},

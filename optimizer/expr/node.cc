@@ -164,6 +164,10 @@ std::string Spell(const Node& node, int levels) {
             return Call(kMethods[static_cast<size_t>(order.ordering.method)], node, below,
                         ", axis => 1");
           },
+          [&](const op::Propagate& propagate) {
+            const bool relaxes = propagate.rule == Propagation::kRelax;
+            return Call(relaxes ? "relax" : "spread_min", node, below);
+          },
           [&](const op::CountDigits&) { return Call("count_digits", node, below); },
           [&](const op::Bin&) { return Call("binned", node, below); },
           [&](const op::Scan& scan) {

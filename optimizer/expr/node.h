@@ -12,6 +12,7 @@
 #include "core/ops/cell_program.h"
 #include "core/ops/generator.h"
 #include "core/ops/ordering.h"
+#include "core/ops/propagation.h"
 #include "core/ops/ranking.h"
 #include "core/ops/reduction.h"
 #include "core/ops/routine.h"
@@ -130,6 +131,12 @@ struct RowBlockCall {
   std::vector<int64_t> operand_bands;  // how many rows of each go with one, or `kWhole`
   bool operator==(const RowBlockCall&) const = default;
 };
+// The second operand, a column, after its values have passed along the links of the first, which is
+// sparse. Links between the bands of nodes that the planner chooses are left out.
+struct Propagate {
+  Propagation rule = Propagation::kRelax;
+  bool operator==(const Propagate&) const = default;
+};
 struct Reduce {
   Reduction reduction;
   bool operator==(const Reduce&) const = default;
@@ -157,7 +164,7 @@ struct Node {
   std::variant<op::Source, op::Constant, op::Generate, op::Cell, op::Product, op::MaskedProduct,
                op::Transpose, op::Slice, op::Stack, op::Convert, op::Keep, op::Observe, op::Top,
                op::Take, op::Blocks, op::RowBlockCall, op::Reduce, op::Scan, op::Bin, op::Reshape,
-               op::Diagonals, op::Order, op::CountDigits>
+               op::Diagonals, op::Order, op::CountDigits, op::Propagate>
       op;
   std::vector<NodePtr> operands;
   MatrixType type;
@@ -179,7 +186,8 @@ struct Node {
   bool is_own_stage() const {
     return As<op::Scan>() != nullptr || As<op::RowBlockCall>() != nullptr ||
            As<op::Take>() != nullptr || As<op::Reshape>() != nullptr ||
-           As<op::Order>() != nullptr || As<op::MaskedProduct>() != nullptr;
+           As<op::Order>() != nullptr || As<op::MaskedProduct>() != nullptr ||
+           As<op::Propagate>() != nullptr;
   }
   // Whether each cell follows from the same cell of its operands, or each row from the same row.
   bool is_local(bool to_rows) const {

@@ -42,6 +42,8 @@ SlotId Lowering::Materialize(const NodePtr& node) {
     slot = AddScanStage(node);
   } else if (node->As<op::MaskedProduct>() != nullptr) {
     slot = AddMaskedProductStages(*node);
+  } else if (node->As<op::Propagate>() != nullptr) {
+    slot = AddPropagationStage(*node);
   } else if (node->As<op::RowBlockCall>() != nullptr) {
     slot = AddRowBlockStage(node);
   } else if (node->As<op::Product>() != nullptr && !InOnePass(node) &&

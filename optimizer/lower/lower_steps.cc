@@ -50,8 +50,8 @@ int32_t Lowering::Compute(const NodePtr& node, StageBuilder& stage) {
       },
       // Stored, or a view of what is.
       [&](const OneOf<op::Source, op::Transpose, op::Slice, op::Stack, op::Take, op::Blocks,
-                      op::RowBlockCall, op::Scan, op::Reshape, op::Order,
-                      op::MaskedProduct> auto&) { return Read(node, stage); },
+                      op::RowBlockCall, op::Scan, op::Reshape, op::Order, op::MaskedProduct,
+                      op::Propagate> auto&) { return Read(node, stage); },
   };
   return std::visit(lower, node->op);
 }

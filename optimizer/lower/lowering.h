@@ -75,6 +75,9 @@ class Lowering {
   // Stored as a matrix of its own, so that it is transposed once and not for every tile.
   View StoredTranspose(const NodePtr& node);
 
+  // In lower_propagation.cc.
+  SlotId AddPropagationStage(const Node& node);
+
   // In one_pass.cc: the partial results of X.T @ f(X @ v), if one pass over X can make them.
   std::optional<View> InOnePass(const NodePtr& product);
 

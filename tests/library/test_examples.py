@@ -62,6 +62,14 @@ def test_single_cells_of_four_kinds(cuboid, tmp_path, rng):
     assert check_single_cell(cuboid, "counts.mtx", counts) == [100] * 4
 
 
+def test_the_graph(cuboid):
+    whole, near, away = tell(cuboid, "graph", links=EXAMPLES / "data/links.csv", start="blog")
+    # Home, docs and blog link to each other. No other three pages do.
+    assert whole.rows == [[8, 1, 1]]
+    assert near.column("node")[0] == "blog"
+    assert away.rows == [[0, 1], [1, 3], [2, 3], [3, 1]]
+
+
 def test_pagerank(cuboid, tmp_path):
     [ranks] = tell(cuboid, "pagerank", links=EXAMPLES / "data/links.csv")
     assert ranks.column("node")[0] == "docs"

@@ -150,6 +150,14 @@ void AddRearrangements(std::map<std::string, TaskBatch>& batches) {
   }
 }
 
+void AddPropagations(std::map<std::string, TaskBatch>& batches) {
+  for (const Propagation rule : {Propagation::kRelax, Propagation::kSpreadMin}) {
+    batches["propagation " + std::to_string(static_cast<int>(rule))] =
+        Batch({{PropagateStep{0, 1, rule}}},
+              {Corner(Stored::kSparse), Corner(Stored::kDense, {4, 1})}, 1, {4, 1});
+  }
+}
+
 void AddRoutines(std::map<std::string, TaskBatch>& batches) {
   const SubmatrixRef a = Corner(Stored::kDense);
   const SubmatrixRef b = Corner(Stored::kWide, {3, 4});
@@ -230,6 +238,7 @@ const std::map<std::string, TaskBatch>& SampleBatches() {
     std::map<std::string, TaskBatch> all;
     AddSteps(all);
     AddRearrangements(all);
+    AddPropagations(all);
     AddRoutines(all);
     AddSinks(all);
     return all;

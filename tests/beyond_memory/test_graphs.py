@@ -1,0 +1,44 @@
+"""The graph procedures, against SciPy and plain loops."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy.sparse import csgraph
+
+from tests.beyond_memory.database import assert_close
+from tests.library import graphs
+
+NODES = 70_000
+
+
+@pytest.fixture(scope="module")
+def graph(database):
+    graph = graphs.skewed(NODES, 720_000, np.random.default_rng(1))
+    database.store(G=graph)
+    return graph
+
+
+def test_connected_components(database, graph):
+    [component] = database.compute("LET c = connected_components(G);", "c")
+    assert_array_equal(component[:, 0], csgraph.connected_components(graph, directed=False)[1])
+
+
+def test_shortest_paths(database, graph):
+    [distance] = database.compute("LET d = shortest_paths(G, 0);", "d")
+    assert_array_equal(distance[:, 0], csgraph.dijkstra(graph, indices=0))
+
+
+def test_triangles(database, graph):
+    [count] = database.compute("LET t = triangles(G);", "t")
+    assert_array_equal(count[:, 0], graphs.count_triangles(graph))
+
+
+def test_personalized_pagerank(database, graph):
+    sql = "LET r = pagerank(G, tolerance => 0, iterations => 3, personalization => 0);"
+    [ranks] = database.compute(sql, "r")
+    share = 0.85 / np.where(graph.sum(1) > 0, graph.sum(1), np.inf)
+    expected = np.eye(1, NODES)[0]
+    for _ in range(3):
+        expected = graph.T @ (expected * share)
+        expected[0] += 1 - expected.sum()
+    assert_close(ranks.T, expected)
