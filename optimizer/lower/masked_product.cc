@@ -7,6 +7,7 @@
 
 #include "core/base/string_format.h"
 #include "optimizer/expr/algebra.h"
+#include "optimizer/layout/blocking.h"
 #include "optimizer/layout/tile_fit.h"
 #include "optimizer/lower/lowering.h"
 #include "optimizer/lower/stage_layout.h"
@@ -33,6 +34,28 @@ bool ShouldSample(const Node& node, const Node& mask, const PlanContext& context
          node.shape() == mask.shape() && !node.operands[0]->sparse() &&
          !node.operands[1]->sparse() && node.operands[0]->shape().cols > 0 &&
          mask.density() * kDotProductPenalty < 1 && AffordableRows(node, context) >= kShortestSide;
+}
+
+// A side that is too large for one tile is read once for each band of the other. If its blocks are
+// slivers, as those of A + A.T are, it pays to join them along their rows first.
+View InWideBlocks(View side, PlanBuilder& plan) {
+  constexpr int64_t kFewestJoined = 8;
+  const PlanContext& context = plan.context();
+  const Slot slot = plan.slots()[side.parts.front().slot];
+  const double room = context.cluster.tile_memory_bytes() / 2;
+  if (Real(slot.matrix->bytes()) <= room) return side;
+  const Blocking usual = SparseBlocking(side.shape, slot.matrix->cells(), context);
+  const Blocking tile = FitTile({slot.blocking.rows, usual.cols}, side, plan.slots(), room);
+  if (tile.cols < kFewestJoined * slot.blocking.cols) return side;
+  Stage join{.description = slot.name + " in wider blocks",
+             .shape = side.shape,
+             .tile = tile,
+             .program = {{ReadStep{0, Kind::kSparse, slot.type.element}}},
+             .inputs = {{std::move(side)}},
+             .support = Support::In(0),
+             .home = PlacementOf(*slot.matrix, context.cluster)};
+  const Blocking wide{std::min(tile.rows, usual.rows), tile.cols};
+  return plan.Whole(plan.AddStage(std::move(join), {slot.name, slot.type, wide}));
 }
 
 // The sparse sides of left @ right.T, each a whole slot. A tile reads their blocks in place, and
@@ -152,6 +175,8 @@ SlotId Lowering::AddMaskedProductStages(const Node& product) {
                                                         : plan_.Whole(Materialize(left));
   View right_rows = StoredTranspose(product.operands[1]);
   const View mask = ViewOf(product.operands[2]);
+  left_rows = InWideBlocks(std::move(left_rows), plan_);
+  right_rows = InWideBlocks(std::move(right_rows), plan_);
   const SparseSides sides(std::move(left_rows), std::move(right_rows), plan_);
   const auto add = [&](Stage stage) {
     Slot output{Describe(product), product.type, stage.tile};
