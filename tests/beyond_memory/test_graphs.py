@@ -28,8 +28,12 @@ def test_shortest_paths(database, graph):
     assert_array_equal(distance[:, 0], csgraph.dijkstra(graph, indices=0))
 
 
-def test_triangles(database, graph):
-    [count] = database.compute("LET t = triangles(G);", "t")
+def test_triangles(database, rng):
+    """Both sides of its product come in slivers, which have to be joined."""
+    graph = graphs.from_links(*rng.integers(0, NODES, (2, 680_000)), NODES, rng)
+    database.store(U=graph)
+    [count] = database.compute("LET t = triangles(U);", "t")
+    assert count.any()
     assert_array_equal(count[:, 0], graphs.count_triangles(graph))
 
 
