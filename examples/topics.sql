@@ -8,7 +8,7 @@ CREATE OR REPLACE MATRIX counts FROM $counts WITH (row = 0, col = 1, value = 2);
 LET X = counts * log(nrow(counts) / sum(observed(counts), axis => 0));
 LET X = X / norm(X, axis => 1);
 
-CALL gnmf(X, rank => $topics, iterations => 200, loss => 'kl') INTO mixture, topics;
+CALL nmf(X, rank => $topics, loss => 'kl') INTO mixture, topics;
 
 SELECT row AS topic, col AS word, round(value, 3) AS share
 FROM topk(topics / sum(topics, axis => 1), 4) ORDER BY topic, share DESC;
