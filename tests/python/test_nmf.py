@@ -49,6 +49,24 @@ def test_it_agrees_with_scikit_learn(db, rng, X, form, options):
     assert_allclose(ours.inverse_transform(W), theirs.inverse_transform(W), atol=1e-5)
 
 
+@pytest.mark.parametrize("options", [{}, {"init": "nndsvda", "alpha_W": 0.01, "alpha_H": 0.03}])
+def test_coordinate_descent_ends_where_scikit_learns_does(db, X, options):
+    ours = NMF(2, solver="cd", tol=1e-8, random_state=0, connection=db, **options)
+    theirs = sklearn.decomposition.NMF(2, tol=1e-10, max_iter=5000, **options)
+    fitted = ours.inverse_transform(ours.fit_transform(X))
+    assert_allclose(fitted, theirs.inverse_transform(theirs.fit_transform(X)), atol=1e-3)
+    assert_allclose(ours.inverse_transform(ours.transform(X)), fitted, atol=1e-3)
+    assert ours.n_iter_ < theirs.n_iter_
+
+
+def test_the_librarys_notices_are_not_shown(db, X, monkeypatch):
+    notices = []
+    monkeypatch.setattr(db, "on_notice", notices.append)
+    NMF(2, max_iter=20, connection=db).fit(X)
+    db.execute("RAISE NOTICE 'mine'")
+    assert notices == ["mine"]
+
+
 def test_scikit_learns_own_checks():
     """With this few iterations, those that need convergence fail for scikit-learn's solver too."""
 
@@ -124,7 +142,7 @@ def test_an_address_is_a_connection_too(cuboid, X):
         {"n_components": 10, "init": "nndsvd"},
         {"init": "nndsvdar"},
         {"init": "custom"},
-        {"solver": "cd"},
+        {"solver": "pg"},
         {"beta_loss": "itakura-saito"},
         {"l1_ratio": 2},
     ],

@@ -269,7 +269,9 @@ class Connection:
         """A copy of something that holds a connection shares it."""
         return self
 
-    def _run(self, text: str, parameters: Mapping[str, object], corner_size: int = 0) -> Results:
+    def _run(
+        self, text: str, parameters: Mapping[str, object], corner_size: int = 0, quiet: bool = False
+    ) -> Results:
         bar = default_bar() if self.progress is True else None
         on_progress = bar.show if bar else self.progress if callable(self.progress) else None
 
@@ -277,7 +279,7 @@ class Connection:
             if isinstance(event, Progress):
                 if on_progress:
                     on_progress(event)
-            elif self.on_notice:
+            elif self.on_notice and not quiet:
                 if bar:
                     bar.make_room()
                 self.on_notice(event)

@@ -35,7 +35,9 @@ class Executor(Protocol):
 
     def call(self, function: str, /, *arguments: object) -> "Handle": ...
 
-    def _run(self, text: str, parameters: Mapping[str, object], corner_size: int) -> Results: ...
+    def _run(
+        self, text: str, parameters: Mapping[str, object], corner_size: int = 0, quiet: bool = False
+    ) -> Results: ...
 
 
 def as_node(connection: Executor, value: object) -> Node:

@@ -1,6 +1,6 @@
--- Multiplicative updates in the order, and with the start and the stopping rule, of scikit-learn's
--- solver 'mu'. It starts from the variable _X. It shows W if that is wanted, H if that was fitted,
--- and then the iterations and the error. sklearn.py lengthens each name that starts with _.
+-- The library's gnmf or nmf, with scikit-learn's starts and the stopping rule of its solver 'mu'.
+-- It starts from the variable _X. It shows W if that is wanted, H if that was fitted, and then the
+-- iterations and the error. sklearn.py lengthens each name that starts with _.
 LET _X = unlabel(_X);
 IF NOT min(_X) >= 0 OR NOT isfinite(max(_X)) THEN
   RAISE EXCEPTION 'NMF needs cells that are finite and not negative';
@@ -12,6 +12,8 @@ IF $init = 'custom' THEN
 ELSIF $init = 'transform' THEN
   LET _W = _scale * ones(nrow(_X), $rank);
   LET _H = $H;
+ELSIF $init = 'library' THEN
+  CALL nmf(_X, $rank, iterations => 0, seed => $seed, loss => $loss) INTO _W, _H;
 ELSIF $init = 'random' THEN
   LET _W = _scale * abs(randn(nrow(_X), $rank, $seed));
   LET _H = _scale * abs(randn($rank, ncol(_X), $seed + 1));
@@ -32,24 +34,32 @@ END IF;
 LET _W = astype(_W, _X);
 LET _H = astype(_H, _X);
 
--- Iteration 0 only measures the start.
+-- scikit-learn updates W first, which gnmf does on the transpose.
+IF $solver = 'mu' AND $init <> 'transform' THEN
+  LET _Xt = _X.T;
+END IF;
+
+-- The library makes ten iterations at a time. Iteration 0 only measures the start.
 FOR _i IN 0..$iterations LOOP
-  IF _i > 0 AND $kl THEN
-    LET _W = _W * ((_X / greatest(_W @ _H, $epsilon)) @ _H.T) /
-             (sum(_H, axis => 1).T + $l1_W + $l2_W * _W + 1e-30);
-    IF $init <> 'transform' THEN
-      LET _H = _H * (_W.T @ (_X / greatest(_W @ _H, $epsilon))) /
-               (sum(_W, axis => 0).T + $l1_H + $l2_H * _H + 1e-30);
+  IF _i % 10 = 0 OR _i = $iterations THEN
+    IF _i = 0 THEN
+      LET _iterations = 0;
+    ELSIF $solver = 'cd' THEN
+      CALL nmf(_X, iterations => _i - _iterations, tolerance => 0, loss => $loss, l1 => $l1,
+               l2 => $l2, W0 => _W, H0 => _H, update_h => $init <> 'transform') INTO _W, _H;
+    ELSIF $init = 'transform' THEN
+      CALL gnmf(_X, iterations => _i - _iterations, loss => $loss, l1 => $l1, l2 => $l2,
+                W0 => _W, H0 => _H, update_h => FALSE) INTO _W, _H;
+    ELSE
+      CALL gnmf(_Xt, iterations => _i - _iterations, loss => $loss,
+                l1 => $l1[:, [1, 0]], l2 => $l2[:, [1, 0]], W0 => _H.T, H0 => _W.T) INTO _H, _W;
+      LET _W = _W.T;
+      LET _H = _H.T;
     END IF;
-  ELSIF _i > 0 THEN
-    LET _W = _W * (_X @ _H.T) / (_W @ _H @ _H.T + $l1_W + $l2_W * _W + 1e-30);
-    IF $init <> 'transform' THEN
-      LET _H = _H * (_W.T @ _X) / (_W.T @ _W @ _H + $l1_H + $l2_H * _H + 1e-30);
-    END IF;
+    LET _iterations = _i;
   END IF;
-  LET _iterations = _i;
   IF _i = $iterations OR ($tolerance > 0 AND _i % 10 = 0) THEN
-    IF $kl THEN
+    IF $loss = 'kl' THEN
       LET _error = sqrt(2 * greatest(0, sum(_W @ _H) +
                    sum(_X * (log(_X / greatest(_W @ _H, $epsilon) + 1e-30) - 1))));
     ELSE
@@ -58,7 +68,8 @@ FOR _i IN 0..$iterations LOOP
     IF _i = 0 THEN
       LET _first = _error;
     ELSIF _i < $iterations THEN
-      EXIT WHEN _before - _error < $tolerance * _first OR _error = 0;
+      EXIT WHEN _before - _error < $tolerance * CASE $solver WHEN 'mu' THEN _first ELSE _error END
+             OR _error = 0;
     END IF;
     LET _before = _error;
   END IF;

@@ -33,7 +33,8 @@ __all__ = ["NMF"]
 _Array = npt.NDArray[Any]
 
 _INITS = None, "random", "nndsvd", "nndsvda", "custom"
-_LOSS_IS_KL = {"frobenius": False, 2: False, "kullback-leibler": True, 1: True}
+_SOLVERS = "mu", "cd"
+_LOSSES = {"frobenius": "frobenius", 2: "frobenius", "kullback-leibler": "kl", 1: "kl"}
 _FLOATS = [np.float64, np.float32]
 
 _shared: Connection | None = None
@@ -67,7 +68,8 @@ def _run_nmf(X: Handle, **parameters: object) -> list[Table | Matrix]:
     cleanup = "".join(f"LET {name} = NULL;" for name in variables)
     load = program.assign(f"LET {TEMPORARY}X =")
     script = f"IF TRUE THEN {load};{body}{cleanup} END IF"
-    return X.connection.execute(script, **program.parameters, **parameters)
+    # The library's notices would count its iterations from 0 at every call.
+    return X.connection._run(script, {**program.parameters, **parameters}, quiet=True).items
 
 
 class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -75,6 +77,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     The parameters and the fitted attributes mean what they mean there. `init` may be None,
     "random", "nndsvd", "nndsvda" or "custom", and `beta_loss` "frobenius" or "kullback-leibler".
+    `solver="cd"` is the library's `nmf`, which is much faster and takes other steps than theirs.
 
     X may also be a `Handle`, whose cells then stay on its server. Other data goes to `connection`,
     which is a `Connection` or an address, or by default to a private server. A pickle keeps an
@@ -163,12 +166,10 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
     def _check_parameters(self) -> None:
         if self.init not in _INITS:
             raise ValueError(f"init must be one of {_INITS}, not {self.init!r}")
-        if self.solver != "mu":
-            raise ValueError(f"solver must be 'mu', not {self.solver!r}")
-        if self.beta_loss not in _LOSS_IS_KL:
-            raise ValueError(
-                f"beta_loss must be one of {list(_LOSS_IS_KL)}, not {self.beta_loss!r}"
-            )
+        if self.solver not in _SOLVERS:
+            raise ValueError(f"solver must be one of {_SOLVERS}, not {self.solver!r}")
+        if self.beta_loss not in _LOSSES:
+            raise ValueError(f"beta_loss must be one of {list(_LOSSES)}, not {self.beta_loss!r}")
         if self.n_components not in ("auto", None):
             check_scalar(self.n_components, "n_components", Integral, min_val=1)
         if self.alpha_H != "same":
@@ -227,8 +228,9 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             return {"init": "custom", "rank": rank, "W": W, "H": H}
         if W is not None or H is not None:
             warnings.warn("W and H are ignored unless init='custom'", RuntimeWarning, stacklevel=4)
-        init = self.init or ("nndsvda" if rank <= min(shape) else "random")
-        if init != "random" and rank > min(shape):
+        usual = "nndsvda" if rank <= min(shape) else "random"
+        init = self.init or ("library" if self.solver == "cd" else usual)
+        if init.startswith("nndsvd") and rank > min(shape):
             raise ValueError(f"init={init!r} needs n_components <= min(n_samples, n_features)")
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         return {"init": init, "rank": rank, "seed": seed}
@@ -237,17 +239,17 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         """The factors that the script shows, how many iterations it made, and its error."""
         samples, features = X.shape
         alpha_H = self.alpha_W if isinstance(self.alpha_H, str) else self.alpha_H
+        penalties = np.array([[features * self.alpha_W, samples * alpha_H]], dtype=np.float64)
         *factors, summary = _run_nmf(
             X,
             **start,
             iterations=self.max_iter,
             tolerance=self.tol,
-            kl=_LOSS_IS_KL[self.beta_loss],
+            solver=self.solver,
+            loss=_LOSSES[self.beta_loss],
             epsilon=np.finfo(np.float32).eps,
-            l1_W=features * self.alpha_W * self.l1_ratio,
-            l2_W=features * self.alpha_W * (1 - self.l1_ratio),
-            l1_H=samples * alpha_H * self.l1_ratio,
-            l2_H=samples * alpha_H * (1 - self.l1_ratio),
+            l1=penalties * self.l1_ratio,
+            l2=penalties * (1 - self.l1_ratio),
         )
         [[iterations, error]] = summary.to_numpy()
         if iterations == self.max_iter and self.tol > 0:
