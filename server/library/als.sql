@@ -1,36 +1,33 @@
 -- W and H by alternating least squares: with one fixed, each row of the other is a small system.
--- The implicit model is Hu, Koren and Volinsky's: every cell counts, as 1 if it is positive and
--- else as 0, with the weight 1 + V.
-CREATE PROCEDURE als(V, rank DEFAULT 20, l2 DEFAULT 0.1, iterations DEFAULT 15,
-                     implicit DEFAULT FALSE, mask DEFAULT NULL, seed DEFAULT 1)
+CREATE PROCEDURE als(V, rank DEFAULT 20, l2 DEFAULT NULL, iterations DEFAULT NULL,
+                     implicit DEFAULT FALSE, mask DEFAULT NULL, seed DEFAULT 1, W0 DEFAULT NULL,
+                     H0 DEFAULT NULL, update_h DEFAULT TRUE)
 RETURNS (W, H) AS BEGIN
+  LET rank = _given_rank(W0, H0, rank);
   CALL _require_count('rank', rank, 1);
+  IF iterations IS NULL THEN
+    LET iterations = CASE WHEN implicit THEN 8 ELSE 15 END;
+  END IF;
   CALL _require_count('iterations', iterations, 1);
-  CALL _require_weight('l2', l2);
-  LET given = V;
-  LET V = CAST(V AS float64);
-  IF mask IS NOT NULL THEN
-    LET V = keep(dense(V), cells => mask);
-  ELSIF NOT issparse(V) THEN
-    LET V = keep(V, cells => observed(V));
+  IF l2 IS NOT NULL THEN
+    CALL _require_weight('l2', l2);
+  ELSIF implicit THEN
+    LET l2 = 0.1;
   END IF;
-  IF implicit THEN
-    CALL _require_nonnegative('V', V);
-    LET weights = V;
-    LET V = V + (V > 0);
-  ELSE
-    CALL _require_finite('V', V);
-    LET weights = observed(V);
-  END IF;
+  LET V = _known_cells(V, mask);
 
-  LET by_column = weights.T;
-  LET ridge = l2 * eye(rank);
-  -- Both factors should come out about as large, or l2 would hold back only one.
-  LET F = rand(ncol(V), rank, seed) * sqrt(coalesce(mean(abs(V), mask => weights), 1) / rank);
-  FOR i IN 1..iterations LOOP
-    LET W = solve_rows(weights, F, V @ F, ridge + implicit * (F.T @ F));
-    LET F = solve_rows(by_column, W, V.T @ W, ridge + implicit * (W.T @ W));
-  END LOOP;
-  LET W = astype(W, given);
-  LET H = astype(F.T, given);
+  IF NOT update_h THEN
+    LET V = _fitted_columns(V, H0);
+    LET l2 = CASE WHEN l2 IS NULL THEN 1 ELSE l2 END;  -- `_tuned_als` scales H for that
+    CALL _require_determined(V, rank, l2, implicit, columns => FALSE);
+    CALL _als_terms(CAST(V AS float64), implicit) INTO C, T;
+    LET F = CAST(H0.T AS float64);
+    LET W = astype(solve_rows(C, F, T @ F, l2 * eye(rank) + implicit * (F.T @ F)), V);
+    LET H = H0;
+  ELSIF l2 IS NULL THEN
+    CALL _tuned_als(V, rank, iterations, seed, W0, H0) INTO W, H;
+  ELSE
+    CALL _require_determined(V, rank, l2, implicit, columns => TRUE);
+    CALL _plain_als(V, rank, l2, iterations, implicit, seed, W0, H0) INTO W, H;
+  END IF;
 END
