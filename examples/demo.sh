@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # usage: demo.sh [RATINGS]
-# Factorizes a file of ratings, or generated ones. `./dev demo` builds Cuboid and runs this.
+# Recommends from a file of ratings, or generated ones. `./dev demo` builds Cuboid and runs this.
 set -euo pipefail
 
 examples=$(dirname "${BASH_SOURCE[0]}")
@@ -14,4 +14,6 @@ else
   ratings=(--param "ratings=$1" -f "$examples/load_ratings.sql")
 fi
 echo "Below: the matrix, the plan for one update, and the relative loss as examples/gnmf.sql runs."
-exec "$cuboid" --format table "${ratings[@]}" -c 'DESCRIBE V' -f "$examples/gnmf.sql"
+echo "Then examples/recommender.sql: its errors on held-out ratings, and a user's five best films."
+exec "$cuboid" --format table "${ratings[@]}" -c 'DESCRIBE V' -f "$examples/gnmf.sql" \
+  -f "$examples/recommender.sql"

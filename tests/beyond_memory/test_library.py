@@ -122,12 +122,14 @@ def test_pagerank(database, rng, kind):
 
 @pytest.mark.parametrize("flags", [[], ["--workers", 2]], ids=["embedded", "workers"])
 def test_the_example_in_the_readme(cuboid, flags):
-    """Word for word but for V, which is four times the budget, and the count of iterations."""
+    """Word for word but for V, which is four times the budget, and a shorter fit."""
     example = re.search(r"```sql\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
     ratings = (
         "CREATE MATRIX V AS rand(20000, 1700, seed => 7, density => 0.02, low => 1, high => 5);"
     )
-    script = ratings + example.partition(";")[2].replace("gnmf(V,", "gnmf(V, iterations => 3,")
+    script = ratings + example.partition(";")[2].replace(
+        "(V) INTO", "(V, 4, l2 => 5, iterations => 2) INTO"
+    )
     script += "COPY V TO 'v.npz'; COPY taste TO 'w.npy'; COPY H TO 'h.npy';"
     [tight] = cuboid.query(script, *FLAGS, *flags)
     v = scipy.sparse.load_npz(cuboid.cwd / "v.npz")

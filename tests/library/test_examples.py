@@ -23,8 +23,9 @@ def test_the_recommender_on_real_ratings(cuboid, shared_data):
     errors, best = tell(cuboid, "load_ratings", "recommender", ratings=ratings)
     [[mean, _, model]] = errors.rows
     assert mean == pytest.approx(1.87, abs=0.03)
-    assert model < 1.6
+    assert model < 1.52
     assert best.column("user") == [1] * 5
+    assert all(8.5 < stars < 10 for stars in best.column("predicted"))
 
 
 def test_the_recommender_on_generated_ratings(cuboid):

@@ -137,6 +137,7 @@ def run_demo(*arguments):
     assert [int(iteration) for iteration, _ in steps] == [1, 2, 5, 10, 20, 50], demo.stdout
     losses = np.array([float(loss) for _, loss in steps])
     assert np.all(np.diff(losses) < 0)
+    assert "model_rmse" in demo.stdout
     return demo.stdout
 
 
