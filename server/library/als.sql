@@ -6,7 +6,7 @@ RETURNS (W, H) AS BEGIN
   LET rank = _given_rank(W0, H0, rank);
   CALL _require_count('rank', rank, 1);
   IF iterations IS NULL THEN
-    LET iterations = CASE WHEN implicit THEN 8 ELSE 15 END;
+    LET iterations = CASE WHEN implicit THEN 10 ELSE 15 END;
   END IF;
   CALL _require_count('iterations', iterations, 1);
   IF l2 IS NOT NULL THEN
