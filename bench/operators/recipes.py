@@ -171,6 +171,13 @@ def logdet(a: Any) -> Any:
     return np.log(np.abs(scipy.linalg.lu_factor(a.T, check_finite=False)[0].diagonal())).sum()
 
 
+def least_of_components(graph: Any, values: Any) -> Any:
+    count, components = sp.csgraph.connected_components(graph, connection="weak")
+    least = np.full(count, np.inf)
+    np.minimum.at(least, components, values.ravel())
+    return least[components]
+
+
 def nnls_rows(sides: Any, gram: Any, start: Any) -> Any:
     x = np.array(start, order="F")
     for n, row in enumerate(gram):

@@ -138,6 +138,7 @@ SHAPE = [
     idle("nrow(A)", "A.shape[0]"),
     idle("ncol(A)", "A.shape[1]"),
     idle("issparse(A)", "sp.issparse(A)"),
+    idle("ismatrix(A)", "np.ndim(A) == 2"),
     idle("epsilon(A)", "np.finfo(A.dtype).eps"),
     op("nnz(A)", "np.count_nonzero(A); np.count_nonzero(A != 0)"),
     op("nnz(A)", sparse="A.nnz", only="small"),
@@ -187,7 +188,9 @@ SELECTING = [
 LABELS = [
     op("align(L, rows => K)", "L.reindex(K.index); A.take(L.index.get_indexer(K.index), axis=0)"),
     op("aligned(L, K)", "L.index.equals(K.index)", only="small"),
+    op("overlap(L, K)", "L.index.isin(K.index).sum()", only="small"),
     op("label(A, rows => L)", "pd.DataFrame(A, L.index, copy=False)", only="small"),
+    op("position(L, 'r0000001')", "L.index.get_loc('r0000001')", only="small"),
     op("unlabel(L)", "L.to_numpy()", only="small"),
 ]
 
@@ -267,6 +270,12 @@ ORDER = [
     op("corr(A)", sparse="correlation(A, A.T @ A); correlation(A, gA.T @ gA)", only="thin"),
 ]
 
+LINKS = [
+    op("relax(P, CASE WHEN arange(m) = 0 THEN 0 ELSE 1e9 END)",
+       sparse="np.minimum(sp.csgraph.dijkstra(P, indices=0), 1e9)", only="square"),
+    op("spread_min(P, y)", sparse="least_of_components(P, y)", only="square"),
+]
+
 SQUARE: dict[str, Any] = {"scale": "cubic", "only": "square", "usual": PLAIN}
 SOLVING = [
     op("solve(C, Y)", "np.linalg.solve(C, Y); la.solve(C, Y, check_finite=False)", **SQUARE),
@@ -298,5 +307,6 @@ OPERATORS = [
     *CELL_FUNCTIONS,
     *REDUCTIONS,
     *ORDER,
+    *LINKS,
     *SOLVING,
 ]

@@ -17,7 +17,8 @@ bool HasKernel(const Step& any) {
       // A card's logarithms and sines differ in the last digits, and a seed's matrix must not.
       [](const GenerateStep& step) {
         using enum Generator::Formula;
-        return step.generator.formula == kUniform || step.generator.formula == kOnes;
+        const Generator::Formula formula = step.generator.formula;
+        return formula == kUniform || formula == kOnes || formula == kArange;
       },
       [](const RoutineStep& step) {
         using enum Routine::Method;

@@ -55,6 +55,18 @@ struct UniformKernel {
   }
 };
 
+// Each cell is the number of its row.
+struct ArangeKernel {
+  DeviceMatrix out;
+  int64_t first_row = 0;
+
+  constexpr int64_t threads() const { return out.cells(); }
+  CUBOID_HOST_DEVICE void operator()(int64_t n) const {
+    const Cell at = out.CellAt(n);
+    out.Store(at, static_cast<double>(first_row + at.row));
+  }
+};
+
 // An instruction of a cell program, after its values have been given registers.
 struct RegisterInstruction {
   CellOp op = CellOp::kConstant;

@@ -78,6 +78,10 @@ Dense Generate(Card& card, const Generator& generator, const Region& region) {
   if (generator.formula == Generator::Formula::kOnes)
     return Filled(card, region.shape(), generator.type, 1);
   Dense out = card.AllocateDense(region.shape(), generator.type);
+  if (generator.formula == Generator::Formula::kArange) {
+    card.Launch(ArangeKernel{out.view, region.rows.begin});
+    return out;
+  }
   WithElement(generator.type, [&]<typename T>() {
     card.Launch(UniformKernel<T>{out.view,
                                  {region.rows.begin, region.cols.begin},

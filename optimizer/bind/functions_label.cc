@@ -45,6 +45,15 @@ NodePtr AreAligned(const Arguments& arguments) {
   return MakeConstant(a.length() == b.length() && same_labels ? 1 : 0);
 }
 
+BoundValue::Value Overlap(const Arguments& arguments) {
+  const LabelSetPtr& a = arguments.Numeric("A")->type.row_labels;
+  const LabelSetPtr& b = arguments.Numeric("B")->type.row_labels;
+  if (!a || !b) return {};
+  BindContext& context = arguments.context();
+  const auto found = context.FetchLabels(*a)->FindAll(*context.FetchLabels(*b));
+  return MakeConstant(Real(std::ssize(found) - std::ranges::count(found, Labels::kNotFound)));
+}
+
 // The argument `id` as the axis would have it: an integer may come as a string of its digits.
 Label IdOn(const Axis& axis, const Arguments& arguments) {
   const BoundValue& id = arguments["id"];
@@ -137,11 +146,9 @@ NodePtr Align(const Arguments& arguments) {
 
 std::vector<Function> LabelFunctions() {
   return {
-      {"align", {"A", "rows", "cols", "fill"}, Align},
-      {"aligned", {"A", "B"}, AreAligned},
-      {"label", {"A", "rows", "cols"}, Relabel},
-      {"position", {"A", "id"}, PositionOfId},
-      {"unlabel", {"A"}, Unlabel},
+      {"align", {"A", "rows", "cols", "fill"}, Align}, {"aligned", {"A", "B"}, AreAligned},
+      {"label", {"A", "rows", "cols"}, Relabel},       {"overlap", {"A", "B"}, Overlap},
+      {"position", {"A", "id"}, PositionOfId},         {"unlabel", {"A"}, Unlabel},
   };
 }
 

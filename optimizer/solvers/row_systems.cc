@@ -119,8 +119,12 @@ NodePtr RefineByProducts(const RowSystems& systems, const NodePtr& start, int64_
     return cell(kAdd, times(cell(kMultiply, c, times(p, MakeTranspose(f))), f), times(p, g));
   };
 
-  const NodePtr diagonal =
-      cell(kAdd, times(c, cell(kMultiply, f, f)), MakeTranspose(MakeDiagonalOf(g, context)));
+  // Not by `MakeDiagonalOf`, since a card cannot make an identity.
+  const NodePtr places =
+      MakeGenerated({.formula = Generator::Formula::kArange, .shape = {g->shape().rows, 1}});
+  const NodePtr on_diagonal = cell(kSelect, cell(kEqual, places, MakeTranspose(places)), g, zero);
+  const NodePtr diagonal = cell(kAdd, times(c, cell(kMultiply, f, f)),
+                                RebuildSum(on_diagonal, ReduceAxis::kColumns, type));
   const NodePtr scales =
       stored(zero_unless_positive(diagonal, cell(kDivide, MakeConstant(1), diagonal)));
   const auto size_of = [&](const NodePtr& r) { return stored(dot(cell(kMultiply, scales, r), r)); };

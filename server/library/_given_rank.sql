@@ -8,7 +8,7 @@ CREATE PROCEDURE _given_rank(W0, H0, otherwise) RETURNS (rank) AS BEGIN
   IF H0 IS NOT NULL THEN
     CALL _require_finite('H0', H0);
     IF CASE WHEN W0 IS NULL THEN FALSE ELSE ncol(W0) <> nrow(H0) END THEN
-      RAISE EXCEPTION 'W0 has % columns, and H0 has % rows', rank, nrow(H0);
+      RAISE EXCEPTION 'W0 and H0 differ in rank: % and %', rank, nrow(H0);
     END IF;
     LET rank = nrow(H0);
   END IF;

@@ -1,7 +1,7 @@
 -- Random factors whose product has the mean of V's known cells.
 -- W0 and H0 replace the parts that they have ids for.
 CREATE PROCEDURE _nmf_start(V, M, rank, seed, W0, H0) RETURNS (W, H) AS BEGIN
-  LET rank = CASE WHEN W0 IS NOT NULL THEN ncol(W0) WHEN H0 IS NOT NULL THEN nrow(H0) ELSE rank END;
+  LET rank = _given_rank(W0, H0, rank);
   LET high = 2 * sqrt(coalesce(mean(V, mask => M), 0) / rank);
   LET W = astype(label(rand(nrow(V), rank, seed, high => high), rows => V), V);
   LET H = astype(label(rand(rank, ncol(V), seed + 1, high => high), cols => V), V);
@@ -11,9 +11,6 @@ CREATE PROCEDURE _nmf_start(V, M, rank, seed, W0, H0) RETURNS (W, H) AS BEGIN
   END IF;
   IF H0 IS NOT NULL THEN
     CALL _require_nonnegative('H0', H0);
-    IF nrow(H0) <> rank THEN
-      RAISE EXCEPTION 'W0 and H0 differ in rank: % and %', rank, nrow(H0);
-    END IF;
     LET H = _resumed(H0.T, H.T).T;
   END IF;
 END

@@ -27,18 +27,14 @@ CREATE PROCEDURE _plain_als(V, rank, l2, iterations, implicit, seed, W0, H0) RET
     LET F = coalesce(Q / norm(Q, axis => 0), F);
   END LOOP;
 
-  -- Tiny systems that are clearly regular are solved outright, which is done in float64.
-  LET outright = rank <= 8 AND l2 > 1e-8 AND epsilon(V) < 1e-15;
-  LET steps = CASE WHEN outright THEN NULL WHEN implicit THEN 2 ELSE 3 END;
+  LET steps = CASE WHEN implicit THEN 2 ELSE 3 END;
   -- Factors that tend to zero would become denormal, and slow.
   SET flush_denormals = on;
   FOR i IN 1..iterations LOOP
     IF i > 1 OR W0 IS NULL OR H0 IS NOT NULL THEN
-      LET W = solve_rows(C, F, T @ F, ridge + CASE WHEN implicit THEN F.T @ F ELSE 0 END,
-                         CASE WHEN outright THEN NULL ELSE W END, steps);
+      LET W = solve_rows(C, F, T @ F, ridge + CASE WHEN implicit THEN F.T @ F ELSE 0 END, W, steps);
     END IF;
-    LET F = solve_rows(Ct, W, Tt @ W, ridge + CASE WHEN implicit THEN W.T @ W ELSE 0 END,
-                       CASE WHEN outright THEN NULL ELSE F END, steps);
+    LET F = solve_rows(Ct, W, Tt @ W, ridge + CASE WHEN implicit THEN W.T @ W ELSE 0 END, F, steps);
     -- This also keeps the systems close to diagonal. Given factors keep their axes.
     IF fresh AND i % 6 = 1 THEN
       CALL _balanced(W, F) INTO W, F;

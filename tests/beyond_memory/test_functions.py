@@ -230,7 +230,7 @@ def test_labels(database, a):
         LET N = label(A, rows => Ids[:nrow(A), :], cols => Ids[:, :ncol(A)]);
         LET M = take(N, rows => -1 - arange(nrow(A)), cols => -1 - arange(ncol(A)));
         LET Reversed = unlabel(align(N, rows => M, cols => M));
-        LET Agree = aligned(N, M) + 2 * aligned(N, N);
+        LET Agree = aligned(N, M) + 2 * aligned(N, N) + abs(overlap(N, M) - nrow(N));
     """
     reversed_cells, agree = database.compute(sql, "Reversed Agree")
     assert_close(reversed_cells, a[::-1, ::-1])

@@ -108,6 +108,15 @@ void RandomNumbersAreTheHosts(const Backend& backend) {
   }
 }
 
+void ARangeCountsOnFromTileToTile(const Backend& backend) {
+  Rig rig(backend);
+  const Generator generator{.formula = Generator::Formula::kArange, .shape = {21, 1}};
+  Stage stage{{{GenerateStep{generator}}, EmitSink{}}, generator.shape, {8, 1}};
+  stage.bands = 2;
+  RequireEqual(rig.Read(rig.Run(stage).matrix),
+               Plain::Of(generator.shape, [](int64_t i, int64_t /*j*/) { return Real(i); }));
+}
+
 void ANarrowedCopyServesNoWiderRead(const Backend& backend) {
   Rig rig(backend);
   const Plain a = Plain::Of({9, 9}, [](int64_t i, int64_t j) { return 0.1 * (1 + i + j); });
@@ -253,6 +262,7 @@ std::vector<Case> CellCases() {
       {"EverySparseReduction", EveryReduction<kSparse>},
       {"LongProgramsKeepEveryValue", LongProgramsKeepEveryValue},
       {"RandomNumbersAreTheHosts", RandomNumbersAreTheHosts},
+      {"ARangeCountsOnFromTileToTile", ARangeCountsOnFromTileToTile},
       {"ANarrowedCopyServesNoWiderRead", ANarrowedCopyServesNoWiderRead},
       {"AProductIsReducedWithoutBeingStored", AProductIsReducedWithoutBeingStored},
       {"EvictedResultsReachTheHost", EvictedResultsReachTheHost},
