@@ -255,7 +255,7 @@ def test_tiny_inputs(cuboid, procedure, v):
         ("als(V[:2, :], 2, 0)", "column 20 of V is singular"),
         ("als(V / (V <> 3), implicit => TRUE)", "NaN or an infinity at row 'di', column 10"),
         ("recommender(V / (V <> 3))", "NaN or an infinity at row 'di', column 10"),
-        ("als(V, W0 => ones(4, 2), H0 => ones(3, 3))", "W0 has 2 columns, and H0 has 3 rows"),
+        ("als(V, W0 => ones(4, 2), H0 => ones(3, 3))", "differ in rank: 2 and 3"),
         ("als(V, update_h => FALSE)", "needs a fitted H0"),
         ("recommender(V, H0 => ones(2, 3))", "must come from recommender"),
         ("recommender(V, l2 => -1)", "l2 must be 0 or more"),
