@@ -3,9 +3,10 @@ find_library(OPENBLAS_LIBRARY openblas REQUIRED)
 
 cuboid_library(cpu
   SOURCES assemble.cc bin.cc blas.cc blas_threads.cc cell_interpreter.cc cell_reader.cc
-          dense_product.cc diagonals.cc elimination.cc generate.cc householder.cc lane_kernels.cc
-          lapack.cc map.cc packed_product.cc paint.cc panel_kernels.cc panels.cc pattern.cc
-          product.cc propagate.cc quantiles.cc reduce.cc reshape.cc routine.cc row_groups.cc
+          dense_product.cc diagonals.cc distances.cc elimination.cc generate.cc householder.cc
+          lane_kernels.cc lapack.cc map.cc packed_product.cc paint.cc panel_kernels.cc panels.cc
+          pattern.cc product.cc propagate.cc quantiles.cc ranked_patches.cc ranked_product.cc
+          reduce.cc reshape.cc routine.cc row_groups.cc
           row_iterations.cc row_kernels.cc row_systems.cc sampled_product.cc
           sampled_sparse_product.cc scan.cc selection_kernels.cc sort.cc sparse_dense_product.cc
           sparse_product.cc spectral.cc speed.cc strassen_product.cc strip_kernels.cc
@@ -23,8 +24,8 @@ foreach(name gemm gemv symv syr2k copy swap nrm2 laed4 lasd4)
 endforeach()
 # Highway includes each of these once for every instruction set.
 set_source_files_properties(
-  lane_kernels.cc packed_product.cc panel_kernels.cc row_kernels.cc selection_kernels.cc
-  strip_kernels.cc symmetric_kernel.cc vector_math.cc
+  lane_kernels.cc packed_product.cc panel_kernels.cc ranked_patches.cc row_kernels.cc
+  selection_kernels.cc strip_kernels.cc symmetric_kernel.cc vector_math.cc
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The kernels keep vectors in arrays, which scalable vectors forbid, and use nothing that the other

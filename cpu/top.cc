@@ -10,6 +10,7 @@
 
 #include "core/data/sparse_builder.h"
 #include "cpu/assemble.h"
+#include "cpu/exclusions.h"
 #include "cpu/pattern.h"
 #include "cpu/selection_kernels.h"
 #include "cpu/walk.h"
@@ -110,56 +111,23 @@ class Leaders {
   std::pmr::vector<T> scratch_;
 };
 
-// Tells which cells of one row of a tile are passed over.
-class Exclusions {
- public:
-  Exclusions(const std::optional<Block>& excluded, int64_t row) {
-    if (!excluded) return;
-    if (excluded->shape().rows == 1) row = 0;
-    const SparseView<double> view = excluded->sparse<double>();
-    const Range listed = view.Listed({row, row + 1});
-    cols_ = {view.columns + view.offsets[listed.begin], view.columns + view.offsets[listed.end]};
-    whole_row_ = excluded->shape().cols == 1 && !cols_.empty();
-  }
-
-  bool Has(int64_t col) const { return whole_row_ || std::ranges::binary_search(cols_, col); }
-
- private:
-  std::span<const uint32_t> cols_;
-  bool whole_row_ = false;
-};
-
 template <typename T>
-Block RankTile(const Block& tile, const Ranking& ranking, const std::optional<Block>& excluded,
-               MemoryPool& pool) {
+Block RankSparse(const Block& tile, const Ranking& ranking, const std::optional<Block>& excluded,
+                 MemoryPool& pool) {
   const auto [rows, width] = tile.shape();
-  const bool dense_tile = tile.kind() == Kind::kDense;
-  const int64_t longest = dense_tile ? width : LongestRow(tile);
-  if (!dense_tile && !excluded && longest <= ranking.count) return tile;
+  const int64_t longest = LongestRow(tile);
+  if (!excluded && longest <= ranking.count) return tile;
   SparseBuilder<T> best(tile.shape(), pool);
   best.Reserve(std::min(tile.cells(), rows * std::min(ranking.count, longest)));
   Leaders<T> leaders(ranking, longest, pool);
-  const auto rank_row = [&](int64_t row, std::span<const T> values, bool keeps_nan, auto col_of) {
-    const Exclusions exclusions(excluded, row);
-    leaders.Add(values, col_of, [&](int64_t n) {
-      return (keeps_nan || !std::isnan(values[n])) && !exclusions.Has(col_of(n));
-    });
-    leaders.Flush(row, {0, width}, best);
-  };
-  if (dense_tile) {
-    const DenseView<const T> dense = tile.dense<T>();
-    for (int64_t row = 0; row < dense.rows; ++row) {
-      rank_row(row, {dense.Row(row), dense.Row(row) + dense.cols}, ranking.keeps_dense_nan,
-               [](int64_t n) { return n; });
-    }
-  } else {
-    const SparseView<T> sparse = tile.sparse<T>();
-    for (int64_t listed = 0; listed < sparse.listed_rows; ++listed) {
-      const uint32_t first = sparse.offsets[listed];
-      rank_row(sparse.RowId(listed),
-               {sparse.values + first, sparse.values + sparse.offsets[listed + 1]},
-               /*keeps_nan=*/true, [&](int64_t n) { return int64_t{sparse.columns[first + n]}; });
-    }
+  const SparseView<T> sparse = tile.sparse<T>();
+  for (int64_t listed = 0; listed < sparse.listed_rows; ++listed) {
+    const uint32_t first = sparse.offsets[listed];
+    const auto col_of = [&](int64_t n) { return int64_t{sparse.columns[first + n]}; };
+    Exclusions exclusions(excluded, sparse.RowId(listed));
+    leaders.Add({sparse.values + first, sparse.values + sparse.offsets[listed + 1]}, col_of,
+                [&](int64_t n) { return !exclusions.Has(col_of(n)); });
+    leaders.Flush(sparse.RowId(listed), {0, width}, best);
   }
   return std::move(best).Finish();
 }
@@ -207,10 +175,36 @@ Block RankParts(const Submatrix& parts, const Ranking& ranking, Range cols, Memo
 
 }  // namespace
 
+template <typename T>
+Block TopOfRows(Shape shape, const std::function<const T*(int64_t)>& cells_of,
+                const Ranking& ranking, const std::optional<Block>& excluded, MemoryPool& pool) {
+  SparseBuilder<T> best(shape, pool);
+  best.Reserve(shape.rows * std::min(ranking.count, shape.cols));
+  Leaders<T> leaders(ranking, shape.cols, pool);
+  for (int64_t row = 0; row < shape.rows; ++row) {
+    const std::span values(cells_of(row), shape.cols);
+    Exclusions exclusions(excluded, row);
+    leaders.Add(values, std::identity(), [&](int64_t col) {
+      return (ranking.keeps_dense_nan || !std::isnan(values[col])) && !exclusions.Has(col);
+    });
+    leaders.Flush(row, {0, shape.cols}, best);
+  }
+  return std::move(best).Finish();
+}
+
+template Block TopOfRows(Shape, const std::function<const float*(int64_t)>&, const Ranking&,
+                         const std::optional<Block>&, MemoryPool&);
+template Block TopOfRows(Shape, const std::function<const double*(int64_t)>&, const Ranking&,
+                         const std::optional<Block>&, MemoryPool&);
+
 Block TopOfTile(const Block& tile, const Ranking& ranking, const std::optional<Block>& excluded,
                 MemoryPool& pool) {
-  return WithElement(tile.type(),
-                     [&]<typename T>() { return RankTile<T>(tile, ranking, excluded, pool); });
+  return WithElement(tile.type(), [&]<typename T>() {
+    if (tile.kind() == Kind::kSparse) return RankSparse<T>(tile, ranking, excluded, pool);
+    const DenseView<const T> dense = tile.dense<T>();
+    return TopOfRows<T>(
+        tile.shape(), [&](int64_t row) { return dense.Row(row); }, ranking, excluded, pool);
+  });
 }
 
 Block TopOfParts(const Submatrix& parts, const Ranking& ranking, Range cols, ElementType type,

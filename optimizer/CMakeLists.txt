@@ -15,8 +15,8 @@ cuboid_library(optimizer
     lower/cell_fusion.cc lower/lower_stages.cc lower/lower_steps.cc lower/masked_product.cc
     lower/one_pass.cc lower/physical_product.cc lower/plan_builder.cc lower/plan_cache.cc
     lower/planner.cc lower/product_pricing.cc lower/product_tiling.cc lower/stage_builder.cc
-    lower/lower_propagation.cc lower/lower_rows.cc lower/lower_takes.cc lower/stage_layout.cc
-    lower/waves.cc
+    lower/lower_propagation.cc lower/lower_rows.cc lower/lower_takes.cc lower/ranked_product.cc
+    lower/stage_layout.cc lower/waves.cc
     methods/cannon.cc methods/collectives.cc methods/corners.cc methods/cuboid_mm.cc methods/dns.cc
     methods/multiply_method.cc methods/pattern_fit.cc methods/product_space.cc
     methods/relayed_cuboids.cc methods/ring.cc methods/summa.cc methods/torus2d.cc

@@ -192,6 +192,23 @@ void Fill(internal::Step& out, const Step& any) {
                    out.mutable_sample()->set_left_input(step.left_input);
                    out.mutable_sample()->set_right_input(step.right_input);
                  },
+                 [&](const DistanceStep& step) {
+                   makes(step.side_kind, step.type);
+                   out.mutable_distance()->set_left_input(step.left_input);
+                   out.mutable_distance()->set_right_input(step.right_input);
+                   out.mutable_distance()->set_pattern_source(step.pattern_source);
+                 },
+                 [&](const RankProductStep& step) {
+                   makes(step.side_kind, step.type);
+                   auto& rank = *out.mutable_rank_product();
+                   rank.set_left_input(step.left_input);
+                   rank.set_right_input(step.right_input);
+                   rank.set_column_input(step.column_input);
+                   rank.set_row_input(step.row_input);
+                   rank.set_exclude_input(step.exclude_input);
+                   rank.set_count(step.count);
+                   rank.set_symmetric(step.symmetric);
+                 },
                  [&](const RoutineStep& step) {
                    out.set_type(Number(step.routine.type));
                    out.mutable_routine()->set_method(Number(step.routine.method));
@@ -270,6 +287,21 @@ Step Read(const internal::Step& in) {
     case internal::Step::kSample:
       return SddmmStep{in.sample().pattern_source(), in.sample().left_input(),
                        in.sample().right_input(), kind, type};
+    case internal::Step::kDistance:
+      return DistanceStep{in.distance().left_input(), in.distance().right_input(),
+                          in.distance().pattern_source(), kind, type};
+    case internal::Step::kRankProduct: {
+      const auto& rank = in.rank_product();
+      return RankProductStep{rank.left_input(),
+                             rank.right_input(),
+                             rank.column_input(),
+                             rank.row_input(),
+                             rank.exclude_input(),
+                             rank.count(),
+                             rank.symmetric(),
+                             kind,
+                             type};
+    }
     case internal::Step::kObserve:
       return ObserveStep{in.observe().source()};
     case internal::Step::kTop:

@@ -25,12 +25,7 @@ Block RunSink(const Sink& sink, const Task& task, const Region& region, const Bl
         return Convert(term, SumType(type, std::ssize(task.tiles)), pool);
       },
       [&](const TopSink& top) {
-        std::optional<Block> excluded;
-        if (top.exclude_input != kNoInput) {
-          excluded = Assemble(inputs[top.exclude_input]->submatrix, Kind::kSparse,
-                              ElementType::kFloat64, pool);
-        }
-        return TopOfTile(tile, top.ranking, excluded, pool);
+        return TopOfTile(tile, top.ranking, ExcludedBy(inputs, top.exclude_input, pool), pool);
       },
       [&](const BinSink& bin) { return SumInBins(bin.bins, tile, region, pool); },
       [&](const DigitSink& count) { return CountDigits(count.digits, tile, pool); },

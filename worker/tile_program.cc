@@ -12,10 +12,12 @@
 #include "core/task/malformed_task.h"
 #include "cpu/assemble.h"
 #include "cpu/diagonals.h"
+#include "cpu/distances.h"
 #include "cpu/generate.h"
 #include "cpu/map.h"
 #include "cpu/propagate.h"
 #include "cpu/quantiles.h"
+#include "cpu/ranked_product.h"
 #include "cpu/reduce.h"
 #include "cpu/reshape.h"
 #include "cpu/routine.h"
@@ -64,7 +66,30 @@ bool EndsByKeepingCells(const Program& program) {
          map->sources[map->program.drivers[0]] == keep->mask_source;
 }
 
+Block RankProduct(const RankProductStep& step, const Region& tile, LoadedInputs inputs,
+                  Team& team) {
+  const auto or_zeros = [&](int32_t input, Shape shape) {
+    return input != kNoInput ? inputs[input]->submatrix : Submatrix{shape, {}};
+  };
+  const ProductWithTerms product{inputs[step.left_input]->submatrix,
+                                 inputs[step.right_input]->submatrix,
+                                 or_zeros(step.column_input, {tile.rows.size(), 1}),
+                                 or_zeros(step.row_input, {1, tile.cols.size()}).Transposed(),
+                                 step.side_kind,
+                                 step.type};
+  if (!step.symmetric)
+    return TopOfProduct(product, step.count, ExcludedBy(inputs, step.exclude_input, team.pool()),
+                        team);
+  return tile.rows == tile.cols ? TopOfSymmetricProduct(product, step.count, team)
+                                : TopOfRowsAndColumns(product, step.count, team);
+}
+
 }  // namespace
+
+std::optional<Block> ExcludedBy(LoadedInputs inputs, int32_t input, MemoryPool& pool) {
+  if (input == kNoInput) return std::nullopt;
+  return Assemble(inputs[input]->submatrix, Kind::kSparse, ElementType::kFloat64, pool);
+}
 
 LoadedInput PrepareInput(const Program& program, int32_t position, const SubmatrixRef& input,
                          Submatrix blocks) {
@@ -127,6 +152,15 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
         return SampleProduct(results[step.pattern_source], *inputs[step.left_input]->factor,
                              *inputs[step.right_input]->factor, pool);
       },
+      [&](const DistanceStep& step) {
+        const auto side = [&](int32_t input) {
+          return Assemble(inputs[input]->submatrix, step.side_kind, step.type, pool);
+        };
+        std::optional<Block> pattern;
+        if (step.pattern_source != kNoInput) pattern = results[step.pattern_source];
+        return RowDistances(side(step.left_input), side(step.right_input), pattern, pool);
+      },
+      [&](const RankProductStep& step) { return RankProduct(step, tile, inputs, team); },
       [&](const RoutineStep& step) {
         std::vector<Submatrix> operands;
         for (const LoadedInput* input : inputs) operands.push_back(input->submatrix);

@@ -26,8 +26,12 @@ using LoadedInputs = std::span<const LoadedInput* const>;
 LoadedInput PrepareInput(const Program& program, int32_t position, const SubmatrixRef& input,
                          Submatrix blocks);
 
-// Runs the program's steps for one tile, and returns the last one's block. Only a routine shares
-// its work with the team. A `product` stands for the program's one multiply step.
+// The cells that a ranking passes over, as its kernels take them. `input` may be `kNoInput`.
+std::optional<Block> ExcludedBy(LoadedInputs inputs, int32_t input, MemoryPool& pool);
+
+// Runs the program's steps for one tile, and returns the last one's block. Only a routine and a
+// ranked product share their work with the team. A `product` stands for the program's one multiply
+// step.
 Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
                const std::optional<Block>& product, Team& team);
 

@@ -19,6 +19,7 @@ from bench.operators.operands import NAMES, Operands, words_of
 
 # Imported when an expression first names them, since some take seconds.
 MODULES = {
+    "distance": "scipy.spatial.distance",
     "gb": "graphblas",
     "la": "scipy.linalg",
     "pd": "pandas",

@@ -266,6 +266,7 @@ ORDER = [
     op("ranks(A, axis => 1)", "stats.rankdata(A, axis=1); pd.DataFrame(A, copy=False).rank(1)"),
     op("cov(A)", "np.cov(A, rowvar=False, dtype=A.dtype)", scale="cubic"),
     op("cov(A)", sparse="covariance(A, A.T @ A); covariance(A, gA.T @ gA)", only="thin"),
+    op("row_distances(A, A[:8, :])", "distance.cdist(A, A[:8]).astype(A.dtype)"),
     op("corr(A)", "np.corrcoef(A, rowvar=False, dtype=A.dtype)", scale="cubic"),
     op("corr(A)", sparse="correlation(A, A.T @ A); correlation(A, gA.T @ gA)", only="thin"),
 ]

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/ops/routine_traits.h"
 #include "core/task/malformed_task.h"
@@ -157,6 +158,81 @@ void Wire(const SddmmStep& step, Wiring& wiring) {
 BlockEstimate Model(const SddmmStep& step, TileModel& model) {
   return ModelSampledProduct(step, model.made[step.pattern_source], model.input(step.left_input),
                              model.input(step.right_input), model);
+}
+
+void Wire(const DistanceStep& step, Wiring& wiring) {
+  wiring.Reads(step.left_input, InputUse::kCells);
+  wiring.Reads(step.right_input, InputUse::kCells);
+  if (step.pattern_source != kNoInput) wiring.Needs(step.pattern_source);
+}
+
+// The inputs have a row for each of the tile's rows, and for each of its columns.
+void RequireSides(const InputSize& left, const InputSize& right, Kind kind, Shape tile) {
+  RequireShape("the left side", left.shape, {tile.rows, right.shape.cols});
+  RequireShape("the right side", right.shape, {tile.cols, left.shape.cols});
+  RequireBlock(left.shape, kind);
+  RequireBlock(right.shape, kind);
+}
+
+BlockEstimate Model(const DistanceStep& step, TileModel& model) {
+  const Shape shape = model.tile.shape();
+  const InputSize& left = model.input(step.left_input);
+  const InputSize& right = model.input(step.right_input);
+  RequireSides(left, right, step.side_kind, shape);
+  double work = 0;
+  for (const InputSize* side : {&left, &right}) {
+    model.Write(side->shape, step.side_kind, step.type, side->cells);
+    work += side->cells / Real(side->shape.rows) * kWorkPerInstruction;
+  }
+  if (step.pattern_source == kNoInput) return model.Write(shape, Kind::kDense, step.type, 0, work);
+  const BlockEstimate& pattern = model.made[step.pattern_source];
+  RequireKind("the pattern of distances", pattern, Kind::kSparse);
+  RequireShape("the pattern of distances", pattern.shape, shape);
+  return model.Write(shape, Kind::kSparse, step.type, pattern.cells, work);
+}
+
+void Wire(const RankProductStep& step, Wiring& wiring) {
+  wiring.Reads(step.left_input, InputUse::kCells);
+  wiring.Reads(step.right_input, InputUse::kCells);
+  for (const int32_t input : {step.column_input, step.row_input, step.exclude_input}) {
+    if (input != kNoInput) wiring.Reads(input, InputUse::kCells);
+  }
+  const bool dense = step.side_kind == Kind::kDense;
+  Require(IsBetween(step.count, 1, dense ? RankProductStep::kMostKept : kMaxAxisLength),
+          "it keeps {} cells in each row of a product", step.count);
+  Require(!step.symmetric || (dense && step.exclude_input == kNoInput),
+          "it mirrors a ranking that is not symmetric");
+}
+
+BlockEstimate Model(const RankProductStep& step, TileModel& model) {
+  const Shape shape = model.tile.shape();
+  const InputSize& left = model.input(step.left_input);
+  const InputSize& right = model.input(step.right_input);
+  RequireSides(left, right, step.side_kind, shape);
+  for (const auto& [input, wanted] : {std::pair(step.column_input, Shape{shape.rows, 1}),
+                                      std::pair(step.row_input, Shape{1, shape.cols})}) {
+    if (input != kNoInput) RequireShape("a term of a product", model.input(input).shape, wanted);
+    model.Write(wanted, Kind::kDense, step.type);
+  }
+  if (step.exclude_input != kNoInput) {
+    const InputSize& excluded = model.input(step.exclude_input);
+    RequireBroadcast(excluded.shape, shape);
+    model.Write(excluded.shape, Kind::kSparse, ElementType::kFloat64, excluded.cells);
+  }
+  const bool on_diagonal = model.tile.rows == model.tile.cols;
+  const double terms =
+      left.cells * right.cells / Real(left.shape.cols) / (step.symmetric && on_diagonal ? 2 : 1);
+  model.cost.flops += 2 * terms;
+  if (step.side_kind == Kind::kDense) {
+    model.cost.work += 2 * terms * Real(SizeOf(step.type)) / sizeof(double);
+  } else {
+    model.cost.work += terms * kWorkPerSparseCell + shape.area() * kWorkPerInstruction;
+    model.Write(left.shape, Kind::kSparse, step.type, left.cells);
+    model.Write(right.shape, Kind::kSparse, step.type, right.cells, kWorkPerTransposedCell);
+  }
+  const int64_t ranked = shape.rows + (step.symmetric && !on_diagonal ? shape.cols : 0);
+  return model.Write(shape, Kind::kSparse, step.type,
+                     std::min(shape.area(), Shape{ranked, step.count}.area()), kWorkPerCandidate);
 }
 
 void Wire(const ObserveStep& step, Wiring& wiring) { wiring.Needs(step.source); }

@@ -26,6 +26,8 @@
 // The last step's block goes to the sink.
 namespace cuboid {
 
+inline constexpr int32_t kNoInput = -1;
+
 // The input as one block. It has the input's shape, which need not be the tile's.
 struct ReadStep {
   int32_t input = 0;
@@ -81,6 +83,30 @@ struct SddmmStep {
   int32_t pattern_source = 0;
   int32_t left_input = 0;
   int32_t right_input = 0;
+  Kind side_kind = Kind::kDense;  // of both
+  ElementType type = ElementType::kFloat64;
+};
+// From each row of the left input to each of the right: dense, or at the stored cells of a pattern.
+struct DistanceStep {
+  int32_t left_input = 0;
+  int32_t right_input = 0;
+  int32_t pattern_source = kNoInput;
+  Kind side_kind = Kind::kDense;  // of both
+  ElementType type = ElementType::kFloat64;
+};
+// The largest cells in each row of left @ right.T plus a column and a row, which is never built.
+struct RankProductStep {
+  // More would take too long to keep in order, if the sides are dense.
+  static constexpr int64_t kMostKept = 128;
+
+  int32_t left_input = 0;
+  int32_t right_input = 0;
+  int32_t column_input = kNoInput;
+  int32_t row_input = kNoInput;
+  int32_t exclude_input = kNoInput;  // where it has a cell, the tile's is passed over
+  int64_t count = 1;
+  // The whole matrix is. A tile off its diagonal also keeps the largest cells of each column.
+  bool symmetric = false;
   Kind side_kind = Kind::kDense;  // of both
   ElementType type = ElementType::kFloat64;
 };
@@ -144,11 +170,10 @@ struct OrderStep {
   ElementType type = ElementType::kFloat64;
   Ordering ordering;
 };
-using Step = std::variant<ReadStep, MultiplyStep, AddUpStep, FinishStep, GenerateStep, ConvertStep,
-                          MapStep, KeepStep, SddmmStep, ObserveStep, TopStep, RoutineStep,
-                          DiagonalsStep, TakeStep, ReshapeStep, OrderStep, PropagateStep>;
-
-inline constexpr int32_t kNoInput = -1;
+using Step =
+    std::variant<ReadStep, MultiplyStep, AddUpStep, FinishStep, GenerateStep, ConvertStep, MapStep,
+                 KeepStep, SddmmStep, ObserveStep, TopStep, RoutineStep, DiagonalsStep, TakeStep,
+                 ReshapeStep, OrderStep, PropagateStep, DistanceStep, RankProductStep>;
 
 // Stores each tile.
 struct EmitSink {

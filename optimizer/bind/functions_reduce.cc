@@ -116,6 +116,12 @@ ColumnPairs PairsOf(const Arguments& arguments) {
   return pairs;
 }
 
+NodePtr RowDistances(const Arguments& arguments) {
+  return MakeDistances(arguments.Numeric("A"), arguments.Numeric("B"),
+                       arguments.Has("cells") ? arguments.Numeric("cells") : nullptr,
+                       arguments.context());
+}
+
 NodePtr Cov(const Arguments& arguments) {
   return MakeCovariance(PairsOf(arguments), arguments.Number("ddof", 1), arguments.context());
 }
@@ -169,6 +175,7 @@ std::vector<Function> ReduceFunctions() {
       Quantifier("all", true),
       {"cov", {"A", "B", "axis", "mask", "ddof"}, Cov},
       {"corr", {"A", "B", "axis", "mask"}, Corr},
+      {"row_distances", {"A", "B", "cells"}, RowDistances},
       {"cumsum", {"A", "axis", "mask"}, Cumsum},
       {"norm", {"A", "ord", "axis", "mask"}, Norm},
   };

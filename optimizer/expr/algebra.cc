@@ -119,6 +119,40 @@ NodePtr MakeProduct(const NodePtr& left, const NodePtr& right, BindContext& cont
                         CommonElementType(std::array{left, right}));
 }
 
+NodePtr MakeDistances(const NodePtr& left, const NodePtr& right, const NodePtr& cells,
+                      BindContext& context) {
+  const int64_t width = left->shape().cols;
+  const Shape shape{left->shape().rows, right->shape().rows};
+  const auto refuse = [&](ErrorCode code, const std::string& cause) {
+    return Error(code, Format("cannot compare the rows of {} with those of {}: {}",
+                              DescribeWithShape(*left), DescribeWithShape(*right), cause));
+  };
+  if (width != right->shape().cols) throw refuse(ErrorCode::kShape, "they differ in length");
+  if (width == 0) throw refuse(ErrorCode::kShape, "they have no columns");
+  if (width > kMaxBlockSide) throw refuse(ErrorCode::kLimit, "they have over 2^30 columns");
+  if (cells && cells->shape() != shape)
+    throw refuse(ErrorCode::kShape, Format("the mask {} does not fit", DescribeWithShape(*cells)));
+  MeetLabels(std::array{Axis{left.get(), false}, Axis{right.get(), false}}, width, context);
+  const Kind kind = left->sparse() || right->sparse() ? Kind::kSparse : Kind::kDense;
+  const auto side = [&](const NodePtr& node) {
+    return MakeConvert(node, kind, node->type.element);
+  };
+  Node node{.op = op::Distances{},
+            .operands = {side(left), side(right)},
+            .type = {shape, Kind::kDense, CommonElementType(std::array{left, right}),
+                     left->type.row_labels, right->type.row_labels},
+            .cells = shape.area()};
+  if (!cells) return FinishNode(std::move(node));
+  node.operands.push_back(MakeConvert(cells, Kind::kSparse, cells->type.element));
+  node.cells = node.operands.back()->cells;
+  node.type.kind = Kind::kSparse;
+  node.type.row_labels =
+      MeetLabels(std::array{Axis{left.get(), true}, Axis{cells.get(), true}}, shape.rows, context);
+  node.type.col_labels = MeetLabels(std::array{Axis{right.get(), true}, Axis{cells.get(), false}},
+                                    shape.cols, context);
+  return FinishNode(std::move(node));
+}
+
 NodePtr MakeTranspose(const NodePtr& operand) {
   if (operand->is_number) return operand;
   if (operand->As<op::Transpose>() != nullptr) return operand->operands[0];

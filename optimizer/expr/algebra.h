@@ -23,6 +23,10 @@ NodePtr FoldCells(CellOp op, std::span<const NodePtr> operands, BindContext& con
 
 NodePtr MakeProduct(const NodePtr& left, const NodePtr& right, BindContext& context);
 
+// Between the rows of the two. `cells` may be null.
+NodePtr MakeDistances(const NodePtr& left, const NodePtr& right, const NodePtr& cells,
+                      BindContext& context);
+
 // The cells of the product of two sparse matrices, supposing that theirs are scattered evenly.
 double EstimateProductCells(Shape result, int64_t inner, double left_density, double right_density);
 

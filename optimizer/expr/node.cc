@@ -93,6 +93,7 @@ std::string Spell(const Node& node, int levels) {
           [&](const op::MaskedProduct&) {
             return Format("keep({} @ {}, cells => {})", operand(0), operand(1), argument(2));
           },
+          [&](const op::Distances&) { return Call("row_distances", node, below); },
           [&](const op::Transpose&) { return operand(0) + ".T"; },
           [&](const op::Slice& slice) {
             const auto [rows, cols] = slice.window;
@@ -187,6 +188,11 @@ double Node::bytes() const {
 double ProductFlops(const Node& product) {
   return 2 * product.As<op::Product>()->skew * product.operands[0]->cells *
          product.operands[1]->density() * static_cast<double>(product.shape().cols);
+}
+
+bool AreTransposes(const Node& a, const Node& b) {
+  return (a.As<op::Transpose>() != nullptr && a.operands[0].get() == &b) ||
+         (b.As<op::Transpose>() != nullptr && b.operands[0].get() == &a);
 }
 
 const Reduction* PlainSum(const Node& node) {

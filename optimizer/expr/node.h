@@ -59,6 +59,11 @@ struct Product {
 struct MaskedProduct {
   bool operator==(const MaskedProduct&) const = default;
 };
+// From each row of the first operand to each of the second, which is of the same kind; or only at
+// the stored cells of a sparse third.
+struct Distances {
+  bool operator==(const Distances&) const = default;
+};
 struct Transpose {
   bool operator==(const Transpose&) const = default;
 };
@@ -164,7 +169,7 @@ struct Node {
   std::variant<op::Source, op::Constant, op::Generate, op::Cell, op::Product, op::MaskedProduct,
                op::Transpose, op::Slice, op::Stack, op::Convert, op::Keep, op::Observe, op::Top,
                op::Take, op::Blocks, op::RowBlockCall, op::Reduce, op::Scan, op::Bin, op::Reshape,
-               op::Diagonals, op::Order, op::CountDigits, op::Propagate>
+               op::Diagonals, op::Order, op::CountDigits, op::Propagate, op::Distances>
       op;
   std::vector<NodePtr> operands;
   MatrixType type;
@@ -206,6 +211,8 @@ struct Node {
 
 // Of a product, counting only stored cells.
 double ProductFlops(const Node& product);
+// Whether one is the other's transpose, as it is written.
+bool AreTransposes(const Node& a, const Node& b);
 // The reduction, if the node is a sum without a mask; else null.
 const Reduction* PlainSum(const Node& node);
 

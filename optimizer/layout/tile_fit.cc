@@ -36,6 +36,14 @@ Blocking FitTile(Blocking tile, const View& view, Slots slots, double most_bytes
   return tile;
 }
 
+int64_t MostWholeRows(const View& view, Slots slots, double most_bytes) {
+  const std::vector<LocatedSlice> blocks = view.Locate(slots);
+  const int64_t fewest = view.CoarsestBlocking(slots).rows;
+  int64_t rows = std::min(PowerOfTwoAtLeast(view.shape.rows), kMaxBlockSide);
+  while (rows > fewest && FullestTileBytes(blocks, {rows, kMaxAxisLength}) > most_bytes) rows /= 2;
+  return rows;
+}
+
 bool IsSliver(const View& view, Slots slots, double most_bytes) {
   constexpr double kLeastShare = 0.25;
   if (view.IsWhole(slots)) return false;

@@ -15,6 +15,10 @@ double FullestTileBytes(std::span<const LocatedSlice> blocks, Blocking tile);
 // of that shape touches blocks of more than `most_bytes`, or none touches more than it must.
 Blocking FitTile(Blocking tile, const View& view, Slots slots, double most_bytes);
 
+// The largest power of two of the view's rows that touch blocks of at most `most_bytes`; or the
+// rows of one block, if those take more.
+int64_t MostWholeRows(const View& view, Slots slots, double most_bytes);
+
 // Whether the view shows only a small part of the blocks that it touches, which take more than
 // `most_bytes`. Where tiles cannot be made to fit it, they had better read a copy.
 bool IsSliver(const View& view, Slots slots, double most_bytes);

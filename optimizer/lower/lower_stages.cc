@@ -20,6 +20,13 @@ Slot SlotFor(const Node& node, Blocking blocking) { return {Describe(node), node
 
 }  // namespace
 
+bool Lowering::MayFuseProducts() const {
+  const PlanSettings& settings = context_.settings;
+  const bool on_cpus = settings.device == DeviceChoice::kCpu || !context_.cluster.HasCards();
+  return settings.optimize && settings.method == MultiplyMethod::kAuto && !settings.split &&
+         on_cpus;
+}
+
 SlotId Lowering::Materialize(const NodePtr& node) {
   if (const auto done = materialized_.find(node.get()); done != materialized_.end()) {
     return done->second;
@@ -44,6 +51,8 @@ SlotId Lowering::Materialize(const NodePtr& node) {
     slot = AddMaskedProductStages(*node);
   } else if (node->As<op::Propagate>() != nullptr) {
     slot = AddPropagationStage(*node);
+  } else if (IsRankedInOneStage(node)) {
+    slot = RankInProduct(node)->slot;
   } else if (node->As<op::RowBlockCall>() != nullptr) {
     slot = AddRowBlockStage(node);
   } else if (node->As<op::Product>() != nullptr && !InOnePass(node) &&
@@ -117,6 +126,7 @@ View Lowering::Reduced(const NodePtr& reduce) {
 }
 
 View Lowering::Ranked(const NodePtr& top) {
+  if (const auto product = RankInProduct(top)) return plan_.Whole(product->slot);
   if (partials_.contains(top.get())) return plan_.Whole(partials_[top.get()]);
   StageBuilder builder(top->shape());
   ComputeOperand(top->operands[0], builder);

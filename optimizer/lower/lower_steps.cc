@@ -2,6 +2,7 @@
 
 #include "core/base/overloaded.h"
 #include "optimizer/expr/traversal.h"
+#include "optimizer/layout/tile_fit.h"
 #include "optimizer/lower/lowering.h"
 
 namespace cuboid {
@@ -34,7 +35,9 @@ int32_t Lowering::Compute(const NodePtr& node, StageBuilder& stage) {
         const int32_t source = operand(0);
         return stage.AddStep(ObserveStep{source}, *node, stage.SupportOf(source));
       },
+      [&](const op::Distances&) { return ComputeDistances(node, stage); },
       [&](const op::Top& op) {
+        if (IsRankedInOneStage(node)) return Read(node, stage);
         const int32_t input = stage.AddInput(Ranked(node), Role::kRowsByRows);
         return stage.AddStep(TopStep{input, op.ranking, type.element}, *node, Support::In(input));
       },
@@ -94,6 +97,19 @@ int32_t Lowering::ComputeProduct(const NodePtr& product, StageBuilder& stage) {
                     physical.tile == physical.blocking &&
                     stage.CanAlsoMultiply(physical, context_.cluster);
   return fits ? stage.Multiply(physical) : Read(product, stage);
+}
+
+int32_t Lowering::ComputeDistances(const NodePtr& distances, StageBuilder& stage) {
+  if (stage.first_product() != nullptr) return Read(distances, stage);
+  const std::vector<NodePtr>& operands = distances->operands;
+  const int32_t pattern = operands.size() > 2 ? Read(operands[2], stage) : kNoInput;
+  View left = CompactViewOf(operands[0]);
+  View right = CompactViewOf(operands[1]);
+  // A tile holds its sides, and a copy of each.
+  const double bytes = context_.cluster.tile_memory_bytes() / 4;
+  const Blocking longest{MostWholeRows(left, plan_.slots(), bytes),
+                         MostWholeRows(right, plan_.slots(), bytes)};
+  return stage.Measure(*distances, pattern, std::move(left), std::move(right), longest);
 }
 
 Stage Lowering::Finish(StageBuilder stage, Sink sink) {

@@ -23,6 +23,8 @@ class Lowering {
 
  private:
   bool IsStored(const Node& node) const { return stored_.contains(&node); }
+  // Whether a product may become part of a kernel that has no other method, and that no card has.
+  bool MayFuseProducts() const;
 
   // Nodes as stages, in lower_stages.cc.
   View ViewOf(const NodePtr& node);
@@ -52,6 +54,7 @@ class Lowering {
   int32_t ComputeOperand(const NodePtr& node, StageBuilder& stage);
   int32_t ComputeCells(const NodePtr& node, StageBuilder& stage);
   int32_t ComputeProduct(const NodePtr& product, StageBuilder& stage);
+  int32_t ComputeDistances(const NodePtr& distances, StageBuilder& stage);
   int32_t Read(const NodePtr& node, StageBuilder& stage);
   Stage Finish(StageBuilder stage, Sink sink);
 
@@ -78,6 +81,15 @@ class Lowering {
   // In lower_propagation.cc.
   SlotId AddPropagationStage(const Node& node);
 
+  // In ranked_product.cc: the best cells of a product, if they can be found without building its
+  // tiles. They are candidates as those of `Ranked` are, unless they are final.
+  struct RankedProduct {
+    SlotId slot = 0;
+    bool is_final = false;
+  };
+  std::optional<RankedProduct> RankInProduct(const NodePtr& top);
+  bool IsRankedInOneStage(const NodePtr& node);
+
   // In one_pass.cc: the partial results of X.T @ f(X @ v), if one pass over X can make them.
   std::optional<View> InOnePass(const NodePtr& product);
 
@@ -93,6 +105,7 @@ class Lowering {
   std::map<std::pair<const Node*, const Node*>, SlotId> sampled_;  // by product and mask
   std::map<const Node*, SlotId> transposes_;
   std::map<const Node*, PhysicalProduct> products_;
+  std::map<const Node*, RankedProduct> ranked_products_;
 };
 
 }  // namespace cuboid

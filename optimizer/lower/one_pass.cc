@@ -15,15 +15,11 @@ namespace {
 
 constexpr int kDeepestChain = 8;
 
-bool Transposes(const NodePtr& a, const NodePtr& b) {
-  return a->As<op::Transpose>() != nullptr && a->operands[0] == b;
-}
-
 // X @ v, if the node is that or applies element-wise operators to it.
 NodePtr FindProductOf(const NodePtr& xt, const NodePtr& node, int depth) {
   if (node->As<op::Product>() != nullptr) {
     const NodePtr& x = node->operands[0];
-    return !node->sparse() && (Transposes(xt, x) || Transposes(x, xt)) ? node : nullptr;
+    return !node->sparse() && AreTransposes(*xt, *x) ? node : nullptr;
   }
   if (node->As<op::Cell>() == nullptr || depth == kDeepestChain) return nullptr;
   for (const NodePtr& operand : node->operands) {
@@ -48,11 +44,8 @@ std::optional<View> Lowering::InOnePass(const NodePtr& product) {
   if (products_.contains(product.get())) return std::nullopt;
   if (partials_.contains(product.get())) return plan_.Whole(partials_[product.get()]);
   const NodePtr forward = ForwardProductOf(*product);
-  const PlanSettings& settings = context_.settings;
-  // A card has no kernel for it, and keeps X at hand anyway.
-  const bool free_to_choose = settings.optimize && settings.method == MultiplyMethod::kAuto &&
-                              !settings.split && !context_.MayUseCards();
-  if (!forward || !free_to_choose || products_.contains(forward.get()) || IsStored(*forward))
+  // A card keeps X at hand anyway.
+  if (!forward || !MayFuseProducts() || products_.contains(forward.get()) || IsStored(*forward))
     return std::nullopt;
 
   // A tile is a row of X's blocks, and every one adds a whole partial result.

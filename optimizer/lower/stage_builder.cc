@@ -20,6 +20,10 @@ void Unite(Support& support, const Support& more) {
   support.inputs.insert(support.inputs.end(), more.inputs.begin(), more.inputs.end());
 }
 
+Blocking Smaller(Blocking a, Blocking b) {
+  return {std::min(a.rows, b.rows), std::min(a.cols, b.cols)};
+}
+
 Support SupportOfGenerated(const Generator& generator) {
   if (generator.formula == Generator::Formula::kZeros) return Support::Nowhere();
   if (generator.formula == Generator::Formula::kEye) return {.everywhere = false, .diagonal = true};
@@ -68,11 +72,24 @@ int32_t StageBuilder::Multiply(const PhysicalProduct& physical) {
   return AddStep(physical.StepFor(left, right), *product);
 }
 
+std::pair<int32_t, int32_t> StageBuilder::AddSides(View left, View right, Blocking largest) {
+  largest_tile_ = Smaller(largest, largest_tile_.value_or(largest));
+  return {AddInput(std::move(left), Role::kRowsByRows),
+          AddInput(std::move(right), Role::kRowsByColumns)};
+}
+
+int32_t StageBuilder::Measure(const Node& distances, int32_t pattern, View left, View right,
+                              Blocking largest) {
+  const auto [left_input, right_input] = AddSides(std::move(left), std::move(right), largest);
+  return AddStep(DistanceStep{left_input, right_input, pattern, distances.operands[0]->type.kind,
+                              distances.type.element},
+                 distances, pattern != kNoInput ? SupportOf(pattern) : Support());
+}
+
 int32_t StageBuilder::Sample(const Node& mask, int32_t pattern, View left, View right,
                              ElementType type, int64_t longest) {
-  longest_side_ = std::min(longest, longest_side_.value_or(longest));
-  const int32_t left_input = AddInput(std::move(left), Role::kRowsByRows);
-  const int32_t right_input = AddInput(std::move(right), Role::kRowsByColumns);
+  const auto [left_input, right_input] =
+      AddSides(std::move(left), std::move(right), {longest, longest});
   return AddStep(SddmmStep{pattern, left_input, right_input, Kind::kDense, type}, mask,
                  SupportOf(pattern));
 }
@@ -100,7 +117,7 @@ int32_t StageBuilder::Map(const Node& node, FusedCells cells, std::vector<int32_
 }
 
 bool StageBuilder::CanAlsoMultiply(const PhysicalProduct& physical, const Cluster& cluster) const {
-  if (first_product_ == nullptr) return !longest_side_;
+  if (first_product_ == nullptr) return !largest_tile_;
   const auto needs = [](const PlannedProduct& product) {
     return product.choice.price.value_or(Price()).least_bytes;
   };
@@ -154,9 +171,7 @@ Stage StageBuilder::Finish(Sink sink, Slots slots, const PlanContext& context) &
     if (has_dense_column_) stage_.tile.rows = std::min(stage_.tile.rows, longest);
     if (has_dense_row_) stage_.tile.cols = std::min(stage_.tile.cols, longest);
   }
-  if (longest_side_)
-    stage_.tile = {std::min(stage_.tile.rows, *longest_side_),
-                   std::min(stage_.tile.cols, *longest_side_)};
+  if (largest_tile_) stage_.tile = Smaller(stage_.tile, *largest_tile_);
   return std::move(stage_);
 }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "optimizer/lower/cell_fusion.h"
@@ -31,6 +32,9 @@ class StageBuilder {
   int32_t Sample(const Node& mask, int32_t pattern, View left, View right, ElementType type,
                  int64_t longest);
 
+  // The distances between the rows of the two, likewise. `pattern` may be `kNoInput`.
+  int32_t Measure(const Node& distances, int32_t pattern, View left, View right, Blocking largest);
+
   // Null if it has none yet.
   const PhysicalProduct* first_product() const { return first_product_; }
   // Whether the two agree on tiles and tasks, and their operands fit beside each other.
@@ -56,13 +60,16 @@ class StageBuilder {
     double cells = 0;
   };
 
+  // Adds the inputs that have a row for each row of a tile, and for each column.
+  std::pair<int32_t, int32_t> AddSides(View left, View right, Blocking largest);
+
   Stage stage_;
   std::vector<Facts> facts_;
   size_t steps_begun_ = 0;  // that wait for their operands' steps
   const PhysicalProduct* first_product_ = nullptr;
   std::map<const Node*, int32_t> operands_;
   std::map<int32_t, NodePtr> reads_;
-  std::optional<int64_t> longest_side_;  // if it samples
+  std::optional<Blocking> largest_tile_;  // if it has sides
   bool has_dense_tiles_ = false;
   bool has_dense_row_ = false;  // broadcast
   bool has_dense_column_ = false;

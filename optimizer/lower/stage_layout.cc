@@ -254,6 +254,7 @@ bool CanRunAnywhere(const Stage& stage) {
          std::ranges::none_of(stage.program.steps, [&](const Step& step) {
            return TileInput(stage, step) != nullptr || std::holds_alternative<FinishStep>(step) ||
                   std::holds_alternative<TopStep>(step) ||
+                  std::holds_alternative<RankProductStep>(step) ||
                   std::holds_alternative<RoutineStep>(step);
          });
 }

@@ -221,8 +221,11 @@ class TaskCutter {
   // tiles share has no say, or all work would follow a vector to one worker.
   WorkerId Nearest(const Region& tile) const {
     const WorkerId home = stage_.home.OwnerOf(tile);
-    // Running sums need all the tiles of a lane in one task.
-    if (cluster_.size() == 1 || std::holds_alternative<ScanSink>(stage_.program.sink)) return home;
+    // Running sums need all the tiles of a lane in one task. A ranked product's work far outweighs
+    // its inputs.
+    if (cluster_.size() == 1 || std::holds_alternative<ScanSink>(stage_.program.sink) ||
+        std::holds_alternative<RankProductStep>(stage_.program.steps.front()))
+      return home;
     std::map<WorkerId, double> held;
     for (const StageInput& input : stage_.inputs) {
       const bool own = input.role == Role::kStates || input.role == Role::kWindows ||

@@ -36,7 +36,6 @@ def test_the_ten_best_unseen_films(cuboid, shared_data, flags):
         assert everyone.rows[10 * n : 10 * n + 10] == [[user, film] for film in best(user).index]
     # W @ H has 1.4 GB, so any stage that wrote it would have had to spill.
     assert [stage["expression"] for stage in plan["stages"]] == [
-        "candidates for topk(W @ H, 10, exclude => V)",
         "topk(W @ H, 10, exclude => V)",
     ]
 

@@ -110,6 +110,16 @@ void AddSteps(std::map<std::string, TaskBatch>& batches) {
   batches["sample"] = Batch({{read_sparse, SddmmStep{0, 1, 2}}}, {sparse, dense, dense});
   batches["sparse sample"] =
       Batch({{read_sparse, SddmmStep{0, 1, 2, kSparse}}}, {sparse, sparse, sparse});
+  batches["distances"] = Batch({{DistanceStep{0, 1}}}, {dense, dense});
+  batches["sparse distances"] =
+      Batch({{read_sparse, DistanceStep{1, 2, 0, kSparse}}}, {sparse, sparse, sparse});
+  batches["ranked product"] =
+      Batch({{RankProductStep{0, 1, 2, 3, 4, 2}}},
+            {dense, dense, Corner(Stored::kDense, {4, 1}), Corner(Stored::kDense, {1, 4}), sparse});
+  batches["ranked sparse product"] =
+      Batch({{RankProductStep{.right_input = 1, .side_kind = kSparse}}}, {sparse, sparse});
+  batches["mirrored ranking"] =
+      Batch({{RankProductStep{.right_input = 1, .count = 2, .symmetric = true}}}, {dense, dense});
   SubmatrixRef candidates = Pile(Stored::kSparse);
   candidates.shape.cols = 8;
   candidates.slices.back().mapping.col = 4;
