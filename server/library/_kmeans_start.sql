@@ -1,32 +1,30 @@
--- Greedy k-means++: draws a few rows, each as likely as its squared distance from the centres so
--- far, and keeps the one that brings the others closest. Unless it is `careful` it takes distances
--- from a product, and gives NULL once they have lost half of their digits.
+-- Picks the centres from a sample of the rows. If they serve the other rows badly, as when a small
+-- group lies far out, those get a better chance and it picks again. Unless it is `careful` it takes
+-- distances from a product, and gives NULL once they have lost half of their digits.
 CREATE PROCEDURE _kmeans_start(X, k, seed, careful) RETURNS (centers) AS BEGIN
+  LET size = 2000 + 16 * k;
+  LET lots = rand(nrow(X), 1, seed * 1e6);
+  LET chance = ones(nrow(X), 1) * least(size / nrow(X), 1);
   LET lengths = sum(X ^ 2, axis => 1);
-  LET nearest = ones(nrow(X), 1) * 5 * max(lengths);
-  LET centers = dense(unlabel(X[:0, :]));
   LET noise = CASE WHEN careful THEN 0 ELSE sqrt(epsilon(X)) * sum(lengths) END;
-  FOR i IN 1..k LOOP
-    IF i > 1 AND sum(nearest) <= noise THEN
-      IF careful THEN
-        RAISE EXCEPTION 'k must be at most %, the number of distinct rows of X, not %', i - 1, k;
-      END IF;
-      LET centers = NULL;
-      RETURN;
-    END IF;
-    -- The largest weights over exponential variates are a weighted sample.
-    LET keys = nearest / -log(rand(nrow(X), 1, seed * 1e6 + i));
-    LET drawn = observed(topk(keys.T, 2 + floor(log(k))));
-    LET trials = dense(unlabel(keep(X, rows => drawn)));
+  WHILE TRUE LOOP
+    LET drawn = sparse(lots < chance);
+    LET centers = _greedy_centers(keep(X, rows => drawn), astype(1 / keep(chance, rows => drawn), X),
+                                  k, seed, small => CASE WHEN careful THEN 0 ELSE 1/0 END);
     IF careful THEN
-      LET distances = _squared_distances(X, trials, 0);
+      LET nearest = min(_squared_distances(X, centers, 0), axis => 1);
     ELSE
-      LET distances = lengths - 2 * (X @ trials.T) + sum(trials ^ 2, axis => 1).T;
+      LET nearest = lengths - 2 * sum(_best_centers(X, centers), axis => 1);
     END IF;
-    LET distances = least(nearest, greatest(distances, 0));
-    LET best = argmin(sum(distances, axis => 0));
-    LET nearest = distances[:, best];
-    LET centers = vstack(centers, trials[best, :]);
+    LET total = sum(nearest);
+    EXIT WHEN total <= noise;
+    LET neglected = sum(nearest * (lots >= chance AND size * (nearest / total) > 4 * chance));
+    EXIT WHEN 16 * k * neglected <= total;
+    LET chance = clip(size * (nearest / total), chance, 1);
   END LOOP;
-  LET centers = label(centers, cols => X);
+  IF careful AND nrow(centers) < k THEN
+    RAISE EXCEPTION 'k must be at most %, the number of distinct rows of X, not %', nrow(centers), k;
+  ELSIF NOT careful AND (total <= noise OR nrow(centers) < k) THEN
+    LET centers = NULL;
+  END IF;
 END

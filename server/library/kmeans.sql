@@ -3,14 +3,19 @@ CREATE PROCEDURE kmeans(X, k DEFAULT 8, seed DEFAULT 1, iterations DEFAULT 300)
 RETURNS (centers, assignment) AS BEGIN
   CALL _require_count('k', k, 1, nrow(X));
   CALL _require_count('iterations', iterations, 1);
-  CALL _rescaled('X', X) INTO Y, unit, squares;
-  CALL _centred(Y, squares) INTO Y, origin, means;
+  CALL _frame('X', X) INTO origin, unit;
+  LET origin = unlabel(origin);
 
   -- Distances come from a product, unless the groups are so tight that its rounding hides them.
+  LET Y = _framed(unlabel(X), origin, unit);
   LET centers = _kmeans_start(Y, k, seed, careful => FALSE);
+  IF centers IS NULL AND epsilon(X) > epsilon(1) THEN
+    LET Y = _framed(CAST(unlabel(X) AS float64), origin, unit);
+    LET centers = _kmeans_start(Y, k, seed, careful => FALSE);
+  END IF;
   LET careful = centers IS NULL;
   IF careful THEN
-    LET Y = CAST(X AS float64) / unit;
+    LET Y = CAST(unlabel(X) AS float64) / unit;
     LET origin = 0;
     LET centers = _kmeans_start(Y, k, seed, careful => TRUE);
   END IF;
@@ -21,13 +26,13 @@ RETURNS (centers, assignment) AS BEGIN
       LET apart = min(_squared_distances(centers, centers, 0), mask => NOT eye(k));
       LET members = observed(topk(-_squared_distances(Y, centers, apart), 1));
     ELSE
-      LET members = observed(topk(Y @ centers.T - sum(centers ^ 2, axis => 1).T / 2, 1));
+      LET members = observed(_best_centers(Y, centers));
     END IF;
     EXIT WHEN nnz(members - before) = 0 OR i = iterations;
     LET before = members;
     -- A centre without members stays where it is.
     LET centers = coalesce(dense(members.T @ Y) / sum(members, axis => 0).T, centers);
   END LOOP;
-  LET centers = astype((centers + origin) * unit, X);
-  LET assignment = members @ arange(k);
+  LET centers = label(astype((centers + origin) * unit, X), cols => X);
+  LET assignment = label(members @ arange(k), rows => X);
 END
