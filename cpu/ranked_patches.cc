@@ -64,6 +64,7 @@ class PatchRanker {
   static constexpr int64_t kWidth = kPatchRows;
   static constexpr int64_t kVectors = 2 * kWidth;
   static constexpr int64_t kBits = 64;
+  static constexpr int64_t kCellsPerLine = 64 / sizeof(T);
   static constexpr T kNan = std::numeric_limits<T>::quiet_NaN();
   static constexpr T kInfinity = std::numeric_limits<T>::infinity();
 
@@ -73,8 +74,13 @@ class PatchRanker {
   // Rows and columns beyond the end get NaN for their terms, and so no cell of theirs enters.
   void LoadSliver() {
     Pack<kHeight>(rows_.vectors.Rows({top_, top_ + height()}), sliver_.data);
-    row_terms_.fill(kNan);
-    std::copy_n(rows_.terms + top_, height(), row_terms_.begin());
+    for (int64_t i = 0; i < kHeight; ++i)
+      row_terms_[i] = i < height() ? rows_.terms[top_ + i] : kNan;
+    // With few columns, the rows would else take as long to come as to multiply.
+    const int64_t end = std::min(top_ + 2 * kHeight, rows_.vectors.rows);
+    for (int64_t i = top_ + kHeight; i < end && rows_.vectors.by_rows; ++i) {
+      for (int64_t k = 0; k < depth_; k += kCellsPerLine) __builtin_prefetch(&rows_.vectors(i, k));
+    }
   }
 
   // Its n-th vector is half n % 2 of column `left` + n / 2.
@@ -187,16 +193,16 @@ class PatchRanker {
     }
     const V entrant = hn::Set(D(), value);
     const auto its_position = hn::Set(Positions(), static_cast<Position>(position));
+    // The outer choice is not for what is there: that would become a masked store, which is slow.
     const auto settle = [&](int64_t at, V above, auto from_above) HWY_ATTR {
       const V here = hn::LoadU(D(), values + at);
       const auto stays = here >= entrant;
-      const auto enters = above >= entrant;
-      hn::StoreU(hn::IfThenElse(stays, here, hn::IfThenElse(enters, entrant, above)), D(),
+      const auto above_stays = above >= entrant;
+      hn::StoreU(hn::IfThenElse(above_stays, hn::IfThenElse(stays, here, entrant), above), D(),
                  values + at);
-      const auto moved =
-          hn::IfThenElse(hn::RebindMask(Positions(), enters), its_position, from_above);
-      hn::StoreU(hn::IfThenElse(hn::RebindMask(Positions(), stays),
-                                hn::LoadU(Positions(), positions + at), moved),
+      const auto unmoved = hn::IfThenElse(hn::RebindMask(Positions(), stays),
+                                          hn::LoadU(Positions(), positions + at), its_position);
+      hn::StoreU(hn::IfThenElse(hn::RebindMask(Positions(), above_stays), unmoved, from_above),
                  Positions(), positions + at);
     };
     for (int64_t at = (count - 1) / kHalf * kHalf; at > 0; at -= kHalf)
