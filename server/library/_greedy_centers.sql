@@ -6,11 +6,11 @@ CREATE PROCEDURE _greedy_centers(X, weights, k, seed, small) RETURNS (centers) A
   LET nearest = astype(ones(nrow(X), 1), X) * CASE WHEN far > 0 THEN far ELSE 1 END;
   LET centers = dense(X[:0, :]);
   WHILE nrow(centers) < k LOOP
-    LET wanted = CASE WHEN nrow(centers) > 0 THEN clip(floor((k - nrow(centers)) / 4), 1, 32)
-                      ELSE 1 END;
+    LET lacking = k - nrow(centers);
+    LET wanted = CASE WHEN lacking = k THEN 1 ELSE least(ceil(lacking / 3), 48) END;
     -- The largest weights over exponential variates are a weighted sample.
     LET keys = weights * nearest / -log(rand(nrow(X), 1, seed * 1e6 + nrow(centers) + 1));
-    LET drawn = observed(topk(keys.T, wanted * (2 + floor(log(k)))));
+    LET drawn = observed(topk(keys.T, greatest(wanted * (2 + floor(log(k))), 16)));
     LET trials = dense(keep(X, rows => drawn));
     LET distances = _squared_distances(X, trials, small);
     LET gains = sum(weights * greatest(nearest - distances, 0), axis => 0);

@@ -2,8 +2,8 @@
 -- are NULL. Distances that differ by the share `tolerance` count as equal.
 --
 -- A product in the type of `model` gives lower bounds, and the rows with the least are measured. No
--- other can be nearer than the last of those bounds. Where that proves too little, it tries float64,
--- and then measures every row.
+-- other can be nearer than the last of those bounds. Where that proves too little, it tries
+-- float64, and then measures every row.
 CREATE PROCEDURE _nearest(X, queries, k, model, tolerance) RETURNS (distances) AS BEGIN
   LET Q = X;
   IF queries IS NOT NULL THEN

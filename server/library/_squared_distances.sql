@@ -3,8 +3,11 @@
 -- faster.
 CREATE PROCEDURE _squared_distances(X, centers, small) RETURNS (distances) AS BEGIN
   LET distances = 0;
-  IF isfinite(small) AND any(centers ^ 2 > small) THEN
+  LET large = FALSE;
+  IF isfinite(small) THEN
     LET large = any(centers ^ 2 > small, axis => 0);
+  END IF;
+  IF any(large) THEN
     LET distances = row_distances(keep(X, cols => large), keep(centers, cols => large)) ^ 2;
     LET X = X * (NOT large);
     LET centers = centers * (NOT large);

@@ -20,19 +20,7 @@ RETURNS (centers, assignment) AS BEGIN
     LET centers = _kmeans_start(Y, k, seed, careful => TRUE);
   END IF;
 
-  LET before = zeros(nrow(X), k);
-  FOR i IN 0..iterations LOOP
-    IF careful THEN
-      LET apart = min(_squared_distances(centers, centers, 0), mask => NOT eye(k));
-      LET members = observed(topk(-_squared_distances(Y, centers, apart), 1));
-    ELSE
-      LET members = observed(_best_centers(Y, centers));
-    END IF;
-    EXIT WHEN nnz(members - before) = 0 OR i = iterations;
-    LET before = members;
-    -- A centre without members stays where it is.
-    LET centers = coalesce(dense(members.T @ Y) / sum(members, axis => 0).T, centers);
-  END LOOP;
+  CALL _lloyd(Y, 1, centers, iterations, careful) INTO centers, members;
   LET centers = label(astype((centers + origin) * unit, X), cols => X);
   LET assignment = label(members @ arange(k), rows => X);
 END

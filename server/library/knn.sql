@@ -1,5 +1,5 @@
--- The distances from each row of X to its k nearest other rows, or from each of the queries to its k
--- nearest rows of X.
+-- The distances from each row of X to its k nearest other rows, or from each of the queries to its
+-- k nearest rows of X.
 CREATE PROCEDURE knn(X, k DEFAULT 10, metric DEFAULT 'euclidean', queries DEFAULT NULL)
 RETURNS (distances) AS BEGIN
   CALL _require_count('k', k, 1);
