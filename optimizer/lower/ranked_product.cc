@@ -183,7 +183,9 @@ std::optional<Lowering::RankedProduct> Lowering::RankInProduct(const NodePtr& to
   using Role = StageInput::Role;
   if (ranked_products_.contains(top.get())) return ranked_products_[top.get()];
   const std::optional<ShiftedProduct> sum = RankableProductIn(*top);
-  if (!sum || !MayFuseProducts() || IsStored(*top->operands[0]) || IsStored(*sum->product))
+  if (!sum || IsStored(*top->operands[0]) || IsStored(*sum->product)) return std::nullopt;
+  // Any other way stores a sparse product, which may be nearly full.
+  if (!(sum->product->sparse() ? context_.settings.optimize : MayFuseProducts()))
     return std::nullopt;
 
   Stage stage{.description = Describe(*top), .shape = top->shape()};

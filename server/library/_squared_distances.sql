@@ -3,14 +3,13 @@
 -- faster.
 CREATE PROCEDURE _squared_distances(X, centers, small) RETURNS (distances) AS BEGIN
   LET distances = 0;
-  LET large = FALSE;
   IF isfinite(small) THEN
     LET large = any(centers ^ 2 > small, axis => 0);
-  END IF;
-  IF any(large) THEN
-    LET distances = row_distances(keep(X, cols => large), keep(centers, cols => large)) ^ 2;
-    LET X = X * (NOT large);
-    LET centers = centers * (NOT large);
+    IF any(large) THEN
+      LET distances = row_distances(keep(X, cols => large), keep(centers, cols => large)) ^ 2;
+      LET X = X * (NOT large);
+      LET centers = centers * (NOT large);
+    END IF;
   END IF;
   LET distances = distances +
     greatest(sum(X ^ 2, axis => 1) - 2 * (X @ centers.T) + sum(centers ^ 2, axis => 1).T, 0);
