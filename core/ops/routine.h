@@ -37,6 +37,9 @@ struct Routine {
     kSweep,       // (B, band X, G): likewise
   };
 
+  // A row's steps cannot be cancelled.
+  static constexpr int64_t kMostSteps = 1000;
+
   Method method = Method::kSolve;
   ElementType type = ElementType::kFloat64;       // of the result
   ElementType precision = ElementType::kFloat64;  // of the data, by which it judges singularity

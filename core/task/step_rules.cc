@@ -262,7 +262,8 @@ void Wire(const RoutineStep& step, Wiring& wiring) {
   for (int32_t n = 0; n < std::ssize(wiring.uses); ++n) wiring.Reads(n, InputUse::kCells);
   Require(IsBetween(step.routine.first_row, 0, kMaxAxisLength), "a routine starts in row {}",
           step.routine.first_row);
-  Require(step.routine.steps >= 0, "a routine takes {} steps", step.routine.steps);
+  Require(IsBetween(step.routine.steps, 0, Routine::kMostSteps), "a routine takes {} steps",
+          step.routine.steps);
 }
 
 BlockEstimate Model(const RoutineStep& step, TileModel& model) {

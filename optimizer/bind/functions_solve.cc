@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "core/base/string_format.h"
 #include "optimizer/bind/functions.h"
 #include "optimizer/solvers/row_systems.h"
 #include "optimizer/solvers/solvers.h"
@@ -36,7 +37,8 @@ NodePtr Cholesky(const Arguments& arguments) {
 
 int64_t StepsOf(const Arguments& arguments, const std::string& parameter, int64_t otherwise) {
   const int64_t steps = arguments.Has(parameter) ? arguments.Integer(parameter) : otherwise;
-  if (steps < 0) throw arguments.Invalid(parameter, "at least 0");
+  if (steps < 0 || steps > Routine::kMostSteps)
+    throw arguments.Invalid(parameter, Format("from 0 to {}", Routine::kMostSteps));
   return steps;
 }
 
