@@ -28,6 +28,23 @@ def test_shortest_paths(database, graph):
     assert_array_equal(distance[:, 0], csgraph.dijkstra(graph, indices=0))
 
 
+def test_a_band_of_nodes_goes_part_of_the_way(database, graph):
+    """Each value falls, but not below what the links of the whole graph allow."""
+    sql = """
+        LET start = CASE WHEN arange(nrow(G)) = position(G, 0) THEN 0 ELSE 1/0 END;
+        LET near = relax(G, start);
+        LET first = spread_min(G, arange(nrow(G)));
+        LET kinds = [[ismatrix(G), ismatrix(sum(G))]];
+    """
+    near, first, kinds = database.compute(sql, "near first kinds")
+    assert np.isfinite(near).sum() > 1
+    assert np.all(near[:, 0] >= csgraph.dijkstra(graph, indices=0))
+    components = csgraph.connected_components(graph, directed=False)[1]
+    assert_array_equal(components[first[:, 0].astype(int)], components)
+    assert (first[:, 0] - np.arange(NODES)).max() == 0 > (first[:, 0] - np.arange(NODES)).min()
+    assert_array_equal(kinds, [[1, 0]])
+
+
 def test_triangles(database, rng):
     """Both sides of its product come in slivers, which have to be joined."""
     graph = graphs.from_links(*rng.integers(0, NODES, (2, 680_000)), NODES, rng)
