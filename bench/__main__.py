@@ -30,6 +30,8 @@ from bench import (
     straggler,
     transfer,
 )
+from bench.jobs import case as jobs
+from bench.jobs import report as jobs_report
 from bench.measure import CACHE, CORES
 from bench.operators import case as operators
 from bench.operators import report
@@ -70,7 +72,8 @@ STUDIES = {
     "scaling": scaling.run,
     "straggler": straggler.run,
 }
-DEFAULT = ["operators", *ON_THE_PAGE]
+WRITTEN_TOGETHER = ["operators", *ON_THE_PAGE]
+DEFAULT = ["jobs", *WRITTEN_TOGETHER]
 
 
 def pin_to_cores() -> None:
@@ -105,9 +108,28 @@ def machine() -> str:
     return f"{CORES} cores of {processor()} with {memory_gib:.0f} GiB, and {blas_kernel()}"
 
 
+def run_jobs(selection: Selection, scratch: Path) -> None:
+    """Each row is saved by itself, unless it lacks an interface."""
+    rows = []
+    if not selection.interface:
+        for name in jobs.selected(selection):
+            page.forget(name)
+    for name, row in jobs.run(selection, scratch):
+        rows.append(row)
+        if not selection.interface:
+            page.save(name, machine(), [row])
+        for line in row.lines(selection.interfaces):
+            print(" ", *line, sep=" | ", flush=True)
+    print(f"\n{jobs_report.table(rows, selection.interfaces)}", end="")
+    if faults := [f"failed: {fault}" for row in rows for fault in row.faults]:
+        sys.exit("\n".join(faults))
+
+
 def run_case(case: str, selection: Selection, scratch: Path) -> None:
     """Its saved results are replaced, unless filters leave some of them out."""
-    if case in STUDIES:
+    if case == "jobs":
+        run_jobs(selection, scratch)
+    elif case in STUDIES:
         STUDIES[case](scratch)
     elif case in COMPARISONS:
         page.forget(case)
@@ -125,7 +147,7 @@ def run_case(case: str, selection: Selection, scratch: Path) -> None:
 
 def parse_flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    cases = "operators", *COMPARISONS, *STUDIES
+    cases = "jobs", "operators", *COMPARISONS, *STUDIES
     parser.add_argument("cases", nargs="*", choices=cases, help=f"default: {' '.join(DEFAULT)}")
     parser.add_argument(
         "--write", action="store_true", help="then put the saved results in docs/performance.md"
@@ -139,8 +161,8 @@ def main() -> None:
     pin_to_cores()
     print(machine(), flush=True)
     CACHE.mkdir(parents=True, exist_ok=True)
-    failed = []
-    for case in flags.cases or DEFAULT:
+    cases, failed = flags.cases or DEFAULT, []
+    for case in cases:
         start = time.perf_counter()
         with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
             try:
@@ -149,10 +171,12 @@ def main() -> None:
                 print(error, file=sys.stderr)
                 failed.append(case)
         print(f"{case} took {time.perf_counter() - start:.0f} s", flush=True)
+    if flags.write and "jobs" in cases:  # its table shows what failed
+        page.write_jobs(jobs.selected(Selection()))
+    if flags.write and set(cases) - {"jobs"} and set(failed) <= {"jobs"}:
+        page.write(WRITTEN_TOGETHER)
     if failed:
         sys.exit(f"error: these cases failed: {' '.join(failed)}")
-    if flags.write:
-        page.write(DEFAULT)
 
 
 if __name__ == "__main__":

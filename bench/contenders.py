@@ -4,6 +4,7 @@ Each has a network namespace to itself, with nothing but a loopback device. So i
 else, and the kernel counts the bytes that it moves.
 """
 
+import functools
 import os
 import subprocess
 import sys
@@ -101,14 +102,14 @@ class Peer(Contender):
         self._process.communicate()
 
     def run(self) -> None:
-        self._ask("run")
+        self.ask("run")
 
     def project(self) -> Array:
-        self._ask("project")
+        self.ask("project")
         projection: Array = np.load(self._folder / "projection.npy")
         return projection
 
-    def _ask(self, command: str) -> None:
+    def ask(self, command: str) -> None:
         print(command, file=self._process.stdin, flush=True)
         self._reply()
 
@@ -123,10 +124,13 @@ def _prefix_for(program: str) -> Path:
     """The environment that has this peer."""
     if program in {"numpy", "scipy", "sklearn"}:
         return Path(sys.prefix)
+    if program.startswith("jobs."):
+        return environment("environment-jobs.yml")
     suffix = {"graphblas": "", "mkl": "-mkl"}.get(program, "-distributed")
     return environment(f"environment{suffix}.yml")
 
 
+@functools.cache
 def environment(definition: str) -> Path:
     """The folder of one that a file in bench/peers/ defines. Its first use creates it."""
     command = ROOT / "dev", "environment", f"bench/peers/{definition}"

@@ -15,6 +15,7 @@ import scipy.io
 import scipy.sparse
 
 from bench import skewed_ratings
+from bench.cache import cached
 from bench.measure import CORES, Timing, report, verdict
 from bench.session import Session
 
@@ -127,7 +128,7 @@ def scale(name: str, small: Path, large: Path, total: float) -> None:
 
 
 def orders() -> dict[str, scipy.sparse.coo_array]:
-    cells = scipy.sparse.load_npz(skewed_ratings.cached_file()).tocoo()
+    cells = cached(skewed_ratings.ratings, skewed_ratings.MOVIELENS).tocoo()
     order = np.random.default_rng(1).permutation(cells.nnz)
     shuffled = (cells.data[order], (cells.row[order], cells.col[order]))
     return {"by row": cells, "shuffled": scipy.sparse.coo_array(shuffled, cells.shape)}

@@ -1,5 +1,6 @@
 """Timing, checking and reporting, shared by every case."""
 
+import ctypes
 import statistics
 import sys
 import time
@@ -13,6 +14,10 @@ from tools.sources import ROOT
 
 CORES = 2
 CACHE = ROOT / "build" / "bench"
+SPINNING_SECONDS = (
+    0.25  # the threads of OpenBLAS and OpenMP go on for a while after their last call
+)
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
 type Array = npt.NDArray[np.float64]
 
@@ -33,7 +38,7 @@ def alternate(
     *contenders: Callable[[], object],
     runs: int,
     steps: int = 1,
-    pause: float = 0.25,
+    pause: float = SPINNING_SECONDS,
     warm_ups: int = 1,
 ) -> list[Timing]:
     """Times the contenders in turn, so that a change in the machine's speed reaches them all.
@@ -43,12 +48,18 @@ def alternate(
     timings = [Timing([]) for _ in contenders]
     for run in range(warm_ups + runs):
         for contender, timing in zip(contenders, timings, strict=True):
-            time.sleep(pause)  # OpenBLAS's threads spin for a while after their last call
+            time.sleep(pause)
             start = time.perf_counter()
             contender()
             if run >= warm_ups:
                 timing.seconds.append((time.perf_counter() - start) / steps)
     return timings
+
+
+def keep_freed_memory() -> None:
+    """As Cuboid's pool does. Otherwise a peer would pay for fresh pages with every result."""
+    ctypes.CDLL(None).mallopt(M_MMAP_MAX, 0)
+    ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, -1)
 
 
 def check(

@@ -1,13 +1,13 @@
 """Generates ratings with power-law numbers of cells by user and by film."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import scipy.sparse
 
-from bench.measure import CACHE, Array
+from bench.cache import cached_file
+from bench.measure import Array
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def popularity(count: int, offset: float, exponent: float, rng: np.random.Genera
     return rng.permutation(weights / weights.sum())
 
 
-def generate(size: Size) -> scipy.sparse.csr_array:
+def ratings(size: Size) -> scipy.sparse.csr_array:
     rng = np.random.default_rng(1)
     users = popularity(size.users, offset=30, exponent=0.8 * size.skew, rng=rng)
     films = popularity(size.films, offset=250, exponent=2.0 * size.skew, rng=rng)
@@ -61,17 +61,6 @@ def generate(size: Size) -> scipy.sparse.csr_array:
     return scipy.sparse.csr_array((stars, (row_ids, col_ids)), shape=(size.users, size.films))
 
 
-def cached_file(size: Size = MOVIELENS) -> Path:
-    """The matrix as a SciPy file, made again only when this module changes."""
-    version = hashlib.sha256(Path(__file__).read_bytes() + repr(size).encode()).hexdigest()[:12]
-    path = CACHE / f"skewed-ratings-{version}.npz"
-    if not path.exists():
-        partial = path.with_suffix(".partial.npz")
-        scipy.sparse.save_npz(partial, generate(size), compressed=False)
-        partial.rename(path)
-    return path
-
-
 def link(folder: Path, size: Size = MOVIELENS, name: str = "v.npz") -> None:
     (folder / name).unlink(missing_ok=True)
-    (folder / name).symlink_to(cached_file(size))
+    (folder / name).symlink_to(cached_file(ratings, size))

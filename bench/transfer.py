@@ -13,6 +13,7 @@ import scipy.sparse
 
 import cuboiddb
 from bench import skewed_ratings
+from bench.cache import cached
 from bench.measure import CORES, alternate
 from bench.session import BINARY
 from bench.table import Finding, Findings
@@ -68,6 +69,6 @@ def race(name: str, matrix: Any, folder: Path) -> Findings:
 
 def run(scratch: Path) -> Findings:
     os.environ["CUBOID_BINARY"] = str(BINARY)
-    ratings = scipy.sparse.load_npz(skewed_ratings.cached_file(skewed_ratings.RATINGS))
+    ratings = cached(skewed_ratings.ratings, skewed_ratings.RATINGS)
     yield from race("a dense matrix", np.random.default_rng(1).random((8000, 8000)), scratch)
     yield from race("a sparse matrix", scipy.sparse.csr_array(ratings), scratch)

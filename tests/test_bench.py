@@ -1,11 +1,24 @@
 """The benchmark covers every operator, believes no wrong answer, and can write its page."""
 
 import re
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
+import scipy.sparse
+import scipy.spatial
+from sklearn.cluster import KMeans
+from sklearn.decomposition import NMF, PCA
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 
-from bench import page
+from bench import cache, page
+from bench.jobs import data
+from bench.jobs.report import Row
+from bench.jobs.solvers import Solver, open_interface
+from bench.jobs.table import JOBS
+from bench.jobs.timing import Outcome, race
 from bench.operators import report, timing, variants
 from bench.operators.answers import Digest
 from bench.operators.table import OPERATORS, Operator
@@ -98,3 +111,198 @@ def test_the_page_keeps_its_text_and_lists_where_a_peer_wins(tmp_path):
     assert "`won`" not in written
     assert "**200 µs**" in written
     assert "| a product | NumPy | embedded | **1.20×** | ≤ 1.03× |" in written
+
+
+TINY = data.Size(users=900, items=600, points=600, few_points=200, nodes=500)
+JOB = {job.name: job for job in JOBS}
+
+
+@pytest.fixture
+def inputs(tmp_path, monkeypatch):
+    """A job's tiny inputs, and then its truth."""
+    monkeypatch.setattr(cache, "CACHE", tmp_path)
+
+    def of(name):
+        recipes = *JOB[name].inputs.values(), JOB[name].truth
+        return [cache.cached(recipe, TINY) for recipe in recipes if recipe]
+
+    return of
+
+
+def judge(name, known, right, wrong, expected):
+    """`right` has the expected quality, and is better than each of `wrong`."""
+    job = JOB[name]
+    best, *others = (job.measure.of(*each, *known, **job.parameters) for each in (right, *wrong))
+    assert best == pytest.approx(expected, rel=1e-5, abs=1e-12)
+    assert job.measure.is_as_good(best, best)
+    assert not job.measure.is_as_good(np.nan, best)
+    assert [job.measure.is_as_good(other, best) for other in others] == [False] * len(wrong)
+
+
+def ranking(scores, ids):
+    kept = np.zeros_like(scores)
+    np.put_along_axis(kept, ids, np.take_along_axis(scores, ids, axis=1), axis=1)
+    return (scipy.sparse.csr_array(kept),)
+
+
+@pytest.mark.filterwarnings("ignore:Maximum number of iterations")
+def test_an_unfinished_or_negative_nmf_is_worse(inputs):
+    [v] = inputs("nmf")
+    early, late = (NMF(40, max_iter=iterations, random_state=1) for iterations in (3, 20))
+    w, h = late.fit_transform(v), late.components_
+    wrong = (early.fit_transform(v), early.components_), (-w, -h)
+    judge("nmf", [v], (w, h), wrong, late.reconstruction_err_**2 / 2)
+
+
+def test_the_implicit_loss_counts_every_cell_and_the_penalty(inputs):
+    [v] = inputs("als48")
+    liked = v.sign().toarray()
+    h = np.linalg.svd(liked, full_matrices=False).Vh[:48]
+    w = liked @ h.T
+    loss = ((1 + v.toarray()) * (liked - w @ h) ** 2).sum() + 0.01 * ((w**2).sum() + 48)
+    judge("als48", [v], (w, h), [(0.9 * w, h), (10 * w, h / 10)], loss)
+
+
+def test_ratings_are_judged_where_they_were_held_out(inputs):
+    training, held = known = inputs("recommender")
+    assert (training * held).nnz == 0
+    mean = np.full((held.shape[0], 1), held.data.mean()), np.ones((1, held.shape[1]))
+    memorized = np.eye(held.shape[0]), training.toarray()
+    judge("recommender", known, mean, [memorized], held.data.std())
+
+
+def test_a_top_ten_with_a_seen_or_lesser_item_is_worse(inputs):
+    w, h, seen = known = inputs("top_ten")
+    scores = w @ h
+    order = np.argsort(np.where(seen.toarray(), np.inf, -scores))
+    one_lesser = order[:, :10].copy()
+    one_lesser[0, 9] = order[0, 12]
+    wrong = [
+        ranking(scores, ids) for ids in (one_lesser, np.argsort(-scores)[:, :10], order[:, :9])
+    ]
+    judge("top_ten", known, ranking(scores, order[:, :10]), wrong, 1)
+
+
+def test_neighbours_are_other_rows_with_their_distances(inputs):
+    [x] = inputs("knn")
+    distances = scipy.spatial.distance.cdist(x, x) + 1e-30  # so that a row's own is stored
+    order = np.argsort(distances)
+    wrong = [ranking(distances, order[:, first : first + 10]) for first in (0, 2)]
+    wrong.append(ranking(distances**2, order[:, 1:11]))
+    judge("knn", [x], ranking(distances, order[:, 1:11]), wrong, 1)
+
+
+def test_inertia_depends_on_the_centres_and_the_assignment(inputs):
+    [x] = inputs("kmeans")
+    fit = KMeans(100, random_state=1).fit(x)
+    centers, groups = fit.cluster_centers_, fit.labels_
+    wrong = (centers + 0.1, groups), (centers, np.roll(groups, 1)), (x, np.arange(len(x)))
+    judge("kmeans", [x], (centers, groups), wrong, fit.inertia_)
+
+
+@pytest.mark.parametrize("name", ["sparse_pca", "dense_pca"])
+def test_a_rough_or_uncentred_pca_is_worse(name, inputs):
+    [x], rank = inputs(name), JOB[name].parameters["rank"]
+    cells = x.toarray() if name == "sparse_pca" else x
+    exact = PCA(rank, svd_solver="full")
+    rough = PCA(rank, svd_solver="randomized", iterated_power=1, random_state=1)
+    right, roughly = ((each.fit_transform(cells), each.components_) for each in (exact, rough))
+    uncentred = cells @ exact.components_.T, exact.components_
+    judge(name, [x], right, [roughly, uncentred], exact.explained_variance_ratio_.sum())
+
+
+def test_eigenpairs_must_be_the_largest_and_converged(inputs, rng):
+    [a] = inputs("eigs")
+    values, vectors = np.linalg.eigh(a.toarray())
+    order = np.argsort(-abs(values))
+    right, lesser = ((values[ids], vectors[:, ids]) for ids in (order[:10], order[1:11]))
+    rough = right[0], right[1] + rng.normal(0, 1e-6, right[1].shape)
+    judge("eigs", [a], right, [lesser, rough], (right[0] ** 2).sum() / a.nnz)
+
+
+def test_a_logistic_fit_with_another_penalty_is_worse(inputs):
+    x, y = inputs("sparse_logistic")
+    fits = [LogisticRegression(C=c, tol=1e-8).fit(x, y.ravel()) for c in (1, 1.1)]
+    right, other = ((np.r_[fit.coef_[0], fit.intercept_],) for fit in fits)
+    loss = log_loss(y, fits[0].predict_proba(x), normalize=False) + (fits[0].coef_ ** 2).sum() / 2
+    judge("sparse_logistic", [x, y], right, [other], loss)
+
+
+def test_ranks_that_are_not_settled_are_worse(inputs):
+    [g] = inputs("pagerank")
+    walk = g.toarray() / np.maximum(g.sum(axis=1), 1)[:, None]
+    r = np.linalg.solve(np.eye(len(walk)) - 0.85 * walk.T, np.ones(len(walk)))
+    r /= r.sum()
+    judge("pagerank", [g], (r,), [(r.round(9),), (r * 1.001,)], 0)
+
+
+def test_one_wrong_node_fails_a_graphs_job(inputs):
+    _, components = known = inputs("components")
+    assert components.max() > 1
+    merged, split = components.clip(min=1), np.r_[-1, components[1:]]
+    judge("components", known, (7 - components,), [(merged,), (split,)], 0)
+
+    _, distances = known = inputs("shortest_paths")
+    judge("shortest_paths", known, (distances[:, None],), [(np.nan_to_num(distances),)], 0)
+
+    g, _ = known = inputs("triangles")
+    triangles = np.diag(np.linalg.matrix_power((g + g.T).sign().toarray(), 3)) / 2
+    judge("triangles", known, (triangles,), [(triangles + np.eye(len(triangles))[3],)], 0)
+
+
+class Known(Solver):
+    """A peer that has its answer already."""
+
+    def __init__(self, *answer):
+        self._answer = list(answer)
+
+    def solve(self):
+        pass
+
+    def answer(self):
+        return self._answer
+
+    def close(self):
+        pass
+
+
+@pytest.mark.parametrize("interface", INTERFACES)
+def test_a_worse_or_missing_answer_fails_its_row(interface, inputs, tmp_path):
+    job, (w, h, seen) = JOB["top_ten"], inputs("top_ten")
+    files = {name: cache.cached_file(recipe, TINY) for name, recipe in job.inputs.items()}
+    statements = {
+        "right": job.statement,
+        "worse": "LET top = topk(W @ H, {k})",
+        "missing": "LET top = absent(V)",
+    }
+    ours = {
+        name: partial(open_interface, interface, replace(job, statement=sql), files, tmp_path)
+        for name, sql in statements.items()
+    }
+    best = np.argsort(np.where(seen.toarray(), np.inf, -w @ h))[:, :10]
+    outcomes = race(job, [w, h, seen], {"NumPy": Known(*ranking(w @ h, best))}, ours)
+    assert (outcomes["right"].fault, outcomes["right"].quality) == ("", 1)
+    assert "a worse answer" in outcomes["worse"].fault
+    assert "no function named absent" in outcomes["missing"].fault
+
+
+def test_the_table_of_jobs_is_written_alone_and_shows_misses(tmp_path):
+    peers = {"Fast": Outcome(1, 0), "Slow": Outcome(3, 0)}
+    ours = {
+        "behind": [Outcome(2, 0), Outcome(4, 0), Outcome(2, 0)],
+        "wrong": [Outcome(1, 0), Outcome(1, 5, "a worse answer"), Outcome(fault="an error")],
+    }
+    for name, outcomes in ours.items():
+        row = Row.of(JOB["triangles"], name, peers | dict(zip(INTERFACES, outcomes, strict=True)))
+        page.save(name, "One machine", [row], tmp_path)
+    copy = tmp_path / "performance.md"
+    copy.write_text(page.PAGE.read_text())
+    with pytest.raises(SystemExit, match="absent"):
+        page.write_jobs([*ours, "absent"], copy, tmp_path)
+
+    page.write_jobs(ours, copy, tmp_path)
+    written, jobs = copy.read_text(), re.compile("<!-- bench: jobs.*?<!-- end -->", re.DOTALL)
+    assert jobs.sub("", written) == jobs.sub("", page.PAGE.read_text())
+    assert "| behind | Fast: 1.00 s | 2.00 s, 0.50× | 4.00 s, **0.25×** |" in written
+    assert "| Slow: 3.00 s | 2.00 s, 1.50× | 4.00 s, **0.75×** |" in written
+    assert "| 1.00 s, 3.00× | 1.00 s, **worse** | **failed** | | wrong nodes 5 (0) |" in written

@@ -6,6 +6,7 @@ The named packages are installed last, so that their files win over other packag
 """
 
 import asyncio
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -14,16 +15,16 @@ from rattler import VirtualPackage, install, solve
 
 
 def read_list(definition: str, key: str) -> list[str]:
-    """The items of a top-level YAML list of plain strings."""
+    """The items of a YAML list of plain strings. Only `pip`, at the end, may be nested."""
     items = []
     section = ""
     for line in definition.splitlines():
         text = line.partition("#")[0].strip()
-        if text.startswith("- "):
+        if text.startswith("- ") and not text.endswith(":"):
             if section == key:
                 items.append(text[2:])
         elif text:
-            section = text.partition(":")[0]
+            section = text.removeprefix("- ").partition(":")[0]
     return items
 
 
@@ -35,6 +36,9 @@ async def create(definition: str, prefix: str, last: list[str]) -> None:
         virtual_packages=VirtualPackage.detect(),
     )
     await install(records, prefix, show_progress=False)
+    if from_pypi := read_list(definition, "pip"):
+        pip = Path(prefix, "bin/pip")
+        subprocess.run([pip, "install", "--quiet", *from_pypi], check=True)
     if not last:
         return
 

@@ -1,21 +1,13 @@
 """SELECTION FOLDER: times the operators, in their peers' environment, into results.json."""
 
-import ctypes
 import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
 
+from bench.measure import keep_freed_memory
 from bench.operators import timing
 from bench.operators.variants import Selection
-
-M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
-
-
-def keep_freed_memory() -> None:
-    """As Cuboid's pool does. Otherwise a peer would pay for fresh pages with every result."""
-    ctypes.CDLL(None).mallopt(M_MMAP_MAX, 0)
-    ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, -1)
 
 
 def main() -> None:

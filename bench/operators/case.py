@@ -13,9 +13,13 @@ from bench.operators.variants import INTERFACES, KINDS, SHAPES, SIZES, TYPES, Se
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
-    flags = parser.add_argument_group("flags of the case operators")
+    flags = parser.add_argument_group(
+        "flags of operators; --name, --size and --interface of jobs too"
+    )
     flags.add_argument("--seed", type=int, default=1, help="draws sizes, cells and variants")
-    flags.add_argument("--name", default="", metavar="REGEX", help="searched for in the CuboidQL")
+    flags.add_argument(
+        "--name", default="", metavar="REGEX", help="searched for in the CuboidQL, or a job's name"
+    )
     filters = {"size": SIZES, "kind": KINDS, "shape": SHAPES, "type": TYPES}
     for name, choices in (filters | {"interface": INTERFACES}).items():
         flags.add_argument(f"--{name}", default="", choices=choices)

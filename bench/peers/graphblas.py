@@ -4,7 +4,8 @@ import sys
 
 import graphblas
 
-from bench.peers.serving import load, serve
+from bench.cache import load
+from bench.peers.serving import serve
 
 a, b = (graphblas.io.from_scipy_sparse(load(name)) for name in sys.argv[1:])
 c = graphblas.Matrix(float, a.nrows, b.ncols)

@@ -5,7 +5,8 @@ import sys
 import numpy as np
 import sparse_dot_mkl
 
-from bench.peers.serving import load, serve
+from bench.cache import load
+from bench.peers.serving import serve
 
 a, b = map(load, sys.argv[1:3])
 if sys.argv[3:]:

@@ -4,7 +4,8 @@ import sys
 
 import numpy as np
 
-from bench.peers.serving import load, serve
+from bench.cache import load
+from bench.peers.serving import serve
 
 a, b = map(load, sys.argv[1:])
 c = np.empty((len(a), b.shape[1]))

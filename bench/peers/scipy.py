@@ -4,7 +4,8 @@ import sys
 
 import scipy
 
-from bench.peers.serving import load, serve_product
+from bench.cache import load
+from bench.peers.serving import serve_product
 
 a, b = map(load, sys.argv[1:3])
 if sys.argv[3:]:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 CORES = len(os.sched_getaffinity(0))
 
@@ -15,19 +14,20 @@ _replies = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
 os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
 
-def load(name: str) -> Any:
-    return scipy.sparse.load_npz(name) if name.endswith(".npz") else np.load(name)
+def serve_commands(title: str, **commands: Callable[[], object]) -> None:
+    print(title, file=_replies)
+    for line in sys.stdin:
+        commands[line.strip()]()
+        print("done", file=_replies)
 
 
 def serve(title: str, run: Callable[[], object], result: Callable[[], Any]) -> None:
     """`run` does the work once, and `result` gives the matrix of the last run."""
-    print(title, file=_replies)
-    for command in sys.stdin:
-        if command == "run\n":
-            run()
-        else:
-            np.save("projection.npy", result() @ np.load("probe.npy"))
-        print("done", file=_replies)
+
+    def project() -> None:
+        np.save("projection.npy", result() @ np.load("probe.npy"))
+
+    serve_commands(title, run=run, project=project)
 
 
 def serve_product(title: str, multiply: Callable[[], Any]) -> None:

@@ -8,7 +8,8 @@ import sklearn
 # against it here.
 from sklearn.decomposition._nmf import _multiplicative_update_h, _multiplicative_update_w
 
-from bench.peers.serving import load, serve
+from bench.cache import load
+from bench.peers.serving import serve
 
 FROBENIUS = 2  # its `beta_loss`
 

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from py4j.java_gateway import JavaGateway
 
+from bench.cache import load
 from bench.peers.java_arrays import JVM_OPTIONS, from_java, to_java
-from bench.peers.serving import load, serve
+from bench.peers.serving import serve
 
 SCRIPT = f"""
 V = read("V", data_type="matrix");
