@@ -114,7 +114,6 @@ def test_the_page_keeps_its_text_and_lists_where_a_peer_wins(tmp_path):
 
 
 TINY = data.Size(users=900, items=600, points=600, few_points=200, nodes=500)
-JOB = {job.name: job for job in JOBS}
 
 
 @pytest.fixture
@@ -123,7 +122,7 @@ def inputs(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "CACHE", tmp_path)
 
     def of(name):
-        recipes = *JOB[name].inputs.values(), JOB[name].truth
+        recipes = *JOBS[name].inputs.values(), JOBS[name].truth
         return [cache.cached(recipe, TINY) for recipe in recipes if recipe]
 
     return of
@@ -131,7 +130,7 @@ def inputs(tmp_path, monkeypatch):
 
 def judge(name, known, right, wrong, expected):
     """`right` has the expected quality, and is better than each of `wrong`."""
-    job = JOB[name]
+    job = JOBS[name]
     best, *others = (job.measure.of(*each, *known, **job.parameters) for each in (right, *wrong))
     assert best == pytest.approx(expected, rel=1e-5, abs=1e-12)
     assert job.measure.is_as_good(best, best)
@@ -202,7 +201,7 @@ def test_inertia_depends_on_the_centres_and_the_assignment(inputs):
 
 @pytest.mark.parametrize("name", ["sparse_pca", "dense_pca"])
 def test_a_rough_or_uncentred_pca_is_worse(name, inputs):
-    [x], rank = inputs(name), JOB[name].parameters["rank"]
+    [x], rank = inputs(name), JOBS[name].parameters["rank"]
     cells = x.toarray() if name == "sparse_pca" else x
     exact = PCA(rank, svd_solver="full")
     rough = PCA(rank, svd_solver="randomized", iterated_power=1, random_state=1)
@@ -268,7 +267,7 @@ class Known(Solver):
 
 @pytest.mark.parametrize("interface", INTERFACES)
 def test_a_worse_or_missing_answer_fails_its_row(interface, inputs, tmp_path):
-    job, (w, h, seen) = JOB["top_ten"], inputs("top_ten")
+    job, (w, h, seen) = JOBS["top_ten"], inputs("top_ten")
     files = {name: cache.cached_file(recipe, TINY) for name, recipe in job.inputs.items()}
     statements = {
         "right": job.statement,
@@ -293,7 +292,7 @@ def test_the_table_of_jobs_is_written_alone_and_shows_misses(tmp_path):
         "wrong": [Outcome(1, 0), Outcome(1, 5, "a worse answer"), Outcome(fault="an error")],
     }
     for name, outcomes in ours.items():
-        row = Row.of(JOB["triangles"], name, peers | dict(zip(INTERFACES, outcomes, strict=True)))
+        row = Row.of("triangles", name, peers | dict(zip(INTERFACES, outcomes, strict=True)))
         page.save(name, "One machine", [row], tmp_path)
     copy = tmp_path / "performance.md"
     copy.write_text(page.PAGE.read_text())

@@ -22,7 +22,7 @@ def selected(selection: Selection) -> dict[str, tuple[Job, str]]:
     """Each job and size, by the name under which its row is saved."""
     return {
         f"jobs-{job.name}-{size}": (job, size)
-        for job in JOBS
+        for job in JOBS.values()
         for size in SIZES
         if re.search(selection.name, job.name) and selection.size in ("", size)
     }
@@ -30,7 +30,7 @@ def selected(selection: Selection) -> dict[str, tuple[Job, str]]:
 
 def run(selection: Selection, scratch: Path) -> Iterator[tuple[str, Row]]:
     if not (rows := selected(selection)):
-        sys.exit(f"error: --name matches none of {', '.join(job.name for job in JOBS)}")
+        sys.exit(f"error: --name matches none of {', '.join(JOBS)}")
     for name, (job, size) in rows.items():
         yield name, _run_one(job, size, selection.interfaces, scratch)
 
@@ -44,7 +44,7 @@ def _run_one(job: Job, size: str, interfaces: list[str], scratch: Path) -> Row:
         started = (closing(Library(peer, job, files, scratch)) for peer in job.peers)
         peers = {peer.title: peer for peer in map(cleanup.enter_context, started)}
         outcomes = timing.race(job, inputs + truth, peers, ours)
-    return Row.of(job, _described(max(inputs, key=_area)), outcomes)
+    return Row.of(job.name, _described(max(inputs, key=_area)), outcomes)
 
 
 def _area(matrix: Matrix) -> int:

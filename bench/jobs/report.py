@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bench.jobs.table import Job
+from bench.jobs.table import JOBS, Job
 from bench.jobs.timing import Outcome
 from bench.operators.variants import INTERFACES
 from bench.table import duration, judged, markdown
@@ -14,20 +14,16 @@ from bench.table import duration, judged, markdown
 
 @dataclass
 class Row:
-    job: str
+    name: str  # of the job
     input: str
-    target: float | None
-    measure: str
-    more_is_better: bool
     peers: dict[str, Outcome]
     ours: dict[str, Outcome]  # by interface
 
     @classmethod
-    def of(cls, job: Job, input: str, outcomes: dict[str, Outcome]) -> Self:
-        peers = {name: each for name, each in outcomes.items() if name not in INTERFACES}
-        ours = {name: each for name, each in outcomes.items() if name in INTERFACES}
-        title, measure = job.title.format_map(job.parameters), job.measure
-        return cls(title, input, job.target, measure.name, measure.more_is_better, peers, ours)
+    def of(cls, name: str, input: str, outcomes: dict[str, Outcome]) -> Self:
+        peers = {who: each for who, each in outcomes.items() if who not in INTERFACES}
+        ours = {who: each for who, each in outcomes.items() if who in INTERFACES}
+        return cls(name, input, peers, ours)
 
     @classmethod
     def restored(cls, saved: dict[str, Any]) -> Self:
@@ -38,22 +34,28 @@ class Row:
         return cls(**saved | outcomes)
 
     @property
+    def job(self) -> Job:
+        return JOBS[self.name]
+
+    @property
     def faults(self) -> list[str]:
         faulty = {name: each.fault for name, each in self.ours.items() if each.fault}
-        return [f"{self.job}, {self.input}, {name}: {fault}" for name, fault in faulty.items()]
+        return [f"{self.name}, {self.input}, {name}: {fault}" for name, fault in faulty.items()]
 
     def lines(self, interfaces: list[str]) -> list[list[str]]:
         """One for each peer."""
-        target = f"≥ {self.target}×{' either' * (len(self.peers) > 1)}" if self.target else ""
+        job = self.job
+        title = job.title.format_map(job.parameters)
+        target = f"≥ {job.target}×{' either' * (len(self.peers) > 1)}" if job.target else ""
         lines: list[list[str]] = []
         for name, peer in self.peers.items():
             speeds = [self._speed(self.ours[interface], peer) for interface in interfaces]
-            quality = f"{self.measure} {self._worst_quality()} ({_figure(peer.quality)})"
+            quality = f"{job.measure.name} {self._worst_quality()} ({_figure(peer.quality)})"
             cells = f"{name}: {duration(peer.seconds)}", *speeds
             lines.append(
                 ["", "", *cells, "", quality]
                 if lines
-                else [self.job, self.input, *cells, target, quality]
+                else [title, self.input, *cells, target, quality]
             )
         return lines
 
@@ -61,13 +63,15 @@ class Row:
         if ours.fault:
             worse = f"{duration(ours.seconds)}, **worse**"
             return "**failed**" if np.isnan(ours.seconds) else worse
+        if not self.job.has_rival:
+            return duration(ours.seconds)
         slowest = max(each.seconds for each in self.peers.values())
-        is_met = slowest / ours.seconds >= (self.target or 0)
+        is_met = slowest / ours.seconds >= (self.job.target or 0)
         return f"{duration(ours.seconds)}, {judged(f'{peer.seconds / ours.seconds:.2f}×', is_met)}"
 
     def _worst_quality(self) -> str:
         qualities = [each.quality for each in self.ours.values() if not np.isnan(each.seconds)]
-        return _figure((min if self.more_is_better else max)(qualities, default=np.nan))
+        return _figure((min if self.job.measure.more_is_better else max)(qualities, default=np.nan))
 
 
 def _figure(quality: float) -> str:

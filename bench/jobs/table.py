@@ -27,6 +27,7 @@ class Job:
     # They fill the title and the statement, and go to the peers and the measure.
     parameters: Mapping[str, float] = field(default_factory=dict)
     truth: Recipe | None = None  # an input that only the measure sees
+    has_rival: bool = True  # if not, the peer is a baseline whose speed is beside the point
 
 
 def als(rank: int) -> Job:
@@ -76,7 +77,7 @@ def logistic(kind: str, x: Recipe, y: Recipe) -> Job:
     )
 
 
-JOBS = [
+_JOBS = [
     Job(
         "nmf",
         "NMF, rank {rank}",
@@ -111,6 +112,7 @@ JOBS = [
         target=None,
         measure=Measure("held-out RMSE", quality.rmse),
         truth=data.held_out_ratings,
+        has_rival=False,
     ),
     Job(
         "kmeans",
@@ -197,3 +199,4 @@ JOBS = [
         parameters={"rank": 10, "tolerance": 1e-8},
     ),
 ]
+JOBS = {job.name: job for job in _JOBS}

@@ -11,11 +11,12 @@ import cuboiddb
 from bench.jobs.data import Matrix
 from bench.jobs.solvers import Solver
 from bench.jobs.table import Job
-from bench.measure import Timing
 from bench.session import SessionError
 
 MOST_RUNS = 5
-ENOUGH_SECONDS = 2.5  # a contender that has run for this long has no further turn
+# A contender that has run for this long has no further turn. A peer gets longer, since one busy
+# moment can stall its OpenMP threads for seconds, which would flatter Cuboid.
+OUR_SECONDS, PEER_SECONDS = 2.5, 7
 # An answer of the wrong shape ends in one of the last two.
 FAILURES = SessionError, cuboiddb.Error, ValueError, IndexError
 
@@ -51,16 +52,16 @@ def race(
         for name, start in interfaces.items():
             with on_behalf_of(name):
                 solvers[name] = cleanup.enter_context(closing(start()))
-        timings = {name: Timing([]) for name in solvers}
+        timings = {name: list[float]() for name in solvers}
         for _ in range(MOST_RUNS):
             for name, solver in list(solvers.items()):
-                if sum(timings[name].seconds) < ENOUGH_SECONDS:
+                if sum(timings[name]) < (PEER_SECONDS if name in peers else OUR_SECONDS):
                     with on_behalf_of(name):
-                        timings[name].seconds.append(_seconds_of(solver))
+                        timings[name].append(_seconds_of(solver))
         for name, solver in list(solvers.items()):
             with on_behalf_of(name):
                 quality = job.measure.of(*solver.answer(), *known, **job.parameters)
-                outcomes[name] = Outcome(timings[name].median, quality)
+                outcomes[name] = Outcome(min(timings[name]), quality)
 
     for ours in (outcomes[name] for name in interfaces if name in solvers):
         if not all(job.measure.is_as_good(ours.quality, outcomes[peer].quality) for peer in peers):
