@@ -9,7 +9,6 @@ from bench.jobs.quality import Measure
 
 # Where there are many local optima, two good solvers end this far apart.
 LOCAL_OPTIMA = 1e-3
-FAISS_SEEDS = 3e-3  # from its best inertia to its worst, over nine seeds
 
 
 @dataclass(frozen=True)
@@ -122,7 +121,7 @@ _JOBS = [
         results="centers assignment",
         peers=("faiss.kmeans",),
         target=1.5,
-        measure=Measure("inertia", quality.inertia, relative=FAISS_SEEDS),
+        measure=Measure("inertia", quality.inertia, relative=LOCAL_OPTIMA),
         parameters={"k": 100, "iterations": 20},
     ),
     Job(
