@@ -10,7 +10,7 @@ cuboid_library(cpu
           row_iterations.cc row_kernels.cc row_systems.cc sampled_product.cc
           sampled_sparse_product.cc scan.cc selection_kernels.cc sort.cc sparse_dense_product.cc
           sparse_product.cc spectral.cc speed.cc strassen_product.cc strip_kernels.cc
-          symmetric_kernel.cc take.cc team.cc team_blas.cc top.cc vector_math.cc
+          symmetric_kernel.cc take.cc team.cc team_blas.cc thin_product.cc top.cc vector_math.cc
   PUBLIC cuboid_core
   PRIVATE hwy::hwy hwy::hwy_contrib ${OPENBLAS_LIBRARY}
   # Loops are vectorised, but no result changes: nothing is reordered, and nothing is fused unless
@@ -25,7 +25,7 @@ endforeach()
 # Highway includes each of these once for every instruction set.
 set_source_files_properties(
   lane_kernels.cc packed_product.cc panel_kernels.cc ranked_patches.cc row_kernels.cc
-  selection_kernels.cc strip_kernels.cc symmetric_kernel.cc vector_math.cc
+  selection_kernels.cc strip_kernels.cc symmetric_kernel.cc thin_product.cc vector_math.cc
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The kernels keep vectors in arrays, which scalable vectors forbid, and use nothing that the other

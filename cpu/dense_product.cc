@@ -11,6 +11,7 @@
 #include "core/data/summation.h"
 #include "cpu/assemble.h"
 #include "cpu/blas.h"
+#include "cpu/thin_product.h"
 #include "cpu/transfer.h"
 
 namespace cuboid {
@@ -81,9 +82,10 @@ bool TargetsCover(const std::vector<Gemm<T>>& terms, Shape shape) {
          targets.size() == rows.size() * cols.size();
 }
 
-// out = term + beta * out.
+// out = term + beta * out, where beta is 0 or 1.
 template <typename T>
 void AddTerm(const Gemm<T>& term, T beta, DenseView<T> out) {
+  if (TryThinProduct(term.left, term.right, beta != 0, out)) return;
   MultiplyAdd<T>(1, term.left, term.right, beta, Strided<T>::Of(out));
 }
 
@@ -98,6 +100,7 @@ bool IsGram(const std::vector<Gemm<T>>& terms, Shape shape) {
 // The same for a term of such a product, in the upper triangle only.
 template <typename T>
 void AddGramTerm(const Gemm<T>& term, T beta, DenseView<T> out) {
+  if (TryThinGram(term.left, beta != 0, out)) return;
   AddGram<T>(1, term.left, beta, Strided<T>::Of(out).Transposed());
 }
 
