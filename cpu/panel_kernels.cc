@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <type_traits>
+#include <utility>
 
 #include "core/data/summation.h"
 
@@ -48,6 +49,11 @@ class PanelRow {
     for (int64_t v = 0; v < kVectors; ++v) {
       vectors_[v] = hn::MulAdd(scales, hn::LoadU(Tag(), row + v * kLanes), vectors_[v]);
     }
+  }
+
+  HWY_INLINE void Add(const PanelRow& other) {
+#pragma GCC unroll 80
+    for (int64_t v = 0; v < kVectors; ++v) vectors_[v] = hn::Add(vectors_[v], other.vectors_[v]);
   }
 
   // row += scale * *this
@@ -97,17 +103,39 @@ class RowSelector {
         last_row_(static_cast<uint32_t>(sparse.window().cols.size() - 1)),
         beyond_cache_(sparse.window().cols.size() * kRowBytes > kCachedBytes) {}
 
+  // The selected rows times their cells. Narrow ones go to two sums in turn, so that each waits for
+  // half as many additions.
+  HWY_INLINE PanelRow<Value, kWidth> Sum(Range cells) const {
+    PanelRow<Value, kWidth> sum;
+    PanelRow<Value, kWidth> other;
+    ForEach(cells, [&](Value value, const Value* selected) HWY_ATTR {
+      sum.Add(value, selected);
+      if constexpr (!kWide) std::swap(sum, other);
+    });
+    if constexpr (!kWide) sum.Add(other);
+    return sum;
+  }
+
   // Calls `visit(value, row)` for each of the cells.
   HWY_INLINE void ForEach(Range cells, const auto& visit) const {
     const int64_t soon = std::min(kCellsAhead, end_ - cells.end);
     const int64_t later = std::min(kStreamAhead, end_ - cells.end);
-    for (int64_t c = cells.begin; c < cells.end; ++c) {
+    int64_t c = cells.begin;
+    if (!kWide && !beyond_cache_ && cells.size() >= kLongRow) {
+      for (; c + kAtOnce <= cells.end; c += kAtOnce) {
+        __builtin_prefetch(columns_ + c + later);
+        __builtin_prefetch(values_ + c + later);
+#pragma GCC unroll 4
+        for (int64_t n = 0; n < kAtOnce; ++n) visit(values_[c + n], RowOf(c + n));
+      }
+    }
+    for (; c < cells.end; ++c) {
       if (kWide) {
         __builtin_prefetch(columns_ + c + later);
         __builtin_prefetch(values_ + c + later);
       }
       if (kWide || beyond_cache_) PrefetchRowOf(c + soon);
-      visit(values_[c], panel_ + (columns_[c] - first_col_) * kWidth);
+      visit(values_[c], RowOf(c));
     }
   }
 
@@ -120,6 +148,14 @@ class RowSelector {
   static constexpr int64_t kStreamAhead = 192;
   // Narrow rows are fetched only into L2, which can wait for twice as many lines at once as L1.
   static constexpr int kLocality = kWide ? 3 : 1;
+
+  // With narrow rows at hand, the loop itself is much of the work.
+  static constexpr int64_t kAtOnce = 4;
+  static constexpr int64_t kLongRow = 32;
+
+  HWY_INLINE T* RowOf(int64_t cell) const {
+    return panel_ + (columns_[cell] - first_col_) * kWidth;
+  }
 
   // The cell may lie outside the window.
   HWY_INLINE void PrefetchRowOf(int64_t cell) const {
@@ -141,11 +177,8 @@ template <typename T, int64_t kWidth>
 HWY_NOINLINE void GatherInStages(const RowSelector<const T, kWidth> selector, Range cells, T* out) {
   std::array<double, kWidth> total{};
   for (int64_t first = cells.begin; first < cells.end; first += kRunLength) {
-    PanelRow<T, kWidth> row;
-    selector.ForEach({first, std::min(first + kRunLength, cells.end)},
-                     [&](T value, const T* selected) HWY_ATTR { row.Add(value, selected); });
     std::array<T, kWidth> run{};
-    row.AddTo(1, run.data());
+    selector.Sum({first, std::min(first + kRunLength, cells.end)}).AddTo(1, run.data());
     for (int64_t j = 0; j < kWidth; ++j) total[j] += run[j];
   }
   for (int64_t j = 0; j < kWidth; ++j) out[j] += static_cast<T>(total[j]);
@@ -165,9 +198,7 @@ void Gather(const SparseWindow<T>& sparse, const T* in, T* sums, int64_t stride)
         continue;
       }
     }
-    PanelRow<T, kWidth> row;
-    selector.ForEach(cells, [&](T value, const T* selected) HWY_ATTR { row.Add(value, selected); });
-    row.AddTo(1, out);
+    selector.Sum(cells).AddTo(1, out);
   }
 }
 
