@@ -189,6 +189,8 @@ LABELS = [
     op("align(L, rows => K)", "L.reindex(K.index); A.take(L.index.get_indexer(K.index), axis=0)"),
     op("aligned(L, K)", "L.index.equals(K.index)", only="small"),
     op("overlap(L, K)", "L.index.isin(K.index).sum()", only="small"),
+    op("append_row(L, A[0, :], 'more')", "pd.concat([L, pd.DataFrame(A[:1], ['more'])])",
+       only="small"),
     op("label(A, rows => L)", "pd.DataFrame(A, L.index, copy=False)", only="small"),
     op("position(L, 'r0000001')", "L.index.get_loc('r0000001')", only="small"),
     op("unlabel(L)", "L.to_numpy()", only="small"),

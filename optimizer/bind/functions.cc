@@ -43,11 +43,11 @@ const Decomposition* FindDecomposition(std::string_view name) {
 
 bool IsReserved(std::string_view name) {
   constexpr std::array kLeftFree = {
-      "all",    "any",      "argsort",    "clip",     "corr",    "cos",
-      "cov",    "erf",      "expm1",      "ismatrix", "ln",      "log10",
-      "logdet", "median",   "nnls_rows",  "overlap",  "pinv",    "position",
-      "pow",    "quantile", "ranks",      "relax",    "reshape", "row_distances",
-      "sin",    "sort",     "spread_min", "tril",     "triu"};
+      "all",           "any",    "append_row", "argsort",    "clip",     "corr",
+      "cos",           "cov",    "erf",        "expm1",      "ismatrix", "ln",
+      "log10",         "logdet", "median",     "nnls_rows",  "overlap",  "pinv",
+      "position",      "pow",    "quantile",   "ranks",      "relax",    "reshape",
+      "row_distances", "sin",    "sort",       "spread_min", "tril",     "triu"};
   return (FindFunction(name) != nullptr || FindDecomposition(name) != nullptr) &&
          std::ranges::find(kLeftFree, Lowercase(name)) == kLeftFree.end();
 }

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "core/base/string_format.h"
@@ -142,13 +144,43 @@ NodePtr Align(const Arguments& arguments) {
   return WithLabels(aligned, LabelsOfResult(arguments, true), LabelsOfResult(arguments, false));
 }
 
+// One label of the type of `taken`, and not among them.
+Labels FreshLabel(const Labels& taken, std::string name) {
+  if (taken.are_strings()) {
+    while (taken.Find(name)) name += '_';
+    return Labels(std::vector{std::move(name)});
+  }
+  std::vector<int64_t> descending = taken.integers();
+  std::ranges::sort(descending, std::greater());
+  int64_t id = -1;
+  for (const int64_t other : descending) id -= other == id ? 1 : 0;
+  return Labels(std::vector{id});
+}
+
+NodePtr AppendRow(const Arguments& arguments) {
+  BindContext& context = arguments.context();
+  const NodePtr& above = arguments.Numeric("A");
+  NodePtr row = arguments.Numeric("row");
+  if (row->shape().rows != 1) throw arguments.Invalid("row", "a single row");
+  const std::string& name = arguments["name"].String("the name of a row");
+  if (const LabelSetPtr& labels = above->type.row_labels) {
+    const Labels fresh = FreshLabel(*context.FetchLabels(*labels), name);
+    row = WithLabels(row, context.StoreLabels(fresh), row->type.col_labels);
+  }
+  return MakeStack(/*horizontal=*/false, {above, row}, context);
+}
+
 }  // namespace
 
 std::vector<Function> LabelFunctions() {
   return {
-      {"align", {"A", "rows", "cols", "fill"}, Align}, {"aligned", {"A", "B"}, AreAligned},
-      {"label", {"A", "rows", "cols"}, Relabel},       {"overlap", {"A", "B"}, Overlap},
-      {"position", {"A", "id"}, PositionOfId},         {"unlabel", {"A"}, Unlabel},
+      {"align", {"A", "rows", "cols", "fill"}, Align},
+      {"aligned", {"A", "B"}, AreAligned},
+      {"append_row", {"A", "row", "name"}, AppendRow},
+      {"label", {"A", "rows", "cols"}, Relabel},
+      {"overlap", {"A", "B"}, Overlap},
+      {"position", {"A", "id"}, PositionOfId},
+      {"unlabel", {"A"}, Unlabel},
   };
 }
 

@@ -1,6 +1,7 @@
 -- Least squares by conjugate gradients, for all columns of y at once. It only multiplies by X and
--- X.T, and never forms X.T @ X. `squares` are the sums over the columns of X.
-CREATE PROCEDURE _cgls(X, squares, y, l2) RETURNS (b) AS BEGIN
+-- X.T, and never forms X.T @ X. It fits X - centre, where `centre` is zero, or the mean of X's rows
+-- for a y whose mean is zero. `squares` are the sums over the columns of X - centre.
+CREATE PROCEDURE _cgls(X, centre, squares, y, l2) RETURNS (b) AS BEGIN
   -- Scaling the columns speeds it up. With too few rows, it would change which b is the shortest.
   LET weights = 1;
   IF nrow(X) >= ncol(X) OR l2 > 0 THEN
@@ -8,7 +9,7 @@ CREATE PROCEDURE _cgls(X, squares, y, l2) RETURNS (b) AS BEGIN
   END IF;
 
   LET residual = y;
-  LET gradient = X.T @ y;
+  LET gradient = X.T @ y - centre.T * sum(y, axis => 0);
   LET b = 0 * gradient;
   LET direction = weights * gradient;
   LET size = sum(weights * gradient ^ 2, axis => 0);
@@ -20,12 +21,12 @@ CREATE PROCEDURE _cgls(X, squares, y, l2) RETURNS (b) AS BEGIN
     IF NOT max(open) THEN
       RETURN;
     END IF;
-    LET image = X @ direction;
+    LET image = X @ direction - centre @ direction;
     LET curvature = sum(image ^ 2, axis => 0) + l2 * sum(direction ^ 2, axis => 0);
     LET step = CASE WHEN open THEN size / curvature ELSE 0 END;
     LET b = b + step * direction;
     LET residual = residual - step * image;
-    LET gradient = X.T @ residual - l2 * b;
+    LET gradient = X.T @ residual - centre.T * sum(residual, axis => 0) - l2 * b;
     LET before = size;
     LET size = sum(weights * gradient ^ 2, axis => 0);
     LET direction = weights * gradient + CASE WHEN open THEN size / before ELSE 0 END * direction;

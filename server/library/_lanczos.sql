@@ -1,50 +1,79 @@
--- Leading eigenvectors of G = (A - centre).T @ (A - centre) besides those `known`, by block Lanczos
--- with thick restarts. Each step reads A once, and adds the best vectors' residuals to the basis.
--- Eigenvalues far below the largest drown in its rounding, so they are left to another call.
--- `scale` is the largest that is known, by which products with A are rounded.
-CREATE PROCEDURE _lanczos(A, centre, known, scale, rank, seed, tolerance)
-RETURNS (V, scale) AS BEGIN
-  LET n = ncol(A);
-  LET room = n - ncol(known);
-  LET width = least(room, 4 * ceil((rank + 2) / 4));
-  LET widest = greatest(4 * width, 48);
-  LET basis = known[:, :0];
-  LET images = basis;
-  LET fresh = randn(n, width, seed);
-  FOR step IN 1..2000 LOOP
-    FOR pass IN 1..2 LOOP
-      CALL qr(fresh - known @ (known.T @ fresh) - basis @ (basis.T @ fresh)) INTO fresh, R;
-    END LOOP;
-    LET shift = centre @ fresh;
-    LET image = A.T @ (A @ fresh - shift);
-    LET basis = hstack(basis, fresh);
-    LET images = hstack(images, image - known @ (known.T @ image));
-
-    LET T = basis.T @ images;
-    CALL eigh(-(T + T.T) / 2) INTO negated, Z;
-    LET values = -negated[:width, :].T;
-    LET V = basis @ Z[:, :width];
-    LET residuals = images @ Z[:, :width] - V * values;
-    LET top = max(abs(values));
-    LET scale = greatest(scale, top);
-    LET noise = 10 * epsilon(A) * (sqrt(scale * top) + 10 * epsilon(A) * scale);
-    LET clear = greatest(1, sum(values[:, :rank] >= 1e-5 * top OR top <= noise));
-    LET excess = norm(residuals, axis => 0) - tolerance * values;
-    IF max(excess[:, :clear]) <= noise OR ncol(basis) = room THEN
-      LET V = V[:, :clear];
-      RETURN;
+-- Up to `rank` eigenvectors besides those `known`, by block Lanczos with thick restarts (Wu and
+-- Simon). They are those of a symmetric A or, given a `centre`, of (A - centre).T @ (A - centre).
+-- What it cannot vouch for is left to another call. `scale` is the largest eigenvalue that is
+-- known, by which products with A are rounded. T is the matrix in the basis: the vectors that the
+-- last restart has kept, and those `grown` since.
+CREATE PROCEDURE _lanczos(A, centre, known, scale, rank, which, seed, tolerance)
+RETURNS (values, V, scale) AS BEGIN
+  LET room = ncol(A) - ncol(known);
+  LET width = least(room, CASE WHEN rank > 12 THEN 8 ELSE 4 END);
+  LET widest = greatest(width * ceil(3 * rank / width), 48);
+  LET kept = width * ceil((2 * rank + widest) / 3 / width);
+  LET filter = NULL;
+  LET start = randn(ncol(A), width, seed + ncol(known));
+  FOR step IN 1..20000 LOOP
+    IF start IS NOT NULL THEN
+      CALL qr(astype(start, A)) INTO Q, R;
+      LET start = NULL;
+      LET held = known;
+      LET grown = known[:, :0];
+      LET recent = grown;
+      LET T = dense(zeros(0, 0));
+    END IF;
+    LET Q = _orthogonal(Q[:, :room - nrow(T)], grown, held);
+    LET grown = hstack(grown, Q);
+    IF centre IS NOT NULL THEN
+      LET shift = centre @ Q;
+      LET image = A.T @ (A @ Q - shift);
+    ELSIF filter IS NOT NULL THEN
+      LET image = _filtered(A, filter, known, Q);
+    ELSE
+      LET image = A @ Q;
     END IF;
 
-    -- The leading residuals do most of the good, and a narrower block is a faster pass. The noise
-    -- supplies a direction where two of them have only one.
-    LET open = excess > noise;
-    LET fresh = keep(residuals, cols => open AND cumsum(open) <= 4 * ceil(width / 6));
-    LET fresh = fresh + (rand(n, ncol(fresh), seed + step) - 0.5) * (noise / n / 30);
-    LET fresh = fresh[:, :room - ncol(basis)];
-    IF ncol(basis) + width > widest THEN
-      LET basis = basis @ Z[:, :widest / 2];
-      LET images = images @ Z[:, :widest / 2];
+    -- But for rounding, only Q and the vectors just before it have a part in the image.
+    LET own = Q.T @ image;
+    LET shared = recent.T @ image;
+    LET border = vstack(zeros(nrow(T) - nrow(shared), ncol(Q)), shared);
+    LET T = vstack(hstack(T, border), hstack(border.T, own));
+    LET image = image - Q @ own - recent @ shared;
+    LET recent = Q;
+    CALL _next_block(image, known, max(abs(T)), seed + step) INTO Q, R;
+
+    LET full = nrow(T) >= least(widest, room);
+    IF full OR (nrow(T) > rank AND step % ceil(rank / 12) = 0) THEN
+      CALL _ordered_eigh(T, which) INTO values, Z;
+      LET top = max(abs(values));
+      LET scale = greatest(scale, top * (filter IS NULL));
+      LET count = greatest(1, sum(abs(values[:rank, :]) * _reach(A) >= top OR centre IS NULL));
+      IF nrow(T) < room THEN
+        LET count = _settled(values, R @ Z[-ncol(R):, :count], scale * (filter IS NULL), epsilon(A),
+                             tolerance);
+      END IF;
+      IF count > 0 OR full THEN
+        LET Z = astype(Z[:, :CASE WHEN count > 0 THEN count ELSE kept END], A);
+        LET V = held[:, ncol(known):] @ Z[:-ncol(grown), :] + grown @ Z[-ncol(grown):, :];
+        LET values = values[:ncol(V), :];
+        IF count > 0 THEN
+          RETURN;
+        END IF;
+      END IF;
+    END IF;
+
+    IF full THEN
+      LET held = hstack(known, V);
+      LET grown = known[:, :0];
+      LET recent = V;
+      LET T = dense(diag(values));
+      -- Where it is slow, steps on a polynomial of A go further for the same work on the basis.
+      IF centre IS NULL AND filter IS NULL AND step * width >= 2 * widest THEN
+        LET filter = _filter(values[:rank, :], which, scale, epsilon(A));
+        IF filter IS NOT NULL THEN
+          LET start = V @ randn(kept, width, seed);
+          LET which = CASE which WHEN 'magnitude' THEN which ELSE 'largest' END;
+        END IF;
+      END IF;
     END IF;
   END LOOP;
-  RAISE EXCEPTION 'no convergence in 2000 passes over the matrix; raise the tolerance';
+  RAISE EXCEPTION 'no convergence in 20000 steps; raise the tolerance';
 END

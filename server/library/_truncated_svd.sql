@@ -1,25 +1,48 @@
--- Of A - centre, where the row `centre` is zero or the mean of A's rows.
-CREATE PROCEDURE _truncated_svd(A, centre, rank, seed, tolerance) RETURNS (U, S, Vt) AS BEGIN
-  LET short = least(nrow(A), ncol(A));
+-- The SVD of X or, for `pca`, of X less its column means. Then U comes multiplied by S.
+CREATE PROCEDURE _truncated_svd(name, X, pca, rank, seed, tolerance) RETURNS (U, S, Vt) AS BEGIN
+  LET short = least(nrow(X), ncol(X));
   CALL _require_count('rank', rank, 1, short);
   CALL _require_weight('tolerance', tolerance);
-  IF short <= greatest(200, 2 * rank) AND nrow(A) * ncol(A) <= greatest(4 * nnz(A), 1e6) THEN
-    CALL thin_svd(A - centre) INTO U, S, Vt;
-  ELSE
-    LET V = dense(zeros(ncol(A), 0));
-    LET scale = nrow(A) * sum(centre ^ 2);
-    WHILE ncol(V) < rank LOOP
-      CALL _lanczos(A, centre, V, scale, rank - ncol(V), seed, tolerance) INTO found, scale;
-      LET V = hstack(V, found);
-    END LOOP;
-    CALL thin_svd(A @ V - centre @ V) INTO U, S, rotation;
-    LET Vt = label(rotation @ V.T, cols => A);
+
+  -- First in the type of X, and without a copy unless the means dwarf the spread of some rows.
+  LET A = X;
+  LET unit = 1;
+  LET centre = astype(dense(zeros(1, ncol(X))), X);
+  IF pca THEN
+    LET centre = mean(X, axis => 0);
+    IF NOT issparse(X) AND norm(centre) > 10 * max(std(X[:256, :], axis => 0)) THEN
+      LET A = X - centre;
+      LET centre = mean(A, axis => 0);
+    END IF;
+  END IF;
+  LET V = _leading_vectors(A, centre, rank, seed, tolerance);
+  IF ncol(V) < rank THEN
+    CALL _rescaled(name, X) INTO A, unit, squares;
+    LET centre = CAST(centre AS float64);
+    IF pca THEN
+      CALL _centred(A, squares) INTO A, shift, centre;
+    END IF;
+    LET V = _leading_vectors(A, centre, rank, seed, tolerance);
   END IF;
 
-  -- A vector's sign is arbitrary, so make its largest cell positive.
-  LET Vt = Vt[:rank, :];
-  LET signs = 1 - 2 * (max(Vt, axis => 1) < -min(Vt, axis => 1));
-  LET U = U[:, :rank] * signs.T;
-  LET S = S[:rank, :];
-  LET Vt = Vt * signs;
+  IF ncol(V) = rank THEN
+    LET V = V * _signs(V);
+    LET shift = centre @ V;
+    LET U = A @ V - shift;
+    LET lengths = norm(U, axis => 0);
+    LET S = sort(lengths.T, descending => TRUE);
+    IF NOT pca THEN
+      LET U = U / lengths;
+    ELSIF unit <> 1 THEN
+      LET U = U * unit;
+    END IF;
+  ELSE
+    CALL _steep_svd(A, centre, V, rank, seed, tolerance) INTO U, S, V;
+    LET signs = _signs(V);
+    LET V = V * signs;
+    LET U = U * (signs * CASE WHEN pca THEN S.T * unit ELSE 1 END);
+  END IF;
+  LET U = astype(U, X);
+  LET S = CAST(S AS float64) * unit;
+  LET Vt = label(astype(V.T, X), cols => X);
 END

@@ -1,25 +1,23 @@
--- The b that minimizes |X @ b - y|^2 + l2 * |b|^2; of several, the shortest.
-CREATE PROCEDURE lstsq(X, y, l2 DEFAULT 0) RETURNS (b) AS BEGIN
-  IF nrow(y) <> nrow(X) THEN
-    RAISE EXCEPTION 'y has % rows, and X has %', nrow(y), nrow(X);
-  END IF;
-  LET both = hstack(X, y)[:0, :0];  -- compares their labels, and has the type of the result
+-- The b that minimizes |X @ b - y|^2 + l2 * |b|^2; of several, the shortest. An intercept is one
+-- more row of b, which counts for neither.
+CREATE PROCEDURE lstsq(X, y, l2 DEFAULT 0, intercept DEFAULT FALSE) RETURNS (b) AS BEGIN
+  CALL _require_same_rows(X, y);
   CALL _require_weight('l2', l2);
   CALL _require_finite('X', X);
   CALL _require_finite('y', y);
+  IF intercept AND nrow(X) < 2 THEN
+    RAISE EXCEPTION 'X needs at least 2 rows for an intercept';
+  END IF;
 
   IF issparse(X) AND nrow(X) * ncol(X) > greatest(4 * nnz(X), 1e6) THEN
-    CALL _rescaled('X', X) INTO scaled, unit, squares;
-    LET sizes = _power_of_two(CAST(max(abs(y), axis => 0) AS float64));
-    LET b = _cgls(scaled, squares.T, dense(y) / sizes, l2 / unit / unit) * sizes / unit;
-  ELSIF nrow(X) >= ncol(X) THEN
-    CALL _scaled_qr(X, l2) INTO Q, R, scales, dependent;
-    CALL _require_independent(dependent);
-    LET b = solve(R, Q.T @ y) / scales.T;
+    LET b = _lstsq_by_products(X, CAST(dense(y) AS float64), l2, intercept);
+  ELSIF intercept THEN
+    LET b = _lstsq_by_qr(_contrasts(X), _contrasts(y), l2, epsilon(X));
   ELSE
-    CALL _scaled_qr(X.T, l2) INTO Q, R, scales, dependent;
-    CALL _require_independent(dependent.T);
-    LET b = Q @ solve(R.T, y / scales.T);
+    LET b = _lstsq_by_qr(X, y, l2, epsilon(X));
   END IF;
-  LET b = astype(b, both);
+  IF intercept THEN
+    LET b = append_row(b, mean(y - X @ b, axis => 0), 'intercept');
+  END IF;
+  LET b = astype(b, hstack(X[:0, :0], y[:0, :0]));
 END

@@ -4,10 +4,6 @@ RETURNS (scores, components, variance) AS BEGIN
   IF nrow(X) < 2 THEN
     RAISE EXCEPTION 'X needs at least 2 rows, one for each sample';
   END IF;
-  CALL _rescaled('X', X) INTO Y, unit, squares;
-  CALL _centred(Y, squares) INTO Y, shift, means;
-  CALL _truncated_svd(Y, means, rank, seed, tolerance) INTO U, S, Vt;
-  LET scores = astype(U * S.T * unit, X);
-  LET components = astype(Vt, X);
-  LET variance = astype((S * unit) ^ 2 / (nrow(X) - 1), X);
+  CALL _truncated_svd('X', X, TRUE, rank, seed, tolerance) INTO scores, S, components;
+  LET variance = astype(S ^ 2 / (nrow(X) - 1), X);
 END

@@ -74,3 +74,44 @@ def test_an_intercept_and_a_column_of_times(cuboid, rng, kind, scale):
     [b] = cuboid.compute(f"LET b = lstsq({kind}(X), y);", "b", X=x * scale, y=y * scale)
     slopes = np.r_[:300, 301]
     assert_allclose(b[slopes], np.outer(expected[slopes], [1, 0]), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("kind", "shape"),
+    [("dense", (3000, 12)), ("dense", (10, 30)), ("sparse", (4000, 300)), ("sparse", (300, 4000))],
+    ids=str,
+)
+@pytest.mark.parametrize("l2", [0, 2.5])
+def test_an_intercept_is_not_penalized(cuboid, flags, rng, kind, shape, l2):
+    x = scipy.sparse.random_array(shape, density=0.02 if kind == "sparse" else 1, rng=rng).toarray()
+    x[:, 0] = 1e4 + rng.standard_normal(shape[0])
+    y = rng.random((shape[0], 2)) + 50
+    script = f"LET b = lstsq({kind}(X), y, {l2}, intercept => TRUE);"
+    [b] = cuboid.compute(script, "b", *flags, X=x, y=y)
+    u, s, vt = np.linalg.svd(x - x.mean(0), full_matrices=False)
+    expected = vt.T * np.where(s > 1e-9, s / (s**2 + l2), 0) @ (u.T @ (y - y.mean(0)))
+    assert_allclose(b[:-1], expected, atol=1e-9)
+    assert_allclose(b[-1], np.mean(y - x @ expected, axis=0), atol=1e-6)
+
+
+def test_a_constant_column_depends_on_the_intercept(cuboid):
+    script = "SELECT lstsq(hstack(rand(70, 2, 1), 0.1 * ones(70, 1)), rand(70, 1, 2), 0, TRUE);"
+    assert "lstsq: X is rank deficient: column 2" in cuboid.error(script)
+
+
+@pytest.mark.parametrize("procedure", ["lstsq", "logistic"])
+@pytest.mark.parametrize(
+    "labels",
+    [["age", "size", "intercept"], ["intercept", "b", "intercept_"], [30, 10, -1], [-1, -2, -3]],
+    ids=str,
+)
+def test_the_intercept_keeps_the_names_of_the_features(cuboid, procedure, labels):
+    first, second, _ = map(repr, labels)
+    b, fitted = cuboid.query(f"""
+        LET X = zeros(0, 0);
+        INSERT INTO X VALUES ('a', {first}, 1), ('b', {second}, 2), ('c', {first}, 3);
+        LET b = {procedure}(X, [[0], [1], [1]], l2 => 1, intercept => TRUE);
+        SELECT b; SELECT X @ b[:-1, :] + b[-1:, :];
+    """)
+    assert b.row_labels == labels
+    assert fitted.row_labels == ["a", "b", "c"]
