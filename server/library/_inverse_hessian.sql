@@ -1,5 +1,5 @@
--- The inverse of the weighted Gram matrix of X's rows about their `centre`, plus diag(penalties). It
--- leaves out directions whose curvature is rounding. It is NULL if float32 has too few digits.
+-- The inverse of the weighted Gram matrix of X's rows about their `centre`, plus diag(penalties).
+-- It leaves out directions whose curvature is rounding. It is NULL if float32 has too few digits.
 CREATE PROCEDURE _inverse_hessian(X, weights, centre, penalties) RETURNS (inverse) AS BEGIN
   LET roots = sqrt(weights);
   LET Y = roots * X;

@@ -6,8 +6,10 @@
 CREATE PROCEDURE _lanczos(A, centre, known, scale, rank, which, seed, tolerance)
 RETURNS (values, V, scale) AS BEGIN
   LET room = ncol(A) - ncol(known);
-  LET width = least(room, CASE WHEN rank > 12 THEN 8 ELSE 4 END);
-  LET widest = greatest(width * ceil(3 * rank / width), 48);
+  -- A narrow block does more with each column, but a pass costs little more for rows of 32 bytes.
+  LET narrow = rank <= 12 OR issparse(A) AND epsilon(A) < 1e-10;
+  LET width = least(room, CASE WHEN narrow THEN 4 ELSE 8 END);
+  LET widest = greatest(width * ceil(2.5 * rank / width), 48);
   LET kept = width * ceil((2 * rank + widest) / 3 / width);
   LET filter = NULL;
   LET start = randn(ncol(A), width, seed + ncol(known));

@@ -1,5 +1,6 @@
--- The leading right singular vectors of A - centre, from its Gram matrix on the shorter side. It gives
--- only those that survive the rounding of that matrix in A's type: at most `rank`, and perhaps none.
+-- The leading right singular vectors of A - centre, from its Gram matrix on the shorter side. It
+-- gives only those that survive the rounding of that matrix in A's type: at most `rank`, and
+-- perhaps none.
 CREATE PROCEDURE _leading_vectors(A, centre, rank, seed, tolerance) RETURNS (V) AS BEGIN
   LET V = astype(dense(zeros(ncol(A), 0)), A);
   LET offset = nrow(A) * sum(CAST(centre AS float64) ^ 2);
@@ -26,7 +27,8 @@ CREATE PROCEDURE _leading_vectors(A, centre, rank, seed, tolerance) RETURNS (V) 
   ELSE
     LET squares = sum(B ^ 2);
   END IF;
-  IF NOT (abs(log(squares)) < -2.7 * log(epsilon(A)) AND (squares - offset) * _reach(A) > squares) THEN
+  LET in_range = abs(log10(squares)) <= CASE WHEN epsilon(A) > 1e-10 THEN 18 ELSE 40 END;
+  IF NOT (in_range AND (squares - offset) * _reach(A) > squares) THEN
     RETURN;
   ELSIF at_once THEN
     LET G = G - nrow(B) * CAST(shift AS float64).T * shift - known @ (known.T @ G);

@@ -1,5 +1,6 @@
--- About the t that minimizes the log-loss of margins + t * change, plus t * linear + t^2 * square / 2.
--- It takes Newton's steps on the slope, which is -gain at 0, within the bounds that they have found.
+-- About the t that minimizes the log-loss of margins + t * change, plus t * linear + t^2 * square /
+-- 2. It takes Newton's steps on the slope, which is -gain at 0, within the bounds that they have
+-- found.
 CREATE PROCEDURE _logistic_length(margins, change, linear, square, gain) RETURNS (t) AS BEGIN
   LET t = 1;
   LET low = 0;

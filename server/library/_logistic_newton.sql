@@ -1,5 +1,5 @@
--- Newton's method on the log-loss of the margins `sides` * (X @ b + offset), plus `penalties` * b^2 / 2.
--- Taking the rows about their weighted `centre` parts the offset's step from that of b.
+-- Newton's method on the log-loss of the margins `sides` * (X @ b + offset), plus `penalties` * b^2
+-- / 2. Taking the rows about their weighted `centre` parts the offset's step from that of b.
 CREATE PROCEDURE _logistic_newton(X, sides, penalties, intercept, tolerance)
 RETURNS (b, offset) AS BEGIN
   LET few = ncol(X) <= 200;
@@ -13,7 +13,7 @@ RETURNS (b, offset) AS BEGIN
   LET stale = TRUE;
   FOR i IN 1..200 LOOP
     LET misses = sigmoid(-margins);
-    LET loss = sum(misses) + sum(penalties * b ^ 2) / 2;
+    LET loss = sum(misses) + sum(penalties * b ^ 2) / 2;  -- a bound from below
     LET descent = X.T @ (sides * misses) - penalties * b;
     LET lift = intercept * sum(sides * misses);
 

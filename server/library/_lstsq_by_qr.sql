@@ -1,3 +1,4 @@
+-- `rounding` is that of the cells that X was made from.
 CREATE PROCEDURE _lstsq_by_qr(X, y, l2, rounding) RETURNS (b) AS BEGIN
   IF nrow(X) >= ncol(X) THEN
     CALL _scaled_qr(X, l2, rounding) INTO Q, R, scales, dependent;

@@ -1,6 +1,6 @@
 -- `descent` times the inverse that `_inverse_hessian` would give, by conjugate gradients with one
--- pass over X each. It is the more exact, the less of the `loss` is left to gain. Without a penalty,
--- a small residual can hide a large gain. `squares` are the sums over the columns.
+-- pass over X each. It is the more exact, the less of the `loss` is left to gain. Without a
+-- penalty, a small residual can hide a large gain. `squares` are the sums over the columns.
 CREATE PROCEDURE _newton_cg(X, weights, centre, penalties, squares, descent, loss)
 RETURNS (step) AS BEGIN
   LET diagonal = mean(weights) * squares + penalties;

@@ -1,5 +1,5 @@
--- The SVD of A - centre where its values span too many digits for one Gram matrix. V has the leading
--- right vectors, if any are known.
+-- The SVD of A - centre where its values span too many digits for one Gram matrix. V has the
+-- leading right vectors, if any are known.
 CREATE PROCEDURE _steep_svd(A, centre, V, rank, seed, tolerance) RETURNS (U, S, V) AS BEGIN
   IF least(nrow(A), ncol(A)) <= greatest(200, 2 * rank) AND
      nrow(A) * ncol(A) <= greatest(4 * nnz(A), 1e6) THEN

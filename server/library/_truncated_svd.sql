@@ -16,7 +16,7 @@ CREATE PROCEDURE _truncated_svd(name, X, pca, rank, seed, tolerance) RETURNS (U,
     END IF;
   END IF;
   LET V = _leading_vectors(A, centre, rank, seed, tolerance);
-  IF ncol(V) < rank THEN
+  IF ncol(V) < rank THEN  -- then in float64, and well centred
     CALL _rescaled(name, X) INTO A, unit, squares;
     LET centre = CAST(centre AS float64);
     IF pca THEN
@@ -30,7 +30,7 @@ CREATE PROCEDURE _truncated_svd(name, X, pca, rank, seed, tolerance) RETURNS (U,
     LET shift = centre @ V;
     LET U = A @ V - shift;
     LET lengths = norm(U, axis => 0);
-    LET S = sort(lengths.T, descending => TRUE);
+    LET S = sort(lengths.T, descending => TRUE);  -- rounding may have swapped a tie
     IF NOT pca THEN
       LET U = U / lengths;
     ELSIF unit <> 1 THEN

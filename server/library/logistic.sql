@@ -1,5 +1,5 @@
 -- The b that minimizes the summed log-loss of sigmoid(X @ b) against y, plus l2 * |b|^2 / 2.
-CREATE PROCEDURE logistic(X, y, l2 DEFAULT 1, intercept DEFAULT FALSE, tolerance DEFAULT 1e-10)
+CREATE PROCEDURE logistic(X, y, l2 DEFAULT 1, intercept DEFAULT FALSE, tolerance DEFAULT 1e-12)
 RETURNS (b) AS BEGIN
   CALL _require_same_rows(X, y);
   CALL _require_weight('l2', l2);
