@@ -6,10 +6,8 @@
 CREATE PROCEDURE _lanczos(A, centre, known, scale, rank, which, seed, tolerance)
 RETURNS (values, V, scale) AS BEGIN
   LET room = ncol(A) - ncol(known);
-  -- A narrow block does more with each column, but a pass costs little more for rows of 32 bytes.
-  LET narrow = rank <= 12 OR issparse(A) AND epsilon(A) < 1e-10;
-  LET width = least(room, CASE WHEN narrow THEN 4 ELSE 8 END);
-  LET widest = greatest(width * ceil(2.5 * rank / width), 48);
+  CALL _lanczos_sizes(A, centre IS NULL, rank, ncol(known) > 0) INTO width, widest, period;
+  LET width = least(width, room);
   LET kept = width * ceil((2 * rank + widest) / 3 / width);
   LET filter = NULL;
   LET start = randn(ncol(A), width, seed + ncol(known));
@@ -43,14 +41,14 @@ RETURNS (values, V, scale) AS BEGIN
     CALL _next_block(image, known, max(abs(T)), seed + step) INTO Q, R;
 
     LET full = nrow(T) >= least(widest, room);
-    IF full OR (nrow(T) > rank AND step % ceil(rank / 12) = 0) THEN
+    IF full OR (nrow(T) > rank AND step % period = 0) THEN
       CALL _ordered_eigh(T, which) INTO values, Z;
       LET top = max(abs(values));
       LET scale = greatest(scale, top * (filter IS NULL));
       LET count = greatest(1, sum(abs(values[:rank, :]) * _reach(A) >= top OR centre IS NULL));
       IF nrow(T) < room THEN
-        LET count = _settled(values, R @ Z[-ncol(R):, :count], scale * (filter IS NULL), epsilon(A),
-                             tolerance);
+        LET residuals = R @ Z[-ncol(R):, :count];
+        LET count = _settled(values, residuals, scale * (filter IS NULL), epsilon(A), tolerance);
       END IF;
       IF count > 0 OR full THEN
         LET Z = astype(Z[:, :CASE WHEN count > 0 THEN count ELSE kept END], A);
@@ -68,7 +66,8 @@ RETURNS (values, V, scale) AS BEGIN
       LET recent = V;
       LET T = dense(diag(values));
       -- Where it is slow, steps on a polynomial of A go further for the same work on the basis.
-      IF centre IS NULL AND filter IS NULL AND step * width >= 2 * widest THEN
+      LET patience = CASE WHEN norm(residuals) > 1e-3 * top THEN 3 ELSE 8 END * widest;
+      IF centre IS NULL AND filter IS NULL AND step * width >= patience THEN
         LET filter = _filter(values[:rank, :], which, scale, epsilon(A));
         IF filter IS NOT NULL THEN
           LET start = V @ randn(kept, width, seed);
