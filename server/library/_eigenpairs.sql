@@ -1,8 +1,6 @@
--- The `rank` eigenvalues of a symmetric A that are wanted most, with their vectors. Up to
--- `direct` rows, eigh finds them all. It must then fit on one worker.
-CREATE PROCEDURE _eigenpairs(A, rank, which, seed, tolerance, direct DEFAULT 0)
-RETURNS (values, V) AS BEGIN
-  IF nrow(A) <= greatest(200, 3 * rank, direct) THEN
+-- The `rank` eigenvalues of a symmetric A that are wanted most, with their vectors.
+CREATE PROCEDURE _eigenpairs(A, rank, which, seed, tolerance) RETURNS (values, V) AS BEGIN
+  IF nrow(A) <= greatest(200, 3 * rank) THEN
     CALL _ordered_eigh(A, which) INTO values, V;
     LET values = values[:rank, :];
     LET V = V[:, :rank];

@@ -32,9 +32,7 @@ CREATE PROCEDURE _leading_vectors(A, centre, rank, seed, tolerance) RETURNS (V) 
     RETURN;
   ELSIF at_once THEN
     LET G = G - nrow(B) * CAST(shift AS float64).T * shift - known @ (known.T @ G);
-    -- eigh is faster up to 600 columns. A slender B dwarfs the memory that it takes.
-    CALL _eigenpairs(G - G @ known @ known.T, rank, 'largest', seed, tolerance,
-                     direct => least(600, nrow(B) / 50) * (NOT issparse(B))) INTO values, V;
+    CALL _eigenpairs(G - G @ known @ known.T, rank, 'largest', seed, tolerance) INTO values, V;
   ELSE
     CALL _lanczos(B, shift, known, offset, rank, 'largest', seed, tolerance) INTO values, V, scale;
   END IF;
