@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "cpu/pattern.h"
+#include "cpu/walk.h"
 
 namespace cuboid {
 namespace {
@@ -32,12 +33,8 @@ double SquaredDistance(const DenseView<const T>& left, int64_t i, const DenseVie
 template <typename T>
 double SquaredDistance(const SparseView<T>& left, int64_t i, const SparseView<T>& right, int64_t j,
                        double scale) {
-  const auto cells_of = [](const SparseView<T>& side, int64_t row) {
-    const Range listed = side.Listed({row, row + 1});
-    return Range{side.offsets[listed.begin], side.offsets[listed.end]};
-  };
-  auto [a, a_end] = cells_of(left, i);
-  auto [b, b_end] = cells_of(right, j);
+  auto [a, a_end] = CellsOfRow(left, i);
+  auto [b, b_end] = CellsOfRow(right, j);
   double sum = 0;
   while (a < a_end || b < b_end) {
     const int64_t a_col = a < a_end ? left.columns[a] : kMaxBlockSide;
@@ -57,11 +54,12 @@ double DistanceBetween(const auto& left, int64_t i, const auto& right, int64_t j
 }
 
 template <typename T>
-void FillWithDistances(const auto& left, const auto& right, const Block& out) {
+void FillWithDistances(const auto& left, const auto& right, const Block& out, const Team& team) {
   T* values = out.mutable_values<T>().data();
   if (out.kind() == Kind::kDense) {
     const auto [rows, cols] = out.shape();
     for (int64_t i = 0; i < rows; ++i) {
+      team.CheckCancelled();
       for (int64_t j = 0; j < cols; ++j)
         *values++ = static_cast<T>(DistanceBetween(left, i, right, j));
     }
@@ -69,6 +67,7 @@ void FillWithDistances(const auto& left, const auto& right, const Block& out) {
   }
   const SparseView<T> cells = out.sparse<T>();
   for (int64_t listed = 0; listed < cells.listed_rows; ++listed) {
+    team.CheckCancelled();
     for (int64_t n = cells.offsets[listed]; n < cells.offsets[listed + 1]; ++n)
       values[n] =
           static_cast<T>(DistanceBetween(left, cells.RowId(listed), right, cells.columns[n]));
@@ -78,14 +77,15 @@ void FillWithDistances(const auto& left, const auto& right, const Block& out) {
 }  // namespace
 
 Block RowDistances(const Block& left, const Block& right, const std::optional<Block>& pattern,
-                   MemoryPool& pool) {
+                   const Team& team) {
+  MemoryPool& pool = team.pool();
   Block out = pattern ? WithCellsOf(*pattern, left.type(), pool)
                       : Block::Dense({left.shape().rows, right.shape().rows}, left.type(), pool);
   WithElement(left.type(), [&]<typename T>() {
     if (left.kind() == Kind::kDense) {
-      FillWithDistances<T>(left.dense<T>(), right.dense<T>(), out);
+      FillWithDistances<T>(left.dense<T>(), right.dense<T>(), out, team);
     } else {
-      FillWithDistances<T>(left.sparse<T>(), right.sparse<T>(), out);
+      FillWithDistances<T>(left.sparse<T>(), right.sparse<T>(), out, team);
     }
   });
   return out;

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/data/block.h"
+#include "cpu/team.h"
 
 namespace cuboid {
 
@@ -10,6 +11,6 @@ namespace cuboid {
 // type and width. Cells are subtracted before they are squared, so no digit cancels. The result is
 // dense, or has the stored cells of the sparse `pattern`.
 Block RowDistances(const Block& left, const Block& right, const std::optional<Block>& pattern,
-                   MemoryPool& pool);
+                   const Team& team);
 
 }  // namespace cuboid

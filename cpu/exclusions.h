@@ -4,6 +4,7 @@
 #include <span>
 
 #include "core/data/block.h"
+#include "cpu/walk.h"
 
 namespace cuboid {
 
@@ -15,8 +16,8 @@ class Exclusions {
     if (!excluded) return;
     if (excluded->shape().rows == 1) row = 0;
     const SparseView<double> view = excluded->sparse<double>();
-    const Range listed = view.Listed({row, row + 1});
-    cols_ = {view.columns + view.offsets[listed.begin], view.columns + view.offsets[listed.end]};
+    const Range cells = CellsOfRow(view, row);
+    cols_ = {view.columns + cells.begin, view.columns + cells.end};
     whole_row_ = excluded->shape().cols == 1 && !cols_.empty();
   }
 

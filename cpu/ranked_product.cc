@@ -12,6 +12,7 @@
 #include "cpu/ranked_patches.h"
 #include "cpu/sparse_rows.h"
 #include "cpu/top.h"
+#include "cpu/walk.h"
 
 namespace cuboid {
 namespace {
@@ -179,11 +180,9 @@ Block RankSparseProduct(const ProductWithTerms& product, int64_t count,
   std::pmr::vector<T> cells(shape.cols, &pool);
   const auto cells_of = [&, a = left.sparse<T>(), b = right.sparse<T>()](int64_t row) {
     team.CheckCancelled();
-    const Range listed = a.Listed({row, row + 1});
-    for (int64_t n = a.offsets[listed.begin]; n < a.offsets[listed.end]; ++n) {
-      const Range met = b.Listed({a.columns[n], a.columns[n] + 1});
+    for (auto [n, end] = CellsOfRow(a, row); n < end; ++n) {
       const double factor = a.values[n];
-      for (int64_t m = b.offsets[met.begin]; m < b.offsets[met.end]; ++m)
+      for (auto [m, last] = CellsOfRow(b, a.columns[n]); m < last; ++m)
         sums[b.columns[m]] += factor * b.values[m];
     }
     const T own_term = *left_terms.dense<T>().Row(row);

@@ -16,9 +16,8 @@ struct ProductWithTerms {
   ElementType type = ElementType::kFloat64;
 };
 
-// These rank as `TopOfTile` does, by the largest cells, and NaN is no candidate. `count` is at
-// least
-// 1. With dense sides a cell takes time in proportion to it to enter the best.
+// These rank as `TopOfTile` does, by the largest cells, and NaN is no candidate. `count` is
+// positive. With dense sides a cell takes time in proportion to it to enter the best.
 
 // The best cells of each row.
 Block TopOfProduct(const ProductWithTerms& product, int64_t count,

@@ -6,6 +6,7 @@
 #include "cpu/assemble.h"
 #include "cpu/paint.h"
 #include "cpu/row_kernels.h"
+#include "cpu/walk.h"
 
 namespace cuboid {
 namespace {
@@ -76,7 +77,7 @@ class RowIterator {
 
     int64_t longest = 0;
     for (int64_t row = rows.begin; row < rows.end; ++row)
-      longest = std::max(longest, PaddedLength(CellsOf(row).size()));
+      longest = std::max(longest, PaddedLength(CellsOfRow(weights_, row).size()));
     const bool sweeps = routine_.method == Routine::Method::kSweepRows;
     std::pmr::vector<const T*> factors(longest, &pool_);
     std::pmr::vector<T> weights(longest, &pool_);
@@ -96,13 +97,8 @@ class RowIterator {
     return {cells.data(), rows, length_, length_};
   }
 
-  Range CellsOf(int64_t row) const {
-    const Range listed = weights_.Listed({row, row + 1});
-    return {weights_.offsets[listed.begin], weights_.offsets[listed.end]};
-  }
-
   RowSystem<T> SystemOf(int64_t row, std::span<const T*> factors, std::span<T> weights) const {
-    const Range cells = CellsOf(row);
+    const Range cells = CellsOfRow(weights_, row);
     const int64_t count = PaddedLength(cells.size());
     f_.Find({weights_.columns + cells.begin, weights_.columns + cells.end}, factors.data());
     std::copy_n(weights_.values + cells.begin, cells.size(), weights.begin());

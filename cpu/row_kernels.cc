@@ -1,6 +1,7 @@
 #include "cpu/row_kernels.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "core/ops/row_system.h"
@@ -56,6 +57,22 @@ HWY_INLINE void ScaleAndAdd(T scale, const T* a, const T* b, int64_t length, T* 
     hn::StoreU(hn::MulAdd(hn::Set(tag, scale), hn::LoadU(tag, a + at), hn::LoadU(tag, b + at)), tag,
                out + at);
   }
+}
+
+// Divides both by their largest magnitude, and gives that.
+template <typename T>
+HWY_INLINE T Normalize(T* a, T* b, int64_t length) {
+  const PaddedTag<T> tag;
+  auto largest = hn::Set(tag, std::numeric_limits<T>::min());
+  for (int64_t at = 0; at < length; at += hn::MaxLanes(tag))
+    largest =
+        hn::Max(largest, hn::Max(hn::Abs(hn::LoadU(tag, a + at)), hn::Abs(hn::LoadU(tag, b + at))));
+  largest = hn::MaxOfLanes(tag, largest);
+  for (T* cells : {a, b}) {
+    for (int64_t at = 0; at < length; at += hn::MaxLanes(tag))
+      hn::StoreU(hn::Div(hn::LoadU(tag, cells + at), largest), tag, cells + at);
+  }
+  return hn::GetLane(largest);
 }
 
 // 0 stands for the inverse of what is not positive.
@@ -206,6 +223,7 @@ void Refine(const RowSystem<T>& system, int64_t steps, T* b, T* x, T* scratch) {
   std::copy_n(system.g_diagonal, length, scales);
   Multiply(system, x, image, scales);
   Invert(scales, length);
+  const T unit = Normalize(b, image, length);  // or their squares might overflow or vanish
   const T size_of_b = size_of_residual();
   ScaleAndAdd(T{-1}, image, residual, length, residual);
   T size = size_of_residual();
@@ -216,7 +234,7 @@ void Refine(const RowSystem<T>& system, int64_t steps, T* b, T* x, T* scratch) {
     const T curvature = Dot(direction, image, length);
     if (curvature <= 0) return;
     const T distance = size / curvature;
-    ScaleAndAdd(distance, direction, x, length, x);
+    ScaleAndAdd(distance * unit, direction, x, length, x);
     ScaleAndAdd(-distance, image, residual, length, residual);
     const T before = std::exchange(size, size_of_residual());
     ScaleAndAdd(size / before, direction, scaled, length, direction);

@@ -15,6 +15,7 @@
 #include "cpu/elimination.h"
 #include "cpu/paint.h"
 #include "cpu/row_kernels.h"
+#include "cpu/walk.h"
 
 namespace cuboid {
 namespace {
@@ -106,8 +107,7 @@ class WeightedGrams {
     const SparseView<double> c = c_.sparse<double>();
     const DenseView<const double> f = f_.dense<double>();
     const auto k = static_cast<int>(f.cols);
-    const Range listed = c.Listed({row, row + 1});
-    const Range cells{c.offsets[listed.begin], c.offsets[listed.end]};
+    const Range cells = CellsOfRow(c, row);
     for (int64_t first = cells.begin; first < cells.end; first += kRowsGathered) {
       const int64_t count = std::min(kRowsGathered, cells.end - first);
       for (int64_t n = 0; n < count; ++n) {

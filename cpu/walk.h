@@ -11,6 +11,12 @@
 
 namespace cuboid {
 
+template <typename T>
+Range CellsOfRow(const SparseView<T>& sparse, int64_t row) {
+  const Range listed = sparse.Listed({row, row + 1});
+  return {sparse.offsets[listed.begin], sparse.offsets[listed.end]};
+}
+
 // The first of these cells of a row that does not lie left of `col`. A binary search without
 // branches: no processor can predict them, and a narrow window needs two for every few cells.
 inline int64_t FirstFrom(const uint32_t* columns, int64_t col, Range cells) {

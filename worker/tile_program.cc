@@ -158,7 +158,7 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
         };
         std::optional<Block> pattern;
         if (step.pattern_source != kNoInput) pattern = results[step.pattern_source];
-        return RowDistances(side(step.left_input), side(step.right_input), pattern, pool);
+        return RowDistances(side(step.left_input), side(step.right_input), pattern, team);
       },
       [&](const RankProductStep& step) { return RankProduct(step, tile, inputs, team); },
       [&](const RoutineStep& step) {

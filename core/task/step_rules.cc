@@ -223,14 +223,23 @@ BlockEstimate Model(const RankProductStep& step, TileModel& model) {
   const double terms =
       left.cells * right.cells / Real(left.shape.cols) / (step.symmetric && on_diagonal ? 2 : 1);
   model.cost.flops += 2 * terms;
+  const int64_t ranked = shape.rows + (step.symmetric && !on_diagonal ? shape.cols : 0);
   if (step.side_kind == Kind::kDense) {
-    model.cost.work += 2 * terms * Real(SizeOf(step.type)) / sizeof(double);
+    const double size = Real(SizeOf(step.type));
+    model.cost.work += 2 * terms * size / sizeof(double);
+    // A band of each side may be copied, and one is packed. Each row has its best values and their
+    // positions, in whole cache lines.
+    const double band_bytes = std::max(256.0 * 1024, 512 * Real(left.shape.cols) * size);
+    const auto band_of = [&](const InputSize& side) {
+      return std::min(band_bytes, side.shape.area() * size);
+    };
+    const double list_bytes = step.count == 1 ? size : 64 * std::ceil(Real(step.count) * size / 64);
+    model.cost.scratch_bytes += band_of(left) + 2 * band_of(right) + 2 * Real(ranked) * list_bytes;
   } else {
     model.cost.work += terms * kWorkPerSparseCell + shape.area() * kWorkPerInstruction;
     model.Write(left.shape, Kind::kSparse, step.type, left.cells);
     model.Write(right.shape, Kind::kSparse, step.type, right.cells, kWorkPerTransposedCell);
   }
-  const int64_t ranked = shape.rows + (step.symmetric && !on_diagonal ? shape.cols : 0);
   return model.Write(shape, Kind::kSparse, step.type,
                      std::min(shape.area(), Shape{ranked, step.count}.area()), kWorkPerCandidate);
 }

@@ -50,13 +50,12 @@ View Lowering::PlainViewOf(const NodePtr& node, bool may_be_transposed) {
   return std::ranges::all_of(view.parts, is_plain) ? view : plan_.Whole(Materialize(node));
 }
 
-View Lowering::FlatViewOf(const NodePtr& node, int64_t rows) {
-  const Cluster& cluster = context_.cluster;
+View Lowering::FlatViewOf(const NodePtr& node, int64_t rows, double room_bytes) {
   const View view = ViewOf(node);
   const int64_t height = view.CoarsestBlocking(plan_.slots()).rows;
   const double band_bytes = FullestTileBytes(view.Locate(plan_.slots()), {height, kMaxAxisLength});
   // Tiles that follow each other share a band, and two bands are in use where they meet.
-  if (height <= rows || band_bytes <= cluster.stage_memory_bytes() / 4)
+  if (height <= rows || band_bytes <= room_bytes / 4)
     return PlainViewOf(node, /*may_be_transposed=*/!node->sparse());
   StageBuilder builder(node->shape());
   builder.Read(node, view, node->type.kind);
@@ -87,7 +86,7 @@ SlotId Lowering::AddOrderStage(const NodePtr& order) {
           ? 1
           : std::min({StripOf(*operand, context_).rows, StripOf(*order, context_).rows,
                       PowerOfTwoBelow(RowsThatFit(own, plan_.slots(), context_.cluster))});
-  View view = FlatViewOf(operand, rows);
+  View view = FlatViewOf(operand, rows, context_.cluster.stage_memory_bytes());
   TileWindows windows = [width, partner_bits = ordering.partner_bits](const Region& tile) {
     std::vector<Region> rows{{tile.rows, {0, width}}};
     const int64_t partner = tile.rows.begin ^ partner_bits;
@@ -111,8 +110,8 @@ SlotId Lowering::AddReshapeStage(const NodePtr& reshape) {
   const int64_t old_width = operand->shape().cols;
   const View own = ViewOf(operand);
   const double rows = RowsThatFit(own, plan_.slots(), context_.cluster);
-  View view =
-      FlatViewOf(operand, std::min(StripOf(*operand, context_).rows, PowerOfTwoBelow(rows)));
+  View view = FlatViewOf(operand, std::min(StripOf(*operand, context_).rows, PowerOfTwoBelow(rows)),
+                         context_.cluster.stage_memory_bytes());
   TileWindows windows = [width, old_width](const Region& tile) {
     return WindowsReshapedTo(tile, width, old_width);
   };

@@ -51,7 +51,7 @@ SlotId Lowering::Materialize(const NodePtr& node) {
     slot = AddMaskedProductStages(*node);
   } else if (node->As<op::Propagate>() != nullptr) {
     slot = AddPropagationStage(*node);
-  } else if (IsRankedInOneStage(node)) {
+  } else if (TryRankInOneStage(node)) {
     slot = RankInProduct(node)->slot;
   } else if (node->As<op::RowBlockCall>() != nullptr) {
     slot = AddRowBlockStage(node);

@@ -37,7 +37,7 @@ int32_t Lowering::Compute(const NodePtr& node, StageBuilder& stage) {
       },
       [&](const op::Distances&) { return ComputeDistances(node, stage); },
       [&](const op::Top& op) {
-        if (IsRankedInOneStage(node)) return Read(node, stage);
+        if (TryRankInOneStage(node)) return Read(node, stage);
         const int32_t input = stage.AddInput(Ranked(node), Role::kRowsByRows);
         return stage.AddStep(TopStep{input, op.ranking, type.element}, *node, Support::In(input));
       },
@@ -103,10 +103,14 @@ int32_t Lowering::ComputeDistances(const NodePtr& distances, StageBuilder& stage
   if (stage.first_product() != nullptr) return Read(distances, stage);
   const std::vector<NodePtr>& operands = distances->operands;
   const int32_t pattern = operands.size() > 2 ? Read(operands[2], stage) : kNoInput;
-  View left = CompactViewOf(operands[0]);
-  View right = CompactViewOf(operands[1]);
   // A tile holds its sides, and a copy of each.
   const double bytes = context_.cluster.tile_memory_bytes() / 4;
+  const auto side_of = [&](const NodePtr& node) {
+    const double row_bytes = node->bytes() / Real(node->shape().rows);
+    return FlatViewOf(node, PowerOfTwoBelow(bytes / row_bytes), 4 * bytes);
+  };
+  View left = side_of(operands[0]);
+  View right = operands[1] == operands[0] ? left : side_of(operands[1]);
   const Blocking longest{MostWholeRows(left, plan_.slots(), bytes),
                          MostWholeRows(right, plan_.slots(), bytes)};
   return stage.Measure(*distances, pattern, std::move(left), std::move(right), longest);

@@ -65,9 +65,9 @@ class Lowering {
   SlotId AddStripStage(const Node& node, Step step, Blocking tile, StageInput input);
   // A view whose blocks are of the node's own kind and type, which may take a copy.
   View PlainViewOf(const NodePtr& node, bool may_be_transposed = false);
-  // The same, in blocks of at most `rows` if a row of its own would be too large to hold. A dense
-  // one may be transposed.
-  View FlatViewOf(const NodePtr& node, int64_t rows);
+  // The same, in blocks of at most `rows` if a row of its own would take over a quarter of
+  // `room_bytes`. A dense one may be transposed.
+  View FlatViewOf(const NodePtr& node, int64_t rows, double room_bytes);
 
   // In masked_product.cc: an operand of which only the cells of the `mask` matter. A dense product
   // is computed at those alone if that is cheaper: in this stage if it can be.
@@ -88,7 +88,7 @@ class Lowering {
     bool is_final = false;
   };
   std::optional<RankedProduct> RankInProduct(const NodePtr& top);
-  bool IsRankedInOneStage(const NodePtr& node);
+  bool TryRankInOneStage(const NodePtr& node);
 
   // In one_pass.cc: the partial results of X.T @ f(X @ v), if one pass over X can make them.
   std::optional<View> InOnePass(const NodePtr& product);

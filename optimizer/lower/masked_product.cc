@@ -175,8 +175,9 @@ SlotId Lowering::AddMaskedProductStages(const Node& product) {
                                                         : plan_.Whole(Materialize(left));
   View right_rows = StoredTranspose(product.operands[1]);
   const View mask = ViewOf(product.operands[2]);
+  const bool alike = left_rows.parts.front().slot == right_rows.parts.front().slot;
   left_rows = InWideBlocks(std::move(left_rows), plan_);
-  right_rows = InWideBlocks(std::move(right_rows), plan_);
+  right_rows = alike ? left_rows : InWideBlocks(std::move(right_rows), plan_);
   const SparseSides sides(std::move(left_rows), std::move(right_rows), plan_);
   const auto add = [&](Stage stage) {
     Slot output{Describe(product), product.type, stage.tile};

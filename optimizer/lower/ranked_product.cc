@@ -13,7 +13,8 @@
 namespace cuboid {
 namespace {
 
-// A product, with at most one column and one row added or subtracted.
+// A product, with a column, a row or their sum added or subtracted. The kernel adds the two first,
+// so it would round unlike a formula that adds one after the other.
 struct ShiftedProduct {
   struct Term {
     NodePtr node;
@@ -35,7 +36,8 @@ struct ShiftedProduct {
       term = {node, subtracted};
       return true;
     }
-    if (node->As<op::Product>() != nullptr) return !subtracted && !std::exchange(product, node);
+    if (node->As<op::Product>() != nullptr)
+      return levels > 0 && !subtracted && !std::exchange(product, node);
     const bool subtracts = node->Applies(CellOp::kSubtract);
     return levels > 0 && (subtracts || node->Applies(CellOp::kAdd)) &&
            Collect(node->operands[0], subtracted, shape, levels - 1) &&
@@ -66,6 +68,15 @@ std::optional<ShiftedProduct> RankableProductIn(const Node& top) {
   if (inner == 0 || !has_kernel || left.sparse() != sum.product->operands[1]->sparse())
     return std::nullopt;
   return sum;
+}
+
+// Whether a tile can hold a row of the side's blocks. A dense product has another good plan, and so
+// must leave room for all threads.
+bool CanHoldWholeRows(const View& side, Kind kind, Slots slots, const Cluster& cluster) {
+  const double bytes =
+      kind == Kind::kDense ? cluster.tile_memory_bytes() : cluster.stage_memory_bytes();
+  const Blocking band{side.CoarsestBlocking(slots).rows, kMaxAxisLength};
+  return FullestTileBytes(side.Locate(slots), band) <= bytes / 4;
 }
 
 // The largest tile whose inputs and best cells fit in memory. The first two inputs are its sides.
@@ -188,6 +199,14 @@ std::optional<Lowering::RankedProduct> Lowering::RankInProduct(const NodePtr& to
   if (!(sum->product->sparse() ? context_.settings.optimize : MayFuseProducts()))
     return std::nullopt;
 
+  const std::vector<NodePtr>& sides = sum->product->operands;
+  const View left = CompactViewOf(sides[0]);
+  const View right = CompactViewOf(sides[1]).Transposed();
+  for (const View* side : {&left, &right}) {
+    if (!CanHoldWholeRows(*side, sides[0]->type.kind, plan_.slots(), context_.cluster))
+      return std::nullopt;
+  }
+
   Stage stage{.description = Describe(*top), .shape = top->shape()};
   const auto add_input = [&](View view, Role role) {
     stage.inputs.push_back({std::move(view), role});
@@ -199,11 +218,10 @@ std::optional<Lowering::RankedProduct> Lowering::RankInProduct(const NodePtr& to
         term.subtracted ? made_.emplace_back(RebuildCell(CellOp::kNegate, {term.node})) : term.node;
     return add_input(CompactViewOf(added), Role::kTile);
   };
-  const std::vector<NodePtr>& sides = sum->product->operands;
   const bool excludes = top->operands.size() > 1;
   stage.program.steps = {RankProductStep{
-      .left_input = add_input(CompactViewOf(sides[0]), Role::kRowsByRows),
-      .right_input = add_input(CompactViewOf(sides[1]).Transposed(), Role::kRowsByColumns),
+      .left_input = add_input(left, Role::kRowsByRows),
+      .right_input = add_input(right, Role::kRowsByColumns),
       .column_input = add_term(sum->column),
       .row_input = add_term(sum->row),
       .exclude_input = excludes ? add_input(ViewOf(top->operands[1]), Role::kTile) : kNoInput,
@@ -218,7 +236,7 @@ std::optional<Lowering::RankedProduct> Lowering::RankInProduct(const NodePtr& to
                                         is_final};
 }
 
-bool Lowering::IsRankedInOneStage(const NodePtr& node) {
+bool Lowering::TryRankInOneStage(const NodePtr& node) {
   return node->As<op::Top>() != nullptr && RankInProduct(node).value_or(RankedProduct()).is_final;
 }
 

@@ -1,5 +1,6 @@
 #include "optimizer/solvers/row_systems.h"
 
+#include <limits>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -128,19 +129,28 @@ NodePtr RefineByProducts(const RowSystems& systems, const NodePtr& start, int64_
   const NodePtr scales =
       stored(zero_unless_positive(diagonal, cell(kDivide, MakeConstant(1), diagonal)));
   const auto size_of = [&](const NodePtr& r) { return stored(dot(cell(kMultiply, scales, r), r)); };
+  const double smallest =
+      WithElement(type, []<typename T>() -> double { return std::numeric_limits<T>::min(); });
   NodePtr x = stored(start);
-  NodePtr residual = stored(cell(kSubtract, b, image_of(x)));
+  const NodePtr first_image = stored(image_of(x));
+  const NodePtr unit =
+      stored(RebuildReduce(ReduceOp::kMax,
+                           cell(kGreatest, cell(kGreatest, cell(kAbs, b), cell(kAbs, first_image)),
+                                MakeConstant(smallest)),
+                           ReduceAxis::kRows, type));
+  const NodePtr unit_b = cell(kDivide, b, unit);
+  NodePtr residual = stored(cell(kSubtract, unit_b, cell(kDivide, first_image, unit)));
   NodePtr direction = cell(kMultiply, scales, residual);
   NodePtr size = size_of(residual);
-  const NodePtr noise =
-      cell(kMultiply, MakeConstant(ResidualNoise(EpsilonOf(type))), cell(kAdd, size_of(b), size));
+  const NodePtr noise = cell(kMultiply, MakeConstant(ResidualNoise(EpsilonOf(type))),
+                             cell(kAdd, size_of(unit_b), size));
   for (int64_t step = 1; step <= steps; ++step) {
     direction = stored(zero_unless_positive(cell(kSubtract, size, noise), direction));
     const NodePtr image = stored(image_of(direction));
     const NodePtr curvature = dot(direction, image);
     const NodePtr distance =
         stored(zero_unless_positive(curvature, cell(kDivide, size, curvature)));
-    x = stored(cell(kAdd, x, cell(kMultiply, distance, direction)));
+    x = stored(cell(kAdd, x, cell(kMultiply, cell(kMultiply, distance, unit), direction)));
     if (step == steps) break;
     residual = stored(cell(kSubtract, residual, cell(kMultiply, distance, image)));
     const NodePtr before = std::exchange(size, size_of(residual));

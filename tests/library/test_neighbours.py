@@ -227,3 +227,34 @@ def test_kmeans_counts_distinct_rows_beyond_its_sample(cuboid):
     assert "k must be at most 3, " in cuboid.error(f"{data} CALL kmeans(X, 4) INTO C, G;")
     [centers] = cuboid.compute("CALL kmeans(zeros(5, 2), 1) INTO C, G;", "C")
     assert_array_equal(centers, [[0, 0]])
+
+
+def test_terms_are_added_to_a_product_in_the_order_written(cuboid):
+    sql = "LET T = topk(ones(16, 2) @ (ones(2, 3) * 1e17) - ones(16, 1) * 2e17 + [[0, 0, 1]], 1);"
+    [top] = cuboid.compute(sql, "T")
+    assert_array_equal(top, np.tile([0, 0, 1], (16, 1)))
+
+
+TIGHT = "--memory", "16MB", "--threads", 4
+
+
+def test_a_product_of_long_rows_is_ranked_in_little_memory(cuboid, rng):
+    x, y = rng.random((600, 1024)), rng.random((1024, 600))
+    [best] = cuboid.compute("LET S = sum(topk(X @ Y, 2), axis => 1);", "S", *TIGHT, X=x, Y=y)
+    assert_allclose(best[:, 0], np.sort(x @ y)[:, -2:].sum(axis=1))
+
+
+def test_a_sparse_product_of_long_rows_is_ranked_in_little_memory(cuboid, rng):
+    a = scipy.sparse.random_array((32, 200_000), density=0.001, rng=rng, format="csr")
+    b = scipy.sparse.random_array((200_000, 100), density=0.1, rng=rng, format="csr")
+    sql = "LET S = sum(topk(A @ B + arange(100).T / 100, 3), axis => 1);"
+    [best] = cuboid.compute(sql, "S", *TIGHT, A=a, B=b)
+    scores = (a @ b).toarray() + np.arange(100) / 100
+    assert_allclose(best[:, 0], np.sort(scores)[:, -3:].sum(axis=1))
+
+
+@pytest.mark.parametrize("shape", [(200, 5000), (100, 20_000)])
+def test_neighbours_of_wide_rows_in_little_memory(cuboid, rng, shape):
+    x = rng.random(shape)
+    [total] = cuboid.compute("LET S = sum(knn(X, 2), axis => 1);", "S", *TIGHT, X=x)
+    assert_allclose(total[:, 0], np.sort(cdist(x, x))[:, 1:3].sum(axis=1))

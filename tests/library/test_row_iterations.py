@@ -123,3 +123,14 @@ def test_nan_stays_in_its_row(cuboid, rng, weights):
     """
     for result in cuboid.compute(script, "X Y Z", **operands):
         assert list(np.flatnonzero(np.isnan(result).any(axis=1))) == [7]
+
+
+@pytest.mark.parametrize("weights", ["C", "dense(C)"])
+@pytest.mark.parametrize("scale", [1e-24, 1e20])
+def test_the_squares_of_a_right_hand_side_may_be_out_of_range(cuboid, rng, weights, scale):
+    operands, grams = systems(rng, 5, np.float32)
+    expected = conjugate_gradients(grams + operands["G"], operands, 3)
+    operands["B"] *= scale
+    operands["S"] *= scale
+    [x] = cuboid.compute(f"LET X = solve_rows({weights}, F, B, G, S);", "X", **operands)
+    assert_allclose(x / scale, expected, atol=1e-4)

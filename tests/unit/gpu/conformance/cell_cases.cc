@@ -111,7 +111,7 @@ void RandomNumbersAreTheHosts(const Backend& backend) {
 void ARangeCountsOnFromTileToTile(const Backend& backend) {
   Rig rig(backend);
   const Generator generator{.formula = Generator::Formula::kArange, .shape = {21, 1}};
-  Stage stage{{{GenerateStep{generator}}, EmitSink{}}, generator.shape, {8, 1}};
+  Stage stage{{{GenerateStep{generator}, ConvertStep{0}}, EmitSink{}}, generator.shape, {8, 1}};
   stage.bands = 2;
   RequireEqual(rig.Read(rig.Run(stage).matrix),
                Plain::Of(generator.shape, [](int64_t i, int64_t /*j*/) { return Real(i); }));
