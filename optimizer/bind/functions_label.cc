@@ -48,11 +48,20 @@ NodePtr AreAligned(const Arguments& arguments) {
 }
 
 BoundValue::Value Overlap(const Arguments& arguments) {
-  const LabelSetPtr& a = arguments.Numeric("A")->type.row_labels;
-  const LabelSetPtr& b = arguments.Numeric("B")->type.row_labels;
-  if (!a || !b) return {};
+  const Axis a{arguments.Numeric("A").get(), true};
+  const Axis b{arguments.Numeric("B").get(), true};
+  if (!a.labels() || !b.labels()) return {};
   BindContext& context = arguments.context();
-  const auto found = context.FetchLabels(*a)->FindAll(*context.FetchLabels(*b));
+  const auto own = context.FetchLabels(*a.labels());
+  const auto others = context.FetchLabels(*b.labels());
+  if (own->size() > 0 && others->size() > 0 && own->are_strings() != others->are_strings()) {
+    throw Error(ErrorCode::kShape,
+                Format("strings cannot match integers: the labels of {} begin with {}, and those "
+                       "of {} with {}",
+                       Describe(a), Spelled((*own)[0]), Describe(b), Spelled((*others)[0])),
+                "a file's ids are integers if all on their axis are plainly written as such");
+  }
+  const auto found = own->FindAll(*others);
   return MakeConstant(Real(std::ssize(found) - std::ranges::count(found, Labels::kNotFound)));
 }
 

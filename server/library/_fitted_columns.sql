@@ -5,7 +5,12 @@ CREATE PROCEDURE _fitted_columns(V, H0) RETURNS (V) AS BEGIN
   IF H0 IS NULL THEN
     RAISE EXCEPTION 'update_h => FALSE needs a fitted H0';
   ELSIF NOT aligned(V.T, H0.T) THEN
-    LET V = align(V, cols => H0);
+    IF CASE WHEN overlap(V.T, H0.T) IS NULL THEN TRUE ELSE overlap(V.T, H0.T) > 0 END THEN
+      LET V = align(V, cols => H0);
+    ELSE
+      RAISE NOTICE 'warning: H0 has none of the columns of V';
+      LET V = label(astype(zeros(nrow(V), ncol(H0)), V), rows => V);
+    END IF;
   END IF;
   LET V = label(V, cols => H0);
 END

@@ -15,8 +15,11 @@ RETURNS (W, H) AS BEGIN
     LET centre = mean(V, mask => observed(V));
     LET unit = _power_of_two(std(V, mask => observed(V)));
     LET V = keep((V - centre) / unit, cells => observed(V));
-  ELSIF H0 IS NOT NULL THEN
-    LET confidence = max(H0[-2, :]);
+  ELSE
+    LET V = V * (V <> 0);  -- a stored 0 would count as seen, and be left out of the ranking
+    IF H0 IS NOT NULL THEN
+      LET confidence = max(H0[-2, :]);
+    END IF;
   END IF;
 
   LET most = CASE WHEN rank IS NOT NULL THEN rank WHEN implicit THEN 64 ELSE 32 END;
@@ -38,9 +41,10 @@ RETURNS (W, H) AS BEGIN
   IF implicit THEN
     LET V = V * confidence;
     LET line = [[confidence], [0]];
+    LET col_trend = 0;
   ELSE
-    CALL _biases(V) INTO line, trend, row_bias, col_bias, shrinks;
-    LET V = keep(V - trend, cells => observed(V));
+    CALL _biases(V) INTO line, row_trend, col_trend, row_bias, col_bias, shrinks;
+    LET V = keep(V - row_trend - col_trend.T, cells => observed(V));
   END IF;
   LET rank = ncol(W) - 1;
   LET shrinks = _bias_penalties(shrinks, l2);
@@ -49,13 +53,15 @@ RETURNS (W, H) AS BEGIN
     LET W = _resumed(W0[:, :-3] / roots / unit, W);
   END IF;
   IF H0 IS NOT NULL THEN
-    LET F = _resumed(vstack(H0[:rank, :] * sqrt(l2), H0[-3, :] / unit).T, F);
+    LET trend = col_trend * (arange(rank + 1).T = rank);
+    LET F = astype(F + trend, F);
+    LET F = astype(_resumed(vstack(H0[:rank, :] * sqrt(l2), H0[-3, :] / unit).T, F) - trend, F);
   END IF;
   CALL _biased_als(V, implicit, W, F, l2, shrinks, iterations, W0 IS NOT NULL AND H0 IS NULL)
   INTO W, F;
 
   LET one = ones(1, ncol(V));
-  LET H = astype(vstack(vstack(F[:, :-1].T, one) / roots.T, F[:, -1].T * unit,
+  LET H = astype(vstack(vstack(F[:, :-1].T, one) / roots.T, (F[:, -1] + col_trend).T * unit,
                         (line * unit + [[centre], [0]]) * one), V);
   LET W = astype(_recommender_rows(given, implicit, H), V);
 END

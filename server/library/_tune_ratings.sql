@@ -3,9 +3,9 @@
 CREATE PROCEDURE _tune_ratings(train, test, W, F, prune, unit, seed) RETURNS (l2, W, F) AS BEGIN
   LET mean_error = sqrt(mean((test - mean(train, mask => observed(train))) ^ 2,
                              mask => observed(test)));
-  CALL _biases(train) INTO line, trend, row_bias, col_bias, shrinks;
-  LET train = keep(train - trend, cells => observed(train));
-  LET test = keep(test - trend, cells => observed(test));
+  CALL _biases(train) INTO line, row_trend, col_trend, row_bias, col_bias, shrinks;
+  LET train = keep(train - row_trend - col_trend.T, cells => observed(train));
+  LET test = keep(test - row_trend - col_trend.T, cells => observed(test));
   LET bias_error = _held_out_error(train, test, FALSE, row_bias, col_bias, 0);
 
   CALL _l2_path(train, test, FALSE, W, hstack(F[:, :-1], col_bias), _noise_level(train), shrinks,

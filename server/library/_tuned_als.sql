@@ -19,9 +19,13 @@ CREATE PROCEDURE _tuned_als(V, rank, iterations, seed, W0, H0) RETURNS (W, H) AS
   LET W = W[:, :rank] * unit;
   LET F = F[:, :rank];
 
-  -- Once W's cells are as large as the noise, 1 is the right l2 for a new row.
+  -- For `_als_rows`: the first column of W gets the mean 1, so that H begins with the mean row.
+  -- The others become as large as the noise, so that 1 is the right l2 for them.
   LET noise = norm(V - W @ F.T, mask => observed(V)) / sqrt(greatest(nnz(V), 1));
   LET scales = greatest(noise, unit / 1000) * sqrt(nrow(W)) / norm(W, axis => 0);
+  LET level = mean(W[:, 0]);
+  LET level = CASE WHEN level = 0 THEN norm(W[:, 0]) * 1e-9 ELSE level END;
+  LET scales = CASE WHEN arange(rank).T = 0 THEN 1 / level ELSE scales END;
   LET scales = CASE WHEN isfinite(scales) THEN scales ELSE 1 END;
   LET W = astype(W * scales, V);
   LET H = astype((F / scales).T, V);

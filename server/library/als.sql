@@ -17,12 +17,7 @@ RETURNS (W, H) AS BEGIN
   LET V = _known_cells(V, mask);
 
   IF NOT update_h THEN
-    LET V = _fitted_columns(V, H0);
-    LET l2 = CASE WHEN l2 IS NULL THEN 1 ELSE l2 END;  -- `_tuned_als` scales H for that
-    CALL _require_determined(V, rank, l2, implicit, columns => FALSE);
-    CALL _als_terms(CAST(V AS float64), implicit) INTO C, T;
-    LET F = CAST(H0.T AS float64);
-    LET W = astype(solve_rows(C, F, T @ F, l2 * eye(rank) + implicit * (F.T @ F)), V);
+    LET W = _als_rows(_fitted_columns(V, H0), H0, l2, implicit);
     LET H = H0;
   ELSIF l2 IS NULL THEN
     CALL _tuned_als(V, rank, iterations, seed, W0, H0) INTO W, H;

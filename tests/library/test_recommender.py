@@ -295,3 +295,39 @@ def test_huge_sparse_matrices_are_never_made_dense(cuboid):
         CALL evaluate(V, V) INTO p, r, n; SELECT p, r, n, sum(W[5, :] @ H[:, 7]);
     """)
     assert_allclose(measures.rows[0], 1)
+
+
+def test_als_scores_rows_with_few_cells_about_as_well_as_it_fits_them(cuboid, rng):
+    train, test = stars(rng, 1500, 200, 6000, 0.3, 0.7)
+    sql = "CALL als(V) INTO W, H; CALL als(V, H0 => H, update_h => FALSE) INTO A, H;"
+    w, h, a = cuboid.compute(sql, "W H A", V=train.tocsr())
+    assert rmse(a @ h, test) < min(1.03 * rmse(w @ h, test), rmse(train.data.mean(), test))
+    empty = np.bincount(train.coords[0], minlength=1500) == 0
+    assert (a @ h)[empty].mean() == pytest.approx(3.5, abs=0.2)
+
+
+def test_zeros_in_implicit_feedback_are_as_absent_cells(cuboid, rng):
+    sql = "CALL recommender(V, 4, TRUE) INTO W, H; CALL recommender(dense(V), 4, TRUE) INTO A, B;"
+    w, h, a, b = cuboid.compute(sql, "W H A B", V=plays(rng)[0].tocsr())
+    assert_allclose(a @ b, w @ h, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("procedure", "low", "high"),
+    [("als", 2, 4.5), ("recommender", 2, 4.5), ("nmf", 0, 0), ("gnmf", 0, 0)],
+)
+def test_a_new_row_may_have_no_known_column(cuboid, procedure, low, high):
+    script = f"""
+        {FILMS} CALL {procedure}(V, 2) INTO W, H;
+        LET N = zeros(0, 0); INSERT INTO N VALUES ('eve', {{}}, 1);
+        CALL {procedure}(N, H0 => H, update_h => FALSE) INTO A, B; SELECT mean(A @ B);
+    """
+    outcome = cuboid.run(script.format(99))
+    assert low <= outcome.results[0].rows[0][0] <= high
+    assert "none of the columns" in outcome.stderr
+    assert "strings cannot match integers" in cuboid.error(script.format("'010'"))
+
+
+def test_evaluate_needs_some_rows_in_common(cuboid):
+    sql = f"{FILMS} CALL evaluate(topk(V[:2, :], 1), V[2:, :]) INTO p, r, n;"
+    assert "the rows of top and of test have no label in common" in cuboid.error(sql)
