@@ -142,14 +142,16 @@ bool LieInBands(std::span<const BlockSlice> slices) {
   return std::ranges::adjacent_find(slices, may_overlap) == slices.end();
 }
 
-// The slices are sorted by their first rows.
 template <typename T>
-Block RankParts(const Submatrix& parts, const Ranking& ranking, Range cols, MemoryPool& pool) {
-  struct Laid {
-    int64_t row, col;
-    T value;
-  };
-  std::pmr::vector<Laid> cells(&pool);  // in row-major order
+struct Contender {
+  int64_t row, col;
+  T value;
+};
+
+// In row-major order. The slices are sorted by their first rows.
+template <typename T>
+std::pmr::vector<Contender<T>> MergedCells(const Submatrix& parts, MemoryPool& pool) {
+  std::pmr::vector<Contender<T>> cells(&pool);
   for (const BlockSlice& slice : parts.slices) {
     const int64_t before = std::ssize(cells);
     ForEachLaidCell<T>(slice.block, slice.mapping, [&](int64_t row, int64_t col, T value) {
@@ -157,18 +159,33 @@ Block RankParts(const Submatrix& parts, const Ranking& ranking, Range cols, Memo
     });
     const auto added = cells.begin() + before;
     const auto overlap =
-        std::ranges::lower_bound(cells.begin(), added, slice.mapping.row, {}, &Laid::row);
-    std::ranges::inplace_merge(overlap, added, cells.end(), {},
-                               [](const Laid& cell) { return std::pair(cell.row, cell.col); });
+        std::ranges::lower_bound(cells.begin(), added, slice.mapping.row, {}, &Contender<T>::row);
+    std::ranges::inplace_merge(overlap, added, cells.end(), {}, [](const Contender<T>& cell) {
+      return std::pair(cell.row, cell.col);
+    });
   }
+  return cells;
+}
+
+// A strip of rows at a time, since merged cells take twice the room of stored ones.
+template <typename T>
+Block RankParts(const Submatrix& parts, const Ranking& ranking, Range cols, MemoryPool& pool) {
+  constexpr int64_t kCellsPerStrip = 1 << 12;
+  int64_t stored = 0;
+  for (const BlockSlice& slice : parts.slices) stored += slice.block.cells();
+  const int64_t strips = std::min(CeilDiv(stored, kCellsPerStrip), parts.shape.rows);
   SparseBuilder<T> best({parts.shape.rows, cols.size()}, pool);
-  Leaders<T> leaders(ranking, std::min(std::ssize(cells), parts.shape.cols), pool);
-  for (size_t n = 0; n < cells.size(); ++n) {
-    leaders.Add(
-        {&cells[n].value, 1}, [&](int64_t /*only*/) { return cells[n].col; },
-        [](int64_t /*only*/) { return true; });
-    if (n + 1 == cells.size() || cells[n + 1].row != cells[n].row)
-      leaders.Flush(cells[n].row, cols, best);
+  Leaders<T> leaders(ranking, std::min(stored, parts.shape.cols), pool);
+  for (int64_t strip = 0; strip < strips; ++strip) {
+    const Range rows = EvenPart(parts.shape.rows, strips, strip);
+    const auto cells = MergedCells<T>(parts.Window({rows, {0, parts.shape.cols}}), pool);
+    for (size_t n = 0; n < cells.size(); ++n) {
+      leaders.Add(
+          {&cells[n].value, 1}, [&](int64_t /*only*/) { return cells[n].col; },
+          [](int64_t /*only*/) { return true; });
+      if (n + 1 == cells.size() || cells[n + 1].row != cells[n].row)
+        leaders.Flush(rows.begin + cells[n].row, cols, best);
+    }
   }
   return std::move(best).Finish();
 }

@@ -14,6 +14,9 @@ CREATE PROCEDURE _greedy_centers(X, weights, k, seed, small) RETURNS (centers) A
     LET trials = dense(keep(X, rows => drawn));
     LET distances = _squared_distances(X, trials, small);
     LET gains = sum(weights * greatest(nearest - distances, 0), axis => 0);
+    IF lacking < k THEN  -- rounding leaves a centre a little to gain from itself
+      LET gains = gains * (min(row_distances(centers, trials), axis => 0) > 0);
+    END IF;
     IF wanted > 1 THEN
       -- A trial gives way to a better one that would become its nearest centre.
       LET place = argsort(argsort(-gains));

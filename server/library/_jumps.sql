@@ -15,6 +15,7 @@ CREATE PROCEDURE _jumps(G, personalization) RETURNS (p) AS BEGIN
       nrow(personalization), ncol(personalization);
   END IF;
   IF NOT aligned(personalization, G) THEN
+    CALL _require_overlap('nodes', 'personalization', personalization, 'G', G);
     LET personalization = align(personalization, rows => G);
   END IF;
   IF NOT any(personalization) THEN

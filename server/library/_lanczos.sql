@@ -2,7 +2,7 @@
 -- Simon). They are those of a symmetric A or, given a `centre`, of (A - centre).T @ (A - centre).
 -- What it cannot vouch for is left to another call. `scale` is the largest eigenvalue that is
 -- known, by which products with A are rounded. T is the matrix in the basis: the vectors that the
--- last restart has kept, and those `grown` since.
+-- last restart has kept, and those `grown` since. V is NULL if eigh would be faster.
 CREATE PROCEDURE _lanczos(A, centre, known, scale, rank, which, seed, tolerance)
 RETURNS (values, V, scale) AS BEGIN
   LET room = ncol(A) - ncol(known);
@@ -74,6 +74,10 @@ RETURNS (values, V, scale) AS BEGIN
           LET which = CASE which WHEN 'magnitude' THEN which ELSE 'largest' END;
         END IF;
       END IF;
+    END IF;
+    IF centre IS NULL AND step > ncol(A) AND ncol(A) <= 4000 THEN
+      LET V = NULL;
+      RETURN;
     END IF;
   END LOOP;
   RAISE EXCEPTION 'no convergence in 20000 steps; raise the tolerance';

@@ -7,12 +7,12 @@ CREATE PROCEDURE _ranking_quality(top, test) RETURNS (precision, recall, ndcg) A
     RAISE EXCEPTION 'test has no positive cell';
   END IF;
   IF NOT aligned(top, test) THEN
-    CALL _require_overlap('rows', top, test);
+    CALL _require_overlap('rows', 'top', top, 'test', test);
     LET relevant = align(relevant, rows => top);
     LET wanted = align(wanted, rows => top);
   END IF;
   IF NOT aligned(top.T, test.T) THEN
-    CALL _require_overlap('columns', top.T, test.T);
+    CALL _require_overlap('columns', 'top', top[:0, :].T, 'test', test[:0, :].T);
     LET relevant = align(relevant, cols => top);
   END IF;
 

@@ -4,6 +4,8 @@ CREATE PROCEDURE eigs(A, rank DEFAULT 6, which DEFAULT 'magnitude', seed DEFAULT
 RETURNS (values, vectors) AS BEGIN
   IF which NOT IN ('magnitude', 'largest', 'smallest') THEN
     RAISE EXCEPTION 'which must be ''magnitude'', ''largest'' or ''smallest'', not %', which;
+  ELSIF nrow(A) = 0 THEN
+    RAISE EXCEPTION 'A is empty';
   ELSIF NOT aligned(A, A.T) THEN
     RAISE EXCEPTION 'the rows and columns of A (%×%) must be the same: %', nrow(A), ncol(A),
       'load an edge list WITH (square = TRUE)';

@@ -1,6 +1,9 @@
 -- Groups the rows of X around k centres, by Lloyd's algorithm.
 CREATE PROCEDURE kmeans(X, k DEFAULT 8, seed DEFAULT 1, iterations DEFAULT 300)
 RETURNS (centers, assignment) AS BEGIN
+  IF nrow(X) = 0 OR ncol(X) = 0 THEN
+    RAISE EXCEPTION 'X is empty';
+  END IF;
   CALL _require_count('k', k, 1, nrow(X));
   CALL _require_count('iterations', iterations, 1);
   CALL _frame('X', X) INTO origin, unit;

@@ -15,6 +15,7 @@ RETURNS (distances) AS BEGIN
   IF queries IS NOT NULL THEN
     CALL _require_finite('queries', queries);
     IF NOT aligned(queries.T, X.T) THEN
+      CALL _require_overlap('columns', 'queries', queries[:0, :].T, 'X', X[:0, :].T);
       LET queries = align(queries, cols => X);
     END IF;
     LET asked = queries;

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose
+from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors
 
 from tests.beyond_memory.database import as_dense, assert_close
@@ -42,3 +43,10 @@ def test_knn_of_queries_by_cosine(database, x):
 def test_row_distances(database, x):
     [found] = database.compute("LET D = row_distances(X, X[:1, :]);", "D")
     assert_close(found, np.linalg.norm(as_dense(x) - as_dense(x[:1]), axis=1, keepdims=True))
+
+
+def test_more_neighbours_than_a_ranked_product_keeps(database, rng):
+    x = rng.normal(size=(10_000, 100))
+    database.store(P=x)
+    [total] = database.compute("LET S = sum(knn(P, 130, queries => P[:70, :]), axis => 1);", "S")
+    assert_close(total.T, np.sort(cdist(x[:70], x))[:, :130].sum(axis=1))

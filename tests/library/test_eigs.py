@@ -91,3 +91,9 @@ def test_the_vectors_have_the_labels(cuboid):
 )
 def test_errors(cuboid, arguments, message):
     assert f"eigs: {message}" in cuboid.error(f"CALL eigs({arguments}) INTO w, V;")
+
+
+def test_eigenvalues_that_crowd_near_zero(cuboid):
+    sql = "CALL eigs(diag(10 ^ (-arange(250) / 30)), 4, 'smallest') INTO w, V;"
+    [values] = cuboid.compute(sql, "w")
+    np.testing.assert_allclose(values[:, 0], 10 ** (-np.arange(249, 245, -1) / 30), rtol=1e-6)

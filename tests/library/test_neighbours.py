@@ -258,3 +258,17 @@ def test_neighbours_of_wide_rows_in_little_memory(cuboid, rng, shape):
     x = rng.random(shape)
     [total] = cuboid.compute("LET S = sum(knn(X, 2), axis => 1);", "S", *TIGHT, X=x)
     assert_allclose(total[:, 0], np.sort(cdist(x, x))[:, 1:3].sum(axis=1))
+
+
+@pytest.mark.parametrize(("rows", "k", "dtype"), [(17, 17, "float64"), (25, 20, "float32")])
+def test_nearly_as_many_groups_as_rows_are_all_used(cuboid, rows, k, dtype):
+    calls = (
+        f"CALL kmeans(CAST(randn({rows}, 50, {seed}) AS {dtype}), {k}) INTO c, a; SELECT a;"
+        for seed in range(1, 17)
+    )
+    assert {len(np.unique(groups.values)) for groups in cuboid.query("".join(calls))} == {k}
+
+
+def test_queries_of_another_width_are_named(cuboid):
+    message = cuboid.error("SELECT knn([[0, 0], [3, 4]], 1, queries => [[0, 0, 1]]);")
+    assert "queries has 3 columns, X has 2" in message
