@@ -24,7 +24,7 @@ cuboid_library(server
   PRIVATE nlohmann_json::nlohmann_json
   PRECOMPILE grpc)
 
-file(GLOB library CONFIGURE_DEPENDS library/*.sql)
+file(GLOB library CONFIGURE_DEPENDS library/*/*.sql)
 cuboid_embed(catalog/procedure.cc library.inc ${library})
 
 find_package(OpenSSL REQUIRED)

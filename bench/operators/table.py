@@ -189,7 +189,7 @@ LABELS = [
     op("align(L, rows => K)", "L.reindex(K.index); A.take(L.index.get_indexer(K.index), axis=0)"),
     op("aligned(L, K)", "L.index.equals(K.index)", only="small"),
     op("overlap(L, K)", "L.index.isin(K.index).sum()", only="small"),
-    op("append_row(L, A[0, :], 'more')", "pd.concat([L, pd.DataFrame(A[:1], ['more'])])",
+    op("append_row(L, A[0, :], 'more')", "pd.concat([L, pd.DataFrame(A[:1], ['more'], L.columns)])",
        only="small"),
     op("label(A, rows => L)", "pd.DataFrame(A, L.index, copy=False)", only="small"),
     op("position(L, 'r0000001')", "L.index.get_loc('r0000001')", only="small"),
@@ -274,7 +274,7 @@ ORDER = [
 ]
 
 LINKS = [
-    op("relax(P, CASE WHEN arange(m) = 0 THEN 0 ELSE 1e9 END)",
+    op("relax(P, 1e9 * sign(arange(m)))",
        sparse="np.minimum(sp.csgraph.dijkstra(P, indices=0), 1e9)", only="square"),
     op("spread_min(P, y)", sparse="least_of_components(P, y)", only="square"),
 ]

@@ -13,7 +13,8 @@ def test_every_function_and_procedure_is_run(cuboid):
     first_columns = " ".join(re.findall(r"^\| (`.*?) \|", manual, re.MULTILINE))
     documented = set(re.findall(r"`(?:CALL )?(\w+)\(", first_columns))
     [functions] = cuboid.query("SHOW FUNCTIONS;")
-    procedures = {path.stem for path in (ROOT / "server/library").glob("[a-z]*.sql")}
+    procedures = {path.stem for path in (ROOT / "server/library").glob("*/[a-z]*.sql")}
+    assert "gnmf" in procedures
     assert documented >= {"qr", "gnmf", "zeros"}
 
     strings = [

@@ -31,14 +31,14 @@ def test_shortest_paths(database, graph):
 def test_a_band_of_nodes_goes_part_of_the_way(database, graph):
     """Each value falls, but not below what the links of the whole graph allow."""
     sql = """
-        LET start = CASE WHEN arange(nrow(G)) = position(G, 0) THEN 0 ELSE 1/0 END;
+        LET start = CASE WHEN arange(nrow(G)) < position(G, 500) THEN 0 ELSE 1/0 END;
         LET near = relax(G, start);
         LET first = spread_min(G, arange(nrow(G)));
         LET kinds = [[ismatrix(G), ismatrix(sum(G))]];
     """
     near, first, kinds = database.compute(sql, "near first kinds")
-    assert np.isfinite(near).sum() > 1
-    assert np.all(near[:, 0] >= csgraph.dijkstra(graph, indices=0))
+    assert np.isfinite(near).sum() > 500
+    assert np.all(near[:, 0] >= csgraph.dijkstra(graph, indices=range(500), min_only=True))
     components = csgraph.connected_components(graph, directed=False)[1]
     assert_array_equal(components[first[:, 0].astype(int)], components)
     assert (first[:, 0] - np.arange(NODES)).max() == 0 > (first[:, 0] - np.arange(NODES)).min()

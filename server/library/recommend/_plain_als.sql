@@ -27,7 +27,8 @@ CREATE PROCEDURE _plain_als(V, rank, l2, iterations, implicit, seed, W0, H0) RET
     LET F = coalesce(Q / norm(Q, axis => 0), F);
   END LOOP;
 
-  LET steps = CASE WHEN implicit THEN 2 ELSE 3 END;
+  -- Tiny systems take steps until they are solved.
+  LET steps = CASE WHEN rank <= 8 THEN 2 * rank WHEN implicit THEN 2 ELSE 3 END;
   -- Factors that tend to zero would become denormal, and slow.
   SET flush_denormals = on;
   FOR i IN 1..iterations LOOP
