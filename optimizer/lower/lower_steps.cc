@@ -2,6 +2,7 @@
 
 #include "core/base/overloaded.h"
 #include "optimizer/expr/traversal.h"
+#include "optimizer/layout/blocking.h"
 #include "optimizer/layout/tile_fit.h"
 #include "optimizer/lower/lowering.h"
 

@@ -144,7 +144,8 @@ Placement DealtOut(const Stage& stage, const Cluster& cluster) {
   const std::vector<double> shares = cluster.shares();
   std::vector<double> loads(shares.size());
   for (const auto& [minus_work, place] : tiles) {
-    const auto end_on = [&](size_t n) { return loads[n] - minus_work / shares[n]; };
+    const double work = -minus_work;
+    const auto end_on = [&](size_t n) { return loads[n] + work / shares[n]; };
     size_t first = 0;
     for (size_t n = 1; n < loads.size(); ++n) first = end_on(n) < end_on(first) ? n : first;
     loads[first] = end_on(first);

@@ -10,6 +10,7 @@
 #include "core/base/text.h"
 #include "core/ops/row_system.h"
 #include "optimizer/expr/algebra.h"
+#include "optimizer/expr/selection.h"
 #include "optimizer/solvers/row_block_call.h"
 #include "optimizer/solvers/solvers.h"
 
@@ -98,7 +99,7 @@ class BandedSystems {
 NodePtr RefineByProducts(const RowSystems& systems, const NodePtr& start, int64_t steps,
                          ElementType type, BindContext& context) {
   using enum CellOp;
-  const auto cell = [&](CellOp op, auto... operands) {
+  const auto cell = [&](CellOp op, const auto&... operands) {
     return MakeCell(op, {operands...}, context);
   };
   const auto times = [&](const NodePtr& a, const NodePtr& b) { return MakeProduct(a, b, context); };
