@@ -1,5 +1,9 @@
 #include "server/statements/catalog_statements.h"
 
+#include <algorithm>
+#include <array>
+#include <string_view>
+
 #include "core/base/error.h"
 #include "core/base/overloaded.h"
 #include "core/base/string_format.h"
@@ -10,6 +14,15 @@
 #include "server/session/user_file.h"
 
 namespace cuboid {
+namespace {
+
+// The library's other names are left free, since programs older than those may use them.
+bool IsReservedInLibrary(std::string_view name) {
+  constexpr std::array kReserved = {"als", "gnmf", "kmeans", "lstsq", "pagerank", "pca", "svd"};
+  return std::ranges::find(kReserved, Lowercase(name)) != kReserved.end();
+}
+
+}  // namespace
 
 void CatalogStatements::Execute(const syntax::CreateMatrix& create) {
   const std::string& name = create.name.text;
@@ -121,11 +134,12 @@ void CatalogStatements::Execute(const syntax::Transaction& control) {
 
 void CatalogStatements::Execute(const syntax::CreateProcedure& create) {
   const auto& [name, position] = create.name;
-  const ProcedurePtr existing = context_.FindProcedure(name);
-  if (existing ? existing->in_library() : IsReserved(name)) {
+  const ProcedurePtr found = context_.FindProcedure(name);
+  const bool exists = found && !found->in_library();
+  if (!exists && (IsReserved(name) || IsReservedInLibrary(name))) {
     throw Error(ErrorCode::kName, name + " is built in", "give yours another name").At(position);
   }
-  if (existing && !create.or_replace) {
+  if (exists && !create.or_replace) {
     throw Error(ErrorCode::kName, Format("the procedure {} already exists", name),
                 "CREATE OR REPLACE PROCEDURE overwrites it")
         .At(position);
@@ -136,8 +150,10 @@ void CatalogStatements::Execute(const syntax::CreateProcedure& create) {
 void CatalogStatements::Execute(const syntax::DropProcedure& drop) {
   const auto& [name, position] = drop.name;
   const ProcedurePtr existing = context_.FindProcedure(name);
-  if (existing && existing->in_library())
+  if (existing && existing->in_library()) {
+    if (drop.if_exists && !IsReservedInLibrary(name)) return;
     throw Error(ErrorCode::kName, name + " is built in").At(position);
+  }
   if (!existing && !drop.if_exists)
     throw UnknownCallee(name, "stored procedure", context_).At(position);
   if (existing) context_.StoreProcedure(name, nullptr);
