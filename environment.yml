@@ -30,6 +30,7 @@ dependencies:
   - zlib=1.3
   - bzip2=1.0
   - zstd=1.5
+  - xxhash=0.8
   - libiconv=1.18
   - libedit=3.1
   - libarrow=24
