@@ -13,6 +13,7 @@
 #include "net/worker_service.h"
 #include "server/api/services.h"
 #include "server/catalog/replication_manager.h"
+#include "server/changes/compactor.h"
 
 namespace cuboid {
 namespace {
@@ -69,6 +70,8 @@ Coordinator::Coordinator(const Options& options, std::shared_ptr<Catalog> catalo
     StartProcesses(options,
                    options.workers == 0 ? 0 : std::max(remembered, options.workers.value_or(0)));
   }
+  compaction_ =
+      std::jthread([this](const std::stop_token& stop) { Compactor(database_).Serve(stop); });
   if (options.temporary) return;
   replication_ = std::jthread([this](const std::stop_token& stop) {
     ReplicationManager(database_.membership(), database_.matrices()).Serve(stop);
@@ -79,6 +82,7 @@ Coordinator::Coordinator(const Options& options, std::shared_ptr<Catalog> catalo
 // the endpoint, which their heartbeats pass through.
 void Coordinator::Stop() {
   replication_.request_stop();
+  compaction_.request_stop();
   for (const WorkerProcess& process : processes_) process.AskToStop();
   processes_.clear();
   endpoint_.reset();

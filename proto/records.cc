@@ -65,6 +65,16 @@ const char* FaultOf(const PlacedObject& object) {
   return std::min({id.row, id.col, id.part}) < 0 ? "it names an impossible object" : nullptr;
 }
 
+const char* FaultOf(const DeltaEntry& delta, Shape shape) {
+  const Shape base = delta.base_shape;
+  if (!IsPossible(base) || base.rows > shape.rows || base.cols > shape.cols)
+    return "the shape beneath its delta is impossible";
+  for (const PlacedObject& run : delta.runs) {
+    if (const char* fault = FaultOf(run)) return fault;
+  }
+  return nullptr;
+}
+
 const char* FaultOf(const CatalogEntry& entry) {
   if (!IsPossible(entry.type.shape)) return "its shape is impossible";
   if (!IsPossible(entry.blocking)) return "the shape of its blocks is impossible";
@@ -73,6 +83,8 @@ const char* FaultOf(const CatalogEntry& entry) {
   for (const LabelSetPtr& labels : {entry.type.row_labels, entry.type.col_labels}) {
     if (const char* fault = labels ? FaultOf(labels->object) : nullptr) return fault;
   }
+  if (const char* fault = entry.delta ? FaultOf(*entry.delta, entry.type.shape) : nullptr)
+    return fault;
   return FaultOf(entry.directory);
 }
 
@@ -119,6 +131,12 @@ std::string Encode(const CatalogEntry& entry) {
   out.set_value_name(entry.schema.value);
   if (entry.schema.square) out.set_square(*entry.schema.square);
   if (entry.schema.in_order) out.set_in_order(*entry.schema.in_order);
+  if (entry.delta) {
+    auto& delta = *out.mutable_delta();
+    delta.set_base_rows(entry.delta->base_shape.rows);
+    delta.set_base_cols(entry.delta->base_shape.cols);
+    for (const PlacedObject& run : entry.delta->runs) Fill(*delta.add_runs(), run);
+  }
   return out.SerializeAsString();
 }
 
@@ -140,6 +158,10 @@ CatalogEntry DecodeCatalogEntry(std::span<const std::byte> bytes) {
       .schema = {in.row_name(), in.col_name(), in.value_name()}};
   if (in.has_square()) entry.schema.square = in.square();
   if (in.has_in_order()) entry.schema.in_order = in.in_order();
+  if (in.has_delta()) {
+    DeltaEntry& delta = entry.delta.emplace(Shape{in.delta().base_rows(), in.delta().base_cols()});
+    for (const auto& run : in.delta().runs()) delta.runs.push_back(Read(run));
+  }
   return Checked(std::move(entry), "a catalog entry");
 }
 
@@ -204,6 +226,33 @@ std::vector<BlockEntry> DecodeDirectory(std::span<const std::byte> bytes) {
     directory.push_back({Read(block.object()), block.cells(), block.bytes()});
   }
   return Checked(std::move(directory), "a block directory");
+}
+
+std::string Encode(const Edits& edits) {
+  internal::Edits out;
+  for (const auto& [row, col, value] : edits) {
+    out.add_rows(row);
+    out.add_cols(col);
+    out.add_values(value.value_or(0));
+    out.add_deleted(!value);
+  }
+  return out.SerializeAsString();
+}
+
+Edits DecodeEdits(std::span<const std::byte> bytes, Shape shape) {
+  const auto in = Parse<internal::Edits>(bytes, "a delta");
+  const int count = in.rows_size();
+  bool sound = in.cols_size() == count && in.values_size() == count && in.deleted_size() == count;
+  Edits edits;
+  for (int n = 0; sound && n < count; ++n) {
+    const Edit edit{in.rows(n), in.cols(n),
+                    in.deleted(n) ? std::nullopt : std::optional(in.values(n))};
+    sound = Range{0, shape.rows}.Contains(edit.row) && Range{0, shape.cols}.Contains(edit.col) &&
+            (n == 0 || std::tie(edits.back().row, edits.back().col) < std::tie(edit.row, edit.col));
+    edits.push_back(edit);
+  }
+  if (!sound) throw Error(ErrorCode::kStorage, "a delta is damaged: its cells are out of place");
+  return edits;
 }
 
 }  // namespace cuboid

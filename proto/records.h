@@ -3,15 +3,22 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/data/delta.h"
 #include "core/data/matrix.h"
 
 // The stored records, and their bytes. Decoding throws an `Error` if they are damaged.
 namespace cuboid {
+
+struct DeltaEntry {
+  Shape base_shape;
+  std::vector<PlacedObject> runs;
+};
 
 // A stored matrix, in a size that does not grow with it.
 struct CatalogEntry {
@@ -24,6 +31,7 @@ struct CatalogEntry {
   std::vector<VersionId> ancestors;  // as in `Matrix`
   int64_t superseded_bytes = 0;
   TripletSchema schema;
+  std::optional<DeltaEntry> delta;
 };
 
 struct WorkerIdentity {
@@ -50,12 +58,15 @@ std::string Encode(const WorkerIdentity& identity);
 std::string Encode(const Watermarks& watermarks);
 std::string Encode(const Labels& labels);
 std::string Encode(std::span<const BlockEntry> directory);
+std::string Encode(const Edits& edits);
 
 CatalogEntry DecodeCatalogEntry(std::span<const std::byte> bytes);
 WorkerIdentity DecodeWorkerIdentity(std::span<const std::byte> bytes);
 Watermarks DecodeWatermarks(std::span<const std::byte> bytes);
 Labels DecodeLabels(std::span<const std::byte> bytes);
 std::vector<BlockEntry> DecodeDirectory(std::span<const std::byte> bytes);
+// Of a matrix of this shape.
+Edits DecodeEdits(std::span<const std::byte> bytes, Shape shape);
 
 inline std::span<const std::byte> BytesOf(std::string_view text) {
   return std::as_bytes(std::span(text));

@@ -4,17 +4,20 @@ cuboid_library(server
   SOURCES
     api/client_matrix.cc api/client_service.cc api/client_stream.cc api/membership_service.cc
     api/session.cc api/standby_services.cc api/stream_port.cc
-    catalog/matrix_store.cc catalog/procedure.cc catalog/replication_manager.cc
-    changes/change_tally.cc changes/growing_axis.cc changes/insert.cc changes/revise.cc
-    changes/update.cc
-    cluster/block_locations.cc cluster/cluster_view.cc cluster/membership.cc cluster/rebalance.cc
+    catalog/matrix_store.cc catalog/matrix_writer.cc catalog/procedure.cc
+    catalog/replication_manager.cc catalog/stored_matrix.cc catalog/write_turns.cc
+    changes/change_tally.cc changes/compactor.cc changes/growing_axis.cc changes/insert.cc
+    changes/revision.cc changes/update.cc
+    cluster/block_locations.cc cluster/cluster_view.cc cluster/matrix_objects.cc
+    cluster/membership.cc cluster/rebalance.cc
     cluster/replicator.cc cluster/retry_runner.cc cluster/runtime.cc cluster/versions.cc
     cluster/watermark_table.cc
     execution/dispatch.cc execution/explanation.cc execution/lineage_log.cc
     execution/memory_admission.cc execution/plan_tree.cc execution/scheduler.cc
     execution/settings.cc execution/work_stealing.cc
     query/grouper.cc query/query_run.cc query/tuple_sorter.cc
-    session/database.cc session/drawing.cc session/file_roots.cc session/progress_meter.cc
+    session/database.cc session/delta_reader.cc session/drawing.cc session/file_roots.cc
+    session/overlay.cc session/progress_meter.cc
     session/query_driver.cc session/query_list.cc session/schema_rule.cc
     session/statement_context.cc session/user_file.cc
     statements/backup.cc statements/catalog_statements.cc statements/interpreter.cc

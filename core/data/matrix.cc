@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/data/delta.h"
+
 namespace cuboid {
 namespace {
 
@@ -34,6 +36,7 @@ std::vector<const BlockEntry*> Matrix::BlocksIn(const Region& cells) const {
 
 double Matrix::cells() const {
   if (type.kind == Kind::kDense) return type.shape.area();
+  if (delta) return delta->cells;
   int64_t total = 0;
   for (const BlockEntry& block : blocks) total += block.cells;
   return static_cast<double>(total);

@@ -45,6 +45,8 @@ struct BlockEntry {
   int64_t bytes = 0;
 };
 
+struct Delta;
+
 // One immutable version of a matrix.
 struct Matrix {
   MatrixType type;
@@ -57,6 +59,9 @@ struct Matrix {
   std::vector<VersionPin> ancestors;
   int64_t superseded_bytes = 0;
   TripletSchema schema;
+  // Usually null. With one, `type` and `cells` tell of the changed matrix, and the blocks are still
+  // those from before. No plan reads such a matrix.
+  std::shared_ptr<const Delta> delta;
 
   // The blocks that `cells` touches, in time that grows with the block rows that are not empty.
   std::vector<const BlockEntry*> BlocksIn(const Region& cells) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/check.h"
 #include "optimizer/cost/resource_limits.h"
 #include "optimizer/cost/simulator.h"
 #include "optimizer/lower/stage_layout.h"
@@ -12,6 +13,7 @@ namespace cuboid {
 
 SlotId PlanBuilder::AddSource(const Node& source) {
   const auto& [matrix, name] = *source.As<op::Source>();
+  CUBOID_CHECK(!matrix->delta);
   plan_.slots.emplace_back(name, source.type, matrix->blocking, matrix, /*is_source=*/true,
                            context_.cluster.WithOnCards(*matrix->pin));
   return static_cast<SlotId>(plan_.slots.size() - 1);

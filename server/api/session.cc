@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/finally.h"
+#include "core/base/overloaded.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
 #include "optimizer/bind/functions.h"
@@ -17,6 +18,20 @@ constexpr size_t kListedStatementBytes = 200;
 
 // A frozen worker must not hold up the news that a statement or a connection has ended.
 constexpr double kPatienceSeconds = 0.5;
+
+// A lone INSERT, UPDATE or DELETE waits for its matrix before it looks at it, so it cannot
+// conflict.
+WriteTurns::Turn TurnFor(const syntax::Statement& statement, const SessionState& state,
+                         MatrixStore& store, const CancellationPoint& cancellation) {
+  const auto await = [&]<typename Form>(const Form& form) -> WriteTurns::Turn {
+    if constexpr (OneOf<Form, syntax::Insert, syntax::Update, syntax::Delete>) {
+      if (!state.transaction && !state.read_only && !state.variables.contains(form.name.text))
+        return store.AwaitTurn(form.name.text, cancellation);
+    }
+    return nullptr;
+  };
+  return std::visit(await, statement.form);
+}
 
 }  // namespace
 
@@ -112,10 +127,12 @@ ChangeTally Session::Run(const StatementText& statement, Parameters& parameters,
   const CancellationPoint cancellation = WithTimeout(watch, timeout);
   client_.WaitUnless(cancellation);
   const Finally unwatch([&] { client_.WaitUnless(client_gone_); });
-  StatementContext context(database_, state_, parameters, [&] {
+  const CancellationPoint point = [&] {
     cancellation();
     client_.OfferProgress(query.progress);
-  });
+  };
+  StatementContext context(database_, state_, parameters, point,
+                           TurnFor(parsed, state_, database_.matrices(), point));
   PointingAt(parsed.position, [&] { CheckTransaction(parsed); });
   ChangeTally tally = Interpret(parsed, context, client_, query.progress);
   state_ = PointingAt(parsed.position, [&] { return std::move(context).Commit(); });

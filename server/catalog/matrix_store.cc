@@ -1,6 +1,7 @@
 #include "server/catalog/matrix_store.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -8,30 +9,10 @@
 #include "core/base/finally.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
-#include "server/cluster/replicator.h"
+#include "server/cluster/matrix_objects.h"
 
 namespace cuboid {
 namespace {
-
-// Replaces each label set of `type` by a copy that `change` has been applied to.
-template <typename Change>
-void ChangeLabelSets(MatrixType& type, const Change& change) {
-  for (LabelSetPtr* labels : {&type.row_labels, &type.col_labels}) {
-    if (!*labels) continue;
-    LabelSet copy = **labels;
-    change(copy);
-    *labels = std::make_shared<const LabelSet>(std::move(copy));
-  }
-}
-
-// The matrix, with the holders that `holders_of(object, bytes)` gives.
-Matrix WithHolders(Matrix matrix, const auto& holders_of) {
-  for (BlockEntry& block : matrix.blocks)
-    block.object.holders = holders_of(block.object, block.bytes);
-  ChangeLabelSets(matrix.type,
-                  [&](LabelSet& labels) { labels.object.holders = holders_of(labels.object, 0); });
-  return matrix;
-}
 
 template <typename T>
 T Find(const std::map<std::string, T>& map, const std::string& name) {
@@ -39,9 +20,7 @@ T Find(const std::map<std::string, T>& map, const std::string& name) {
 }
 
 const void* IdentityOf(const ProcedurePtr& procedure) { return procedure.get(); }
-VersionId IdentityOf(const std::shared_ptr<const StoredMatrix>& matrix) {
-  return matrix ? matrix->revision() : 0;
-}
+VersionId IdentityOf(const StoredPtr& matrix) { return matrix ? matrix->revision() : 0; }
 
 // Puts the changes, of which a null one is a removal, into `current`, which `base` has become.
 template <typename T>
@@ -84,42 +63,11 @@ Catalog::Changes RecordsIn(const MatrixStore::Contents& contents, Catalog::Chang
 
 }  // namespace
 
-StoredMatrix::StoredMatrix(CatalogEntry entry, VersionId revision, Membership& membership,
-                           MatrixPtr loaded)
-    : entry_(std::move(entry)),
-      revision_(revision),
-      locations_(membership.locations()),
-      blocks_(membership.versions().Adopt(entry_.version)),
-      directory_(membership.versions().Adopt(entry_.directory.id.version)),
-      loaded_(std::move(loaded)) {
-  Versions& versions = membership.versions();
-  for (const VersionId version : entry_.ancestors) ancestors_.push_back(versions.Adopt(version));
-  locations_.AddListed(entry_.directory);
-  ChangeLabelSets(entry_.type, [&](LabelSet& labels) {
-    labels.pin = versions.Adopt(labels.object.id.version);
-    locations_.AddListed(labels.object);
-  });
-}
-
-MatrixPtr StoredMatrix::Load(const ObjectReader& read) const {
-  if (MatrixPtr matrix = loaded()) return matrix;
-  MemoryPool pool;
-  const auto matrix = std::make_shared<const Matrix>(
-      entry_.type, entry_.blocking, DecodeDirectory(read(entry_.directory, {}, pool).bytes()),
-      blocks_, ancestors_, entry_.superseded_bytes, entry_.schema);
-  for (const BlockEntry& block : matrix->blocks) locations_.AddListed(block.object);
-  const std::scoped_lock lock(mutex_);
-  if (!loaded_) loaded_ = matrix;
-  return loaded_;
-}
-
-MatrixPtr StoredMatrix::loaded() const {
-  const std::scoped_lock lock(mutex_);
-  return loaded_;
-}
-
 MatrixStore::MatrixStore(const Catalog& catalog, Membership& membership, bool temporary)
-    : membership_(membership), replicas_(catalog.Replicas()), temporary_(temporary) {
+    : membership_(membership),
+      replicas_(catalog.Replicas()),
+      temporary_(temporary),
+      turns_(membership.runtime()) {
   Contents contents;
   for (const auto& [name, entry] : catalog.Entries())
     contents.matrices[name] = std::make_shared<const StoredMatrix>(
@@ -134,99 +82,86 @@ MatrixStore::Snapshot MatrixStore::Current() const {
   return current_;
 }
 
-std::unique_lock<std::timed_mutex> MatrixStore::AwaitTurn(const CancellationPoint& cancellation) {
-  while (!membership_.runtime().TryLock(commit_mutex_, kCancellationInterval)) cancellation();
+std::unique_lock<std::timed_mutex> MatrixStore::LockCommits(const CancellationPoint& cancellation) {
+  AwaitLock(commit_mutex_, membership_.runtime(), cancellation);
   return {commit_mutex_, std::adopt_lock};
 }
 
-Matrix MatrixStore::Persist(const std::string& name, const Matrix& matrix, int64_t replicas,
-                            const Attempt& attempt) const {
-  const Holders targets = attempt.view()->ReplicaTargets();
-  if (std::ssize(targets) < replicas) {
-    throw Error(ErrorCode::kUnavailable,
-                Format("cannot store {} in {} with {} up", name, Counted(replicas, "replica"),
-                       Counted(std::ssize(targets), "worker")),
-                replicas > replicas_
-                    ? "start more workers: a matrix keeps its replicas until it is dropped"
-                    : "start more workers, or start the server with a lower --replicas");
-  }
-  Replicator replicator(attempt, /*durably=*/true);
-  Matrix placed = WithHolders(matrix, [&](const PlacedObject& object, int64_t bytes) {
-    membership_.locations().AddEphemeral(object, {});  // or on disk it could pass for a stray
-    const Copies copies = membership_.locations().Of(object);
-    const Holders holders =
-        ChooseReplicaTargets(copies.all(), targets, std::max(replicas, std::ssize(copies.stored)));
-    replicator.Add(object, bytes, holders, name);
-    return holders;
-  });
-  if (!temporary_ || replicas_ > 1) replicator.Write();
-  return placed;
+MatrixWriter MatrixStore::WriterFor(const std::string& name, int64_t replicas,
+                                    const Attempt& attempt) const {
+  return {name, replicas, /*to_disk=*/!temporary_ || replicas_ > 1, attempt};
 }
 
-CatalogEntry MatrixStore::WriteDirectory(const std::string& name, const Matrix& placed,
-                                         const VersionPin& pin, int64_t replicas,
-                                         const Attempt& attempt) const {
-  const Holders holders =
-      ChooseReplicaTargets(placed.blocks.empty() ? Holders() : placed.blocks.front().object.holders,
-                           attempt.view()->ReplicaTargets(), replicas);
-  const PlacedObject directory =
-      attempt.Put({*pin}, BytesOf(Encode(placed.blocks)), holders.front());
-  Replicator replicator(attempt, /*durably=*/true);
-  replicator.Add(directory, 0, holders, name);
-  if (!temporary_ || replicas_ > 1) replicator.Write();
-  CatalogEntry entry{placed.type,
-                     placed.blocking,
-                     placed.cells(),
-                     placed.bytes(),
-                     *placed.pin,
-                     {directory.id, holders},
-                     {},
-                     placed.superseded_bytes,
-                     placed.schema};
-  for (const VersionPin& ancestor : placed.ancestors) entry.ancestors.push_back(*ancestor);
-  return entry;
+MatrixStore::Written MatrixStore::Write(const Contents& base, const Changes& changes,
+                                        const Attempt& attempt) const {
+  const int64_t up = std::ssize(attempt.view()->ReplicaTargets());
+  Written written;
+  for (const auto& [name, matrix] : changes.matrices) {
+    if (!matrix) continue;
+    const int64_t replicas = std::max<int64_t>(replicas_, ReplicasReplaced(base, changes, name));
+    if (up < replicas) {
+      throw Error(ErrorCode::kUnavailable,
+                  Format("cannot store {} in {} with {} up", name, Counted(replicas, "replica"),
+                         Counted(up, "worker")),
+                  replicas > replicas_
+                      ? "start more workers: a matrix keeps its replicas until it is dropped"
+                      : "start more workers, or start the server with a lower --replicas");
+    }
+    written[name] =
+        WriterFor(name, replicas, attempt).Write(*matrix, Find(Current()->matrices, name));
+  }
+  return written;
 }
 
 void MatrixStore::Commit(const Snapshot& base, const Changes& changes,
-                         const RetryRunner& retry_runner) {
-  struct Written {
-    MatrixPtr matrix;
-    VersionPin directory;
-    CatalogEntry entry;
-  };
-  std::map<std::string, Written> written;
-  const auto write_all = [&](const Attempt& attempt) {
-    for (const auto& [name, matrix] : changes.matrices) {
-      if (!matrix) continue;
-      auto& [placed, directory, entry] = written[name];
-      const int64_t replicas = std::max<int64_t>(replicas_, ReplicasReplaced(*base, changes, name));
-      placed = std::make_shared<const Matrix>(Persist(name, *matrix, replicas, attempt));
-      directory = membership_.versions().Create();
-      entry = WriteDirectory(name, *placed, directory, replicas, attempt);
-    }
-  };
+                         const RetryRunner& retry_runner, const WriteTurns::Turn& held) {
+  const auto names = std::views::keys(changes.matrices);
+  WriteAndPublish(base, changes,
+                  held ? std::vector<std::string>() : std::vector(names.begin(), names.end()),
+                  /*keeps_revisions=*/false, retry_runner);
+}
+
+void MatrixStore::Reorganize(const std::string& name, const Matrix& prepared,
+                             const std::function<MatrixPtr(const MatrixPtr&)>& rebase,
+                             const RetryRunner& retry_runner) {
+  const Changes draft{{{name, std::make_shared<const Matrix>(prepared)}}};
+  retry_runner.Retry([&](const Attempt& attempt) { Write(*Current(), draft, attempt); });
+  const WriteTurns::Turn turn = AwaitTurn(name, retry_runner.cancellation());
+  const Snapshot base = Current();
+  const StoredPtr stored = Find(base->matrices, name);
+  if (const MatrixPtr next = stored ? rebase(stored->Load(retry_runner.ReaderFor(name))) : nullptr)
+    WriteAndPublish(base, {{{name, next}}}, {}, /*keeps_revisions=*/true, retry_runner);
+}
+
+void MatrixStore::WriteAndPublish(const Snapshot& base, const Changes& changes,
+                                  const std::vector<std::string>& awaited, bool keeps_revisions,
+                                  const RetryRunner& retry_runner) {
+  const CancellationPoint& cancellation = retry_runner.cancellation();
   // A DROP needs no worker.
   const bool writes = std::ranges::any_of(
       changes.matrices, [](const auto& change) { return change.second != nullptr; });
-  std::unique_lock<std::timed_mutex> turn;
-  for (int64_t relocations = -1; !turn || (writes && relocations != relocations_);) {
-    turn = {};
+  Written written;
+  std::vector<WriteTurns::Turn> turns;
+  std::unique_lock<std::timed_mutex> lock;
+  for (int64_t relocations = -1; !lock || (writes && relocations != relocations_);) {
+    lock = {};
     relocations = relocations_;
-    if (writes) retry_runner.Retry(write_all);
-    turn = AwaitTurn(retry_runner.cancellation());
+    if (writes) {
+      written = retry_runner.Retry(
+          [&](const Attempt& attempt) { return Write(*base, changes, attempt); });
+    }
+    while (turns.size() < awaited.size())
+      turns.push_back(AwaitTurn(awaited[turns.size()], cancellation));
+    lock = LockCommits(cancellation);
   }
 
   Catalog::Changes names;
   std::map<std::string, StoredPtr> stored;
   for (const auto& [name, matrix] : changes.matrices) {
     names.matrices[name];
-    stored[name];
-    if (!matrix) continue;
-    const auto& [placed, directory, entry] = written.at(name);
-    ForEachObject(*placed, [&](const PlacedObject& object, int64_t) {
-      membership_.locations().AddStored(object, object.holders);
-    });
-    stored[name] = std::make_shared<const StoredMatrix>(entry, *directory, membership_, placed);
+    const VersionId revision = keeps_revisions ? base->matrices.at(name)->revision()
+                                               : membership_.versions().NextSequenceNumber();
+    stored[name] = matrix ? written.at(name).Adopt(revision, membership_) : nullptr;
   }
   for (const auto& [name, procedure] : changes.procedures) names.procedures[name];
   const auto next = std::make_shared<Contents>(*Current());
@@ -234,8 +169,9 @@ void MatrixStore::Commit(const Snapshot& base, const Changes& changes,
   Apply(changes.procedures, base->procedures, next->procedures);
   const Holders holders = HoldersOf(*next, names);
   const SequenceNumber commit = PublishLocked(next, std::move(names), holders);
-  turn.unlock();
-  membership_.Confirm(commit, holders, retry_runner.cancellation());
+  lock.unlock();
+  turns.clear();
+  membership_.Confirm(commit, holders, cancellation);
 }
 
 Holders MatrixStore::HoldersOf(const Contents& contents, const Catalog::Changes& names) const {
@@ -269,7 +205,7 @@ SequenceNumber MatrixStore::PublishLocked(const std::shared_ptr<const Contents>&
 
 bool MatrixStore::CommitRelocations(const std::map<ObjectId, Holders>& kept, const Attempt& attempt,
                                     const Tidy& tidy) {
-  const auto turn = AwaitTurn(attempt.cancellation());
+  const auto lock = LockCommits(attempt.cancellation());
   bool gave_up_copies = !kept.empty();
   const Finally announce([&] { relocations_ += gave_up_copies ? 1 : 0; });
   BlockLocations& locations = membership_.locations();
@@ -291,12 +227,11 @@ bool MatrixStore::CommitRelocations(const std::map<ObjectId, Holders>& kept, con
         listed && (!differs || std::ssize(attempt.view()->ReplicaTargets()) >= stored->replicas());
     all = all && possible;
     if (!possible || !differs) continue;
-    const auto placed = std::make_shared<const Matrix>(WithHolders(
-        *listed, [&](const PlacedObject& object, int64_t) { return locations.Of(object).stored; }));
-    const VersionPin directory = membership_.versions().Create();
-    stored = std::make_shared<const StoredMatrix>(
-        WriteDirectory(name, *placed, directory, replicas, attempt), stored->revision(),
-        membership_, placed);
+    Matrix placed = WithHolders(
+        *listed, [&](const PlacedObject& object, int64_t) { return locations.Of(object).stored; });
+    stored = WriterFor(name, replicas, attempt)
+                 .WriteDirectory(std::move(placed))
+                 .Adopt(stored->revision(), membership_);
     names.matrices[name];
   }
   if (!names.matrices.empty() || !in_doubt_.empty()) {

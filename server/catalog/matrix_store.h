@@ -1,49 +1,27 @@
 #pragma once
 
+#include <atomic>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
 
+#include "server/catalog/matrix_writer.h"
 #include "server/catalog/procedure.h"
+#include "server/catalog/stored_matrix.h"
+#include "server/catalog/write_turns.h"
 #include "server/cluster/retry_runner.h"
-#include "server/cluster/versions.h"
 #include "storage/catalog.h"
 
 namespace cuboid {
-
-// A matrix that the catalog names, or did. It keeps its objects on the workers. Thread-safe.
-class StoredMatrix {
- public:
-  // `loaded` may be null. `revision` is new with each change by a user, and not when copies move.
-  StoredMatrix(CatalogEntry entry, VersionId revision, Membership& membership, MatrixPtr loaded);
-
-  const CatalogEntry& entry() const { return entry_; }
-  VersionId revision() const { return revision_; }
-  // How many copies of each object it was stored with.
-  int64_t replicas() const { return std::ssize(entry_.directory.holders); }
-  // Fetches the block directory the first time. The result lists the holders that the disk does.
-  MatrixPtr Load(const ObjectReader& read) const;
-  // Null until it has been loaded.
-  MatrixPtr loaded() const;
-
- private:
-  CatalogEntry entry_;
-  VersionId revision_;
-  BlockLocations& locations_;
-  VersionPin blocks_;
-  VersionPin directory_;
-  std::vector<VersionPin> ancestors_;
-  mutable std::mutex mutex_;
-  mutable MatrixPtr loaded_;
-};
 
 // The stored matrices and procedures, as a series of immutable snapshots. Thread-safe.
 class MatrixStore {
  public:
   struct Contents {
-    std::map<std::string, std::shared_ptr<const StoredMatrix>> matrices;
+    std::map<std::string, StoredPtr> matrices;
     std::map<std::string, ProcedurePtr> procedures;  // by their names in lower case
 
     bool empty() const { return matrices.empty() && procedures.empty(); }
@@ -61,9 +39,24 @@ class MatrixStore {
   int replicas() const { return replicas_; }
   Snapshot Current() const;
 
+  // While it lasts, no other connection commits a change to this matrix; unless that connection
+  // has the turn of another, and so cannot wait.
+  WriteTurns::Turn AwaitTurn(const std::string& name, const CancellationPoint& cancellation) {
+    return turns_.Await(name, cancellation);
+  }
+
   // Makes every object durable on all of its replicas, and then makes all the changes in one synced
   // write. Throws, having changed nothing, if one of the names is no longer as it was in `base`.
-  void Commit(const Snapshot& base, const Changes& changes, const RetryRunner& retry_runner);
+  // `held` is the caller's turn, if it has one.
+  void Commit(const Snapshot& base, const Changes& changes, const RetryRunner& retry_runner,
+              const WriteTurns::Turn& held);
+
+  // Stores a matrix in another form, which no user's commit conflicts with. `prepared` is written
+  // while others go on changing the matrix. Then they wait, and `rebase` gets the matrix as it is
+  // by now. It gives that in the new form, mostly made of the objects of `prepared`; or null.
+  void Reorganize(const std::string& name, const Matrix& prepared,
+                  const std::function<MatrixPtr(const MatrixPtr&)>& rebase,
+                  const RetryRunner& retry_runner);
 
   // For moving stored copies. A copy may be deleted only when no entry lists it, and no commit can
   // come to. So while commits wait, this gives up all copies of some objects but those in `kept`,
@@ -75,14 +68,15 @@ class MatrixStore {
                          const Tidy& tidy);
 
  private:
-  using StoredPtr = std::shared_ptr<const StoredMatrix>;
+  using Written = std::map<std::string, WrittenMatrix>;
 
-  std::unique_lock<std::timed_mutex> AwaitTurn(const CancellationPoint& cancellation);
-  // Gives the matrix with the holders that its objects now have on disk.
-  Matrix Persist(const std::string& name, const Matrix& matrix, int64_t replicas,
-                 const Attempt& attempt) const;
-  CatalogEntry WriteDirectory(const std::string& name, const Matrix& placed, const VersionPin& pin,
-                              int64_t replicas, const Attempt& attempt) const;
+  std::unique_lock<std::timed_mutex> LockCommits(const CancellationPoint& cancellation);
+  MatrixWriter WriterFor(const std::string& name, int64_t replicas, const Attempt& attempt) const;
+  Written Write(const Contents& base, const Changes& changes, const Attempt& attempt) const;
+  // As `Commit`, which takes the turns of `awaited` once the objects are written.
+  void WriteAndPublish(const Snapshot& base, const Changes& changes,
+                       const std::vector<std::string>& awaited, bool keeps_revisions,
+                       const RetryRunner& retry_runner);
   // Writes the records that `next` has under these names. Gives the commit's sequence number.
   SequenceNumber PublishLocked(const std::shared_ptr<const Contents>& next, Catalog::Changes names,
                                const Holders& holders);
@@ -93,6 +87,7 @@ class MatrixStore {
   const int replicas_;
   const bool temporary_;  // then stored matrices stay in memory, or spill, as variables do
 
+  WriteTurns turns_;
   std::timed_mutex commit_mutex_;
   // A commit that was under way while copies were given up checks its own again.
   std::atomic<int64_t> relocations_ = 0;

@@ -10,6 +10,7 @@
 #include "core/base/pause.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
+#include "server/cluster/matrix_objects.h"
 #include "server/cluster/replicator.h"
 
 namespace cuboid {
@@ -27,15 +28,6 @@ ObjectReader ReaderFor(std::string_view name, const Attempt& attempt) {
   return [name, &attempt](const PlacedObject& object, Range rows, MemoryPool& pool) {
     return attempt.Get(object, rows, name, pool);
   };
-}
-
-std::vector<VersionId> VersionsOf(const CatalogEntry& entry) {
-  std::vector<VersionId> versions = entry.ancestors;
-  versions.insert(versions.end(), {entry.version, entry.directory.id.version});
-  for (const LabelSetPtr& labels : {entry.type.row_labels, entry.type.col_labels}) {
-    if (labels) versions.push_back(labels->object.id.version);
-  }
-  return versions;
 }
 
 bool Lists(const MatrixStore::Contents& contents, WorkerId worker) {

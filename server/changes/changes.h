@@ -19,9 +19,4 @@ Changed Change(const NodePtr& source, const syntax::Insert& insert, StatementCon
 Changed Change(const NodePtr& source, const syntax::Update& update, StatementContext& context);
 Changed Change(const NodePtr& source, const syntax::Delete& deletion, StatementContext& context);
 
-// Computes `changed`, which differs from `original` only at the stored cells of `patch` and where
-// it has grown. If that is a small part, the result shares the other blocks.
-Changed Revise(const MatrixPtr& original, const NodePtr& changed, const NodePtr& patch,
-               const TripletSchema& schema, StatementContext& context);
-
 }  // namespace cuboid

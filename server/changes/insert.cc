@@ -1,4 +1,3 @@
-#include <limits>
 #include <map>
 #include <memory>
 #include <utility>
@@ -12,6 +11,8 @@
 #include "optimizer/expr/selection.h"
 #include "server/changes/changes.h"
 #include "server/changes/growing_axis.h"
+#include "server/changes/revision.h"
+#include "server/session/overlay.h"
 #include "server/session/user_file.h"
 
 namespace cuboid {
@@ -36,7 +37,7 @@ class Insertion {
     schema_.square = cols_ == rows_;
   }
 
-  MatrixPtr Read(const std::vector<syntax::Insert::Cell>& written) {
+  Changed Insert(const std::vector<syntax::Insert::Cell>& written) {
     Binder binder(context_);
     std::vector<Cell> cells;
     cells.reserve(written.size());
@@ -47,10 +48,10 @@ class Insertion {
         PointingAt(value->begin, [&] { RequireFloat32Range(cells.back().value); });
     }
     CellList patch(shape(), std::move(cells));
-    return context_.Upload(patch);
+    return Revise().Write(patch);
   }
 
-  MatrixPtr Read(UserFile& file) {
+  Changed Insert(UserFile& file) {
     file.Expect(schema_);
     std::vector<Move> row_moves;
     std::vector<Move> col_moves;
@@ -62,22 +63,20 @@ class Insertion {
     NodePtr cells = WithoutLabels(MakeSource(matrix, file.name()));
     if (!cells->sparse()) cells = RebuildKeep(cells, MakeObserved(cells));
     cells = Laid(cells, /*rows=*/true, row_moves, shape().rows);
-    return context_.Materialize(Laid(cells, /*rows=*/false, col_moves, shape().cols));
-  }
-
-  Changed Apply(const MatrixPtr& cells) {
-    const NodePtr patch = MakeSource(cells, "the new cells");
-    const NodePtr grown =
-        Padded(Padded(WithoutLabels(source_), true, shape().rows), false, shape().cols);
-    const LabelSetPtr row_labels = rows_->StoreLabels();
-    const NodePtr changed = WithLabels(MakeOverwritten(grown, patch), row_labels,
-                                       cols_ == rows_ ? row_labels : cols_->StoreLabels());
-    schema_.square = SharesLabels(changed->type, schema_);
-    return Revise(source_->As<op::Source>()->matrix, changed, patch, schema_, context_);
+    cells = Laid(cells, /*rows=*/false, col_moves, shape().cols);
+    return Revise().Write(context_.Materialize(cells));
   }
 
  private:
-  static constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+  // Once all ids have been placed.
+  Revision Revise() {
+    MatrixType type = source_->type;
+    type.shape = shape();
+    type.row_labels = rows_->StoreLabels();
+    type.col_labels = cols_ == rows_ ? type.row_labels : cols_->StoreLabels();
+    schema_.square = SharesLabels(type, schema_);
+    return {*source_->As<op::Source>(), std::move(type), schema_, context_};
+  }
 
   Shape shape() const { return {rows_->length(), cols_->length()}; }
 
@@ -119,22 +118,10 @@ class Insertion {
   }
 
   NodePtr Laid(const NodePtr& cells, bool rows, std::span<const Move> moves, int64_t length) const {
-    return moves.empty() ? Padded(cells, rows, length)
-                         : MakeMoved(cells, rows, moves, length, context_);
-  }
-
-  // With an axis extended by cells that are not observed.
-  NodePtr Padded(const NodePtr& matrix, bool rows, int64_t length) const {
-    Generator filler{
-        .formula = matrix->sparse() ? Generator::Formula::kZeros : Generator::Formula::kOnes,
-        .shape = matrix->shape(),
-        .type = matrix->type.element};
-    int64_t& added = rows ? filler.shape.rows : filler.shape.cols;
-    added = length - added;
-    if (added == 0) return matrix;
-    NodePtr blank = MakeGenerated(filler);
-    if (!matrix->sparse()) blank = RebuildCell(CellOp::kMultiply, {blank, MakeConstant(kNan)});
-    return MakeStack(/*horizontal=*/!rows, {matrix, blank}, context_);
+    if (!moves.empty()) return MakeMoved(cells, rows, moves, length, context_);
+    Shape grown = cells->shape();
+    (rows ? grown.rows : grown.cols) = length;
+    return Patched(cells, grown, {}, context_);
   }
 
   const NodePtr& source_;
@@ -148,14 +135,14 @@ class Insertion {
 Changed Change(const NodePtr& source, const syntax::Insert& insert, StatementContext& context,
                ClientPort& client) {
   Insertion insertion(source, context);
-  const Overloaded read{
+  const Overloaded insert_from{
       [&](const syntax::FileClause& clause) {
         UserFile file(clause, context, client);
-        return insertion.Read(file);
+        return insertion.Insert(file);
       },
-      [&](const std::vector<syntax::Insert::Cell>& cells) { return insertion.Read(cells); },
+      [&](const std::vector<syntax::Insert::Cell>& cells) { return insertion.Insert(cells); },
   };
-  return insertion.Apply(std::visit(read, insert.source));
+  return std::visit(insert_from, insert.source);
 }
 
 }  // namespace cuboid

@@ -9,6 +9,7 @@
 #include "optimizer/expr/algebra.h"
 #include "optimizer/expr/selection.h"
 #include "server/changes/changes.h"
+#include "server/changes/revision.h"
 #include "server/query/query_run.h"
 
 namespace cuboid {
@@ -92,41 +93,34 @@ void RefuseOverflow(Query query, const NodePtr& source, const NodePtr& patch,
   });
 }
 
-// The cells that WHERE finds, as a sparse matrix of their new values.
-NodePtr PatchFor(const NodePtr& source, const syntax::Expression* value,
-                 const syntax::Expression* where, StatementContext& context) {
+// Writes `value` into the cells that WHERE finds, or without one deletes them.
+Changed ChangeFound(const NodePtr& source, const syntax::Expression* value,
+                    const syntax::Expression* where, StatementContext& context) {
   Query query = BindChange(source, value, where, context);
   if (context.state().settings.planning.optimize) PushDown(query, context);
-  const std::string name = "the changed cells";
+  const op::Source& original = *source->As<op::Source>();
+  const Revision revision(original, source->type, original.matrix->schema, context);
+  const auto apply = [&](auto& cells) {
+    return value != nullptr ? revision.Write(cells) : revision.Delete(cells);
+  };
   if (const NodePtr expression = OnWorkers(query, source->shape())) {
-    const NodePtr patch = MakeSource(context.Materialize(expression), name);
+    const MatrixPtr patch = context.Materialize(expression);
     if (value != nullptr && source->type.element == ElementType::kFloat32)
-      RefuseOverflow(std::move(query), source, patch, context);
-    return patch;
+      RefuseOverflow(std::move(query), source, MakeSource(patch, "the changed cells"), context);
+    return apply(patch);
   }
   FoundCells cells(query, source->type, context);
-  return MakeSource(context.Upload(cells), name);
-}
-
-Changed Apply(NodePtr (*make)(const NodePtr&, const NodePtr&), const NodePtr& source,
-              const NodePtr& patch, StatementContext& context) {
-  const MatrixPtr& original = source->As<op::Source>()->matrix;
-  if (patch->cells == 0) return {original};
-  const NodePtr changed = WithLabels(make(WithoutLabels(source), patch), source->type.row_labels,
-                                     source->type.col_labels);
-  return Revise(original, changed, patch, original->schema, context);
+  return apply(cells);
 }
 
 }  // namespace
 
 Changed Change(const NodePtr& source, const syntax::Update& update, StatementContext& context) {
-  return Apply(MakeOverwritten, source,
-               PatchFor(source, update.value.get(), update.where.get(), context), context);
+  return ChangeFound(source, update.value.get(), update.where.get(), context);
 }
 
 Changed Change(const NodePtr& source, const syntax::Delete& deletion, StatementContext& context) {
-  return Apply(MakeErased, source, PatchFor(source, nullptr, deletion.where.get(), context),
-               context);
+  return ChangeFound(source, nullptr, deletion.where.get(), context);
 }
 
 }  // namespace cuboid

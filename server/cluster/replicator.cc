@@ -43,12 +43,4 @@ Holders ChooseReplicaTargets(const Holders& present, const Holders& targets, int
   return chosen;
 }
 
-void ForEachObject(const Matrix& matrix,
-                   const std::function<void(const PlacedObject&, int64_t)>& visit) {
-  for (const BlockEntry& block : matrix.blocks) visit(block.object, block.bytes);
-  for (const LabelSetPtr& labels : {matrix.type.row_labels, matrix.type.col_labels}) {
-    if (labels) visit(labels->object, 0);
-  }
-}
-
 }  // namespace cuboid

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <string_view>
 #include <vector>
@@ -30,9 +29,5 @@ class Replicator {
 
 // Up to `count` of the `targets`: those that are in `present`, and then the ones after the first.
 Holders ChooseReplicaTargets(const Holders& present, const Holders& targets, int64_t count);
-
-// Calls `visit(object, bytes)` for the blocks, and for the label sets, whose size is given as 0.
-void ForEachObject(const Matrix& matrix,
-                   const std::function<void(const PlacedObject&, int64_t)>& visit);
 
 }  // namespace cuboid

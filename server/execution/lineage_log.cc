@@ -10,6 +10,7 @@
 #include "core/base/string_format.h"
 #include "optimizer/expr/algebra.h"
 #include "optimizer/expr/traversal.h"
+#include "server/cluster/matrix_objects.h"
 #include "server/cluster/replicator.h"
 
 namespace cuboid {
@@ -52,11 +53,12 @@ std::vector<NodePtr> WithSources(std::span<const NodePtr> expressions,
   return rebuilt;
 }
 
-// `cells`, under the labels and the schema of `like`.
+// `cells`, under the labels, the schema and the delta of `like`.
 MatrixPtr Relabelled(const MatrixPtr& cells, const Matrix& like) {
   Matrix matrix = *cells;
   matrix.type = like.type;
   matrix.schema = like.schema;
+  matrix.delta = like.delta;
   return std::make_shared<const Matrix>(std::move(matrix));
 }
 

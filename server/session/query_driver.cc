@@ -50,7 +50,8 @@ QueryDriver::QueryDriver(Database& database, const Settings& settings,
       lineage_(database.matrices().replicas(),
                [this](auto expressions, const Settings& then, const Attempt& attempt) {
                  return Execute(expressions, then, /*shown=*/false, attempt);
-               }) {}
+               }),
+      deltas_(database, *this) {}
 
 void QueryDriver::Checkpoint() {
   // Without workers there is nothing to save, and SHOW or DROP should still work.
@@ -102,8 +103,8 @@ bool QueryDriver::OpenGpusFor(const Plan& plan, const PlanContext& context,
   return true;
 }
 
-std::vector<NodePtr> QueryDriver::Rewrite(std::span<const NodePtr> expressions,
-                                          bool shortens_losses) {
+std::vector<NodePtr> QueryDriver::Rewrite(std::span<const NodePtr> written, bool shortens_losses) {
+  const std::vector<NodePtr> expressions = deltas_.Resolve(written);
   if (!settings_.planning.optimize) return Size(expressions);
   // Under one node, which no rewrite changes, so that what they share is rewritten once.
   NodePtr all =

@@ -17,6 +17,7 @@
 #include "server/execution/scheduler.h"
 #include "server/execution/settings.h"
 #include "server/session/database.h"
+#include "server/session/delta_reader.h"
 
 namespace cuboid {
 
@@ -68,6 +69,11 @@ class QueryDriver final : public SubqueryRunner {
   // The matrix itself, or else what was computed in its place when it was lost.
   MatrixPtr Current(const MatrixPtr& matrix) const { return lineage_.Current(matrix); }
 
+  // The same cells, all in blocks.
+  MatrixPtr Merged(const MatrixPtr& matrix, const std::string& name) {
+    return deltas_.Merged(matrix, name);
+  }
+
   // Throws if none is up.
   ClusterViewPtr Workers() const;
   PlanContext ContextOn(const ClusterViewPtr& view) const;
@@ -80,7 +86,7 @@ class QueryDriver final : public SubqueryRunner {
   std::vector<double> Probe(std::span<const NodePtr> numbers) override;
 
  private:
-  std::vector<NodePtr> Rewrite(std::span<const NodePtr> expressions, bool shortens_losses = true);
+  std::vector<NodePtr> Rewrite(std::span<const NodePtr> written, bool shortens_losses = true);
   // For expressions that are computed, even if the statement is only planned.
   std::vector<NodePtr> RewriteToRun(std::span<const NodePtr> expressions);
   std::vector<NodePtr> Size(std::span<const NodePtr> expressions);
@@ -100,6 +106,7 @@ class QueryDriver final : public SubqueryRunner {
   std::function<std::vector<MatrixPtr>()> neighbours_;
   RetryRunner retry_runner_;
   LineageLog lineage_;
+  DeltaReader deltas_;
   std::list<LoopInvariants> loops_;  // the outermost first
   std::optional<Explanation> explanation_;
   OnlyBlocks only_blocks_;  // of the last plan

@@ -20,20 +20,13 @@ constexpr size_t kLabelSetsKept = 16;
 
 }  // namespace
 
-CatalogEntry Summarize(const Matrix& matrix) {
-  return {.type = matrix.type,
-          .blocking = matrix.blocking,
-          .cells = matrix.cells(),
-          .bytes = matrix.bytes(),
-          .schema = matrix.schema};
-}
-
 StatementContext::StatementContext(Database& database, SessionState state, Parameters& parameters,
-                                   CancellationPoint cancellation)
+                                   CancellationPoint cancellation, WriteTurns::Turn turn)
     : database_(database),
       state_(std::move(state)),
       parameters_(parameters),
       cancellation_(std::move(cancellation)),
+      turn_(std::move(turn)),
       snapshot_(state_.transaction ? state_.transaction->snapshot : database.matrices().Current()),
       changes_(state_.transaction ? state_.transaction->changes : MatrixStore::Changes()),
       driver_(database, state_.settings, cancellation_, [this] { return VisibleMatrices(); }) {
@@ -101,7 +94,7 @@ SessionState StatementContext::Commit() && {
     state_.transaction->changes = std::move(changes_);
   } else if (!changes_.matrices.empty() || !changes_.procedures.empty()) {
     cancellation_();
-    database_.matrices().Commit(snapshot_, changes_, driver_.retry_runner());
+    database_.matrices().Commit(snapshot_, changes_, driver_.retry_runner(), turn_);
   }
   return std::move(state_);
 }

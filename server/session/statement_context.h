@@ -46,9 +46,9 @@ struct SessionState {
 // fails, even a loop, has changed nothing.
 class StatementContext final : public BindContext {
  public:
-  // The references must outlive it.
+  // The references must outlive it. `turn` is that of a matrix which the statement will change.
   StatementContext(Database& database, SessionState state, Parameters& parameters,
-                   CancellationPoint cancellation);
+                   CancellationPoint cancellation, WriteTurns::Turn turn = nullptr);
 
   StatementContext(const StatementContext&) = delete;
   StatementContext& operator=(const StatementContext&) = delete;
@@ -130,6 +130,7 @@ class StatementContext final : public BindContext {
   SessionState state_;
   Parameters& parameters_;
   CancellationPoint cancellation_;
+  WriteTurns::Turn turn_;
   MatrixStore::Snapshot snapshot_;
   MatrixStore::Changes changes_;
 
@@ -137,8 +138,5 @@ class StatementContext final : public BindContext {
   Activity activity_;
   std::map<LabelHash, std::shared_ptr<const Labels>> fetched_labels_;
 };
-
-// What the catalog would say of the matrix, but for where it is.
-CatalogEntry Summarize(const Matrix& matrix);
 
 }  // namespace cuboid

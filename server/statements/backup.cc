@@ -174,7 +174,9 @@ void Backup(const UserFile& file, StatementContext& context, ClientPort& client)
     }
     for (const auto& [name, entry] : entries) {
       const ObjectReader read = context.driver().retry_runner().ReaderFor(name);
-      WriteMatrix(name, *context.EnsureReplicated(context.Stored(name)), read, out);
+      WriteMatrix(name,
+                  *context.EnsureReplicated(context.driver().Merged(context.Stored(name), name)),
+                  read, out);
       tally = {tally.matrices + 1, tally.procedures, tally.bytes + entry.bytes};
     }
     out.Finish();

@@ -10,7 +10,7 @@
 #include "core/base/text.h"
 #include "optimizer/bind/binder.h"
 #include "optimizer/bind/functions.h"
-#include "server/cluster/replicator.h"
+#include "server/cluster/matrix_objects.h"
 #include "server/cluster/timeout.h"
 
 namespace cuboid {

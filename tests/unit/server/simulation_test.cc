@@ -16,7 +16,7 @@
 #include "core/base/string_format.h"
 #include "core/base/temporary_folder.h"
 #include "server/api/session.h"
-#include "server/cluster/replicator.h"
+#include "server/cluster/matrix_objects.h"
 #include "tests/unit/server/simulated_cluster.h"
 
 namespace cuboid {
