@@ -8,6 +8,7 @@
 
 #include "core/data/block.h"
 #include "core/data/cell_walk.h"
+#include "core/data/narrowing.h"
 #include "optimizer/expr/algebra.h"
 #include "server/session/overlay.h"
 
@@ -61,6 +62,7 @@ Changed Revision::Apply(MatrixSource& cells, bool deletes) const {
     return {context_.WithSchema(original_.matrix, schema_)};
   Edits edits;
   WalkCells(cells, [&](const Cell& cell) {
+    if (!deletes && type_.element == ElementType::kFloat32) RequireFloat32Range(cell.value);
     edits.push_back({cell.row, cell.col, deletes ? std::nullopt : std::optional(cell.value)});
   });
   return {WithEdits(std::move(edits)), count};

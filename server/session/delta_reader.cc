@@ -18,24 +18,25 @@ bool HasDelta(const Node* node) {
   return source != nullptr && source->matrix->delta != nullptr;
 }
 
-// The matrix, in the place of `node` and under its labels.
-NodePtr InPlaceOf(const Node& node, const NodePtr& cells) {
-  return WithLabels(cells, node.type.row_labels, node.type.col_labels);
-}
-
 }  // namespace
 
 std::vector<NodePtr> DeltaReader::Resolve(std::span<const NodePtr> expressions) {
   std::vector<NodePtr> roots(expressions.begin(), expressions.end());
   if (std::ranges::none_of(OperandsFirst(expressions), HasDelta)) return roots;
   const Rule resolve = [this](const NodePtr& node) {
-    if (HasDelta(node.get())) {
-      const auto& [matrix, name] = *node->As<op::Source>();
-      return InPlaceOf(*node, MakeSource(Merged(matrix, name), name));
+    if (std::ranges::none_of(node->operands,
+                             [](const NodePtr& operand) { return HasDelta(operand.get()); }))
+      return node;
+    if (NodePtr patched = node->As<op::Slice>() != nullptr ? PatchedSlice(*node) : nullptr)
+      return patched;
+    Node copy = *node;
+    for (NodePtr& operand : copy.operands) {
+      if (!HasDelta(operand.get())) continue;
+      const auto& [matrix, name] = *operand->As<op::Source>();
+      operand = WithLabels(MakeSource(Merged(matrix, name), name), operand->type.row_labels,
+                           operand->type.col_labels);
     }
-    if (node->As<op::Slice>() == nullptr || !HasDelta(node->operands[0].get())) return node;
-    const NodePtr patched = PatchedSlice(*node);
-    return patched ? InPlaceOf(*node, patched) : node;
+    return FinishNode(std::move(copy));
   };
   return RewriteDown(FinishNode({.op = op::Stack{}, .operands = std::move(roots)}), resolve)
       ->operands;

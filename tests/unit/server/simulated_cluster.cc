@@ -6,6 +6,7 @@
 
 #include "core/base/string_format.h"
 #include "server/catalog/replication_manager.h"
+#include "server/changes/compactor.h"
 
 namespace cuboid {
 namespace {
@@ -61,6 +62,11 @@ void SimulatedCluster::StartCoordinator() {
     for (; !*coordinator->crashed; runtime_.Sleep(runtime_.UpTo(1s)))
       coordinator->clean_rounds +=
           replication.Round([&] { ThrowIf(*coordinator->crashed); }) ? 1 : 0;
+  });
+  runtime_.Spawn(0s, [this, coordinator = coordinator_] {
+    Compactor compactor(coordinator->database);
+    for (; !*coordinator->crashed; runtime_.Sleep(runtime_.UpTo(3s)))
+      compactor.Round([&] { ThrowIf(*coordinator->crashed); });
   });
 }
 
