@@ -18,6 +18,13 @@ bool HasDelta(const Node* node) {
   return source != nullptr && source->matrix->delta != nullptr;
 }
 
+// Only the shape of blocks is taken over, since that changes no cell.
+SessionState PlainState(const Settings& settings) {
+  SessionState state;
+  state.settings.planning.block_size = settings.planning.block_size;
+  return state;
+}
+
 }  // namespace
 
 std::vector<NodePtr> DeltaReader::Resolve(std::span<const NodePtr> expressions) {
@@ -65,7 +72,8 @@ NodePtr DeltaReader::PatchedSlice(const Node& slice) {
   const NodePtr cells = FinishNode(std::move(part));
   if (unchanged) return cells;
   Parameters none;
-  StatementContext context(database_, {}, none, driver_.retry_runner().cancellation());
+  StatementContext context(database_, PlainState(driver_.settings()), none,
+                           driver_.retry_runner().cancellation());
   const MatrixPtr patched = context.EnsureReplicated(context.Materialize(
       Patched(cells, window.shape(), UploadPatch(edits, window, context), context)));
   driver_.Watch(patched);
@@ -101,7 +109,7 @@ MatrixPtr DeltaReader::Merge(const Matrix& matrix, const std::string& name) {
   const Region whole = Region::Of(shape);
   const MatrixPtr start = fresh ? memo.merged : SafeBaseOf(matrix);
   Parameters none;
-  StatementContext context(database_, {}, none, cancellation);
+  StatementContext context(database_, PlainState(driver_.settings()), none, cancellation);
   memo.merged = context.EnsureReplicated(
       Overlay(start, name, {shape, matrix.type.kind, matrix.type.element},
               UploadPatch(fresh ? *fresh : delta.In(whole), whole, context), context));

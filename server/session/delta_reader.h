@@ -14,8 +14,8 @@ namespace cuboid {
 
 class QueryDriver;
 
-// Shows one statement the matrices that have deltas as plain blocks. What it computes for that
-// depends on none of the statement's settings, since other statements will use it too.
+// Shows one statement the matrices that have deltas as plain blocks. No cell that it computes for
+// that depends on the statement's settings, since other statements will use it too.
 class DeltaReader {
  public:
   // The references must outlive it.

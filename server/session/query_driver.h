@@ -58,6 +58,7 @@ class QueryDriver final : public SubqueryRunner {
   // While there is one, every plan and its actual cost are added to it.
   std::optional<Explanation>& explanation() { return explanation_; }
 
+  const Settings& settings() const { return settings_; }
   const RetryRunner& retry_runner() const { return retry_runner_; }
   // Has checkpoints include a matrix that was not computed here.
   void Watch(const MatrixPtr& matrix) { lineage_.Watch(matrix); }

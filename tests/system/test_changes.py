@@ -77,22 +77,26 @@ def test_after_an_error_a_transaction_cannot_commit(cuboid, tmp_path):
 
 
 @pytest.mark.parametrize("flags", [[], ["--workers", 2, "--replicas", 2]], ids=["one", "replicas"])
-def test_a_small_change_shares_the_other_blocks(cuboid, flags):
+def test_a_change_too_large_for_the_delta_shares_the_other_blocks(cuboid, flags):
     """Across restarts, which forget all versions that the catalog does not name."""
     written = []
+    corners = [0, 20, 64, 128, 192]
     for n in range(5):
         server = cuboid.server("db", *flags)
         shell = cuboid.shell("--connect", server.address)
-        shell.query("SET block_size = 4; CREATE MATRIX IF NOT EXISTS A AS ones(16, 16);")
+        shell.query("SET block_size = 64; CREATE MATRIX IF NOT EXISTS A AS ones(256, 256);")
         for row in range(4):
-            [plan] = shell.query(f"EXPLAIN ANALYZE INSERT INTO A VALUES ({4 * row}, {3 * n}, 2);")
+            cells = ", ".join(
+                f"({64 * row + i}, {corners[n] + j}, 2)" for i in range(64) for j in range(20)
+            )
+            [plan] = shell.query(f"EXPLAIN ANALYZE INSERT INTO A VALUES {cells};")
             written.append(plan["stages"][-1]["expression"].startswith("1 block of"))
         server.kill()
     # Once as many bytes have been replaced as the matrix has, it is written afresh.
     assert written == [True] * 15 + [False] + [True] * 4
     [matrix] = cuboid.query("SELECT A;", "--data", "db")
-    assert matrix.values[::4, :15:3].tolist() == [[2] * 5] * 4
-    assert matrix.values.sum() == 256 + 20
+    assert all((matrix.values[:, corner : corner + 20] == 2).all() for corner in corners)
+    assert matrix.values.sum() == 256 * (256 + 100)
 
 
 @pytest.mark.parametrize("setting", ["", "SET optimizer = off;"])
