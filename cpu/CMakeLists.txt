@@ -5,7 +5,7 @@ cuboid_library(cpu
   SOURCES assemble.cc bin.cc blas.cc blas_threads.cc cell_interpreter.cc cell_reader.cc
           dense_product.cc diagonals.cc distances.cc elimination.cc generate.cc householder.cc
           lane_kernels.cc lapack.cc map.cc packed_product.cc paint.cc panel_kernels.cc panels.cc
-          pattern.cc product.cc propagate.cc quantiles.cc ranked_patches.cc ranked_product.cc
+          patch.cc pattern.cc product.cc propagate.cc quantiles.cc ranked_patches.cc ranked_product.cc
           reduce.cc reshape.cc routine.cc row_groups.cc
           row_iterations.cc row_kernels.cc row_systems.cc sampled_product.cc
           sampled_sparse_product.cc scan.cc selection_kernels.cc sort.cc sparse_dense_product.cc

@@ -227,6 +227,11 @@ void Fill(internal::Step& out, const Step& any) {
                    out.mutable_keep()->set_mask_source(step.mask_source);
                    out.mutable_keep()->set_at_stored_zeros(step.at_stored_zeros);
                  },
+                 [&](const PatchStep& step) {
+                   out.mutable_patch()->set_source(step.source);
+                   out.mutable_patch()->set_patch_source(step.patch_source);
+                   out.mutable_patch()->set_erases(step.erases);
+                 },
                  [&](const DiagonalsStep& step) {
                    out.mutable_diagonals()->set_source(step.source);
                    out.mutable_diagonals()->set_begin(step.diagonals.begin);
@@ -284,6 +289,8 @@ Step Read(const internal::Step& in) {
       return Read(in.map(), kind, type);
     case internal::Step::kKeep:
       return KeepStep{in.keep().source(), in.keep().mask_source(), in.keep().at_stored_zeros()};
+    case internal::Step::kPatch:
+      return PatchStep{in.patch().source(), in.patch().patch_source(), in.patch().erases()};
     case internal::Step::kSample:
       return SddmmStep{in.sample().pattern_source(), in.sample().left_input(),
                        in.sample().right_input(), kind, type};

@@ -15,6 +15,7 @@
 #include "cpu/distances.h"
 #include "cpu/generate.h"
 #include "cpu/map.h"
+#include "cpu/patch.h"
 #include "cpu/propagate.h"
 #include "cpu/quantiles.h"
 #include "cpu/ranked_product.h"
@@ -176,6 +177,9 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
       [&](const KeepStep& step) {
         return KeepCells(results[step.source], results[step.mask_source], step.at_stored_zeros,
                          pool);
+      },
+      [&](const PatchStep& step) {
+        return ApplyPatch(results[step.source], results[step.patch_source], step.erases, pool);
       },
       [&](const DiagonalsStep& step) {
         return KeepDiagonals(results[step.source], DiagonalsWithin(tile, step.diagonals), pool);

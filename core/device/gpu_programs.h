@@ -14,8 +14,8 @@ inline constexpr size_t kMostGpuInstructions = 64;
 inline constexpr size_t kMostGpuCellInputs = 16;
 
 template <typename T>
-concept HostOnlyStep = OneOf<T, DiagonalsStep, TakeStep, ReshapeStep, OrderStep, PropagateStep,
-                             DistanceStep, RankProductStep>;
+concept HostOnlyStep = OneOf<T, DiagonalsStep, PatchStep, TakeStep, ReshapeStep, OrderStep,
+                             PropagateStep, DistanceStep, RankProductStep>;
 
 // Whether a GPU has all the kernels for the program.
 bool RunsOnGpu(const Program& program);

@@ -149,6 +149,21 @@ BlockEstimate Model(const KeepStep& step, TileModel& model) {
   return model.Write(source.shape, Kind::kSparse, source.type, mask.cells);
 }
 
+void Wire(const PatchStep& step, Wiring& wiring) {
+  wiring.Needs(step.source);
+  wiring.Needs(step.patch_source);
+}
+
+BlockEstimate Model(const PatchStep& step, TileModel& model) {
+  const BlockEstimate& source = model.made[step.source];
+  const BlockEstimate& patch = model.made[step.patch_source];
+  RequireShape("a patch", patch.shape, source.shape);
+  Require(patch.kind == Kind::kSparse && patch.type == source.type,
+          "a patch is dense, or of another type");
+  return model.Write(source.shape, source.kind, source.type,
+                     source.cells + (step.erases ? 0 : patch.cells));
+}
+
 void Wire(const SddmmStep& step, Wiring& wiring) {
   wiring.Needs(step.pattern_source);
   wiring.Reads(step.left_input, InputUse::kFactor);

@@ -78,6 +78,12 @@ struct KeepStep {
   int32_t mask_source = 0;
   bool at_stored_zeros = false;  // of the mask too, which then stands for its pattern
 };
+// The source with the stored cells of a sparse patch in place of its own, or with none there.
+struct PatchStep {
+  int32_t source = 0;
+  int32_t patch_source = 0;
+  bool erases = false;
+};
 // left @ right.T at the stored cells of a sparse pattern. It stores those that are zero too.
 struct SddmmStep {
   int32_t pattern_source = 0;
@@ -173,7 +179,7 @@ struct OrderStep {
 using Step =
     std::variant<ReadStep, MultiplyStep, AddUpStep, FinishStep, GenerateStep, ConvertStep, MapStep,
                  KeepStep, SddmmStep, ObserveStep, TopStep, RoutineStep, DiagonalsStep, TakeStep,
-                 ReshapeStep, OrderStep, PropagateStep, DistanceStep, RankProductStep>;
+                 ReshapeStep, OrderStep, PropagateStep, DistanceStep, RankProductStep, PatchStep>;
 
 // Stores each tile.
 struct EmitSink {

@@ -112,6 +112,9 @@ std::string Spell(const Node& node, int levels) {
           [&](const op::Keep&) {
             return Format("keep({}, cells => {})", argument(0), argument(1));
           },
+          [&](const op::Patch& patch) {
+            return Call(patch.erases ? "erase" : "patch", node, below);
+          },
           [&](const op::Observe&) { return Call("observed", node, below); },
           [&](const op::Top& top) {
             return Format("topk({}{}, {}{})", top.ranking.ascending ? "-" : "",

@@ -111,6 +111,11 @@ struct Diagonals {
   Range kept;
   bool operator==(const Diagonals&) const = default;
 };
+// The first operand, with the stored cells of the sparse second in place of its own.
+struct Patch {
+  bool erases = false;  // then it has none there, or NaN if it is dense
+  bool operator==(const Patch&) const = default;
+};
 // Each row of the operand in order.
 struct Order {
   Ordering ordering;
@@ -169,7 +174,7 @@ struct Node {
   std::variant<op::Source, op::Constant, op::Generate, op::Cell, op::Product, op::MaskedProduct,
                op::Transpose, op::Slice, op::Stack, op::Convert, op::Keep, op::Observe, op::Top,
                op::Take, op::Blocks, op::RowBlockCall, op::Reduce, op::Scan, op::Bin, op::Reshape,
-               op::Diagonals, op::Order, op::CountDigits, op::Propagate, op::Distances>
+               op::Diagonals, op::Order, op::CountDigits, op::Propagate, op::Distances, op::Patch>
       op;
   std::vector<NodePtr> operands;
   MatrixType type;

@@ -264,23 +264,12 @@ NodePtr MakeDiagonals(const NodePtr& operand, Range kept) {
                      .cells = operand->cells});
 }
 
-NodePtr MakeOverwritten(const NodePtr& base, const NodePtr& patch) {
-  const NodePtr values = MakeConvert(patch, Kind::kSparse, base->type.element);
-  const NodePtr marks = MakeObserved(values);
-  NodePtr merged = RebuildCell(CellOp::kSelect, {marks, values, base});
-  if (!base->sparse()) return merged;
-  return RebuildKeep(merged, RebuildCell(CellOp::kAdd, {marks, MakeObserved(base)}));
-}
-
-NodePtr MakeErased(const NodePtr& base, const NodePtr& patch) {
-  const NodePtr marks = MakeObserved(MakeConvert(patch, Kind::kSparse, base->type.element));
-  if (base->sparse()) {
-    const NodePtr stored = MakeObserved(base);
-    const NodePtr spared = RebuildCell(CellOp::kAnd, {stored, RebuildCell(CellOp::kNot, {marks})});
-    return WithoutLabels(RebuildKeep(base, spared));
-  }
-  return RebuildCell(CellOp::kSelect,
-                     {marks, MakeConstant(std::numeric_limits<double>::quiet_NaN()), base});
+NodePtr MakePatched(const NodePtr& base, const NodePtr& patch, bool erases) {
+  const double cells = base->cells + (erases ? 0 : patch->cells);
+  return FinishNode({.op = op::Patch{erases},
+                     .operands = {base, MakeConvert(patch, Kind::kSparse, base->type.element)},
+                     .type = {base->shape(), base->type.kind, base->type.element},
+                     .cells = std::min(cells, base->shape().area())});
 }
 
 }  // namespace cuboid

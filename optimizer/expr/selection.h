@@ -51,9 +51,8 @@ NodePtr MakeReshape(const NodePtr& operand, Shape shape);
 // The cells (i, j) for which j - i lies in `kept`; the others are zero or absent.
 NodePtr MakeDiagonals(const NodePtr& operand, Range kept);
 
-// `base`, with the stored cells of the sparse `patch` in place of its own, or else without its
-// own there: a dense matrix gets NaN. These have no labels.
-NodePtr MakeOverwritten(const NodePtr& base, const NodePtr& patch);
-NodePtr MakeErased(const NodePtr& base, const NodePtr& patch);
+// `base`, with the stored cells of the sparse `patch` in place of its own, or if it `erases`
+// without its own there: a dense matrix gets NaN. It has no labels.
+NodePtr MakePatched(const NodePtr& base, const NodePtr& patch, bool erases);
 
 }  // namespace cuboid

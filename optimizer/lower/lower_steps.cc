@@ -32,6 +32,13 @@ int32_t Lowering::Compute(const NodePtr& node, StageBuilder& stage) {
         const int32_t mask = ComputeOperand(pattern, stage);
         return stage.AddStep(KeepStep{source, mask, by_pattern}, *node, stage.SupportOf(mask));
       },
+      [&](const op::Patch& op) {
+        const int32_t source = operand(0);
+        const int32_t patch = operand(1);
+        Support support = stage.SupportOf(source);
+        support.Unite(stage.SupportOf(patch));
+        return stage.AddStep(PatchStep{source, patch, op.erases}, *node, std::move(support));
+      },
       [&](const op::Observe&) {
         const int32_t source = operand(0);
         return stage.AddStep(ObserveStep{source}, *node, stage.SupportOf(source));

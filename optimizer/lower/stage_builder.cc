@@ -14,12 +14,6 @@ using Role = StageInput::Role;
 // A tile keeps the block of every step until its last.
 constexpr size_t kMostStepsPerStage = 32;
 
-void Unite(Support& support, const Support& more) {
-  support.everywhere = support.everywhere || more.everywhere;
-  support.diagonal = support.diagonal || more.diagonal;
-  support.inputs.insert(support.inputs.end(), more.inputs.begin(), more.inputs.end());
-}
-
 Blocking Smaller(Blocking a, Blocking b) {
   return {std::min(a.rows, b.rows), std::min(a.cols, b.cols)};
 }
@@ -107,7 +101,7 @@ int32_t StageBuilder::Generate(const Node& node) {
 int32_t StageBuilder::Map(const Node& node, FusedCells cells, std::vector<int32_t> sources) {
   const std::vector<int32_t>& drivers = cells.program.drivers;
   Support support{.everywhere = drivers.empty()};
-  for (const int32_t driver : drivers) Unite(support, SupportOf(sources[driver]));
+  for (const int32_t driver : drivers) support.Unite(SupportOf(sources[driver]));
   has_dense_tiles_ = has_dense_tiles_ || drivers.empty();
   const int32_t step =
       AddStep(MapStep{std::move(sources), std::move(cells.program)}, node, std::move(support));

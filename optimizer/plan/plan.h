@@ -48,6 +48,12 @@ struct Support {
 
   static Support Nowhere() { return {.everywhere = false}; }
   static Support In(int32_t input) { return {.everywhere = false, .inputs = {input}}; }
+  // Neither has regions.
+  void Unite(const Support& more) {
+    everywhere = everywhere || more.everywhere;
+    diagonal = diagonal || more.diagonal;
+    inputs.insert(inputs.end(), more.inputs.begin(), more.inputs.end());
+  }
 };
 
 struct PlannedProduct {

@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/finally.h"
 #include "core/data/cell_list.h"
 #include "core/data/cell_walk.h"
 #include "optimizer/expr/algebra.h"
@@ -126,16 +125,15 @@ Patch UploadPatch(std::span<const Edit> edits, const Region& window, StatementCo
 NodePtr Patched(const NodePtr& base, Shape shape, const Patch& patch, BindContext& context) {
   NodePtr cells = Padded(WithoutLabels(base), /*rows=*/true, shape.rows, context);
   cells = Padded(cells, /*rows=*/false, shape.cols, context);
-  if (patch.deleted) cells = MakeErased(cells, MakeSource(patch.deleted, kPatchName));
-  if (patch.written) cells = MakeOverwritten(cells, MakeSource(patch.written, kPatchName));
+  if (patch.deleted)
+    cells = MakePatched(cells, MakeSource(patch.deleted, kPatchName), /*erases=*/true);
+  if (patch.written)
+    cells = MakePatched(cells, MakeSource(patch.written, kPatchName), /*erases=*/false);
   return cells;
 }
 
 MatrixPtr Overlay(const MatrixPtr& base, const std::string& name, const MatrixType& type,
                   const Patch& patch, StatementContext& context) {
-  // Only the rewrites keep these expressions sparse, and they are none of the user's.
-  bool& optimize = context.state().settings.planning.optimize;
-  const Finally restore([&, chosen = std::exchange(optimize, true)] { optimize = chosen; });
   const MatrixPtr original = context.EnsureReplicated(base);
   const NodePtr changed = Patched(MakeSource(original, name), type.shape, patch, context);
   return NextVersion(*original, WithLabels(changed, type.row_labels, type.col_labels), patch,

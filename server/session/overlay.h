@@ -17,8 +17,7 @@ struct Patch {
 // For the part of a matrix in `window`, which has all the edits.
 Patch UploadPatch(std::span<const Edit> edits, const Region& window, StatementContext& context);
 
-// The expression, grown to `shape` and patched. It has no labels, and is sparse only with the
-// optimizer on.
+// The expression, grown to `shape` and patched. It has no labels.
 NodePtr Patched(const NodePtr& base, Shape shape, const Patch& patch, BindContext& context);
 
 // Computes that for a matrix without a delta. If the patch is a small part, the result shares the

@@ -147,6 +147,11 @@ void AddRearrangements(std::map<std::string, TaskBatch>& batches) {
           Batch({std::move(steps)}, std::move(inputs), 1, shape);
     };
     add("diagonals", {ReadStep{0, kind}, DiagonalsStep{0, {-1, 2}}}, {cells});
+    for (const bool erases : {false, true}) {
+      add(erases ? "erase" : "patch",
+          {ReadStep{0, kind}, ReadStep{1, kSparse}, PatchStep{0, 1, erases}},
+          {cells, Corner(Stored::kSparse)});
+    }
     add("rows", {TakeStep{0, kind, kFloat64, 1, true}}, {cells, picks});
     add("columns", {TakeStep{0, kind, kFloat64, 1, false}}, {cells, picks});
     add("reshape", {ReshapeStep{0, kind, kFloat64, 3}}, {cells}, {4, 3});
