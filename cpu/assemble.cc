@@ -29,11 +29,42 @@ Block AssembleDense(const Submatrix& submatrix, MemoryPool& pool) {
   return block;
 }
 
+// They are not worth widening all of a packed block.
+void WidenIfFewRows(BlockSlice& slice, MemoryPool& pool) {
+  Range& rows = slice.mapping.window.rows;
+  if (!slice.block.is_packed() || rows.size() > slice.block.shape().rows / 8 ||
+      slice.block.stored_indices().columns.plain != nullptr)
+    return;
+  slice.block = slice.block.PlainRows(rows, pool);
+  rows = {0, rows.size()};
+}
+
+// The same cells in another type.
+template <typename From, typename T>
+Block ConvertSparse(const Block& block, MemoryPool& pool) {
+  Block converted = Block::WithCellsOf(block, kElementTypeOf<T>, pool);
+  ArrayReader<From> values(block.stored_values<From>(), pool);
+  T* out = converted.mutable_values<T>().data();
+  for (int64_t first = 0; first < block.cells(); first += PackedArray::kFrameSize) {
+    const Range cells{first, std::min(first + PackedArray::kFrameSize, block.cells())};
+    out = std::ranges::transform(values.Read(cells), out, [](From value) {
+            return static_cast<T>(value);
+          }).out;
+  }
+  return converted;
+}
+
 Block AssembleSparse(Submatrix submatrix, ElementType type, MemoryPool& pool) {
   if (IsOneBlock(submatrix, Kind::kDense, type)) {
     const Block& dense = submatrix.slices.front().block;
     return DenseCellsWhere(dense, dense, pool);
   }
+  if (type == ElementType::kFloat64 && IsOneBlock(submatrix, Kind::kSparse, ElementType::kFloat32))
+    return ConvertSparse<float, double>(submatrix.slices.front().block, pool);
+  if (type == ElementType::kFloat32 && IsOneBlock(submatrix, Kind::kSparse, ElementType::kFloat64))
+    return ConvertSparse<double, float>(submatrix.slices.front().block, pool);
+  for (BlockSlice& slice : submatrix.slices) WidenIfFewRows(slice, pool);
+  if (IsOneBlock(submatrix, Kind::kSparse, type)) return submatrix.slices.front().block;
   // Slices do not overlap, so taking them from left to right leaves every row sorted.
   std::ranges::sort(submatrix.slices, {}, [](const BlockSlice& slice) {
     return std::pair(slice.mapping.col, slice.mapping.row);

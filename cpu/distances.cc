@@ -79,7 +79,7 @@ void FillWithDistances(const auto& left, const auto& right, const Block& out, co
 Block RowDistances(const Block& left, const Block& right, const std::optional<Block>& pattern,
                    const Team& team) {
   MemoryPool& pool = team.pool();
-  Block out = pattern ? WithCellsOf(*pattern, left.type(), pool)
+  Block out = pattern ? Block::WithCellsOf(*pattern, left.type(), pool)
                       : Block::Dense({left.shape().rows, right.shape().rows}, left.type(), pool);
   WithElement(left.type(), [&]<typename T>() {
     if (left.kind() == Kind::kDense) {

@@ -8,6 +8,7 @@
 #include <span>
 #include <type_traits>
 
+#include "core/data/strips.h"
 #include "core/ops/lane_state.h"
 
 // Highway compiles this file once for each instruction set.
@@ -40,18 +41,28 @@ HWY_INLINE void PrefetchBeyond(const T* cells, int64_t count) {
     __builtin_prefetch(bytes + at + kAheadBytes);
 }
 
-// Calls `visit(lane, cells)` for the lanes that lie in one piece: rows, or the whole.
+// Calls `visit(lane, size, read)` for the lanes that lie in one piece: rows, or the whole.
+// `read(range)` gives those of the lane's cells.
 template <typename T>
 HWY_INLINE void ForEachRun(const Block& tile, ReduceAxis lanes, const auto& visit) {
-  const std::span values = tile.mutable_values<const T>();
-  const bool whole = lanes == ReduceAxis::kWhole;
-  const bool listed = !whole && tile.kind() == Kind::kSparse;
-  const auto [rows, cols] = whole ? Shape{1, tile.cells()} : tile.shape();
-  const SparseView<T> view = listed ? tile.sparse<T>() : SparseView<T>{rows};
-  for (int64_t n = 0; n < view.listed_rows; ++n) {
-    const Range cells =
-        listed ? Range{view.offsets[n], view.offsets[n + 1]} : Range{n * cols, (n + 1) * cols};
-    if (!cells.empty()) visit(view.RowId(n), values.subspan(cells.begin, cells.size()));
+  const auto visit_row = [&](int64_t row, const T* cells,
+                             int64_t size) HWY_ATTR __attribute__((always_inline)) {
+    if (size == 0) return;
+    visit(row, size, [cells](Range range) { return std::span(cells + range.begin, range.size()); });
+  };
+  if (lanes == ReduceAxis::kWhole) {
+    ArrayReader<T> values(tile.stored_values<T>(), tile.pool());
+    if (tile.cells() > 0) visit(0, tile.cells(), [&](Range range) { return values.Read(range); });
+  } else if (tile.kind() == Kind::kDense) {
+    const DenseView<const T> dense = tile.dense<T>();
+    for (int64_t row = 0; row < dense.rows; ++row) visit_row(row, dense.Row(row), dense.cols);
+  } else {
+    ForEachStrip<T>(tile, Reading::kValues, [&](const Strip<T>& strip) HWY_ATTR {
+      const SparseView<T> view = strip.view;
+      for (int64_t n = strip.listed.begin; n < strip.listed.end; ++n)
+        visit_row(view.RowId(n), view.values + view.offsets[n],
+                  view.offsets[n + 1] - view.offsets[n]);
+    });
   }
 }
 
@@ -145,15 +156,15 @@ HWY_INLINE double SumShortRun(std::span<const T> run, double scale, double centr
   return hn::ReduceSum(d, sum);
 }
 
-constexpr size_t kLongestShortRun = 1024;
+constexpr int64_t kLongestShortRun = 1024;
 
 // By halves, so that the error grows with the logarithm of the length.
-template <Form kForm, typename T>
-double SumLongRun(std::span<const T> run, double scale, double centre) {
-  if (run.size() <= kLongestShortRun) return SumShortRun<kForm>(run, scale, centre);
-  const size_t half = CeilDiv(std::ssize(run) / 2, kLongestShortRun) * kLongestShortRun;
-  const double first = SumLongRun<kForm>(run.first(half), scale, centre);
-  return first + SumLongRun<kForm>(run.subspan(half), scale, centre);
+template <Form kForm>
+double SumLongRun(Range run, const auto& read, double scale, double centre) {
+  if (run.size() <= kLongestShortRun) return SumShortRun<kForm>(read(run), scale, centre);
+  const int64_t middle = run.begin + CeilDiv(run.size() / 2, kLongestShortRun) * kLongestShortRun;
+  const double first = SumLongRun<kForm>({run.begin, middle}, read, scale, centre);
+  return first + SumLongRun<kForm>({middle, run.end}, read, scale, centre);
 }
 
 template <Form kForm, typename T>
@@ -181,10 +192,10 @@ void SumBand(const Band<T>& band, const LaneTerm& term, double* sums) {
 }
 
 template <Form kForm, typename T>
-void SumSparseColumns(const Block& tile, const LaneTerm term, double* sums) {
+void SumSparseColumns(const Strip<T>& strip, const LaneTerm term, double* sums) {
   const Single d;
-  const SparseView<T> view = tile.sparse<T>();
-  const auto add_all = [&, cells = tile.cells()](const LaneTerm& given) HWY_ATTR
+  const SparseView<T> view = strip.view;
+  const auto add_all = [&, cells = strip.cells().size()](const LaneTerm& given) HWY_ATTR
       __attribute__((always_inline)) {
         for (int64_t c = 0; c < cells; ++c) {
           const int64_t lane = view.columns[c];
@@ -204,16 +215,20 @@ void SumSparseColumns(const Block& tile, const LaneTerm term, double* sums) {
 template <Form kForm, typename T>
 void SumTerms(const Block& tile, ReduceAxis lanes, const LaneTerm term, double* sums) {
   if (lanes != ReduceAxis::kColumns) {
-    ForEachRun<T>(tile, lanes, [&](int64_t lane, std::span<const T> run) HWY_ATTR {
-      const double scale = ScaleOf(term, lane);
-      const double centre = CentreOf(term, lane);
-      sums[lane] = run.size() <= kLongestShortRun ? SumShortRun<kForm>(run, scale, centre)
-                                                  : SumLongRun<kForm>(run, scale, centre);
-    });
+    ForEachRun<T>(
+        tile, lanes,
+        [&](int64_t lane, int64_t size, const auto& read) HWY_ATTR __attribute__((always_inline)) {
+          const double scale = ScaleOf(term, lane);
+          const double centre = CentreOf(term, lane);
+          sums[lane] = size <= kLongestShortRun ? SumShortRun<kForm>(read({0, size}), scale, centre)
+                                                : SumLongRun<kForm>({0, size}, read, scale, centre);
+        });
   } else if (tile.kind() == Kind::kDense) {
     ForEachBand(tile.dense<T>(), [&](const Band<T>& band) { SumBand<kForm>(band, term, sums); });
   } else {
-    SumSparseColumns<kForm, T>(tile, term, sums);
+    tile.WidenIfReadOften(tile.cells());
+    ForEachStrip<T>(tile, Reading::kCells,
+                    [&](const Strip<T>& strip) { SumSparseColumns<kForm>(strip, term, sums); });
   }
 }
 
@@ -232,12 +247,13 @@ class ExtremeSearch {
   ExtremeSearch(ReduceOp op, DenseView<double> state)
       : op_(op), sign_(op == ReduceOp::kMin || op == ReduceOp::kArgMin ? -1 : 1), state_(state) {}
 
-  HWY_INLINE void InRun(int64_t lane, std::span<const T> run) const {
-    constexpr size_t kPiece = 4096;  // only the best one is read twice
-    T peak = PeakOf(run.first(std::min(kPiece, run.size())));
-    size_t best = 0;
-    for (size_t at = kPiece; at < run.size(); at += kPiece) {
-      const T next = PeakOf(run.subspan(at, std::min(kPiece, run.size() - at)));
+  HWY_INLINE void InRun(int64_t lane, int64_t size, const auto& read) const {
+    constexpr int64_t kPiece = 2048;  // only the best one is read twice
+    const auto piece = [&](int64_t at) { return read({at, std::min(at + kPiece, size)}); };
+    T peak = PeakOf(piece(0));
+    int64_t best = 0;
+    for (int64_t at = kPiece; at < size; at += kPiece) {
+      const T next = PeakOf(piece(at));
       if (!IsMoreExtreme(ReduceOp::kMax, next, peak)) continue;
       peak = next;
       best = at;
@@ -245,8 +261,9 @@ class ExtremeSearch {
     if ((op_ == ReduceOp::kMin || op_ == ReduceOp::kMax) && peak != 0) {
       Store(lane, {1, sign_ * peak});
     } else {
-      const size_t at = best + FirstAt(peak, run.subspan(best));
-      Store(lane, {1, run[at], static_cast<double>(at)});
+      const std::span<const T> cells = piece(best);
+      const size_t at = FirstAt(peak, cells);
+      Store(lane, {1, cells[at], static_cast<double>(best + at)});
     }
   }
 
@@ -367,7 +384,8 @@ void FindExtremesOf(const Block& tile, ReduceAxis lanes, ReduceOp op, DenseView<
   const ExtremeSearch<T> search(op, state);
   if (lanes != ReduceAxis::kColumns) {
     ForEachRun<T>(tile, lanes,
-                  [&](int64_t lane, std::span<const T> run) HWY_ATTR { search.InRun(lane, run); });
+                  [&](int64_t lane, int64_t size, const auto& read) HWY_ATTR
+                  __attribute__((always_inline)) { search.InRun(lane, size, read); });
   } else if (tile.kind() == Kind::kDense) {
     ForEachBand(tile.dense<T>(), [&](const Band<T>& band) { search.InBand(band); });
   } else {

@@ -17,7 +17,7 @@ namespace {
 // The cells of a sparse block as runs, strip after strip.
 class RunStrips {
  public:
-  explicit RunStrips(const Block& sparse) : pattern_(PatternOf(sparse)) {}
+  explicit RunStrips(const Block& sparse) : pattern_(sparse.sparse<void>()) {}
 
   std::span<const RowRun> At(Range cells) {
     size_t count = 0;
@@ -37,21 +37,27 @@ class RunStrips {
   std::array<RowRun, kStripCells> runs_;
 };
 
-// Reads an input at the cells of a sparse result, strip after strip, in the cheapest way.
+// Reads an input at the cells of a sparse result, strip after strip, in the cheapest way. The
+// block must outlive it.
 template <typename T>
 class DrivenInput {
  public:
   // One that stores the same cells needs no search: its values line up as dense ones do.
-  static DrivenInput Aligned(Block block) { return DrivenInput(std::move(block)); }
+  static DrivenInput Aligned(const Block& block, MemoryPool& pool) {
+    DrivenInput input;
+    input.values_.emplace(block.stored_values<T>(), pool);
+    return input;
+  }
   // Nor does one whose cells have known places among the result's.
-  static DrivenInput Spread(Block block, std::span<const uint32_t> places, MemoryPool& pool) {
-    DrivenInput input(std::move(block));
+  static DrivenInput Spread(const Block& block, std::span<const uint32_t> places,
+                            MemoryPool& pool) {
+    DrivenInput input = Aligned(block, pool);
     input.places_ = places;
     input.strip_ = pool.Allocate(kStripCells * sizeof(T));
     return input;
   }
   static DrivenInput Searched(const Block& block, Shape shape, MemoryPool& pool) {
-    DrivenInput input(block);
+    DrivenInput input;
     input.reader_.emplace(block, shape, pool);
     return input;
   }
@@ -60,25 +66,26 @@ class DrivenInput {
 
   const T* Read(Range cells, std::span<const RowRun> runs) {
     if (reader_) return reader_->Read(runs);
-    const T* values = block_.mutable_values<const T>().data();
-    if (!places_) return values + cells.begin;
+    if (!places_) return values_->Read(cells).data();
     T* strip = reinterpret_cast<T*>(strip_.data());
     std::fill_n(strip, cells.size(), T{0});
     const std::span places = *places_;
-    size_t next = next_;
-    for (; next < places.size() && places[next] < cells.end; ++next)
-      strip[places[next] - cells.begin] = values[next];
+    const T* values =
+        values_->Read({next_, std::min(next_ + cells.size(), std::ssize(places))}).data();
+    int64_t next = next_;
+    for (; next < std::ssize(places) && places[next] < cells.end; ++next)
+      strip[places[next] - cells.begin] = *values++;
     next_ = next;
     return strip;
   }
 
  private:
-  explicit DrivenInput(Block block) : block_(std::move(block)) {}
+  DrivenInput() = default;
 
-  Block block_;
+  std::optional<ArrayReader<T>> values_;
   std::optional<CellReader<T>> reader_;
   std::optional<std::span<const uint32_t>> places_;
-  size_t next_ = 0;
+  int64_t next_ = 0;
   Buffer strip_;
 };
 
@@ -87,13 +94,14 @@ template <typename T>
 int64_t FillCells(const Block& result, const CellProgram& program, std::span<DrivenInput<T>> inputs,
                   MemoryPool& pool) {
   const bool searches = std::ranges::any_of(inputs, &DrivenInput<T>::needs_runs);
-  RunStrips runs(result);
+  std::optional<RunStrips> runs;
+  if (searches) runs.emplace(result);
   CellInterpreter<T> interpreter(program, pool);
   std::vector<const T*> strips(inputs.size());
   int64_t zeros = 0;
   for (int64_t begin = 0; begin < result.cells(); begin += kStripCells) {
     const Range cells{begin, std::min(begin + kStripCells, result.cells())};
-    const auto at = searches ? runs.At(cells) : std::span<const RowRun>();
+    const auto at = searches ? runs->At(cells) : std::span<const RowRun>();
     for (size_t n = 0; n < inputs.size(); ++n) strips[n] = inputs[n].Read(cells, at);
     const std::span out = result.mutable_values<T>().subspan(begin, cells.size());
     interpreter.Run(strips, out);
@@ -138,15 +146,16 @@ std::pair<Block, int64_t> MapDrivenCells(const CellProgram& program, std::span<c
     CUBOID_CHECK(inputs[driver].shape() == shape);
     if (pattern_of(inputs[driver]) == std::ssize(patterns)) patterns.push_back(inputs[driver]);
   }
-  const CellUnion all = patterns.size() == 1 ? CellUnion{WithCellsOf(patterns[0], kType, pool)}
-                                             : UniteCells(patterns, kType, pool);
+  const CellUnion all = patterns.size() == 1
+                            ? CellUnion{Block::WithCellsOf(patterns[0], kType, pool)}
+                            : UniteCells(patterns, kType, pool);
   std::vector<DrivenInput<T>> readers;
   for (const Block& input : inputs) {
     const int64_t n = input.type() == kType ? pattern_of(input) : std::ssize(patterns);
     if (n == std::ssize(patterns)) {
       readers.push_back(DrivenInput<T>::Searched(input, shape, pool));
     } else if (patterns.size() == 1) {
-      readers.push_back(DrivenInput<T>::Aligned(input));
+      readers.push_back(DrivenInput<T>::Aligned(input, pool));
     } else {
       readers.push_back(DrivenInput<T>::Spread(input, all.places[n], pool));
     }
@@ -189,7 +198,7 @@ Block KeepCells(const Block& values, const Block& mask, bool at_stored_zeros, Me
       return DenseCellsWhere(values, mask, pool);
     const Block marked = MarkedCells(mask, at_stored_zeros, pool);
     if (HaveSameCells(values, marked)) return values;
-    Block kept = WithCellsOf(marked, values.type(), pool);
+    Block kept = Block::WithCellsOf(marked, values.type(), pool);
     std::array input{DrivenInput<T>::Searched(values, values.shape(), pool)};
     FillCells<T>(kept, {{{CellOp::kInput}}}, input, pool);
     return kept;
@@ -197,7 +206,7 @@ Block KeepCells(const Block& values, const Block& mask, bool at_stored_zeros, Me
 }
 
 Block ObserveCells(const Block& sparse, MemoryPool& pool) {
-  Block ones = WithCellsOf(sparse, sparse.type(), pool);
+  Block ones = Block::WithCellsOf(sparse, sparse.type(), pool);
   WithElement(ones.type(), [&]<typename T>() { std::ranges::fill(ones.mutable_values<T>(), 1); });
   return ones;
 }

@@ -98,7 +98,7 @@ class RowSelector {
       : panel_(panel),
         columns_(sparse.view().columns),
         values_(sparse.view().values),
-        end_(sparse.row_cells().end),
+        end_(sparse.cells_end()),
         first_col_(static_cast<uint32_t>(sparse.window().cols.begin)),
         last_row_(static_cast<uint32_t>(sparse.window().cols.size() - 1)),
         beyond_cache_(sparse.window().cols.size() * kRowBytes > kCachedBytes) {}

@@ -29,7 +29,7 @@ struct PanelKernels {
   void (*gather)(const SparseWindow<T>& sparse, const T* in, T* sums, int64_t stride);
   // sums += sparse.T @ in
   void (*scatter)(const SparseWindow<T>& sparse, const T* in, T* sums);
-  // values += left @ right.T, at the window's cells. `values` are those of its own block.
+  // values += left @ right.T, at the window's cells. `values` line up with its view's.
   void (*sample)(const SparseWindow<T>& sparse, const T* left, const T* right, T* values);
 };
 

@@ -1,8 +1,10 @@
 #include "cpu/pattern.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
+#include "core/data/strips.h"
 #include "cpu/sparse_rows.h"
 
 namespace cuboid {
@@ -57,8 +59,8 @@ int64_t MergeColumns(MergeSide a, MergeSide b, uint32_t* columns, int64_t end) {
 }
 
 CellUnion UniteTwo(const Block& first, const Block& second, ElementType type, MemoryPool& pool) {
-  const SparseView<void> a = PatternOf(first);
-  const SparseView<void> b = PatternOf(second);
+  const SparseView<void> a = first.sparse<void>();
+  const SparseView<void> b = second.sparse<void>();
   std::vector<std::pmr::vector<uint32_t>> places;
   places.emplace_back(first.cells(), &pool);
   places.emplace_back(second.cells(), &pool);
@@ -120,15 +122,8 @@ Block MarkedCellsOf(DenseView<const T> cells, DenseView<const Mark> mask, Memory
 
 }  // namespace
 
-SparseView<void> PatternOf(const Block& sparse) {
-  return WithElement(sparse.type(), [&]<typename T>() {
-    const SparseView<T> view = sparse.sparse<T>();
-    return SparseView<void>{view.listed_rows, view.row_ids, view.offsets, view.columns};
-  });
-}
-
 int64_t LongestRow(const Block& sparse) {
-  const SparseView<void> pattern = PatternOf(sparse);
+  const SparseView<void> pattern = sparse.sparse<void>();
   uint32_t longest = 0;
   for (int64_t n = 0; n < pattern.listed_rows; ++n)
     longest = std::max(longest, pattern.offsets[n + 1] - pattern.offsets[n]);
@@ -139,24 +134,18 @@ bool HaveSameCells(const Block& a, const Block& b) {
   if (a.kind() != Kind::kSparse || b.kind() != Kind::kSparse || a.shape() != b.shape() ||
       a.cells() != b.cells())
     return false;
-  const SparseView<void> x = PatternOf(a);
-  const SparseView<void> y = PatternOf(b);
-  if (x.columns == y.columns) return true;
+  if (a.is_packed() == b.is_packed() && a.header().listed_rows == b.header().listed_rows) {
+    const std::span x = a.pieces()[1];
+    const std::span y = b.pieces()[1];
+    return x.size() == y.size() &&
+           (x.data() == y.data() || std::memcmp(x.data(), y.data(), x.size()) == 0);
+  }
+  const SparseView<void> x = a.sparse<void>();
+  const SparseView<void> y = b.sparse<void>();
   const int64_t rows = x.listed_rows;
   return rows == y.listed_rows && std::equal(x.offsets, x.offsets + rows, y.offsets) &&
          (x.row_ids == nullptr || std::equal(x.row_ids, x.row_ids + rows, y.row_ids)) &&
          std::equal(x.columns, x.columns + a.cells(), y.columns);
-}
-
-Block WithCellsOf(const Block& sparse, ElementType type, MemoryPool& pool) {
-  const SparseView<void> pattern = PatternOf(sparse);
-  std::pmr::vector<uint32_t> row_ids(pattern.listed_rows, &pool);
-  for (int64_t n = 0; n < pattern.listed_rows; ++n)
-    row_ids[n] = static_cast<uint32_t>(pattern.RowId(n));
-  const Block block = Block::Sparse(sparse.shape(), type, sparse.cells(), row_ids,
-                                    {pattern.offsets, row_ids.size() + 1}, pool);
-  std::copy_n(pattern.columns, sparse.cells(), block.mutable_columns().data());
-  return block;
 }
 
 Block WithoutZeros(const Block& sparse, MemoryPool& pool) {
@@ -167,17 +156,24 @@ Block WithoutZeros(const Block& sparse, MemoryPool& pool) {
 
 Block WithoutZeros(const Block& sparse, int64_t zeros, MemoryPool& pool) {
   if (zeros == 0) return sparse;
+  if (zeros == sparse.cells()) return SparseRows(pool).Allocate(sparse.shape(), sparse.type());
   return WithElement(sparse.type(), [&]<typename T>() {
-    const SparseView<T> view = sparse.sparse<T>();
-    const std::span values = sparse.mutable_values<const T>();
     SparseRows rows(pool);
-    for (int64_t n = 0; n < view.listed_rows; ++n)
-      rows.Add(view.RowId(n),
-               CountMarks(values.subspan(view.offsets[n], view.offsets[n + 1] - view.offsets[n])));
+    ForEachStrip<T>(sparse, Reading::kValues, [&](const Strip<T>& strip) {
+      const SparseView<T>& view = strip.view;
+      for (int64_t n = strip.listed.begin; n < strip.listed.end; ++n)
+        rows.Add(view.RowId(n), CountMarks(std::span(view.values + view.offsets[n],
+                                                     view.values + view.offsets[n + 1])));
+    });
     Block kept = rows.Allocate(sparse.shape(), sparse.type());
-    CopyMarked(
-        values, values.data(), [&](size_t c) { return view.columns[c]; },
-        kept.mutable_columns().data(), kept.mutable_values<T>().data());
+    int64_t done = 0;
+    ForEachStrip<T>(sparse, Reading::kCells, [&](const Strip<T>& strip) {
+      const SparseView<T> view = strip.view;
+      done += CopyMarked(
+          std::span(view.values, strip.cells().size()), view.values,
+          [&](size_t c) { return view.columns[c]; }, kept.mutable_columns().data() + done,
+          kept.mutable_values<T>().data() + done);
+    });
     return kept;
   });
 }

@@ -10,17 +10,11 @@
 // Which cells sparse blocks store, whatever their values.
 namespace cuboid {
 
-// A block's view without its values.
-SparseView<void> PatternOf(const Block& sparse);
-
 // How many cells the fullest row has.
 int64_t LongestRow(const Block& sparse);
 
 // False unless both are sparse.
 bool HaveSameCells(const Block& a, const Block& b);
-
-// A block with the same cells, whose values the caller fills.
-Block WithCellsOf(const Block& sparse, ElementType type, MemoryPool& pool);
 
 // The block without its stored zeros, which the caller may have counted.
 Block WithoutZeros(const Block& sparse, MemoryPool& pool);

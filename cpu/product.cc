@@ -10,7 +10,6 @@
 #include "cpu/assemble.h"
 #include "cpu/dense_product.h"
 #include "cpu/panels.h"
-#include "cpu/pattern.h"
 #include "cpu/sampled_product.h"
 #include "cpu/sampled_sparse_product.h"
 #include "cpu/sparse_dense_product.h"
@@ -149,7 +148,7 @@ Block SampleProduct(const Block& pattern, const Factor& left, const Factor& righ
   Factor::State& b = *right.state_;
   CUBOID_CHECK(a.kind == b.kind && a.type == b.type &&
                a.submatrix.shape.cols == b.submatrix.shape.cols);
-  Block cells = WithCellsOf(pattern, a.type, pool);
+  Block cells = Block::WithCellsOf(pattern, a.type, pool);
   if (cells.cells() == 0) return cells;
   WithElement(a.type, [&]<typename T>() {
     if (a.kind == Kind::kSparse) {

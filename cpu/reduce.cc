@@ -4,10 +4,10 @@
 #include <functional>
 #include <vector>
 
+#include "core/data/strips.h"
 #include "core/ops/lane_state.h"
 #include "cpu/assemble.h"
 #include "cpu/lane_kernels.h"
-#include "cpu/pattern.h"
 
 namespace cuboid {
 namespace {
@@ -25,16 +25,41 @@ void StoreLane(const LaneState& from, DenseView<double> state, int64_t lane) {
   if (state.rows > 3) state.Row(3)[lane] = from.exponent;
 }
 
-void CountStoredCells(const Block& sparse, ReduceAxis lanes, double* counts) {
-  const SparseView<void> view = PatternOf(sparse);
-  if (lanes == ReduceAxis::kWhole) {
-    *counts = static_cast<double>(sparse.cells());
-  } else if (lanes == ReduceAxis::kRows) {
-    for (int64_t n = 0; n < view.listed_rows; ++n)
+// Calls `visit(row, first_cell, columns)` for the listed rows of a sparse tile, until it gives
+// false.
+void ForEachListedRow(const Block& tile, const auto& visit) {
+  WithElement(tile.type(), [&]<typename T>() {
+    StripReader<T> reader(tile, Reading::kColumns);
+    for (Range left = reader.all(); !left.empty();) {
+      const auto [view, listed, first_cell, cells_end] = reader.Take(left);
+      for (int64_t n = listed.begin; n < listed.end; ++n) {
+        const std::span columns(view.columns + view.offsets[n], view.columns + view.offsets[n + 1]);
+        if (!visit(view.RowId(n), first_cell + view.offsets[n], columns)) return;
+      }
+    }
+  });
+}
+
+template <typename T>
+void CountStoredCells(const Strip<T>& strip, ReduceAxis lanes, double* counts) {
+  const SparseView<T> view = strip.view;
+  if (lanes == ReduceAxis::kRows) {
+    for (int64_t n = strip.listed.begin; n < strip.listed.end; ++n)
       counts[view.RowId(n)] = view.offsets[n + 1] - view.offsets[n];
   } else {
-    for (const uint32_t col : std::span(view.columns, sparse.cells())) ++counts[col];
+    for (const uint32_t col : std::span(view.columns, strip.cells().size())) ++counts[col];
   }
+}
+
+void CountStoredCells(const Block& sparse, ReduceAxis lanes, double* counts) {
+  if (lanes == ReduceAxis::kWhole) {
+    *counts = static_cast<double>(sparse.cells());
+    return;
+  }
+  WithElement(sparse.type(), [&]<typename T>() {
+    ForEachStrip<T>(sparse, lanes == ReduceAxis::kRows ? Reading::kRowsOnly : Reading::kColumns,
+                    [&](const Strip<T>& strip) { CountStoredCells(strip, lanes, counts); });
+  });
 }
 
 double Square(double x) { return x * x; }
@@ -116,21 +141,24 @@ double PositionInMatrix(const Reduction& reduction, const Region& region, int64_
 }
 
 // Where in the tile, row by row, the n-th stored cell is.
-int64_t PlaceOfStored(const SparseView<void>& view, int64_t cols, int64_t n) {
-  const uint32_t* row = std::upper_bound(view.offsets, view.offsets + view.listed_rows, n) - 1;
-  return view.RowId(row - view.offsets) * cols + view.columns[n];
+int64_t PlaceOfStored(const Block& tile, int64_t n) {
+  int64_t place = 0;
+  ForEachListedRow(tile, [&](int64_t row, int64_t first_cell, std::span<const uint32_t> columns) {
+    if (n - first_cell >= std::ssize(columns)) return true;
+    place = row * tile.shape().cols + columns[n - first_cell];
+    return false;
+  });
+  return place;
 }
 
 // The first place along each lane of a sparse tile where no cell is stored.
 std::pmr::vector<int64_t> FirstAbsent(const Block& tile, ReduceAxis lanes, int64_t lane_count,
                                       MemoryPool& pool) {
-  const SparseView<void> view = PatternOf(tile);
   std::pmr::vector<int64_t> first(lane_count, &pool);
-  for (int64_t n = 0; n < view.listed_rows; ++n) {
-    const int64_t row = view.RowId(n);
-    const std::span columns(view.columns + view.offsets[n], view.columns + view.offsets[n + 1]);
+  int64_t rows_before = 0;
+  ForEachListedRow(tile, [&](int64_t row, int64_t, std::span<const uint32_t> columns) {
     // After a row without cells, only the search in other rows goes on.
-    if (lanes != ReduceAxis::kRows && (row != n || columns.empty())) break;
+    if (lanes != ReduceAxis::kRows && (row != rows_before++ || columns.empty())) return false;
     if (lanes == ReduceAxis::kColumns) {
       int64_t unbroken = 0;
       for (const uint32_t col : columns) {
@@ -138,14 +166,13 @@ std::pmr::vector<int64_t> FirstAbsent(const Block& tile, ReduceAxis lanes, int64
         first[col] += step;
         unbroken += step;
       }
-      if (unbroken == 0) break;
-      continue;
+      return unbroken > 0;
     }
     int64_t leading = 0;
     while (leading < std::ssize(columns) && columns[leading] == leading) ++leading;
     first[lanes == ReduceAxis::kRows ? row : 0] += leading;
-    if (lanes == ReduceAxis::kWhole && leading < tile.shape().cols) break;
-  }
+    return lanes == ReduceAxis::kRows || leading == tile.shape().cols;
+  });
   return first;
 }
 
@@ -163,13 +190,14 @@ void LocateExtremes(const Reduction& reduction, const Block& tile, const Region&
     for (int64_t lane = 0; lane < state.cols; ++lane) locate(lane, std::identity());
     return;
   }
-  const SparseView<void> view = PatternOf(tile);
   if (reduction.lanes == ReduceAxis::kWhole) {
-    locate(0, [&](int64_t n) { return PlaceOfStored(view, region.cols.size(), n); });
+    locate(0, [&](int64_t n) { return PlaceOfStored(tile, n); });
     return;
   }
-  for (int64_t row = 0; row < view.listed_rows; ++row)
-    locate(view.RowId(row), [&](int64_t n) { return view.columns[view.offsets[row] + n]; });
+  ForEachListedRow(tile, [&](int64_t row, int64_t, std::span<const uint32_t> columns) {
+    locate(row, [&](int64_t n) { return columns[n]; });
+    return true;
+  });
 }
 
 void TakeExtremes(const Reduction& reduction, const Block& tile, const Region& region,

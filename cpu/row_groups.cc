@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "core/data/sparse_builder.h"
-#include "cpu/pattern.h"
 #include "cpu/selection_kernels.h"
 #include "cpu/sparse_rows.h"
 #include "cpu/walk.h"
@@ -30,7 +29,7 @@ bool HasWholeRows(const BlockSlice& slice) {
 
 // Those of a sparse slice's rows, even outside its columns.
 Range CellsOfRows(const BlockSlice& slice) {
-  const SparseView<void> pattern = PatternOf(slice.block);
+  const SparseView<void> pattern = slice.block.sparse<void>();
   const Range listed = pattern.Listed(slice.mapping.window.rows);
   return {pattern.offsets[listed.begin], pattern.offsets[listed.end]};
 }
@@ -52,7 +51,7 @@ bool IsBestScanned(const BlockSlice& slice) {
   const Region& window = slice.mapping.window;
   return 2 * window.cols.size() <= slice.block.shape().cols &&
          CellsOfRows(slice).size() <=
-             kLongestScannedRow * PatternOf(slice.block).Listed(window.rows).size();
+             kLongestScannedRow * slice.block.sparse<void>().Listed(window.rows).size();
 }
 
 // As `ForEachCell`, by that comparison.

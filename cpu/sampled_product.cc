@@ -19,14 +19,18 @@ void SamplePanel(const Panels<T>& left, const Panels<T>& right,
                  const typename Panels<T>::Panel& panel, const Block& cells, MemoryPool& pool) {
   const auto sample = PanelKernelsFor<T>(panel.cols.size()).sample;
   std::pmr::vector<T> piece(&pool);
+  StripReader<T> reader(cells);
   for (const Range rows : left.pieces()) {
-    if (SparseWindow<T>(cells, {rows, {0, cells.shape().cols}}).row_cells().empty()) continue;
+    const Range listed = reader.Listed(rows);
+    if (listed.empty() || reader.CellsOf(listed).empty()) continue;
     piece.resize(rows.size() * panel.width);
     left.Pack(panel, rows, piece.data());
-    for (const Range cols : right.stretches()) {
-      sample({cells, {rows, cols}}, piece.data(), right.PackedRow(panel, cols.begin),
-             cells.mutable_values<T>().data());
-    }
+    reader.ForEach(listed, [&](const Strip<T>& strip) {
+      for (const Range cols : right.stretches()) {
+        sample({cells, {rows, cols}, strip}, piece.data(), right.PackedRow(panel, cols.begin),
+               cells.mutable_values<T>().data() + strip.first_cell);
+      }
+    });
   }
 }
 

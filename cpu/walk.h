@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "core/data/block.h"
+#include "core/data/strips.h"
 #include "core/data/submatrix.h"
 
 namespace cuboid {
@@ -34,14 +35,23 @@ Range CellsIn(const SparseView<T>& view, int64_t n, Range cols) {
   return {FirstFrom(view.columns, cols.begin, row), FirstFrom(view.columns, cols.end, row)};
 }
 
-// A window of a sparse block. Making one copies nothing and visits no empty row.
+// A window of a sparse block, or of a strip of one. Making one visits no empty row.
 template <typename T>
 class SparseWindow {
  public:
+  // It widens all of a packed block.
   SparseWindow(const Block& block, const Region& window)
       : view_(block.sparse<T>()),
         window_(window),
         listed_(view_.Listed(window.rows)),
+        cells_end_(block.cells()),
+        full_width_(window.cols.size() == block.shape().cols) {}
+  // The strip's rows run through the window.
+  SparseWindow(const Block& block, const Region& window, const Strip<T>& strip)
+      : view_(strip.view),
+        window_(window),
+        listed_(strip.listed),
+        cells_end_(strip.cells_end),
         full_width_(window.cols.size() == block.shape().cols) {}
 
   const SparseView<T>& view() const { return view_; }
@@ -50,13 +60,8 @@ class SparseWindow {
   Range listed() const { return listed_; }
   // The cells of those rows, whether or not the window has their columns.
   Range row_cells() const { return {view_.offsets[listed_.begin], view_.offsets[listed_.end]}; }
-
-  // The same window, in which only these of its listed rows have cells.
-  SparseWindow Only(Range listed) const {
-    SparseWindow part = *this;
-    part.listed_ = listed_.Intersect(listed);
-    return part;
-  }
+  // How far the arrays of the view can be read.
+  int64_t cells_end() const { return cells_end_; }
 
   // Which row of the window the n-th listed row is.
   int64_t Row(int64_t n) const { return view_.RowId(n) - window_.rows.begin; }
@@ -70,21 +75,14 @@ class SparseWindow {
   SparseView<T> view_;
   Region window_;
   Range listed_;
+  int64_t cells_end_;
   bool full_width_;
 };
 
-// Calls `visit(row, col, value)` for all cells of a dense window, or the stored ones of a sparse
-// window, in row-major order. Positions count from the window's corner. `T` is the block's type.
+// Calls `visit(row, col, value)` for the stored cells, in row-major order. Positions count from the
+// window's corner.
 template <typename T, typename Visit>
-void ForEachCell(const Block& block, const Region& window, const Visit& visit) {
-  if (block.kind() == Kind::kDense) {
-    const DenseView<const T> dense = block.dense<T>().Window(window);
-    for (int64_t i = 0; i < dense.rows; ++i) {
-      for (int64_t j = 0; j < dense.cols; ++j) visit(i, j, dense.Row(i)[j]);
-    }
-    return;
-  }
-  const SparseWindow<T> sparse(block, window);
+void ForEachCell(const SparseWindow<T> sparse, const Visit& visit) {
   const SparseView<T> view = sparse.view();
   // Rows are looked up in batches, so that those of a narrow window wait for memory together.
   constexpr int64_t kBatch = 32;
@@ -98,9 +96,25 @@ void ForEachCell(const Block& block, const Region& window, const Visit& visit) {
     for (int64_t n = 0; n < count; ++n) {
       const int64_t row = sparse.Row(first + n);
       for (int64_t c = rows[n].begin; c < rows[n].end; ++c)
-        visit(row, view.columns[c] - window.cols.begin, view.values[c]);
+        visit(row, view.columns[c] - sparse.window().cols.begin, view.values[c]);
     }
   }
+}
+
+// The same for a window of a block, whose type is `T`. A dense one stores all its cells.
+template <typename T, typename Visit>
+void ForEachCell(const Block& block, const Region& window, const Visit& visit) {
+  if (block.kind() == Kind::kDense) {
+    const DenseView<const T> dense = block.dense<T>().Window(window);
+    for (int64_t i = 0; i < dense.rows; ++i) {
+      for (int64_t j = 0; j < dense.cols; ++j) visit(i, j, dense.Row(i)[j]);
+    }
+    return;
+  }
+  StripReader<T> reader(block);
+  reader.ForEach(reader.Listed(window.rows), [&](const Strip<T>& strip) {
+    ForEachCell(SparseWindow<T>(block, window, strip), visit);
+  });
 }
 
 // The same for a block of any type under a mapping, with positions in its target and

@@ -331,7 +331,7 @@ Step Read(const internal::Step& in) {
 Sink ReadSink(const internal::TaskBatch& in) {
   switch (in.sink_case()) {
     case internal::TaskBatch::kEmitMirrored:
-      return EmitSink{in.emit_mirrored()};
+      return EmitSink{in.emit_mirrored(), in.emit_packed()};
     case internal::TaskBatch::kReduce:
       return ReduceSink{Read(in.reduce())};
     case internal::TaskBatch::kScanLanes:
@@ -453,7 +453,10 @@ internal::TaskBatch ToProto(const TaskBatch& batch) {
   internal::TaskBatch out;
   for (const Step& step : batch.program.steps) Fill(*out.add_steps(), step);
   std::visit(Overloaded{
-                 [&](const EmitSink& sink) { out.set_emit_mirrored(sink.mirror); },
+                 [&](const EmitSink& sink) {
+                   out.set_emit_mirrored(sink.mirror);
+                   out.set_emit_packed(sink.pack);
+                 },
                  [&](const TransposeMultiplySink& sink) {
                    out.mutable_project()->set_input(sink.input);
                    out.mutable_project()->set_kind(Number(sink.kind));

@@ -1,11 +1,26 @@
 #include "storage/buffer_pool.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "core/base/finally.h"
 
 namespace cuboid {
+namespace {
+
+// The buffer that every user of an object holds.
+const Buffer& HeadOf(const std::variant<Buffer, Block>& object) {
+  const auto* block = std::get_if<Block>(&object);
+  return block != nullptr ? block->head() : std::get<Buffer>(object);
+}
+
+std::array<std::span<const std::byte>, 2> PiecesOf(const std::variant<Buffer, Block>& object) {
+  if (const auto* block = std::get_if<Block>(&object)) return block->pieces();
+  return {HeadOf(object).bytes(), {}};
+}
+
+}  // namespace
 
 BufferPool::BufferPool(MemoryPool& memory, BlockStore& disk)
     : memory_(memory), disk_(disk), spill_file_(disk.folder()) {
@@ -15,9 +30,11 @@ BufferPool::BufferPool(MemoryPool& memory, BlockStore& disk)
 
 BufferPool::~BufferPool() { memory_.OnPressure(nullptr); }
 
-void BufferPool::AddLocked(const ObjectId& id, Buffer object, bool stored) {
+void BufferPool::AddLocked(const ObjectId& id, Object object, bool stored) {
   if (resident_.contains(id)) return;
-  const auto [known, fresh] = by_address_.try_emplace(object.data());
+  const auto [known, fresh] = by_address_.try_emplace(HeadOf(object).data());
+  if (const auto* block = std::get_if<Block>(&object); block != nullptr && block->is_packed())
+    maybe_widened_.insert(known->first);
   Frames::iterator& frame = known->second;
   if (fresh) frame = by_last_use_.emplace(by_last_use_.end(), std::move(object));
   frame->objects.push_back(id);
@@ -34,7 +51,8 @@ BufferPool::Residents::iterator BufferPool::RemoveLocked(Residents::iterator res
   const auto frame = resident->second.frame;
   std::erase(frame->objects, resident->first);
   if (frame->objects.empty()) {
-    by_address_.erase(frame->buffer.data());
+    by_address_.erase(HeadOf(frame->object).data());
+    maybe_widened_.erase(HeadOf(frame->object).data());
     by_last_use_.erase(frame);
   }
   return resident_.erase(resident);
@@ -45,23 +63,38 @@ void BufferPool::Insert(const ObjectId& id, Buffer object) {
   AddLocked(id, std::move(object), /*stored=*/false);
 }
 
-std::optional<Buffer> BufferPool::FindLocked(const ObjectId& id) {
-  const auto found = resident_.find(id);
-  if (found == resident_.end()) return std::nullopt;
-  TouchLocked(found->second.frame, id.version);
-  return found->second.frame->buffer;
+void BufferPool::Insert(const ObjectId& id, Block block) {
+  const std::scoped_lock lock(mutex_);
+  AddLocked(id, std::move(block), /*stored=*/false);
 }
 
-std::optional<Buffer> BufferPool::FindInMemory(const ObjectId& id) {
+BufferPool::Object* BufferPool::FindLocked(const ObjectId& id) {
+  const auto found = resident_.find(id);
+  if (found == resident_.end()) return nullptr;
+  TouchLocked(found->second.frame, id.version);
+  return &found->second.frame->object;
+}
+
+std::optional<Block> BufferPool::FindBlockInMemory(const ObjectId& id) {
   const std::scoped_lock lock(mutex_);
-  return FindLocked(id);
+  Object* const object = FindLocked(id);
+  if (object == nullptr) return std::nullopt;
+  if (const auto* bytes = std::get_if<Buffer>(object)) *object = Block::FromBuffer(*bytes);
+  const Block& block = std::get<Block>(*object);
+  if (block.is_packed()) maybe_widened_.insert(block.head().data());
+  return block;
 }
 
 std::optional<Buffer> BufferPool::Find(const ObjectId& id) {
   SpillFile::ExtentPtr extent;
   std::unique_lock lock(mutex_);
   disk_done_.wait(lock, [&] { return !reading_.contains(id); });
-  if (std::optional<Buffer> object = FindLocked(id)) return object;
+  if (const Object* found = FindLocked(id)) {
+    if (const auto* bytes = std::get_if<Buffer>(found)) return *bytes;
+    const Block block = std::get<Block>(*found);
+    lock.unlock();  // copying it together may evict
+    return block.buffer();
+  }
   if (spilled_.contains(id)) extent = spilled_.at(id);
   reading_.insert(id);
   const Finally done([&] {
@@ -111,8 +144,10 @@ bool BufferPool::Contains(VersionId version) const {
 std::map<VersionId, int64_t> BufferPool::ResidentBytes() const {
   const std::scoped_lock lock(mutex_);
   std::map<VersionId, int64_t> bytes;
-  for (const auto& [id, resident] : resident_)
-    bytes[id.version] += std::ssize(resident.frame->buffer);
+  for (const auto& [id, resident] : resident_) {
+    for (const std::span piece : PiecesOf(resident.frame->object))
+      bytes[id.version] += std::ssize(piece);
+  }
   return bytes;
 }
 
@@ -159,7 +194,7 @@ BufferPool::Frames::iterator BufferPool::ChooseVictimLocked() {
   constexpr int kEvictionsPerOldest = 8;
   constexpr int kNewestSpared = 4;  // the next tiles may need them too
   // Letting go of a buffer that a task still reads would free nothing.
-  const auto idle = [](const Frame& frame) { return !frame.buffer.shared(); };
+  const auto idle = [](const Frame& frame) { return !HeadOf(frame.object).shared(); };
   const auto oldest = std::ranges::find_if(by_last_use_, idle);
   if (oldest == by_last_use_.end() || ++evictions_ % kEvictionsPerOldest == 0) return oldest;
   int spared = 0;
@@ -170,9 +205,20 @@ BufferPool::Frames::iterator BufferPool::ChooseVictimLocked() {
   return oldest;
 }
 
+// What a task is reading is freed when that ends.
+bool BufferPool::ForgetWidenedLocked() {
+  while (!maybe_widened_.empty()) {
+    const std::byte* address = maybe_widened_.extract(maybe_widened_.begin()).value();
+    auto* block = std::get_if<Block>(&by_address_.at(address)->object);
+    if (block != nullptr && block->ForgetWidened()) return true;
+  }
+  return false;
+}
+
 bool BufferPool::EvictOne() {
   SpillFile::ExtentPtr extent;
   std::unique_lock lock(mutex_);
+  if (ForgetWidenedLocked()) return true;
   const auto victim = ChooseVictimLocked();
   if (victim == by_last_use_.end()) {
     // What other threads are writing will soon be free.
@@ -197,18 +243,18 @@ bool BufferPool::EvictOne() {
     disk_done_.notify_all();
   });
   // While it is shared, no other thread chooses it, and its address stands for no other frame.
-  Buffer buffer = victim->buffer;
+  Object object = victim->object;
   lock.unlock();
-  extent = spill_file_.Write(buffer.bytes());
+  extent = spill_file_.Write(PiecesOf(object));
   lock.lock();
-  const auto frame = by_address_.find(std::exchange(buffer, {}).data());
+  const auto frame = by_address_.find(HeadOf(std::exchange(object, {})).data());
   if (frame != by_address_.end()) EvictLocked(frame->second, extent);
   return true;
 }
 
 // A frame that a task has taken meanwhile stays, and can later go without a write.
 void BufferPool::EvictLocked(Frames::iterator frame, const SpillFile::ExtentPtr& extent) {
-  const bool in_use = frame->buffer.shared();
+  const bool in_use = HeadOf(frame->object).shared();
   for (const ObjectId& id : std::vector(frame->objects)) {
     const auto resident = resident_.find(id);
     if (!resident->second.stored) spilled_.try_emplace(id, extent);

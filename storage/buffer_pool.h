@@ -7,10 +7,13 @@
 #include <optional>
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
+#include <variant>
 #include <vector>
 
 #include "core/base/memory_pool.h"
 #include "core/base/object.h"
+#include "core/data/block.h"
 #include "storage/block_store.h"
 #include "storage/spill_file.h"
 
@@ -19,6 +22,7 @@ namespace cuboid {
 // A worker's objects. They live in memory until the budget is spent. Then those that nobody is
 // reading give way, least recently used first, and are spilled unless the disk has them already.
 // Objects that are one buffer, as a block and its copy in a slice are, give way together.
+// A packed block keeps what kernels have widened of it, but that gives way before any object.
 // Thread-safe. No thread reads or writes a disk while it holds the lock.
 class BufferPool {
  public:
@@ -29,9 +33,11 @@ class BufferPool {
 
   // `object` comes from the memory pool. An id that is in use keeps its object, which is the same.
   void Insert(const ObjectId& id, Buffer object);
+  void Insert(const ObjectId& id, Block block);
   // Threads that miss the same object share one read.
   std::optional<Buffer> Find(const ObjectId& id);
-  std::optional<Buffer> FindInMemory(const ObjectId& id);
+  // Unlike `Find`, it never copies a block together. Throws if the object is none.
+  std::optional<Block> FindBlockInMemory(const ObjectId& id);
 
   // Writes the object to the block store, which may still lose it until that has been synced.
   void Write(const ObjectId& id, const Buffer& object);
@@ -54,9 +60,11 @@ class BufferPool {
   const SpillFile& spill_file() const { return spill_file_; }
 
  private:
-  // A buffer in memory.
+  // Bytes, until they are known to be a block.
+  using Object = std::variant<Buffer, Block>;
+  // An object in memory.
   struct Frame {
-    Buffer buffer;
+    Object object;
     std::vector<ObjectId> objects;  // never empty
     VersionId used_as = 0;          // most recently
   };
@@ -68,11 +76,12 @@ class BufferPool {
   using Residents = std::map<ObjectId, Resident>;
   using Spilled = std::map<ObjectId, SpillFile::ExtentPtr>;
 
-  std::optional<Buffer> FindLocked(const ObjectId& id);
-  void AddLocked(const ObjectId& id, Buffer object, bool stored);
+  Object* FindLocked(const ObjectId& id);
+  void AddLocked(const ObjectId& id, Object object, bool stored);
   void TouchLocked(Frames::iterator frame, VersionId version);
   Residents::iterator RemoveLocked(Residents::iterator resident);
   Frames::iterator ChooseVictimLocked();
+  bool ForgetWidenedLocked();
   bool EvictOne();
   void EvictLocked(Frames::iterator frame, const SpillFile::ExtentPtr& extent);
 
@@ -83,6 +92,7 @@ class BufferPool {
   mutable std::mutex mutex_;
   Frames by_last_use_;  // oldest first
   std::unordered_map<const std::byte*, Frames::iterator> by_address_;
+  std::unordered_set<const std::byte*> maybe_widened_;  // the addresses of such frames
   Residents resident_;
   // An object that is read back keeps its extent, so that it is written only once.
   Spilled spilled_;

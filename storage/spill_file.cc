@@ -56,15 +56,21 @@ SpillFile::SpillFile(std::filesystem::path folder) : folder_(std::move(folder)) 
 
 SpillFile::~SpillFile() { close(descriptor_); }
 
-SpillFile::ExtentPtr SpillFile::Write(std::span<const std::byte> bytes) {
-  if (std::ssize(bytes) > available_bytes()) {
+SpillFile::ExtentPtr SpillFile::Write(std::span<const std::span<const std::byte>> pieces) {
+  int64_t bytes = 0;
+  for (const std::span piece : pieces) bytes += std::ssize(piece);
+  if (bytes > available_bytes()) {
     throw Error(ErrorCode::kLimit,
                 Format("out of memory and disk: {} is spilled, and {} has no more room",
                        FormatBytes(used_bytes()), folder_.string()),
                 "raise --memory, free some disk space, or add workers");
   }
-  ExtentPtr extent = Claim(std::ssize(bytes));
-  if (!MoveAll(pwrite, descriptor_, bytes.data(), *extent)) throw Failure("write", folder_);
+  ExtentPtr extent = Claim(bytes);
+  for (int64_t offset = extent->offset; const std::span piece : pieces) {
+    if (!MoveAll(pwrite, descriptor_, piece.data(), {offset, std::ssize(piece)}))
+      throw Failure("write", folder_);
+    offset += std::ssize(piece);
+  }
   return extent;
 }
 

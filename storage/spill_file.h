@@ -28,7 +28,8 @@ class SpillFile {
   ~SpillFile();
 
   // Throws, with the numbers, rather than use the part of the disk that is kept free.
-  ExtentPtr Write(std::span<const std::byte> bytes);
+  // The extent has the pieces one after another.
+  ExtentPtr Write(std::span<const std::span<const std::byte>> pieces);
   Buffer Read(const Extent& extent, MemoryPool& pool) const;
 
   int64_t used_bytes() const;

@@ -17,8 +17,8 @@ struct ExecutionContext {
   ThreadPool& compute_threads;
   CachedThreadPool* fetch_threads;  // without them, the thread that received the batch fetches
   MemoryPool& memory;
-  // One of this worker's own objects, if that takes no waiting.
-  std::function<std::optional<Buffer>(const ObjectId&)> find_in_memory;
+  // One of this worker's own blocks, if that takes no waiting.
+  std::function<std::optional<Block>(const ObjectId&)> find_in_memory;
   // Any object, from its holder.
   std::function<Buffer(const ObjectRef&)> fetch;
   std::function<void(const ObjectId&, const Block&)> keep;

@@ -47,7 +47,7 @@ void Gpus::Open() {
 void Gpus::OpenOrThrow() {
   owned_ = std::make_unique<gpu::Accelerator>(
       *options_, memory_,
-      [this](const ObjectId& id, const Block& block) { objects_.Insert(id, block.buffer()); });
+      [this](const ObjectId& id, const Block& block) { objects_.Insert(id, block); });
   why_none_ = "every card has failed";
   accelerator_ = owned_.get();
 }

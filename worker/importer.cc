@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/data/block_packing.h"
 #include "core/data/cutting.h"
 #include "core/task/malformed_task.h"
 #include "formats/data_set_split.h"
@@ -55,7 +56,7 @@ class Importer {
     CutIntoBlocks(*std::get<0>(joined), gather.blocking, pool,
                   [&](int64_t i, int64_t j, const Block& block) {
                     Keep({step_.output, blocks.rows.begin + i, blocks.cols.begin + j},
-                         block.buffer().bytes(), block.cells());
+                         PackBlock(block, pool).buffer().bytes(), block.cells());
                   });
   }
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/data/block_packing.h"
 #include "core/task/step_rules.h"
 #include "cpu/assemble.h"
 #include "cpu/scan.h"
@@ -33,8 +34,8 @@ void JobRunner::Run(JobId job) {
 bool JobRunner::TryFetch(JobId job) {
   const auto& fetch = std::get<FetchJob>(graph_.jobs[job].work);
   if (fetch.remote) return false;
-  const std::optional<Buffer> found = context_.find_in_memory(fetch.slice->block.id);
-  if (found) buffers_[job] = Block::FromBuffer(*found);
+  const std::optional<Block> found = context_.find_in_memory(fetch.slice->block.id);
+  if (found) buffers_[job] = *found;
   return found.has_value();
 }
 
@@ -115,7 +116,9 @@ void JobRunner::Store(const Submatrix& result, const Region& cells, const Task& 
     const Region window = blocking.Cells(i, j, {cells.rows.end, cells.cols.end});
     const Block block = Assemble(result.Window(window.RelativeTo(cells)), form.kind(), form.type(),
                                  context_.memory);
-    if (block.cells() > 0) context_.keep({batch_.output, i, j, task.part}, block);
+    if (block.cells() == 0) return;
+    context_.keep({batch_.output, i, j, task.part},
+                  Packs(program_) ? PackBlock(block, context_.memory) : block);
   };
   const int64_t blocks = grid.rows.size() * grid.cols.size();
   // A routine's result may be its stage's only tile, and gigabytes.

@@ -170,7 +170,7 @@ Block RunSteps(const Program& program, const Region& tile, LoadedInputs inputs,
       [&](const TopStep& step) {
         Block best =
             TopOfParts(inputs[step.input]->submatrix, step.ranking, tile.cols, step.type, pool);
-        CheckBlock(best.buffer());  // only now does it show if two parts had the same cell
+        CheckIndices(best);  // only now does it show if two parts had the same cell
         return best;
       },
       [&](const KeepStep& step) {

@@ -14,6 +14,18 @@
 #include "worker/importer.h"
 
 namespace cuboid {
+namespace {
+
+// As a plain block of their own.
+Buffer RowsOf(const Block& block, Range rows, MemoryPool& pool) {
+  const Region whole = Region::Of(block.shape());
+  const Region window{rows.Intersect(whole.rows), whole.cols};
+  if (block.kind() == Kind::kSparse)
+    return block.PlainRows(window.rows.empty() ? Range() : window.rows, pool).buffer();
+  return Assemble(Submatrix::Of(block).Window(window), block.kind(), block.type(), pool).buffer();
+}
+
+}  // namespace
 
 Worker::Worker(const WorkerOptions& options)
     : credentials_(options.credentials),
@@ -69,7 +81,7 @@ BatchReport Worker::Run(const TaskBatch& batch, const CancellationPoint& cancell
       .compute_threads = threads_,
       .fetch_threads = fetch_threads_,
       .memory = memory_,
-      .find_in_memory = [this](const ObjectId& id) { return objects_.FindInMemory(id); },
+      .find_in_memory = [this](const ObjectId& id) { return objects_.FindBlockInMemory(id); },
       .fetch =
           [&](const ObjectRef& object) {
             cancellation();
@@ -82,9 +94,9 @@ BatchReport Worker::Run(const TaskBatch& batch, const CancellationPoint& cancell
           },
       .keep =
           [&](const ObjectId& id, const Block& block) {
-            objects_.Insert(id, block.buffer());
+            objects_.Insert(id, block);
             const std::scoped_lock lock(report_mutex);
-            report.blocks.push_back({id, block.cells(), std::ssize(block.buffer())});
+            report.blocks.push_back({id, block.cells(), block.bytes()});
           },
       .cancellation = cancellation,
   };
@@ -181,17 +193,11 @@ Buffer Worker::Get(const ObjectId& id, Range rows, MemoryPool& pool,
                    const CancellationPoint& cancellation) {
   Buffer sent = Signed([&] {
     const std::optional<Buffer> relayed = relays_.Forward(id, cancellation);
-    const Buffer object = relayed ? *relayed : FindOwn(id);
-    if (!rows.empty()) {
-      const Block block = Block::FromBuffer(object);
-      const Region whole = Region::Of(block.shape());
-      const Submatrix window =
-          Submatrix::Of(block).Window({rows.Intersect(whole.rows), whole.cols});
-      if (window.shape != block.shape())
-        return Assemble(window, block.kind(), block.type(), pool).buffer();
-    }
+    const Buffer object =
+        rows.empty() ? (relayed ? *relayed : FindOwn(id))
+                     : RowsOf(relayed ? Block::FromBuffer(*relayed) : FindOwnBlock(id), rows, pool);
     // A reader in this process must not pin this worker's memory for as long as it likes.
-    return &pool == &memory_ ? object : pool.Copy(object.bytes());
+    return &object.pool() == &pool ? object : pool.Copy(object.bytes());
   });
   sent_bytes_ += std::ssize(sent);
   return sent;
@@ -358,6 +364,11 @@ bool Worker::Erase(VersionId version) {
   relays_.Close(version);
   gpus_.Erase(version);
   return objects_.Erase(version);
+}
+
+Block Worker::FindOwnBlock(const ObjectId& id) {
+  const std::optional<Block> block = objects_.FindBlockInMemory(id);
+  return block ? *block : Block::FromBuffer(FindOwn(id));
 }
 
 Buffer Worker::FindOwn(const ObjectId& id) {

@@ -83,6 +83,7 @@ class Worker final : public WorkerLink {
   Buffer FetchBytes(const ObjectRef& object, const Peers& peers,
                     const CancellationPoint& cancellation);
   Buffer FindOwn(const ObjectId& id);
+  Block FindOwnBlock(const ObjectId& id);
   bool Erase(VersionId version);
   void DropGarbage(std::span<const VersionId> versions);
   void Reclaim(const std::set<VersionId>& versions);

@@ -56,7 +56,9 @@ MemoryPool::~MemoryPool() {
 
 Buffer MemoryPool::Allocate(size_t bytes) {
   auto* data = static_cast<std::byte*>(allocate(bytes, kAlignment));
-  return {{data, [this, bytes](std::byte* freed) { deallocate(freed, bytes, kAlignment); }}, bytes};
+  return {{data, [this, bytes](std::byte* freed) { deallocate(freed, bytes, kAlignment); }},
+          bytes,
+          *this};
 }
 
 Buffer MemoryPool::Copy(std::span<const std::byte> bytes) {

@@ -14,20 +14,27 @@
 
 namespace cuboid {
 
+class MemoryPool;
+
 // Shared bytes from a `MemoryPool`. Whoever allocates them fills them; then nobody writes.
 class Buffer {
  public:
   Buffer() = default;
-  Buffer(std::shared_ptr<std::byte> data, size_t size) : data_(std::move(data)), size_(size) {}
+  Buffer(std::shared_ptr<std::byte> data, size_t size, MemoryPool& pool)
+      : data_(std::move(data)), size_(size), pool_(&pool) {}
 
   std::byte* data() const { return data_.get(); }
   size_t size() const { return size_; }
   std::span<const std::byte> bytes() const { return {data(), size_}; }
   bool shared() const { return data_.use_count() > 1; }
+  MemoryPool& pool() const { return *pool_; }
+  // The bytes from `offset` on, which keep all of them alive.
+  Buffer Tail(size_t offset) const { return {{data_, data() + offset}, size_ - offset, *pool_}; }
 
  private:
   std::shared_ptr<std::byte> data_;
   size_t size_ = 0;
+  MemoryPool* pool_ = nullptr;
 };
 
 // A memory budget and the allocator that keeps to it. Large allocations are mapped pages, which

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/data/block_packing.h"
 #include "core/data/delta.h"
 
 namespace cuboid {
@@ -46,6 +47,18 @@ int64_t Matrix::bytes() const {
   int64_t total = 0;
   for (const BlockEntry& block : blocks) total += block.bytes;
   return total;
+}
+
+int64_t Matrix::plain_bytes() const {
+  int64_t total = 0;
+  for (const BlockEntry& block : blocks) total += PlainBytesOf(block);
+  return total;
+}
+
+int64_t Matrix::PlainBytesOf(const BlockEntry& block) const {
+  if (type.kind == Kind::kDense || !LooksPacked(block.bytes, block.cells, type.element))
+    return block.bytes;
+  return Block::SparseBytes(CellsOf(block).shape(), type.element, block.cells, block.cells);
 }
 
 void SortBlocks(std::span<BlockEntry> blocks) { std::ranges::sort(blocks, {}, KeyOf); }

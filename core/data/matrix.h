@@ -42,7 +42,7 @@ struct MatrixType {
 struct BlockEntry {
   PlacedObject object;
   int64_t cells = 0;
-  int64_t bytes = 0;
+  int64_t bytes = 0;  // as it is stored
 };
 
 struct Delta;
@@ -62,6 +62,8 @@ struct Matrix {
   // Usually null. With one, `type` and `cells` tell of the changed matrix, and the blocks are still
   // those from before. No plan reads such a matrix.
   std::shared_ptr<const Delta> delta;
+  // It is a result whose blocks are as the kernels left them.
+  bool is_unpacked = false;
 
   // The blocks that `cells` touches, in time that grows with the block rows that are not empty.
   std::vector<const BlockEntry*> BlocksIn(const Region& cells) const;
@@ -71,6 +73,9 @@ struct Matrix {
   // Every cell of a dense matrix; the stored ones of a sparse matrix.
   double cells() const;
   int64_t bytes() const;
+  // The same once they are widened, by which the planner sizes tiles and tasks.
+  int64_t plain_bytes() const;
+  int64_t PlainBytesOf(const BlockEntry& block) const;
 };
 using MatrixPtr = std::shared_ptr<const Matrix>;
 

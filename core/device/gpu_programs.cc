@@ -36,7 +36,8 @@ bool HasKernel(const Step& any) {
 
 bool HasKernel(const Sink& any) {
   const Overloaded has{
-      [](const OneOf<EmitSink, ReduceSink> auto&) { return true; },
+      [](const EmitSink& sink) { return !sink.pack; },
+      [](const ReduceSink&) { return true; },
       [](const TopSink& sink) { return sink.width <= kMaxBlockSide; },
       [](const OneOf<ScanSink, TransposeMultiplySink, BinSink, DigitSink> auto&) { return false; },
   };

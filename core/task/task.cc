@@ -33,6 +33,11 @@ const MultiplyStep& OnlyProductOf(const Program& program) {
   return std::get<MultiplyStep>(*step);
 }
 
+bool Packs(const Program& program) {
+  const auto* emit = std::get_if<EmitSink>(&program.sink);
+  return emit != nullptr && emit->pack;
+}
+
 bool Mirrors(const Program& program) {
   const auto* emit = std::get_if<EmitSink>(&program.sink);
   return emit != nullptr && emit->mirror;

@@ -179,6 +179,7 @@ using Step =
 struct EmitSink {
   // The result is symmetric and its tiles square: one above the diagonal is also stored below it.
   bool mirror = false;
+  bool pack = false;  // the result is there to stay
 };
 // Folds a task's tiles, in their order, and stores one state for each range of lanes.
 struct ReduceSink {
@@ -229,14 +230,19 @@ const SddmmStep* SampleReading(const Program& program, int32_t input);
 const MultiplyStep& OnlyProductOf(const Program& program);
 // Whether each tile off the diagonal is also stored transposed.
 bool Mirrors(const Program& program);
+// Whether the blocks that it stores are packed.
+bool Packs(const Program& program);
 
 // A window of a stored block, laid into a `SubmatrixRef`.
 struct SliceRef {
   ObjectRef block;
   WindowMap mapping;
-  int64_t cells = 0;  // of the whole block
-  int64_t bytes = 0;
-  double share = 1;  // the window's, of the block's area
+  int64_t cells = 0;         // of the whole block
+  int64_t bytes = 0;         // likewise, if it is plain or once it is widened
+  double share = 1;          // the window's, of the block's area
+  int64_t packed_bytes = 0;  // or 0 if it is plain. It is not sent to workers.
+
+  int64_t stored_bytes() const { return packed_bytes > 0 ? packed_bytes : bytes; }
 };
 
 // A rectangle of an operand: a `Submatrix` by name.

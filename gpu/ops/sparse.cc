@@ -74,12 +74,14 @@ Sparse AssembleUpright(Card& card, Shape shape, ElementType type, std::vector<Sp
 
 }  // namespace
 
-SparseSlice UploadSparse(Card& card, const Block& block, const WindowMap& mapping) {
-  if (block.cells() >= std::numeric_limits<int32_t>::max())
+SparseSlice UploadSparse(Card& card, const Block& stored, const WindowMap& mapping) {
+  if (stored.cells() >= std::numeric_limits<int32_t>::max())
     throw DoesNotFit("a sparse block has 2^31 cells or more");
-  const AllocationPtr memory = card.Upload(block.buffer());
+  const Block block = stored.is_packed() ? stored.PlainRows({0, stored.shape().rows}, stored.pool())
+                                         : Block::FromBuffer(stored.buffer());
+  const AllocationPtr memory = card.Upload(block.head());
   const auto on_card = [&](const void* on_host) {
-    return memory->data + (static_cast<const std::byte*>(on_host) - block.buffer().data());
+    return memory->data + (static_cast<const std::byte*>(on_host) - block.head().data());
   };
   const auto indices = [&](const uint32_t* on_host) {
     return on_host != nullptr ? reinterpret_cast<int32_t*>(on_card(on_host)) : nullptr;

@@ -131,7 +131,7 @@ class WorkloadBuilder {
     const ObjectRef& block = fetch.slice->block;
     const auto relay = relayed_.find({worker, block.id});
     if (relay != relayed_.end()) return relay->second;
-    const auto bytes = static_cast<double>(fetch.slice->bytes);
+    const auto bytes = static_cast<double>(fetch.slice->stored_bytes());
     return AddMessage(block.holder, worker, fetch.remote ? bytes : spilled_share * bytes);
   }
 

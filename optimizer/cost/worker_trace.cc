@@ -77,8 +77,11 @@ class Tracer {
   }
 
   JobCost Price(const FetchJob& fetch) {
-    Hold(static_cast<double>(fetch.slice->bytes), kNoJob, /*own=*/!fetch.remote);
-    if (!fetch.remote) own_blocks_.emplace_back(fetch.slice->block.id, fetch.slice->bytes);
+    const SliceRef& slice = *fetch.slice;
+    // A kernel may widen a packed block. Then both are held, but plain values only once.
+    const int64_t packed = std::min(slice.packed_bytes, slice.bytes / 4);
+    Hold(static_cast<double>(slice.bytes + packed), kNoJob, /*own=*/!fetch.remote);
+    if (!fetch.remote) own_blocks_.emplace_back(slice.block.id, slice.stored_bytes());
     return {};
   }
 

@@ -121,7 +121,7 @@ struct CountDigits {
   KeyDigits digits;
   bool operator==(const CountDigits&) const = default;
 };
-// The operand in a given blocking, with only the blocks in `regions`. It is always a root.
+// The operand in a given blocking, with only the blocks in `regions`, packed. It is always a root.
 struct Blocks {
   Blocking blocking;
   std::vector<Region> regions;

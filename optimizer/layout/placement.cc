@@ -51,7 +51,7 @@ std::optional<Placement> NeighboursBands(const PlacementRequest& matrix,
   for (const MatrixPtr& neighbour : context.neighbours) {
     const auto [rows, cols] = neighbour->type.shape;
     if (rows != matrix.shape.rows && cols != matrix.shape.rows) continue;
-    const auto bytes = static_cast<double>(neighbour->bytes());
+    const auto bytes = static_cast<double>(neighbour->plain_bytes());
     if (bytes <= most) continue;
     Placement bands = PlacementOf(*neighbour, context.cluster);
     if (bands.rows.size() == 1) bands = bands.Transposed();

@@ -13,14 +13,14 @@ double FullestTileBytes(std::span<const LocatedSlice> blocks, Blocking tile) {
   int64_t most = 0;
   for (const LocatedSlice& located : blocks) {
     const std::pair place(located.mapping.row / tile.rows, located.mapping.col / tile.cols);
-    most = std::max(most, bytes[place] += located.block->bytes);
+    most = std::max(most, bytes[place] += located.plain_bytes);
   }
   return static_cast<double>(most);
 }
 
 Blocking FitTile(Blocking tile, const View& view, Slots slots, double most_bytes) {
   for (const View::Part& part : view.parts) {
-    if (static_cast<double>(slots[part.slot].matrix->bytes()) <= most_bytes) continue;
+    if (static_cast<double>(slots[part.slot].matrix->plain_bytes()) <= most_bytes) continue;
     const View alone{view.shape, {part}};
     const std::vector<LocatedSlice> blocks = alone.Locate(slots);
     const Blocking grain = alone.CoarsestBlocking(slots);
@@ -51,7 +51,7 @@ bool IsSliver(const View& view, Slots slots, double most_bytes) {
   double touched = 0;
   for (const LocatedSlice& located : view.Locate(slots)) {
     shown += located.bytes();
-    touched += static_cast<double>(located.block->bytes);
+    touched += static_cast<double>(located.plain_bytes);
   }
   return touched > most_bytes && shown < kLeastShare * touched;
 }

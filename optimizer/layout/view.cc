@@ -39,7 +39,8 @@ std::vector<LocatedSlice> View::Locate(const Region& region, Slots slots) const 
                        {shared.RelativeTo(cells), wanted.transposed, wanted.row + place.rows.begin,
                         wanted.col + place.cols.begin},
                        slot,
-                       shared.shape().area() / cells.shape().area()});
+                       shared.shape().area() / cells.shape().area(),
+                       matrix.PlainBytesOf(*block)});
     }
   }
   return found;

@@ -29,9 +29,10 @@ struct LocatedSlice {
   const BlockEntry* block = nullptr;
   WindowMap mapping;
   SlotId slot = 0;
-  double share = 1;  // of the block's area
+  double share = 1;         // of the block's area
+  int64_t plain_bytes = 0;  // of the whole block
 
-  double bytes() const { return share * static_cast<double>(block->bytes); }
+  double bytes() const { return share * static_cast<double>(plain_bytes); }
 };
 
 // A rectangle of cells made of windows of slots. Transposes, slices and stacks only make views.

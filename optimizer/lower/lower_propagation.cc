@@ -23,7 +23,7 @@ double FullestSquareBytes(std::span<const LocatedSlice> blocks, int64_t band) {
     const auto [down, across] = Blocking{band, band}.Covering(located.mapping.target());
     const Range bands = down.Intersect(across);
     for (int64_t n = bands.begin; n < bands.end; ++n)
-      most = std::max(most, bytes[n] += Real(located.block->bytes));
+      most = std::max(most, bytes[n] += Real(located.plain_bytes));
   }
   return most;
 }

@@ -163,7 +163,7 @@ SlotId Lowering::AddBlocksStage(const NodePtr& blocks) {
   const auto& [blocking, regions] = *blocks->As<op::Blocks>();
   StageBuilder builder(blocks->shape());
   Compute(blocks->operands[0], builder);
-  Stage stage = Finish(std::move(builder), EmitSink{});
+  Stage stage = Finish(std::move(builder), EmitSink{.pack = blocks->sparse()});
   CUBOID_CHECK(stage.products.empty());
   stage.tile = blocking;
   stage.support = {.everywhere = false, .regions = regions};

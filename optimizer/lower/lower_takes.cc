@@ -26,7 +26,7 @@ class TakeLayout {
         blocks_(source_.Locate(slots)),
         slots_(slots),
         context_(context) {
-    for (const LocatedSlice& located : blocks_) bytes_ += Real(located.block->bytes);
+    for (const LocatedSlice& located : blocks_) bytes_ += Real(located.plain_bytes);
   }
 
   // Empty if no tile of a reasonable size fits.
@@ -108,7 +108,7 @@ class TakeLayout {
 
   // What a tile that lies across the border of two blocks holds, however small it is.
   double FewestBytes() const {
-    const auto bytes = [](const LocatedSlice& located) { return located.block->bytes; };
+    const auto bytes = [](const LocatedSlice& located) { return located.plain_bytes; };
     return blocks_.empty() ? 0 : 2 * Real(bytes(std::ranges::max(blocks_, {}, bytes)));
   }
 
@@ -124,7 +124,7 @@ class TakeLayout {
         double bytes = 0;
         for (const Range rows : origins) {
           for (const LocatedSlice& located : source_.Locate({rows, cols}, slots_))
-            bytes += Real(located.block->bytes);
+            bytes += Real(located.plain_bytes);
         }
         most = std::max(most, bytes);
       }

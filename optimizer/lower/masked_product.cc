@@ -43,7 +43,7 @@ View InWideBlocks(View side, PlanBuilder& plan) {
   const PlanContext& context = plan.context();
   const Slot slot = plan.slots()[side.parts.front().slot];
   const double room = context.cluster.tile_memory_bytes() / 2;
-  if (Real(slot.matrix->bytes()) <= room) return side;
+  if (Real(slot.matrix->plain_bytes()) <= room) return side;
   const Blocking usual = SparseBlocking(side.shape, slot.matrix->cells(), context);
   const Blocking tile = FitTile({slot.blocking.rows, usual.cols}, side, plan.slots(), room);
   if (tile.cols < kFewestJoined * slot.blocking.cols) return side;

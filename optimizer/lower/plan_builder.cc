@@ -45,7 +45,7 @@ void PlanBuilder::Reblock(Stage& stage) {
       int64_t bytes = 0;
       for (const BlockEntry* block : slot.matrix->BlocksIn(part.mapping.window)) {
         touched.regions.push_back(slot.matrix->CellsOf(*block));
-        bytes += block->bytes;
+        bytes += slot.matrix->PlainBytesOf(*block);
       }
       if (static_cast<double>(bytes) <= harmless_bytes) continue;
       Stage cut{.description = slot.name + " in smaller blocks",

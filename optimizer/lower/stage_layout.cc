@@ -40,7 +40,7 @@ Anchor AnchorOf(const Stage& stage, Slots slots) {
       anchor.cells += located.share * static_cast<double>(located.block->cells);
       anchor.blocks += located.share;
       anchor.fullest_block_bytes =
-          std::max(anchor.fullest_block_bytes, static_cast<double>(located.block->bytes));
+          std::max(anchor.fullest_block_bytes, static_cast<double>(located.plain_bytes));
     }
     if (anchor.bytes > largest.bytes) largest = anchor;
   }

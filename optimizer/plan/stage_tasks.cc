@@ -141,7 +141,7 @@ class TaskCutter {
       for (const LocatedSlice& located : input.view.Locate(Needed(input, face, inner), slots_)) {
         const Region cells = located.mapping.target();
         const Range depth = input.role == Role::kLeft ? cells.cols : cells.rows;
-        lumps.push_back({depth.Shifted(inner.begin), static_cast<double>(located.block->bytes)});
+        lumps.push_back({depth.Shifted(inner.begin), static_cast<double>(located.plain_bytes)});
       }
     }
     return AxisHistogram(schedule.inner.at.back(), lumps);
@@ -290,9 +290,14 @@ class TaskCutter {
   }
 
   SliceRef SliceOf(const LocatedSlice& located, WorkerId worker) const {
-    const auto& [block, mapping, slot, share] = located;
+    const auto& [block, mapping, slot, share, plain_bytes] = located;
     const WorkerId holder = ChooseHolder(block->object, worker, cluster_, slots_[slot].name);
-    return {{block->object.id, holder}, mapping, block->cells, block->bytes, share};
+    return {{block->object.id, holder},
+            mapping,
+            block->cells,
+            plain_bytes,
+            share,
+            block->bytes < plain_bytes ? block->bytes : 0};
   }
 
   SubmatrixRef BuildInput(Shape shape, std::span<const LocatedSlice> slices, WorkerId worker) {

@@ -34,7 +34,7 @@ std::vector<WorkerId> HomesFor(const Matrix& matrix, const PlanContext& context)
   std::vector<WorkerId> homes;
   if (matrix.blocks.empty()) return homes;
   const Placement placement =
-      PlaceNew({shape, matrix.blocking, static_cast<double>(matrix.bytes()),
+      PlaceNew({shape, matrix.blocking, static_cast<double>(matrix.plain_bytes()),
                 AxisHistogram(shape.rows, rows), AxisHistogram(shape.cols, cols)},
                context);
   for (const BlockEntry& block : matrix.blocks)

@@ -52,6 +52,7 @@ StageOutcome RunStage(const Stage& stage, std::span<Slot> slots, const Cluster& 
     const MemoryAdmission::Reservation memory(admission, prepared.estimate, cluster,
                                               attempt.cancellation());
     Matrix output{slot.type, slot.blocking, {}, versions.Create()};
+    output.is_unpacked = slot.type.kind == Kind::kSparse && !Packs(stage.program);
     TaskBatch common{stage.program, *output.pin, slot.blocking, flush_denormals};
     common.insists_on_gpu = stage.device == DeviceChoice::kGpu;
     common.stealable = MayMoveTiles(stage);

@@ -31,7 +31,7 @@ double BytesToFetch(const std::vector<Task>& tasks, WorkerId worker) {
     for (const SubmatrixRef& input : task.inputs) {
       for (const SliceRef& slice : input.slices) {
         if (slice.block.holder != worker && fetched.insert(slice.block.id).second)
-          bytes += static_cast<double>(slice.bytes);
+          bytes += static_cast<double>(slice.stored_bytes());
       }
     }
   }

@@ -74,7 +74,7 @@ MatrixPtr NextVersion(const Matrix& original, const NodePtr& changed, const Patc
   // A matrix that has outgrown its blocking gets a new one.
   if (cells > kMostPatchCells || original.ancestors.size() >= kMostAncestors ||
       shape.area() > 2 * original.type.shape.area()) {
-    return context.Materialize(changed);
+    return context.Packed(context.Materialize(changed));
   }
   const std::set<Region> touched = TouchedBlocks(original, shape, patch, context);
   Matrix next{.type = changed->type,
@@ -91,7 +91,8 @@ MatrixPtr NextVersion(const Matrix& original, const NodePtr& changed, const Patc
     }
   }
   // So a matrix never takes twice its size, and small changes cost two blocks each on average.
-  if (next.superseded_bytes >= original.bytes()) return context.Materialize(changed);
+  if (next.superseded_bytes >= original.bytes())
+    return context.Packed(context.Materialize(changed));
 
   const MatrixPtr fresh = context.EnsureReplicated(context.Materialize(
       FinishNode({.op = op::Blocks{original.blocking, {touched.begin(), touched.end()}},

@@ -1,5 +1,6 @@
 #include "server/session/statement_context.h"
 
+#include <algorithm>
 #include <ranges>
 #include <utility>
 
@@ -7,6 +8,7 @@
 #include "core/base/overloaded.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
+#include "core/data/block_packing.h"
 #include "optimizer/expr/algebra.h"
 #include "server/session/schema_rule.h"
 #include "server/transfer/download.h"
@@ -54,6 +56,19 @@ void StatementContext::Store(const std::string& name, MatrixPtr matrix) {
 
 MatrixPtr StatementContext::MaterializeWithSchema(const NodePtr& expression) {
   return WithSchema(Materialize(expression), SchemaOf(*expression));
+}
+
+MatrixPtr StatementContext::Packed(const MatrixPtr& matrix) {
+  const auto is_large = [](const BlockEntry& block) { return block.cells >= kFewestPackedCells; };
+  if (!matrix->is_unpacked || std::ranges::none_of(matrix->blocks, is_large)) return matrix;
+  op::Blocks all{matrix->blocking};
+  for (const BlockEntry& block : matrix->blocks) all.regions.push_back(matrix->CellsOf(block));
+  const NodePtr source = MakeSource(matrix, "the result");
+  return WithSchema(Materialize(FinishNode({.op = std::move(all),
+                                            .operands = {source},
+                                            .type = source->type,
+                                            .cells = source->cells})),
+                    matrix->schema);
 }
 
 MatrixPtr StatementContext::WithSchema(const MatrixPtr& matrix, const TripletSchema& schema) {

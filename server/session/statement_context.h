@@ -95,6 +95,8 @@ class StatementContext final : public BindContext {
   // The same, with the schema that it inherits: what a variable or a stored name is given.
   MatrixPtr MaterializeWithSchema(const NodePtr& expression);
   MatrixPtr WithSchema(const MatrixPtr& matrix, const TripletSchema& schema);
+  // The matrix in packed blocks, as it should be stored. Results are not packed unless asked for.
+  MatrixPtr Packed(const MatrixPtr& matrix);
 
   // A matrix like this one, whose blocks can be named and read even if a worker fails.
   MatrixPtr EnsureReplicated(const MatrixPtr& matrix);

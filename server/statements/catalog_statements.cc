@@ -36,7 +36,7 @@ void CatalogStatements::Execute(const syntax::CreateMatrix& create) {
   const Overloaded make{
       [&](const syntax::ExpressionPtr& value) {
         const NodePtr node = Binder(context_).Bind(*value).Numeric("what is stored");
-        return context_.MaterializeWithSchema(node);
+        return context_.Packed(context_.MaterializeWithSchema(node));
       },
       [&](const syntax::FileClause& file) {
         return UserFile(file, context_, client_).ReadMatrix();

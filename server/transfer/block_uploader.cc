@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/data/block_packing.h"
+
 namespace cuboid {
 namespace {
 
 // A smaller block is not worth a thread.
-constexpr size_t kSmallBlockBytes = 1 << 18;
+constexpr int64_t kSmallBlockBytes = 1 << 18;
 // Each batch ends by waiting for the disk.
 constexpr double kMostBatchBytes = 256 << 20;
 
@@ -25,7 +27,7 @@ BlockUploader::BlockUploader(const Attempt& attempt, double matrix_bytes)
 void BlockUploader::Send(const ObjectId& id, const Block& block, WorkerId home) {
   attempt_.cancellation()();
   Await(delivering_);
-  if (block.buffer().size() < kSmallBlockBytes) {
+  if (block.bytes() < kSmallBlockBytes) {
     Deliver(id, block, home);
   } else {
     delivering_.Start([this, id, block, home] { Deliver(id, block, home); });
@@ -40,11 +42,11 @@ std::vector<BlockEntry> BlockUploader::Finish() && {
 }
 
 void BlockUploader::Deliver(const ObjectId& id, const Block& block, WorkerId home) {
-  delivered_.push_back(
-      {attempt_.Put(id, block.buffer().bytes(), home), block.cells(), std::ssize(block.buffer())});
+  const Buffer packed = PackBlock(block, block.pool()).buffer();
+  delivered_.push_back({attempt_.Put(id, packed.bytes(), home), block.cells(), std::ssize(packed)});
   if (!stores_) return;
-  unstored_[home].push_back({{id, home}, std::ssize(block.buffer())});
-  unstored_bytes_ += static_cast<double>(block.buffer().size());
+  unstored_[home].push_back({{id, home}, std::ssize(packed)});
+  unstored_bytes_ += static_cast<double>(packed.size());
   // One batch is stored while the next gathers, and both should stay in memory.
   if (unstored_bytes_ >= std::min(kMostBatchBytes, view_.cluster.least_memory_bytes() / 4)) {
     StoreDelivered();

@@ -10,7 +10,8 @@
 
 namespace cuboid {
 
-// Takes a new matrix's blocks to their workers, each while the caller makes the next.
+// Packs a new matrix's blocks and takes them to their workers, each while the caller makes the
+// next.
 //
 // A matrix that is larger than the workers' memory is also stored as it arrives. Otherwise it would
 // be spilled, and then read back only to be stored.

@@ -101,7 +101,7 @@ class Download final : public MatrixSource {
   Range StripAt(int64_t row, Range cols) const {
     double bytes = 0;
     for (const BlockEntry* entry : matrix_->BlocksIn({{row, row + 1}, cols}))
-      bytes += static_cast<double>(entry->bytes);
+      bytes += static_cast<double>(matrix_->PlainBytesOf(*entry));
     int64_t height = matrix_->blocking.rows;
     const auto used =
         static_cast<double>(std::min(height, header_.shape.rows - row / height * height));
@@ -127,9 +127,10 @@ class Download final : public MatrixSource {
     before.clear();
     for (const BlockEntry* entry : missing) {
       const Region cells = matrix_->CellsOf(*entry);
-      held_.emplace(
-          Region{strip.rows, cells.cols},
-          Block::FromBuffer(read_(entry->object, strip.rows.Shifted(-cells.rows.begin), pool_)));
+      // A whole block comes as it is stored.
+      const Range rows = strip.rows == cells.rows ? Range() : strip.rows.Shifted(-cells.rows.begin);
+      held_.emplace(Region{strip.rows, cells.cols},
+                    Block::FromBuffer(read_(entry->object, rows, pool_)));
     }
   }
 

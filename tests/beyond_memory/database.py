@@ -8,7 +8,7 @@ FLAGS = "--memory", BUDGET_BYTES, "--threads", 2, "--gpus", "none"
 
 
 def bytes_of(array):
-    """At least this much as Cuboid stores it."""
+    """At least this much while it is plain."""
     return array.nnz * (array.dtype.itemsize + 4) if scipy.sparse.issparse(array) else array.nbytes
 
 
@@ -22,9 +22,12 @@ class Database:
         self._connect = "--connect", cuboid.server("db", *FLAGS).address
 
     def store(self, **arrays):
-        """The largest is four times the budget."""
+        """The largest is four times the budget, and still over twice if its blocks are packed."""
         assert max(map(bytes_of, arrays.values())) >= 4 * BUDGET_BYTES
         self._cuboid.compute("", "", *self._connect, **arrays)
+        [matrices] = self.query("SHOW MATRICES;")
+        stored = [row["bytes"] for row in matrices.records() if row["name"] in arrays]
+        assert max(stored) > 2 * BUDGET_BYTES
 
     def compute(self, sql, results):
         """The variables that `sql` sets, as dense arrays."""

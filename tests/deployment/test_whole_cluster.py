@@ -112,7 +112,7 @@ def test_the_manuals_example(site, tmp_path, rng):
     upload(site, tmp_path / "input", *factorization.problem(rng))
     site.query(CLIENT[-1])
     assert pq.read_table(site.download("W.parquet")).num_rows == 400
-    assert site.download("monday.backup").stat().st_size > 12_000 * 12
+    assert site.download("monday.backup").stat().st_size > 12_000 * 8
 
 
 def test_gnmf_outlasts_the_leader_and_a_worker(site, network, tmp_path, rng):

@@ -198,8 +198,9 @@ TEST_F(BlockBytes, OfTheWrongLengthAreRefused) {
 }
 
 TEST_F(BlockBytes, WithADamagedHeaderAreRefused) {
-  // The lowest and highest bytes of the counts that the size depends on; the kind; the type.
-  constexpr std::array kPlaces = {0, 7, 15, 16, 23, 24, 31, 32, 33};
+  // The lowest and highest bytes of the counts that the size depends on; the kind; the type;
+  // the encoding.
+  constexpr std::array kPlaces = {0, 7, 15, 16, 23, 24, 31, 32, 33, 34};
   for (const Block& block : {Block::Zeros({2, 3}, ElementType::kFloat64, pool_), ThreeCells(4)}) {
     for (const int place : kPlaces) {
       const Buffer damaged = pool_.Copy(block.buffer().bytes());

@@ -52,8 +52,8 @@ TEST_F(AssembleTest, OnlySparsePatchesGiveStoredZeros) {
 TEST_F(AssembleTest, SharesABlockThatAlreadyFits) {
   for (const Kind kind : kKinds) {
     const Block block = RandomModel({3, 3}, 1).ToBlock(kind, kFloat32, pool_);
-    EXPECT_EQ(Assemble(Submatrix::Of(block), kind, kFloat32, pool_).buffer().data(),
-              block.buffer().data());
+    EXPECT_EQ(Assemble(Submatrix::Of(block), kind, kFloat32, pool_).head().data(),
+              block.head().data());
     EXPECT_TRUE(Holds(Assemble(Submatrix::Of(block).Transposed(), kind, kFloat32, pool_), kind,
                       kFloat32, Model::Of(block).Transposed()));
   }

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <future>
 #include <optional>
@@ -9,6 +10,8 @@
 
 #include "core/base/error.h"
 #include "core/base/temporary_folder.h"
+#include "core/data/block_packing.h"
+#include "core/data/sparse_builder.h"
 
 namespace cuboid {
 namespace {
@@ -47,7 +50,7 @@ class BufferPoolTest : public testing::Test {
 
 TEST_F(BufferPoolTest, ThreadsThatMissOneObjectShareOneRead) {
   for (VersionId version = 1; version <= 4; ++version) Insert(version);
-  ASSERT_FALSE(pool_.FindInMemory({1}));
+  ASSERT_FALSE(pool_.ResidentBytes().contains(1));
   std::vector<std::future<std::optional<Buffer>>> finds(16);
   for (auto& find : finds)
     find = std::async(std::launch::async, [this] { return pool_.Find({1}); });
@@ -146,6 +149,41 @@ TEST_F(BufferPoolTest, ServesAsManyThreadsAsItHasRoomFor) {
   EXPECT_THAT(pool_.Versions(), ElementsAre());
   EXPECT_EQ(pool_.spill_file().used_bytes(), 0);
   EXPECT_EQ(memory_.used_bytes(), 0);
+}
+
+// A row of ones.
+Block SparseRow(uint32_t cells, MemoryPool& pool) {
+  SparseBuilder<double> row({1, cells}, pool);
+  for (uint32_t col = 0; col < cells; ++col) row.Add(0, col, 1);
+  return std::move(row).Finish();
+}
+
+TEST_F(BufferPoolTest, WhatWasWidenedIsKeptButGivesWayFirst) {
+  MemoryPool other;
+  Insert(1);
+  pool_.Insert({2}, memory_.Copy(PackBlock(SparseRow(256, other), other).buffer().bytes()));
+  const int64_t packed = memory_.used_bytes();
+  const uint32_t* columns = pool_.FindBlockInMemory({2})->sparse<void>().columns;
+  EXPECT_EQ(pool_.FindBlockInMemory({2})->stored_indices().columns.plain, columns);
+  Insert(3);
+  EXPECT_EQ(memory_.used_bytes(), packed + kObjectBytes);
+  EXPECT_EQ(pool_.spill_file().used_bytes(), 0);
+}
+
+TEST_F(BufferPoolTest, SpillsABlockWithTheIndicesThatItShares) {
+  pool_.Insert({1}, SparseRow(32, memory_));
+  {
+    const Block twos =
+        Block::WithCellsOf(*pool_.FindBlockInMemory({1}), ElementType::kFloat64, memory_);
+    std::ranges::fill(twos.mutable_values<double>(), 2);
+    pool_.Insert({2}, twos);
+  }
+  pool_.Erase(1);
+  for (VersionId version = 3; version <= 5; ++version) Insert(version);
+  ASSERT_FALSE(pool_.FindBlockInMemory({2}));
+  const Block back = Block::FromBuffer(pool_.Find({2}).value());
+  EXPECT_EQ(back.sparse<double>().columns[31], 31);
+  EXPECT_EQ(back.sparse<double>().values[31], 2);
 }
 
 TEST_F(BufferPoolTest, ErasesOneVersionFromMemoryAndDisk) {
