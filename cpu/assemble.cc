@@ -44,13 +44,8 @@ template <typename From, typename T>
 Block ConvertSparse(const Block& block, MemoryPool& pool) {
   Block converted = Block::WithCellsOf(block, kElementTypeOf<T>, pool);
   ArrayReader<From> values(block.stored_values<From>(), pool);
-  T* out = converted.mutable_values<T>().data();
-  for (int64_t first = 0; first < block.cells(); first += PackedArray::kFrameSize) {
-    const Range cells{first, std::min(first + PackedArray::kFrameSize, block.cells())};
-    out = std::ranges::transform(values.Read(cells), out, [](From value) {
-            return static_cast<T>(value);
-          }).out;
-  }
+  TransformStretch(values, {0, block.cells()}, converted.mutable_values<T>().data(),
+                   [](From value) { return static_cast<T>(value); });
   return converted;
 }
 

@@ -29,9 +29,10 @@ bool HasWholeRows(const BlockSlice& slice) {
 
 // Those of a sparse slice's rows, even outside its columns.
 Range CellsOfRows(const BlockSlice& slice) {
-  const SparseView<void> pattern = slice.block.sparse<void>();
-  const Range listed = pattern.Listed(slice.mapping.window.rows);
-  return {pattern.offsets[listed.begin], pattern.offsets[listed.end]};
+  return WithElement(slice.block.type(), [&]<typename T>() {
+    StripReader<T> reader(slice.block, Reading::kRowsOnly);
+    return reader.CellsOf(reader.Listed(slice.mapping.window.rows));
+  });
 }
 
 int64_t CellsAtMost(const Submatrix& submatrix) {
@@ -208,15 +209,19 @@ bool AreStacked(std::span<const BlockSlice> slices) {
 // Counts the rows of a sparse slice, and gives its cells in as few stretches as they make.
 template <typename From>
 std::pmr::vector<Range> StretchesOf(const BlockSlice& slice, SparseRows& rows, MemoryPool& pool) {
-  const SparseWindow<From> sparse(slice.block, slice.mapping.window);
+  StripReader<From> reader(slice.block,
+                           HasWholeRows(slice) ? Reading::kRowsOnly : Reading::kColumns);
   std::pmr::vector<Range> stretches(&pool);
-  for (int64_t n = sparse.listed().begin; n < sparse.listed().end; ++n) {
-    const Range cells = sparse.Cells(n);
-    if (cells.empty()) continue;
-    rows.Add(slice.mapping.row + sparse.Row(n), cells.size());
-    if (stretches.empty() || stretches.back().end < cells.begin) stretches.push_back(cells);
-    stretches.back().end = cells.end;
-  }
+  reader.ForEach(reader.Listed(slice.mapping.window.rows), [&](const Strip<From>& strip) {
+    const SparseWindow<From> sparse(slice.block, slice.mapping.window, strip);
+    for (int64_t n = sparse.listed().begin; n < sparse.listed().end; ++n) {
+      const Range cells = sparse.Cells(n).Shifted(strip.first_cell);
+      if (cells.empty()) continue;
+      rows.Add(slice.mapping.row + sparse.Row(n), cells.size());
+      if (stretches.empty() || stretches.back().end < cells.begin) stretches.push_back(cells);
+      stretches.back().end = cells.end;
+    }
+  });
   return stretches;
 }
 
@@ -237,11 +242,13 @@ Block Concatenate(const Submatrix& submatrix, MemoryPool& pool) {
     const BlockSlice& slice = submatrix.slices[n];
     const auto shift = static_cast<uint32_t>(slice.mapping.col - slice.mapping.window.cols.begin);
     WithElement(slice.block.type(), [&]<typename From>() {
-      const SparseView<From> view = slice.block.sparse<From>();
-      for (const auto [begin, end] : stretches[n]) {
-        columns = std::transform(view.columns + begin, view.columns + end, columns,
-                                 [shift](uint32_t col) { return col + shift; });
-        values = std::copy(view.values + begin, view.values + end, values);
+      ArrayReader own_columns(slice.block.stored_indices().columns, pool);
+      ArrayReader own_values(slice.block.stored_values<From>(), pool);
+      for (const Range stretch : stretches[n]) {
+        columns = TransformStretch(own_columns, stretch, columns,
+                                   [shift](uint32_t col) { return col + shift; });
+        values = TransformStretch(own_values, stretch, values,
+                                  [](From value) { return static_cast<T>(value); });
       }
     });
   }

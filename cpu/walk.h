@@ -35,6 +35,18 @@ Range CellsIn(const SparseView<T>& view, int64_t n, Range cols) {
   return {FirstFrom(view.columns, cols.begin, row), FirstFrom(view.columns, cols.end, row)};
 }
 
+// As `std::transform`, for a stretch of an array that may be packed.
+template <typename From, typename T>
+T* TransformStretch(ArrayReader<From>& reader, Range stretch, T* out, const auto& convert) {
+  constexpr int64_t kFrame = PackedArray::kFrameSize;
+  for (int64_t first = stretch.begin; first < stretch.end;) {
+    const int64_t end = std::min(first / kFrame * kFrame + kFrame, stretch.end);
+    out = std::ranges::transform(reader.Read({first, end}), out, convert).out;
+    first = end;
+  }
+  return out;
+}
+
 // A window of a sparse block, or of a strip of one. Making one visits no empty row.
 template <typename T>
 class SparseWindow {

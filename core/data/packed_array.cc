@@ -28,11 +28,12 @@ int64_t LowWords(int64_t count, int64_t low_bits) {
   return CeilDiv(CeilDiv(count, kLanes) * low_bits, kWordBits) * kLanes;
 }
 
-uint32_t MaskOf(int bits) { return (uint32_t{1} << bits) - 1; }
+uint32_t MaskOf(uint32_t bits) { return (uint32_t{1} << bits) - 1; }
 
 // Unpacking
 
 using EightPlaces = uint16_t __attribute__((vector_size(16)));
+using EightWords = uint32_t __attribute__((vector_size(32)));
 
 struct OnesOfBytes {
   alignas(EightPlaces) std::array<std::array<uint16_t, 8>, 256> places;
@@ -76,36 +77,53 @@ CUBOID_IN_LOOPS void ReadHighParts(const Frame& frame, std::span<const uint32_t>
     for (int64_t n = 0; n < padded; ++n) high[n] = static_cast<uint16_t>(ones[n] - ones[n - 1] - 1);
     return;
   }
-  // Barrett's reduction: the quotient is right, or too small by one.
   const uint16_t period = frame.period;
-  const auto inverse = static_cast<uint16_t>(0xffff / period);
   uint16_t before = 0;
-  for (int64_t n = 0; n < padded; ++n, ++before) {
-    const auto zeros = static_cast<uint16_t>(ones[n] - before);
-    const auto rest = static_cast<uint16_t>(zeros - (uint32_t{zeros} * inverse >> 16) * period);
-    high[n] = std::min(rest, static_cast<uint16_t>(rest - period));
+  if (std::has_single_bit(period)) {
+    for (int64_t n = 0; n < padded; ++n, ++before)
+      high[n] = static_cast<uint16_t>((ones[n] - before) & (period - 1));
+    return;
+  }
+  // Barrett's reduction: the quotient is right, or too small by one. With a factor for each lane,
+  // compilers find the instruction for the upper half of a product.
+  alignas(64) std::array<uint16_t, kLanes> inverses;
+  inverses.fill(static_cast<uint16_t>(0xffff / period));
+  for (int64_t first = 0; first < padded; first += kLanes) {
+    asm("" : "+m"(inverses));
+    for (int64_t lane = 0; lane < kLanes; ++lane, ++before) {
+      const auto zeros = static_cast<uint16_t>(ones[first + lane] - before);
+      const auto rest =
+          static_cast<uint16_t>(zeros - (uint32_t{zeros} * inverses[lane] >> 16) * period);
+      high[first + lane] = std::min(rest, static_cast<uint16_t>(rest - period));
+    }
   }
 }
 
-// out[n] = the frame's least + high_of(n) + the low bits
-CUBOID_IN_LOOPS void AddLowBits(const Frame frame, const uint32_t* __restrict words, int64_t count,
-                                const auto& high_of, uint32_t* __restrict out) {
+// out[n] = the frame's least + high[n] * 2^low_bits + the low bits. `high` may be null.
+CUBOID_IN_LOOPS void AddLowBits(const Frame frame, const uint32_t* words, int64_t count,
+                                const uint16_t* high, uint32_t* out) {
   static constexpr std::array<uint32_t, kLanes> kNoBits{};
-  if (frame.low_bits == 0) words = kNoBits.data();
-  const uint32_t mask = MaskOf(frame.low_bits);
-  for (int64_t first = 0, bit = 0; first < count; first += kLanes, bit += frame.low_bits) {
+  const uint32_t low_bits = frame.low_bits;
+  if (low_bits == 0) words = kNoBits.data();
+  for (uint32_t first = 0, bit = 0; first < count; first += kLanes, bit += low_bits) {
     const uint32_t* word = words + bit / kWordBits * kLanes;
-    const auto shift = static_cast<uint32_t>(bit % kWordBits);
-    const auto add = [&](const auto& bits_of) {
-      for (int64_t lane = 0; lane < kLanes; ++lane)
-        out[first + lane] = frame.least + high_of(first + lane) + (bits_of(lane) & mask);
-    };
-    if (shift + frame.low_bits <= kWordBits) {
-      add([&](int64_t lane) { return word[lane] >> shift; });
-    } else {
-      const uint32_t* next = word + kLanes;
-      const auto rest = static_cast<uint32_t>(kWordBits - shift);
-      add([&](int64_t lane) { return word[lane] >> shift | next[lane] << rest; });
+    const uint32_t shift = bit % kWordBits;
+    // Where the bits end in their first word, all that the second adds is masked off.
+    const uint32_t* next = shift + low_bits > kWordBits ? word + kLanes : word;
+    const uint32_t rest = std::min<uint32_t>(kWordBits - shift, kWordBits - 1);
+#pragma GCC unroll 4
+    for (int64_t lane = 0; lane < kLanes; lane += 8) {
+      EightWords lower;
+      EightWords upper;
+      std::memcpy(&lower, word + lane, sizeof lower);
+      std::memcpy(&upper, next + lane, sizeof upper);
+      EightWords numbers = ((lower >> shift | upper << rest) & MaskOf(low_bits)) + frame.least;
+      if (high != nullptr) {
+        EightPlaces parts;
+        std::memcpy(&parts, high + first + lane, sizeof parts);
+        numbers += __builtin_convertvector(parts, EightWords) << low_bits;
+      }
+      std::memcpy(out + first + lane, &numbers, sizeof numbers);
     }
   }
 }
@@ -113,14 +131,12 @@ CUBOID_IN_LOOPS void AddLowBits(const Frame frame, const uint32_t* __restrict wo
 CUBOID_IN_LOOPS void UnpackFrame(const Frame frame, std::span<const uint32_t> words, int64_t count,
                                  uint32_t* out) {
   if (frame.high_parts == HighParts::kNone) {
-    AddLowBits(frame, words.data(), count, [](int64_t) { return uint32_t{0}; }, out);
+    AddLowBits(frame, words.data(), count, nullptr, out);
     return;
   }
   alignas(64) std::array<uint16_t, kFrameSize> high;
   ReadHighParts(frame, words.subspan(LowWords(count, frame.low_bits)), count, high.data());
-  AddLowBits(
-      frame, words.data(), count, [&](int64_t n) { return uint32_t{high[n]} << frame.low_bits; },
-      out);
+  AddLowBits(frame, words.data(), count, high.data(), out);
 }
 
 // Packing

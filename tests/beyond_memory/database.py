@@ -26,7 +26,7 @@ class Database:
         assert max(map(bytes_of, arrays.values())) >= 4 * BUDGET_BYTES
         self._cuboid.compute("", "", *self._connect, **arrays)
         [matrices] = self.query("SHOW MATRICES;")
-        stored = [row["bytes"] for row in matrices.records() if row["name"] in arrays]
+        stored = [row["bytes"] for row in matrices.records if row["name"] in arrays]
         assert max(stored) > 2 * BUDGET_BYTES
 
     def compute(self, sql, results):

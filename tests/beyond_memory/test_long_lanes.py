@@ -71,7 +71,7 @@ def test_a_huge_mean_beside_the_spread(
 
 
 def test_sparse_rows_that_are_far_fuller_than_the_rest(database: Database) -> None:
-    full = np.random.default_rng(2).integers(1, 9, (400, 2000)).astype(float)
+    full = np.random.default_rng(2).integers(1, 2**40, (400, 2000)).astype(float)
     s = scipy.sparse.vstack([full, scipy.sparse.csr_array((20_000, 2000))], format="csr")
     database.store(Clustered=s)
     sql = """

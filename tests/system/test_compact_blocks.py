@@ -24,7 +24,7 @@ def ratings(tmp_path: Path, rng: np.random.Generator) -> scipy.sparse.csr_array:
 
 def bytes_a_cell(shell: Process) -> dict[str, float]:
     [matrices] = shell.query("SHOW MATRICES;")
-    return {row["name"]: row["bytes"] / row["cells"] for row in matrices.records()}
+    return {row["name"]: row["bytes"] / row["cells"] for row in matrices.records}
 
 
 def total(shell: Process, column: str) -> int:

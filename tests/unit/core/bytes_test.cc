@@ -126,7 +126,8 @@ class BlockBytes : public testing::Test {
   // In groups of four bytes.
   static std::string Hex(const Block& block) {
     std::string hex;
-    for (size_t n = 0; const std::byte byte : block.buffer().bytes()) {
+    const Buffer buffer = block.buffer();
+    for (size_t n = 0; const std::byte byte : buffer.bytes()) {
       hex += Format("{:02x}{}", std::to_integer<int>(byte), ++n % 4 == 0 ? " " : "");
     }
     return hex;
@@ -186,10 +187,11 @@ TEST_F(BlockBytes, OfADoublyCompressedBlockDoNotGrowWithItsRows) {
 TEST_F(BlockBytes, OfTheWrongLengthAreRefused) {
   for (const Block& block :
        {Block::Zeros({2, 3}, ElementType::kFloat64, pool_), ThreeCells(4), ThreeCells(100)}) {
-    std::vector<std::byte> bytes(block.buffer().bytes().begin(), block.buffer().bytes().end());
+    const Buffer buffer = block.buffer();
+    std::vector<std::byte> bytes(buffer.bytes().begin(), buffer.bytes().end());
     bytes.resize(bytes.size() + 8);
     for (size_t size = 0; size <= bytes.size(); ++size) {
-      if (size == block.buffer().size()) continue;
+      if (size == buffer.size()) continue;
       EXPECT_THAT([&] { Block::FromBuffer(pool_.Copy(std::span(bytes).first(size))); },
                   Fails(ErrorCode::kStorage, "damaged"))
           << size;

@@ -122,7 +122,7 @@ TEST_F(PackedBlocks, FormulasLeaveThemPacked) {
   });
 }
 
-TEST_F(PackedBlocks, AreWidenedToBeRearrangedButForAFewRows) {
+TEST_F(PackedBlocks, AreWidenedToBeRearrangedButNotToBeCutIntoRows) {
   ForEachBlock([&](const Block& plain) {
     const auto cut = [&](const Region& window) {
       return [this, window](const Block& v) {
@@ -131,6 +131,7 @@ TEST_F(PackedBlocks, AreWidenedToBeRearrangedButForAFewRows) {
     };
     EXPECT_EQ(Compare(plain, cut({{1024, 1025}, {0, 3000}})), 0);
     EXPECT_EQ(Compare(plain, cut({{1000, 1200}, {5, 2000}})), 0);
+    EXPECT_EQ(Compare(plain, cut({{10, 2400}, {5, 2000}})), 0);
     EXPECT_GT(Compare(plain, cut({{0, 2500}, {5, 6}})), 0);
   });
 }
