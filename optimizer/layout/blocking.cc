@@ -16,6 +16,10 @@ constexpr double kFewestCellsPerBlock = 1 << 17;
 constexpr double kManyBlocks = 256;
 constexpr double kBlocksPerTile = 8;
 constexpr double kCellsPerSparseRow = 128;
+// Rows may be shorter, for the sake of a block so narrow that a panel of the dense rows which it
+// selects stays in a thread's share of the last-level cache.
+constexpr double kFewestCellsPerSparseRow = 32;
+constexpr double kCachedColumns = 1 << 14;
 
 uint64_t Side(double length) {
   return static_cast<uint64_t>(std::clamp(length, 1.0, static_cast<double>(kMaxBlockSide)));
@@ -53,8 +57,11 @@ Blocking SparseBlocking(Shape shape, double cells, const PlanContext& context) {
   const double density = std::max(cells, 1.0) / shape.area();
   const double area = CellsPerBlock(cells, context) / density;
   // Wider still if there are too few rows to fill a block otherwise, or if it stays square.
-  const double width = std::max({std::min(kCellsPerSparseRow / density, area),
-                                 area / static_cast<double>(shape.rows) / 2, std::sqrt(area)});
+  const double for_rows =
+      std::clamp(kCachedColumns, kFewestCellsPerSparseRow / density, kCellsPerSparseRow / density);
+  const double width =
+      std::max({std::min(for_rows, area), area / static_cast<double>(shape.rows) / 2,
+                std::min(std::sqrt(area), kCachedColumns)});
   const int64_t cols = std::min(Spanning(shape.cols), PowerOfTwoAbove(width));
   const auto used_cols = static_cast<double>(std::min(shape.cols, cols));
   return {std::min(Spanning(shape.rows), PowerOfTwoBelow(area / used_cols)), cols};

@@ -49,6 +49,18 @@ void Widen(Blocking& tile, int64_t Blocking::* side, int64_t wanted, const Node&
   }
 }
 
+// V @ H.T reads all of H for each tile. If that comes from memory and not from the cache, tiles are
+// as tall as V's blocks, so that each of H's columns serves more cells.
+void Lengthen(Blocking& tile, int64_t Blocking::* side, int64_t wanted, const Node& dense,
+              const Node& product, const Cluster& cluster) {
+  constexpr double kCachedBytes = 64 << 20;
+  constexpr int64_t kTilesPerThread = 8;
+  if (dense.sparse() || dense.bytes() <= kCachedBytes) return;
+  const int64_t length = side == &Blocking::rows ? product.shape().rows : product.shape().cols;
+  const int64_t shared = PowerOfTwoBelow(Real(length / (kTilesPerThread * cluster.threads())));
+  Widen(tile, side, std::min(wanted, shared), product, cluster);
+}
+
 // The time of one worker's part of a product with tiles of this shape, in the work of one thread.
 // Where the tiles are fewer than the threads, each thread has a sum of its own to fill and to add.
 double WorkPerThread(const PhysicalProduct& physical, Blocking tile, const Cluster& cluster) {
@@ -241,6 +253,17 @@ PhysicalProduct ChooseTiling(const NodePtr& product, View left_view, View right_
     if (!product->sparse() && right->sparse() && !physical.right.is_transposed()) {
       Widen(physical.tile, &Blocking::cols, right_blocks.cols, *product, cluster);
       Narrow(physical, &Blocking::rows, &Blocking::cols, cluster);
+    }
+    // A sibling's tile is what lets both be steps of one stage.
+    if (left->sparse() && !physical.left.is_transposed()) {
+      Lengthen(physical.tile, &Blocking::rows,
+               sibling != nullptr ? sibling->tile.rows : left_blocks.rows, *right, *product,
+               cluster);
+    }
+    if (right->sparse() && physical.right.is_transposed()) {
+      Lengthen(physical.tile, &Blocking::cols,
+               sibling != nullptr ? sibling->tile.cols : right_blocks.cols, *left, *product,
+               cluster);
     }
     if (sibling == nullptr && physical.tile == blocking && !product->sparse())
       physical.tile = blocking = ForIdleThreads(physical, inner, cluster);
