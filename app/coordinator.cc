@@ -38,6 +38,12 @@ int FileThreads(const Options& options) {
   return WorkerOptionsFor({}, options, workers).threads * workers;
 }
 
+int64_t LabelCacheBytes(const Options& options) {
+  constexpr int64_t kMostBytes = 256 << 20;
+  const int workers = std::max(options.workers.value_or(1), 1);
+  return std::min(WorkerOptionsFor({}, options, workers).memory_bytes / 16, kMostBytes);
+}
+
 // Each client takes a descriptor, and must leave enough for the stores, the workers and files.
 int MostConnections(const Options& options) {
   const int64_t reserved = int64_t{3} * KeyValueStore::MostOpenFiles();
@@ -61,7 +67,7 @@ Coordinator::Coordinator(const Options& options, std::shared_ptr<Catalog> catalo
                 {options.replicas, FileThreads(options), options.file_roots, options.temporary,
                  std::chrono::milliseconds(std::llround(1000 * options.worker_timeout_seconds)),
                  MostConnections(options), options.network, std::move(catalog),
-                 options.accepts_data_loss}) {
+                 options.accepts_data_loss, LabelCacheBytes(options)}) {
   vacate();
   const int remembered = CountWorkerFolders(database_);
   if (!options.workers && remembered <= 1) {

@@ -4,6 +4,7 @@ cuboid_library(core
     base/memory_pool.cc base/plugin_file.cc base/string_format.cc base/temporary_folder.cc
     base/text.cc base/thread_pool.cc
     data/block.cc data/block_check.cc data/cutting.cc data/delta.cc data/labels.cc
+    data/label_hash.cc data/label_index.cc data/label_page.cc data/label_reader.cc data/label_set.cc
     data/matrix.cc
     device/bands.cc device/gpu_programs.cc device/slices.cc device/subcuboid_split.cc
     device/task_cuboid.cc

@@ -22,7 +22,7 @@ cuboid_library(optimizer
     methods/relayed_cuboids.cc methods/ring.cc methods/summa.cc methods/torus2d.cc
     plan/plan.cc plan/stage_routes.cc plan/stage_tasks.cc plan/stage_tiles.cc plan/task_cache.cc
     query/coercion.cc query/columns.cc query/formula.cc query/formula_binder.cc
-    query/integer_arithmetic.cc query/join.cc query/push_down.cc query/query.cc
+    query/integer_arithmetic.cc query/join.cc query/label_seek.cc query/push_down.cc query/query.cc
     rewrites/centring.cc rewrites/chain_order.cc rewrites/common_subexpressions.cc
     rewrites/constant_folding.cc rewrites/differences.cc rewrites/kept_cells.cc
     rewrites/loop_invariants.cc rewrites/masked_products.cc

@@ -75,11 +75,11 @@ v1::MatrixStart ToProto(const MatrixHeader& header) {
   return start;
 }
 
-void PackLabels(const Labels& labels, Range range, const std::function<void(v1::Labels&)>& send) {
+void PackLabels(const Labels& labels, const std::function<void(v1::Labels&)>& send) {
   constexpr int64_t kBytesBesideText = 10;
-  for (int64_t at = range.begin; at < range.end;) {
+  for (int64_t at = 0, end = labels.size(); at < end;) {
     v1::Labels out;
-    for (int64_t bytes = 0; at < range.end && bytes < kMessageBytes; ++at) {
+    for (int64_t bytes = 0; at < end && bytes < kMessageBytes; ++at) {
       bytes += kBytesBesideText;
       if (labels.are_strings()) {
         out.add_strings(labels.strings()[at]);

@@ -22,8 +22,8 @@ v1::MatrixStart ToProto(const MatrixHeader& header);
 
 inline constexpr int64_t kMessageBytes = 1 << 20;
 
-// Hands over the labels in `range`, a message at a time.
-void PackLabels(const Labels& labels, Range range, const std::function<void(v1::Labels&)>& send);
+// Hands over the labels, a message at a time.
+void PackLabels(const Labels& labels, const std::function<void(v1::Labels&)>& send);
 
 void PackValues(std::span<const double> values, ElementType type, v1::PackedCells& out);
 // The cells are in row-major order.

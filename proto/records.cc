@@ -1,14 +1,18 @@
 #include "proto/records.h"
 
+#include <google/protobuf/io/coded_stream.h>
+
 #include <algorithm>
 #include <limits>
 #include <memory>
 #include <tuple>
+#include <utility>
 
 #include "core/base/bounds.h"
 #include "core/base/error.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
+#include "core/data/label_page.h"
 #include "cuboid/internal/objects.pb.h"
 #include "proto/convert.h"
 
@@ -27,11 +31,14 @@ Message Parse(std::span<const std::byte> bytes, std::string_view what) {
   return message;
 }
 
+void RequireRecordSize(size_t bytes, std::string_view what) {
+  if (bytes <= kMaxRecordBytes) return;
+  throw Error(ErrorCode::kLimit, Format("{} would take {}, and the limit is 2 GiB", what,
+                                        FormatBytes(static_cast<int64_t>(bytes))));
+}
+
 std::string Serialize(const google::protobuf::MessageLite& message, std::string_view what) {
-  if (const size_t bytes = message.ByteSizeLong(); bytes > kMaxRecordBytes) {
-    throw Error(ErrorCode::kLimit, Format("{} would take {}, and the limit is 2 GiB", what,
-                                          FormatBytes(static_cast<int64_t>(bytes))));
-  }
+  RequireRecordSize(message.ByteSizeLong(), what);
   return message.SerializeAsString();
 }
 
@@ -44,17 +51,69 @@ PlacedObject Read(const internal::PlacedObject& object) {
   return {FromProto(object.id()), {object.holders().begin(), object.holders().end()}};
 }
 
-void Fill(internal::CatalogEntry::LabelSet& out, const LabelSet& labels) {
-  out.set_hash_low(labels.hash[0]);
-  out.set_hash_high(labels.hash[1]);
-  out.set_are_strings(labels.are_strings);
-  Fill(*out.mutable_object(), labels.object);
+void Fill(internal::CatalogEntry::LabelSegment& out, const LabelSegment& segment) {
+  out.set_labels(segment.size);
+  if (segment.form == LabelSegment::Form::kInline) {
+    out.set_page(*segment.page);
+    return;
+  }
+  out.set_page_labels(segment.page_labels);
+  out.set_ascending(segment.form == LabelSegment::Form::kAscending);
+  out.set_version(segment.version);
+  for (const auto& [objects, holders] : segment.runs) {
+    auto& run = *out.add_runs();
+    run.set_objects(objects);
+    run.mutable_holders()->Assign(holders.begin(), holders.end());
+  }
 }
 
-LabelSetPtr Read(const internal::CatalogEntry::LabelSet& labels) {
-  if (!labels.has_object()) return nullptr;
-  return std::make_shared<const LabelSet>(LabelHash{labels.hash_low(), labels.hash_high()},
-                                          labels.are_strings(), Read(labels.object()));
+LabelSegment Read(const internal::CatalogEntry::LabelSegment& in) {
+  using enum LabelSegment::Form;
+  if (!in.page().empty()) {
+    LabelSegment segment = LabelSegment::Unpaged(kInline, in.labels());
+    segment.page = std::make_shared<const std::string>(in.page());
+    return segment;
+  }
+  LabelSegment segment{.form = in.ascending() ? kAscending : kHashed,
+                       .size = in.labels(),
+                       .page_labels = in.page_labels(),
+                       .version = in.version()};
+  for (const auto& run : in.runs())
+    segment.runs.push_back({run.objects(), {run.holders().begin(), run.holders().end()}});
+  return segment;
+}
+
+void Fill(internal::CatalogEntry::LabelSet& out, const LabelSet& labels) {
+  const auto& [hash, of_full_groups] = labels.digest;
+  out.set_are_strings(labels.are_strings);
+  if (labels.is_format1()) {
+    out.set_hash_low(hash[0]);
+    out.set_hash_high(hash[1]);
+    Fill(*out.mutable_object(), labels.segments.front().Object(0));
+    return;
+  }
+  out.set_xxh3_low(hash[0]);
+  out.set_xxh3_high(hash[1]);
+  out.set_full_groups_low(of_full_groups[0]);
+  out.set_full_groups_high(of_full_groups[1]);
+  out.set_record_bytes(labels.record_bytes);
+  for (const LabelSegment& segment : labels.segments) Fill(*out.add_segments(), segment);
+}
+
+LabelSetPtr Read(const internal::CatalogEntry::LabelSet& in, int64_t length) {
+  LabelSet labels{
+      .digest = {{in.xxh3_low(), in.xxh3_high()}, {in.full_groups_low(), in.full_groups_high()}},
+      .are_strings = in.are_strings(),
+      .record_bytes = in.record_bytes()};
+  for (const auto& segment : in.segments()) labels.segments.push_back(Read(segment));
+  if (in.has_object()) {
+    LabelSegment whole = LabelSegment::Unpaged(LabelSegment::Form::kFormat1, length);
+    whole.version = in.object().id().version();
+    whole.runs = {{1, Read(in.object()).holders}};
+    labels.digest = {{in.hash_low(), in.hash_high()}};
+    labels.segments = {std::move(whole)};
+  }
+  return labels.segments.empty() ? nullptr : std::make_shared<const LabelSet>(std::move(labels));
 }
 
 // What is wrong with a record that could be parsed, or null.
@@ -63,6 +122,26 @@ const char* FaultOf(const PlacedObject& object) {
     return "it names an object that no worker holds";
   const ObjectId& id = object.id;
   return std::min({id.row, id.col, id.part}) < 0 ? "it names an impossible object" : nullptr;
+}
+
+const char* FaultOf(const LabelSet& labels, int64_t length) {
+  constexpr const char* kMisfit = "its labels do not fit their axis";
+  // Each label takes a byte of the record.
+  constexpr auto kMost = static_cast<int64_t>(kMaxRecordBytes);
+  if (!IsBetween(labels.record_bytes, 0, kMost)) return kMisfit;
+  for (const LabelSegment& segment : labels.segments) {
+    if (!IsBetween(segment.size, 0, kMost) || !IsBetween(segment.page_labels, 1, 2 * kMost) ||
+        segment.page_labels % LabelPage::kGroupLabels != 0)
+      return kMisfit;
+    int64_t objects = 0;
+    for (const LabelSegment::Run& run : segment.runs) {
+      if (const char* fault = FaultOf(PlacedObject{{}, run.holders})) return fault;
+      if (!IsBetween(run.objects, 1, kMost)) return kMisfit;
+      objects += run.objects;
+    }
+    if (objects != segment.objects()) return kMisfit;
+  }
+  return labels.size() == length ? nullptr : kMisfit;
 }
 
 const char* FaultOf(const DeltaEntry& delta, Shape shape) {
@@ -80,9 +159,9 @@ const char* FaultOf(const CatalogEntry& entry) {
   if (!IsPossible(entry.blocking)) return "the shape of its blocks is impossible";
   if (!(entry.cells >= 0) || entry.bytes < 0 || entry.superseded_bytes < 0)
     return "its size is impossible";
-  for (const LabelSetPtr& labels : {entry.type.row_labels, entry.type.col_labels}) {
-    if (const char* fault = labels ? FaultOf(labels->object) : nullptr) return fault;
-  }
+  const auto& [shape, kind, element, rows, cols] = entry.type;
+  if (const char* fault = rows ? FaultOf(*rows, shape.rows) : nullptr) return fault;
+  if (const char* fault = cols ? FaultOf(*cols, shape.cols) : nullptr) return fault;
   if (const char* fault = entry.delta ? FaultOf(*entry.delta, entry.type.shape) : nullptr)
     return fault;
   return FaultOf(entry.directory);
@@ -126,6 +205,7 @@ std::string Encode(const CatalogEntry& entry) {
   Fill(*out.mutable_directory(), entry.directory);
   out.mutable_ancestors()->Assign(entry.ancestors.begin(), entry.ancestors.end());
   out.set_superseded_bytes(entry.superseded_bytes);
+  out.set_block_format(entry.has_format1_blocks ? 1 : 2);
   out.set_row_name(entry.schema.row);
   out.set_col_name(entry.schema.col);
   out.set_value_name(entry.schema.value);
@@ -146,8 +226,8 @@ CatalogEntry DecodeCatalogEntry(std::span<const std::byte> bytes) {
       .type = {.shape = {in.rows(), in.cols()},
                .kind = in.sparse() ? Kind::kSparse : Kind::kDense,
                .element = in.float32() ? ElementType::kFloat32 : ElementType::kFloat64,
-               .row_labels = Read(in.row_labels()),
-               .col_labels = Read(in.col_labels())},
+               .row_labels = Read(in.row_labels(), in.rows()),
+               .col_labels = Read(in.col_labels(), in.cols())},
       .blocking = {in.block_rows(), in.block_cols()},
       .cells = in.cells(),
       .bytes = in.bytes(),
@@ -156,6 +236,7 @@ CatalogEntry DecodeCatalogEntry(std::span<const std::byte> bytes) {
       .ancestors = {in.ancestors().begin(), in.ancestors().end()},
       .superseded_bytes = in.superseded_bytes(),
       .schema = {in.row_name(), in.col_name(), in.value_name()}};
+  entry.has_format1_blocks = in.sparse() && in.block_format() < 2;
   if (in.has_square()) entry.schema.square = in.square();
   if (in.has_in_order()) entry.schema.in_order = in.in_order();
   if (in.has_delta()) {
@@ -198,6 +279,21 @@ std::string Encode(const Labels& labels) {
     out.mutable_integers()->Assign(labels.integers().begin(), labels.integers().end());
   }
   return Serialize(out, "the labels of one axis");
+}
+
+int64_t RecordBytesWith(int64_t bytes, const Labels& more) {
+  using Wire = google::protobuf::io::CodedOutputStream;
+  constexpr size_t kMostHeaderBytes = 8;
+  auto total = static_cast<size_t>(bytes);
+  if (more.are_strings()) {
+    for (const std::string& label : more.strings())
+      total += 1 + Wire::VarintSize64(label.size()) + label.size();
+  } else {
+    for (const int64_t label : more.integers())  // as long as its zigzag code
+      total += Wire::VarintSize64(static_cast<uint64_t>(label < 0 ? ~label : label) << 1);
+  }
+  RequireRecordSize(total + kMostHeaderBytes, "the labels of one axis");
+  return static_cast<int64_t>(total);
 }
 
 Labels DecodeLabels(std::span<const std::byte> bytes) {

@@ -32,6 +32,7 @@ struct CatalogEntry {
   int64_t superseded_bytes = 0;
   TripletSchema schema;
   std::optional<DeltaEntry> delta;
+  bool has_format1_blocks = false;
 };
 
 struct WorkerIdentity {
@@ -59,6 +60,10 @@ std::string Encode(const Watermarks& watermarks);
 std::string Encode(const Labels& labels);
 std::string Encode(std::span<const BlockEntry> directory);
 std::string Encode(const Edits& edits);
+
+// The size of a `Labels` record of `bytes` with `more` appended. Throws if that is too large for
+// one.
+int64_t RecordBytesWith(int64_t bytes, const Labels& more);
 
 CatalogEntry DecodeCatalogEntry(std::span<const std::byte> bytes);
 WorkerIdentity DecodeWorkerIdentity(std::span<const std::byte> bytes);

@@ -7,7 +7,7 @@ cuboid_library(server
     catalog/matrix_store.cc catalog/matrix_writer.cc catalog/procedure.cc
     catalog/replication_manager.cc catalog/stored_matrix.cc catalog/write_turns.cc
     changes/change_tally.cc changes/compactor.cc changes/growing_axis.cc changes/insert.cc
-    changes/revision.cc changes/update.cc
+    changes/revision.cc changes/update.cc changes/upgrader.cc
     cluster/block_locations.cc cluster/cluster_view.cc cluster/matrix_objects.cc
     cluster/membership.cc cluster/rebalance.cc
     cluster/replicator.cc cluster/retry_runner.cc cluster/runtime.cc cluster/versions.cc
@@ -22,7 +22,8 @@ cuboid_library(server
     session/statement_context.cc session/user_file.cc
     statements/backup.cc statements/catalog_statements.cc statements/interpreter.cc
     statements/procedure_call.cc statements/reports.cc statements/select.cc
-    transfer/block_uploader.cc transfer/data_set_import.cc transfer/download.cc transfer/upload.cc
+    transfer/block_uploader.cc transfer/data_set_import.cc transfer/download.cc
+    transfer/label_cache.cc transfer/label_transfer.cc transfer/upload.cc
   PUBLIC cuboid_formats cuboid_net cuboid_optimizer cuboid_storage
   PRIVATE nlohmann_json::nlohmann_json
   PRECOMPILE grpc)

@@ -26,7 +26,7 @@ void SendMatrixPart(MatrixSource& matrix, const v1::ReadMatrix& wanted,
     const auto& labels =
         wanted.part() == v1::ReadMatrix::ROW_LABELS ? header.row_labels : header.col_labels;
     Require(labels.has_value());
-    PackLabels(*labels, {0, labels->size()}, [&](v1::Labels& batch) {
+    PackLabels(*labels, [&](v1::Labels& batch) {
       request.mutable_labels()->Swap(&batch);
       send(request);
     });

@@ -5,7 +5,7 @@
 namespace cuboid {
 
 // SplitMix64's finalizer: a bijection in which every input bit affects every output bit.
-// Seeded matrices and stored label hashes depend on it, so it can never change.
+// Seeded matrices depend on it, so it can never change.
 constexpr uint64_t Mix(uint64_t x) {
   x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
   x = (x ^ (x >> 27)) * 0x94d049bb133111eb;

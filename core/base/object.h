@@ -2,6 +2,8 @@
 
 #include <compare>
 #include <cstdint>
+#include <memory>
+#include <vector>
 
 namespace cuboid {
 
@@ -9,7 +11,7 @@ using WorkerId = int32_t;
 // Names what one step of one statement wrote. Never reused, not even after a crash.
 using VersionId = uint64_t;
 
-// The immutable name of some bytes on the workers: a block, a label set or a block directory.
+// The immutable name of some bytes on the workers: a block, a page of labels or a block directory.
 struct ObjectId {
   VersionId version = 0;
   int64_t row = 0;  // a block's index in its matrix
@@ -24,5 +26,14 @@ struct ObjectRef {
   ObjectId id;
   WorkerId holder = 0;
 };
+
+struct PlacedObject {
+  ObjectId id;
+  // When it was made. Copies come and go, and the coordinator looks them up before each use.
+  std::vector<WorkerId> holders;
+};
+
+// Keeps a version's objects on the workers for as long as a copy of it exists.
+using VersionPin = std::shared_ptr<const VersionId>;
 
 }  // namespace cuboid

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <functional>
 #include <type_traits>
 
@@ -58,23 +57,18 @@ class LabelTable {
 
 }  // namespace
 
+Labels Labels::None(bool are_strings, int64_t capacity) {
+  Labels none = are_strings ? Labels(std::vector<std::string>()) : Labels(std::vector<int64_t>());
+  none.Visit([&](auto& values) { values.reserve(capacity); });
+  return none;
+}
+
 int64_t Labels::size() const {
   return std::visit([](const auto& values) { return std::ssize(values); }, values_);
 }
 
 Label Labels::operator[](int64_t position) const {
   return std::visit([&](const auto& values) { return Label(values[position]); }, values_);
-}
-
-std::optional<int64_t> Labels::Find(const Label& label) const {
-  return std::visit(
-      [&]<typename T>(const std::vector<T>& values) -> std::optional<int64_t> {
-        if (!std::holds_alternative<T>(label)) return std::nullopt;
-        const auto found = std::ranges::find(values, std::get<T>(label));
-        if (found == values.end()) return std::nullopt;
-        return found - values.begin();
-      },
-      values_);
 }
 
 std::vector<int64_t> Labels::FindAll(const Labels& wanted) const {
@@ -118,46 +112,15 @@ std::optional<Labels> Labels::Take(std::span<const int64_t> positions) const {
       values_);
 }
 
-Labels Labels::Slice(Range range) const {
-  return std::visit(
-      [&]<typename T>(const std::vector<T>& values) {
-        return Labels(std::vector<T>(values.begin() + range.begin, values.begin() + range.end));
-      },
-      values_);
+void Labels::Append(const Labels& more) {
+  Visit([&]<typename T>(std::vector<T>& values) {
+    const auto& tail = std::get<std::vector<T>>(more.values_);
+    values.insert(values.end(), tail.begin(), tail.end());
+  });
 }
 
-std::optional<Labels> Labels::Concatenated(const Labels& more) const {
-  if (are_strings() != more.are_strings()) return std::nullopt;
-  return std::visit(
-      [&]<typename T>(const std::vector<T>& values) -> std::optional<Labels> {
-        const auto& tail = std::get<std::vector<T>>(more.values_);
-        std::vector<T> all = values;
-        all.insert(all.end(), tail.begin(), tail.end());
-        Labels both(std::move(all));
-        return both.Repeated() ? std::nullopt : std::optional(std::move(both));
-      },
-      values_);
-}
-
-LabelHash Labels::Hash() const {
-  LabelHash hash{values_.index(), static_cast<uint64_t>(size())};
-  const auto absorb = [&hash](uint64_t word) {
-    hash[0] = Draw(hash[0] ^ word, 0);
-    hash[1] = Draw(hash[1] + hash[0], word);
-  };
-  if (!are_strings()) {
-    for (const int64_t label : integers()) absorb(label);
-    return hash;
-  }
-  for (const std::string& label : strings()) {
-    absorb(label.size());
-    for (size_t at = 0; at < label.size(); at += sizeof(uint64_t)) {
-      uint64_t word = 0;
-      std::memcpy(&word, label.data() + at, std::min(sizeof word, label.size() - at));
-      absorb(word);
-    }
-  }
-  return hash;
+void Labels::Append(const Label& label) {
+  Visit([&]<typename T>(std::vector<T>& values) { values.push_back(std::get<T>(label)); });
 }
 
 std::string Spelled(const Label& label) {

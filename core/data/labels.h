@@ -1,10 +1,10 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -13,7 +13,6 @@
 namespace cuboid {
 
 using Label = std::variant<int64_t, std::string>;
-using LabelHash = std::array<uint64_t, 2>;
 
 // The ids along one axis: all integers or all strings. Whoever makes them keeps them unique.
 class Labels {
@@ -22,6 +21,12 @@ class Labels {
 
   explicit Labels(std::vector<int64_t> integers) : values_(std::move(integers)) {}
   explicit Labels(std::vector<std::string> strings) : values_(std::move(strings)) {}
+  // With room for so many.
+  static Labels None(bool are_strings, int64_t capacity = 0);
+
+  // Calls `visit` with the vector of either type.
+  decltype(auto) Visit(const auto& visit) const { return std::visit(visit, values_); }
+  decltype(auto) Visit(const auto& visit) { return std::visit(visit, values_); }
 
   bool are_strings() const { return values_.index() == 1; }
   const std::vector<int64_t>& integers() const { return std::get<0>(values_); }
@@ -29,20 +34,16 @@ class Labels {
 
   int64_t size() const;
   Label operator[](int64_t position) const;
-  std::optional<int64_t> Find(const Label& label) const;
   // The position of each of `wanted`, or `kNotFound`.
   std::vector<int64_t> FindAll(const Labels& wanted) const;
   // A label that is there twice, if any.
   std::optional<Label> Repeated() const;
 
-  Labels Slice(Range range) const;
   // Nothing if a position repeats.
   std::optional<Labels> Take(std::span<const int64_t> positions) const;
-  // These followed by `more`; nothing if the two differ in type or share a label.
-  std::optional<Labels> Concatenated(const Labels& more) const;
-
-  // Equal for equal labels in equal order. It is stored, so it can never change.
-  LabelHash Hash() const;
+  // `more` are of the same type.
+  void Append(const Labels& more);
+  void Append(const Label& label);
 
   bool operator==(const Labels&) const = default;
 

@@ -8,28 +8,11 @@
 #include "core/base/geometry.h"
 #include "core/base/object.h"
 #include "core/data/element.h"
-#include "core/data/labels.h"
+#include "core/data/label_set.h"
 #include "core/data/triplet_schema.h"
 
 // What the coordinator knows of a matrix. The cells and the labels themselves are on the workers.
 namespace cuboid {
-
-// Keeps a version's objects on the workers for as long as a copy of it exists.
-using VersionPin = std::shared_ptr<const VersionId>;
-
-struct PlacedObject {
-  ObjectId id;
-  // When it was made. Copies come and go, and the coordinator looks them up before each use.
-  std::vector<WorkerId> holders;
-};
-
-struct LabelSet {
-  LabelHash hash{};
-  bool are_strings = false;
-  PlacedObject object;
-  VersionPin pin;
-};
-using LabelSetPtr = std::shared_ptr<const LabelSet>;
 
 struct MatrixType {
   Shape shape;
@@ -62,6 +45,7 @@ struct Matrix {
   // Usually null. With one, `type` and `cells` tell of the changed matrix, and the blocks are still
   // those from before. No plan reads such a matrix.
   std::shared_ptr<const Delta> delta;
+  bool has_format1_blocks = false;  // sparse ones, which are still to be rewritten
 
   // The blocks that `cells` touches, in time that grows with the block rows that are not empty.
   std::vector<const BlockEntry*> BlocksIn(const Region& cells) const;

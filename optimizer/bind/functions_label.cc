@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <functional>
 #include <utility>
 
 #include "core/base/string_format.h"
@@ -43,7 +42,8 @@ NodePtr Relabel(const Arguments& arguments) {
 NodePtr AreAligned(const Arguments& arguments) {
   const Axis a{arguments.Numeric("A").get(), true};
   const Axis b{arguments.Numeric("B").get(), true};
-  const bool same_labels = !a.labels() || !b.labels() || a.labels()->hash == b.labels()->hash;
+  const bool same_labels =
+      !a.labels() || !b.labels() || AreSame(a.labels(), b.labels(), arguments.context());
   return MakeConstant(a.length() == b.length() && same_labels ? 1 : 0);
 }
 
@@ -52,16 +52,17 @@ BoundValue::Value Overlap(const Arguments& arguments) {
   const Axis b{arguments.Numeric("B").get(), true};
   if (!a.labels() || !b.labels()) return {};
   BindContext& context = arguments.context();
-  const auto own = context.FetchLabels(*a.labels());
-  const auto others = context.FetchLabels(*b.labels());
-  if (own->size() > 0 && others->size() > 0 && own->are_strings() != others->are_strings()) {
+  LabelReader own = context.OpenLabels(a.labels());
+  LabelReader others = context.OpenLabels(b.labels());
+  if (own.size() > 0 && others.size() > 0 && own.are_strings() != others.are_strings()) {
     throw Error(ErrorCode::kShape,
                 Format("strings cannot match integers: the labels of {} begin with {}, and those "
                        "of {} with {}",
-                       Describe(a), Spelled((*own)[0]), Describe(b), Spelled((*others)[0])),
+                       Describe(a), Spelled(own.At(0)), Describe(b), Spelled(others.At(0))),
                 "a file's ids are integers if all on their axis are plainly written as such");
   }
-  const auto found = own->FindAll(*others);
+  const auto found =
+      own.size() > others.size() ? own.FindAll(others.ReadAll()) : others.FindAll(own.ReadAll());
   return MakeConstant(Real(std::ssize(found) - std::ranges::count(found, Labels::kNotFound)));
 }
 
@@ -83,7 +84,7 @@ NodePtr PositionOfId(const Arguments& arguments) {
   const Label id = IdOn(rows, arguments);
   std::string hint = "its rows have no labels, and go by their positions from 0";
   if (const LabelSetPtr& labels = rows.labels()) {
-    if (const auto found = arguments.context().FetchLabels(*labels)->Find(id))
+    if (const auto found = arguments.context().OpenLabels(labels).Find(id))
       return MakeConstant(Real(*found));
     hint = Format("its rows are labelled with {}", labels->are_strings ? "strings" : "integers");
   } else if (const auto* at = std::get_if<int64_t>(&id)) {
@@ -100,19 +101,19 @@ std::vector<Move> Match(const Axis& axis, const Axis& model, BindContext& contex
     throw Error(ErrorCode::kShape, Format("cannot align by label: {} have none", Describe(either)),
                 "label(A, rows => R, cols => C) gives a matrix the labels of others");
   }
-  const auto own = context.FetchLabels(*axis.labels());
-  const auto wanted = context.FetchLabels(*model.labels());
+  LabelReader own = context.OpenLabels(axis.labels());
+  const Labels wanted = context.OpenLabels(model.labels()).ReadAll();
   std::vector<Move> moves;
-  for (int64_t to = 0; const int64_t from : own->FindAll(*wanted)) {
+  for (int64_t to = 0; const int64_t from : own.FindAll(wanted)) {
     if (from != Labels::kNotFound) moves.push_back({to, from});
     ++to;
   }
   if (!moves.empty()) return moves;
-  const bool has_examples = own->size() > 0 && wanted->size() > 0;
+  const bool has_examples = own.size() > 0 && wanted.size() > 0;
   throw Error(ErrorCode::kShape,
               Format("{} and {} have no label in common", Describe(axis), Describe(model)),
               has_examples
-                  ? Format("they begin with {} and {}", Spelled((*own)[0]), Spelled((*wanted)[0]))
+                  ? Format("they begin with {} and {}", Spelled(own.At(0)), Spelled(wanted[0]))
                   : "");
 }
 
@@ -154,15 +155,13 @@ NodePtr Align(const Arguments& arguments) {
 }
 
 // One label of the type of `taken`, and not among them.
-Labels FreshLabel(const Labels& taken, std::string name) {
+Labels FreshLabel(LabelReader taken, std::string name) {
   if (taken.are_strings()) {
     while (taken.Find(name)) name += '_';
     return Labels(std::vector{std::move(name)});
   }
-  std::vector<int64_t> descending = taken.integers();
-  std::ranges::sort(descending, std::greater());
   int64_t id = -1;
-  for (const int64_t other : descending) id -= other == id ? 1 : 0;
+  while (taken.Find(id)) --id;
   return Labels(std::vector{id});
 }
 
@@ -173,7 +172,7 @@ NodePtr AppendRow(const Arguments& arguments) {
   if (row->shape().rows != 1) throw arguments.Invalid("row", "a single row");
   const std::string& name = arguments["name"].String("the name of a row");
   if (const LabelSetPtr& labels = above->type.row_labels) {
-    const Labels fresh = FreshLabel(*context.FetchLabels(*labels), name);
+    const Labels fresh = FreshLabel(context.OpenLabels(labels), name);
     row = WithLabels(row, context.StoreLabels(fresh), row->type.col_labels);
   }
   return MakeStack(/*horizontal=*/false, {above, row}, context);

@@ -92,7 +92,7 @@ BoundValue::Value FirstCell(const Arguments& arguments) {
   const auto name = [&](bool rows, int64_t at) {
     const Axis axis{mask.get(), rows};
     return Format("{} {}", axis.noun(),
-                  Spelled(axis.labels() ? (*context.FetchLabels(*axis.labels()))[at] : Label(at)));
+                  Spelled(axis.labels() ? context.OpenLabels(axis.labels()).At(at) : Label(at)));
   };
   const auto [rows, cols] = mask->shape();
   if (rows > 1 && cols == 1) return name(true, first->row);

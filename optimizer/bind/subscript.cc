@@ -19,7 +19,7 @@ Range SelectLabel(const Axis& axis, const Label& label, BindContext& context) {
                        DescribeWithShape(*axis.node), Spelled(label)),
                 "select by position, from 0");
   }
-  if (const auto position = context.FetchLabels(*axis.labels())->Find(label)) {
+  if (const auto position = context.OpenLabels(axis.labels()).Find(label)) {
     return {*position, *position + 1};
   }
   std::string hint;

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/data/label_reader.h"
 #include "core/data/matrix.h"
 #include "core/data/matrix_source.h"
 #include "optimizer/context/plan_context.h"
@@ -33,12 +34,14 @@ class BindContext {
 
   // Computes a 1×1 expression now, because a shape or a position depends on it.
   virtual double Compute(const NodePtr& number) = 0;
-  // Likewise, for a whole matrix.
+  // Likewise, for the cells of a whole matrix.
   virtual std::unique_ptr<MatrixSource> Download(const NodePtr& expression) = 0;
   virtual MatrixPtr Upload(MatrixSource& source) = 0;
 
-  virtual std::shared_ptr<const Labels> FetchLabels(const LabelSet& labels) = 0;
+  virtual LabelReader OpenLabels(const LabelSetPtr& labels) = 0;
   virtual LabelSetPtr StoreLabels(const Labels& labels) = 0;
+  // Those, and then `more`, which are of their type and not among them.
+  virtual LabelSetPtr AppendLabels(const LabelSetPtr& labels, const Labels& more) = 0;
 
   // Computes a step of a long algorithm now, and gives a leaf that stands for it.
   virtual NodePtr MaterializeNow(const NodePtr& expression) = 0;

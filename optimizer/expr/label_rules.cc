@@ -1,6 +1,7 @@
 #include "optimizer/expr/label_rules.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "core/base/error.h"
 #include "core/base/string_format.h"
@@ -10,13 +11,12 @@ namespace cuboid {
 namespace {
 
 Error Mismatch(const Axis& first, const Axis& second, BindContext& context) {
-  const auto a = context.FetchLabels(*first.labels());
-  const auto b = context.FetchLabels(*second.labels());
-  int64_t at = 0;
-  while (at + 1 < a->size() && (*a)[at] == (*b)[at]) ++at;
+  LabelReader a = context.OpenLabels(first.labels());
+  LabelReader b = context.OpenLabels(second.labels());
+  const int64_t at = FirstDifference(a, b).value_or(0);
   return {ErrorCode::kShape,
           Format("{} and {} have different labels: position {} is {} in one and {} in the other",
-                 Describe(first), Describe(second), at, Spelled((*a)[at]), Spelled((*b)[at])),
+                 Describe(first), Describe(second), at, Spelled(a.At(at)), Spelled(b.At(at))),
           AlignHint(first, second)};
 }
 
@@ -34,12 +34,20 @@ std::string AlignHint(const Axis& model, const Axis& axis) {
                 Describe(model.is_rows == axis.is_rows ? *model.node : *flipped));
 }
 
+bool AreSame(const LabelSetPtr& a, const LabelSetPtr& b, BindContext& context) {
+  if (a->is_format1() == b->is_format1()) return a->digest.hash == b->digest.hash;
+  if (a->are_strings != b->are_strings || a->size() != b->size()) return false;
+  LabelReader own = context.OpenLabels(a);
+  LabelReader others = context.OpenLabels(b);
+  return !FirstDifference(own, others);
+}
+
 LabelSetPtr MeetLabels(std::span<const Axis> axes, int64_t length, BindContext& context) {
   const Axis* leader = nullptr;
   for (const Axis& axis : axes) {
     if (!axis.labels() || axis.length() != length) continue;
     if (leader == nullptr) leader = &axis;
-    if (axis.labels()->hash == leader->labels()->hash) continue;
+    if (AreSame(axis.labels(), leader->labels(), context)) continue;
     if (length <= 1) return nullptr;
     throw Mismatch(*leader, axis, context);
   }
@@ -48,19 +56,23 @@ LabelSetPtr MeetLabels(std::span<const Axis> axes, int64_t length, BindContext& 
 
 LabelSetPtr SliceLabels(const Axis& axis, Range range, BindContext& context) {
   if (!axis.labels() || range.size() == axis.length()) return axis.labels();
-  return context.StoreLabels(context.FetchLabels(*axis.labels())->Slice(range));
+  return context.StoreLabels(context.OpenLabels(axis.labels()).Read(range));
 }
 
 LabelSetPtr ConcatenateLabels(std::span<const Axis> axes, BindContext& context) {
   if (!std::ranges::all_of(axes, [](const Axis& axis) { return axis.labels() != nullptr; })) {
     return nullptr;
   }
-  std::optional<Labels> all = *context.FetchLabels(*axes.front().labels());
+  const LabelSetPtr& first = axes.front().labels();
+  Labels more = Labels::None(first->are_strings);
   for (const Axis& axis : axes.subspan(1)) {
-    all = all->Concatenated(*context.FetchLabels(*axis.labels()));
-    if (!all) return nullptr;
+    if (axis.labels()->are_strings != first->are_strings) return nullptr;
+    more.Append(context.OpenLabels(axis.labels()).ReadAll());
   }
-  return context.StoreLabels(*all);
+  if (axes.size() > 2 && more.Repeated()) return nullptr;
+  const std::vector<int64_t> found = context.OpenLabels(first).FindAll(more);
+  if (std::ranges::count(found, Labels::kNotFound) < more.size()) return nullptr;
+  return context.AppendLabels(first, more);
 }
 
 }  // namespace cuboid

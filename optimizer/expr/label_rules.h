@@ -27,6 +27,10 @@ std::string Describe(const Axis& axis);
 // How to make `axis` fit `model`, if both have labels.
 std::string AlignHint(const Axis& model, const Axis& axis);
 
+// Whether the two list the same labels in the same order. Their hashes tell, unless one alone is of
+// format 1.
+bool AreSame(const LabelSetPtr& a, const LabelSetPtr& b, BindContext& context);
+
 // The labels of the axis of `length` in which `axes` meet. Broadcast axes have no say. Throws,
 // showing the first difference, if two longer than 1 disagree.
 LabelSetPtr MeetLabels(std::span<const Axis> axes, int64_t length, BindContext& context);

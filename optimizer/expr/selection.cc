@@ -228,7 +228,7 @@ NodePtr MakeTake(const NodePtr& operand, bool rows, std::span<const int64_t> pos
   NodePtr taken = MakeMoved(operand, rows, moves, std::ssize(moves), context);
   const LabelSetPtr& labels = Axis{operand.get(), rows}.labels();
   if (!labels) return taken;
-  const std::optional<Labels> kept = context.FetchLabels(*labels)->Take(positions);
+  const std::optional<Labels> kept = context.OpenLabels(labels).Take(positions);
   return kept ? WithAxisLabels(taken, rows, context.StoreLabels(*kept)) : taken;
 }
 

@@ -25,7 +25,17 @@ FormulaPtr IndexFormula(size_t field, size_t position) {
   return FieldFormula(field, Column::Type::kInteger, ElementType::kFloat64, position);
 }
 
+std::shared_ptr<LabelReader> SharedReader(const LabelSetPtr& labels, BindContext& context) {
+  return labels ? std::make_shared<LabelReader>(context.OpenLabels(labels)) : nullptr;
+}
+
 }  // namespace
+
+Columns::Columns(const MatrixType& matrix, std::string alias, BindContext& context)
+    : element_(matrix.element),
+      row_labels_(SharedReader(matrix.row_labels, context)),
+      col_labels_(SharedReader(matrix.col_labels, context)),
+      sources_{{std::move(alias)}} {}
 
 const std::vector<std::string>& Columns::OfMatrix() {
   static const std::vector<std::string> names{"row", "col", "value", "row_index", "col_index"};
@@ -52,14 +62,14 @@ FormulaPtr Columns::At(size_t source, size_t column, size_t position) const {
                        table->columns[column].type, position);
   }
   const std::string& name = OfMatrix()[column];
-  if (name == "value")
-    return FieldFormula(kValueField, Column::Type::kNumber, matrix_.element, position);
+  if (name == "value") return FieldFormula(kValueField, Column::Type::kNumber, element_, position);
   const bool rows = name.starts_with("row");
   FormulaPtr index = IndexFormula(rows ? kRowField : kColField, position);
-  const LabelSetPtr& labels = rows ? matrix_.row_labels : matrix_.col_labels;
+  const auto& labels = rows ? row_labels_ : col_labels_;
   if (!labels || name.ends_with("_index")) return index;
-  return MakeFormula(Formula::LabelAt{context_.FetchLabels(*labels)}, {index},
-                     labels->are_strings ? Column::Type::kText : Column::Type::kInteger, position);
+  return MakeFormula(Formula::LabelAt{labels}, {index},
+                     labels->are_strings() ? Column::Type::kText : Column::Type::kInteger,
+                     position);
 }
 
 std::vector<std::string> Columns::NamesIn(size_t source) const {

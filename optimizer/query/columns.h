@@ -20,9 +20,8 @@ class Columns {
 
   static const std::vector<std::string>& OfMatrix();
 
-  // `alias` may be empty. Labels are fetched only if they are named.
-  Columns(MatrixType matrix, std::string alias, BindContext& context)
-      : matrix_(std::move(matrix)), sources_{{std::move(alias)}}, context_(context) {}
+  // `alias` may be empty.
+  Columns(const MatrixType& matrix, std::string alias, BindContext& context);
 
   // Returns the field that holds its row.
   size_t Add(const syntax::Identifier& alias, Table table);
@@ -48,9 +47,9 @@ class Columns {
   FormulaPtr FindIn(size_t source, const syntax::Identifier& column) const;
   FormulaPtr At(size_t source, size_t column, size_t position) const;
 
-  MatrixType matrix_;
+  ElementType element_;
+  std::shared_ptr<LabelReader> row_labels_, col_labels_;  // null on an axis without any
   std::vector<Source> sources_;
-  BindContext& context_;
 };
 
 }  // namespace cuboid

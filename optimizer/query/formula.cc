@@ -93,9 +93,9 @@ Scalar Formula::Evaluate(Tuple tuple) const {
       },
       [&](const IsNull&) { return Truth(cuboid::IsNull(first())); },
       [&](const LabelAt& at) -> Scalar {
-        const auto index = std::get<int64_t>(first());
-        if (at.labels->are_strings()) return std::string_view(at.labels->strings()[index]);
-        return at.labels->integers()[index];
+        const auto [near, index] = at.labels->Around(std::get<int64_t>(first()));
+        if (near.are_strings()) return std::string_view(near.strings()[index]);
+        return near.integers()[index];
       },
       [&](const ColumnAt& at) {
         const Scalar row = first();

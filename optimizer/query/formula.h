@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/data/label_reader.h"
 #include "optimizer/expr/node.h"
 #include "optimizer/query/scalar.h"
 
@@ -32,7 +33,7 @@ struct Formula {
   };
   // At the position that the operand gives.
   struct LabelAt {
-    std::shared_ptr<const Labels> labels;
+    std::shared_ptr<LabelReader> labels;
     bool operator==(const LabelAt&) const = default;
   };
   // In the row that the operand gives.

@@ -1,12 +1,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 #include "core/base/cancellation_poller.h"
 #include "optimizer/expr/algebra.h"
 #include "optimizer/expr/cell_operators.h"
 #include "optimizer/expr/selection.h"
+#include "optimizer/query/label_seek.h"
 #include "optimizer/query/query.h"
 
 namespace cuboid {
@@ -62,11 +64,12 @@ void PushDownAxis(Query& query, bool rows, BindContext& context) {
   std::vector<FormulaPtr> own;
   std::ranges::copy_if(query.filters, std::back_inserter(own), is_own);
 
-  // The coordinator holds the list of positions, as it holds labels.
+  // The coordinator holds the list of positions, as it holds the labels that it tests.
   constexpr int64_t kLongestList = 1 << 21;
-  const bool lists =
-      std::ranges::any_of(own, NamesLabel) || (!own.empty() && range.size() <= kLongestList &&
-                                               IsWorthVisiting(range.size(), *query.matrix));
+  const std::optional<std::vector<int64_t>> sought = SeekLabels(query.filters, field);
+  const bool lists = sought || std::ranges::any_of(own, NamesLabel) ||
+                     (!own.empty() && range.size() <= kLongestList &&
+                      IsWorthVisiting(range.size(), *query.matrix));
   Positions& positions = rows ? query.rows : query.cols;
   if (!lists) {
     positions.first = range.begin;
@@ -75,10 +78,15 @@ void PushDownAxis(Query& query, bool rows, BindContext& context) {
   }
   std::array<Scalar, kFirstJoinField> tuple;
   CancellationPoller poller([&] { context.CheckCancelled(); });
-  for (int64_t at = range.begin; at < range.end; ++at) {
+  const auto consider = [&](int64_t at) {
     poller.Step();
     tuple[field] = at;
-    if (AllHold(own, tuple)) positions.listed.push_back(at);
+    if (range.Contains(at) && AllHold(own, tuple)) positions.listed.push_back(at);
+  };
+  if (sought) {
+    std::ranges::for_each(*sought, consider);
+  } else {
+    std::ranges::for_each(std::views::iota(range.begin, range.end), consider);
   }
   query.matrix = MakeTake(query.matrix, rows, positions.listed, context);
   std::erase_if(query.filters, is_own);

@@ -11,7 +11,7 @@
 
 namespace cuboid {
 
-// A `Datum` whose text something else owns: a label set, a joined table or the query itself.
+// A `Datum` whose text something else owns: a label reader, a joined table or the query itself.
 // No formula makes text, so a scalar is valid for as long as its query, and can be copied as bytes.
 using Scalar = std::variant<std::monostate, double, std::string_view, int64_t>;
 

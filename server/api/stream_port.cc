@@ -127,13 +127,15 @@ std::vector<Range> StreamPort::Shown(int64_t length) const {
   return {{0, corner_size_}, {length - corner_size_, length}};
 }
 
-void StreamPort::SendMatrix(MatrixSource& matrix) {
+void StreamPort::SendMatrix(MatrixSource& matrix, AxisLabels labels) {
   const MatrixHeader& header = matrix.header();
   v1::Response response;
   *response.mutable_matrix_start() = ToProto(header);
+  response.mutable_matrix_start()->set_has_row_labels(labels.rows.has_value());
+  response.mutable_matrix_start()->set_has_col_labels(labels.cols.has_value());
   stream_.Write(response);
-  if (header.row_labels) SendLabels(*header.row_labels, &v1::Response::mutable_row_labels);
-  if (header.col_labels) SendLabels(*header.col_labels, &v1::Response::mutable_col_labels);
+  if (labels.rows) SendLabels(*labels.rows, &v1::Response::mutable_row_labels);
+  if (labels.cols) SendLabels(*labels.cols, &v1::Response::mutable_col_labels);
   if (header.kind == Kind::kSparse && corner_size_ <= 0) {
     SendCells(matrix);
   } else if (!header.shape.empty()) {
@@ -143,13 +145,17 @@ void StreamPort::SendMatrix(MatrixSource& matrix) {
   stream_.Write(response);
 }
 
-void StreamPort::SendLabels(const Labels& labels, v1::Labels* (v1::Response::*field)()) {
-  for (const Range range : Shown(labels.size())) {
-    PackLabels(labels, range, [&](v1::Labels& batch) {
-      v1::Response response;
-      (response.*field)()->Swap(&batch);
-      stream_.Write(response);
-    });
+void StreamPort::SendLabels(LabelReader& labels, v1::Labels* (v1::Response::*field)()) {
+  constexpr int64_t kLabelsAtOnce = 1 << 17;
+  for (const Range shown : Shown(labels.size())) {
+    for (int64_t first = shown.begin; first < shown.end; first += kLabelsAtOnce) {
+      const Labels part = labels.Read(shown.Intersect({first, first + kLabelsAtOnce}));
+      PackLabels(part, [&](v1::Labels& batch) {
+        v1::Response response;
+        (response.*field)()->Swap(&batch);
+        stream_.Write(response);
+      });
+    }
   }
 }
 

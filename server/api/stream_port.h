@@ -26,7 +26,7 @@ class StreamPort final : public ClientPort {
   void SendReport(const Report& report) override;
   void SendTable(TableSource& table) override;
   void SendPlan(const std::string& text, const std::string& json) override;
-  void SendMatrix(MatrixSource& matrix) override;
+  void SendMatrix(MatrixSource& matrix, AxisLabels labels) override;
   std::vector<LocalFile> ReceiveFiles(const std::string& path,
                                       const std::filesystem::path& folder) override;
   void SendFile(const std::string& path, const std::filesystem::path& local) override;
@@ -35,7 +35,7 @@ class StreamPort final : public ClientPort {
   using Clock = std::chrono::steady_clock;
 
   std::vector<Range> Shown(int64_t length) const;
-  void SendLabels(const Labels& labels, v1::Labels* (v1::Response::*field)());
+  void SendLabels(LabelReader& labels, v1::Labels* (v1::Response::*field)());
   void SendValues(MatrixSource& matrix);
   void SendValues(std::span<const double> values, ElementType type);
   void SendCells(MatrixSource& matrix);

@@ -24,7 +24,8 @@ CatalogEntry Summarize(const Matrix& matrix) {
           .blocking = matrix.blocking,
           .cells = matrix.cells(),
           .bytes = matrix.bytes(),
-          .schema = matrix.schema};
+          .schema = matrix.schema,
+          .has_format1_blocks = matrix.has_format1_blocks};
 }
 
 StoredPtr WrittenMatrix::Adopt(VersionId revision, Membership& membership) const {

@@ -20,8 +20,10 @@ StoredMatrix::StoredMatrix(CatalogEntry entry, VersionId revision, Membership& m
   for (LabelSetPtr* labels : {&entry_.type.row_labels, &entry_.type.col_labels}) {
     if (!*labels) continue;
     LabelSet pinned = **labels;
-    pinned.pin = versions.Adopt(pinned.object.id.version);
-    locations.AddListed(pinned.object);
+    for (LabelSegment& segment : pinned.segments) {
+      if (segment.objects() > 0) segment.pin = versions.Adopt(segment.version);
+    }
+    pinned.ForEachObject([&](const PlacedObject& object) { locations.AddListed(object); });
     *labels = std::make_shared<const LabelSet>(std::move(pinned));
   }
   if (!entry_.delta) return;
@@ -50,7 +52,8 @@ MatrixPtr StoredMatrix::Load(const ObjectReader& read) const {
                 .pin = versions.Adopt(entry_.version),
                 .superseded_bytes = entry_.superseded_bytes,
                 .schema = entry_.schema,
-                .delta = LoadDelta(read)};
+                .delta = LoadDelta(read),
+                .has_format1_blocks = entry_.has_format1_blocks};
   for (const VersionId version : entry_.ancestors)
     matrix.ancestors.push_back(versions.Adopt(version));
   for (const BlockEntry& block : matrix.blocks) membership_.locations().AddListed(block.object);

@@ -74,6 +74,7 @@ void Compactor::Serve(const std::stop_token& stop) {
 }
 
 bool Compactor::Round(const CancellationPoint& cancellation) {
+  upgrader_.Round(cancellation);
   // No snapshot is held across the merges, since it would keep dropped matrices on disk.
   std::map<std::string, VersionId> seen;
   std::map<std::string, MatrixPtr> due;

@@ -1,32 +1,19 @@
 #include "server/changes/growing_axis.h"
 
 #include <utility>
+#include <vector>
 
 #include "core/base/error.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
 
 namespace cuboid {
-namespace {
-
-template <typename T>
-Labels Extended(std::vector<T> labels, const std::vector<Label>& added) {
-  for (const Label& label : added) labels.push_back(std::get<T>(label));
-  return Labels(std::move(labels));
-}
-
-}  // namespace
 
 GrowingAxis::GrowingAxis(const Axis& axis, BindContext& context)
     : axis_(axis), context_(context), poller_([&context] { context.CheckCancelled(); }) {
   if (!axis.labels() || axis.length() == 0) return;
-  const auto labels = context.FetchLabels(*axis.labels());
-  has_strings_ = labels->are_strings();
-  positions_.reserve(labels->size());
-  for (int64_t at = 0; at < labels->size(); ++at) {
-    poller_.Step();
-    positions_.emplace((*labels)[at], at);
-  }
+  present_ = context.OpenLabels(axis.labels());
+  has_strings_ = present_->are_strings();
 }
 
 int64_t GrowingAxis::Position(int64_t position) const {
@@ -57,18 +44,17 @@ int64_t GrowingAxis::Place(Label id, bool was_text) {
     id = Spelled(id);
   }
   if (!has_strings_) return Position(std::get<int64_t>(id));
-  const auto [entry, fresh] = positions_.try_emplace(id, length());
-  if (fresh) added_.push_back(std::move(id));
-  return entry->second;
+  if (const auto position = present_ ? present_->Find(id) : std::nullopt) return *position;
+  return added_.try_emplace(std::move(id), length()).first->second;
 }
 
 LabelSetPtr GrowingAxis::StoreLabels() const {
   if (added_.empty()) return axis_.labels();
-  const auto old = axis_.length() > 0 ? context_.FetchLabels(*axis_.labels()) : nullptr;
-  if (has_strings_ == true)
-    return context_.StoreLabels(
-        Extended(old ? old->strings() : std::vector<std::string>(), added_));
-  return context_.StoreLabels(Extended(old ? old->integers() : std::vector<int64_t>(), added_));
+  std::vector<const Label*> in_order(added_.size());
+  for (const auto& [label, position] : added_) in_order[position - axis_.length()] = &label;
+  Labels more = Labels::None(has_strings_ == true, std::ssize(added_));
+  for (const Label* label : in_order) more.Append(*label);
+  return present_ ? context_.AppendLabels(axis_.labels(), more) : context_.StoreLabels(more);
 }
 
 }  // namespace cuboid

@@ -3,7 +3,6 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
-#include <vector>
 
 #include "core/base/cancellation_poller.h"
 #include "optimizer/expr/label_rules.h"
@@ -31,8 +30,8 @@ class GrowingAxis {
   BindContext& context_;
   CancellationPoller poller_;
   std::optional<bool> has_strings_;  // empty if there are no labels
-  std::unordered_map<Label, int64_t> positions_;
-  std::vector<Label> added_;
+  std::optional<LabelReader> present_;
+  std::unordered_map<Label, int64_t> added_;  // with their positions
 };
 
 }  // namespace cuboid

@@ -19,9 +19,9 @@ namespace cuboid {
 namespace {
 
 // A selection from a square matrix inherits its schema, but may have other labels on each axis.
-bool SharesLabels(const MatrixType& type, const TripletSchema& schema) {
+bool SharesLabels(const MatrixType& type, const TripletSchema& schema, BindContext& context) {
   return schema.square != false && type.row_labels && type.col_labels &&
-         type.row_labels->hash == type.col_labels->hash;
+         AreSame(type.row_labels, type.col_labels, context);
 }
 
 class Insertion {
@@ -31,7 +31,7 @@ class Insertion {
         context_(context),
         schema_(source->As<op::Source>()->matrix->schema),
         rows_(std::make_shared<GrowingAxis>(Axis{source.get(), true}, context)),
-        cols_(SharesLabels(source->type, schema_)
+        cols_(SharesLabels(source->type, schema_, context)
                   ? rows_
                   : std::make_shared<GrowingAxis>(Axis{source.get(), false}, context)) {
     schema_.square = cols_ == rows_;
@@ -74,7 +74,7 @@ class Insertion {
     type.shape = shape();
     type.row_labels = rows_->StoreLabels();
     type.col_labels = cols_ == rows_ ? type.row_labels : cols_->StoreLabels();
-    schema_.square = SharesLabels(type, schema_);
+    schema_.square = SharesLabels(type, schema_, context_);
     return {*source_->As<op::Source>(), std::move(type), schema_, context_};
   }
 

@@ -11,7 +11,7 @@ void ForEachObject(const Matrix& matrix,
                    const std::function<void(const PlacedObject&, int64_t)>& visit) {
   for (const BlockEntry& block : matrix.blocks) visit(block.object, block.bytes);
   for (const LabelSetPtr& labels : {matrix.type.row_labels, matrix.type.col_labels}) {
-    if (labels) visit(labels->object, 0);
+    if (labels) labels->ForEachObject([&](const PlacedObject& object) { visit(object, 0); });
   }
   if (!matrix.delta) return;
   for (const DeltaRun& run : matrix.delta->runs) {
@@ -25,9 +25,8 @@ Matrix WithHolders(Matrix matrix,
     block.object.holders = holders_of(block.object, block.bytes);
   for (LabelSetPtr* labels : {&matrix.type.row_labels, &matrix.type.col_labels}) {
     if (!*labels) continue;
-    LabelSet copy = **labels;
-    copy.object.holders = holders_of(copy.object, 0);
-    *labels = std::make_shared<const LabelSet>(std::move(copy));
+    *labels = std::make_shared<const LabelSet>(
+        (*labels)->WithHolders([&](const PlacedObject& object) { return holders_of(object, 0); }));
   }
   if (!matrix.delta) return matrix;
   Delta delta = *matrix.delta;
@@ -42,7 +41,10 @@ std::vector<VersionId> VersionsOf(const CatalogEntry& entry) {
   std::vector<VersionId> versions = entry.ancestors;
   versions.insert(versions.end(), {entry.version, entry.directory.id.version});
   for (const LabelSetPtr& labels : {entry.type.row_labels, entry.type.col_labels}) {
-    if (labels) versions.push_back(labels->object.id.version);
+    if (!labels) continue;
+    for (const LabelSegment& segment : labels->segments) {
+      if (segment.objects() > 0) versions.push_back(segment.version);
+    }
   }
   if (entry.delta) {
     for (const PlacedObject& run : entry.delta->runs) versions.push_back(run.id.version);

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "core/base/cancellation.h"
+#include "core/data/label_reader.h"
 #include "core/data/matrix_source.h"
 #include "core/data/table.h"
 #include "formats/files.h"
@@ -16,6 +18,11 @@ namespace cuboid {
 struct Report {
   std::vector<std::string> columns;
   std::vector<Row> rows;
+};
+
+// Those of a matrix, of which a client may want only a few.
+struct AxisLabels {
+  std::optional<LabelReader> rows, cols;
 };
 
 // The client, as a statement sees it. Every method throws if the client has gone.
@@ -33,7 +40,7 @@ class ClientPort {
   virtual void SendTable(TableSource& table) = 0;
   virtual void SendPlan(const std::string& text, const std::string& json) = 0;
   // `matrix` must answer `ReadRegion` whatever its kind.
-  virtual void SendMatrix(MatrixSource& matrix) = 0;
+  virtual void SendMatrix(MatrixSource& matrix, AxisLabels labels) = 0;
 
   // The client's files at `path`. Those that have to be copied go into `folder`.
   virtual std::vector<LocalFile> ReceiveFiles(const std::string& path,

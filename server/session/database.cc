@@ -55,7 +55,8 @@ Database::Database(const std::filesystem::path& folder, const DatabaseOptions& o
       watermarks_(*catalog_, versions_, options.accepts_data_loss),
       membership_(*catalog_, versions_, watermarks_, *options.runtime, options.worker_timeout,
                   options.network),
-      matrices_(*catalog_, membership_, options.temporary) {
+      matrices_(*catalog_, membership_, options.temporary),
+      label_cache_(options.label_cache_bytes, *options.runtime) {
   for (const auto& leftover : std::filesystem::directory_iterator(transfers_folder_)) {
     std::filesystem::remove_all(leftover);
   }

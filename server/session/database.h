@@ -11,6 +11,7 @@
 #include "server/execution/memory_admission.h"
 #include "server/session/file_roots.h"
 #include "server/session/query_list.h"
+#include "server/transfer/label_cache.h"
 #include "storage/catalog.h"
 #include "storage/data_folder.h"
 
@@ -26,7 +27,8 @@ struct DatabaseOptions {
   Network network;
   // By default the one in the folder.
   std::shared_ptr<Catalog> catalog;
-  bool accepts_data_loss = false;       // of a damaged catalog, or of an old copy of any folder
+  bool accepts_data_loss = false;  // of a damaged catalog, or of an old copy of any folder
+  int64_t label_cache_bytes = 16 << 20;
   Runtime* runtime = &Runtime::Real();  // which a simulation replaces
 };
 
@@ -44,6 +46,7 @@ class Database {
   Versions& versions() { return versions_; }
   Membership& membership() { return membership_; }
   MatrixStore& matrices() { return matrices_; }
+  LabelCache& label_cache() { return label_cache_; }
   QueryList& queries() { return queries_; }
   MemoryAdmission& memory() { return memory_; }
   // Of the stages so far that unopened GPUs might have run.
@@ -69,6 +72,7 @@ class Database {
   WatermarkTable watermarks_;
   Membership membership_;
   MatrixStore matrices_;
+  LabelCache label_cache_;
   QueryList queries_;
   MemoryAdmission memory_;
   std::atomic<double> seconds_without_gpus_ = 0;

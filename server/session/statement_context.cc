@@ -10,15 +10,10 @@
 #include "optimizer/expr/algebra.h"
 #include "server/session/schema_rule.h"
 #include "server/transfer/download.h"
+#include "server/transfer/label_transfer.h"
 #include "server/transfer/upload.h"
 
 namespace cuboid {
-namespace {
-
-// Enough for a loop that slices a few labelled matrices to fetch their labels once.
-constexpr size_t kLabelSetsKept = 16;
-
-}  // namespace
 
 StatementContext::StatementContext(Database& database, SessionState state, Parameters& parameters,
                                    CancellationPoint cancellation, WriteTurns::Turn turn)
@@ -227,19 +222,19 @@ std::optional<int64_t> StatementContext::LongInteger(const std::string& paramete
   return parameters_.contains(parameter) ? parameters_.at(parameter).long_integer : std::nullopt;
 }
 
-std::shared_ptr<const Labels> StatementContext::FetchLabels(const LabelSet& labels) {
-  if (const auto kept = fetched_labels_.find(labels.hash); kept != fetched_labels_.end()) {
-    return kept->second;
-  }
-  if (fetched_labels_.size() == kLabelSetsKept) fetched_labels_.clear();
-  return fetched_labels_[labels.hash] = std::make_shared<const Labels>(
-             DownloadLabels(labels, driver_.retry_runner().ReaderFor("an operand's labels")));
+LabelReader StatementContext::OpenLabels(const LabelSetPtr& labels) {
+  return DownloadLabels(labels, database_.label_cache(), driver_.retry_runner());
 }
 
 LabelSetPtr StatementContext::StoreLabels(const Labels& labels) {
   return driver_.retry_runner().Retry([&](const Attempt& attempt) {
     return UploadLabels(labels, database_.matrices().replicas(), attempt);
   });
+}
+
+LabelSetPtr StatementContext::AppendLabels(const LabelSetPtr& labels, const Labels& more) {
+  return UploadAppended(OpenLabels(labels), more, database_.matrices().replicas(),
+                        driver_.retry_runner());
 }
 
 uint64_t StatementContext::FreshSeed() { return FreshRandomBits(); }

@@ -109,8 +109,9 @@ class StatementContext final : public BindContext {
   double Compute(const NodePtr& number) override;
   std::unique_ptr<MatrixSource> Download(const NodePtr& expression) override;
   MatrixPtr Upload(MatrixSource& source) override;
-  std::shared_ptr<const Labels> FetchLabels(const LabelSet& labels) override;
+  LabelReader OpenLabels(const LabelSetPtr& labels) override;
   LabelSetPtr StoreLabels(const Labels& labels) override;
+  LabelSetPtr AppendLabels(const LabelSetPtr& labels, const Labels& more) override;
   NodePtr MaterializeNow(const NodePtr& expression) override;
   bool only_plans() const override { return driver_.only_plans(); }
   PlanContext Resources() override { return driver_.ContextOn(driver_.Workers()); }
@@ -136,7 +137,6 @@ class StatementContext final : public BindContext {
 
   QueryDriver driver_;
   Activity activity_;
-  std::map<LabelHash, std::shared_ptr<const Labels>> fetched_labels_;
 };
 
 }  // namespace cuboid

@@ -6,6 +6,7 @@
 #include "optimizer/bind/binder.h"
 #include "server/session/drawing.h"
 #include "server/transfer/data_set_import.h"
+#include "server/transfer/download.h"
 
 namespace cuboid {
 
@@ -102,7 +103,11 @@ void UserFile::Write(const NodePtr& matrix) const {
     const Picture picture = Draw(matrix, *frame, context_);
     Deliver([&](const std::filesystem::path& local) { WritePicture(picture, request_, local); });
   } else {
-    const std::unique_ptr<MatrixSource> cells = context_.Download(matrix);
+    const auto read = [&](const LabelSetPtr& labels) {
+      return labels ? std::optional(context_.OpenLabels(labels).ReadAll()) : std::nullopt;
+    };
+    const std::unique_ptr<MatrixSource> cells = Labelled(
+        context_.Download(matrix), read(matrix->type.row_labels), read(matrix->type.col_labels));
     Deliver([&](const std::filesystem::path& local) { WriteMatrix(*cells, request_, local); });
   }
 }

@@ -9,7 +9,7 @@
 #include "parser/parser.h"
 #include "server/cluster/rebalance.h"
 #include "server/transfer/block_uploader.h"
-#include "server/transfer/upload.h"
+#include "server/transfer/label_transfer.h"
 #include "storage/backup_file.h"
 
 namespace cuboid {
@@ -52,7 +52,7 @@ struct Tally {
 };
 
 void WriteMatrix(const std::string& name, const Matrix& matrix, const ObjectReader& read,
-                 BackupWriter& out) {
+                 BindContext& context, BackupWriter& out) {
   CatalogEntry entry = Summarize(matrix);
   entry.directory.holders = {0};  // where anything was means nothing in a backup
   out.Write(kName, BytesOf(name));
@@ -60,7 +60,7 @@ void WriteMatrix(const std::string& name, const Matrix& matrix, const ObjectRead
   out.Write(kDirectory, BytesOf(Encode(matrix.blocks)));
   MemoryPool pool;
   for (const LabelSetPtr& labels : {matrix.type.row_labels, matrix.type.col_labels}) {
-    if (labels) out.Write(kLabels, read(labels->object, {}, pool).bytes());
+    if (labels) out.Write(kLabels, BytesOf(Encode(context.OpenLabels(labels).ReadAll())));
   }
   for (const BlockEntry& block : matrix.blocks)
     out.Write(kBlock, read(block.object, {}, pool).bytes());
@@ -77,6 +77,7 @@ class MatrixReader {
     Matrix matrix{entry.type, entry.blocking, Decode(kDirectory, DecodeDirectory),
                   attempt.membership().versions().Create()};
     matrix.schema = entry.schema;
+    matrix.has_format1_blocks = entry.has_format1_blocks;
     CheckDirectory(matrix);
     for (const auto& [labels, length] : {std::pair(&matrix.type.row_labels, entry.type.shape.rows),
                                          {&matrix.type.col_labels, entry.type.shape.cols}}) {
@@ -176,7 +177,7 @@ void Backup(const UserFile& file, StatementContext& context, ClientPort& client)
       const ObjectReader read = context.driver().retry_runner().ReaderFor(name);
       WriteMatrix(name,
                   *context.EnsureReplicated(context.driver().Merged(context.Stored(name), name)),
-                  read, out);
+                  read, context, out);
       tally = {tally.matrices + 1, tally.procedures, tally.bytes + entry.bytes};
     }
     out.Finish();

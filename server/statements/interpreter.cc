@@ -206,7 +206,12 @@ class Interpreter {
     const Destination client{
         [&](const NodePtr& matrix) {
           const std::unique_ptr<MatrixSource> cells = context_.Download(matrix);
-          if (!muted()) client_.SendMatrix(*cells);
+          const auto open = [&](const LabelSetPtr& labels) {
+            return labels ? std::optional(context_.OpenLabels(labels)) : std::nullopt;
+          };
+          if (muted()) return;
+          client_.SendMatrix(*cells,
+                             {open(matrix->type.row_labels), open(matrix->type.col_labels)});
         },
         [&](TableSource& table) {
           muted() ? table.ScanRows([](const Row&) {}) : client_.SendTable(table);

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "core/data/block.h"
-#include "proto/records.h"
 
 namespace cuboid {
 namespace {
@@ -51,8 +50,6 @@ class Download final : public MatrixSource {
     header_.kind = type.kind;
     header_.type = type.element;
     if (type.kind == Kind::kSparse) header_.stored_cells = static_cast<int64_t>(matrix_->cells());
-    if (type.row_labels) header_.row_labels = DownloadLabels(*type.row_labels, read_);
-    if (type.col_labels) header_.col_labels = DownloadLabels(*type.col_labels, read_);
   }
 
   const MatrixHeader& header() const override { return header_; }
@@ -170,6 +167,24 @@ class Download final : public MatrixSource {
   std::map<Region, Block> held_;
 };
 
+class LabelledCells final : public MatrixSource {
+ public:
+  LabelledCells(std::unique_ptr<MatrixSource> cells, MatrixHeader header)
+      : cells_(std::move(cells)), header_(std::move(header)) {}
+
+  const MatrixHeader& header() const override { return header_; }
+  void ReadRegion(const Region& region, std::span<double> values) override {
+    cells_->ReadRegion(region, values);
+  }
+  void ScanCells(const std::function<void(std::span<const Cell>)>& consume) override {
+    cells_->ScanCells(consume);
+  }
+
+ private:
+  std::unique_ptr<MatrixSource> cells_;
+  MatrixHeader header_;
+};
+
 }  // namespace
 
 std::unique_ptr<MatrixSource> DownloadMatrix(MatrixPtr matrix, ObjectReader read,
@@ -177,9 +192,12 @@ std::unique_ptr<MatrixSource> DownloadMatrix(MatrixPtr matrix, ObjectReader read
   return std::make_unique<Download>(std::move(matrix), std::move(read), std::move(cancellation));
 }
 
-Labels DownloadLabels(const LabelSet& labels, const ObjectReader& read) {
-  MemoryPool pool;
-  return DecodeLabels(read(labels.object, {}, pool).bytes());
+std::unique_ptr<MatrixSource> Labelled(std::unique_ptr<MatrixSource> cells,
+                                       std::optional<Labels> rows, std::optional<Labels> cols) {
+  MatrixHeader header = cells->header();
+  header.row_labels = std::move(rows);
+  header.col_labels = std::move(cols);
+  return std::make_unique<LabelledCells>(std::move(cells), std::move(header));
 }
 
 }  // namespace cuboid

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "core/base/cancellation.h"
 #include "core/data/matrix_source.h"
@@ -8,11 +9,13 @@
 
 namespace cuboid {
 
-// Reads a matrix from the workers, holding no more than a row or column of its blocks at a time.
-// Unlike other sources it also answers `ReadRegion` if it is sparse.
+// Reads a matrix's cells from the workers, holding no more than a row or column of its blocks at a
+// time. Unlike other sources it also answers `ReadRegion` if it is sparse.
 std::unique_ptr<MatrixSource> DownloadMatrix(MatrixPtr matrix, ObjectReader read,
                                              CancellationPoint cancellation);
 
-Labels DownloadLabels(const LabelSet& labels, const ObjectReader& read);
+// The same cells, with these labels in the header.
+std::unique_ptr<MatrixSource> Labelled(std::unique_ptr<MatrixSource> cells,
+                                       std::optional<Labels> rows, std::optional<Labels> cols);
 
 }  // namespace cuboid

@@ -5,9 +5,8 @@
 #include "core/data/cutting.h"
 #include "optimizer/layout/blocking.h"
 #include "optimizer/layout/nnz_histogram.h"
-#include "proto/records.h"
-#include "server/cluster/replicator.h"
 #include "server/transfer/block_uploader.h"
+#include "server/transfer/label_transfer.h"
 
 namespace cuboid {
 namespace {
@@ -60,19 +59,6 @@ MatrixPtr UploadMatrix(MatrixSource& source, const PlanContext& context, int lab
   matrix.blocks = std::move(uploader).Finish();
   attempt.membership().versions().NoteSize(matrix);
   return std::make_shared<const Matrix>(std::move(matrix));
-}
-
-LabelSetPtr UploadLabels(const Labels& labels, int copies, const Attempt& attempt) {
-  const LabelHash hash = labels.Hash();
-  const VersionPin pin = attempt.membership().versions().Create();
-  const Holders workers = attempt.view()->cluster.ids();
-  const PlacedObject object{
-      {*pin}, ChooseReplicaTargets({workers[hash[0] % workers.size()]}, workers, copies)};
-  const std::string bytes = Encode(labels);
-  for (const WorkerId worker : object.holders) attempt.Put(object.id, BytesOf(bytes), worker);
-  attempt.membership().locations().AddEphemeral(object, {});
-  attempt.cancellation()();
-  return std::make_shared<const LabelSet>(hash, labels.are_strings(), object, pin);
 }
 
 }  // namespace cuboid

@@ -20,7 +20,4 @@ std::pair<Matrix, Placement> PrepareMatrix(const MatrixHeader& header,
 MatrixPtr UploadMatrix(MatrixSource& source, const PlanContext& context, int label_copies,
                        const Attempt& attempt);
 
-// To as many workers as there are `copies`, or to all.
-LabelSetPtr UploadLabels(const Labels& labels, int copies, const Attempt& attempt);
-
 }  // namespace cuboid

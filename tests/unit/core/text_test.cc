@@ -1,4 +1,4 @@
-// Labels, and the text helpers.
+// The text helpers.
 
 #include "core/base/text.h"
 
@@ -6,7 +6,6 @@
 
 #include <cmath>
 #include <limits>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -16,38 +15,9 @@
 namespace cuboid {
 namespace {
 
-Labels Integers(std::vector<int64_t> values) { return Labels(std::move(values)); }
-Labels Strings(std::vector<std::string> values) { return Labels(std::move(values)); }
-
 TEST(Draw, IsSplitMix64) {
   EXPECT_EQ(Draw(0, 0), 0xe220a8397b1dcdaf);
   EXPECT_EQ(Draw(0, 1), 0x6e789e6aa1b965f4);
-}
-
-// Catalogs hold these hashes: with others, a stored matrix would no longer meet a new one.
-TEST(Labels, HashesNeverChange) {
-  EXPECT_EQ(Integers({42, -1, 7}).Hash(), (LabelHash{0x5ed6973facd20d62, 0x0f1eab9a808c81ec}));
-  EXPECT_EQ(Strings({"u1", "", "Amélie (2001)"}).Hash(),
-            (LabelHash{0x2adf96e388de9fda, 0x2892205673c211c0}));
-}
-
-TEST(Labels, HashesTellOrderTypeAndBoundariesApart) {
-  std::set<LabelHash> hashes;
-  for (const Labels& labels :
-       {Integers({}), Integers({0}), Integers({1, 2}), Integers({2, 1}), Strings({}), Strings({""}),
-        Strings({"1", "2"}), Strings({"ab", "c"}), Strings({"a", "bc"}), Strings({"a"}),
-        Strings({std::string("a\0", 2)})}) {
-    EXPECT_TRUE(hashes.insert(labels.Hash()).second) << hashes.size();
-  }
-}
-
-TEST(Labels, AreFoundAndJoinedOnlyWithinTheirType) {
-  const Labels labels = Integers({7, 3, 5});
-  EXPECT_EQ(labels.Find(3), 1);
-  EXPECT_EQ(labels.Find("3"), std::nullopt);
-  EXPECT_EQ(labels.Slice({1, 3}).Concatenated(Integers({7})), Integers({3, 5, 7}));
-  EXPECT_EQ(labels.Concatenated(Integers({9, 3})), std::nullopt);
-  EXPECT_EQ(labels.Concatenated(Strings({"9"})), std::nullopt);
 }
 
 TEST(Text, NumbersAreShortAndReadBackExactly) {

@@ -49,7 +49,7 @@ class Screen final : public ClientPort {
  public:
   Cells shown{};
 
-  void SendMatrix(MatrixSource& matrix) override {
+  void SendMatrix(MatrixSource& matrix, AxisLabels /*labels*/) override {
     matrix.ReadRegion(Region::Of({kSide, kSide}), shown);
   }
   void SendNotice(const std::string& /*line*/) override {}

@@ -90,10 +90,14 @@ TEST_F(CrashDeathTest, EveryCatalogChangeSurvives) {
     const auto catalog = std::make_unique<Catalog>(LocalRecords(OpenRocksDb(folder_)));
     catalog->EnrollWorker();
     catalog->EnrollWorker();
-    const auto labels =
-        std::make_shared<const LabelSet>(LabelSet{{5, 6}, true, {.id = {8}, .holders = {1}}});
+    const LabelSegment segment{.form = LabelSegment::Form::kHashed,
+                               .size = 3,
+                               .page_labels = 32,
+                               .version = 8,
+                               .runs = {{1, {1}}}};
+    const auto labels = std::make_shared<const LabelSet>(LabelSet{{{5, 6}}, true, 9, {segment}});
     const CatalogEntry ratings{
-        .type = {{int64_t{1} << 40, 3}, Kind::kSparse, ElementType::kFloat32, labels},
+        .type = {{int64_t{1} << 40, 3}, Kind::kSparse, ElementType::kFloat32, nullptr, labels},
         .blocking = {1024, 4},
         .cells = 10,
         .bytes = 200,
@@ -117,18 +121,18 @@ TEST_F(CrashDeathTest, EveryCatalogChangeSurvives) {
   const auto entries = catalog->Entries();
   ASSERT_THAT(entries, ElementsAre(Key("V"), Key("V2")));
   const auto& [type, blocking, cells, bytes, version, directory, ancestors, superseded_bytes,
-               schema, delta] = entries.at("V");
+               schema, delta, has_format1_blocks] = entries.at("V");
   EXPECT_EQ(schema, (TripletSchema{"from", "to", "weight", true, false}));
   EXPECT_THAT(ancestors, ElementsAre(3, 4));
   EXPECT_EQ(superseded_bytes, 50);
   EXPECT_EQ(type.shape, (Shape{int64_t{1} << 40, 3}));
   EXPECT_EQ(type.kind, Kind::kSparse);
   EXPECT_EQ(type.element, ElementType::kFloat32);
-  ASSERT_NE(type.row_labels, nullptr);
-  EXPECT_EQ(type.row_labels->hash, (LabelHash{5, 6}));
-  EXPECT_TRUE(type.row_labels->are_strings);
-  EXPECT_EQ(type.row_labels->object.id, ObjectId{8});
-  EXPECT_EQ(type.col_labels, nullptr);
+  ASSERT_NE(type.col_labels, nullptr);
+  EXPECT_EQ(type.col_labels->digest.hash, (LabelHash{5, 6}));
+  EXPECT_TRUE(type.col_labels->are_strings);
+  EXPECT_EQ(type.col_labels->segments.at(0).Object(0).id, ObjectId{8});
+  EXPECT_EQ(type.row_labels, nullptr);
   EXPECT_EQ(blocking, (Blocking{1024, 4}));
   EXPECT_EQ(cells, 10);
   EXPECT_EQ(bytes, 200);

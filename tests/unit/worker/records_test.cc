@@ -1,5 +1,6 @@
 #include "proto/records.h"
 
+#include <array>
 #include <utility>
 #include <vector>
 
@@ -21,8 +22,23 @@ TEST(DamagedRecord, ACatalogEntryMustBePossible) {
   }
   entry.directory.holders.clear();
   EXPECT_THAT(reread, Fails(ErrorCode::kStorage, "an object that no worker holds"));
-  entry.type.row_labels = std::make_shared<const LabelSet>();
+  const auto label_rows = [&](int64_t size, int64_t page_labels, LabelSegment::Run run) {
+    const LabelSegment segment{.form = LabelSegment::Form::kAscending,
+                               .size = size,
+                               .page_labels = page_labels,
+                               .runs = {run}};
+    entry.type.shape.rows = 40;
+    entry.type.row_labels = std::make_shared<const LabelSet>(LabelSet{.segments = {segment}});
+  };
+  label_rows(40, 32, {3, {0}});
+  EXPECT_NO_THROW(reread());
+  label_rows(40, 32, {3, {}});
   EXPECT_THAT(reread, Fails(ErrorCode::kStorage, "an object that no worker holds"));
+  for (const auto& [size, page_labels, objects] :
+       {std::array{41, 32, 3}, {40, 0, 3}, {40, 33, 3}, {40, 32, 2}}) {
+    label_rows(size, page_labels, {objects, {0}});
+    EXPECT_THAT(reread, Fails(ErrorCode::kStorage, "its labels do not fit their axis"));
+  }
 }
 
 TEST(DamagedRecord, ADirectoryListsHeldBlocksInOrder) {
