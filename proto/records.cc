@@ -283,7 +283,7 @@ std::string Encode(const Labels& labels) {
 
 int64_t RecordBytesWith(int64_t bytes, const Labels& more) {
   using Wire = google::protobuf::io::CodedOutputStream;
-  constexpr size_t kMostHeaderBytes = 8;
+  constexpr size_t kMostHeaderBytes = 1 << 17;  // a backup writes it in many parts
   auto total = static_cast<size_t>(bytes);
   if (more.are_strings()) {
     for (const std::string& label : more.strings())

@@ -51,6 +51,15 @@ struct Tally {
   }
 };
 
+// A part at a time: protobuf reads messages that follow one another as one.
+std::string RecordOf(LabelReader labels) {
+  constexpr int64_t kLabelsAtOnce = 1 << 17;
+  std::string record;
+  for (int64_t first = 0; first == 0 || first < labels.size(); first += kLabelsAtOnce)
+    record += Encode(labels.Read({first, std::min(first + kLabelsAtOnce, labels.size())}));
+  return record;
+}
+
 void WriteMatrix(const std::string& name, const Matrix& matrix, const ObjectReader& read,
                  BindContext& context, BackupWriter& out) {
   CatalogEntry entry = Summarize(matrix);
@@ -60,7 +69,7 @@ void WriteMatrix(const std::string& name, const Matrix& matrix, const ObjectRead
   out.Write(kDirectory, BytesOf(Encode(matrix.blocks)));
   MemoryPool pool;
   for (const LabelSetPtr& labels : {matrix.type.row_labels, matrix.type.col_labels}) {
-    if (labels) out.Write(kLabels, BytesOf(Encode(context.OpenLabels(labels).ReadAll())));
+    if (labels) out.Write(kLabels, BytesOf(RecordOf(context.OpenLabels(labels))));
   }
   for (const BlockEntry& block : matrix.blocks)
     out.Write(kBlock, read(block.object, {}, pool).bytes());

@@ -39,8 +39,8 @@ def diagonal(count):
 @pytest.mark.parametrize("kind", ["strings", "ascending strings", "integers"])
 def test_a_look_up_reads_a_few_pages(cuboid, rng, kind):
     ids = make_ids(rng, LENGTH, kind)
-    # The cache is too small to matter.
-    server = cuboid.server("db", "--workers", 2, "--threads", 1, "--memory", "32MB")
+    # The cache is too small to matter, and all that the one worker sends goes to the coordinator.
+    server = cuboid.server("db", "--workers", 1, "--threads", 1, "--memory", "32MB")
     db = connect(server)
     db.put("V", diagonal(LENGTH), row_labels=ids, col_labels=ids)
     places = iter(rng.permutation(LENGTH).tolist())
@@ -123,6 +123,15 @@ def test_a_new_label_writes_none_of_the_old(cuboid, rng):
     for n in range(200):
         db.execute("INSERT INTO V VALUES ($id, 0, 1)", id=f"{n * 7919:x} is new")
     assert total(db, "used_bytes") - before < 200_000
+
+
+def test_a_backup_keeps_a_long_axis(cuboid, rng):
+    rows, cols = make_ids(rng, 140_000, "strings"), make_ids(rng, 140_000, "integers")
+    db = connect(cuboid.server("db", *SMALL))
+    db.put("V", diagonal(140_000), row_labels=rows, col_labels=cols)
+    db.execute("BACKUP TO $path", path=str(cuboid.cwd / "backup"))
+    column, row = cuboid.query("RESTORE FROM 'backup'; SELECT V[:, 0:1]; SELECT V[0:1, :];")
+    assert (column.row_labels, row.col_labels) == (rows, cols)
 
 
 def test_pages_outlast_workers(cuboid, rng):
