@@ -96,8 +96,10 @@ KEPT_TO_ITSELF = {
 }
 # Open to every folder that may use proto.
 RPC_HEADERS = r"grpc(pp)?/|google/protobuf/|absl/|.*\.pb\.h"
-# All that core may include: the standard library and the operating system.
-SYSTEM_HEADERS = r"\w+|(sys|linux)/\w+\.h|(dlfcn|execinfo|fcntl|glob|pthread|sched|unistd)\.h"
+# All that core may include: the standard library, the operating system and xxHash.
+SYSTEM_HEADERS = (
+    r"\w+|(sys|linux)/\w+\.h|(dlfcn|execinfo|fcntl|glob|pthread|sched|unistd|xxhash)\.h"
+)
 
 
 def reach_of(folder, table):

@@ -4,18 +4,22 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <vector>
+#include <span>
 
 #include "core/base/little_endian.h"
 
 namespace cuboid {
 namespace {
 
-void AppendCanonical(int64_t label, std::string& out) { AppendFixed(label, out); }
+void AppendCanonical(std::span<const int64_t> labels, std::string& out) {
+  out.append(reinterpret_cast<const char*>(labels.data()), labels.size_bytes());
+}
 
-void AppendCanonical(const std::string& label, std::string& out) {
-  AppendFixed(static_cast<uint32_t>(label.size()), out);
-  out += label;
+void AppendCanonical(std::span<const std::string> labels, std::string& out) {
+  for (const std::string& label : labels) {
+    AppendFixed(static_cast<uint32_t>(label.size()), out);
+    out += label;
+  }
 }
 
 }  // namespace
@@ -32,7 +36,7 @@ LabelDigest LabelDigest::Continued(const Labels& rest) const {
     bytes.clear();
     AppendFixed(digest.hash, bytes);
     rest.Visit([&](const auto& labels) {
-      for (int64_t at = first; at < end; ++at) AppendCanonical(labels[at], bytes);
+      AppendCanonical(std::span(labels).subspan(first, end - first), bytes);
     });
     const XXH128_hash_t link = XXH3_128bits(bytes.data(), bytes.size());
     digest.hash = {link.low64, link.high64};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <ranges>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -30,9 +31,40 @@ size_t HeaderBytes(int64_t size) {
   throw Error(ErrorCode::kStorage, "a page of labels is damaged");
 }
 
-void AppendVarint(uint64_t number, std::string& out) {
-  for (; number >= 0x80; number >>= 7) out += static_cast<char>(number | 0x80);
-  out += static_cast<char>(number);
+// These write at `out`, where there is room, and give the end of what they wrote.
+char* PutVarint(uint64_t number, char* out) {
+  for (; number >= 0x80; number >>= 7) *out++ = static_cast<char>(number | 0x80);
+  *out++ = static_cast<char>(number);
+  return out;
+}
+
+// Integers wrap around, so any two have a difference.
+char* PutDifference(int64_t before, int64_t label, char* out) {
+  const uint64_t step = static_cast<uint64_t>(label) - static_cast<uint64_t>(before);
+  return PutVarint((step << 1) ^ (0 - (step >> 63)), out);
+}
+
+char* PutDifference(std::string_view before, std::string_view label, char* out) {
+  const uint64_t shared = std::ranges::mismatch(before, label).in2 - label.begin();
+  label.remove_prefix(shared);
+  out = PutVarint((label.size() << kPrefixBits) | std::min(shared, kLongPrefix), out);
+  if (shared >= kLongPrefix) out = PutVarint(shared, out);
+  return std::ranges::copy(label, out).out;
+}
+
+constexpr size_t kMostVarintBytes = 10;
+size_t MostBytes(int64_t /*label*/) { return kMostVarintBytes; }
+size_t MostBytes(std::string_view label) { return 2 * kMostVarintBytes + label.size(); }
+
+template <typename T>
+void AppendGroup(std::span<const T> labels, std::string& out) {
+  const size_t start = out.size();
+  size_t room = 0;
+  for (const T& label : labels) room += MostBytes(label);
+  out.resize(start + room);
+  char* end = PutDifference(T{}, labels[0], &out[start]);
+  for (size_t n = 1; n < labels.size(); ++n) end = PutDifference(labels[n - 1], labels[n], end);
+  out.resize(end - out.data());
 }
 
 inline uint64_t TakeVarint(std::string_view& in) {
@@ -46,23 +78,9 @@ inline uint64_t TakeVarint(std::string_view& in) {
   ThrowDamagedPage();
 }
 
-// Integers wrap around, so any two have a difference.
-void AppendDifference(int64_t before, int64_t label, std::string& out) {
-  const uint64_t step = static_cast<uint64_t>(label) - static_cast<uint64_t>(before);
-  AppendVarint((step << 1) ^ (0 - (step >> 63)), out);
-}
-
 void TakeDifference(std::string_view& in, int64_t& label) {
   const uint64_t zigzag = TakeVarint(in);
   label = static_cast<int64_t>(static_cast<uint64_t>(label) + ((zigzag >> 1) ^ (0 - (zigzag & 1))));
-}
-
-void AppendDifference(std::string_view before, std::string_view label, std::string& out) {
-  const uint64_t shared = std::ranges::mismatch(before, label).in2 - label.begin();
-  label.remove_prefix(shared);
-  AppendVarint((label.size() << kPrefixBits) | std::min(shared, kLongPrefix), out);
-  if (shared >= kLongPrefix) AppendVarint(shared, out);
-  out += label;
 }
 
 void TakeDifference(std::string_view& in, std::string& label) {
@@ -82,16 +100,15 @@ std::string LabelPage::Encode(const Labels& labels, Range range) {
   SetFixedAt(out, 0, static_cast<uint32_t>(range.size()));
   SetFixedAt(out, 1, labels.are_strings() ? kStringsTag : kIntegersTag);
   labels.Visit([&]<typename T>(const std::vector<T>& values) {
-    const T none{};
-    for (int64_t n = 0; n < range.size(); ++n) {
-      const bool restarts = n % kGroupLabels == 0;
-      if (restarts)
-        SetFixedAt(out, kPageHeaderWords + n / kGroupLabels, static_cast<uint32_t>(out.size()));
-      AppendDifference(restarts ? none : values[range.begin + n - 1], values[range.begin + n], out);
+    for (int64_t n = 0; n < range.size(); n += kGroupLabels) {
+      SetFixedAt(out, kPageHeaderWords + n / kGroupLabels, static_cast<uint32_t>(out.size()));
+      const int64_t count = std::min(kGroupLabels, range.size() - n);
+      AppendGroup(std::span(values).subspan(range.begin + n, count), out);
     }
   });
   if (out.size() > std::numeric_limits<uint32_t>::max())
     throw Error(ErrorCode::kLimit, "a page of labels would take more than 4 GiB");
+  out.shrink_to_fit();
   return out;
 }
 

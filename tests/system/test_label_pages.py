@@ -48,7 +48,8 @@ def test_a_look_up_reads_a_few_pages(cuboid, rng, kind):
     def ask(sql, **parameters):
         before = total(db, "sent_bytes")
         rows = db.query(sql, **parameters).rows
-        assert total(db, "sent_bytes") - before < 800_000, sql  # an axis takes over 3 MB
+        # Two pages of up to 140 kB for each of four labels. An axis takes over 3 MB.
+        assert total(db, "sent_bytes") - before < 1_200_000, sql
         return sorted(map(tuple, rows))
 
     def cells(*positions):
