@@ -1,3 +1,4 @@
 cuboid_test(core
-  SOURCES bytes_test.cc compiler_test.cc geometry_test.cc job_graph_test.cc subcuboid_test.cc
+  SOURCES bytes_test.cc compiler_test.cc geometry_test.cc job_graph_test.cc persistent_map_test.cc
+          subcuboid_test.cc
           text_test.cc threads_test.cc)
