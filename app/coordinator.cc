@@ -12,6 +12,7 @@
 #include "core/base/text.h"
 #include "net/worker_service.h"
 #include "server/api/services.h"
+#include "server/catalog/expiry.h"
 #include "server/catalog/replication_manager.h"
 #include "server/changes/compactor.h"
 
@@ -72,6 +73,9 @@ Coordinator::Coordinator(const Options& options, std::shared_ptr<Catalog> catalo
   }
   compaction_ =
       std::jthread([this](const std::stop_token& stop) { Compactor(database_).Serve(stop); });
+  expiry_ = std::jthread([this](const std::stop_token& stop) {
+    ServeExpiry(database_.membership(), database_.matrices(), stop);
+  });
   if (options.temporary) return;
   replication_ = std::jthread([this](const std::stop_token& stop) {
     ReplicationManager(database_.membership(), database_.matrices()).Serve(stop);
@@ -81,6 +85,7 @@ Coordinator::Coordinator(const Options& options, std::shared_ptr<Catalog> catalo
 // Our own workers go first, or they would complain of the lost coordinator. The others leave with
 // the endpoint, which their heartbeats pass through.
 void Coordinator::Stop() {
+  expiry_.request_stop();
   replication_.request_stop();
   compaction_.request_stop();
   for (const WorkerProcess& process : processes_) process.AskToStop();

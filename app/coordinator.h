@@ -44,6 +44,7 @@ class Coordinator {
   std::shared_ptr<Worker> own_worker_;
   std::list<WorkerProcess> processes_;
   std::optional<Endpoint> endpoint_;
+  std::jthread expiry_;
   std::jthread replication_;
   std::jthread compaction_;
 };

@@ -22,6 +22,6 @@ target_link_libraries(cuboid_grammar PUBLIC ${ANTLR_LIBRARY})
 
 cuboid_library(parser
   SOURCES block_tracker.cc build_expression.cc build_query.cc build_statement.cc nesting.cc parser.cc scanner.cc
-    script.cc syntax_error.cc
+    script.cc synopsis.cc syntax_error.cc
   PUBLIC cuboid_core
   PRIVATE cuboid_grammar)

@@ -21,11 +21,12 @@ statement
   | 'CALL' call ('INTO' names)?                                               # CallInto
   | 'RAISE' level=('NOTICE' | 'EXCEPTION') STRING (',' expression)*           # Raise
   | 'RETURN'                                                                  # Return
-  | 'COPY' (name | '(' (query | expression) ')') 'TO' file                    # Copy
+  | 'COPY' (name | asOf | '(' (query | expression) ')') 'TO' file             # Copy
   | 'INSERT' 'INTO' name ('VALUES' cell (',' cell)* | 'FROM' file)            # Insert
   | 'UPDATE' name 'SET' option where?                                         # Update
   | 'DELETE' 'FROM' name where?                                               # Delete
   | 'ALTER' 'MATRIX' old=name 'RENAME' 'TO' fresh=name                        # Rename
+  | 'ALTER' 'MATRIX' name 'SET' '(' option (',' option)* ')'                  # AlterMatrix
   | verb=('BEGIN' | 'COMMIT' | 'ROLLBACK') 'TRANSACTION'?                     # Transaction
   | 'DROP' 'MATRIX' (guard='IF' 'EXISTS')? name                               # DropMatrix
   | 'LET' name '=' value                                                      # Let
@@ -36,6 +37,7 @@ statement
   | query                                                                     # Select
   | 'EXPLAIN' analyze='ANALYZE'? statement                                    # Explain
   | 'DESCRIBE' name                                                           # Describe
+  | 'SHOW' 'VERSIONS' name                                                    # ShowVersions
   | 'SHOW' name                                                               # Show
   | 'SET' name ('=' | 'TO') expression                                        # Set
   | 'CANCEL' expression                                                       # Cancel
@@ -103,6 +105,7 @@ arithmetic
   | 'CAST' '(' expression 'AS' name ')'                                       # Cast
   | call                                                                      # Application
   | table=name '.' column=name                                                # Qualified
+  | asOf                                                                      # Historical
   | name                                                                      # Variable
   ;
 
@@ -120,6 +123,7 @@ list     : expression (',' expression)* ;
 when     : 'WHEN' condition=expression 'THEN' result=expression ;
 call     : function '(' (star='*' | argument (',' argument)*)? ')' ;
 argument : (name '=>')? expression ;
+asOf     : name 'AT' '(' unit=('VERSION' | 'TIMESTAMP') '=>' expression ')' ;
 
 // Names. A keyword that is not listed here is reserved.
 
@@ -134,4 +138,5 @@ function
   | 'NOTICE' | 'OFFSET' | 'ON' | 'ORDER' | 'OUTER' | 'PROCEDURE' | 'RAISE' | 'RENAME' | 'REPLACE'
   | 'RESTORE' | 'RETURN' | 'RETURNS' | 'ROLLBACK' | 'SET' | 'SHOW' | 'TO' | 'TRANSACTION' | 'UPDATE'
   | 'VALUES' | 'WHERE' | 'WHILE' | 'WITH'
+  | 'AT' | 'TIMESTAMP' | 'VERSION' | 'VERSIONS'
   ;

@@ -90,9 +90,10 @@ class ExpressionBuilder {
     return Dispatch<Expression, G::PredicateContext, G::ConstantContext, G::VariableContext,
                     G::BinaryContext, G::SignedContext, G::TransposeContext, G::SubscriptContext,
                     G::ApplicationContext, G::CallContext, G::QualifiedContext,
-                    G::ParenthesizedContext, G::MatrixLiteralContext, G::CaseContext,
-                    G::CastContext, G::NotContext, G::LogicalContext>(
-        node, [this](auto& alternative) { return From(alternative); });
+                    G::HistoricalContext, G::AsOfContext, G::ParenthesizedContext,
+                    G::MatrixLiteralContext, G::CaseContext, G::CastContext, G::NotContext,
+                    G::LogicalContext>(node,
+                                       [this](auto& alternative) { return From(alternative); });
   }
 
   // An expression that spans `node`, and points at `op` or else at its first token.
@@ -207,6 +208,14 @@ class ExpressionBuilder {
   Expression From(G::QualifiedContext& node) const {
     return Make(syntax::Qualified{BuildIdentifier(*node.table, tokens_),
                                   BuildIdentifier(*node.column, tokens_)},
+                node);
+  }
+
+  Expression From(G::HistoricalContext& node) const { return From(*node.asOf()); }
+
+  Expression From(G::AsOfContext& node) const {
+    return Make(syntax::AsOf{BuildIdentifier(*node.name(), tokens_),
+                             TokenOf(node.unit).Is("TIMESTAMP"), Build(node.expression())},
                 node);
   }
 

@@ -51,13 +51,17 @@ syntax::ExpressionPtr BuildValue(G::ValueContext& node, Tokens tokens) {
   return std::make_unique<syntax::Expression>(std::move(whole));
 }
 
-syntax::FileClause BuildFile(G::FileContext& node, Tokens tokens) {
-  syntax::FileClause file{.path = BuildLeaf(tokens[node.path->getTokenIndex()])};
-  for (auto* option : node.option()) {
-    file.options.push_back(
+std::vector<syntax::Option> BuildOptions(std::span<G::OptionContext* const> nodes, Tokens tokens) {
+  std::vector<syntax::Option> options;
+  for (auto* option : nodes) {
+    options.push_back(
         {BuildIdentifier(*option->name(), tokens), BuildExpression(option->expression(), tokens)});
   }
-  return file;
+  return options;
+}
+
+syntax::FileClause BuildFile(G::FileContext& node, Tokens tokens) {
+  return {BuildLeaf(tokens[node.path->getTokenIndex()]), BuildOptions(node.option(), tokens)};
 }
 
 syntax::Select BuildQuery(G::QueryContext& node, Tokens tokens) {

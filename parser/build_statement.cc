@@ -47,16 +47,16 @@ class StatementBuilder {
   StatementBuilder(std::span<const Token> tokens, Place place) : tokens_(tokens), place_(place) {}
 
   syntax::Statement Build(G::StatementContext& node) const {
-    return {
-        Dispatch<
-            StatementForm, G::LetContext, G::SelectContext, G::CreateMatrixContext, G::CopyContext,
-            G::DropMatrixContext, G::ForContext, G::WhileContext, G::ExitContext, G::IfContext,
-            G::ExplainContext, G::DescribeContext, G::ShowContext, G::SetContext, G::InsertContext,
-            G::UpdateContext, G::DeleteContext, G::RenameContext, G::TransactionContext,
-            G::CreateProcedureContext, G::DropProcedureContext, G::CallIntoContext, G::RaiseContext,
-            G::ReturnContext, G::CancelContext, G::BackupContext, G::RestoreContext>(
-            node, [this](auto& alternative) { return From(alternative); }),
-        TokenOf(node.start).position};
+    return {Dispatch<StatementForm, G::LetContext, G::SelectContext, G::CreateMatrixContext,
+                     G::CopyContext, G::DropMatrixContext, G::ForContext, G::WhileContext,
+                     G::ExitContext, G::IfContext, G::ExplainContext, G::DescribeContext,
+                     G::ShowContext, G::SetContext, G::InsertContext, G::UpdateContext,
+                     G::DeleteContext, G::RenameContext, G::AlterMatrixContext,
+                     G::ShowVersionsContext, G::TransactionContext, G::CreateProcedureContext,
+                     G::DropProcedureContext, G::CallIntoContext, G::RaiseContext, G::ReturnContext,
+                     G::CancelContext, G::BackupContext, G::RestoreContext>(
+                node, [this](auto& alternative) { return From(alternative); }),
+            TokenOf(node.start).position};
   }
 
  private:
@@ -104,8 +104,10 @@ class StatementBuilder {
   syntax::Copy From(G::CopyContext& node) const {
     if (node.query() != nullptr) return {BuildQuery(*node.query(), tokens_), File(node.file())};
     syntax::Copy copy{.target = File(node.file())};
+    antlr4::ParserRuleContext* value = node.asOf();
+    if (value == nullptr) value = node.expression();
     copy.source.items.emplace_back(node.name() != nullptr ? BuildLeaf(TokenOf(node.name()->start))
-                                                          : Value(node.expression()));
+                                                          : BuildExpression(value, tokens_));
     return copy;
   }
 
@@ -133,6 +135,10 @@ class StatementBuilder {
   }
 
   syntax::Rename From(G::RenameContext& node) const { return {Name(node.old), Name(node.fresh)}; }
+
+  syntax::AlterMatrix From(G::AlterMatrixContext& node) const {
+    return {Name(node.name()), BuildOptions(node.option(), tokens_)};
+  }
 
   syntax::Transaction From(G::TransactionContext& node) const {
     using enum syntax::Transaction::Verb;
@@ -243,6 +249,7 @@ class StatementBuilder {
 
   syntax::Describe From(G::DescribeContext& node) const { return {Name(node.name())}; }
   syntax::Show From(G::ShowContext& node) const { return {Name(node.name())}; }
+  syntax::ShowVersions From(G::ShowVersionsContext& node) const { return {Name(node.name())}; }
   syntax::Cancel From(G::CancelContext& node) const { return {Value(node.expression())}; }
   syntax::Backup From(G::BackupContext& node) const { return {File(node.file())}; }
   syntax::Restore From(G::RestoreContext& node) const { return {File(node.file())}; }

@@ -38,6 +38,12 @@ struct Name {
 struct Qualified {
   Identifier table, column;
 };
+// name AT (VERSION => moment), or AT (TIMESTAMP => moment).
+struct AsOf {
+  Identifier name;
+  bool by_time = false;
+  ExpressionPtr moment;
+};
 struct Parameter {
   std::string name;  // without the $
 };
@@ -119,8 +125,8 @@ struct With {
 };
 
 struct Expression {
-  std::variant<Number, String, Null, Name, Qualified, Parameter, MatrixLiteral, Operator, Product,
-               Transpose, In, Between, Like, IsNull, Case, Cast, Call, Subscript, With>
+  std::variant<Number, String, Null, Name, Qualified, AsOf, Parameter, MatrixLiteral, Operator,
+               Product, Transpose, In, Between, Like, IsNull, Case, Cast, Call, Subscript, With>
       form;
   size_t begin = 0;  // its text, with any parentheses around it
   size_t end = 0;
@@ -201,6 +207,10 @@ struct Delete {
 struct Rename {
   Identifier name, new_name;
 };
+struct AlterMatrix {
+  Identifier name;
+  std::vector<Option> options;
+};
 // Only ever a top-level statement.
 struct Transaction {
   enum class Verb : uint8_t { kBegin, kCommit, kRollback };
@@ -273,6 +283,9 @@ struct Describe {
 struct Show {
   Identifier topic;  // any word
 };
+struct ShowVersions {
+  Identifier name;
+};
 struct Set {
   Option setting;
 };
@@ -287,9 +300,10 @@ struct Restore {
 };
 
 struct Statement {
-  std::variant<CreateMatrix, Copy, Insert, Update, Delete, Rename, Transaction, DropMatrix, Let,
-               For, While, Exit, If, Select, Explain, Describe, Show, Set, CreateProcedure,
-               DropProcedure, CallInto, Raise, Return, Cancel, Backup, Restore>
+  std::variant<CreateMatrix, Copy, Insert, Update, Delete, Rename, AlterMatrix, ShowVersions,
+               Transaction, DropMatrix, Let, For, While, Exit, If, Select, Explain, Describe, Show,
+               Set, CreateProcedure, DropProcedure, CallInto, Raise, Return, Cancel, Backup,
+               Restore>
       form;
   size_t position = 0;  // of its first token
 };

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <typeinfo>
+#include <vector>
 
 #include "grammar/CuboidQLParser.h"
 #include "parser/scanner.h"
@@ -19,6 +20,8 @@ syntax::ExpressionPtr BuildExpression(antlr4::ParserRuleContext* node,
                                       std::span<const Token> tokens);
 syntax::ExpressionPtr BuildValue(Grammar::ValueContext& node, std::span<const Token> tokens);
 syntax::Select BuildQuery(Grammar::QueryContext& node, std::span<const Token> tokens);
+std::vector<syntax::Option> BuildOptions(std::span<Grammar::OptionContext* const> nodes,
+                                         std::span<const Token> tokens);
 syntax::FileClause BuildFile(Grammar::FileContext& node, std::span<const Token> tokens);
 // An expression of one token: a constant, a parameter or a name.
 syntax::ExpressionPtr BuildLeaf(const Token& token);

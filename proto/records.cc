@@ -1,6 +1,7 @@
 #include "proto/records.h"
 
 #include <algorithm>
+#include <chrono>
 #include <limits>
 #include <memory>
 #include <tuple>
@@ -57,6 +58,18 @@ LabelSetPtr Read(const internal::CatalogEntry::LabelSet& labels) {
                                           labels.are_strings(), Read(labels.object()));
 }
 
+void Fill(internal::Stamp& out, const VersionStamp& stamp) {
+  out.set_number(stamp.number);
+  if (stamp.time) out.set_time(stamp.time->time_since_epoch().count());
+  out.set_statement(stamp.statement);
+}
+
+VersionStamp Read(const internal::Stamp& in) {
+  VersionStamp stamp{.number = in.number(), .statement = in.statement()};
+  if (in.has_time()) stamp.time = Timestamp(std::chrono::microseconds(in.time()));
+  return stamp;
+}
+
 // What is wrong with a record that could be parsed, or null.
 const char* FaultOf(const PlacedObject& object) {
   if (object.holders.empty() || std::ranges::min(object.holders) < 0)
@@ -75,7 +88,24 @@ const char* FaultOf(const DeltaEntry& delta, Shape shape) {
   return nullptr;
 }
 
+const char* FaultOf(const VersionStamp& stamp) {
+  constexpr std::chrono::sys_days kLastDay = std::chrono::year(9999) / 12 / 31;
+  if (stamp.number < 1 || stamp.number > kMostVersions) return "its version is impossible";
+  if (stamp.time && (*stamp.time < Timestamp() || *stamp.time > kLastDay))
+    return "its time is impossible";
+  return IsUtf8(stamp.statement) ? nullptr : "its statement is not UTF-8";
+}
+
+const char* FaultOf(const HistoryEntry& history) {
+  const auto [versions, age] = history.retention;
+  const bool sound = age.count() == 0
+                         ? versions > 0
+                         : versions == 0 && age.count() > 0 && age <= kLongestRetention;
+  return sound ? nullptr : "its length is impossible";
+}
+
 const char* FaultOf(const CatalogEntry& entry) {
+  if (const char* fault = FaultOf(entry.stamp)) return fault;
   if (!IsPossible(entry.type.shape)) return "its shape is impossible";
   if (!IsPossible(entry.blocking)) return "the shape of its blocks is impossible";
   if (!(entry.cells >= 0) || entry.bytes < 0 || entry.superseded_bytes < 0)
@@ -129,6 +159,7 @@ std::string Encode(const CatalogEntry& entry) {
   out.set_row_name(entry.schema.row);
   out.set_col_name(entry.schema.col);
   out.set_value_name(entry.schema.value);
+  Fill(*out.mutable_stamp(), entry.stamp);
   if (entry.schema.square) out.set_square(*entry.schema.square);
   if (entry.schema.in_order) out.set_in_order(*entry.schema.in_order);
   if (entry.delta) {
@@ -162,7 +193,23 @@ CatalogEntry DecodeCatalogEntry(std::span<const std::byte> bytes) {
     DeltaEntry& delta = entry.delta.emplace(Shape{in.delta().base_rows(), in.delta().base_cols()});
     for (const auto& run : in.delta().runs()) delta.runs.push_back(Read(run));
   }
+  if (in.has_stamp()) entry.stamp = Read(in.stamp());
   return Checked(std::move(entry), "a catalog entry");
+}
+
+std::string Encode(const HistoryEntry& history) {
+  internal::History out;
+  out.set_id(history.id);
+  out.set_versions(history.retention.versions);
+  out.set_microseconds(history.retention.age.count());
+  return out.SerializeAsString();
+}
+
+HistoryEntry DecodeHistoryEntry(std::span<const std::byte> bytes) {
+  constexpr std::string_view kWhat = "the record of a history";
+  const auto in = Parse<internal::History>(bytes, kWhat);
+  return Checked(
+      HistoryEntry{in.id(), {in.versions(), std::chrono::microseconds(in.microseconds())}}, kWhat);
 }
 
 std::string Encode(const WorkerIdentity& identity) { return ToProto(identity).SerializeAsString(); }

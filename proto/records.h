@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -20,6 +21,39 @@ struct DeltaEntry {
   std::vector<PlacedObject> runs;
 };
 
+using Timestamp = std::chrono::sys_time<std::chrono::microseconds>;
+
+// Any number of a version is exact as a float64.
+inline constexpr int64_t kMostVersions = int64_t{1} << 53;
+inline constexpr std::chrono::years kLongestRetention(1000);
+
+// Which of a matrix's versions something is, and what made it.
+struct VersionStamp {
+  int64_t number = 1;
+  std::optional<Timestamp> time;  // none if it is not committed, or was in format 1
+  std::string statement;
+
+  bool Follows(const VersionStamp& last) const {
+    return number == last.number + 1 && last.time && time > last.time;
+  }
+};
+
+// Which old versions a matrix keeps. At most one of the two is not 0.
+struct Retention {
+  int64_t versions = 0;
+  std::chrono::microseconds age{0};
+
+  bool any() const { return *this != Retention(); }
+  bool operator==(const Retention&) const = default;
+};
+
+struct HistoryEntry {
+  uint64_t id = 0;  // under which the old versions are filed, whatever the matrix's name
+  Retention retention;
+
+  bool operator==(const HistoryEntry&) const = default;
+};
+
 // A stored matrix, in a size that does not grow with it.
 struct CatalogEntry {
   MatrixType type;  // its label sets come out of `DecodeCatalogEntry` without pins
@@ -32,6 +66,7 @@ struct CatalogEntry {
   int64_t superseded_bytes = 0;
   TripletSchema schema;
   std::optional<DeltaEntry> delta;
+  VersionStamp stamp;
 };
 
 struct WorkerIdentity {
@@ -54,6 +89,7 @@ struct Watermark {
 using Watermarks = std::map<WorkerId, Watermark>;
 
 std::string Encode(const CatalogEntry& entry);
+std::string Encode(const HistoryEntry& history);
 std::string Encode(const WorkerIdentity& identity);
 std::string Encode(const Watermarks& watermarks);
 std::string Encode(const Labels& labels);
@@ -61,6 +97,7 @@ std::string Encode(std::span<const BlockEntry> directory);
 std::string Encode(const Edits& edits);
 
 CatalogEntry DecodeCatalogEntry(std::span<const std::byte> bytes);
+HistoryEntry DecodeHistoryEntry(std::span<const std::byte> bytes);
 WorkerIdentity DecodeWorkerIdentity(std::span<const std::byte> bytes);
 Watermarks DecodeWatermarks(std::span<const std::byte> bytes);
 Labels DecodeLabels(std::span<const std::byte> bytes);

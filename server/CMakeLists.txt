@@ -4,6 +4,8 @@ cuboid_library(server
   SOURCES
     api/client_matrix.cc api/client_service.cc api/client_stream.cc api/membership_service.cc
     api/session.cc api/standby_services.cc api/stream_port.cc
+    catalog/catalog_contents.cc catalog/expiry.cc catalog/history_text.cc catalog/relister.cc
+    catalog/timeline.cc
     catalog/matrix_store.cc catalog/matrix_writer.cc catalog/procedure.cc
     catalog/replication_manager.cc catalog/stored_matrix.cc catalog/write_turns.cc
     changes/change_tally.cc changes/compactor.cc changes/growing_axis.cc changes/insert.cc
@@ -20,11 +22,12 @@ cuboid_library(server
     session/overlay.cc session/progress_meter.cc
     session/query_driver.cc session/query_list.cc session/schema_rule.cc
     session/statement_context.cc session/user_file.cc
+    statements/matrix_backup.cc statements/matrix_restore.cc
     statements/backup.cc statements/catalog_statements.cc statements/interpreter.cc
     statements/procedure_call.cc statements/reports.cc statements/select.cc
     transfer/block_uploader.cc transfer/data_set_import.cc transfer/download.cc transfer/upload.cc
   PUBLIC cuboid_formats cuboid_net cuboid_optimizer cuboid_storage
-  PRIVATE nlohmann_json::nlohmann_json
+  PRIVATE absl::time nlohmann_json::nlohmann_json
   PRECOMPILE grpc)
 
 file(GLOB library CONFIGURE_DEPENDS library/*/*.sql)

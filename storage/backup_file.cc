@@ -78,6 +78,7 @@ BackupReader::BackupReader(const std::filesystem::path& path, std::string name)
                        kFormatVersion),
                 "restore it with a newer release of Cuboid");
   }
+  format_ = *version;
 }
 
 Error BackupReader::Damaged(std::string_view fault) const {

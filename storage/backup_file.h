@@ -18,10 +18,13 @@ namespace cuboid {
 enum class BackupRecord : char {
   kProcedure = 'P',
   kName = 'N',
+  kHistory = 'H',
   kEntry = 'E',
   kDirectory = 'D',
   kLabels = 'L',
+  kMoreLabels = 'A',
   kBlock = 'B',
+  kRun = 'R',
   kEnd = 'Z',
 };
 
@@ -43,9 +46,19 @@ class BackupReader {
  public:
   BackupReader(const std::filesystem::path& path, std::string name);
 
+  int format() const { return format_; }
   BackupRecord Peek();
   // Throws unless the next record is whole, and of this kind.
   Buffer Read(BackupRecord kind, MemoryPool& pool);
+  // Reads a record, and blames the backup for whatever `decode` finds wrong with it.
+  auto Decode(BackupRecord kind, MemoryPool& pool, const auto& decode) {
+    const Buffer record = Read(kind, pool);
+    try {
+      return decode(record);
+    } catch (const Error& error) {
+      throw Damaged(error.what());
+    }
+  }
   // Throws unless the end comes next, and nothing after it.
   void Finish();
 
@@ -60,6 +73,7 @@ class BackupReader {
   std::string name_;
   std::ifstream file_;
   int64_t size_;
+  int format_ = 0;
 };
 
 }  // namespace cuboid

@@ -18,6 +18,14 @@ constexpr const char* kWatermarksKey = "watermarks";
 constexpr const char* kRetiredPrefix = "retired/";
 constexpr const char* kMatrixPrefix = "matrix/";
 constexpr const char* kProcedurePrefix = "procedure/";
+constexpr const char* kHistoryPrefix = "history/";
+
+std::string VersionPrefix(uint64_t history) { return Format("version/{}/", history); }
+
+template <typename Record>
+std::optional<std::string> EncodeIfAny(const std::optional<Record>& record) {
+  return record ? std::optional(Encode(*record)) : std::nullopt;
+}
 
 template <typename Number>
 std::optional<Number> NumberIn(const RecordStore& records, std::string_view key) {
@@ -90,6 +98,20 @@ std::map<std::string, CatalogEntry> Catalog::Entries() const {
   return entries;
 }
 
+std::map<std::string, HistoryEntry> Catalog::Histories() const {
+  std::map<std::string, HistoryEntry> histories;
+  for (const auto& [name, record] : records_->Read(kHistoryPrefix))
+    histories.emplace(name, DecodeHistoryEntry(BytesOf(record)));
+  return histories;
+}
+
+std::vector<CatalogEntry> Catalog::OldVersions(uint64_t history) const {
+  std::vector<CatalogEntry> entries;
+  for (const auto& [number, record] : records_->Read(VersionPrefix(history)))
+    entries.push_back(DecodeCatalogEntry(BytesOf(record)));
+  return entries;
+}
+
 std::map<std::string, std::string> Catalog::Procedures() const {
   return records_->Read(kProcedurePrefix);
 }
@@ -97,7 +119,11 @@ std::map<std::string, std::string> Catalog::Procedures() const {
 void Catalog::Commit(const Changes& changes) {
   RecordStore::Changes encoded;
   for (const auto& [name, entry] : changes.matrices)
-    encoded[kMatrixPrefix + name] = entry ? std::optional(Encode(*entry)) : std::nullopt;
+    encoded[kMatrixPrefix + name] = EncodeIfAny(entry);
+  for (const auto& [name, history] : changes.histories)
+    encoded[kHistoryPrefix + name] = EncodeIfAny(history);
+  for (const auto& [version, entry] : changes.old_versions)
+    encoded[Format("{}{:016}", VersionPrefix(version.first), version.second)] = EncodeIfAny(entry);
   for (const auto& [name, text] : changes.procedures) encoded[kProcedurePrefix + name] = text;
   if (changes.watermarks) encoded[kWatermarksKey] = Encode(*changes.watermarks);
   records_->Commit(encoded);

@@ -8,6 +8,8 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "proto/records.h"
 #include "storage/record_store.h"
@@ -26,6 +28,9 @@ class Catalog {
     std::map<std::string, std::optional<CatalogEntry>> matrices;
     std::map<std::string, std::optional<std::string>> procedures;
     std::optional<Watermarks> watermarks;  // of all workers
+    std::map<std::string, std::optional<HistoryEntry>> histories;
+    // By the id of their history, and their number.
+    std::map<std::pair<uint64_t, int64_t>, std::optional<CatalogEntry>> old_versions;
   };
 
   // Opens the catalog in `records`, or creates it.
@@ -57,6 +62,10 @@ class Catalog {
   Watermarks WorkerWatermarks() const;
 
   std::map<std::string, CatalogEntry> Entries() const;
+  // Of the matrices that keep one.
+  std::map<std::string, HistoryEntry> Histories() const;
+  // The oldest first.
+  std::vector<CatalogEntry> OldVersions(uint64_t history) const;
   // The text of the statement that created each.
   std::map<std::string, std::string> Procedures() const;
   // All of the changes or none. If it throws, the next opening shows which.

@@ -7,7 +7,7 @@
 namespace cuboid {
 
 // The format that this release writes, and the newest that it reads. See docs/storage.md.
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
 // Throws if `version`, which is that of `what`, is newer.
 void RequireReadableFormat(std::string_view what, int version);
 

@@ -44,6 +44,16 @@ class CatalogSuite:
         assert names(cluster) == {"AB", "B"}
         assert (value(cluster, "sum(AB)"), value(cluster, "sum(B)")) == (6, 90)
 
+    def test_old_versions_stay_until_they_expire(self, cluster):
+        updates = "".join(f"UPDATE A SET value = {n};" for n in range(2, 81))
+        cluster.query("CREATE MATRIX A AS [[1]]; ALTER MATRIX A SET (history = 70);" + updates)
+        cluster.query("ALTER MATRIX A RENAME TO B;")
+        for first in 10, 78:
+            cluster.restart_server()
+            assert cluster.show("VERSIONS B", "version") == list(range(first, 81))
+            assert value(cluster, f"sum(B AT (VERSION => {first}))") == first
+            cluster.query("ALTER MATRIX B SET (history = 2);")
+
     def test_names_that_look_like_its_own_keys_stay_apart(self, cluster):
         odd = ["epoch", "a", "a/", "a/1000000001", "../leader", "ÿ", "aÿ1", "n" * 5000]
         cluster.query("".join(f'CREATE MATRIX "{name}" AS [[{n}]];' for n, name in enumerate(odd)))

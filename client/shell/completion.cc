@@ -90,12 +90,20 @@ Completion CompleteWord(std::string_view text, const Words& words) {
   const std::string_view typed = LastWord(text);
   const std::string_view before = WithoutFinalSpace(text.substr(0, text.size() - typed.size()));
   const std::string previous = Lowercase(LastWord(before));
+  const std::string opened_by =
+      before.ends_with('(')
+          ? Lowercase(LastWord(WithoutFinalSpace(before.substr(0, before.size() - 1))))
+          : "";
   Choices choices(typed);
   if (before == "\\h") {
     choices.OfferInAnyCase(HelpTopics());
   } else if (previous == "show") {
     choices.OfferInAnyCase(std::vector<std::string>{"FUNCTIONS", "MATRICES", "PROCEDURES",
-                                                    "QUERIES", "SETTINGS", "WORKERS"});
+                                                    "QUERIES", "SETTINGS", "VERSIONS", "WORKERS"});
+  } else if (opened_by == "at") {
+    choices.OfferInAnyCase(std::vector<std::string>{"TIMESTAMP", "VERSION"}, " => ");
+  } else if (opened_by == "set") {
+    choices.Offer("history = ");
   } else if (previous == "set") {
     choices.OfferInAnyCase(words.settings);
     choices.Offer("value");
@@ -106,7 +114,7 @@ Completion CompleteWord(std::string_view text, const Words& words) {
     choices.OfferInAnyCase(std::vector<std::string>{"ELSE", "ELSIF", "END"});
   } else {
     choices.OfferNames(words);
-    constexpr std::array kBeforeNames = {"matrix", "describe", "into", "update"};
+    constexpr std::array kBeforeNames = {"matrix", "describe", "into", "update", "versions"};
     if (std::ranges::find(kBeforeNames, previous) != kBeforeNames.end() || before == "\\d")
       return choices.Finish();
     choices.OfferInAnyCase(words.functions, "(");

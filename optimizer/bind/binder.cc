@@ -114,7 +114,10 @@ std::optional<int64_t> Binder::LongInteger(const syntax::Expression& expression)
 }
 
 void Binder::Define(std::span<const syntax::Binding> bindings) {
-  for (const auto& [name, value] : bindings) names_[name.text] = Bind(*value).value;
+  for (const auto& [name, value] : bindings) {
+    names_[name.text] = Bind(*value).value;
+    defined_.insert(name.text);
+  }
 }
 
 Bound Binder::BindForm(const syntax::With& with) {
@@ -148,6 +151,20 @@ Bound Binder::BindForm(const syntax::Qualified& name) {
   if (!columns_.empty()) throw MisplacedColumn(written);
   throw Error(ErrorCode::kName, written + " would be a column, and there is no FROM for it",
               "a transpose is written A.T, and a function f(A)");
+}
+
+Bound Binder::BindForm(const syntax::AsOf& as_of) {
+  const std::string& name = as_of.name.text;
+  if (defined_.contains(name)) {
+    throw Error(ErrorCode::kName,
+                name + " is a name of this WITH, and only a stored matrix has versions");
+  }
+  const BoundValue moment = Bind(*as_of.moment);
+  const auto [number, matrix] = context_.LookupVersion(
+      name, as_of.by_time ? Moment(moment.String("a timestamp"))
+                          : Moment(moment.Integer("the number of a version", context_)));
+  const std::string written = Format("{} AT (VERSION => {})", name, number);
+  return versions_.try_emplace(written, MakeSource(matrix, written)).first->second;
 }
 
 Bound Binder::BindForm(const syntax::Parameter& parameter) {

@@ -49,6 +49,7 @@ class Binder {
   Bound BindForm(const syntax::Null& null);
   Bound BindForm(const syntax::Name& name);
   Bound BindForm(const syntax::Qualified& name);
+  Bound BindForm(const syntax::AsOf& as_of);
   Bound BindForm(const syntax::Parameter& parameter);
   Bound BindForm(const syntax::MatrixLiteral& literal);
   Bound BindForm(const syntax::Operator& form);
@@ -68,8 +69,8 @@ class Binder {
 
   BindContext& context_;
   // One node a name, so that two mentions of a matrix are seen to be the same.
-  std::map<std::string, Bound> names_, parameters_;
-  std::set<std::string> columns_;
+  std::map<std::string, Bound> names_, parameters_, versions_;
+  std::set<std::string> columns_, defined_;
 };
 
 }  // namespace cuboid

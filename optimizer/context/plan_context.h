@@ -99,8 +99,10 @@ struct Cluster {
 struct PlanContext {
   PlanSettings settings;
   Cluster cluster;
-  // The matrices that the statement can see. A new one is placed to suit them.
-  std::vector<MatrixPtr> neighbours;
+  // Matrices that the statement can see, with the largest that have an axis of a given length among
+  // them. A new one is placed to suit them.
+  using Neighbours = std::function<std::vector<MatrixPtr>(int64_t length)>;
+  Neighbours neighbours = [](int64_t) { return std::vector<MatrixPtr>(); };
   // How much the workers can spill. It is asked only about a result that exceeds their memory.
   std::function<double()> disk_bytes = [] { return 0.0; };
   CancellationPoint cancellation = [] {};

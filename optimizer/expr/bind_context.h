@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -18,6 +19,9 @@ namespace cuboid {
 // What a variable or a parameter holds. `std::monostate` is NULL.
 using Value = std::variant<std::monostate, double, std::string, MatrixPtr>;
 
+// The number of one of a stored matrix's versions, or a time as it was written.
+using Moment = std::variant<int64_t, std::string>;
+
 class Binder;
 
 // The binder's window on the world; the optimizer itself does no I/O.
@@ -26,6 +30,9 @@ class BindContext {
   virtual ~BindContext() = default;
 
   virtual std::optional<Value> Lookup(const std::string& name) = 0;
+  // A stored matrix as it was then, and that version's number. Throws if it is not kept.
+  virtual std::pair<int64_t, MatrixPtr> LookupVersion(const std::string& name,
+                                                      const Moment& moment) = 0;
   virtual std::vector<std::string> Names() = 0;
   virtual std::optional<Value> Parameter(const std::string& name) = 0;
   // If that was given as an integer of more than 53 bits. Its `Value` is then a string of digits.

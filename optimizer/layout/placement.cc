@@ -48,7 +48,7 @@ std::optional<Placement> NeighboursBands(const PlacementRequest& matrix,
                                          const PlanContext& context) {
   std::optional<Placement> best;
   double most = matrix.bytes / kSmallestNeighbour;
-  for (const MatrixPtr& neighbour : context.neighbours) {
+  for (const MatrixPtr& neighbour : context.neighbours(matrix.shape.rows)) {
     const auto [rows, cols] = neighbour->type.shape;
     if (rows != matrix.shape.rows && cols != matrix.shape.rows) continue;
     const auto bytes = static_cast<double>(neighbour->bytes());

@@ -50,6 +50,7 @@ void RequireGrouped(const Formula& formula, const Query& query, Fields settled) 
 
 std::string NameOfMatrix(const syntax::From& from) {
   if (from.alias) return from.alias->text;
+  if (const auto* as_of = std::get_if<syntax::AsOf>(&from.matrix->form)) return as_of->name.text;
   const auto* name = std::get_if<syntax::Name>(&from.matrix->form);
   return name != nullptr ? name->text : "";
 }

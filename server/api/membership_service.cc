@@ -140,19 +140,19 @@ class MembershipService final : public internal::Membership::Service {
         throw Error(ErrorCode::kUnavailable, Format("worker {} is not up", worker));
       int64_t needed = matrices_.replicas();
       const MatrixStore::Snapshot snapshot = matrices_.Current();
-      for (const auto& [name, stored] : snapshot->matrices) {
+      snapshot->ForEachVersion([&](const std::string& name, const StoredPtr& stored) {
         needed = std::max(needed, stored->replicas());
         const Holders& holders = stored->entry().directory.holders;
-        if (stored->loaded() || std::ranges::any_of(holders, [&](WorkerId holder) {
+        if (stored->blocks() != nullptr || std::ranges::any_of(holders, [&](WorkerId holder) {
               return view->links.contains(holder);
             }))
-          continue;
+          return;
         throw Error(ErrorCode::kUnavailable,
                     Format("cannot drain worker {}: the list of the blocks of {} is on worker {}, "
                            "which is down",
                            worker, name, holders.front()),
                     "start that worker, or drop the matrix");
-      }
+      });
       Holders others = view->ReplicaTargets();
       std::erase(others, worker);
       if (std::ssize(others) < needed) {

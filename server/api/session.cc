@@ -133,6 +133,7 @@ ChangeTally Session::Run(const StatementText& statement, Parameters& parameters,
   };
   StatementContext context(database_, state_, parameters, point,
                            TurnFor(parsed, state_, database_.matrices(), point));
+  context.set_text(statement.text);
   PointingAt(parsed.position, [&] { CheckTransaction(parsed); });
   ChangeTally tally = Interpret(parsed, context, client_, query.progress);
   state_ = PointingAt(parsed.position, [&] { return std::move(context).Commit(); });

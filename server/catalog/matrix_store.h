@@ -5,9 +5,12 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "server/catalog/catalog_contents.h"
 #include "server/catalog/matrix_writer.h"
 #include "server/catalog/procedure.h"
 #include "server/catalog/stored_matrix.h"
@@ -20,16 +23,22 @@ namespace cuboid {
 // The stored matrices and procedures, as a series of immutable snapshots. Thread-safe.
 class MatrixStore {
  public:
-  struct Contents {
-    std::map<std::string, StoredPtr> matrices;
-    std::map<std::string, ProcedurePtr> procedures;  // by their names in lower case
-
-    bool empty() const { return matrices.empty() && procedures.empty(); }
-  };
+  using Contents = CatalogContents;
   using Snapshot = std::shared_ptr<const Contents>;
-  // Null drops the name.
+
+  // What a name is to stand for: some earlier versions, and what has been made of those.
+  struct MatrixChange {
+    std::string origin;  // the name that they have in the snapshot; empty if they have none
+    Timeline restored;   // or else those of a backup, if any. They are drafts
+    Amendment amendment;
+
+    Timeline Past(const Contents& contents) const {
+      return origin.empty() ? restored : contents.TimelineOf(origin);
+    }
+  };
+  // None, or null, drops the name.
   struct Changes {
-    std::map<std::string, MatrixPtr> matrices;
+    std::map<std::string, std::optional<MatrixChange>> matrices;
     std::map<std::string, ProcedurePtr> procedures;
   };
 
@@ -47,6 +56,7 @@ class MatrixStore {
 
   // Makes every object durable on all of its replicas, and then makes all the changes in one synced
   // write. Throws, having changed nothing, if one of the names is no longer as it was in `base`.
+  // A change of nothing but a retention needs only the name to be there still.
   // `held` is the caller's turn, if it has one.
   void Commit(const Snapshot& base, const Changes& changes, const RetryRunner& retry_runner,
               const WriteTurns::Turn& held);
@@ -58,6 +68,9 @@ class MatrixStore {
                   const std::function<MatrixPtr(const MatrixPtr&)>& rebase,
                   const RetryRunner& retry_runner);
 
+  // Lets go of the old versions that have passed their age, and tells whether there were any.
+  bool ExpireVersions(const CancellationPoint& cancellation);
+
   // For moving stored copies. A copy may be deleted only when no entry lists it, and no commit can
   // come to. So while commits wait, this gives up all copies of some objects but those in `kept`,
   // rewrites the entries that list others than `BlockLocations` has, and, if that could be done for
@@ -68,20 +81,34 @@ class MatrixStore {
                          const Tidy& tidy);
 
  private:
-  using Written = std::map<std::string, WrittenMatrix>;
+  // The parts of a `MatrixChange`, on the workers' disks.
+  struct WrittenChange {
+    Timeline restored;
+    WrittenMatrix next;
+  };
+  using Written = std::map<std::string, WrittenChange>;
+  struct Relocation {
+    bool complete = false;
+    bool changed = false;
+  };
 
   std::unique_lock<std::timed_mutex> LockCommits(const CancellationPoint& cancellation);
   MatrixWriter WriterFor(const std::string& name, int64_t replicas, const Attempt& attempt) const;
   Written Write(const Contents& base, const Changes& changes, const Attempt& attempt) const;
-  // As `Commit`, which takes the turns of `awaited` once the objects are written.
+  Timeline WriteRestored(Timeline drafts, MatrixWriter writer) const;
+  // As `Commit`, which takes the turns of `awaited` once the objects are written. If it
+  // `reorganizes`, each matrix takes the place of the present version.
   void WriteAndPublish(const Snapshot& base, const Changes& changes,
-                       const std::vector<std::string>& awaited, bool keeps_revisions,
+                       const std::vector<std::string>& awaited, bool reorganizes,
                        const RetryRunner& retry_runner);
-  // Writes the records that `next` has under these names. Gives the commit's sequence number.
-  SequenceNumber PublishLocked(const std::shared_ptr<const Contents>& next, Catalog::Changes names,
-                               const Holders& holders);
-  // The workers on whose disks the matrices of these names lie.
-  Holders HoldersOf(const Contents& contents, const Catalog::Changes& names) const;
+  Timeline ChangedLocked(const MatrixChange& change, const WrittenChange& written, bool reorganizes,
+                         Timestamp now);
+  // Has the entries list the holders that `BlockLocations` has.
+  Relocation RelocateLocked(const std::string& name, Timeline& timeline, bool with_history,
+                            const Attempt& attempt);
+  // Writes the records in which `next` differs. Gives the commit's sequence number, and the workers
+  // on whose disks the objects of those records lie.
+  std::pair<SequenceNumber, Holders> PublishLocked(Contents next);
 
   Membership& membership_;
   const int replicas_;
@@ -91,10 +118,11 @@ class MatrixStore {
   std::timed_mutex commit_mutex_;
   // A commit that was under way while copies were given up checks its own again.
   std::atomic<int64_t> relocations_ = 0;
+  // The `moves` of `BlockLocations` when the entries of all old versions last agreed with it.
+  int64_t moves_listed_ = -1;
   // A failed catalog write may still be there after a restart, so what it names must be too, until
-  // another has written those names.
+  // another has written those records.
   std::vector<Snapshot> in_doubt_;
-  Catalog::Changes unsettled_;  // only the names count
 
   mutable std::mutex mutex_;
   Snapshot current_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <span>
 #include <tuple>
 
 #include "core/data/delta.h"
@@ -10,11 +11,21 @@
 namespace cuboid {
 namespace {
 
-bool ListSameBlocks(const Matrix& a, const Matrix& b) {
+bool ListSameBlocks(std::span<const BlockEntry> a, std::span<const BlockEntry> b) {
   const auto listing = [](const BlockEntry& block) {
     return std::tie(block.object.id, block.object.holders);
   };
-  return std::ranges::equal(a.blocks, b.blocks, {}, listing, listing);
+  return std::ranges::equal(a, b, {}, listing, listing);
+}
+
+CatalogEntry EntryOf(const Matrix& matrix, const PlacedObject& directory) {
+  CatalogEntry entry = Summarize(matrix);
+  entry.version = *matrix.pin;
+  entry.directory = directory;
+  entry.superseded_bytes = matrix.superseded_bytes;
+  for (const VersionPin& ancestor : matrix.ancestors) entry.ancestors.push_back(*ancestor);
+  CopyListing(matrix, entry);
+  return entry;
 }
 
 }  // namespace
@@ -27,13 +38,37 @@ CatalogEntry Summarize(const Matrix& matrix) {
           .schema = matrix.schema};
 }
 
-StoredPtr WrittenMatrix::Adopt(VersionId revision, Membership& membership) const {
+void CopyListing(const Matrix& matrix, CatalogEntry& entry) {
+  entry.type = matrix.type;
+  entry.delta.reset();
+  if (!matrix.delta) return;
+  entry.delta = {matrix.delta->base_shape};
+  for (const DeltaRun& run : matrix.delta->runs) entry.delta->runs.push_back(run.object);
+}
+
+StoredPtr Draft(const MatrixPtr& matrix, const VersionStamp& stamp, Membership& membership) {
+  Versions& versions = membership.versions();
+  CatalogEntry entry = EntryOf(*matrix, {{versions.NextSequenceNumber()}});
+  entry.stamp = stamp;
+  for (size_t n = 0; entry.delta && n < entry.delta->runs.size(); ++n) {
+    if (!matrix->delta->runs[n].pin) entry.delta->runs[n].id = {versions.NextSequenceNumber()};
+  }
+  return std::make_shared<const StoredMatrix>(
+      std::move(entry), versions.NextSequenceNumber(), membership,
+      std::make_shared<BlockDirectory>(matrix->blocks), matrix);
+}
+
+StoredPtr WrittenMatrix::Adopt(const VersionStamp& stamp, VersionId revision,
+                               Membership& membership) const {
   const auto note = [&](const PlacedObject& object, int64_t /*bytes*/) {
     membership.locations().AddStored(object, object.holders);
   };
   ForEachObject(*matrix, note);
   note(entry.directory, 0);
-  return std::make_shared<const StoredMatrix>(entry, revision, membership, matrix);
+  CatalogEntry stamped = entry;
+  stamped.stamp = stamp;
+  return std::make_shared<const StoredMatrix>(std::move(stamped), revision, membership, blocks,
+                                              matrix);
 }
 
 MatrixWriter::MatrixWriter(std::string name, int64_t replicas, bool to_disk, const Attempt& attempt)
@@ -47,20 +82,42 @@ MatrixWriter::MatrixWriter(std::string name, int64_t replicas, bool to_disk, con
 WrittenMatrix MatrixWriter::Write(Matrix matrix, const StoredPtr& previous) && {
   PutRuns(matrix);
   matrix = WithHolders(std::move(matrix), std::bind_front(&MatrixWriter::Place, this));
-  const MatrixPtr before = previous ? previous->loaded() : nullptr;
-  if (!before || !ListSameBlocks(matrix, *before) || previous->replicas() != replicas_)
-    return std::move(*this).WriteDirectory(std::move(matrix));
-  const PlacedObject& directory = previous->entry().directory;
-  const Holders present = attempt_.membership().locations().Of(directory).stored;
-  if (std::ranges::none_of(present, [&](WorkerId worker) { return Has(targets_, worker); }))
-    return std::move(*this).WriteDirectory(std::move(matrix));
-  return Finish(std::move(matrix),
-                {directory, attempt_.membership().versions().Adopt(directory.id.version)});
+  const auto [directory, pin] =
+      previous && CanShareDirectory(matrix, *previous)
+          ? std::pair(
+                PlaceDirectory(previous->entry().directory),
+                attempt_.membership().versions().Adopt(previous->entry().directory.id.version))
+          : PutDirectory(matrix);
+  Flush();
+  CatalogEntry entry = EntryOf(matrix, directory);
+  DirectoryPtr blocks = DirectoryFor(entry, previous.get(), &matrix);
+  return {std::make_shared<const Matrix>(std::move(matrix)), std::move(entry), pin,
+          std::move(blocks)};
 }
 
-WrittenMatrix MatrixWriter::WriteDirectory(Matrix placed) && {
-  const auto directory = Put(Encode(placed.blocks), placed);
-  return Finish(std::move(placed), directory);
+bool MatrixWriter::CanShareDirectory(const Matrix& placed, const StoredMatrix& previous) const {
+  const auto* blocks = previous.blocks();
+  return blocks != nullptr && ListSameBlocks(placed.blocks, *blocks) &&
+         previous.replicas() == replicas_ &&
+         std::ranges::any_of(
+             attempt_.membership().locations().Of(previous.entry().directory).stored,
+             [&](WorkerId worker) { return Has(targets_, worker); });
+}
+
+std::pair<PlacedObject, VersionPin> MatrixWriter::PutDirectory(const Matrix& placed) {
+  auto [directory, pin] = Put(Encode(placed.blocks), placed);
+  return {PlaceDirectory(directory), std::move(pin)};
+}
+
+PlacedObject MatrixWriter::PlaceDirectory(const PlacedObject& directory) {
+  Holders holders = Place(directory, 0);
+  // Their number is how the entry tells its replicas.
+  holders.resize(std::min<size_t>(holders.size(), replicas_));
+  return {directory.id, std::move(holders)};
+}
+
+void MatrixWriter::Flush() {
+  if (to_disk_) replicator_.Write();
 }
 
 Holders MatrixWriter::Place(const PlacedObject& object, int64_t bytes) {
@@ -89,23 +146,6 @@ void MatrixWriter::PutRuns(Matrix& matrix) const {
     if (!run.pin) std::tie(run.object, run.pin) = Put(Encode(*run.edits), matrix);
   }
   matrix.delta = std::make_shared<const Delta>(std::move(delta));
-}
-
-WrittenMatrix MatrixWriter::Finish(Matrix placed,
-                                   const std::pair<PlacedObject, VersionPin>& directory) {
-  CatalogEntry entry = Summarize(placed);
-  entry.version = *placed.pin;
-  entry.directory = {directory.first.id, Place(directory.first, 0)};
-  // Their number is how the entry tells its replicas.
-  entry.directory.holders.resize(std::min<size_t>(entry.directory.holders.size(), replicas_));
-  entry.superseded_bytes = placed.superseded_bytes;
-  for (const VersionPin& ancestor : placed.ancestors) entry.ancestors.push_back(*ancestor);
-  if (placed.delta) {
-    entry.delta = {placed.delta->base_shape};
-    for (const DeltaRun& run : placed.delta->runs) entry.delta->runs.push_back(run.object);
-  }
-  if (to_disk_) replicator_.Write();
-  return {std::make_shared<const Matrix>(std::move(placed)), std::move(entry), directory.second};
 }
 
 }  // namespace cuboid

@@ -14,9 +14,10 @@ struct WrittenMatrix {
   MatrixPtr matrix;  // with the holders that its objects have on disk
   CatalogEntry entry;
   VersionPin directory;
+  DirectoryPtr blocks;
 
   // Notes where its copies are. That is only safe while none can be given up.
-  StoredPtr Adopt(VersionId revision, Membership& membership) const;
+  StoredPtr Adopt(const VersionStamp& stamp, VersionId revision, Membership& membership) const;
 };
 
 // Puts one matrix on the workers' disks, with one request to each. It sends only what is not there.
@@ -27,15 +28,18 @@ class MatrixWriter {
 
   // If the blocks are those of `previous`, which may be null, the two share their directory.
   WrittenMatrix Write(Matrix matrix, const StoredPtr& previous) &&;
-  // For a matrix whose objects are durable at the holders that it lists.
-  WrittenMatrix WriteDirectory(Matrix placed) &&;
+
+  // The steps of that. The first two give the holders that the object will have after the third.
+  Holders Place(const PlacedObject& object, int64_t bytes);
+  std::pair<PlacedObject, VersionPin> PutDirectory(const Matrix& placed);
+  void Flush();
 
  private:
-  Holders Place(const PlacedObject& object, int64_t bytes);
   // A new object, on a worker that has the first block if it can be.
   std::pair<PlacedObject, VersionPin> Put(const std::string& bytes, const Matrix& beside) const;
   void PutRuns(Matrix& matrix) const;
-  WrittenMatrix Finish(Matrix placed, const std::pair<PlacedObject, VersionPin>& directory);
+  bool CanShareDirectory(const Matrix& placed, const StoredMatrix& previous) const;
+  PlacedObject PlaceDirectory(const PlacedObject& directory);
 
   std::string name_;
   int64_t replicas_;
@@ -47,5 +51,9 @@ class MatrixWriter {
 
 // What the catalog would say of the matrix, but for where it is.
 CatalogEntry Summarize(const Matrix& matrix);
+// Has the entry name the matrix's labels and delta.
+void CopyListing(const Matrix& matrix, CatalogEntry& entry);
+// The matrix as a version that is not written yet. No worker has its directory.
+StoredPtr Draft(const MatrixPtr& matrix, const VersionStamp& stamp, Membership& membership);
 
 }  // namespace cuboid

@@ -18,12 +18,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-void ForEachStoredObject(const StoredMatrix& stored, const Matrix& matrix,
-                         const std::function<void(const PlacedObject&, int64_t)>& visit) {
-  ForEachObject(matrix, visit);
-  visit(stored.entry().directory, 0);
-}
-
 ObjectReader ReaderFor(std::string_view name, const Attempt& attempt) {
   return [name, &attempt](const PlacedObject& object, Range rows, MemoryPool& pool) {
     return attempt.Get(object, rows, name, pool);
@@ -32,11 +26,12 @@ ObjectReader ReaderFor(std::string_view name, const Attempt& attempt) {
 
 bool Lists(const MatrixStore::Contents& contents, WorkerId worker) {
   bool found = false;
-  for (const auto& [name, stored] : contents.matrices) {
-    ForEachStoredObject(*stored, *stored->loaded(), [&](const PlacedObject& object, int64_t) {
+  ObjectWalk walk;
+  contents.ForEachVersion([&](const std::string& /*name*/, const StoredPtr& stored) {
+    walk.Visit(*stored, [&](const PlacedObject& object, int64_t /*bytes*/) {
       found = found || Has(object.holders, worker);
     });
-  }
+  });
   return found;
 }
 
@@ -123,57 +118,93 @@ bool ReplicationManager::CopyAll(const Attempt& attempt, const Sites& sites, boo
                                  Kept& kept) {
   const MatrixStore::Snapshot snapshot = store_.Current();
   // The largest go first, and the others follow their cuts.
-  std::vector<std::pair<std::string, std::shared_ptr<const StoredMatrix>>> matrices(
-      snapshot->matrices.begin(), snapshot->matrices.end());
+  std::vector<std::pair<std::string, StoredPtr>> matrices;
+  for (const auto& named : snapshot->matrices) matrices.emplace_back(named);
   std::ranges::stable_sort(matrices, std::greater(),
                            [](const auto& named) { return named.second->entry().bytes; });
-  PlanContext context{.cluster = attempt.view()->cluster};
+  std::vector<MatrixPtr> spread;
+  PlanContext context{.cluster = attempt.view()->cluster,
+                      .neighbours = [&](int64_t /*length*/) { return spread; }};
   std::erase_if(context.cluster.workers,
                 [&](const auto& worker) { return !Has(sites.targets, worker.id); });
 
   copies_wanted_.clear();
-  for (const auto& [name, stored] : matrices) {
+  snapshot->ForEachVersion([&](const std::string& name, const StoredPtr& stored) {
+    const int64_t copies =
+        std::max<int64_t>(snapshot->matrices.at(name)->replicas(), store_.replicas());
     for (const VersionId version : VersionsOf(stored->entry()))
-      copies_wanted_[version] =
-          std::max({copies_wanted_[version], stored->replicas(), int64_t{store_.replicas()}});
-  }
+      copies_wanted_[version] = std::max(copies_wanted_[version], copies);
+  });
 
+  // The old versions come last, so what they share lies where it suits a present one.
   bool all = true;
   for (const auto& [name, stored] : matrices) {
-    try {
+    all &= Try([&] {
       attempt.cancellation()();
       Matrix matrix = *membership_.locations().Locate(stored->Load(ReaderFor(name, attempt)));
-      const auto homes = rebalance ? WiderSpread(matrix, context) : std::nullopt;
-      Copy(name, *stored, matrix, homes.value_or(std::vector<WorkerId>()), sites, attempt, kept);
-      if (!homes) continue;
-      for (size_t n = 0; n < homes->size(); ++n) matrix.blocks[n].object.holders = {(*homes)[n]};
-      context.neighbours.push_back(std::make_shared<const Matrix>(std::move(matrix)));
-    } catch (const Error& error) {
-      if (error.code() == ErrorCode::kCancelled) throw;
-      Complain(error);
-      all = false;
-    }
+      const auto wider = rebalance ? WiderSpread(matrix, context) : std::nullopt;
+      Homes homes;
+      for (size_t n = 0; wider && n < wider->size(); ++n) {
+        homes[matrix.blocks[n].object.id] = (*wider)[n];
+        matrix.blocks[n].object.holders = {(*wider)[n]};
+      }
+      ObjectWalk walk;
+      Copy(name, {&stored, 1}, walk, homes, sites, attempt, kept);
+      if (wider) spread.push_back(std::make_shared<const Matrix>(std::move(matrix)));
+    });
+  }
+  for (const auto& [name, history] : snapshot->histories)
+    all &= CopyHistory(name, history, sites, attempt, kept);
+  return all;
+}
+
+bool ReplicationManager::CopyHistory(const std::string& name, const History& history,
+                                     const Sites& sites, const Attempt& attempt, Kept& kept) {
+  constexpr size_t kVersionsAtOnce = 1024;
+  bool all = true;
+  ObjectWalk walk;
+  std::vector<StoredPtr> batch;
+  for (size_t left = history.old.size(); const auto& [number, stored] : history.old) {
+    all &= Try([&] {
+      attempt.cancellation()();
+      stored->LoadBlocks(ReaderFor(name, attempt));
+    });
+    batch.push_back(stored);
+    if (--left % kVersionsAtOnce != 0) continue;
+    all &= Try([&] { Copy(name, batch, walk, {}, sites, attempt, kept); });
+    batch.clear();
   }
   return all;
 }
 
-void ReplicationManager::Copy(const std::string& name, const StoredMatrix& stored,
-                              const Matrix& matrix, std::span<const WorkerId> homes,
-                              const Sites& sites, const Attempt& attempt, Kept& kept) {
+bool ReplicationManager::Try(const std::function<void()>& work) {
+  try {
+    work();
+    return true;
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kCancelled) throw;
+    Complain(error);
+    return false;
+  }
+}
+
+void ReplicationManager::Copy(const std::string& name, std::span<const StoredPtr> versions,
+                              ObjectWalk& walk, const Homes& homes, const Sites& sites,
+                              const Attempt& attempt, Kept& kept) {
   BlockLocations& locations = membership_.locations();
   Replicator replicator(attempt, /*durably=*/true);
   std::vector<PlacedObject> moved;
-  size_t n = 0;
-  ForEachStoredObject(stored, matrix, [&](const PlacedObject& object, int64_t bytes) {
-    const auto home = n < homes.size() ? std::optional(homes[n++]) : std::nullopt;
+  const auto place = [&](const PlacedObject& object, int64_t bytes) {
     if (kept.contains(object.id)) return;  // it shares that with another matrix
+    const auto home = homes.contains(object.id) ? std::optional(homes.at(object.id)) : std::nullopt;
     const Holders present = locations.Of(object).stored;
     const Holders holders =
         Destinations(present, home, copies_wanted_.at(object.id.version), sites);
     if (holders == present) return;
     replicator.Add(object, bytes, holders, name);  // which also checks the copies that stay
     moved.push_back({object.id, holders});
-  });
+  };
+  for (const StoredPtr& stored : versions) walk.Visit(*stored, place);
   if (moved.empty()) return;
   replicator.Write();
   for (const auto& [id, holders] : moved) {
@@ -188,19 +219,22 @@ void ReplicationManager::Copy(const std::string& name, const StoredMatrix& store
 void ReplicationManager::DeleteStrays(WorkerId worker, std::vector<ObjectId> held,
                                       const MatrixStore::Contents& contents, const Attempt& attempt,
                                       const std::function<void()>& deleting) {
-  // Other versions may be on their way into the catalog. They are collected whole.
-  std::set<VersionId> versions;
-  for (const auto& [name, stored] : contents.matrices)
-    std::ranges::copy(VersionsOf(stored->entry()), std::inserter(versions, versions.end()));
   const auto& links = attempt.view()->links;
   std::erase_if(held, [&](const ObjectId& id) {
     const Copies copies = membership_.locations().Of({id});
-    if (!versions.contains(id.version) || Has(copies.all(), worker)) return true;
+    if (Has(copies.all(), worker)) return true;
     // A copy that failed once is still better than none, until it has been replaced.
     const int64_t in_reach = std::ranges::count_if(
         copies.stored, [&](WorkerId holder) { return links.contains(holder); });
     return !copies.stored.empty() && in_reach < store_.replicas();
   });
+  if (held.empty()) return;
+  // Other versions may be on their way into the catalog. They are collected whole.
+  std::set<VersionId> versions;
+  contents.ForEachVersion([&](const std::string& /*name*/, const StoredPtr& stored) {
+    std::ranges::copy(VersionsOf(stored->entry()), std::inserter(versions, versions.end()));
+  });
+  std::erase_if(held, [&](const ObjectId& id) { return !versions.contains(id.version); });
   if (held.empty()) return;
   deleting();
   links.at(worker)->Discard(held, membership_.versions().NextSequenceNumber());

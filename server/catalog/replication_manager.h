@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <span>
 #include <stop_token>
 #include <string>
 
 #include "server/catalog/matrix_store.h"
+#include "server/catalog/object_walk.h"
 #include "server/cluster/rebalance.h"
 #include "server/cluster/retry_runner.h"
 
@@ -27,13 +30,17 @@ class ReplicationManager {
 
  private:
   using Kept = std::map<ObjectId, Holders>;
+  using Homes = std::map<ObjectId, WorkerId>;  // of the blocks that are to move
 
   bool TryRound(const Attempt& attempt, const CancellationPoint& cancellation);
   // These copy objects to their destinations, and note those in `kept`.
   bool CopyAll(const Attempt& attempt, const Sites& sites, bool rebalance, Kept& kept);
-  void Copy(const std::string& name, const StoredMatrix& stored, const Matrix& matrix,
-            std::span<const WorkerId> homes, const Sites& sites, const Attempt& attempt,
-            Kept& kept);
+  bool CopyHistory(const std::string& name, const History& history, const Sites& sites,
+                   const Attempt& attempt, Kept& kept);
+  void Copy(const std::string& name, std::span<const StoredPtr> versions, ObjectWalk& walk,
+            const Homes& homes, const Sites& sites, const Attempt& attempt, Kept& kept);
+  // Tells whether `work` succeeded. It throws only if that was cancelled.
+  bool Try(const std::function<void()>& work);
   void DeleteStrays(WorkerId worker, std::vector<ObjectId> held,
                     const MatrixStore::Contents& contents, const Attempt& attempt,
                     const std::function<void()>& deleting);

@@ -45,10 +45,12 @@ MatrixPtr BlockLocations::Locate(const MatrixPtr& matrix) const {
 void BlockLocations::AddStored(const PlacedObject& object, const Holders& holders) {
   const std::scoped_lock lock(mutex_);
   Record& record = RecordLocked(object);
+  const size_t before = record.stored.size();
   for (const WorkerId worker : holders) {
     std::erase(record.ephemeral, worker);
     if (!Has(record.stored, worker)) record.stored.push_back(worker);
   }
+  if (before > 0 && record.stored.size() > before) ++moves_;
 }
 
 void BlockLocations::AddEphemeral(const PlacedObject& object, const Holders& holders) {
@@ -76,6 +78,7 @@ void BlockLocations::KeepOnly(const ObjectId& id, const Holders& holders) {
     return;
   record.stored = holders;
   record.narrowed = true;
+  ++moves_;
 }
 
 bool BlockLocations::Lose(const ObjectRef& copy, const std::function<bool(WorkerId)>& is_up) {
@@ -87,6 +90,7 @@ bool BlockLocations::Lose(const ObjectRef& copy, const std::function<bool(Worker
   record.narrowed |= std::erase(record.stored, copy.holder) > 0;
   std::erase(record.ephemeral, copy.holder);
   ++losses_;
+  ++moves_;
   return true;
 }
 
@@ -100,6 +104,7 @@ void BlockLocations::Emptied(WorkerId worker, VersionId next) {
   Restarted(worker, next);
   const std::scoped_lock lock(mutex_);
   for (auto& [id, record] : records_) record.narrowed |= std::erase(record.stored, worker) > 0;
+  ++moves_;
 }
 
 void BlockLocations::Forget(std::span<const VersionId> versions) {

@@ -42,6 +42,8 @@ class BlockLocations {
   bool Lose(const ObjectRef& copy, const std::function<bool(WorkerId)>& is_up);
   // Counts those.
   int64_t losses() const { return losses_; }
+  // Grows whenever an object that was stored already gains or loses a stored copy.
+  int64_t moves() const { return moves_; }
 
   // The worker has lost its ephemeral objects. What it gets from now on has versions from `next`.
   void Restarted(WorkerId worker, VersionId next);
@@ -61,6 +63,7 @@ class BlockLocations {
   std::map<ObjectId, Record> records_;
   std::map<WorkerId, VersionId> first_versions_;
   std::atomic<int64_t> losses_ = 0;
+  std::atomic<int64_t> moves_ = 0;
 };
 
 inline bool Has(const Holders& holders, WorkerId worker) {

@@ -14,6 +14,9 @@ namespace {
 class RealRuntime final : public Runtime {
  public:
   Time Now() override { return std::chrono::steady_clock::now(); }
+  std::chrono::sys_time<std::chrono::microseconds> WallTime() override {
+    return std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
+  }
   void Sleep(Duration length) override { std::this_thread::sleep_for(length); }
 
   bool TryLock(std::timed_mutex& mutex, Duration patience) override {

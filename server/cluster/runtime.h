@@ -18,6 +18,8 @@ class Runtime {
   virtual ~Runtime() = default;
 
   virtual Time Now() = 0;
+  // The calendar's time. Unlike `Now` it can be set back.
+  virtual std::chrono::sys_time<std::chrono::microseconds> WallTime() = 0;
   virtual void Sleep(Duration length) = 0;
   virtual bool TryLock(std::timed_mutex& mutex, Duration patience) = 0;
   // Calls `job`, which must not throw, for each number below `count`, at once or in any order.

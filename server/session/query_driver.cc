@@ -40,8 +40,7 @@ QueryDriver::Loop::~Loop() {
 }
 
 QueryDriver::QueryDriver(Database& database, const Settings& settings,
-                         const CancellationPoint& cancellation,
-                         std::function<std::vector<MatrixPtr>()> neighbours)
+                         const CancellationPoint& cancellation, PlanContext::Neighbours neighbours)
     : database_(database),
       settings_(settings),
       cancellation_(cancellation),
@@ -72,7 +71,7 @@ PlanContext QueryDriver::ContextOn(const ClusterViewPtr& view) const {
       bytes += static_cast<double>(link->Status(cancellation_).spill_room_bytes);
     return bytes;
   };
-  PlanContext context{settings_.planning, view->cluster, neighbours_(), disk_bytes, cancellation_};
+  PlanContext context{settings_.planning, view->cluster, neighbours_, disk_bytes, cancellation_};
   context.in_loop = loop_depth_ > 0;
   for (Cluster::Member& worker : context.cluster.workers) {
     if (worker.cards.empty() && !worker.has_unopened_cards) continue;

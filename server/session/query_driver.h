@@ -43,9 +43,9 @@ class QueryDriver final : public SubqueryRunner {
   // Exchanges the loops that are running for others: a procedure's names are not its caller's.
   void SwapLoops(std::list<LoopInvariants>& loops) { loops_.swap(loops); }
 
-  // `neighbours` lists the matrices that the statement can see. The references must outlive it.
+  // `neighbours` is for the planner. The references must outlive it.
   QueryDriver(Database& database, const Settings& settings, const CancellationPoint& cancellation,
-              std::function<std::vector<MatrixPtr>()> neighbours);
+              PlanContext::Neighbours neighbours);
 
   // Plans and computes the expressions together.
   std::vector<MatrixPtr> Materialize(std::span<const NodePtr> expressions);
@@ -104,7 +104,7 @@ class QueryDriver final : public SubqueryRunner {
   Database& database_;
   const Settings& settings_;
   const CancellationPoint& cancellation_;
-  std::function<std::vector<MatrixPtr>()> neighbours_;
+  PlanContext::Neighbours neighbours_;
   RetryRunner retry_runner_;
   LineageLog lineage_;
   DeltaReader deltas_;

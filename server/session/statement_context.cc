@@ -8,12 +8,17 @@
 #include "core/base/string_format.h"
 #include "core/base/text.h"
 #include "optimizer/expr/algebra.h"
+#include "parser/synopsis.h"
 #include "server/session/schema_rule.h"
 #include "server/transfer/download.h"
 #include "server/transfer/upload.h"
 
 namespace cuboid {
 namespace {
+
+constexpr size_t kKeptStatementBytes = 200;
+// Enough for a loop that reads a few to see that they do not change.
+constexpr size_t kOldVersionsKept = 16;
 
 // Enough for a loop that slices a few labelled matrices to fetch their labels once.
 constexpr size_t kLabelSetsKept = 16;
@@ -29,7 +34,8 @@ StatementContext::StatementContext(Database& database, SessionState state, Param
       turn_(std::move(turn)),
       snapshot_(state_.transaction ? state_.transaction->snapshot : database.matrices().Current()),
       changes_(state_.transaction ? state_.transaction->changes : MatrixStore::Changes()),
-      driver_(database, state_.settings, cancellation_, [this] { return VisibleMatrices(); }) {
+      driver_(database, state_.settings, cancellation_,
+              [this](int64_t length) { return Neighbours(length); }) {
   ForEachUnstored([&](const MatrixPtr& matrix) { driver_.Watch(matrix); });
 }
 
@@ -37,8 +43,8 @@ void StatementContext::ForEachUnstored(const std::function<void(MatrixPtr&)>& vi
   for (auto& [name, value] : state_.variables) {
     if (auto* matrix = std::get_if<MatrixPtr>(&value)) visit(*matrix);
   }
-  for (auto& [name, matrix] : changes_.matrices) {
-    if (matrix) visit(matrix);
+  for (auto& [name, change] : changes_.matrices) {
+    if (change && change->amendment.matrix) visit(change->amendment.matrix);
   }
 }
 
@@ -47,9 +53,41 @@ void StatementContext::RequireWriteAccess(std::string_view what) const {
     throw Error(ErrorCode::kPermission, Format("a read-only token cannot {}", what));
 }
 
-void StatementContext::Store(const std::string& name, MatrixPtr matrix) {
+MatrixStore::MatrixChange StatementContext::ChangeOf(const std::string& name) const {
+  const auto changed = changes_.matrices.find(name);
+  if (changed == changes_.matrices.end() || !changed->second) return {.origin = name};
+  return *changed->second;
+}
+
+std::optional<MatrixStore::MatrixChange>& StatementContext::Edit(const std::string& name) {
   RequireWriteAccess("change the stored matrix " + name);
-  changes_.matrices[name] = std::move(matrix);
+  MatrixStore::MatrixChange change = IsStored(name) ? ChangeOf(name) : MatrixStore::MatrixChange();
+  return changes_.matrices[name] = std::move(change);
+}
+
+void StatementContext::Store(const std::string& name, MatrixPtr matrix) {
+  Amendment& amendment = Edit(name)->amendment;
+  amendment.matrix = std::move(matrix);
+  if (synopsis_.empty()) synopsis_ = Synopsis(text_, kKeptStatementBytes);
+  std::string& statements = amendment.statement;
+  if (statements.ends_with(synopsis_) || statements.ends_with("…")) return;
+  statements =
+      statements.empty() ? synopsis_ : Abridged(statements + "; " + synopsis_, kKeptStatementBytes);
+}
+
+void StatementContext::Drop(const std::string& name) { Edit(name).reset(); }
+
+void StatementContext::Rename(const std::string& name, const std::string& new_name) {
+  const auto moved = std::exchange(Edit(name), std::nullopt);
+  Edit(new_name) = moved;
+}
+
+void StatementContext::SetRetention(const std::string& name, const Retention& retention) {
+  Edit(name)->amendment.retention = retention;
+}
+
+void StatementContext::Restore(const std::string& name, Timeline drafts) {
+  Edit(name) = MatrixStore::MatrixChange{.restored = std::move(drafts)};
 }
 
 MatrixPtr StatementContext::MaterializeWithSchema(const NodePtr& expression) {
@@ -104,21 +142,69 @@ std::map<std::string, CatalogEntry> StatementContext::StoredEntries() const {
   for (const auto& [name, stored] : snapshot_->matrices) {
     if (!changes_.matrices.contains(name)) entries[name] = stored->entry();
   }
-  for (const auto& [name, matrix] : changes_.matrices) {
-    if (matrix) entries[name] = Summarize(*matrix);
+  for (const auto& [name, change] : changes_.matrices) {
+    if (change) entries[name] = StoredEntry(name);
   }
   return entries;
 }
 
 bool StatementContext::IsStored(const std::string& name) const {
   const auto changed = changes_.matrices.find(name);
-  return changed != changes_.matrices.end() ? changed->second != nullptr
+  return changed != changes_.matrices.end() ? changed->second.has_value()
                                             : snapshot_->matrices.contains(name);
 }
 
+void StatementContext::RequireStored(const std::string& name) {
+  if (IsStored(name)) return;
+  throw Error(ErrorCode::kName, "there is no stored matrix named " + name,
+              state_.variables.contains(name)
+                  ? Format("it is a variable; LET {} = NULL frees it", name)
+                  : SuggestSpelling(name, Names()));
+}
+
+CatalogEntry StatementContext::StoredEntry(const std::string& name) const {
+  const MatrixStore::MatrixChange change = ChangeOf(name);
+  if (change.amendment.matrix) return Summarize(*change.amendment.matrix);
+  return change.Past(*snapshot_).present->entry();
+}
+
 MatrixPtr StatementContext::Stored(const std::string& name) const {
-  if (changes_.matrices.contains(name)) return changes_.matrices.at(name);
-  return snapshot_->matrices.at(name)->Load(driver_.retry_runner().ReaderFor(name));
+  const MatrixStore::MatrixChange change = ChangeOf(name);
+  if (change.amendment.matrix) return change.amendment.matrix;
+  return change.Past(*snapshot_).present->Load(driver_.retry_runner().ReaderFor(name));
+}
+
+Timeline StatementContext::TimelineOf(const std::string& name, std::optional<Timestamp> now) const {
+  const MatrixStore::MatrixChange change = ChangeOf(name);
+  Timeline timeline = change.Past(*snapshot_);
+  timeline.Amend(change.amendment, now, [&](const VersionStamp& stamp) {
+    return Draft(driver_.Current(change.amendment.matrix), stamp, database_.membership());
+  });
+  return timeline;
+}
+
+Retention StatementContext::RetentionOf(const std::string& name) const {
+  const MatrixStore::MatrixChange change = ChangeOf(name);
+  return change.amendment.retention.value_or(change.Past(*snapshot_).history.entry.retention);
+}
+
+std::pair<int64_t, MatrixPtr> StatementContext::LookupVersion(const std::string& name,
+                                                              const Moment& moment) {
+  if (state_.variables.contains(name)) {
+    const bool can_uncover = IsStored(name) && !activity_.in_procedure;
+    throw Error(ErrorCode::kName, name + " is a variable, and only a stored matrix has versions",
+                can_uncover ? Format("it hides one; LET {} = NULL frees it", name) : "");
+  }
+  RequireStored(name);
+  const StoredPtr stored = TimelineOf(name).At(moment, name);
+  const int64_t number = stored->stamp().number;
+  const ObjectReader read =
+      driver_.retry_runner().ReaderFor(Format("version {} of {}", number, name));
+  if (stored->revision() != StoredMatrix::kRetired) return {number, stored->Load(read)};
+  const std::pair key(stored->entry().directory.id, number);
+  if (old_versions_.contains(key)) return {number, old_versions_.at(key)};
+  if (old_versions_.size() == kOldVersionsKept) old_versions_.clear();
+  return {number, old_versions_[key] = stored->Load(read)};
 }
 
 std::map<std::string, ProcedurePtr> StatementContext::Procedures() const {
@@ -133,12 +219,12 @@ std::map<std::string, ProcedurePtr> StatementContext::Procedures() const {
 
 ProcedurePtr StatementContext::FindProcedure(const std::string& name) const {
   const std::string key = Lowercase(name);
-  const auto in = [&](const std::map<std::string, ProcedurePtr>& map) {
+  const auto in = [&](const auto& map) -> ProcedurePtr {
     return map.contains(key) ? map.at(key) : nullptr;
   };
   if (activity_.in_library) return in(Library());
   const ProcedurePtr own =
-      in(changes_.procedures.contains(key) ? changes_.procedures : snapshot_->procedures);
+      changes_.procedures.contains(key) ? in(changes_.procedures) : in(snapshot_->procedures);
   return own || key.starts_with('_') ? own : in(Library());
 }
 
@@ -173,16 +259,16 @@ NodePtr StatementContext::MaterializeNow(const NodePtr& expression) {
                     "(" + Abridged(Describe(*expression), kLongestNameBytes) + ")");
 }
 
-std::vector<MatrixPtr> StatementContext::VisibleMatrices() const {
+std::vector<MatrixPtr> StatementContext::Neighbours(int64_t length) const {
   std::vector<MatrixPtr> matrices;
   for (const auto& [name, value] : state_.variables) {
     if (const auto* matrix = std::get_if<MatrixPtr>(&value)) matrices.push_back(*matrix);
   }
-  for (const auto& [name, stored] : snapshot_->matrices) {
+  for (const StoredPtr& stored : snapshot_->LargestWithAxis(length)) {
     if (MatrixPtr matrix = stored->loaded()) matrices.push_back(std::move(matrix));
   }
-  for (const auto& [name, matrix] : changes_.matrices) {
-    if (matrix) matrices.push_back(matrix);
+  for (const auto& [name, change] : changes_.matrices) {
+    if (change && change->amendment.matrix) matrices.push_back(change->amendment.matrix);
   }
   return matrices;
 }

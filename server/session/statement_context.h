@@ -5,6 +5,8 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/base/cancellation.h"
@@ -64,10 +66,24 @@ class StatementContext final : public BindContext {
   // The stored matrices as this statement sees them. Listing them needs no worker.
   std::map<std::string, CatalogEntry> StoredEntries() const;
   bool IsStored(const std::string& name) const;
-  // Even if a variable hides it.
+  void RequireStored(const std::string& name);
+  // These are about a name that is stored, even if a variable hides it.
+  CatalogEntry StoredEntry(const std::string& name) const;
   MatrixPtr Stored(const std::string& name) const;
-  // Null drops it.
+  // With the version that the statement or the transaction is making, if it is. With `now`, as they
+  // would be if that were committed then.
+  Timeline TimelineOf(const std::string& name, std::optional<Timestamp> now = {}) const;
+  Retention RetentionOf(const std::string& name) const;
+
+  // The text of the statement, for the versions that it makes. It must outlive this.
+  void set_text(std::string_view text) { text_ = text; }
+  // As the name's next version, or its first.
   void Store(const std::string& name, MatrixPtr matrix);
+  void Drop(const std::string& name);
+  void Rename(const std::string& name, const std::string& new_name);
+  void SetRetention(const std::string& name, const Retention& retention);
+  // These versions take the place of any that the name has.
+  void Restore(const std::string& name, Timeline drafts);
   // Throws if the connection may only read. `what` is "store a matrix", say.
   void RequireWriteAccess(std::string_view what) const;
 
@@ -103,6 +119,8 @@ class StatementContext final : public BindContext {
   MatrixPtr Receive(const std::function<MatrixPtr(const PlanContext&, const Attempt&)>& make);
 
   std::optional<Value> Lookup(const std::string& name) override;
+  std::pair<int64_t, MatrixPtr> LookupVersion(const std::string& name,
+                                              const Moment& moment) override;
   std::vector<std::string> Names() override;
   std::optional<Value> Parameter(const std::string& name) override;
   std::optional<int64_t> LongInteger(const std::string& parameter) const override;
@@ -122,7 +140,11 @@ class StatementContext final : public BindContext {
   uint64_t FreshSeed() override;
 
  private:
-  std::vector<MatrixPtr> VisibleMatrices() const;
+  // How the stored name differs from the snapshot, perhaps not at all.
+  MatrixStore::MatrixChange ChangeOf(const std::string& name) const;
+  // The same, to add to. For a free name it is a new matrix.
+  std::optional<MatrixStore::MatrixChange>& Edit(const std::string& name);
+  std::vector<MatrixPtr> Neighbours(int64_t length) const;
   // The variables and the changes.
   void ForEachUnstored(const std::function<void(MatrixPtr&)>& visit);
 
@@ -133,6 +155,10 @@ class StatementContext final : public BindContext {
   WriteTurns::Turn turn_;
   MatrixStore::Snapshot snapshot_;
   MatrixStore::Changes changes_;
+  std::string_view text_;
+  std::string synopsis_;  // of that, once it is needed
+  // Those read last, by their directories and numbers.
+  std::map<std::pair<ObjectId, int64_t>, MatrixPtr> old_versions_;
 
   QueryDriver driver_;
   Activity activity_;

@@ -1,6 +1,7 @@
 #include "server/session/user_file.h"
 
 #include "core/base/error.h"
+#include "core/base/overloaded.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
 #include "optimizer/bind/binder.h"
@@ -147,6 +148,13 @@ FileOptionValue OptionValue(const syntax::Option& option, StatementContext& cont
   if (term.is_null()) return {};
   if (term.is_string()) return term.String(option.name.text);
   return term.Number(option.name.text, context);
+}
+
+std::string SpelledOption(const syntax::Option& option, StatementContext& context) {
+  const Overloaded spell{[](std::monostate) -> std::string { return "NULL"; },
+                         [](double number) { return FormatNumber(number); },
+                         [](const std::string& text) { return text; }};
+  return std::visit(spell, OptionValue(option, context));
 }
 
 }  // namespace cuboid

@@ -53,5 +53,7 @@ class UserFile {
 
 // The value of an option or a setting. A bare word that names no variable is that word.
 FileOptionValue OptionValue(const syntax::Option& option, StatementContext& context);
+// The same, as text.
+std::string SpelledOption(const syntax::Option& option, StatementContext& context);
 
 }  // namespace cuboid

@@ -1,15 +1,14 @@
 #include "server/statements/backup.h"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "core/base/string_format.h"
 #include "core/base/text.h"
-#include "core/data/block_check.h"
 #include "parser/parser.h"
-#include "server/cluster/rebalance.h"
-#include "server/transfer/block_uploader.h"
-#include "server/transfer/upload.h"
+#include "server/statements/matrix_backup.h"
+#include "server/statements/matrix_restore.h"
 #include "storage/backup_file.h"
 
 namespace cuboid {
@@ -21,110 +20,24 @@ std::string TextOf(const Buffer& record) {
   return {reinterpret_cast<const char*>(record.data()), record.size()};
 }
 
-// Reads a record, and blames the backup for whatever `decode` finds wrong with it.
-auto Decoded(BackupReader& in, BackupRecord kind, MemoryPool& pool, const auto& decode) {
-  const Buffer record = in.Read(kind, pool);
-  try {
-    return decode(record);
-  } catch (const Error& error) {
-    throw in.Damaged(error.what());
-  }
-}
-
 ProcedurePtr ProcedureIn(const Buffer& record) {
   if (!std::holds_alternative<syntax::CreateProcedure>(ParseStatement(TextOf(record)).form))
     throw Error(ErrorCode::kSyntax, "a procedure is another statement");
   return std::make_shared<const Procedure>(TextOf(record));
 }
 
-Block BlockIn(const Buffer& record) {
-  CheckBlock(record);
-  return Block::FromBuffer(record);
-}
-
 struct Tally {
-  int64_t matrices = 0, procedures = 0, bytes = 0;
+  int64_t matrices = 0, old_versions = 0, procedures = 0, bytes = 0;
 
+  void Add(const Timeline& timeline) {
+    ++matrices;
+    old_versions += std::ssize(timeline.history.old);
+  }
   std::string Describe() const {
-    return Format("{} {} ({}) and {}", matrices, matrices == 1 ? "matrix" : "matrices",
+    return Format("{} {}{} ({}) and {}", matrices, matrices == 1 ? "matrix" : "matrices",
+                  old_versions > 0 ? " with " + Counted(old_versions, "old version") : "",
                   FormatBytes(bytes), Counted(procedures, "procedure"));
   }
-};
-
-void WriteMatrix(const std::string& name, const Matrix& matrix, const ObjectReader& read,
-                 BackupWriter& out) {
-  CatalogEntry entry = Summarize(matrix);
-  entry.directory.holders = {0};  // where anything was means nothing in a backup
-  out.Write(kName, BytesOf(name));
-  out.Write(kEntry, BytesOf(Encode(entry)));
-  out.Write(kDirectory, BytesOf(Encode(matrix.blocks)));
-  MemoryPool pool;
-  for (const LabelSetPtr& labels : {matrix.type.row_labels, matrix.type.col_labels}) {
-    if (labels) out.Write(kLabels, read(labels->object, {}, pool).bytes());
-  }
-  for (const BlockEntry& block : matrix.blocks)
-    out.Write(kBlock, read(block.object, {}, pool).bytes());
-}
-
-// Checksums catch accidents. These checks keep a file that was put together wrongly from the
-// kernels.
-class MatrixReader {
- public:
-  explicit MatrixReader(BackupReader& in) : in_(in) {}
-
-  MatrixPtr Read(const PlanContext& resources, int label_copies, const Attempt& attempt) {
-    const CatalogEntry entry = Decode(kEntry, DecodeCatalogEntry);
-    Matrix matrix{entry.type, entry.blocking, Decode(kDirectory, DecodeDirectory),
-                  attempt.membership().versions().Create()};
-    matrix.schema = entry.schema;
-    CheckDirectory(matrix);
-    for (const auto& [labels, length] : {std::pair(&matrix.type.row_labels, entry.type.shape.rows),
-                                         {&matrix.type.col_labels, entry.type.shape.cols}}) {
-      if (*labels) *labels = UploadLabels(ReadLabels(length), label_copies, attempt);
-    }
-    const std::vector<WorkerId> homes = HomesFor(matrix, resources);
-    BlockUploader uploader(attempt, static_cast<double>(matrix.bytes()));
-    for (size_t n = 0; n < homes.size(); ++n) {
-      const ObjectId& id = matrix.blocks[n].object.id;
-      uploader.Send({*matrix.pin, id.row, id.col}, ReadBlock(matrix, matrix.blocks[n]), homes[n]);
-    }
-    matrix.blocks = std::move(uploader).Finish();
-    return std::make_shared<const Matrix>(std::move(matrix));
-  }
-
- private:
-  template <typename T>
-  T Decode(BackupRecord kind, T (*decode)(std::span<const std::byte>)) {
-    return Decoded(in_, kind, pool_, [&](const Buffer& record) { return decode(record.bytes()); });
-  }
-
-  void CheckDirectory(const Matrix& matrix) const {
-    const Region grid = matrix.blocking.Covering(Region::Of(matrix.type.shape));
-    for (std::pair<int64_t, int64_t> last(-1, -1); const BlockEntry& block : matrix.blocks) {
-      const std::pair place(block.object.id.row, block.object.id.col);
-      if (!grid.rows.Contains(place.first) || !grid.cols.Contains(place.second) ||
-          place <= std::exchange(last, place))
-        throw in_.Damaged("a block is listed out of place");
-    }
-  }
-
-  Labels ReadLabels(int64_t length) {
-    Labels labels = Decode(kLabels, DecodeLabels);
-    if (labels.size() != length || labels.Repeated())
-      throw in_.Damaged("labels do not fit their axis");
-    return labels;
-  }
-
-  Block ReadBlock(const Matrix& matrix, const BlockEntry& listed) {
-    const Block block = Decoded(in_, kBlock, pool_, BlockIn);
-    if (block.shape() != matrix.CellsOf(listed).shape() || block.kind() != matrix.type.kind ||
-        block.type() != matrix.type.element)
-      throw in_.Damaged("a block does not fit its matrix");
-    return block;
-  }
-
-  BackupReader& in_;
-  MemoryPool pool_;
 };
 
 bool Replaces(const UserFile& file) {
@@ -172,13 +85,15 @@ void Backup(const UserFile& file, StatementContext& context, ClientPort& client)
       out.Write(kProcedure, BytesOf(procedure->text()));
       ++tally.procedures;
     }
+    context.driver().Checkpoint();
+    const Timestamp now = context.database().membership().runtime().WallTime();
+    MatrixBackup matrices(out, context);
     for (const auto& [name, entry] : entries) {
-      const ObjectReader read = context.driver().retry_runner().ReaderFor(name);
-      WriteMatrix(name,
-                  *context.EnsureReplicated(context.driver().Merged(context.Stored(name), name)),
-                  read, out);
-      tally = {tally.matrices + 1, tally.procedures, tally.bytes + entry.bytes};
+      const Timeline timeline = context.TimelineOf(name, now);
+      matrices.Write(name, timeline);
+      tally.Add(timeline);
     }
+    tally.bytes = matrices.bytes();
     out.Finish();
   });
   client.SendNotice("backed up " + tally.Describe());
@@ -196,26 +111,23 @@ void Restore(const UserFile& file, StatementContext& context, ClientPort& client
     BackupReader in(local, file.name());
     MemoryPool pool;
     for (; in.Peek() == kProcedure; ++tally.procedures) {
-      const ProcedurePtr procedure = Decoded(in, kProcedure, pool, ProcedureIn);
+      const ProcedurePtr procedure = in.Decode(kProcedure, pool, ProcedureIn);
       const std::string& name = procedure->definition().name.text;
       const ProcedurePtr existing = context.FindProcedure(name);
       require_free(existing && !existing->in_library(), "the procedure " + name);
       context.StoreProcedure(name, procedure);
     }
-    for (; in.Peek() == kName; ++tally.matrices) {
+    MatrixRestore matrices(in, context);
+    while (in.Peek() == kName) {
       const std::string name = TextOf(in.Read(kName, pool));
       if (name.empty() || !IsUtf8(name)) throw in.Damaged("a name is empty, or not UTF-8");
       require_free(context.IsStored(name), "the matrix " + name);
-      const MatrixPtr matrix = context.Receive(
-          [&, start = in.position()](const PlanContext& resources, const Attempt& attempt) {
-            in.Seek(start);
-            return MatrixReader(in).Read(resources, context.database().matrices().replicas(),
-                                         attempt);
-          });
-      context.Store(name, matrix);
+      Timeline timeline = matrices.Read();
+      tally.Add(timeline);
+      context.Restore(name, std::move(timeline));
       context.state().variables.erase(name);
-      tally.bytes += matrix->bytes();
     }
+    tally.bytes = matrices.bytes();
     in.Finish();
   });
   client.SendNotice("read a backup of " + tally.Describe());

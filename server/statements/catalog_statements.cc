@@ -10,6 +10,7 @@
 #include "core/base/text.h"
 #include "optimizer/bind/binder.h"
 #include "optimizer/expr/algebra.h"
+#include "server/catalog/history_text.h"
 #include "server/changes/changes.h"
 #include "server/session/user_file.h"
 
@@ -91,18 +92,13 @@ void CatalogStatements::Execute(const syntax::Delete& deletion) {
 }
 
 void CatalogStatements::RequireStored(const syntax::Identifier& name) {
-  if (context_.IsStored(name.text)) return;
-  throw Error(ErrorCode::kName, "there is no stored matrix named " + name.text,
-              variables().contains(name.text)
-                  ? Format("it is a variable; LET {} = NULL frees it", name.text)
-                  : SuggestSpelling(name.text, context_.Names()))
-      .At(name.position);
+  PointingAt(name.position, [&] { context_.RequireStored(name.text); });
 }
 
 void CatalogStatements::Execute(const syntax::DropMatrix& drop) {
   if (drop.if_exists && !context_.IsStored(drop.name.text)) return;
   RequireStored(drop.name);
-  context_.Store(drop.name.text, nullptr);
+  context_.Drop(drop.name.text);
 }
 
 void CatalogStatements::Execute(const syntax::Rename& rename) {
@@ -113,9 +109,25 @@ void CatalogStatements::Execute(const syntax::Rename& rename) {
                 "DROP it first; in a transaction, others see both steps as one")
         .At(position);
   }
-  context_.Store(name, context_.Stored(rename.name.text));
-  context_.Store(rename.name.text, nullptr);
+  context_.Rename(rename.name.text, name);
   variables().erase(name);
+}
+
+void CatalogStatements::Execute(const syntax::AlterMatrix& alter) {
+  RequireStored(alter.name);
+  for (const syntax::Option& option : alter.options) {
+    const auto& [name, position] = option.name;
+    if (Lowercase(name) != "history") {
+      throw Error(ErrorCode::kArgument, "a matrix has no setting named " + name,
+                  "its only one is history")
+          .At(position);
+    }
+    if (&option != &alter.options.front())
+      throw Error(ErrorCode::kArgument, "history is given twice").At(position);
+    const std::string text = SpelledOption(option, context_);
+    context_.SetRetention(alter.name.text,
+                          PointingAt(option.value->begin, [&] { return ParseRetention(text); }));
+  }
 }
 
 void CatalogStatements::Execute(const syntax::Transaction& control) {

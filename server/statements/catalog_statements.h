@@ -20,6 +20,7 @@ class CatalogStatements {
   void Execute(const syntax::Delete& deletion);
   void Execute(const syntax::DropMatrix& drop);
   void Execute(const syntax::Rename& rename);
+  void Execute(const syntax::AlterMatrix& alter);
   void Execute(const syntax::Transaction& control);
   void Execute(const syntax::CreateProcedure& create);
   void Execute(const syntax::DropProcedure& drop);

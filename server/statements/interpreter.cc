@@ -266,11 +266,12 @@ class Interpreter {
     PointingAt(show.topic.position, [&] { Send(ShowTopic(show.topic.text, context_)); });
   }
 
+  void Execute(const syntax::ShowVersions& show) {
+    PointingAt(show.name.position, [&] { Send(ListVersions(show.name.text, context_)); });
+  }
+
   void Execute(const syntax::Set& set) {
-    const Overloaded spell{[](std::monostate) -> std::string { return "NULL"; },
-                           [](double number) { return FormatNumber(number); },
-                           [](const std::string& text) { return text; }};
-    const std::string value = std::visit(spell, OptionValue(set.setting, context_));
+    const std::string value = SpelledOption(set.setting, context_);
     PointingAt(set.setting.name.position, [&] {
       Settings& settings = context_.state().settings;
       const DeviceChoice before = settings.planning.device;

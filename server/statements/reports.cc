@@ -10,7 +10,8 @@
 #include "core/base/text.h"
 #include "optimizer/bind/binder.h"
 #include "optimizer/bind/functions.h"
-#include "server/cluster/matrix_objects.h"
+#include "server/catalog/history_text.h"
+#include "server/catalog/object_walk.h"
 #include "server/cluster/timeout.h"
 
 namespace cuboid {
@@ -27,9 +28,9 @@ Row MatrixRow(const std::string& name, const CatalogEntry& entry) {
           entry.cells};
 }
 
-// The fewest copies within reach of any of its objects. Until the matrix is first read, that is
-// judged by its directory.
-double CopiesOf(const StoredMatrix& stored, Membership& membership) {
+// The fewest copies within reach of any object of any version. Until that is first read, its blocks
+// are judged by their directory.
+double CopiesOf(const Timeline& timeline, Membership& membership) {
   const ClusterViewPtr view = membership.SoFar();
   ptrdiff_t fewest = std::ssize(view->links);
   const auto count = [&](const PlacedObject& object, int64_t /*bytes*/) {
@@ -38,23 +39,23 @@ double CopiesOf(const StoredMatrix& stored, Membership& membership) {
                         return view->links.contains(worker) && Has(holders, worker);
                       }));
   };
-  count(stored.entry().directory, 0);
-  if (const MatrixPtr matrix = stored.loaded()) ForEachObject(*matrix, count);
+  ObjectWalk walk;
+  timeline.ForEach([&](const StoredPtr& stored) { walk.Visit(*stored, count); });
   return Real(fewest);
 }
 
 Report Matrices(StatementContext& context) {
-  Report table{{"name", "rows", "cols", "kind", "type", "cells", "bytes", "replicas"}};
+  Report table{{"name", "rows", "cols", "kind", "type", "cells", "bytes", "replicas", "history"}};
   const MatrixStore::Snapshot latest = context.database().matrices().Current();
   for (const auto& [name, entry] : context.StoredEntries()) {
     Row& row = table.rows.emplace_back(MatrixRow(name, entry));
-    const auto stored = latest->matrices.find(name);
-    const bool committed =
-        stored != latest->matrices.end() && stored->second->entry().version == entry.version;
-    row.insert(
-        row.end(),
-        {Real(entry.bytes),
-         committed ? Datum(CopiesOf(*stored->second, context.database().membership())) : Datum()});
+    const Timeline stored = latest->TimelineOf(name);
+    const bool committed = stored.present && stored.present->entry().version == entry.version;
+    const Retention retention = context.RetentionOf(name);
+    row.insert(row.end(),
+               {Real(entry.bytes),
+                committed ? Datum(CopiesOf(stored, context.database().membership())) : Datum(),
+                retention.any() ? Datum(FormatRetention(retention)) : Datum()});
   }
   return table;
 }
@@ -207,7 +208,19 @@ Report ShowTopic(const std::string& topic, StatementContext& context) {
     if (name == Lowercase(topic)) return report(context);
   }
   throw Error(ErrorCode::kName, "cannot show " + topic,
-              "SHOW takes MATRICES, WORKERS, QUERIES, PROCEDURES, FUNCTIONS or SETTINGS");
+              "SHOW takes MATRICES, WORKERS, QUERIES, PROCEDURES, FUNCTIONS, SETTINGS, or VERSIONS "
+              "and a name");
+}
+
+Report ListVersions(const std::string& name, StatementContext& context) {
+  context.RequireStored(name);
+  Report table{{"version", "time", "cells", "statement"}};
+  context.TimelineOf(name).ForEach([&](const StoredPtr& stored) {
+    const auto& [number, time, statement] = stored->stamp();
+    table.rows.push_back({number, time ? Datum(FormatTimestamp(*time)) : Datum(),
+                          stored->entry().cells, statement.empty() ? Datum() : Datum(statement)});
+  });
+  return table;
 }
 
 Report DescribeName(const std::string& name, StatementContext& context) {
@@ -221,7 +234,7 @@ Report DescribeName(const std::string& name, StatementContext& context) {
     }
     entry = Summarize(**matrix);
   } else if (context.IsStored(name)) {
-    entry = context.StoredEntries().at(name);
+    entry = context.StoredEntry(name);
   } else if (const ProcedurePtr procedure = context.FindProcedure(name)) {
     return SourceOf(*procedure);
   } else {

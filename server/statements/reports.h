@@ -11,6 +11,7 @@ namespace cuboid {
 Report ShowTopic(const std::string& topic, StatementContext& context);
 // As SHOW WORKERS, but it opens no GPU.
 Report WatchWorkers(StatementContext& context);
+Report ListVersions(const std::string& name, StatementContext& context);
 Report DescribeName(const std::string& name, StatementContext& context);
 
 }  // namespace cuboid

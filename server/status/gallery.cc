@@ -33,7 +33,7 @@ std::string Gallery::PictureOf(const std::string& name) {
     if (Clock::now() > deadline) throw TookTooLong();
   });
   if (!context.IsStored(name)) throw Error(ErrorCode::kName, "there is no such matrix");
-  const VersionId version = context.StoredEntries().at(name).version;
+  const VersionId version = context.StoredEntry(name).version;
 
   std::optional<Drawing> drawing = FindOrTakeTurn(name, version);
   if (!drawing) {

@@ -383,6 +383,7 @@ def test_a_reader_reads_computes_and_exports(cluster, reader, tmp_path):
         "UPDATE A SET value = 9",
         "DELETE FROM A WHERE row = 0",
         "ALTER MATRIX A RENAME TO New",
+        "ALTER MATRIX A SET (history = 1)",
         "DROP MATRIX A",
         "CREATE PROCEDURE new() AS BEGIN RETURN; END",
         "CREATE OR REPLACE PROCEDURE twice() AS BEGIN RETURN; END",

@@ -17,7 +17,7 @@ import cuboiddb
 from tests.harness import ROOT, SMALL, Cuboid, eventually
 
 FORMAT_1 = ROOT / "tests/data/format1"
-FIRST_LINE = b"Cuboid backup 1\n"
+FIRST_LINE = b"Cuboid backup 2\n"
 
 STORE = """
 SET block_size = 8;
@@ -94,10 +94,11 @@ def db(server, tmp_path, monkeypatch):
 def small(db, tmp_path):
     """The bytes of the file `small`, a backup of two matrices and a procedure that are gone."""
     db.execute(
-        """CREATE MATRIX A AS zeros(0, 0); INSERT INTO A VALUES ('a', 1, 1), ('b', 2, 2);
+        """CREATE MATRIX A AS zeros(0, 0); INSERT INTO A VALUES ('a', 1, 1);
+        BEGIN; CREATE OR REPLACE MATRIX A AS A * 1; INSERT INTO A VALUES ('b', 2, 2);
         SET block_size = 2; CREATE MATRIX B AS [[3, 4, 5]];
         CREATE PROCEDURE my_one() RETURNS (y) AS BEGIN LET y = 1; END;
-        BACKUP TO 'small'; DROP MATRIX A; DROP MATRIX B; DROP PROCEDURE my_one;"""
+        BACKUP TO 'small'; ROLLBACK; DROP MATRIX A;"""
     )
     return (tmp_path / "small").read_bytes()
 
@@ -279,7 +280,7 @@ def test_both_are_part_of_a_transaction(db, small):
 
 def test_the_file_is_laid_out_as_documented(small):
     records = records_of(small)
-    assert b"".join(kind for kind, _ in records) == b"P" + b"NEDLLB" + b"NEDBB" + b"Z"
+    assert b"".join(kind for kind, _ in records) == b"P" + b"NEDLLBR" + b"NEDBB" + b"Z"
     assert records[0][1].startswith(b"CREATE PROCEDURE my_one()")
     assert [content for kind, content in records if kind == b"N"] == [b"A", b"B"]
     assert records[-3][1] == struct.pack("<4q32x2d", 1, 2, 2, 0, 3, 4)
@@ -317,8 +318,8 @@ def test_sound_records_that_do_not_fit_together_restore_nothing(db, small, tmp_p
 def test_other_files_and_newer_backups_are_told_apart(db, small, tmp_path):
     for content in b"", b"1,2\n3,4\n", bytes(5000), b"Cuboid backup 0\n", b"Cuboid backup\n":
         assert "bad is not a Cuboid backup" in refusal(db, tmp_path, content)
-    newer = small.replace(FIRST_LINE, b"Cuboid backup 2\n")
-    assert "has format 2, and this release reads up to format 1" in refusal(db, tmp_path, newer)
+    newer = small.replace(FIRST_LINE, b"Cuboid backup 3\n")
+    assert "has format 3, and this release reads up to format 2" in refusal(db, tmp_path, newer)
 
 
 @pytest.mark.parametrize("source", ["database", "backup"])

@@ -45,6 +45,10 @@ TEST(Completion, WhatComesBeforeNarrowsTheChoice) {
   EXPECT_THAT(Completed("CALL "), ElementsAre("CALL gnmf("));
   EXPECT_THAT(Completed("set t"), ElementsAre("set timeout"));
   EXPECT_THAT(Completed("show w"), ElementsAre("show workers"));
+  EXPECT_THAT(Completed("SHOW V"), ElementsAre("SHOW VERSIONS"));
+  EXPECT_THAT(Completed("SHOW VERSIONS ra"), ElementsAre("SHOW VERSIONS ratings"));
+  EXPECT_THAT(Completed("SELECT A AT (V"), ElementsAre("SELECT A AT (VERSION => "));
+  EXPECT_THAT(Completed("ALTER MATRIX A SET ("), ElementsAre("ALTER MATRIX A SET (history = "));
   EXPECT_THAT(Completed("\\d ra"), ElementsAre("\\d ratings"));
   EXPECT_THAT(Completed("\\t"), ElementsAre("\\timing"));
   EXPECT_THAT(Completed("\\h pag"), ElementsAre("\\h pagerank"));

@@ -85,7 +85,8 @@ TEST(Placement, IsReadOffTheBlocks) {
 
 TEST(Placement, ANewMatrixFollowsANeighbourOfItsLength) {
   const MatrixPtr wide = Placed({32, 160}, [](int64_t, int64_t j) { return j < 3 ? 1 : 0; });
-  const PlanContext context{.cluster = ClusterOf(2), .neighbours = {wide}};
+  const PlanContext context{.cluster = ClusterOf(2),
+                            .neighbours = [&](int64_t) { return std::vector{wide}; }};
 
   const Placement follower = PlaceNew({{160, 4}, {32, 4}, 5000}, context);
   EXPECT_THAT(follower.rows.at, ElementsAre(0, 48, 160));

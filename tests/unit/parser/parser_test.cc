@@ -9,6 +9,7 @@
 
 #include "core/base/error.h"
 #include "parser/script.h"
+#include "parser/synopsis.h"
 #include "tests/unit/parser/tree_text.h"
 
 namespace cuboid {
@@ -141,6 +142,13 @@ TEST(Parser, ReadsStatements) {
       {"RAISE NOTICE '% of 5%%', x", "(notice [<> < of 5%>] [x])"},
       {"DELETE FROM A", "(delete A _)"},
       {"ALTER MATRIX A RENAME TO B", "(rename A B)"},
+      {"ALTER MATRIX A SET (history = '7 days')", "(alter A [history=<7 days>])"},
+      {"SHOW VERSIONS versions", "(versions versions)"},
+      {"COPY at AT (VERSION => 1) TO 'a'", "(copy (select [(version at 1)]) (file <a> []))"},
+      {"SELECT -A AT (VERSION => version - 1).T[0, :] AS at",
+       "(select [(neg (at (T (version A (- version 1))) 0 _:_)):at])"},
+      {"SELECT * FROM A at (timestamp => $t) WHERE at(version => 1)",
+       "(select [] [*] (from (timestamp A (param t)) [] at[version=>1] [] _ [] _ _))"},
       {"BEGIN TRANSACTION", "(begin)"},
       {"DROP MATRIX IF EXISTS A", "(drop? A)"},
       {"FOR i IN 1..50 LOOP LET a = i;; EXIT; END LOOP", "(for i 1 50 [(let a i) (exit _)])"},
@@ -156,16 +164,16 @@ TEST(Parser, ReadsStatements) {
 
 TEST(Parser, MostKeywordsAreNamesToo) {
   for (const char* word :
-       {"row",       "col",       "value",   "rank",    "data",     "error",       "label",
-        "T",         "procedure", "returns", "default", "call",     "raise",       "notice",
-        "exception", "return",    "insert",  "into",    "values",   "update",      "delete",
-        "alter",     "rename",    "begin",   "commit",  "rollback", "transaction", "group",
-        "by",        "having",    "order",   "limit",   "offset",   "left",        "outer",
-        "inner",     "join",      "on",      "where",   "asc",      "desc",        "analyze",
-        "between",   "cast",      "copy",    "create",  "describe", "drop",        "elsif",
-        "exists",    "exit",      "explain", "for",     "if",       "is",          "let",
-        "like",      "matrix",    "replace", "set",     "show",     "to",          "while",
-        "with"}) {
+       {"row",       "col",       "value",   "rank",     "data",      "error",       "label",
+        "T",         "procedure", "returns", "default",  "call",      "raise",       "notice",
+        "exception", "return",    "insert",  "into",     "values",    "update",      "delete",
+        "alter",     "rename",    "begin",   "commit",   "rollback",  "transaction", "group",
+        "by",        "having",    "order",   "limit",    "offset",    "left",        "outer",
+        "inner",     "join",      "on",      "where",    "asc",       "desc",        "analyze",
+        "between",   "cast",      "copy",    "create",   "describe",  "drop",        "elsif",
+        "exists",    "exit",      "explain", "for",      "if",        "is",          "let",
+        "like",      "matrix",    "replace", "set",      "show",      "to",          "while",
+        "with",      "at",        "version", "versions", "timestamp", "history"}) {
     const auto both = [&](std::string_view text, std::string_view tree) {
       return std::pair(std::vformat(text, std::make_format_args(word)),
                        std::vformat(tree, std::make_format_args(word)));
@@ -192,6 +200,7 @@ TEST(Parser, RefusesEveryKindOfDeepNesting) {
            {"SELECT ", "(", "1", ")"},
            {"SELECT ", "f(1, ", "1", ", 2)"},
            {"SELECT ", "A[:, ", "1", "]"},
+           {"SELECT ", "A AT (VERSION => ", "1", ")"},
            {"SELECT ", "- ", "1", ""},
            {"SELECT ", "NOT ", "1", ""},
            {"SELECT ", "2^", "1", ""},
@@ -236,6 +245,17 @@ TEST(Parser, TakesLongFlatStatements) {
 TEST(Parser, RefusesHugeStatements) {
   EXPECT_TRUE(IsOverALimit("SELECT 1" + std::string(kMaxStatementBytes, ' ')));
   EXPECT_TRUE(IsOverALimit("SELECT 1" + Repeated(",1", 1'300'000)));
+}
+
+TEST(Synopsis, IsOneShortLineWithoutSecrets) {
+  EXPECT_EQ(Synopsis("-- key\nINSERT INTO V /* key */\n  VALUES ('it''s', 1, $x);", 100),
+            "INSERT INTO V VALUES ('it''s', 1, $x)");
+  EXPECT_EQ(Synopsis("INSERT INTO V FROM $path WITH (a = f('key'), b = 'key');", 100),
+            "INSERT INTO V FROM $path WITH (…)");
+  EXPECT_EQ(Synopsis("RESTORE FROM 's3://me:k/ey@bucket/a?sign=key'", 100),
+            "RESTORE FROM 's3://…@bucket/a?…'");
+  EXPECT_EQ(Synopsis("RESTORE FROM 's3://me:ke?y@bucket/a'", 100), "RESTORE FROM 's3://…'");
+  EXPECT_EQ(Synopsis("LET a = 1" + Repeated(" + 1", 1000), 13), Abridged("LET a = 1 + 1 + 1", 13));
 }
 
 TEST(Parser, IsThreadSafe) {

@@ -65,6 +65,8 @@ TEST(SyntaxError, GuessesTheMistake) {
       {"WHILE a LOOP LET a = 0 ~END LOOP;", "expected ';', found END", "semicolon is missing"},
       {"WHILE a LOOP IF b THEN END ~LOOP;", "expected IF, found LOOP", "close it with END IF"},
       {"WHILE a LOOP END~;", "expected LOOP, found ';'", "close it with END LOOP"},
+      {"LET a = A.T ~AT (VERSION => 1)", "expected ';', found AT", "AT follows a matrix's name"},
+      {"LET a = A AT (~1)", "expected TIMESTAMP or VERSION, found 1", ""},
       {"~a = 1", "expected a statement, found a", "LET name"},
       {"LET a = 0 < b ~< 1", "expected ';', found '<'", "do not chain"},
       {"SELECT [~1, 2]", "expected '[' or ']', found 1", "[[1, 2]] is a row"},

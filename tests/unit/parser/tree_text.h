@@ -43,6 +43,9 @@ class TreeText {
   static std::string Of(const Null&) { return "#null"; }
   static std::string Of(const Name& x) { return x.text; }
   static std::string Of(const Qualified& x) { return x.table.text + "." + x.column.text; }
+  static std::string Of(const AsOf& x) {
+    return List(x.by_time ? "timestamp" : "version", x.name, x.moment);
+  }
   static std::string Of(const Parameter& x) { return List("param " + x.name); }
   static std::string Of(const MatrixLiteral& x) { return Of(x.rows); }
   static std::string Of(const Operator& x) {
@@ -89,6 +92,7 @@ class TreeText {
   static std::string Of(const Update& x) { return List("update", x.name, x.value, x.where); }
   static std::string Of(const Delete& x) { return List("delete", x.name, x.where); }
   static std::string Of(const Rename& x) { return List("rename", x.name, x.new_name); }
+  static std::string Of(const AlterMatrix& x) { return List("alter", x.name, x.options); }
   static std::string Of(const Transaction& x) {
     return List(std::array{"begin", "commit", "rollback"}[static_cast<size_t>(x.verb)]);
   }
@@ -137,6 +141,7 @@ class TreeText {
   }
   static std::string Of(const Describe& x) { return List("describe", x.name); }
   static std::string Of(const Show& x) { return List("show", x.topic); }
+  static std::string Of(const ShowVersions& x) { return List("versions", x.name); }
   static std::string Of(const Set& x) { return List("set", x.setting); }
   static std::string Of(const Cancel& x) { return List("cancel", x.query); }
   static std::string Of(const Backup& x) { return List("backup", x.target); }

@@ -25,6 +25,12 @@ class SeededRuntime final : public Runtime {
   ~SeededRuntime() override;
 
   Time Now() override { return now_; }
+  // It is set back every five seconds.
+  std::chrono::sys_time<std::chrono::microseconds> WallTime() override {
+    const auto passed = std::chrono::floor<std::chrono::microseconds>(now_.time_since_epoch());
+    return std::chrono::sys_days() + passed -
+           passed / std::chrono::seconds(5) * std::chrono::seconds(2);
+  }
   void Sleep(Duration length) override;
   bool TryLock(std::timed_mutex& mutex, Duration patience) override;
   void ForEach(size_t count, const std::function<void(size_t)>& job) override;

@@ -16,7 +16,7 @@
 #include "core/base/string_format.h"
 #include "core/base/temporary_folder.h"
 #include "server/api/session.h"
-#include "server/cluster/matrix_objects.h"
+#include "server/catalog/object_walk.h"
 #include "tests/unit/server/simulated_cluster.h"
 
 namespace cuboid {
@@ -48,13 +48,14 @@ std::string Scrambling(std::string_view name, std::string_view shift) {
 class Screen final : public ClientPort {
  public:
   Cells shown{};
+  Report report;
 
   void SendMatrix(MatrixSource& matrix) override {
     matrix.ReadRegion(Region::Of({kSide, kSide}), shown);
   }
   void SendNotice(const std::string& /*line*/) override {}
   void OfferProgress(const ProgressMeter& /*meter*/) override {}
-  void SendReport(const Report& /*report*/) override { ADD_FAILURE(); }
+  void SendReport(const Report& sent) override { report = sent; }
   void SendTable(TableSource& /*table*/) override { ADD_FAILURE(); }
   void SendPlan(const std::string& /*text*/, const std::string& /*json*/) override {
     ADD_FAILURE();
@@ -74,7 +75,7 @@ struct Excuses {
   bool disk_failure = false;
 };
 
-// Owns one stored matrix, and one variable.
+// Owns one stored matrix, which keeps `history` old versions, and one variable.
 class Client {
  public:
   Client(std::string name, SimulatedCluster& cluster, SeededRuntime& runtime, Excuses& excuses)
@@ -83,12 +84,14 @@ class Client {
   int64_t statements() const { return statements_; }
   void Disconnect() { session_.reset(); }
 
-  void Create() {
+  void Create(int64_t history) {
+    history_ = history;
     ASSERT_TRUE(Run(Format("CREATE MATRIX {0} AS dense(zeros({1}, {1}));", name_, kSide)));
+    ASSERT_TRUE(Run(Format("ALTER MATRIX {} SET (history = {});", name_, history)));
   }
 
   void Step() {
-    if (possible_.size() > 1) {
+    if (unsure_) {
       Verify();
       return;
     }
@@ -129,17 +132,37 @@ class Client {
 
   // Tells whether the matrix could be read.
   bool Verify() {
-    if (!Run(Format("SELECT {};", name_))) return false;
+    if (!Run(Format("SELECT {0}; SHOW VERSIONS {0};", name_))) return false;
     EXPECT_THAT(possible_, testing::Contains(screen_.shown))
         << name_ << " is torn, or a write was lost";
     // A commit that the disk failed may still turn up after a restart.
-    if (!excuses_.disk_failure) possible_ = {screen_.shown};
-    return true;
+    if (excuses_.disk_failure) return true;
+    possible_ = {screen_.shown};
+    return VerifyHistory();
   }
 
  private:
+  bool VerifyHistory() {
+    const std::vector<Row> listed = screen_.report.rows;
+    const int64_t last = std::get<int64_t>(listed.back()[0]);
+    if (std::exchange(unsure_, false) && last > std::ssize(versions_))
+      versions_.push_back(screen_.shown);
+    EXPECT_EQ(last, std::ssize(versions_));
+    EXPECT_EQ(std::ssize(listed), std::min(last, history_ + 1));
+    return std::ranges::all_of(listed, [&](const Row& row) {
+      if (!Run(Format("SELECT {} AT (TIMESTAMP => '{}');", name_, std::get<std::string>(row[1]))))
+        return false;
+      EXPECT_EQ(screen_.shown, versions_.at(std::get<int64_t>(row[0]) - 1));
+      return true;
+    });
+  }
+
   void Change(const std::string& statement, const Cells& result) {
-    if (Run(statement)) possible_.clear();
+    unsure_ = !Run(statement);
+    if (!unsure_) {
+      possible_.clear();
+      versions_.push_back(result);
+    }
     possible_.insert(result);
   }
 
@@ -186,6 +209,9 @@ class Client {
   std::shared_ptr<SimulatedCluster::Coordinator> coordinator_;
   std::optional<Session> session_;
   std::set<Cells> possible_{Cells{}};  // more than one after a write that was not acknowledged
+  bool unsure_ = false;                // whether such a write has made a version
+  std::vector<Cells> versions_{Cells{}};
+  int64_t history_ = 0;
   std::optional<Cells> variable_;
   int64_t outages_before_variable_ = 0;
   int64_t statements_ = 0;
@@ -200,8 +226,8 @@ class Simulation {
 
   // Gives the number of calls that it made.
   int64_t Run() {
-    for (const char* name : {"A", "B"})
-      clients_.emplace_back(name, cluster_, runtime_, excuses_).Create();
+    clients_.emplace_back("A", cluster_, runtime_, excuses_).Create(/*history=*/0);
+    clients_.emplace_back("B", cluster_, runtime_, excuses_).Create(runtime_.Below(5));
     cluster_.weather().fault_rate = 0.01 * static_cast<double>(runtime_.Below(4));
 
     size_t stopped = 0;
@@ -289,12 +315,13 @@ class Simulation {
       }
     }
     const MatrixStore::Snapshot snapshot = database.matrices().Current();
-    for (const auto& [name, stored] : snapshot->matrices) {
-      EXPECT_EQ(copies[stored->entry().directory.id], replicas_) << name;
-      ForEachObject(*stored->loaded(), [&](const PlacedObject& object, int64_t) {
-        EXPECT_EQ(copies[object.id], replicas_);
+    ObjectWalk walk;
+    snapshot->ForEachVersion([&](const std::string& name, const StoredPtr& stored) {
+      EXPECT_NE(stored->blocks(), nullptr);
+      walk.Visit(*stored, [&](const PlacedObject& object, int64_t) {
+        EXPECT_EQ(copies[object.id], replicas_) << name;
       });
-    }
+    });
   }
 
   SeededRuntime runtime_;
