@@ -13,6 +13,7 @@
 #include "net/worker_service.h"
 #include "server/api/services.h"
 #include "server/catalog/replication_manager.h"
+#include "server/catalog/scrubber.h"
 #include "server/changes/compactor.h"
 
 namespace cuboid {
@@ -76,12 +77,21 @@ Coordinator::Coordinator(const Options& options, std::shared_ptr<Catalog> catalo
   replication_ = std::jthread([this](const std::stop_token& stop) {
     ReplicationManager(database_.membership(), database_.matrices()).Serve(stop);
   });
+  const Scrubber::Seconds interval(options.check_interval_seconds);
+  if (options.role != Options::Role::kServer || options.serves_parent || interval.count() == 0)
+    return;
+  scrubbing_ = std::jthread([this, interval](const std::stop_token& stop) {
+    Scrubber(database_.membership(), database_.matrices(), database_.catalog(),
+             database_.check_totals())
+        .Serve(interval, stop);
+  });
 }
 
 // Our own workers go first, or they would complain of the lost coordinator. The others leave with
 // the endpoint, which their heartbeats pass through.
 void Coordinator::Stop() {
   replication_.request_stop();
+  scrubbing_.request_stop();
   compaction_.request_stop();
   for (const WorkerProcess& process : processes_) process.AskToStop();
   processes_.clear();

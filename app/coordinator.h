@@ -45,6 +45,7 @@ class Coordinator {
   std::list<WorkerProcess> processes_;
   std::optional<Endpoint> endpoint_;
   std::jthread replication_;
+  std::jthread scrubbing_;
   std::jthread compaction_;
 };
 

@@ -258,6 +258,12 @@ std::variant<Options, int> ParseCommandLine(int argc, char** argv) {
               options.worker_timeout_seconds = ParseNumber<double>(text).value_or(0);
               return options.worker_timeout_seconds >= 0.5 && options.worker_timeout_seconds <= 20;
             });
+  AddOption(server, "--check-interval", "SECONDS",
+            "Check all stored data in the background this often; a day by default, 0 for never",
+            "seconds from 0 to 1e9", [&options](const std::string& text) {
+              options.check_interval_seconds = ParseNumber<double>(text).value_or(-1);
+              return options.check_interval_seconds >= 0 && options.check_interval_seconds <= 1e9;
+            });
   AddCount(server, "--max-connections", "Refuse clients beyond this many; 1024 by default",
            options.max_connections, 1, 1'000'000);
   AddNetworkFlags(server, options.network);

@@ -32,6 +32,7 @@ struct Options {
   std::optional<int> replicas;
   bool accepts_data_loss = false;
   double worker_timeout_seconds = 10;
+  double check_interval_seconds = 24 * 3600;  // 0 for no check in the background
   int max_connections = 1024;
   Network network;
   bool drain = false;

@@ -207,6 +207,17 @@ class RemoteWorker final : public WorkerLink {
     Unary(&Stub::AsyncDiscard, request);
   }
 
+  CheckReport Check(const CheckRequest& wanted, const CancellationPoint& cancellation) override {
+    internal::CheckRequest request;
+    for (const ObjectId& id : wanted.objects) *request.add_objects() = ToProto(id);
+    request.set_index(wanted.index);
+    const internal::CheckReport reply = Unary(&Stub::AsyncCheck, request, cancellation);
+    CheckReport report{{}, reply.bytes(), reply.index_fault(), reply.index_repaired()};
+    for (const auto& copy : reply.bad_copies())
+      report.bad_copies.push_back({FromProto(copy.id()), copy.fault()});
+    return report;
+  }
+
   void OpenGpus(const CancellationPoint& cancellation) override {
     Unary(&Stub::AsyncOpenGpus, Nothing(), cancellation);
   }

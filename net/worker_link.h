@@ -72,6 +72,23 @@ struct Inventory {
   std::vector<ObjectId> ephemeral;  // only in memory, or spilled
 };
 
+struct CheckRequest {
+  std::vector<ObjectId> objects;
+  bool index = false;  // whether to check the files of its key-value store too
+};
+
+struct CheckReport {
+  struct BadCopy {
+    ObjectId id;
+    std::string fault;
+  };
+
+  std::vector<BadCopy> bad_copies;
+  int64_t bytes = 0;        // of the sound ones
+  std::string index_fault;  // empty if there is none
+  bool index_repaired = false;
+};
+
 // All that can be asked of a worker, in this process or in another. Failures throw an `Error`.
 // A request that is carried out twice, or late, does no harm. Thread-safe.
 class WorkerLink {
@@ -119,6 +136,8 @@ class WorkerLink {
   virtual Inventory List() = 0;
   // Deletes single objects. Throws instead if a `Replicate` with a later sequence number has begun.
   virtual void Discard(std::span<const ObjectId> objects, SequenceNumber sequence) = 0;
+  // Reads objects from its disk, past the buffer pool, and tells which are missing or damaged.
+  virtual CheckReport Check(const CheckRequest& request, const CancellationPoint& cancellation) = 0;
 
   // Opens its cards, unless it has. That takes about a second.
   virtual void OpenGpus(const CancellationPoint& cancellation) = 0;

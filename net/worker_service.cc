@@ -153,6 +153,23 @@ class WorkerService final : public internal::Worker::Service {
     });
   }
 
+  grpc::Status Check(ServerContext* context, const internal::CheckRequest* request,
+                     internal::CheckReport* reply) override {
+    return Handle(*context, [&] {
+      CheckRequest wanted{.index = request->index()};
+      for (const auto& id : request->objects()) wanted.objects.push_back(FromProto(id));
+      const CheckReport report = worker_.Check(wanted, CancellationOf(*context));
+      for (const auto& [id, fault] : report.bad_copies) {
+        auto& added = *reply->add_bad_copies();
+        *added.mutable_id() = ToProto(id);
+        added.set_fault(fault);
+      }
+      reply->set_bytes(report.bytes);
+      reply->set_index_fault(report.index_fault);
+      reply->set_index_repaired(report.index_repaired);
+    });
+  }
+
   grpc::Status Drop(ServerContext* context, const internal::Versions* request,
                     Nothing* /*reply*/) override {
     return Handle(*context, [&] { worker_.Drop(request->versions(), CancellationOf(*context)); });

@@ -39,6 +39,7 @@ statement
   | 'SHOW' name                                                               # Show
   | 'SET' name ('=' | 'TO') expression                                        # Set
   | 'CANCEL' expression                                                       # Cancel
+  | 'CHECK' 'DATABASE'                                                        # Check
   | 'BACKUP' 'TO' file                                                        # Backup
   | 'RESTORE' 'FROM' file                                                     # Restore
   ;
@@ -128,6 +129,7 @@ name : function | 'CAST' ;
 function
   : WORD | QUOTED_NAME
   | 'ALTER' | 'ANALYZE' | 'ASC' | 'BACKUP' | 'BEGIN' | 'BETWEEN' | 'BY' | 'CALL' | 'CANCEL'
+  | 'CHECK' | 'DATABASE'
   | 'COMMIT' | 'COPY' | 'CREATE' | 'DEFAULT' | 'DELETE' | 'DESC' | 'DESCRIBE' | 'DROP' | 'ELSIF'
   | 'EXCEPTION' | 'EXISTS' | 'EXIT' | 'EXPLAIN' | 'FOR' | 'GROUP' | 'HAVING' | 'IF' | 'INNER'
   | 'INSERT' | 'INTO' | 'IS' | 'JOIN' | 'LABEL' | 'LEFT' | 'LET' | 'LIKE' | 'LIMIT' | 'MATRIX'

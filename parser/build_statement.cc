@@ -47,16 +47,16 @@ class StatementBuilder {
   StatementBuilder(std::span<const Token> tokens, Place place) : tokens_(tokens), place_(place) {}
 
   syntax::Statement Build(G::StatementContext& node) const {
-    return {
-        Dispatch<
-            StatementForm, G::LetContext, G::SelectContext, G::CreateMatrixContext, G::CopyContext,
-            G::DropMatrixContext, G::ForContext, G::WhileContext, G::ExitContext, G::IfContext,
-            G::ExplainContext, G::DescribeContext, G::ShowContext, G::SetContext, G::InsertContext,
-            G::UpdateContext, G::DeleteContext, G::RenameContext, G::TransactionContext,
-            G::CreateProcedureContext, G::DropProcedureContext, G::CallIntoContext, G::RaiseContext,
-            G::ReturnContext, G::CancelContext, G::BackupContext, G::RestoreContext>(
-            node, [this](auto& alternative) { return From(alternative); }),
-        TokenOf(node.start).position};
+    return {Dispatch<StatementForm, G::LetContext, G::SelectContext, G::CreateMatrixContext,
+                     G::CopyContext, G::DropMatrixContext, G::ForContext, G::WhileContext,
+                     G::ExitContext, G::IfContext, G::ExplainContext, G::DescribeContext,
+                     G::ShowContext, G::SetContext, G::InsertContext, G::UpdateContext,
+                     G::DeleteContext, G::RenameContext, G::TransactionContext,
+                     G::CreateProcedureContext, G::DropProcedureContext, G::CallIntoContext,
+                     G::RaiseContext, G::ReturnContext, G::CancelContext, G::CheckContext,
+                     G::BackupContext, G::RestoreContext>(
+                node, [this](auto& alternative) { return From(alternative); }),
+            TokenOf(node.start).position};
   }
 
  private:
@@ -244,6 +244,7 @@ class StatementBuilder {
   syntax::Describe From(G::DescribeContext& node) const { return {Name(node.name())}; }
   syntax::Show From(G::ShowContext& node) const { return {Name(node.name())}; }
   syntax::Cancel From(G::CancelContext& node) const { return {Value(node.expression())}; }
+  syntax::Check From(G::CheckContext& /*node*/) const { return {}; }
   syntax::Backup From(G::BackupContext& node) const { return {File(node.file())}; }
   syntax::Restore From(G::RestoreContext& node) const { return {File(node.file())}; }
 

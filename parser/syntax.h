@@ -279,6 +279,7 @@ struct Set {
 struct Cancel {
   ExpressionPtr query;
 };
+struct Check {};
 struct Backup {
   FileClause target;
 };
@@ -289,7 +290,7 @@ struct Restore {
 struct Statement {
   std::variant<CreateMatrix, Copy, Insert, Update, Delete, Rename, Transaction, DropMatrix, Let,
                For, While, Exit, If, Select, Explain, Describe, Show, Set, CreateProcedure,
-               DropProcedure, CallInto, Raise, Return, Cancel, Backup, Restore>
+               DropProcedure, CallInto, Raise, Return, Cancel, Check, Backup, Restore>
       form;
   size_t position = 0;  // of its first token
 };

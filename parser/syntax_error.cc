@@ -17,9 +17,10 @@ namespace {
 using Spellings = std::initializer_list<std::string_view>;
 
 constexpr Spellings kStatementStarts = {
-    "ALTER",    "BACKUP", "BEGIN",    "CALL",    "CANCEL", "COMMIT", "COPY",   "CREATE", "DELETE",
-    "DESCRIBE", "DROP",   "EXIT",     "EXPLAIN", "FOR",    "IF",     "INSERT", "LET",    "RAISE",
-    "RESTORE",  "RETURN", "ROLLBACK", "SELECT",  "SET",    "SHOW",   "UPDATE", "WHILE",  "WITH"};
+    "ALTER",    "BACKUP", "BEGIN",  "CALL",     "CANCEL", "CHECK",   "COMMIT",
+    "COPY",     "CREATE", "DELETE", "DESCRIBE", "DROP",   "EXIT",    "EXPLAIN",
+    "FOR",      "IF",     "INSERT", "LET",      "RAISE",  "RESTORE", "RETURN",
+    "ROLLBACK", "SELECT", "SET",    "SHOW",     "UPDATE", "WHILE",   "WITH"};
 constexpr Spellings kExpressionStarts = {"(",     "[",   "+",    "-",   "CASE",
                                          "FALSE", "NOT", "NULL", "TRUE"};
 constexpr Spellings kComparisons = {"=", "<>", "!=", "<", "<=", ">", ">="};

@@ -6,6 +6,7 @@ cuboid_library(server
     api/session.cc api/standby_services.cc api/stream_port.cc
     catalog/matrix_store.cc catalog/matrix_writer.cc catalog/procedure.cc
     catalog/replication_manager.cc catalog/stored_matrix.cc catalog/write_turns.cc
+    catalog/integrity_check.cc catalog/scrubber.cc
     changes/change_tally.cc changes/compactor.cc changes/growing_axis.cc changes/insert.cc
     changes/revision.cc changes/update.cc
     cluster/block_locations.cc cluster/cluster_view.cc cluster/matrix_objects.cc
@@ -21,6 +22,7 @@ cuboid_library(server
     session/query_driver.cc session/query_list.cc session/schema_rule.cc
     session/statement_context.cc session/user_file.cc
     statements/backup.cc statements/catalog_statements.cc statements/interpreter.cc
+    statements/check_database.cc
     statements/procedure_call.cc statements/reports.cc statements/select.cc
     transfer/block_uploader.cc transfer/data_set_import.cc transfer/download.cc transfer/upload.cc
   PUBLIC cuboid_formats cuboid_net cuboid_optimizer cuboid_storage

@@ -79,8 +79,8 @@ std::optional<Buffer> BufferPool::Find(const ObjectId& id) {
   return object;
 }
 
-void BufferPool::Write(const ObjectId& id, const Buffer& object) {
-  disk_.Write(id, object.bytes());
+void BufferPool::Write(const ObjectId& id, const Buffer& object, BlockStore::Batch& batch) {
+  batch.Add(id, object.bytes());
   const std::scoped_lock lock(mutex_);
   stored_versions_.insert(id.version);
 }
@@ -88,6 +88,7 @@ void BufferPool::Write(const ObjectId& id, const Buffer& object) {
 void BufferPool::NoteDurable(const ObjectId& id) {
   Spilled::node_type freed;  // after the lock
   const std::scoped_lock lock(mutex_);
+  stored_versions_.insert(id.version);  // even if it was erased while the batch was written
   freed = spilled_.extract(id);
   if (const auto found = resident_.find(id); found != resident_.end()) found->second.stored = true;
 }

@@ -33,8 +33,8 @@ class BufferPool {
   std::optional<Buffer> Find(const ObjectId& id);
   std::optional<Buffer> FindInMemory(const ObjectId& id);
 
-  // Writes the object to the block store, which may still lose it until that has been synced.
-  void Write(const ObjectId& id, const Buffer& object);
+  // Writes the object to the block store, which need not have it until the batch is committed.
+  void Write(const ObjectId& id, const Buffer& object, BlockStore::Batch& batch);
   // After which the object needs no other copy.
   void NoteDurable(const ObjectId& id);
   bool IsOnDisk(const ObjectId& id) const { return disk_.Contains(id); }

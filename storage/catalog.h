@@ -37,6 +37,7 @@ class Catalog {
   uint64_t epoch() const { return epoch_; }
   // Throws if another coordinator may have opened it since.
   void RequireOwnership() const { records_->RequireOwnership(); }
+  std::optional<StoreFault> CheckFiles() const { return records_->CheckFiles(); }
 
   // For one that was put back from an old copy: the next opening has a later epoch than this, and
   // the next worker a higher number.

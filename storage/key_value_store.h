@@ -25,16 +25,13 @@ struct FailedWrite : Error {
   using Error::Error;
 };
 
-// The first failure may be an old one of the store's own threads, or may itself have made room.
-inline void RetryFailedWrite(const std::function<void()>& write) {
-  try {
-    write();
-  } catch (const FailedWrite&) {
-    write();
-  }
-}
+// What a check has found wrong with a store's own files.
+struct StoreFault {
+  std::string message;
+  bool repaired = false;
+};
 
-// An ordered store of checksummed values: the one seam to RocksDB. Thread-safe.
+// An ordered store of small, checksummed values: the one seam to RocksDB. Thread-safe.
 // Failures throw an `Error` that names the folder. Keys that start with ~ are the store's own.
 class KeyValueStore {
  public:
@@ -42,8 +39,6 @@ class KeyValueStore {
   // A key without a value is deleted.
   using Changes = std::map<std::string, std::optional<std::string>>;
 
-  // Values this large that are flushed together share a file, which stays until all are deleted.
-  static constexpr size_t kLargeValueBytes = 4 << 10;
   // That one store keeps open: a share of what the process may.
   static int MostOpenFiles();
 
@@ -53,20 +48,23 @@ class KeyValueStore {
   virtual bool Get(std::string_view key, const std::function<void(Bytes)>& read) const = 0;
   // The first key at or after `key`. It reads no value.
   virtual std::optional<std::string> KeyFrom(std::string_view key) const = 0;
+  // Shows the keys that start with `prefix`, in order. A large value of format 1 is shown as empty.
+  virtual void Scan(std::string_view prefix,
+                    const std::function<void(std::string_view key, Bytes)>& visit) const = 0;
 
-  // All of the changes or none, on disk by the time this returns.
+  // All of the changes or none, on disk by the time this returns, as are all earlier deletions.
   virtual void Commit(const Changes& changes) = 0;
-
-  // For bulk data, which a log would write twice: a crash undoes these until the next `Flush`.
-  virtual void PutUnlogged(std::string_view key, Bytes value) = 0;
-  virtual void DeleteUnlogged(std::string_view key) = 0;
-  virtual void Flush() = 0;
-  // Grows with each failed write, of any thread, that has undone the puts that were not flushed.
-  virtual int64_t failures() const = 0;
-  // Gives back the space of what has been deleted from `first` up to `end`.
-  virtual void Reclaim(std::string_view first, std::string_view end) = 0;
+  // It does not wait for the disk, so a power cut may undo it.
+  virtual void Delete(std::span<const std::string> keys) = 0;
+  // Gives back the space of what `Delete` has deleted, once that is worth rewriting the rest.
+  virtual void Reclaim() = 0;
   // Files are deleted in the background. This waits for that, a few seconds at most.
   virtual void AwaitReclaimed() const = 0;
+
+  // The next reads go to the disk, but for the latest writes.
+  virtual void EmptyCaches() const = 0;
+  // Finds what would keep the store from opening again, or a small value from being read.
+  virtual std::optional<StoreFault> CheckFiles() = 0;
 
   virtual int64_t disk_bytes() const = 0;
 };

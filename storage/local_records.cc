@@ -24,6 +24,8 @@ class LocalRecordStore final : public RecordStore {
 
   void RequireOwnership() const override {}  // the lock on the folder sees to that
 
+  std::optional<StoreFault> CheckFiles() override { return store_->CheckFiles(); }
+
  private:
   std::unique_ptr<KeyValueStore> store_;
 };

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -22,6 +23,8 @@ class RecordStore {
   virtual void Commit(const Changes& changes) = 0;
   // Throws if another process may have taken the records over.
   virtual void RequireOwnership() const = 0;
+  // As `KeyValueStore::CheckFiles`. Etcd looks after its own.
+  virtual std::optional<StoreFault> CheckFiles() { return std::nullopt; }
 };
 
 std::unique_ptr<RecordStore> LocalRecords(std::unique_ptr<KeyValueStore> store);

@@ -1,8 +1,11 @@
 #include "storage/rocksdb_handle.h"
 
+#include <fcntl.h>
+#include <rocksdb/advanced_cache.h>
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/table.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -20,30 +23,25 @@ namespace {
 
 namespace fs = std::filesystem;
 
-rocksdb::Options StoreOptions(RocksDbHandle::BadLogRecord bad_record) {
+rocksdb::Options StoreOptions(RocksDbHandle::BadLogRecord bad_record,
+                              const std::shared_ptr<rocksdb::Cache>& cache) {
   rocksdb::Options options;
   options.db_host_id = "";
   options.wal_recovery_mode = bad_record == RocksDbHandle::BadLogRecord::kEndsTheLog
                                   ? rocksdb::WALRecoveryMode::kPointInTimeRecovery
                                   : rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
-  // Blocks are large, incompressible and cached by the buffer pool: they go to blob files, which
-  // compactions do not rewrite, and RocksDB's own buffers stay small.
-  options.enable_blob_files = true;
-  options.min_blob_size = KeyValueStore::kLargeValueBytes;
-  // A file holds objects of one version, and is deleted when all of that is. Rewriting the files
-  // that are only partly garbage would cost far more than it frees.
-  options.enable_blob_garbage_collection = false;
   options.allow_fallocate = false;
   options.max_manifest_file_size = 1 << 20;
   options.compression = rocksdb::kNoCompression;
-  // A flush spends most of its time on checksums, so two run at once. With more than three
-  // buffers, RocksDB would throttle the writer before they are full.
-  options.write_buffer_size = 8 << 20;
-  options.max_write_buffer_number = 3;
-  options.max_background_flushes = 2;
+  // Most keys are written and deleted near the end of the order. With small tables, a compaction
+  // rewrites little else.
+  options.write_buffer_size = 4 << 20;
+  options.target_file_size_base = 2 << 20;
+  options.max_bytes_for_level_base = 16 << 20;
+  options.max_background_flushes = 1;
   options.max_background_compactions = 1;
   rocksdb::BlockBasedTableOptions tables;
-  tables.block_cache = rocksdb::NewLRUCache(4 << 20);
+  tables.block_cache = cache;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(tables));
   options.max_open_files = KeyValueStore::MostOpenFiles();
   options.table_cache_numshardbits = 2;  // each shard rounds its share of those up
@@ -82,11 +80,11 @@ void CheckStatus(const rocksdb::Status& status, const fs::path& folder) {
   throw Error(ErrorCode::kStorage, Format("{}: {}", folder.string(), status.ToString()));
 }
 
-RocksDbHandle::RocksDbHandle(fs::path folder, BadLogRecord bad_record, Use inspect, Change prepare)
+RocksDbHandle::RocksDbHandle(fs::path folder, BadLogRecord bad_record, Use inspect)
     : folder_(std::move(folder)),
       bad_record_(bad_record),
       inspect_(std::move(inspect)),
-      prepare_(std::move(prepare)) {}
+      cache_(rocksdb::NewLRUCache(4 << 20)) {}
 
 RocksDbHandle::~RocksDbHandle() = default;
 
@@ -122,6 +120,19 @@ void RocksDbHandle::Write(const Change& change) {
   FailLocked(status);
 }
 
+void RocksDbHandle::EmptyCaches() const {
+  cache_->EraseUnRefEntries();
+  std::error_code ignored;
+  for (const fs::directory_entry& file : fs::directory_iterator(folder_, ignored)) {
+    // Closing the lock's file would give up the lock.
+    if (file.path().extension() == ".blob" || file.path().filename() == "LOCK") continue;
+    const int descriptor = open(file.path().c_str(), O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) continue;
+    posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);
+    close(descriptor);
+  }
+}
+
 void RocksDbHandle::FailLocked(const rocksdb::Status& status) const {
   if (status.IsCorruption() && !IsShortage(status)) throw DamagedValue(folder_, status.ToString());
   DropBallast(folder_);
@@ -130,19 +141,19 @@ void RocksDbHandle::FailLocked(const rocksdb::Status& status) const {
 
 void RocksDbHandle::OpenToReadLocked() {
   std::unique_ptr<rocksdb::DB> db;
-  CheckStatus(rocksdb::DB::OpenForReadOnly(StoreOptions(bad_record_), folder_.string(), &db),
-              folder_);
+  CheckStatus(
+      rocksdb::DB::OpenForReadOnly(StoreOptions(bad_record_, cache_), folder_.string(), &db),
+      folder_);
   inspect_(*db);
   db_ = std::move(db);
 }
 
 rocksdb::Status RocksDbHandle::OpenToWriteLocked() {
-  rocksdb::Options options = StoreOptions(bad_record_);
+  rocksdb::Options options = StoreOptions(bad_record_, cache_);
   options.create_if_missing = !db_ && !HasHeldDatabase(folder_);
   if (!db_ && !options.create_if_missing) OpenToReadLocked();
   db_.reset();
   rocksdb::Status status = rocksdb::DB::Open(options, folder_.string(), &db_);
-  if (status.ok()) status = prepare_(*db_);
   writable_ = status.ok();
   if (!writable_) db_.reset();
   return status;

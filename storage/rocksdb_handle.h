@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -8,6 +7,7 @@
 #include <shared_mutex>
 
 namespace rocksdb {
+class Cache;
 class DB;
 class Status;
 }  // namespace rocksdb
@@ -29,8 +29,7 @@ class RocksDbHandle {
 
   // `inspect` sees each opening while it is read-only, and may throw. That is the time to find
   // damage: opening to write deletes the files that a damaged manifest no longer lists.
-  // `prepare` sees each opening to write, before any other change.
-  RocksDbHandle(std::filesystem::path folder, BadLogRecord bad_record, Use inspect, Change prepare);
+  RocksDbHandle(std::filesystem::path folder, BadLogRecord bad_record, Use inspect);
   RocksDbHandle(const RocksDbHandle&) = delete;
   RocksDbHandle& operator=(const RocksDbHandle&) = delete;
   ~RocksDbHandle();
@@ -40,8 +39,8 @@ class RocksDbHandle {
   // are damaged.
   void Write(const Change& change);
 
-  // How often it has been closed, and so has lost what was neither logged nor flushed.
-  int64_t closings() const { return closings_; }
+  // Its own, and what the kernel keeps of all but its blob files.
+  void EmptyCaches() const;
 
  private:
   void OpenToReadLocked();
@@ -51,11 +50,11 @@ class RocksDbHandle {
   const std::filesystem::path folder_;
   const BadLogRecord bad_record_;
   const Use inspect_;
-  const Change prepare_;
+  const std::shared_ptr<rocksdb::Cache> cache_;
   std::shared_mutex mutex_;  // shared by the users of `db_`
   std::unique_ptr<rocksdb::DB> db_;
   bool writable_ = false;
-  std::atomic<int64_t> closings_ = 0;
+  int64_t closings_ = 0;
 };
 
 }  // namespace cuboid

@@ -9,9 +9,11 @@
 #include <atomic>
 #include <chrono>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "core/base/error.h"
+#include "core/base/finally.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
 #include "storage/ballast.h"
@@ -22,6 +24,7 @@ namespace cuboid {
 namespace {
 
 using rocksdb::DB;
+using BadLogRecord = RocksDbHandle::BadLogRecord;
 
 // The store's own keys, which give its `WriteCounts`. Each commit adds its number and deletes the
 // one before, except 0. So a store that has lost commits between others has more than two, or no 0.
@@ -30,14 +33,50 @@ constexpr std::string_view kFlushesKey = "~flushes";
 
 std::string KeyOfCommit(uint64_t number) { return Format("{}{:020}", kCommitPrefix, number); }
 
-rocksdb::WriteOptions Unlogged() {
-  rocksdb::WriteOptions options;
-  options.disableWAL = true;
-  return options;
+// The first failure may be an old one of the store's own threads, or may itself have made room.
+void RetryFailedWrite(const std::function<void()>& write) {
+  try {
+    write();
+  } catch (const FailedWrite&) {
+    write();
+  }
 }
 
-// Hashes of the large values that have passed their checksums. A portable build of RocksDB computes
-// those at 1 GB/s, which would be most of the cost of reading a matrix again and again.
+// The first key after all that start with `prefix`. Empty if there is none.
+std::string EndOf(std::string_view prefix) {
+  std::string end(prefix.substr(0, prefix.find_last_not_of('\xff') + 1));
+  if (!end.empty()) end.back() = static_cast<char>(static_cast<uint8_t>(end.back()) + 1);
+  return end;
+}
+
+// It reads none of the values that format 1 has put into RocksDB's blob files. With an `end`, it
+// does not pass over the deleted keys beyond that.
+std::unique_ptr<rocksdb::Iterator> NewCursor(DB& db, const rocksdb::Slice* end = nullptr,
+                                             rocksdb::ReadTier tier = rocksdb::kReadAllTier) {
+  rocksdb::ReadOptions options;
+  options.allow_unprepared_value = true;
+  options.iterate_upper_bound = end;
+  options.read_tier = tier;
+  return std::unique_ptr<rocksdb::Iterator>(db.NewIterator(options));
+}
+
+// The size of what such a cursor finds under the key. Damage is for others to notice.
+std::optional<int64_t> SizeAt(DB& db, const std::string& key, rocksdb::ReadTier tier) {
+  const std::string next = key + '\0';
+  const rocksdb::Slice end(next);
+  const auto cursor = NewCursor(db, &end, tier);
+  cursor->Seek(key);
+  return cursor->Valid() ? std::optional<int64_t>(cursor->value().size()) : std::nullopt;
+}
+
+int64_t PropertyOf(DB& db, const std::string& name) {
+  uint64_t value = 0;
+  db.GetIntProperty(name, &value);
+  return static_cast<int64_t>(value);
+}
+
+// Hashes of the large values of format 1 that have passed their checksums. A portable build of
+// RocksDB computes those at 1 GB/s, which would be most of the cost of reading a matrix again.
 class Fingerprints {
  public:
   void Remember(std::string_view key, std::string_view value) {
@@ -65,36 +104,18 @@ class Fingerprints {
   std::map<std::string, size_t> hashes_;
 };
 
-// The keys that were deleted since the last flush, to be deleted again if RocksDB forgets.
-class PendingDeletes {
- public:
-  void Add(std::string_view key) {
-    const std::scoped_lock lock(mutex_);
-    serials_.insert_or_assign(std::string(key), ++latest_);
-  }
+// What has been deleted, and takes space in files until their keys are compacted.
+struct DeadValues {
+  std::string first_key;
+  std::string last_key;
+  int64_t bytes = 0;
+  bool any_large = false;  // of format 1
 
-  void Remove(std::string_view key) {
-    const std::scoped_lock lock(mutex_);
-    serials_.erase(std::string(key));
+  void Add(const std::string& key, int64_t value_bytes) {
+    first_key = bytes == 0 ? key : std::min(first_key, key);
+    last_key = std::max(last_key, key);
+    bytes += std::ssize(key) + value_bytes;
   }
-
-  uint64_t latest() const { return latest_; }
-  void RemoveUpTo(uint64_t serial) {
-    const std::scoped_lock lock(mutex_);
-    std::erase_if(serials_, [&](const auto& entry) { return entry.second <= serial; });
-  }
-
-  rocksdb::Status Repeat(DB& db) const {
-    rocksdb::WriteBatch batch;
-    const std::scoped_lock lock(mutex_);
-    for (const auto& [key, serial] : serials_) batch.Delete(key).PermitUncheckedError();
-    return serials_.empty() ? rocksdb::Status() : db.Write(Unlogged(), &batch);
-  }
-
- private:
-  mutable std::mutex mutex_;
-  std::atomic<uint64_t> latest_ = 0;
-  std::map<std::string, uint64_t> serials_;
 };
 
 class RocksDbStore final : public KeyValueStore {
@@ -102,19 +123,16 @@ class RocksDbStore final : public KeyValueStore {
   enum class Opening : uint8_t { kWhole, kSalvaged, kInUseElsewhere };
 
   // It is opened when it is first used. A store that another process writes seems to lack writes.
-  // Only a seal can tell whether a bad record of the log was ever acknowledged.
   RocksDbStore(const std::filesystem::path& folder, Opening opening)
       : folder_(folder),
         seal_(folder),
-        db_(
-            folder,
-            seal_.counts().commits > 0 || opening == Opening::kSalvaged
-                ? RocksDbHandle::BadLogRecord::kEndsTheLog
-                : RocksDbHandle::BadLogRecord::kIsDamage,
+        db_(folder, opening == Opening::kSalvaged ? BadLogRecord::kEndsTheLog : LogRule(),
             [this, opening](DB& db) {
-              if (opening != Opening::kInUseElsewhere) RequireWhole(db);
-            },
-            [this](DB& db) { return pending_deletes_.Repeat(db); }) {}
+              if (opening == Opening::kInUseElsewhere) return;
+              const WriteCounts counts = RequireWhole(db);
+              commits_ = counts.commits;
+              flushes_ = counts.flushes;
+            }) {}
 
   void OpenToWrite() {
     TendBallast(folder_);
@@ -141,8 +159,21 @@ class RocksDbStore final : public KeyValueStore {
     return found;
   }
 
+  void Scan(std::string_view prefix,
+            const std::function<void(std::string_view, Bytes)>& visit) const override {
+    const std::string after = EndOf(prefix);
+    const rocksdb::Slice end(after);
+    db_.Read([&](DB& db) {
+      const auto cursor = NewCursor(db, after.empty() ? nullptr : &end);
+      for (cursor->Seek(prefix); cursor->Valid(); cursor->Next())
+        visit(cursor->key().ToStringView(),
+              std::as_bytes(std::span(cursor->value().ToStringView())));
+      CheckStatus(cursor->status(), folder_);
+    });
+  }
+
   void Commit(const Changes& changes) override {
-    const std::scoped_lock lock(committing_);
+    const std::scoped_lock lock(writing_);
     uint64_t number = 0;
     const auto commit = [&](DB& db) {
       number = commits_ + 1;  // an opening may find that the last one, which failed, was written
@@ -162,42 +193,28 @@ class RocksDbStore final : public KeyValueStore {
     seal_.Raise({.commits = number});
   }
 
-  void PutUnlogged(std::string_view key, Bytes value) override {
-    const rocksdb::Slice slice(reinterpret_cast<const char*>(value.data()), value.size());
-    pending_deletes_.Remove(key);
-    db_.Write([&](DB& db) { return db.Put(Unlogged(), key, slice); });
-  }
-
-  void DeleteUnlogged(std::string_view key) override {
-    fingerprints_.Forget(key);
-    RetryFailedWrite([&] {
-      db_.Write([&](DB& db) {
-        rocksdb::Status status = db.Delete(Unlogged(), key);
-        if (status.ok()) pending_deletes_.Add(key);
-        return status;
-      });
-    });
-  }
-
-  void Flush() override {
+  void Delete(std::span<const std::string> keys) override {
+    if (keys.empty()) return;
+    rocksdb::WriteBatch batch;
+    for (const std::string& key : keys) {
+      fingerprints_.Forget(key);
+      CheckStatus(batch.Delete(key), folder_);
+    }
+    const std::scoped_lock lock(writing_);
+    db_.Read([&](DB& db) { NoteDeadLocked(db, keys); });
     TendBallast(folder_);
-    db_.Write([&](DB& db) { return Flush(db); });
+    RetryFailedWrite([&] { db_.Write([&](DB& db) { return db.Write({}, &batch); }); });
   }
 
-  int64_t failures() const override { return db_.closings(); }
-
-  void Reclaim(std::string_view first, std::string_view end) override {
+  void Reclaim() override {
+    const std::optional<DeadValues> dead = FlushIfWorthCompacting();
+    if (!dead) return;
     rocksdb::CompactRangeOptions options;
     options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
-    const rocksdb::Slice from(first);
-    const rocksdb::Slice to(end);
-    TendBallast(folder_);
-    RetryFailedWrite([&] {
-      db_.Write([&](DB& db) {
-        const rocksdb::Status flushed = Flush(db);
-        return flushed.ok() ? db.CompactRange(options, &from, &to) : flushed;
-      });
-    });
+    const rocksdb::Slice first(dead->first_key);
+    const rocksdb::Slice last(dead->last_key);
+    RetryFailedWrite(
+        [&] { db_.Write([&](DB& db) { return db.CompactRange(options, &first, &last); }); });
   }
 
   void AwaitReclaimed() const override {
@@ -207,22 +224,62 @@ class RocksDbStore final : public KeyValueStore {
     db_.Read([&](DB& db) { db.WaitForCompact(options).PermitUncheckedError(); });
   }
 
+  void EmptyCaches() const override { db_.EmptyCaches(); }
+
+  std::optional<StoreFault> CheckFiles() override {
+    EmptyCaches();
+    std::optional<StoreFault> fault;
+    try {
+      db_.Read([&](DB& db) { CheckStatus(db.VerifyChecksum(), folder_); });
+      try {
+        RequireOpenable();
+      } catch (const DamagedValue& damage) {
+        // All that the log should have is still in memory, and after this no log is needed.
+        fault = {damage.what(), /*repaired=*/true};
+        Flush();
+        RequireOpenable();
+      }
+    } catch (const DamagedValue& damage) {
+      fault = {damage.what()};
+    }
+    return fault;
+  }
+
   int64_t disk_bytes() const override {
-    uint64_t tables = 0;
-    uint64_t blobs = 0;
+    int64_t bytes = 0;
     try {
       db_.Read([&](DB& db) {
-        db.GetIntProperty(DB::Properties::kTotalSstFilesSize, &tables);
-        db.GetIntProperty(DB::Properties::kTotalBlobFileSize, &blobs);
+        bytes = PropertyOf(db, DB::Properties::kTotalSstFilesSize) +
+                PropertyOf(db, DB::Properties::kTotalBlobFileSize);
+        if (std::unique_ptr<rocksdb::WalFile> log; db.GetCurrentWalFile(&log).ok())
+          bytes += static_cast<int64_t>(log->SizeFileBytes());
       });
     } catch (const Error&) {
       return 0;
     }
-    return static_cast<int64_t>(tables + blobs);
+    return bytes;
   }
 
  private:
-  void RequireWhole(DB& db) {
+  // Only a seal can tell whether a bad record of the log was ever acknowledged.
+  BadLogRecord LogRule() const {
+    return seal_.counts().commits > 0 ? BadLogRecord::kEndsTheLog : BadLogRecord::kIsDamage;
+  }
+
+  // Opens the files a second time, as a restart would.
+  void RequireOpenable() {
+    const std::scoped_lock lock(writing_);
+    db_.Read([&](DB& db) {
+      const bool held = db.DisableFileDeletions().ok();
+      const Finally release([&] {
+        if (held) db.EnableFileDeletions().PermitUncheckedError();
+      });
+      RocksDbHandle(folder_, LogRule(), [this](DB& again) { RequireWhole(again); }).Read([](DB&) {
+      });
+    });
+  }
+
+  WriteCounts RequireWhole(DB& db) const {
     std::vector<uint64_t> commits;
     for (auto key = KeyFrom(db, kCommitPrefix); key && key->starts_with(kCommitPrefix);
          key = KeyFrom(db, *key + '\0'))
@@ -239,27 +296,53 @@ class RocksDbStore final : public KeyValueStore {
       throw DamagedValue(folder_, Format("{} of its {} commits are missing from its .log file",
                                          sealed.commits - found.commits, sealed.commits));
     }
-    commits_ = found.commits;
-    flushes_ = found.flushes;
+    return found;
   }
 
-  rocksdb::Status Flush(DB& db) {
-    const uint64_t deletes = pending_deletes_.latest();
-    std::unique_lock lock(counting_);
-    const uint64_t number = ++flushes_;
-    rocksdb::Status status = db.Put(Unlogged(), kFlushesKey, std::to_string(number));
-    lock.unlock();
-    if (status.ok()) status = db.Flush({});
-    if (!status.ok()) return status;
-    pending_deletes_.RemoveUpTo(deletes);
-    seal_.Raise({.flushes = number});
-    return status;
+  // A value that is still in the write buffer takes space only in the log, which is short.
+  void NoteDeadLocked(DB& db, std::span<const std::string> keys) {
+    const bool has_large_values = PropertyOf(db, DB::Properties::kNumBlobFiles) > 0;
+    for (const std::string& key : keys) {
+      if (SizeAt(db, key, rocksdb::kMemtableTier)) continue;
+      const std::optional<int64_t> bytes = SizeAt(db, key, rocksdb::kReadAllTier);
+      if (bytes) dead_.Add(key, *bytes);
+      dead_.any_large = dead_.any_large || (bytes == 0 && has_large_values);
+    }
+  }
+
+  // A compaction then rewrites no more bytes than it frees.
+  std::optional<DeadValues> FlushIfWorthCompacting() {
+    constexpr int64_t kFewestBytes = 1 << 20;
+    const std::scoped_lock lock(writing_);
+    if (!dead_.any_large) {
+      if (dead_.bytes < kFewestBytes) return std::nullopt;
+      int64_t all = 0;
+      db_.Read([&](DB& db) { all = PropertyOf(db, DB::Properties::kLiveSstFilesSize); });
+      if (dead_.bytes < all / 2) return std::nullopt;
+    }
+    FlushLocked();
+    return std::exchange(dead_, {});
+  }
+
+  void Flush() {
+    const std::scoped_lock lock(writing_);
+    FlushLocked();
+  }
+
+  void FlushLocked() {
+    rocksdb::WriteOptions unlogged;
+    unlogged.disableWAL = true;
+    const auto flush = [&](DB& db) {
+      const rocksdb::Status status = db.Put(unlogged, kFlushesKey, std::to_string(++flushes_));
+      return status.ok() ? db.Flush({}) : status;
+    };
+    TendBallast(folder_);
+    RetryFailedWrite([&] { db_.Write(flush); });
+    seal_.Raise({.flushes = flushes_});
   }
 
   std::optional<std::string> KeyFrom(DB& db, std::string_view key) const {
-    rocksdb::ReadOptions options;
-    options.allow_unprepared_value = true;
-    const std::unique_ptr<rocksdb::Iterator> cursor(db.NewIterator(options));
+    const auto cursor = NewCursor(db);
     cursor->Seek(key);
     CheckStatus(cursor->status(), folder_);
     if (!cursor->Valid()) return std::nullopt;
@@ -287,11 +370,10 @@ class RocksDbStore final : public KeyValueStore {
 
   const std::filesystem::path folder_;
   Seal seal_;
-  PendingDeletes pending_deletes_;
   mutable Fingerprints fingerprints_;
-  std::mutex committing_;
+  std::mutex writing_;
+  DeadValues dead_;
   std::atomic<uint64_t> commits_ = 0;
-  std::mutex counting_;  // so that the number of flushes is written in order
   std::atomic<uint64_t> flushes_ = 0;
   mutable RocksDbHandle db_;
 };

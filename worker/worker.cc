@@ -216,7 +216,7 @@ void Worker::Replicate(const ReplicateRequest& request, const CancellationPoint&
 }
 
 void Worker::Store(const ReplicateRequest& request, const CancellationPoint& cancellation) {
-  const auto write = [&] {
+  try {
     std::vector<ObjectRef> missing;
     int64_t bytes = 0;
     for (const auto& [object, size] : request.items) {
@@ -227,15 +227,16 @@ void Worker::Store(const ReplicateRequest& request, const CancellationPoint& can
       bytes += size;
     }
     disk_.RequireRoom(bytes);
+    std::ranges::stable_sort(missing, {},
+                             [](const ObjectRef& object) { return object.id.version; });
+    BlockStore::Batch batch(disk_);
     for (const ObjectRef& object : missing) {
       cancellation();
       const Buffer buffer = Fetch(object, request.peers, cancellation);
       disk_.RequireRoom(std::ssize(buffer));
-      objects_.Write(object.id, buffer);
+      objects_.Write(object.id, buffer, batch);
     }
-  };
-  try {
-    disk_.Sync(request.sequence, write);
+    batch.Commit(request.sequence);
   } catch (const DamagedValue& damage) {
     if (!on_damage_) throw;
     on_damage_(damage);
@@ -250,11 +251,9 @@ void Worker::Confirm(SequenceNumber commit, const CancellationPoint& /*cancellat
 
 void Worker::Drop(std::span<const VersionId> versions, const CancellationPoint& /*cancellation*/) {
   Signed([&] {
-    std::set<VersionId> stored;
-    for (const VersionId version : versions) {
-      if (Erase(version)) stored.insert(version);
-    }
-    Reclaim(stored);
+    bool stored = false;
+    for (const VersionId version : versions) stored = Erase(version) || stored;
+    if (stored) Reclaim();
   });
 }
 
@@ -282,22 +281,40 @@ Inventory Worker::List() {
 
 void Worker::Discard(std::span<const ObjectId> objects, SequenceNumber sequence) {
   Signed([&] {
-    std::set<VersionId> versions;
     std::unique_lock lock(discard_mutex_);
     if (sequence < latest_replication_)
       throw Error(ErrorCode::kUnavailable, "a newer request came first").Transient();
-    for (const ObjectId& id : objects) {
-      objects_.Erase(id);
-      versions.insert(id.version);
-    }
+    for (const ObjectId& id : objects) objects_.Erase(id);
     lock.unlock();
-    Reclaim(versions);
+    Reclaim();
   });
 }
 
-void Worker::Reclaim(const std::set<VersionId>& versions) {
+CheckReport Worker::Check(const CheckRequest& request, const CancellationPoint& cancellation) {
+  return Signed([&] {
+    CheckReport report;
+    disk_.EmptyCaches();
+    for (const ObjectId& id : request.objects) {
+      cancellation();
+      try {
+        const std::optional<int64_t> bytes = disk_.Check(id);
+        report.bytes += bytes.value_or(0);
+        if (!bytes) report.bad_copies.push_back({id, "the copy is missing"});
+      } catch (const DamagedValue& damage) {
+        report.bad_copies.push_back({id, damage.what()});
+      }
+    }
+    if (const auto fault = request.index ? disk_.CheckFiles() : std::nullopt) {
+      report.index_fault = fault->message;
+      report.index_repaired = fault->repaired;
+    }
+    return report;
+  });
+}
+
+void Worker::Reclaim() {
   try {
-    if (!versions.empty()) disk_.Reclaim(*versions.begin(), *versions.rbegin());
+    disk_.Reclaim();
   } catch (const Error& error) {
     Log(LogLevel::kWarning, Format("disk space is not yet given back: {}", error.what()));
   }
@@ -309,6 +326,7 @@ void Worker::Retain(std::span<const VersionId> versions, VersionId next) {
   orphans.merge(relays_.Versions());
   for (const VersionId version : versions) orphans.erase(version);
   Drop(std::vector(orphans.begin(), orphans.lower_bound(next)), [] {});
+  Reclaim();
 }
 
 WorkerStatus Worker::Status(const CancellationPoint& /*cancellation*/) {

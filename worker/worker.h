@@ -72,6 +72,7 @@ class Worker final : public WorkerLink {
   void Retain(std::span<const VersionId> versions, VersionId next) override;
   Inventory List() override;
   void Discard(std::span<const ObjectId> objects, SequenceNumber sequence) override;
+  CheckReport Check(const CheckRequest& request, const CancellationPoint& cancellation) override;
   void OpenGpus(const CancellationPoint& /*cancellation*/) override { gpus_.Open(); }
   WorkerStatus Status(const CancellationPoint& cancellation) override;
 
@@ -85,7 +86,7 @@ class Worker final : public WorkerLink {
   Buffer FindOwn(const ObjectId& id);
   bool Erase(VersionId version);
   void DropGarbage(std::span<const VersionId> versions);
-  void Reclaim(const std::set<VersionId>& versions);
+  void Reclaim();
   std::shared_ptr<WorkerLink> LinkTo(WorkerId worker, const Peers& peers);
   void ForgetLink(WorkerId worker);
   template <typename Body>

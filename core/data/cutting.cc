@@ -36,21 +36,25 @@ void CutSparse(MatrixSource& source, Blocking blocking, MemoryPool& pool, const 
     for (auto& [j, builder] : open_blocks) put(i, j, std::move(builder).Finish());
     open_blocks.clear();
   };
-  Region cells;  // of the block that took the last cell
-  SparseBuilder<T>* builder = nullptr;
   source.ScanCells([&](std::span<const Cell> batch) {
-    for (const auto& [row, col, value] : batch) {
-      if (!cells.rows.Contains(row)) {
-        close_row();
-        i = row / blocking.rows;
-        cells.cols = {};
-      }
-      if (!cells.cols.Contains(col)) {
-        const int64_t j = col / blocking.cols;
-        cells = blocking.Cells(i, j, shape);
-        builder = &open_blocks.try_emplace(j, cells.shape(), pool).first->second;
-      }
-      builder->Add(row - cells.rows.begin, col - cells.cols.begin, static_cast<T>(value));
+    while (!batch.empty()) {
+      const int64_t row = batch.front().row;
+      if (row / blocking.rows != i) close_row();
+      i = row / blocking.rows;
+      const int64_t j = batch.front().col / blocking.cols;
+      const Region cells = blocking.Cells(i, j, shape);
+      const auto end = std::ranges::find_if(
+          batch, [&](const Cell& cell) { return cell.row != row || cell.col >= cells.cols.end; });
+      const std::span<const Cell> run(batch.begin(), end);
+      SparseBuilder<T>& builder = open_blocks.try_emplace(j, cells.shape(), pool).first->second;
+      builder.AddRun(row - cells.rows.begin, std::ssize(run), [&](uint32_t* columns, T* values) {
+        for (size_t n = 0; n < run.size(); ++n) {
+          columns[n] = static_cast<uint32_t>(run[n].col - cells.cols.begin);
+          values[n] = static_cast<T>(run[n].value);
+        }
+        return std::ssize(run);
+      });
+      batch = batch.subspan(run.size());
     }
   });
   close_row();

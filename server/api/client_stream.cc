@@ -44,17 +44,20 @@ void ClientStream::WriteIfIdle(const v1::Response& response) {
   if (lock && writing_.EndsWithin({})) StartWriteLocked(response);
 }
 
+void ClientStream::StartRead() {
+  reading_.Start([this]() -> std::optional<v1::Request> {
+    v1::Request read;
+    if (!stream_.Read(&read)) return std::nullopt;
+    return read;
+  });
+}
+
 void ClientStream::ReadTransfer(v1::Request& request, std::string_view what) {
-  if (!reading_.pending()) {
-    reading_.Start([this]() -> std::optional<v1::Request> {
-      v1::Request read;
-      if (!stream_.Read(&read)) return std::nullopt;
-      return read;
-    });
-  }
+  if (!reading_.pending()) StartRead();
   while (!reading_.EndsWithin(kCancellationInterval)) cancellation_();
   if (!ReadRequest(request)) throw ClientGone();
-  cancellation_();  // a client that cancels cuts its transfer short
+  if (request.has_cells()) StartRead();  // more must follow, and arrives while these are used
+  cancellation_();                       // a client that cancels cuts its transfer short
   if (request.has_execute() || request.has_inspect())
     throw Error(ErrorCode::kFile,
                 Format("cannot {}: the client did not finish the transfer", what));

@@ -41,6 +41,7 @@ class ClientStream {
   void ReadTransfer(v1::Request& request, std::string_view what);
 
  private:
+  void StartRead();
   void FinishWriteLocked();
   void StartWriteLocked(const v1::Response& response);
 

@@ -18,6 +18,10 @@ class Replicator {
   // Those of `holders` that are up are to have the object. Throws if no copy is within reach.
   void Add(const PlacedObject& object, int64_t bytes, const Holders& holders,
            std::string_view owner);
+  // A bad copy is to be written again, from that of `source`. Both workers must be up.
+  void Replace(const ObjectRef& copy, WorkerId source) {
+    items_[copy.holder].push_back({{copy.id, source}});
+  }
   // It tells nobody where the copies are.
   void Write() const;
 

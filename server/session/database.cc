@@ -47,6 +47,7 @@ Database::Database(const std::filesystem::path& folder, const DatabaseOptions& o
     : file_roots_(options.file_roots),
       file_threads_(options.file_threads),
       max_connections_(options.max_connections),
+      temporary_(options.temporary),
       folder_(Claim(folder, /*holds_catalog=*/!options.catalog)),
       workers_folder_(folder_.Subfolder("workers")),
       transfers_folder_(folder_.Subfolder("transfers")),

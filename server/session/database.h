@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "server/catalog/integrity_check.h"
 #include "server/catalog/matrix_store.h"
 #include "server/cluster/membership.h"
 #include "server/cluster/versions.h"
@@ -46,11 +47,13 @@ class Database {
   MatrixStore& matrices() { return matrices_; }
   QueryList& queries() { return queries_; }
   MemoryAdmission& memory() { return memory_; }
+  CheckTotals& check_totals() { return check_totals_; }
   // Of the stages so far that unopened GPUs might have run.
   std::atomic<double>& seconds_without_gpus() { return seconds_without_gpus_; }
   const FileRoots& file_roots() const { return file_roots_; }
   int file_threads() const { return file_threads_; }
   int max_connections() const { return max_connections_; }
+  bool temporary() const { return temporary_; }
 
   // Holds a folder for each worker that the coordinator starts itself.
   const std::filesystem::path& workers_folder() const { return workers_folder_; }
@@ -61,6 +64,7 @@ class Database {
   FileRoots file_roots_;
   int file_threads_;
   int max_connections_;
+  bool temporary_;
   DataFolder folder_;
   std::filesystem::path workers_folder_;
   std::filesystem::path transfers_folder_;
@@ -71,6 +75,7 @@ class Database {
   MatrixStore matrices_;
   QueryList queries_;
   MemoryAdmission memory_;
+  CheckTotals check_totals_;
   std::atomic<double> seconds_without_gpus_ = 0;
 };
 

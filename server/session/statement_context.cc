@@ -193,7 +193,8 @@ double StatementContext::Compute(const NodePtr& number) {
 
 MatrixPtr StatementContext::Upload(MatrixSource& source) {
   return Receive([&](const PlanContext& context, const Attempt& attempt) {
-    return UploadMatrix(source, context, database_.matrices().replicas(), attempt);
+    return UploadMatrix(source, context, database_.matrices().replicas(),
+                        activity_.stores_upload && !database_.temporary(), attempt);
   });
 }
 

@@ -82,6 +82,7 @@ class StatementContext final : public BindContext {
   struct Activity {
     bool in_procedure = false;
     bool in_library = false;
+    bool stores_upload = false;  // just as it arrives from a client or a file
     std::function<std::optional<Value>(const syntax::Call&, Binder&)> call_function;
   };
   Activity& activity() { return activity_; }

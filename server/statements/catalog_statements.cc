@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "core/base/error.h"
+#include "core/base/finally.h"
 #include "core/base/overloaded.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
@@ -33,6 +34,10 @@ void CatalogStatements::Execute(const syntax::CreateMatrix& create) {
         .At(create.name.position);
   }
   context_.RequireWriteAccess("store a matrix");
+  const auto* expression = std::get_if<syntax::ExpressionPtr>(&create.source);
+  context_.activity().stores_upload =
+      expression == nullptr || std::holds_alternative<syntax::Parameter>((*expression)->form);
+  const Finally afterwards([&] { context_.activity().stores_upload = false; });
   const Overloaded make{
       [&](const syntax::ExpressionPtr& value) {
         const NodePtr node = Binder(context_).Bind(*value).Numeric("what is stored");

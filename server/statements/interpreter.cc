@@ -11,6 +11,7 @@
 #include "server/session/user_file.h"
 #include "server/statements/backup.h"
 #include "server/statements/catalog_statements.h"
+#include "server/statements/check_database.h"
 #include "server/statements/procedure_call.h"
 #include "server/statements/reports.h"
 #include "server/statements/select.h"
@@ -116,6 +117,8 @@ class Interpreter {
   void Execute(const syntax::Restore& restore) {
     Restore(UserFile(restore.source, context_, client_), context_, client_);
   }
+
+  void Execute(const syntax::Check& /*check*/) { Send(CheckDatabase(context_, client_)); }
 
   void Execute(const syntax::Cancel& cancel) {
     context_.RequireWriteAccess("cancel statements");

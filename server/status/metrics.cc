@@ -14,6 +14,7 @@
 
 #include "core/base/text.h"
 #include "cuboid/v1/cuboid.pb.h"
+#include "server/catalog/integrity_check.h"
 
 namespace cuboid {
 namespace {
@@ -112,6 +113,15 @@ void AddMatrices(Families& families, const Report& report) {
       "Stored matrices by the fewest live copies of any of their blocks.", "replicas", by_replicas);
 }
 
+void AddChecks(Families& families, const CheckTotals& totals) {
+  Add(families, "cuboid_check_read_bytes_total", "What checks have read of stored matrices.",
+      Real(totals.bytes));
+  Add(families, "cuboid_check_faults_total", "Damage that checks have found.", "outcome",
+      {{"repaired", Real(totals.repaired)}, {"unrepaired", Real(totals.unrepaired)}});
+  Add(families, "cuboid_check_passes_total", "Passes that the background check has finished.",
+      Real(totals.background_passes));
+}
+
 void AddProcess(Families& families) {
   const auto entries = [](const char* folder) {
     std::error_code failure;
@@ -140,6 +150,7 @@ std::string RenderMetrics(const Overview& overview) {
   AddStatements(families, overview);
   AddWorkers(families, overview.workers);
   AddMatrices(families, overview.matrices);
+  AddChecks(families, *overview.checks);
   AddProcess(families);
   return prometheus::TextSerializer().Serialize(families);
 }

@@ -44,6 +44,7 @@ Overview Overview::Of(Database& database) {
   overview.matrices = ShowTopic("matrices", context);
   overview.queries = ShowTopic("queries", context);
   overview.totals = database.queries().totals();
+  overview.checks = &database.check_totals();
   for (const auto& [id, query] : database.queries().Running()) {
     const Progress progress = query->progress.Read();
     if (progress.iterations > 0) overview.fractions_done[id] = progress.fraction;

@@ -14,6 +14,7 @@
 namespace cuboid {
 
 class Database;
+struct CheckTotals;
 
 // A row of a report, by the names of its columns. A column that the report lacks is NULL.
 class NamedRow {
@@ -40,6 +41,7 @@ double SumOf(const Report& report, std::string_view column);
 struct Overview {
   Report workers, queries, matrices;  // what SHOW gives
   QueryList::Totals totals;
+  const CheckTotals* checks = nullptr;        // the database's own
   std::map<int64_t, double> fractions_done;   // of the queries that know theirs, by id
   std::map<std::string, VersionId> versions;  // of the matrices
 

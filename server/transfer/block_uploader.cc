@@ -9,6 +9,7 @@ namespace {
 // A smaller block is not worth a thread.
 constexpr size_t kSmallBlockBytes = 1 << 18;
 // Each batch ends by waiting for the disk.
+constexpr double kLeastBatchBytes = 16 << 20;
 constexpr double kMostBatchBytes = 256 << 20;
 
 void Await(BackgroundJob<void>& work) {
@@ -17,10 +18,10 @@ void Await(BackgroundJob<void>& work) {
 
 }  // namespace
 
-BlockUploader::BlockUploader(const Attempt& attempt, double matrix_bytes)
+BlockUploader::BlockUploader(const Attempt& attempt, double matrix_bytes, bool to_be_stored)
     : attempt_(attempt),
       view_(*attempt.view()),
-      stores_(matrix_bytes > view_.cluster.total_memory_bytes()) {}
+      stores_(to_be_stored || matrix_bytes > view_.cluster.total_memory_bytes()) {}
 
 void BlockUploader::Send(const ObjectId& id, const Block& block, WorkerId home) {
   attempt_.cancellation()();
@@ -46,9 +47,9 @@ void BlockUploader::Deliver(const ObjectId& id, const Block& block, WorkerId hom
   unstored_[home].push_back({{id, home}, std::ssize(block.buffer())});
   unstored_bytes_ += static_cast<double>(block.buffer().size());
   // One batch is stored while the next gathers, and both should stay in memory.
-  if (unstored_bytes_ >= std::min(kMostBatchBytes, view_.cluster.least_memory_bytes() / 4)) {
+  const double most = std::min(kMostBatchBytes, view_.cluster.least_memory_bytes() / 4);
+  if (unstored_bytes_ >= most || (unstored_bytes_ >= kLeastBatchBytes && storing_.EndsWithin({})))
     StoreDelivered();
-  }
 }
 
 void BlockUploader::StoreDelivered() {

@@ -12,12 +12,13 @@ namespace cuboid {
 
 // Takes a new matrix's blocks to their workers, each while the caller makes the next.
 //
-// A matrix that is larger than the workers' memory is also stored as it arrives. Otherwise it would
-// be spilled, and then read back only to be stored.
+// A matrix that is `to_be_stored` goes to the disks as it arrives, so that its commit has little
+// left to write. So does one that is larger than the workers' memory. Otherwise that would be
+// spilled, and then read back only to be stored.
 class BlockUploader {
  public:
   // `attempt` must outlive it.
-  BlockUploader(const Attempt& attempt, double matrix_bytes);
+  BlockUploader(const Attempt& attempt, double matrix_bytes, bool to_be_stored = false);
 
   void Send(const ObjectId& id, const Block& block, WorkerId home);
   // Waits until all have arrived, and lists them in the order of sending.

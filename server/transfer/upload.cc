@@ -43,14 +43,14 @@ std::pair<Matrix, Placement> PrepareMatrix(const MatrixHeader& header,
 }
 
 MatrixPtr UploadMatrix(MatrixSource& source, const PlanContext& context, int label_copies,
-                       const Attempt& attempt) {
+                       bool to_be_stored, const Attempt& attempt) {
   const MatrixHeader& header = source.header();
   const PlacementRequest new_matrix =
       header.kind == Kind::kSparse ? SurveySparse(source, context) : SurveyDense(header, context);
   auto [matrix, placement] = PrepareMatrix(header, new_matrix, context, label_copies, attempt);
 
   MemoryPool pool;
-  BlockUploader uploader(attempt, new_matrix.bytes);
+  BlockUploader uploader(attempt, new_matrix.bytes, to_be_stored);
   CutIntoBlocks(source, matrix.blocking, pool, [&](int64_t i, int64_t j, const Block& block) {
     // NOLINTBEGIN(modernize-type-traits): it takes captured variables for traits
     uploader.Send({*matrix.pin, i, j}, block,

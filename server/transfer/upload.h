@@ -18,7 +18,7 @@ std::pair<Matrix, Placement> PrepareMatrix(const MatrixHeader& header,
 
 // Cuts a matrix into blocks, and hands each to its worker as soon as it is complete.
 MatrixPtr UploadMatrix(MatrixSource& source, const PlanContext& context, int label_copies,
-                       const Attempt& attempt);
+                       bool to_be_stored, const Attempt& attempt);
 
 // To as many workers as there are `copies`, or to all.
 LabelSetPtr UploadLabels(const Labels& labels, int copies, const Attempt& attempt);

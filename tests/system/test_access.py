@@ -390,6 +390,7 @@ def test_a_reader_reads_computes_and_exports(cluster, reader, tmp_path):
         "CALL wipe() INTO y",
         "SELECT wipe()",
         "RESTORE FROM 'server:all.backup' WITH (replace = true)",
+        "CHECK DATABASE",
         "BACKUP TO 'server:new.backup'",
         "COPY A TO 'server:new.npy'",
         "COPY A TO 'server:new.png'",

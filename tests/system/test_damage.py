@@ -7,10 +7,11 @@ import struct
 import numpy as np
 import pytest
 
-from tests.harness import ROOT, SMALL, Cuboid
+from tests.harness import ROOT, SMALL, Cuboid, eventually
+from tests.system.damage import HARMS, flip
 
 # A has a blob file, and B lies beside its key.
-MATRICES = {"A": np.full((40, 40), 1.0), "B": np.full((3, 3), 2.0), "C": np.full((50, 50), 3.0)}
+MATRICES = {"A": np.full((99, 99), 1.0), "B": np.full((3, 3), 2.0), "C": np.full((50, 50), 3.0)}
 READ = "SHOW MATRICES; SELECT A; SELECT B; SELECT C;"
 
 
@@ -26,21 +27,6 @@ def assert_whole(results):
     assert listing.column("name") == list(MATRICES)
     for actual, expected in zip(matrices, MATRICES.values(), strict=True):
         np.testing.assert_array_equal(actual.values, expected)
-
-
-def flip(path, at=None):
-    content = bytearray(path.read_bytes())
-    if content:
-        content[len(content) // 2 if at is None else at] ^= 1
-    path.write_bytes(content)
-
-
-HARMS = {
-    "flip": flip,
-    "cut_the_end": lambda path: path.write_bytes(path.read_bytes()[:-1]),
-    "empty": lambda path: path.write_bytes(b""),
-    "delete": lambda path: path.unlink(),
-}
 
 
 @pytest.fixture(scope="module", params=["closed", "killed"])
@@ -115,8 +101,8 @@ def replicated(cuboid):
 
 @pytest.mark.usefixtures("replicated")
 def test_a_server_starts_without_a_damaged_worker(cuboid, tmp_path):
-    for table in (tmp_path / "db/workers/1/blocks").glob("*.sst"):
-        flip(table, at=10)
+    [log] = (tmp_path / "db/workers/1/blocks").glob("*.log")
+    flip(log, at=10)
     server = cuboid.server("db", "--workers", 3, *SMALL)
     assert "db/workers/1/blocks is damaged" in server.stderr
     assert "the worker for db/workers/1 did not start" in server.stderr
@@ -140,10 +126,15 @@ def test_a_worker_that_is_too_damaged_to_store_makes_way(cuboid, tmp_path):
     workers = [cuboid.worker(f"w{n}", server.address, *SMALL) for n in range(3)]
     shell = cuboid.shell("--connect", server.address)
     shell.query("SET block_size = 8;" + creating(*MATRICES))
-    for table in (tmp_path / "w1/blocks").glob("*.sst"):
-        flip(table, at=10)
+    churn = "CREATE OR REPLACE MATRIX D AS rand(88, 88);" * 20
+    shell.query("SET block_size = 44;")
+    while not (tables := list((tmp_path / "w1/blocks").glob("*.sst"))):
+        shell.query(churn)
+    shell.query(churn)  # by now it is complete
+    flip(tables[0], at=10)
     # Its compactions come upon the damage.
-    shell.query("CREATE OR REPLACE MATRIX C AS C * 1;" * 40)
+    eventually(lambda: shell.query(churn) == [] and workers[1].popen.poll() is not None)
+    shell.query("DROP MATRIX D;")
     outcome = workers[1].wait()
     assert outcome.status == 1
     assert "w1/blocks is damaged" in outcome.message

@@ -72,3 +72,17 @@ def test_overwriting_200_times_and_dropping_gives_the_space_back(cuboid, tmp_pat
     shell.query("DROP MATRIX A;")
     eventually(lambda: folder_bytes(tmp_path / "db") < before)
     assert not list(tmp_path.rglob("*.blob"))
+
+
+def written_bytes(process):
+    return int(re.search(r"wchar: (\d+)", Path(f"/proc/{process.popen.pid}/io").read_text())[1])
+
+
+def test_a_small_matrix_is_written_once_and_its_space_comes_back(cuboid, tmp_path):
+    size, count = 8 * 60 * 60, 400
+    server = cuboid.server("db", "--workers", 0)
+    worker = cuboid.worker("w", server.address)
+    before = written_bytes(worker)
+    cuboid.query("CREATE OR REPLACE MATRIX A AS rand(60, 60);" * count, "--connect", server.address)
+    assert size < (written_bytes(worker) - before) / count < 1.2 * size
+    eventually(lambda: folder_bytes(tmp_path / "w") < size * count / 2)

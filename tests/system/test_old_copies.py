@@ -13,7 +13,7 @@ OLD_FOLDER = "this folder is damaged, or an old copy"
 
 
 def create(name, value):
-    return f"SET block_size = 32; CREATE MATRIX {name} AS {value} * ones(100, 100);"
+    return f"SET block_size = 32; CREATE MATRIX {name} AS {value} * ones(200, 200) / 4;"
 
 
 def replace(folder, by):

@@ -101,13 +101,13 @@ def test_clients_cannot_take_the_descriptors_that_storing_needs(cuboid):
 
 
 def test_more_files_than_descriptors_are_read(cuboid, tmp_path):
-    create = "".join(f"CREATE MATRIX A{n} AS {n} * ones(40, 40);" for n in range(150))
+    create = "".join(f"CREATE MATRIX A{n} AS {n} * ones(99, 99);" for n in range(150))
     cuboid.query(create, "--data", "db", *SMALL)
     assert len(list((tmp_path / "db").rglob("*.blob"))) >= 150
     total = "SELECT " + " + ".join(f"sum(A{n})" for n in range(150))
     arguments = "--data", "db", "--format", "csv", *SMALL, "-c", total
     outcome = cuboid.start(*arguments, wrapper=["prlimit", "--nofile=64:64"]).wait()
-    assert outcome.stdout.split()[-1] == str(1600 * sum(range(150))), outcome.stderr
+    assert outcome.stdout.split()[-1] == str(99 * 99 * sum(range(150))), outcome.stderr
 
 
 def test_too_few_descriptors_are_refused_at_the_start(cuboid):

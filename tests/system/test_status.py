@@ -20,6 +20,7 @@ import pytest
 from tests.browser import CHROMIUM, Browser
 from tests.certificates import self_signed
 from tests.harness import ROOT, SMALL, TIMEOUT_SECONDS, eventually
+from tests.system.damage import flip
 
 LONG_LOOP = "FOR i IN 1..1000000000 LOOP LET x = {}; END LOOP;"
 HOSTILE = (
@@ -122,6 +123,20 @@ def test_metrics_count_statements_and_matrices(cuboid, served):
     assert metrics["cuboid_running_queries"] == 0
     cuboid.shell(*served.connect).send(LONG_LOOP.format("sum(A)"))
     eventually(lambda: served.metrics()["cuboid_running_queries"] == 1)
+
+
+def test_a_server_repairs_damage_in_the_background_and_counts_it(cuboid, tmp_path):
+    served = Served(cuboid, "--workers", 2, "--replicas", 2, "--check-interval", 0.2)
+    served.query("SET block_size = 128; CREATE MATRIX A AS rand(400, 300);")
+    [blob] = (tmp_path / "db/workers/1").rglob("*.blob")
+    flip(blob, at=-1)
+    served.process.read_log_until("a check has repaired block (3, 2) of A on worker")
+    eventually(lambda: served.metrics()["cuboid_check_passes_total"] > 0)
+    metrics = served.metrics()
+    assert metrics['cuboid_check_faults_total{outcome="repaired"}'] == 1
+    assert metrics['cuboid_check_faults_total{outcome="unrepaired"}'] == 0
+    assert metrics["cuboid_check_read_bytes_total"] > 8 * 400 * 300
+    assert served.query("CHECK DATABASE;")[0].rows == []
 
 
 def test_a_picture_is_drawn_once_for_each_version(served):

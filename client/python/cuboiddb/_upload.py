@@ -122,7 +122,8 @@ def _pieces(rows: range, cols: range, most_cells: int) -> Iterator[tuple[slice, 
 def _stored_cells(cells: SparseCells, with_values: bool) -> Iterator[bytes]:
     csr, offsets = cells.csr, cells.csr.indptr
     value_type = np.dtype(cells.element_type).newbyteorder("<")
-    col_type = "<u8" if cells.shape[1] > 2**32 else "<u4"
+    # They are sent as unsigned, and signed ones of the same width need no copy.
+    col_type = "<i8" if cells.shape[1] > 2**32 else "<u4" if cells.shape[1] > 2**31 else "<i4"
     for begin in range(0, csr.nnz, _SPARSE_CELLS_PER_MESSAGE):
         end = min(begin + _SPARSE_CELLS_PER_MESSAGE, csr.nnz)
         # In the offsets' own type, or else NumPy would convert them all.
@@ -132,7 +133,7 @@ def _stored_cells(cells: SparseCells, with_values: bool) -> Iterator[bytes]:
         rows = filled + first if cells.row_ids is None else cells.row_ids[filled + first]
         yield encode_cells(
             values=np.ascontiguousarray(csr.data[begin : end if with_values else 0], value_type),
-            cols=csr.indices[begin:end].astype(col_type),
+            cols=np.ascontiguousarray(csr.indices[begin:end], col_type),
             rows=rows.astype("<i8"),
             counts=counts[filled].astype("<u4"),
         )

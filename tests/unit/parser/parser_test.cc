@@ -165,7 +165,7 @@ TEST(Parser, MostKeywordsAreNamesToo) {
         "between",   "cast",      "copy",    "create",  "describe", "drop",        "elsif",
         "exists",    "exit",      "explain", "for",     "if",       "is",          "let",
         "like",      "matrix",    "replace", "set",     "show",     "to",          "while",
-        "with"}) {
+        "with",      "check",     "database"}) {
     const auto both = [&](std::string_view text, std::string_view tree) {
       return std::pair(std::vformat(text, std::make_format_args(word)),
                        std::vformat(tree, std::make_format_args(word)));

@@ -139,6 +139,7 @@ class TreeText {
   static std::string Of(const Show& x) { return List("show", x.topic); }
   static std::string Of(const Set& x) { return List("set", x.setting); }
   static std::string Of(const Cancel& x) { return List("cancel", x.query); }
+  static std::string Of(const Check& /*x*/) { return "(check)"; }
   static std::string Of(const Backup& x) { return List("backup", x.target); }
   static std::string Of(const Restore& x) { return List("restore", x.source); }
 };

@@ -21,28 +21,35 @@ class MemoryDisk::Store final : public KeyValueStore {
     return found != values_.end() ? std::optional(found->first) : std::nullopt;
   }
 
+  void Scan(std::string_view prefix,
+            const std::function<void(std::string_view, Bytes)>& visit) const override {
+    for (auto entry = values_.lower_bound(prefix);
+         entry != values_.end() && entry->first.starts_with(prefix); ++entry)
+      visit(entry->first, BytesOf(entry->second));
+  }
+
   void Commit(const Changes& changes) override {
     RequirePower();
     const std::optional<bool> failure = std::exchange(disk_.next_failure_, std::nullopt);
-    if (failure.value_or(true)) Apply(changes, disk_.durable_);
+    if (failure.value_or(true)) {
+      Apply(std::exchange(deletions_, {}), disk_.durable_);
+      Apply(changes, disk_.durable_);
+    }
     if (failure) throw Error(ErrorCode::kStorage, "the disk has failed");
     Apply(changes, values_);
   }
 
-  void PutUnlogged(std::string_view key, Bytes value) override {
-    values_[std::string(key)].assign(reinterpret_cast<const char*>(value.data()), value.size());
+  void Delete(std::span<const std::string> keys) override {
+    for (const std::string& key : keys) {
+      values_.erase(key);
+      deletions_[key] = std::nullopt;
+    }
   }
 
-  void DeleteUnlogged(std::string_view key) override { values_.erase(std::string(key)); }
-
-  void Flush() override {
-    RequirePower();
-    disk_.durable_ = values_;
-  }
-
-  int64_t failures() const override { return 0; }
-  void Reclaim(std::string_view /*first*/, std::string_view /*end*/) override { Flush(); }
+  void Reclaim() override {}
   void AwaitReclaimed() const override {}
+  void EmptyCaches() const override {}
+  std::optional<StoreFault> CheckFiles() override { return std::nullopt; }
   int64_t disk_bytes() const override { return 0; }
 
  private:
@@ -62,6 +69,7 @@ class MemoryDisk::Store final : public KeyValueStore {
   MemoryDisk& disk_;
   int64_t crashes_;
   Values values_;
+  Changes deletions_;  // since the last commit
 };
 
 std::unique_ptr<KeyValueStore> MemoryDisk::Open() { return std::make_unique<Store>(*this); }

@@ -14,7 +14,7 @@ class MemoryDisk {
  public:
   // The disk must outlive the store.
   std::unique_ptr<KeyValueStore> Open();
-  // What was not flushed is lost, and the stores that are open write no more.
+  // What was not committed is lost, and the stores that are open write no more.
   void Crash() {
     ++crashes_;
     next_failure_.reset();

@@ -101,6 +101,11 @@ class SimulatedLink final : public WorkerLink {
     });
   }
 
+  CheckReport Check(const CheckRequest& request, const CancellationPoint& cancellation) override {
+    return Ask<CheckReport>([request](Worker& worker) { return worker.Check(request, Never); },
+                            cancellation);
+  }
+
   void OpenGpus(const CancellationPoint& /*cancellation*/) override {}
 
   WorkerStatus Status(const CancellationPoint& cancellation) override {

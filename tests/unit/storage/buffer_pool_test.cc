@@ -26,7 +26,9 @@ class BufferPoolTest : public testing::Test {
   }
   void Store(VersionId version) {
     Insert(version);
-    pool_.Write({version}, pool_.Find({version}).value());
+    BlockStore::Batch batch(disk_);
+    pool_.Write({version}, pool_.Find({version}).value(), batch);
+    batch.Commit(version);
     pool_.NoteDurable({version});
   }
   bool Has(VersionId version) {

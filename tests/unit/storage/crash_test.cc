@@ -38,8 +38,7 @@ class CrashDeathTest : public testing::Test {
   std::filesystem::path folder_;
 };
 
-// Row 0 is small enough to stay beside its key; the others go to blob files, and together they
-// overflow a write buffer.
+// Row 0 is small enough to go through the log, unless others of its version come with it.
 constexpr int64_t kRows = 24;
 
 std::vector<std::byte> ObjectFor(int64_t row) {
@@ -51,24 +50,30 @@ std::vector<std::byte> ObjectFor(int64_t row) {
 TEST_F(CrashDeathTest, SyncedObjectsSurvive) {
   const auto write_and_die = [&] {
     BlockStore store(folder_);
-    for (int64_t row = 0; row < kRows; ++row) store.Write({255, row}, ObjectFor(row));
-    store.Write({256}, ObjectFor(0));
-    store.Write({257}, ObjectFor(0));
+    BlockStore::Batch batch(store);
+    for (int64_t row = 0; row < kRows; ++row) batch.Add({255, row}, ObjectFor(row));
+    batch.Add({256}, ObjectFor(0));
+    batch.Add({257}, ObjectFor(0));
+    batch.Commit(7);
     store.Erase(256);
-    store.Sync(1, [] {});
-    store.Write({258}, ObjectFor(1));
+    BlockStore::Batch unfinished(store);
+    unfinished.Add({258}, ObjectFor(1));
     raise(SIGKILL);
   };
   ASSERT_EXIT(write_and_die(), KilledBySignal(SIGKILL), "");
 
-  const BlockStore store(folder_);
+  BlockStore store(folder_);
   MemoryPool pool;
   for (int64_t row = 0; row < kRows; ++row) {
     const Buffer object = store.Read({255, row}, pool).value();
     EXPECT_TRUE(std::ranges::equal(object.bytes(), ObjectFor(row))) << row;
   }
   EXPECT_FALSE(store.Contains({255, kRows}));
-  // That 258 is lost shows that the store was not closed, and that blocks are not also logged.
+  EXPECT_EQ(store.watermark().written, 7);
+  // The file of 258 is left, which shows that the store was not closed. No key names it.
+  EXPECT_FALSE(store.Contains({258}));
+  EXPECT_THAT(store.Versions(), ElementsAre(255, 257, 258));
+  store.Reclaim();
   EXPECT_THAT(store.Versions(), ElementsAre(255, 257));
 }
 

@@ -6,9 +6,9 @@
 #include <fstream>
 #include <iterator>
 #include <string>
+#include <vector>
 
 #include "core/base/temporary_folder.h"
-#include "proto/records.h"
 #include "storage/key_value_store.h"
 
 namespace cuboid {
@@ -18,7 +18,8 @@ namespace fs = std::filesystem;
 
 class DamageTest : public testing::Test {
  protected:
-  // `writes` has a letter for each: c commits, f flushes, and o opens the store again.
+  // `writes` has a letter for each: c commits, f commits and causes a flush, and o opens the store
+  // again.
   void Make(std::string_view writes) {
     auto store = OpenRocksDb(sound_);
     for (const char write : writes) {
@@ -27,12 +28,15 @@ class DamageTest : public testing::Test {
         store = OpenRocksDb(sound_);
         continue;
       }
-      const std::string key = std::to_string(keys_++);
-      if (write == 'c') {
-        store->Commit({{key, "value"}});
-      } else {
-        store->PutUnlogged(key, BytesOf("value"));
-        store->Flush();
+      if (write == 'f') {
+        store->Commit({{"dead", std::string(2 << 20, 'x')}});
+        store.reset();
+        store = OpenRocksDb(sound_);
+      }
+      store->Commit({{std::to_string(keys_++), "value"}});
+      if (write == 'f') {
+        store->Delete(std::vector<std::string>{"dead"});
+        store->Reclaim();
       }
     }
   }
