@@ -32,9 +32,21 @@ void CutSparse(MatrixSource& source, Blocking blocking, MemoryPool& pool, const 
   const Shape shape = source.header().shape;
   int64_t i = 0;
   std::map<int64_t, SparseBuilder<T>> open_blocks;  // of block row i
+  std::map<int64_t, int64_t> cells_above;           // in the row of blocks before
   const auto close_row = [&] {
-    for (auto& [j, builder] : open_blocks) put(i, j, std::move(builder).Finish());
+    cells_above.clear();
+    for (auto& [j, builder] : open_blocks) {
+      const Block block = std::move(builder).Finish();
+      cells_above[j] = block.cells();
+      put(i, j, block);
+    }
     open_blocks.clear();
+  };
+  const auto builder_of = [&](int64_t j, Shape block_shape) -> SparseBuilder<T>& {
+    const auto [open, fresh] = open_blocks.try_emplace(j, block_shape, pool);
+    // It will have about as many, and growing would copy them twice over.
+    if (fresh && cells_above.contains(j)) open->second.Reserve(cells_above.at(j) * 9 / 8);
+    return open->second;
   };
   source.ScanCells([&](std::span<const Cell> batch) {
     while (!batch.empty()) {
@@ -46,7 +58,7 @@ void CutSparse(MatrixSource& source, Blocking blocking, MemoryPool& pool, const 
       const auto end = std::ranges::find_if(
           batch, [&](const Cell& cell) { return cell.row != row || cell.col >= cells.cols.end; });
       const std::span<const Cell> run(batch.begin(), end);
-      SparseBuilder<T>& builder = open_blocks.try_emplace(j, cells.shape(), pool).first->second;
+      SparseBuilder<T>& builder = builder_of(j, cells.shape());
       builder.AddRun(row - cells.rows.begin, std::ssize(run), [&](uint32_t* columns, T* values) {
         for (size_t n = 0; n < run.size(); ++n) {
           columns[n] = static_cast<uint32_t>(run[n].col - cells.cols.begin);

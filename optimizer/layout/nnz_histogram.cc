@@ -47,14 +47,10 @@ AxisHistogram NnzHistogram::Bands::AsHistogram(int64_t most_lumps) const {
 }
 
 void NnzHistogram::Count(std::span<const Cell> cells, int64_t weight) {
-  for (auto cell = cells.begin(); cell != cells.end();) {
-    const auto first = cell;
-    const auto squares = std::span(grid_).subspan((first->row >> row_shift_) * kGridSide);
-    for (; cell != cells.end() && cell->row == first->row; ++cell) {
-      cols_.cells[cell->col >> cols_.shift] += weight;
-      squares[cell->col >> col_shift_] += weight;
-    }
-    rows_.cells[first->row >> rows_.shift] += weight * (cell - first);
+  for (const Cell& cell : cells) {
+    rows_.cells[cell.row >> rows_.shift] += weight;
+    cols_.cells[cell.col >> cols_.shift] += weight;
+    grid_[(cell.row >> row_shift_) * kGridSide + (cell.col >> col_shift_)] += weight;
   }
   cells_ += weight * std::ssize(cells);
 }

@@ -9,7 +9,7 @@ namespace {
 // A smaller block is not worth a thread.
 constexpr size_t kSmallBlockBytes = 1 << 18;
 // Each batch ends by waiting for the disk.
-constexpr double kLeastBatchBytes = 16 << 20;
+constexpr double kLeastBatchBytes = 8 << 20;
 constexpr double kMostBatchBytes = 256 << 20;
 
 void Await(BackgroundJob<void>& work) {

@@ -127,7 +127,7 @@ def test_a_worker_that_is_too_damaged_to_store_makes_way(cuboid, tmp_path):
     shell = cuboid.shell("--connect", server.address)
     shell.query("SET block_size = 8;" + creating(*MATRICES))
     churn = "CREATE OR REPLACE MATRIX D AS rand(88, 88);" * 20
-    shell.query("SET block_size = 44;")
+    shell.query("SET block_size = 32;")
     while not (tables := list((tmp_path / "w1/blocks").glob("*.sst"))):
         shell.query(churn)
     shell.query(churn)  # by now it is complete
