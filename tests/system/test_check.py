@@ -1,5 +1,6 @@
 """`CHECK DATABASE` on files that are really damaged."""
 
+import resource
 import shutil
 import signal
 
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.cluster import Cluster
-from tests.harness import ROOT, SMALL
+from tests.harness import ROOT, SMALL, eventually
 from tests.system.damage import HARMS, flip
 
 A = np.add.outer(np.arange(400), 400 * np.arange(300)) + 0.1
@@ -81,6 +82,25 @@ def test_the_last_copies_are_listed_and_kept(pair, tmp_path):
     flip(blobs[0], at=100)  # the fault passes
     assert [(row["worker"], row["repaired"]) for row in problems(pair)] == [(1, 1)]
     assert_whole_on(pair, 1)
+
+
+def test_copies_that_cannot_be_written_again_are_listed(pair, tmp_path):
+    pair.workers[0].kill()
+    blob_of(tmp_path / "w0").unlink()
+    pair.start(0)
+    pid, unlimited = pair.workers[0].popen.pid, resource.RLIM_INFINITY
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (1000, unlimited))
+    found = problems(pair)
+    assert [(row["worker"], row["repaired"]) for row in found] == [(0, 0)] * 12
+    assert all("File too large" in row["problem"] for row in found)
+
+    pair.query("SELECT sum(A);")  # which gives up the bad copies that it meets
+    found = problems(pair)
+    assert [row["repaired"] for row in found] == [0] * 12
+    assert any("1 of its 2 copies" in row["problem"] for row in found)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
+    eventually(lambda: problems(pair) == [])
+    assert_whole_on(pair, 0)
 
 
 def test_copies_on_a_worker_that_is_down_are_listed(pair, tmp_path):

@@ -18,7 +18,7 @@ from cuboiddb._wire import encode_cells
 _MESSAGE_BYTES = 1 << 20
 # Taking a window from a frame costs time for each of its columns, so windows are large.
 _WINDOW_CELLS = 1 << 21
-_SPARSE_CELLS_PER_MESSAGE = 1 << 16
+_SPARSE_CELLS_PER_MESSAGE = 1 << 17
 _LABELS_PER_MESSAGE = 1 << 16
 
 
@@ -71,6 +71,7 @@ def as_source(data: Any, row_labels: Any = None, col_labels: Any = None) -> Sour
 
 def serve(source: Source, wanted: pb.ReadMatrix) -> Iterator[bytes]:
     """The serialized requests that answer a `ReadMatrix`, but for the last."""
+    _keep_message_buffers()
     match wanted.part, source.cells:
         case pb.ReadMatrix.ROW_LABELS, _ if source.row_labels is not None:
             return _labels(source.row_labels)
@@ -81,6 +82,15 @@ def serve(source: Source, wanted: pb.ReadMatrix) -> Iterator[bytes]:
         case pb.ReadMatrix.CELLS | pb.ReadMatrix.PLACES, SparseCells() as sparse:
             return _stored_cells(sparse, with_values=wanted.part == pb.ReadMatrix.CELLS)
     raise ValueError("the matrix has no such part")
+
+
+def _keep_message_buffers() -> None:
+    """Frees an untouched array, which raises the limits of glibc's `malloc` to its size.
+
+    Otherwise each message's pages go back to the kernel, and faulting them in again takes a third
+    of the client's time.
+    """
+    np.empty(4 * _MESSAGE_BYTES, np.uint8)
 
 
 def _labels(labels: Labels) -> Iterator[bytes]:
