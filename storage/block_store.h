@@ -22,6 +22,7 @@ class BlockStore {
   explicit BlockStore(const std::filesystem::path& folder, const StoreOpener& open = OpenRocksDb);
 
   const std::filesystem::path& folder() const { return folder_.path(); }
+  void UpgradeFolder() { folder_.Upgrade(); }
 
   // Empty until the worker has been enrolled in a database.
   std::optional<WorkerIdentity> identity() const;

@@ -64,8 +64,8 @@ bool DataFolder::Descriptor::TryLock() const {
 
 DataFolder::DataFolder(fs::path path, std::string_view role,
                        std::initializer_list<std::string_view> entries)
-    : path_(CreateDurably(std::move(path))), folder_(path_) {
-  Lock(role);
+    : path_(CreateDurably(std::move(path))), role_(role), folder_(path_) {
+  Lock();
   if (!fs::exists(path_ / kDataFolderMarker)) {
     for (const std::string_view entry : entries) {
       if (!fs::exists(path_ / entry)) continue;
@@ -76,9 +76,16 @@ DataFolder::DataFolder(fs::path path, std::string_view role,
                          "which says `{} {}`",
                          kDataFolderMarker, role, kFormatVersion));
     }
-    WriteMarker(role);
+    WriteMarker();
   }
-  CheckMarker(role);
+  format_ = CheckMarker();
+}
+
+void DataFolder::Upgrade() {
+  const std::scoped_lock lock(upgrading_);
+  if (format_ == kFormatVersion) return;
+  WriteMarker();
+  format_ = kFormatVersion;
 }
 
 fs::path DataFolder::Subfolder(std::string_view name) const {
@@ -97,41 +104,42 @@ fs::path DataFolder::CreateDurably(fs::path path, bool secret) {
 }
 
 // A process that was just killed keeps its lock until the kernel has torn it down.
-void DataFolder::Lock(std::string_view role) const {
+void DataFolder::Lock() const {
   const auto deadline = std::chrono::steady_clock::now() + 2s;
   while (!folder_.TryLock()) {
     if (std::chrono::steady_clock::now() > deadline) {
       throw Error(
           ErrorCode::kStorage, Format("{} is in use by another Cuboid process", path_.string()),
-          role == "database" ? "to share a database, run `cuboid server` on it and use --connect"
-                             : Format("each {} needs a folder of its own", role));
+          role_ == "database" ? "to share a database, run `cuboid server` on it and use --connect"
+                             : Format("each {} needs a folder of its own", role_));
     }
     std::this_thread::sleep_for(10ms);
   }
 }
 
-void DataFolder::WriteMarker(std::string_view role) const {
+void DataFolder::WriteMarker() const {
   const fs::path draft = path_ / Format("{}.new", kDataFolderMarker);
   std::ofstream file(draft);
-  file << role << ' ' << kFormatVersion << '\n' << std::flush;
+  file << role_ << ' ' << kFormatVersion << '\n' << std::flush;
   if (!file) throw SystemError("write", draft, LastCause());
   Descriptor(draft).Sync();
   fs::rename(draft, path_ / kDataFolderMarker);
   folder_.Sync();
 }
 
-void DataFolder::CheckMarker(std::string_view role) const {
+int DataFolder::CheckMarker() const {
   std::string found_role;
   int version = 0;
   if (!(std::ifstream(path_ / kDataFolderMarker) >> found_role >> version) || version < 1) {
     throw Error(ErrorCode::kStorage, Format("{} is damaged", (path_ / kDataFolderMarker).string()));
   }
   RequireReadableFormat(path_.string(), version);
-  if (found_role != role) {
+  if (found_role != role_) {
     throw Error(ErrorCode::kStorage,
-                Format("{} is the folder of a {}, not of a {}", path_.string(), found_role, role),
-                HintAbout(found_role, role));
+                Format("{} is the folder of a {}, not of a {}", path_.string(), found_role, role_),
+                HintAbout(found_role, role_));
   }
+  return version;
 }
 
 }  // namespace cuboid

@@ -2,12 +2,14 @@
 
 #include <filesystem>
 #include <initializer_list>
+#include <mutex>
+#include <string>
 #include <string_view>
 
 namespace cuboid {
 
 // The format that this release writes, and the newest that it reads. See docs/storage.md.
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
 // Throws if `version`, which is that of `what`, is newer.
 void RequireReadableFormat(std::string_view what, int version);
 
@@ -28,6 +30,11 @@ class DataFolder {
   // time this returns.
   std::filesystem::path Subfolder(std::string_view name) const;
 
+  // Marks a folder of an older format as one of `kFormatVersion`, atomically and durably, so that
+  // older releases refuse it from now on. Call it once the folder has been found sound, and before
+  // anything is written that they would misread. Thread-safe.
+  void Upgrade();
+
  private:
   class Descriptor {
    public:
@@ -45,12 +52,16 @@ class DataFolder {
   };
 
   static std::filesystem::path CreateDurably(std::filesystem::path path, bool secret = false);
-  void Lock(std::string_view role) const;
-  void WriteMarker(std::string_view role) const;
-  void CheckMarker(std::string_view role) const;
+  void Lock() const;
+  void WriteMarker() const;
+  // Gives the format.
+  int CheckMarker() const;
 
   std::filesystem::path path_;
+  std::string role_;
   Descriptor folder_;
+  std::mutex upgrading_;
+  int format_ = 0;
 };
 
 }  // namespace cuboid

@@ -304,6 +304,9 @@ void Worker::Reclaim(const std::set<VersionId>& versions) {
 }
 
 void Worker::Retain(std::span<const VersionId> versions, VersionId next) {
+  // A coordinator asks this of each worker that it has found to be its own, before it sends any
+  // object. So the folder of one that is refused keeps its format.
+  disk_.UpgradeFolder();
   std::set<VersionId> orphans = gpus_.Status().versions;
   orphans.merge(objects_.Versions());
   orphans.merge(relays_.Versions());

@@ -61,7 +61,7 @@ class Records final : public RecordStore {
         catalog_(term.Key("catalog/")),
         journal_(term.Key("journal/")),
         seal_(term.Key("sealed")) {
-    CheckFormat();
+    ClaimFormat();
     ApplyJournal();
   }
 
@@ -100,19 +100,19 @@ class Records final : public RecordStore {
   void RequireOwnership() const override { leadership_.RequireLasting(); }
 
  private:
-  void CheckFormat() {
+  // Marks a new or older catalog with this release's format, so that no older release leads again.
+  void ClaimFormat() {
     const std::string key = leadership_.Key("format");
-    const std::map<std::string, std::string> found = leadership_.Read(key);
-    if (!found.contains("")) {
-      leadership_.Write({{Put(key, std::to_string(kFormatVersion))}});
-      return;
+    if (const std::map<std::string, std::string> found = leadership_.Read(key); found.contains("")) {
+      const int version = ParseNumber<int>(found.at("")).value_or(0);
+      if (version < 1) {
+        throw Error(ErrorCode::kStorage, Format("{} in etcd is not Cuboid's, or is damaged", key),
+                    "choose another --etcd-prefix");
+      }
+      RequireReadableFormat("the catalog in etcd", version);
+      if (version == kFormatVersion) return;
     }
-    const int version = ParseNumber<int>(found.at("")).value_or(0);
-    if (version < 1) {
-      throw Error(ErrorCode::kStorage, Format("{} in etcd is not Cuboid's, or is damaged", key),
-                  "choose another --etcd-prefix");
-    }
-    RequireReadableFormat("the catalog in etcd", version);
+    leadership_.Write({{Put(key, std::to_string(kFormatVersion))}});
   }
 
   // False if this etcd takes less at once than most do.

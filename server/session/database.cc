@@ -56,6 +56,7 @@ Database::Database(const std::filesystem::path& folder, const DatabaseOptions& o
       membership_(*catalog_, versions_, watermarks_, *options.runtime, options.worker_timeout,
                   options.network),
       matrices_(*catalog_, membership_, options.temporary) {
+  folder_.Upgrade();  // only now, so that one with a damaged catalog keeps its format
   for (const auto& leftover : std::filesystem::directory_iterator(transfers_folder_)) {
     std::filesystem::remove_all(leftover);
   }

@@ -236,10 +236,10 @@ def test_an_etcd_that_takes_few_operations_at_once(cuboid, tmp_path):
 
 
 def test_a_newer_format_is_refused(cuboid, etcd):
-    etcd.control("put", "/cuboid/format", "2")
+    etcd.control("put", "/cuboid/format", "3")
     outcome = cuboid.command("server", "--data", "c", "--listen", "127.0.0.1:0", "--etcd", etcd.url)
     assert outcome.status == 1
-    assert "the catalog in etcd has format 2" in outcome.stderr
+    assert "the catalog in etcd has format 3" in outcome.stderr
     assert set(etcd.items("/cuboid/")) == {"/cuboid/format", "/cuboid/writes"}
 
 

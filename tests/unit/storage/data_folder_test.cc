@@ -41,8 +41,31 @@ class DataFolderTest : public testing::Test {
 TEST_F(DataFolderTest, IsCreatedWithItsParentsAndOpensAgain) {
   path_ /= "a/b/";
   EXPECT_TRUE(fs::is_directory(Open().Subfolder("blocks")));
-  EXPECT_EQ(Contents(path_ / "CUBOID"), "worker 1\n");
+  EXPECT_EQ(Contents(path_ / "CUBOID"), "worker 2\n");
   EXPECT_NO_THROW(Open());
+}
+
+TEST_F(DataFolderTest, KeepsAnOlderFormatUntilItIsUpgraded) {
+  std::ofstream(marker_) << "worker 1\n";
+  DataFolder folder = Open();
+  EXPECT_EQ(Contents(marker_), "worker 1\n");
+  folder.Upgrade();
+  EXPECT_EQ(Contents(marker_), "worker 2\n");
+}
+
+TEST_F(DataFolderTest, AFailedUpgradeChangesNothingAndCanBeRepeated) {
+  std::ofstream(marker_) << "worker 1\n";
+  const fs::path draft = path_ / "CUBOID.new";
+  fs::create_directory(draft);
+  DataFolder folder = Open();
+  EXPECT_THROW(folder.Upgrade(), Error);
+  EXPECT_EQ(Contents(marker_), "worker 1\n");
+
+  fs::remove(draft);
+  std::ofstream(draft) << "what a crash has left of a draft";
+  folder.Upgrade();
+  EXPECT_EQ(Contents(marker_), "worker 2\n");
+  EXPECT_FALSE(fs::exists(draft));
 }
 
 TEST_F(DataFolderTest, RefusesANewerFormatAndLeavesItAlone) {
