@@ -26,6 +26,8 @@ class Client:
         self.name = name
         self.rng = rng
         self.pause_seconds = pause_seconds
+        self.rest_seconds = 0  # after that pause, unless it is hurried
+        self.hurried = threading.Event()
         self.connections = 0
         self.statements = 0
         self.running = None  # since when, and what
@@ -116,6 +118,7 @@ class Crew:
     def _serve(self, client):
         try:
             while not self._stopping.wait(client.pause_seconds):
+                client.hurried.wait(client.rest_seconds)
                 client.step()
         except Exception:
             self._failures.append(f"{client.name} failed\n{traceback.format_exc()}")
