@@ -12,11 +12,13 @@ from pathlib import Path
 
 import threadpoolctl
 
+import cuboiddb
 from bench import (
     dense,
     gnmf,
     gpu_host,
     imports,
+    large_gnmf,
     links,
     masked,
     memory,
@@ -37,6 +39,7 @@ from bench.operators import case as operators
 from bench.operators import report
 from bench.operators.variants import Selection
 from bench.session import SessionError
+from bench.storage import case as storage
 from bench.table import Findings, findings_table
 
 # The cases of docs/performance.md beside `operators`, in its order.
@@ -62,6 +65,8 @@ COMPARISONS: dict[str, Callable[[Path], Findings]] = ON_THE_PAGE | {
     "masked_growth": masked.run_growth,
     "spilling": memory.run_spilling,
 }
+# Each of these has a table of its own on that page, and can be scaled down.
+WRITTEN_ALONE = {"storage": storage.run, "large_gnmf": large_gnmf.run}
 # These print what they find in forms of their own.
 STUDIES = {
     "gpu_host": gpu_host.run,
@@ -73,7 +78,7 @@ STUDIES = {
     "straggler": straggler.run,
 }
 WRITTEN_TOGETHER = ["operators", *ON_THE_PAGE]
-DEFAULT = ["jobs", *WRITTEN_TOGETHER]
+DEFAULT = ["jobs", "storage", *WRITTEN_TOGETHER]
 
 
 def pin_to_cores() -> None:
@@ -125,10 +130,25 @@ def run_jobs(selection: Selection, scratch: Path) -> None:
         sys.exit("\n".join(faults))
 
 
-def run_case(case: str, selection: Selection, scratch: Path) -> None:
+def run_alone(case: str, scale: float, scratch: Path) -> None:
+    """Only a run at full size is saved."""
+    if scale == 1:
+        page.forget(case)
+    findings = []
+    for finding in WRITTEN_ALONE[case](scratch, scale):
+        findings.append(finding)
+        print(" ", finding.work, finding.cuboid, finding.result, sep=" | ", flush=True)
+    if scale == 1:
+        page.save(case, machine(), findings)
+    print(f"\n{findings_table(findings)}", end="")
+
+
+def run_case(case: str, selection: Selection, scale: float, scratch: Path) -> None:
     """Its saved results are replaced, unless filters leave some of them out."""
     if case == "jobs":
         run_jobs(selection, scratch)
+    elif case in WRITTEN_ALONE:
+        run_alone(case, scale, scratch)
     elif case in STUDIES:
         STUDIES[case](scratch)
     elif case in COMPARISONS:
@@ -147,13 +167,36 @@ def run_case(case: str, selection: Selection, scratch: Path) -> None:
 
 def parse_flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    cases = "jobs", "operators", *COMPARISONS, *STUDIES
+    cases = "jobs", "operators", *WRITTEN_ALONE, *COMPARISONS, *STUDIES
     parser.add_argument("cases", nargs="*", choices=cases, help=f"default: {' '.join(DEFAULT)}")
     parser.add_argument(
         "--write", action="store_true", help="then put the saved results in docs/performance.md"
     )
+    parser.add_argument(
+        "--scale",
+        type=float,
+        default=1,
+        metavar="SHARE",
+        help=f"of the full sizes of {' and '.join(WRITTEN_ALONE)}, from 0.01 to 1",
+    )
     operators.add_flags(parser)
-    return parser.parse_args()
+    flags = parser.parse_args()
+    if not 0.01 <= flags.scale <= 1:
+        parser.error("--scale must be from 0.01 to 1")
+    if flags.write and flags.scale != 1:
+        parser.error("--write needs the full sizes")
+    return flags
+
+
+def write_page(cases: list[str], failed: list[str]) -> None:
+    if "jobs" in cases:  # its table shows what failed
+        page.write_jobs(jobs.selected(Selection()))
+    for case in WRITTEN_ALONE:
+        if case in cases and case not in failed:
+            page.write_alone(case)
+    apart = {"jobs", *WRITTEN_ALONE}
+    if set(cases) - apart and set(failed) <= apart:
+        page.write(WRITTEN_TOGETHER)
 
 
 def main() -> None:
@@ -166,15 +209,13 @@ def main() -> None:
         start = time.perf_counter()
         with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
             try:
-                run_case(case, operators.selection_of(flags), Path(scratch))
-            except (SessionError, SystemExit) as error:  # the other cases are still worth their run
-                print(error, file=sys.stderr)
+                run_case(case, operators.selection_of(flags), flags.scale, Path(scratch))
+            except (SessionError, SystemExit, cuboiddb.Error) as error:
+                print(error, file=sys.stderr)  # the other cases are still worth their run
                 failed.append(case)
         print(f"{case} took {time.perf_counter() - start:.0f} s", flush=True)
-    if flags.write and "jobs" in cases:  # its table shows what failed
-        page.write_jobs(jobs.selected(Selection()))
-    if flags.write and set(cases) - {"jobs"} and set(failed) <= {"jobs"}:
-        page.write(WRITTEN_TOGETHER)
+    if flags.write:
+        write_page(cases, failed)
     if failed:
         sys.exit(f"error: these cases failed: {' '.join(failed)}")
 

@@ -81,7 +81,7 @@ def run_netflix(scratch: Path) -> Findings:
         iteration.enter(iterating(scratch, *EMBEDDED, "--memory=1GB", note="in 1 GB"))
         ample, tight = iteration.time(runs=3)
         iteration.compare(RANK, 1e-12)
-        yield tight.takes_at_most(1.5, ample)
+        yield tight.takes_at_most(1.2, ample)
 
 
 def run_growth(scratch: Path) -> Findings:

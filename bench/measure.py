@@ -1,10 +1,11 @@
 """Timing, checking and reporting, shared by every case."""
 
 import ctypes
+import math
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,6 +55,19 @@ def alternate(
             if run >= warm_ups:
                 timing.seconds.append((time.perf_counter() - start) / steps)
     return timings
+
+
+def time_each[Input, Output](
+    call: Callable[[Input], Output], inputs: Iterable[Input], most_seconds: float = math.inf
+) -> tuple[Timing, list[Output]]:
+    """Times a call for each input, without pauses, until the time is up. Gives the outputs too."""
+    timing, outputs, deadline = Timing([]), [], time.perf_counter() + most_seconds
+    for each in inputs:
+        if (start := time.perf_counter()) > deadline:
+            break
+        outputs.append(call(each))
+        timing.seconds.append(time.perf_counter() - start)
+    return timing, outputs
 
 
 def keep_freed_memory() -> None:

@@ -39,8 +39,15 @@ def write_jobs(rows: Iterable[str], page: Path = PAGE, folder: Path = RESULTS) -
     page.write_text(_filled(page.read_text(), {"jobs": f"On {machine}:\n\n{table}"}))
 
 
+def write_alone(case: str, page: Path = PAGE, folder: Path = RESULTS) -> None:
+    """The table that has this case's name. The other tables stay."""
+    machine, saved = _saved([case], folder)
+    table = findings_table([Finding(**row) for row in saved[case]])
+    page.write_text(_filled(page.read_text(), {case: f"On {machine}:\n\n{table}"}))
+
+
 def write(cases: Iterable[str], page: Path = PAGE, folder: Path = RESULTS) -> None:
-    """From those cases, `operators` among them. The table of jobs stays."""
+    """From those cases, `operators` among them. The other tables stay."""
     machine, saved = _saved(cases, folder)
     operators = [Result(**row) for row in saved.pop("operators")]
     findings = [Finding(**row) for rows in saved.values() for row in rows]

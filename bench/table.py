@@ -1,7 +1,7 @@
 """What a case finds, and its form as a Markdown table."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from bench.measure import Timing
@@ -61,10 +61,14 @@ class Entry:
     def __str__(self) -> str:
         return f"{self.name}: {duration(self.timing.median)}"
 
+    def beside(self, other: Self) -> Finding:
+        """Without a target."""
+        figure = f"{self.timing.median / other.timing.median:.2f}× the time"
+        return Finding(self.work, str(other), str(self), figure, "", met=True)
+
     def takes_at_most(self, limit: float, other: Self) -> Finding:
-        ratio = self.timing.median / other.timing.median
-        figure = f"{ratio:.2f}× the time"
-        return Finding(self.work, str(other), str(self), figure, f"≤ {limit}×", ratio <= limit)
+        met = self.timing.median <= limit * other.timing.median
+        return replace(self.beside(other), target=f"≤ {limit}×", met=met)
 
     def is_faster(self, factor: float, *others: Self) -> Finding:
         """Than the fastest of them."""

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+import scipy.io
 import scipy.sparse
 import scipy.spatial
 from sklearn.cluster import KMeans
@@ -13,7 +14,7 @@ from sklearn.decomposition import NMF, PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
-from bench import cache, page
+from bench import cache, large_gnmf, page
 from bench.jobs import data
 from bench.jobs.report import Row
 from bench.jobs.solvers import Solver, open_interface
@@ -24,6 +25,9 @@ from bench.operators.answers import Digest
 from bench.operators.table import OPERATORS, Operator
 from bench.operators.timing import Result
 from bench.operators.variants import INTERFACES, Selection
+from bench.storage import case as storage
+from bench.storage import data as storage_data
+from bench.storage import lookups, server, sizes
 from bench.table import Finding
 from tests.harness import ROOT
 
@@ -305,3 +309,48 @@ def test_the_table_of_jobs_is_written_alone_and_shows_misses(tmp_path):
     assert "| behind | Fast: 1.00 s | 2.00 s, 0.50× | 4.00 s, **0.25×** |" in written
     assert "| Slow: 3.00 s | 2.00 s, 1.50× | 4.00 s, **0.75×** |" in written
     assert "| 1.00 s, 3.00× | 1.00 s, **worse** | **failed** | | wrong nodes 5 (0) |" in written
+
+
+def test_the_table_of_storage_is_measured_and_written_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "CACHE", tmp_path)
+    monkeypatch.setattr(lookups, "USERS", 20)
+    monkeypatch.setattr(server, "QUIET_SECONDS", 0.05)
+    # The folder of the tests may be in memory, where Linux counts no writes.
+    before_the_inserts = iter([0, 0])
+    monkeypatch.setattr(server, "written_bytes", lambda _: next(before_the_inserts, 3e5))
+    findings = list(storage.run(tmp_path, scale=0.01))
+    page.save("storage", "One machine", findings, tmp_path)
+    copy = tmp_path / "performance.md"
+    copy.write_text(page.PAGE.read_text())
+    page.write_alone("storage", copy, tmp_path)
+
+    written, table = copy.read_text(), re.compile("<!-- bench: storage.*?<!-- end -->", re.DOTALL)
+    assert table.sub("", written) == table.sub("", page.PAGE.read_text())
+    assert "| written, with the merges | 10 kB | ≤ 100 kB |" in written
+    assert "| 4 statements | 0 conflicts | none |" in written
+    assert all(finding.result in table.search(written)[0] for finding in findings)
+
+
+def test_a_wrong_look_up_has_no_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "CACHE", tmp_path)
+    monkeypatch.setattr(lookups, "USERS", 20)
+    ratings = storage_data.ratings(scale=0.01)
+    sizes.store(replace(ratings, rows=np.roll(ratings.rows, 1)), tmp_path / "db")
+    with pytest.raises(SystemExit, match="a look-up of"):
+        next(lookups.measure(ratings, tmp_path / "db"))
+
+
+def test_generated_counts_are_like_real_ones(shared_data):
+    def traits(counts):
+        """The share of stored cells, of 1s and of large counts, and how the genes are skewed."""
+        shares = np.mean(counts.data == 1), np.mean(counts.data > 15)
+        genes = np.quantile(counts.sign().mean(axis=0), [0.8, 0.9, 0.99])
+        return [counts.nnz / np.prod(counts.shape), *shares, *genes]
+
+    real = scipy.io.mmread(shared_data / "10x/matrix.mtx.gz", spmatrix=False).T.tocsr()
+    assert traits(storage_data.molecules(300)) == pytest.approx(traits(real), rel=0.25)
+
+
+def test_large_gnmf_runs_scaled_down(tmp_path):
+    netflix, yahoo_music = large_gnmf.run(tmp_path, scale=0.01)
+    assert (netflix.target, yahoo_music.target) == ("≤ 1.2×", "≥ 2×")

@@ -41,3 +41,9 @@ def descriptor_count(pid: int) -> int:
 
 def peak_resident_bytes(pid: int) -> int:
     return 1024 * int(_status(pid)["VmHWM"].removesuffix("kB"))
+
+
+def written_bytes(pid: int) -> int:
+    """That it has caused to be sent to a disk, in whole pages."""
+    fields = dict(line.split(": ") for line in Path(f"/proc/{pid}/io").read_text().splitlines())
+    return int(fields["write_bytes"])
