@@ -55,10 +55,11 @@ class Etcd:
         self.popen.kill()
         self.popen.wait()
 
-    def control(self, *arguments):
+    def control(self, *arguments, stdin=None):
         """What etcdctl answers."""
         command = [*self._control, "--write-out", "json", *arguments]
-        return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+        done = subprocess.run(command, input=stdin, capture_output=True, check=True)
+        return json.loads(done.stdout)
 
     def fill(self):
         """Overwrites one key until its old values have used up the quota."""

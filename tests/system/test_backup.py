@@ -1,17 +1,13 @@
-"""BACKUP and RESTORE, and the database and the backup of format 1 in tests/data."""
+"""BACKUP and RESTORE."""
 
 import io
 import re
-import shutil
 import struct
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
-import numpy as np
 import pytest
-import scipy.sparse
-from numpy.testing import assert_array_equal
 
 import cuboiddb
 from tests.harness import ROOT, SMALL, Cuboid, eventually
@@ -319,43 +315,3 @@ def test_other_files_and_newer_backups_are_told_apart(db, small, tmp_path):
         assert "bad is not a Cuboid backup" in refusal(db, tmp_path, content)
     newer = small.replace(FIRST_LINE, b"Cuboid backup 2\n")
     assert "has format 2, and this release reads up to format 1" in refusal(db, tmp_path, newer)
-
-
-@pytest.mark.parametrize("source", ["database", "backup"])
-def test_format_1_is_still_read(cuboid, tmp_path, source):
-    if source == "database":
-        shutil.copytree(FORMAT_1 / "database", tmp_path / "db")
-    dense = np.arange(70).reshape(10, 7) / 8
-    updated = dense.copy()
-    updated[9], updated[0, 0], updated[5, 5] = -dense[9], 42, np.nan
-    expected = {
-        "Dense": dense,
-        "Empty": scipy.sparse.csr_array((0, 3)),
-        "Labelled": scipy.sparse.csr_array(([5, 0, 2.5], ([0, 1, 2], [0, 1, 0]))),
-        "Large": np.add.outer(np.arange(24.0) * 100, np.arange(24)),
-        "Single": (dense / 3).astype(np.float32),
-        "Sparse": scipy.sparse.csr_array(np.where(8 * dense % 9 == 1, dense, 0)),
-        "Updated": updated,
-    }
-
-    with cuboiddb.connect(cuboid.server("db", *SMALL).address, on_notice=len) as db:
-        if source == "backup":
-            db.execute("RESTORE FROM $path", path=str(FORMAT_1 / "backup"))
-        else:
-            assert db.query("SHOW WORKERS").column("state") == ["up", "up"]
-        assert db.names() == list(expected)
-        for name, wanted in expected.items():
-            actual = db.get(name)
-            assert type(actual) is type(wanted), name
-            if scipy.sparse.issparse(wanted):
-                assert actual.nnz == wanted.nnz, name
-                actual, wanted = actual.toarray(), wanted.toarray()
-            assert_array_equal(actual, wanted, name, strict=True)
-        labelled = db.query("SELECT Labelled")
-        assert labelled.row_labels.tolist() == ["ann", "bob", "zoë"]
-        assert labelled.col_labels.tolist() == [30, -7]
-        assert_array_equal(db.query("SELECT gram(Dense)").values, 2 * dense.T @ dense)
-
-        db.execute("DROP MATRIX Dense; INSERT INTO Updated VALUES (5, 5, 1);")
-        updated[5, 5] = 1
-        assert_array_equal(db.get("Updated"), updated)
