@@ -10,7 +10,7 @@ from tests.chaos.run import report, run_chaos
 CLUSTERS_PER_CORE = 2
 FEWEST_FAULTS_PER_CLUSTER = 25
 # Clients that never rest keep two cores busy, and so would hold up the other clusters.
-REST_SECONDS = 1
+REST_SECONDS = 0.8
 PROGRESS_SECONDS = 30
 
 

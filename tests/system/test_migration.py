@@ -124,7 +124,7 @@ def test_matrices_wait_for_the_absent_worker_that_holds_them(cuboid):
     server = cuboid.server("db", "--workers", 0)
     join(cuboid, server, 0)
     server.read_log_until("stays in format 1")
-    assert "worker 1" in cuboid.error("SELECT Large;", "--connect", server.address)
+    assert "which is down" in cuboid.error("SELECT Large;", "--connect", server.address)
     assert formats_in(folder) == [2, 2, 1]
 
     join(cuboid, server, 1)
