@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import time
 from concurrent.futures import FIRST_EXCEPTION, ProcessPoolExecutor, wait
 
@@ -10,7 +11,7 @@ from tests.chaos.run import report, run_chaos
 CLUSTERS_PER_CORE = 2
 FEWEST_FAULTS_PER_CLUSTER = 25
 # Clients that never rest keep two cores busy, and so would hold up the other clusters.
-REST_SECONDS = 0.8
+REST_SECONDS = 3
 PROGRESS_SECONDS = 30
 
 
@@ -22,6 +23,7 @@ def _share(faults, abandoned):
     """In each cluster's process."""
     global _faults, _abandoned
     _faults, _abandoned = faults, abandoned
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it ends its fleet
 
 
 def _run_cluster(number, folder, faults, seed, rest_seconds):

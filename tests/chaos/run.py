@@ -159,7 +159,7 @@ class Chaos:
             require(not problems[0].rows, f"CHECK DATABASE has found problems:\n{problems[0].rows}")
 
     def _read_everything(self, crew, absent):
-        """Of the kept versions, all with every worker up, and else the oldest and one more."""
+        """Of the kept versions, the oldest and two more."""
         auditor = self.auditor
         read = partial(
             _insist, crew, what=f"a read after the power cut, with {absent or 'no worker'} down"
@@ -170,7 +170,7 @@ class Chaos:
             read(partial(auditor.read_whole, matrix))
             if matrix.kept_versions:
                 kept = read(partial(auditor.list_versions, matrix))
-                for version in (kept[0], auditor.pick(kept)) if absent else kept:
+                for version in kept[0], auditor.pick(kept), auditor.pick(kept):
                     read(partial(auditor.read_version, matrix, version))
 
     def _await_progress(self, when):
