@@ -9,9 +9,9 @@ from concurrent.futures import FIRST_EXCEPTION, ProcessPoolExecutor, wait
 from tests.chaos.run import report, run_chaos
 
 CLUSTERS_PER_CORE = 2
-FEWEST_FAULTS_PER_CLUSTER = 25
+FEWEST_FAULTS_PER_CLUSTER = 50
 # Clients that never rest keep two cores busy, and so would hold up the other clusters.
-REST_SECONDS = 3
+REST_SECONDS = 2
 PROGRESS_SECONDS = 30
 
 

@@ -174,11 +174,8 @@ class Chaos:
                     read(partial(auditor.read_version, matrix, version))
 
     def _await_progress(self, when):
-        """Until each client has had a success; each that never pauses, some begun after now."""
-        goals = {
-            c: c.successes + (1 if c.pause_seconds else 3 if isinstance(c, Writer | Editor) else 2)
-            for c in self.crew.clients
-        }
+        """Until each client has had a success; each that never pauses, one begun after now."""
+        goals = {c: c.successes + (1 if c.pause_seconds else 2) for c in self.crew.clients}
 
         def reached():
             behind = [client for client, goal in goals.items() if client.successes < goal]
