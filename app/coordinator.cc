@@ -12,7 +12,9 @@
 #include "core/base/text.h"
 #include "net/worker_service.h"
 #include "server/api/services.h"
+#include "server/catalog/expiry.h"
 #include "server/catalog/replication_manager.h"
+#include "server/catalog/scrubber.h"
 #include "server/changes/compactor.h"
 
 namespace cuboid {
@@ -38,6 +40,12 @@ int FileThreads(const Options& options) {
   return WorkerOptionsFor({}, options, workers).threads * workers;
 }
 
+int64_t LabelCacheBytes(const Options& options) {
+  constexpr int64_t kMostBytes = 256 << 20;
+  const int workers = std::max(options.workers.value_or(1), 1);
+  return std::min(WorkerOptionsFor({}, options, workers).memory_bytes / 16, kMostBytes);
+}
+
 // Each client takes a descriptor, and must leave enough for the stores, the workers and files.
 int MostConnections(const Options& options) {
   const int64_t reserved = int64_t{3} * KeyValueStore::MostOpenFiles();
@@ -61,7 +69,7 @@ Coordinator::Coordinator(const Options& options, std::shared_ptr<Catalog> catalo
                 {options.replicas, FileThreads(options), options.file_roots, options.temporary,
                  std::chrono::milliseconds(std::llround(1000 * options.worker_timeout_seconds)),
                  MostConnections(options), options.network, std::move(catalog),
-                 options.accepts_data_loss}) {
+                 options.accepts_data_loss, LabelCacheBytes(options)}) {
   vacate();
   const int remembered = CountWorkerFolders(database_);
   if (!options.workers && remembered <= 1) {
@@ -72,16 +80,29 @@ Coordinator::Coordinator(const Options& options, std::shared_ptr<Catalog> catalo
   }
   compaction_ =
       std::jthread([this](const std::stop_token& stop) { Compactor(database_).Serve(stop); });
+  expiry_ = std::jthread([this](const std::stop_token& stop) {
+    ServeExpiry(database_.membership(), database_.matrices(), stop);
+  });
   if (options.temporary) return;
   replication_ = std::jthread([this](const std::stop_token& stop) {
     ReplicationManager(database_.membership(), database_.matrices()).Serve(stop);
+  });
+  const Scrubber::Seconds interval(options.check_interval_seconds);
+  if (options.role != Options::Role::kServer || options.serves_parent || interval.count() == 0)
+    return;
+  scrubbing_ = std::jthread([this, interval](const std::stop_token& stop) {
+    Scrubber(database_.membership(), database_.matrices(), database_.catalog(),
+             database_.check_totals())
+        .Serve(interval, stop);
   });
 }
 
 // Our own workers go first, or they would complain of the lost coordinator. The others leave with
 // the endpoint, which their heartbeats pass through.
 void Coordinator::Stop() {
+  expiry_.request_stop();
   replication_.request_stop();
+  scrubbing_.request_stop();
   compaction_.request_stop();
   for (const WorkerProcess& process : processes_) process.AskToStop();
   processes_.clear();

@@ -21,11 +21,12 @@ statement
   | 'CALL' call ('INTO' names)?                                               # CallInto
   | 'RAISE' level=('NOTICE' | 'EXCEPTION') STRING (',' expression)*           # Raise
   | 'RETURN'                                                                  # Return
-  | 'COPY' (name | '(' (query | expression) ')') 'TO' file                    # Copy
+  | 'COPY' (name | asOf | '(' (query | expression) ')') 'TO' file             # Copy
   | 'INSERT' 'INTO' name ('VALUES' cell (',' cell)* | 'FROM' file)            # Insert
   | 'UPDATE' name 'SET' option where?                                         # Update
   | 'DELETE' 'FROM' name where?                                               # Delete
   | 'ALTER' 'MATRIX' old=name 'RENAME' 'TO' fresh=name                        # Rename
+  | 'ALTER' 'MATRIX' name 'SET' '(' option (',' option)* ')'                  # AlterMatrix
   | verb=('BEGIN' | 'COMMIT' | 'ROLLBACK') 'TRANSACTION'?                     # Transaction
   | 'DROP' 'MATRIX' (guard='IF' 'EXISTS')? name                               # DropMatrix
   | 'LET' name '=' value                                                      # Let
@@ -36,9 +37,11 @@ statement
   | query                                                                     # Select
   | 'EXPLAIN' analyze='ANALYZE'? statement                                    # Explain
   | 'DESCRIBE' name                                                           # Describe
+  | 'SHOW' 'VERSIONS' name                                                    # ShowVersions
   | 'SHOW' name                                                               # Show
   | 'SET' name ('=' | 'TO') expression                                        # Set
   | 'CANCEL' expression                                                       # Cancel
+  | 'CHECK' 'DATABASE'                                                        # Check
   | 'BACKUP' 'TO' file                                                        # Backup
   | 'RESTORE' 'FROM' file                                                     # Restore
   ;
@@ -103,6 +106,7 @@ arithmetic
   | 'CAST' '(' expression 'AS' name ')'                                       # Cast
   | call                                                                      # Application
   | table=name '.' column=name                                                # Qualified
+  | asOf                                                                      # Historical
   | name                                                                      # Variable
   ;
 
@@ -120,6 +124,7 @@ list     : expression (',' expression)* ;
 when     : 'WHEN' condition=expression 'THEN' result=expression ;
 call     : function '(' (star='*' | argument (',' argument)*)? ')' ;
 argument : (name '=>')? expression ;
+asOf     : name 'AT' '(' unit=('VERSION' | 'TIMESTAMP') '=>' expression ')' ;
 
 // Names. A keyword that is not listed here is reserved.
 
@@ -128,10 +133,12 @@ name : function | 'CAST' ;
 function
   : WORD | QUOTED_NAME
   | 'ALTER' | 'ANALYZE' | 'ASC' | 'BACKUP' | 'BEGIN' | 'BETWEEN' | 'BY' | 'CALL' | 'CANCEL'
+  | 'CHECK' | 'DATABASE'
   | 'COMMIT' | 'COPY' | 'CREATE' | 'DEFAULT' | 'DELETE' | 'DESC' | 'DESCRIBE' | 'DROP' | 'ELSIF'
   | 'EXCEPTION' | 'EXISTS' | 'EXIT' | 'EXPLAIN' | 'FOR' | 'GROUP' | 'HAVING' | 'IF' | 'INNER'
   | 'INSERT' | 'INTO' | 'IS' | 'JOIN' | 'LABEL' | 'LEFT' | 'LET' | 'LIKE' | 'LIMIT' | 'MATRIX'
   | 'NOTICE' | 'OFFSET' | 'ON' | 'ORDER' | 'OUTER' | 'PROCEDURE' | 'RAISE' | 'RENAME' | 'REPLACE'
   | 'RESTORE' | 'RETURN' | 'RETURNS' | 'ROLLBACK' | 'SET' | 'SHOW' | 'TO' | 'TRANSACTION' | 'UPDATE'
   | 'VALUES' | 'WHERE' | 'WHILE' | 'WITH'
+  | 'AT' | 'TIMESTAMP' | 'VERSION' | 'VERSIONS'
   ;

@@ -17,9 +17,10 @@ namespace {
 using Spellings = std::initializer_list<std::string_view>;
 
 constexpr Spellings kStatementStarts = {
-    "ALTER",    "BACKUP", "BEGIN",    "CALL",    "CANCEL", "COMMIT", "COPY",   "CREATE", "DELETE",
-    "DESCRIBE", "DROP",   "EXIT",     "EXPLAIN", "FOR",    "IF",     "INSERT", "LET",    "RAISE",
-    "RESTORE",  "RETURN", "ROLLBACK", "SELECT",  "SET",    "SHOW",   "UPDATE", "WHILE",  "WITH"};
+    "ALTER",    "BACKUP", "BEGIN",  "CALL",     "CANCEL", "CHECK",   "COMMIT",
+    "COPY",     "CREATE", "DELETE", "DESCRIBE", "DROP",   "EXIT",    "EXPLAIN",
+    "FOR",      "IF",     "INSERT", "LET",      "RAISE",  "RESTORE", "RETURN",
+    "ROLLBACK", "SELECT", "SET",    "SHOW",     "UPDATE", "WHILE",   "WITH"};
 constexpr Spellings kExpressionStarts = {"(",     "[",   "+",    "-",   "CASE",
                                          "FALSE", "NOT", "NULL", "TRUE"};
 constexpr Spellings kComparisons = {"=", "<>", "!=", "<", "<=", ">", ">="};
@@ -130,7 +131,7 @@ class Diagnosis {
     } else if (Expects("*")) {
       drop(kComparisons);
       drop(kOtherOperators);
-      drop({"=>", "."});
+      drop({"=>", ".", "AT"});
       if (!ExpectsOperator() && Expects("AND")) rest.emplace("AND");  // that of a BETWEEN
     } else if (ExpectsOperator()) {
       drop({"AND", "OR"});
@@ -153,6 +154,7 @@ class Diagnosis {
          (!blocks_.empty() && found_.IsOneOf({"END", "ELSE", "ELSIF"})))) {
       return Format("a semicolon is missing before {}", found_.text);
     }
+    if (found_.Is("AT") && next.Is("(")) return "AT follows a matrix's name: V AT (VERSION => 1).T";
     if (found_.Is(".") || Follows(".")) return "a transpose is written A.T, and a range 1..5";
     if (ExpectsStatement() && next.Is("=")) return "a variable is set with LET name = ...";
     if (Follows("END") && !ExpectsOperator() && (Expects("LOOP") || Expects("IF"))) {

@@ -8,6 +8,8 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "proto/records.h"
 #include "storage/record_store.h"
@@ -26,6 +28,9 @@ class Catalog {
     std::map<std::string, std::optional<CatalogEntry>> matrices;
     std::map<std::string, std::optional<std::string>> procedures;
     std::optional<Watermarks> watermarks;  // of all workers
+    std::map<std::string, std::optional<HistoryEntry>> histories;
+    // By the id of their history, and their number.
+    std::map<std::pair<uint64_t, int64_t>, std::optional<CatalogEntry>> old_versions;
   };
 
   // Opens the catalog in `records`, or creates it.
@@ -37,6 +42,7 @@ class Catalog {
   uint64_t epoch() const { return epoch_; }
   // Throws if another coordinator may have opened it since.
   void RequireOwnership() const { records_->RequireOwnership(); }
+  std::optional<StoreFault> CheckFiles() const { return records_->CheckFiles(); }
 
   // For one that was put back from an old copy: the next opening has a later epoch than this, and
   // the next worker a higher number.
@@ -57,6 +63,10 @@ class Catalog {
   Watermarks WorkerWatermarks() const;
 
   std::map<std::string, CatalogEntry> Entries() const;
+  // Of the matrices that keep one.
+  std::map<std::string, HistoryEntry> Histories() const;
+  // The oldest first.
+  std::vector<CatalogEntry> OldVersions(uint64_t history) const;
   // The text of the statement that created each.
   std::map<std::string, std::string> Procedures() const;
   // All of the changes or none. If it throws, the next opening shows which.

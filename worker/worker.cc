@@ -14,6 +14,18 @@
 #include "worker/importer.h"
 
 namespace cuboid {
+namespace {
+
+// As a plain block of their own.
+Buffer RowsOf(const Block& block, Range rows, MemoryPool& pool) {
+  const Region whole = Region::Of(block.shape());
+  const Region window{rows.Intersect(whole.rows), whole.cols};
+  if (block.kind() == Kind::kSparse)
+    return block.PlainRows(window.rows.empty() ? Range() : window.rows, pool).buffer();
+  return Assemble(Submatrix::Of(block).Window(window), block.kind(), block.type(), pool).buffer();
+}
+
+}  // namespace
 
 Worker::Worker(const WorkerOptions& options)
     : credentials_(options.credentials),
@@ -69,7 +81,7 @@ BatchReport Worker::Run(const TaskBatch& batch, const CancellationPoint& cancell
       .compute_threads = threads_,
       .fetch_threads = fetch_threads_,
       .memory = memory_,
-      .find_in_memory = [this](const ObjectId& id) { return objects_.FindInMemory(id); },
+      .find_in_memory = [this](const ObjectId& id) { return objects_.FindBlockInMemory(id); },
       .fetch =
           [&](const ObjectRef& object) {
             cancellation();
@@ -82,9 +94,9 @@ BatchReport Worker::Run(const TaskBatch& batch, const CancellationPoint& cancell
           },
       .keep =
           [&](const ObjectId& id, const Block& block) {
-            objects_.Insert(id, block.buffer());
+            objects_.Insert(id, block);
             const std::scoped_lock lock(report_mutex);
-            report.blocks.push_back({id, block.cells(), std::ssize(block.buffer())});
+            report.blocks.push_back({id, block.cells(), block.bytes()});
           },
       .cancellation = cancellation,
   };
@@ -181,17 +193,11 @@ Buffer Worker::Get(const ObjectId& id, Range rows, MemoryPool& pool,
                    const CancellationPoint& cancellation) {
   Buffer sent = Signed([&] {
     const std::optional<Buffer> relayed = relays_.Forward(id, cancellation);
-    const Buffer object = relayed ? *relayed : FindOwn(id);
-    if (!rows.empty()) {
-      const Block block = Block::FromBuffer(object);
-      const Region whole = Region::Of(block.shape());
-      const Submatrix window =
-          Submatrix::Of(block).Window({rows.Intersect(whole.rows), whole.cols});
-      if (window.shape != block.shape())
-        return Assemble(window, block.kind(), block.type(), pool).buffer();
-    }
+    const Buffer object =
+        rows.empty() ? (relayed ? *relayed : FindOwn(id))
+                     : RowsOf(relayed ? Block::FromBuffer(*relayed) : FindOwnBlock(id), rows, pool);
     // A reader in this process must not pin this worker's memory for as long as it likes.
-    return &pool == &memory_ ? object : pool.Copy(object.bytes());
+    return &object.pool() == &pool ? object : pool.Copy(object.bytes());
   });
   sent_bytes_ += std::ssize(sent);
   return sent;
@@ -216,7 +222,7 @@ void Worker::Replicate(const ReplicateRequest& request, const CancellationPoint&
 }
 
 void Worker::Store(const ReplicateRequest& request, const CancellationPoint& cancellation) {
-  const auto write = [&] {
+  try {
     std::vector<ObjectRef> missing;
     int64_t bytes = 0;
     for (const auto& [object, size] : request.items) {
@@ -227,15 +233,16 @@ void Worker::Store(const ReplicateRequest& request, const CancellationPoint& can
       bytes += size;
     }
     disk_.RequireRoom(bytes);
+    std::ranges::stable_sort(missing, {},
+                             [](const ObjectRef& object) { return object.id.version; });
+    BlockStore::Batch batch(disk_);
     for (const ObjectRef& object : missing) {
       cancellation();
       const Buffer buffer = Fetch(object, request.peers, cancellation);
       disk_.RequireRoom(std::ssize(buffer));
-      objects_.Write(object.id, buffer);
+      objects_.Write(object.id, buffer, batch);
     }
-  };
-  try {
-    disk_.Sync(request.sequence, write);
+    batch.Commit(request.sequence);
   } catch (const DamagedValue& damage) {
     if (!on_damage_) throw;
     on_damage_(damage);
@@ -250,11 +257,9 @@ void Worker::Confirm(SequenceNumber commit, const CancellationPoint& /*cancellat
 
 void Worker::Drop(std::span<const VersionId> versions, const CancellationPoint& /*cancellation*/) {
   Signed([&] {
-    std::set<VersionId> stored;
-    for (const VersionId version : versions) {
-      if (Erase(version)) stored.insert(version);
-    }
-    Reclaim(stored);
+    bool stored = false;
+    for (const VersionId version : versions) stored = Erase(version) || stored;
+    if (stored) Reclaim();
   });
 }
 
@@ -282,33 +287,55 @@ Inventory Worker::List() {
 
 void Worker::Discard(std::span<const ObjectId> objects, SequenceNumber sequence) {
   Signed([&] {
-    std::set<VersionId> versions;
     std::unique_lock lock(discard_mutex_);
     if (sequence < latest_replication_)
       throw Error(ErrorCode::kUnavailable, "a newer request came first").Transient();
-    for (const ObjectId& id : objects) {
-      objects_.Erase(id);
-      versions.insert(id.version);
-    }
+    for (const ObjectId& id : objects) objects_.Erase(id);
     lock.unlock();
-    Reclaim(versions);
+    Reclaim();
   });
 }
 
-void Worker::Reclaim(const std::set<VersionId>& versions) {
+CheckReport Worker::Check(const CheckRequest& request, const CancellationPoint& cancellation) {
+  return Signed([&] {
+    CheckReport report;
+    disk_.EmptyCaches();
+    for (const ObjectId& id : request.objects) {
+      cancellation();
+      try {
+        const std::optional<int64_t> bytes = disk_.Check(id);
+        report.bytes += bytes.value_or(0);
+        if (!bytes) report.bad_copies.push_back({id, "the copy is missing"});
+      } catch (const DamagedValue& damage) {
+        report.bad_copies.push_back({id, damage.what()});
+      }
+    }
+    if (const auto fault = request.index ? disk_.CheckFiles() : std::nullopt) {
+      report.index_fault = fault->message;
+      report.index_repaired = fault->repaired;
+    }
+    return report;
+  });
+}
+
+void Worker::Reclaim() {
   try {
-    if (!versions.empty()) disk_.Reclaim(*versions.begin(), *versions.rbegin());
+    disk_.Reclaim();
   } catch (const Error& error) {
     Log(LogLevel::kWarning, Format("disk space is not yet given back: {}", error.what()));
   }
 }
 
 void Worker::Retain(std::span<const VersionId> versions, VersionId next) {
+  // A coordinator asks this of each worker that it has found to be its own, before it sends any
+  // object. So the folder of one that is refused keeps its format.
+  disk_.UpgradeFolder();
   std::set<VersionId> orphans = gpus_.Status().versions;
   orphans.merge(objects_.Versions());
   orphans.merge(relays_.Versions());
   for (const VersionId version : versions) orphans.erase(version);
   Drop(std::vector(orphans.begin(), orphans.lower_bound(next)), [] {});
+  Reclaim();
 }
 
 WorkerStatus Worker::Status(const CancellationPoint& /*cancellation*/) {
@@ -358,6 +385,11 @@ bool Worker::Erase(VersionId version) {
   relays_.Close(version);
   gpus_.Erase(version);
   return objects_.Erase(version);
+}
+
+Block Worker::FindOwnBlock(const ObjectId& id) {
+  const std::optional<Block> block = objects_.FindBlockInMemory(id);
+  return block ? *block : Block::FromBuffer(FindOwn(id));
 }
 
 Buffer Worker::FindOwn(const ObjectId& id) {

@@ -32,25 +32,41 @@ void CutSparse(MatrixSource& source, Blocking blocking, MemoryPool& pool, const 
   const Shape shape = source.header().shape;
   int64_t i = 0;
   std::map<int64_t, SparseBuilder<T>> open_blocks;  // of block row i
+  std::map<int64_t, int64_t> cells_above;           // in the row of blocks before
   const auto close_row = [&] {
-    for (auto& [j, builder] : open_blocks) put(i, j, std::move(builder).Finish());
+    cells_above.clear();
+    for (auto& [j, builder] : open_blocks) {
+      const Block block = std::move(builder).Finish();
+      cells_above[j] = block.cells();
+      put(i, j, block);
+    }
     open_blocks.clear();
   };
-  Region cells;  // of the block that took the last cell
-  SparseBuilder<T>* builder = nullptr;
+  const auto builder_of = [&](int64_t j, Shape block_shape) -> SparseBuilder<T>& {
+    const auto [open, fresh] = open_blocks.try_emplace(j, block_shape, pool);
+    // It will have about as many, and growing would copy them twice over.
+    if (fresh && cells_above.contains(j)) open->second.Reserve(cells_above.at(j) * 9 / 8);
+    return open->second;
+  };
   source.ScanCells([&](std::span<const Cell> batch) {
-    for (const auto& [row, col, value] : batch) {
-      if (!cells.rows.Contains(row)) {
-        close_row();
-        i = row / blocking.rows;
-        cells.cols = {};
-      }
-      if (!cells.cols.Contains(col)) {
-        const int64_t j = col / blocking.cols;
-        cells = blocking.Cells(i, j, shape);
-        builder = &open_blocks.try_emplace(j, cells.shape(), pool).first->second;
-      }
-      builder->Add(row - cells.rows.begin, col - cells.cols.begin, static_cast<T>(value));
+    while (!batch.empty()) {
+      const int64_t row = batch.front().row;
+      if (row / blocking.rows != i) close_row();
+      i = row / blocking.rows;
+      const int64_t j = batch.front().col / blocking.cols;
+      const Region cells = blocking.Cells(i, j, shape);
+      const auto end = std::ranges::find_if(
+          batch, [&](const Cell& cell) { return cell.row != row || cell.col >= cells.cols.end; });
+      const std::span<const Cell> run(batch.begin(), end);
+      SparseBuilder<T>& builder = builder_of(j, cells.shape());
+      builder.AddRun(row - cells.rows.begin, std::ssize(run), [&](uint32_t* columns, T* values) {
+        for (size_t n = 0; n < run.size(); ++n) {
+          columns[n] = static_cast<uint32_t>(run[n].col - cells.cols.begin);
+          values[n] = static_cast<T>(run[n].value);
+        }
+        return std::ssize(run);
+      });
+      batch = batch.subspan(run.size());
     }
   });
   close_row();

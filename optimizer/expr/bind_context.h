@@ -4,9 +4,11 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
+#include "core/data/label_reader.h"
 #include "core/data/matrix.h"
 #include "core/data/matrix_source.h"
 #include "optimizer/context/plan_context.h"
@@ -18,6 +20,9 @@ namespace cuboid {
 // What a variable or a parameter holds. `std::monostate` is NULL.
 using Value = std::variant<std::monostate, double, std::string, MatrixPtr>;
 
+// The number of one of a stored matrix's versions, or a time as it was written.
+using Moment = std::variant<int64_t, std::string>;
+
 class Binder;
 
 // The binder's window on the world; the optimizer itself does no I/O.
@@ -26,6 +31,9 @@ class BindContext {
   virtual ~BindContext() = default;
 
   virtual std::optional<Value> Lookup(const std::string& name) = 0;
+  // A stored matrix as it was then, and that version's number. Throws if it is not kept.
+  virtual std::pair<int64_t, MatrixPtr> LookupVersion(const std::string& name,
+                                                      const Moment& moment) = 0;
   virtual std::vector<std::string> Names() = 0;
   virtual std::optional<Value> Parameter(const std::string& name) = 0;
   // If that was given as an integer of more than 53 bits. Its `Value` is then a string of digits.
@@ -33,12 +41,14 @@ class BindContext {
 
   // Computes a 1×1 expression now, because a shape or a position depends on it.
   virtual double Compute(const NodePtr& number) = 0;
-  // Likewise, for a whole matrix.
+  // Likewise, for the cells of a whole matrix.
   virtual std::unique_ptr<MatrixSource> Download(const NodePtr& expression) = 0;
   virtual MatrixPtr Upload(MatrixSource& source) = 0;
 
-  virtual std::shared_ptr<const Labels> FetchLabels(const LabelSet& labels) = 0;
+  virtual LabelReader OpenLabels(const LabelSetPtr& labels) = 0;
   virtual LabelSetPtr StoreLabels(const Labels& labels) = 0;
+  // Those, and then `more`, which are of their type and not among them.
+  virtual LabelSetPtr AppendLabels(const LabelSetPtr& labels, const Labels& more) = 0;
 
   // Computes a step of a long algorithm now, and gives a leaf that stands for it.
   virtual NodePtr MaterializeNow(const NodePtr& expression) = 0;

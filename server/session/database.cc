@@ -47,6 +47,7 @@ Database::Database(const std::filesystem::path& folder, const DatabaseOptions& o
     : file_roots_(options.file_roots),
       file_threads_(options.file_threads),
       max_connections_(options.max_connections),
+      temporary_(options.temporary),
       folder_(Claim(folder, /*holds_catalog=*/!options.catalog)),
       workers_folder_(folder_.Subfolder("workers")),
       transfers_folder_(folder_.Subfolder("transfers")),
@@ -55,7 +56,9 @@ Database::Database(const std::filesystem::path& folder, const DatabaseOptions& o
       watermarks_(*catalog_, versions_, options.accepts_data_loss),
       membership_(*catalog_, versions_, watermarks_, *options.runtime, options.worker_timeout,
                   options.network),
-      matrices_(*catalog_, membership_, options.temporary) {
+      matrices_(*catalog_, membership_, options.temporary),
+      label_cache_(options.label_cache_bytes, *options.runtime) {
+  folder_.Upgrade();  // only now, so that one with a damaged catalog keeps its format
   for (const auto& leftover : std::filesystem::directory_iterator(transfers_folder_)) {
     std::filesystem::remove_all(leftover);
   }

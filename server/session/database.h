@@ -5,12 +5,14 @@
 #include <memory>
 #include <optional>
 
+#include "server/catalog/integrity_check.h"
 #include "server/catalog/matrix_store.h"
 #include "server/cluster/membership.h"
 #include "server/cluster/versions.h"
 #include "server/execution/memory_admission.h"
 #include "server/session/file_roots.h"
 #include "server/session/query_list.h"
+#include "server/transfer/label_cache.h"
 #include "storage/catalog.h"
 #include "storage/data_folder.h"
 
@@ -26,7 +28,8 @@ struct DatabaseOptions {
   Network network;
   // By default the one in the folder.
   std::shared_ptr<Catalog> catalog;
-  bool accepts_data_loss = false;       // of a damaged catalog, or of an old copy of any folder
+  bool accepts_data_loss = false;  // of a damaged catalog, or of an old copy of any folder
+  int64_t label_cache_bytes = 16 << 20;
   Runtime* runtime = &Runtime::Real();  // which a simulation replaces
 };
 
@@ -44,13 +47,16 @@ class Database {
   Versions& versions() { return versions_; }
   Membership& membership() { return membership_; }
   MatrixStore& matrices() { return matrices_; }
+  LabelCache& label_cache() { return label_cache_; }
   QueryList& queries() { return queries_; }
   MemoryAdmission& memory() { return memory_; }
+  CheckTotals& check_totals() { return check_totals_; }
   // Of the stages so far that unopened GPUs might have run.
   std::atomic<double>& seconds_without_gpus() { return seconds_without_gpus_; }
   const FileRoots& file_roots() const { return file_roots_; }
   int file_threads() const { return file_threads_; }
   int max_connections() const { return max_connections_; }
+  bool temporary() const { return temporary_; }
 
   // Holds a folder for each worker that the coordinator starts itself.
   const std::filesystem::path& workers_folder() const { return workers_folder_; }
@@ -61,6 +67,7 @@ class Database {
   FileRoots file_roots_;
   int file_threads_;
   int max_connections_;
+  bool temporary_;
   DataFolder folder_;
   std::filesystem::path workers_folder_;
   std::filesystem::path transfers_folder_;
@@ -69,8 +76,10 @@ class Database {
   WatermarkTable watermarks_;
   Membership membership_;
   MatrixStore matrices_;
+  LabelCache label_cache_;
   QueryList queries_;
   MemoryAdmission memory_;
+  CheckTotals check_totals_;
   std::atomic<double> seconds_without_gpus_ = 0;
 };
 

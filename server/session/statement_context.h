@@ -5,6 +5,8 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/base/cancellation.h"
@@ -64,10 +66,24 @@ class StatementContext final : public BindContext {
   // The stored matrices as this statement sees them. Listing them needs no worker.
   std::map<std::string, CatalogEntry> StoredEntries() const;
   bool IsStored(const std::string& name) const;
-  // Even if a variable hides it.
+  void RequireStored(const std::string& name);
+  // These are about a name that is stored, even if a variable hides it.
+  CatalogEntry StoredEntry(const std::string& name) const;
   MatrixPtr Stored(const std::string& name) const;
-  // Null drops it.
+  // With the version that the statement or the transaction is making, if it is. With `now`, as they
+  // would be if that were committed then.
+  Timeline TimelineOf(const std::string& name, std::optional<Timestamp> now = {}) const;
+  Retention RetentionOf(const std::string& name) const;
+
+  // The text of the statement, for the versions that it makes. It must outlive this.
+  void set_text(std::string_view text) { text_ = text; }
+  // As the name's next version, or its first.
   void Store(const std::string& name, MatrixPtr matrix);
+  void Drop(const std::string& name);
+  void Rename(const std::string& name, const std::string& new_name);
+  void SetRetention(const std::string& name, const Retention& retention);
+  // These versions take the place of any that the name has.
+  void Restore(const std::string& name, Timeline drafts);
   // Throws if the connection may only read. `what` is "store a matrix", say.
   void RequireWriteAccess(std::string_view what) const;
 
@@ -82,6 +98,7 @@ class StatementContext final : public BindContext {
   struct Activity {
     bool in_procedure = false;
     bool in_library = false;
+    bool stores_upload = false;  // just as it arrives from a client or a file
     std::function<std::optional<Value>(const syntax::Call&, Binder&)> call_function;
   };
   Activity& activity() { return activity_; }
@@ -95,6 +112,8 @@ class StatementContext final : public BindContext {
   // The same, with the schema that it inherits: what a variable or a stored name is given.
   MatrixPtr MaterializeWithSchema(const NodePtr& expression);
   MatrixPtr WithSchema(const MatrixPtr& matrix, const TripletSchema& schema);
+  // The matrix in packed blocks, as it should be stored. Results are not packed unless asked for.
+  MatrixPtr Packed(const MatrixPtr& matrix);
 
   // A matrix like this one, whose blocks can be named and read even if a worker fails.
   MatrixPtr EnsureReplicated(const MatrixPtr& matrix);
@@ -103,14 +122,17 @@ class StatementContext final : public BindContext {
   MatrixPtr Receive(const std::function<MatrixPtr(const PlanContext&, const Attempt&)>& make);
 
   std::optional<Value> Lookup(const std::string& name) override;
+  std::pair<int64_t, MatrixPtr> LookupVersion(const std::string& name,
+                                              const Moment& moment) override;
   std::vector<std::string> Names() override;
   std::optional<Value> Parameter(const std::string& name) override;
   std::optional<int64_t> LongInteger(const std::string& parameter) const override;
   double Compute(const NodePtr& number) override;
   std::unique_ptr<MatrixSource> Download(const NodePtr& expression) override;
   MatrixPtr Upload(MatrixSource& source) override;
-  std::shared_ptr<const Labels> FetchLabels(const LabelSet& labels) override;
+  LabelReader OpenLabels(const LabelSetPtr& labels) override;
   LabelSetPtr StoreLabels(const Labels& labels) override;
+  LabelSetPtr AppendLabels(const LabelSetPtr& labels, const Labels& more) override;
   NodePtr MaterializeNow(const NodePtr& expression) override;
   bool only_plans() const override { return driver_.only_plans(); }
   PlanContext Resources() override { return driver_.ContextOn(driver_.Workers()); }
@@ -122,7 +144,11 @@ class StatementContext final : public BindContext {
   uint64_t FreshSeed() override;
 
  private:
-  std::vector<MatrixPtr> VisibleMatrices() const;
+  // How the stored name differs from the snapshot, perhaps not at all.
+  MatrixStore::MatrixChange ChangeOf(const std::string& name) const;
+  // The same, to add to. For a free name it is a new matrix.
+  std::optional<MatrixStore::MatrixChange>& Edit(const std::string& name);
+  std::vector<MatrixPtr> Neighbours(int64_t length) const;
   // The variables and the changes.
   void ForEachUnstored(const std::function<void(MatrixPtr&)>& visit);
 
@@ -133,10 +159,13 @@ class StatementContext final : public BindContext {
   WriteTurns::Turn turn_;
   MatrixStore::Snapshot snapshot_;
   MatrixStore::Changes changes_;
+  std::string_view text_;
+  std::string synopsis_;  // of that, once it is needed
+  // Those read last, by their directories and numbers.
+  std::map<std::pair<ObjectId, int64_t>, MatrixPtr> old_versions_;
 
   QueryDriver driver_;
   Activity activity_;
-  std::map<LabelHash, std::shared_ptr<const Labels>> fetched_labels_;
 };
 
 }  // namespace cuboid

@@ -1,11 +1,13 @@
 #include "server/session/user_file.h"
 
 #include "core/base/error.h"
+#include "core/base/overloaded.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
 #include "optimizer/bind/binder.h"
 #include "server/session/drawing.h"
 #include "server/transfer/data_set_import.h"
+#include "server/transfer/download.h"
 
 namespace cuboid {
 
@@ -102,7 +104,11 @@ void UserFile::Write(const NodePtr& matrix) const {
     const Picture picture = Draw(matrix, *frame, context_);
     Deliver([&](const std::filesystem::path& local) { WritePicture(picture, request_, local); });
   } else {
-    const std::unique_ptr<MatrixSource> cells = context_.Download(matrix);
+    const auto read = [&](const LabelSetPtr& labels) {
+      return labels ? std::optional(context_.OpenLabels(labels).ReadAll()) : std::nullopt;
+    };
+    const std::unique_ptr<MatrixSource> cells = Labelled(
+        context_.Download(matrix), read(matrix->type.row_labels), read(matrix->type.col_labels));
     Deliver([&](const std::filesystem::path& local) { WriteMatrix(*cells, request_, local); });
   }
 }
@@ -147,6 +153,13 @@ FileOptionValue OptionValue(const syntax::Option& option, StatementContext& cont
   if (term.is_null()) return {};
   if (term.is_string()) return term.String(option.name.text);
   return term.Number(option.name.text, context);
+}
+
+std::string SpelledOption(const syntax::Option& option, StatementContext& context) {
+  const Overloaded spell{[](std::monostate) -> std::string { return "NULL"; },
+                         [](double number) { return FormatNumber(number); },
+                         [](const std::string& text) { return text; }};
+  return std::visit(spell, OptionValue(option, context));
 }
 
 }  // namespace cuboid

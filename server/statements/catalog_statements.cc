@@ -5,11 +5,13 @@
 #include <string_view>
 
 #include "core/base/error.h"
+#include "core/base/finally.h"
 #include "core/base/overloaded.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
 #include "optimizer/bind/binder.h"
 #include "optimizer/expr/algebra.h"
+#include "server/catalog/history_text.h"
 #include "server/changes/changes.h"
 #include "server/session/user_file.h"
 
@@ -33,10 +35,14 @@ void CatalogStatements::Execute(const syntax::CreateMatrix& create) {
         .At(create.name.position);
   }
   context_.RequireWriteAccess("store a matrix");
+  const auto* expression = std::get_if<syntax::ExpressionPtr>(&create.source);
+  context_.activity().stores_upload =
+      expression == nullptr || std::holds_alternative<syntax::Parameter>((*expression)->form);
+  const Finally afterwards([&] { context_.activity().stores_upload = false; });
   const Overloaded make{
       [&](const syntax::ExpressionPtr& value) {
         const NodePtr node = Binder(context_).Bind(*value).Numeric("what is stored");
-        return context_.MaterializeWithSchema(node);
+        return context_.Packed(context_.MaterializeWithSchema(node));
       },
       [&](const syntax::FileClause& file) {
         return UserFile(file, context_, client_).ReadMatrix();
@@ -91,18 +97,13 @@ void CatalogStatements::Execute(const syntax::Delete& deletion) {
 }
 
 void CatalogStatements::RequireStored(const syntax::Identifier& name) {
-  if (context_.IsStored(name.text)) return;
-  throw Error(ErrorCode::kName, "there is no stored matrix named " + name.text,
-              variables().contains(name.text)
-                  ? Format("it is a variable; LET {} = NULL frees it", name.text)
-                  : SuggestSpelling(name.text, context_.Names()))
-      .At(name.position);
+  PointingAt(name.position, [&] { context_.RequireStored(name.text); });
 }
 
 void CatalogStatements::Execute(const syntax::DropMatrix& drop) {
   if (drop.if_exists && !context_.IsStored(drop.name.text)) return;
   RequireStored(drop.name);
-  context_.Store(drop.name.text, nullptr);
+  context_.Drop(drop.name.text);
 }
 
 void CatalogStatements::Execute(const syntax::Rename& rename) {
@@ -113,9 +114,25 @@ void CatalogStatements::Execute(const syntax::Rename& rename) {
                 "DROP it first; in a transaction, others see both steps as one")
         .At(position);
   }
-  context_.Store(name, context_.Stored(rename.name.text));
-  context_.Store(rename.name.text, nullptr);
+  context_.Rename(rename.name.text, name);
   variables().erase(name);
+}
+
+void CatalogStatements::Execute(const syntax::AlterMatrix& alter) {
+  RequireStored(alter.name);
+  for (const syntax::Option& option : alter.options) {
+    const auto& [name, position] = option.name;
+    if (Lowercase(name) != "history") {
+      throw Error(ErrorCode::kArgument, "a matrix has no setting named " + name,
+                  "its only one is history")
+          .At(position);
+    }
+    if (&option != &alter.options.front())
+      throw Error(ErrorCode::kArgument, "history is given twice").At(position);
+    const std::string text = SpelledOption(option, context_);
+    context_.SetRetention(alter.name.text,
+                          PointingAt(option.value->begin, [&] { return ParseRetention(text); }));
+  }
 }
 
 void CatalogStatements::Execute(const syntax::Transaction& control) {

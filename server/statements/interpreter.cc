@@ -11,6 +11,7 @@
 #include "server/session/user_file.h"
 #include "server/statements/backup.h"
 #include "server/statements/catalog_statements.h"
+#include "server/statements/check_database.h"
 #include "server/statements/procedure_call.h"
 #include "server/statements/reports.h"
 #include "server/statements/select.h"
@@ -117,6 +118,8 @@ class Interpreter {
     Restore(UserFile(restore.source, context_, client_), context_, client_);
   }
 
+  void Execute(const syntax::Check& /*check*/) { Send(CheckDatabase(context_, client_)); }
+
   void Execute(const syntax::Cancel& cancel) {
     context_.RequireWriteAccess("cancel statements");
     const int64_t id = Bind(cancel.query).Integer("the id of a query", context_);
@@ -206,7 +209,12 @@ class Interpreter {
     const Destination client{
         [&](const NodePtr& matrix) {
           const std::unique_ptr<MatrixSource> cells = context_.Download(matrix);
-          if (!muted()) client_.SendMatrix(*cells);
+          const auto open = [&](const LabelSetPtr& labels) {
+            return labels ? std::optional(context_.OpenLabels(labels)) : std::nullopt;
+          };
+          if (muted()) return;
+          client_.SendMatrix(*cells,
+                             {open(matrix->type.row_labels), open(matrix->type.col_labels)});
         },
         [&](TableSource& table) {
           muted() ? table.ScanRows([](const Row&) {}) : client_.SendTable(table);
@@ -266,11 +274,12 @@ class Interpreter {
     PointingAt(show.topic.position, [&] { Send(ShowTopic(show.topic.text, context_)); });
   }
 
+  void Execute(const syntax::ShowVersions& show) {
+    PointingAt(show.name.position, [&] { Send(ListVersions(show.name.text, context_)); });
+  }
+
   void Execute(const syntax::Set& set) {
-    const Overloaded spell{[](std::monostate) -> std::string { return "NULL"; },
-                           [](double number) { return FormatNumber(number); },
-                           [](const std::string& text) { return text; }};
-    const std::string value = std::visit(spell, OptionValue(set.setting, context_));
+    const std::string value = SpelledOption(set.setting, context_);
     PointingAt(set.setting.name.position, [&] {
       Settings& settings = context_.state().settings;
       const DeviceChoice before = settings.planning.device;

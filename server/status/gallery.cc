@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/base/hash.h"
 #include "core/base/string_format.h"
 #include "formats/files.h"
 #include "optimizer/expr/algebra.h"
@@ -25,6 +26,10 @@ Error TookTooLong() {
 
 }  // namespace
 
+uint64_t EditionOf(const CatalogEntry& entry) {
+  return Mix(entry.version) ^ entry.stamp.time.value_or(Timestamp()).time_since_epoch().count();
+}
+
 std::string Gallery::PictureOf(const std::string& name) {
   Clock::time_point deadline = Clock::time_point::max();
   Parameters none;
@@ -33,7 +38,7 @@ std::string Gallery::PictureOf(const std::string& name) {
     if (Clock::now() > deadline) throw TookTooLong();
   });
   if (!context.IsStored(name)) throw Error(ErrorCode::kName, "there is no such matrix");
-  const VersionId version = context.StoredEntries().at(name).version;
+  const VersionId version = EditionOf(context.StoredEntry(name));
 
   std::optional<Drawing> drawing = FindOrTakeTurn(name, version);
   if (!drawing) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstdint>
 #include <list>
 #include <mutex>
 #include <optional>
@@ -13,6 +14,10 @@
 namespace cuboid {
 
 class Database;
+struct CatalogEntry;
+
+// Changes whenever the cells do, also between one start of the server and the next.
+uint64_t EditionOf(const CatalogEntry& entry);
 
 // Small pictures of stored matrices. Drawing one reads the whole matrix, so it draws one at a time,
 // gives up on one that takes long, and keeps the latest. Thread-safe.

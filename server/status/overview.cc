@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "server/statements/reports.h"
+#include "server/status/gallery.h"
 
 namespace cuboid {
 
@@ -44,11 +45,13 @@ Overview Overview::Of(Database& database) {
   overview.matrices = ShowTopic("matrices", context);
   overview.queries = ShowTopic("queries", context);
   overview.totals = database.queries().totals();
+  overview.checks = &database.check_totals();
   for (const auto& [id, query] : database.queries().Running()) {
     const Progress progress = query->progress.Read();
     if (progress.iterations > 0) overview.fractions_done[id] = progress.fraction;
   }
-  for (const auto& [name, entry] : context.StoredEntries()) overview.versions[name] = entry.version;
+  for (const auto& [name, entry] : context.StoredEntries())
+    overview.versions[name] = EditionOf(entry);
   return overview;
 }
 

@@ -18,7 +18,7 @@ from cuboiddb._wire import encode_cells
 _MESSAGE_BYTES = 1 << 20
 # Taking a window from a frame costs time for each of its columns, so windows are large.
 _WINDOW_CELLS = 1 << 21
-_SPARSE_CELLS_PER_MESSAGE = 1 << 16
+_SPARSE_CELLS_PER_MESSAGE = 1 << 17
 _LABELS_PER_MESSAGE = 1 << 16
 
 
@@ -71,6 +71,7 @@ def as_source(data: Any, row_labels: Any = None, col_labels: Any = None) -> Sour
 
 def serve(source: Source, wanted: pb.ReadMatrix) -> Iterator[bytes]:
     """The serialized requests that answer a `ReadMatrix`, but for the last."""
+    _keep_message_buffers()
     match wanted.part, source.cells:
         case pb.ReadMatrix.ROW_LABELS, _ if source.row_labels is not None:
             return _labels(source.row_labels)
@@ -81,6 +82,15 @@ def serve(source: Source, wanted: pb.ReadMatrix) -> Iterator[bytes]:
         case pb.ReadMatrix.CELLS | pb.ReadMatrix.PLACES, SparseCells() as sparse:
             return _stored_cells(sparse, with_values=wanted.part == pb.ReadMatrix.CELLS)
     raise ValueError("the matrix has no such part")
+
+
+def _keep_message_buffers() -> None:
+    """Frees an untouched array, which raises the limits of glibc's `malloc` to its size.
+
+    Otherwise each message's pages go back to the kernel, and faulting them in again takes a third
+    of the client's time.
+    """
+    np.empty(4 * _MESSAGE_BYTES, np.uint8)
 
 
 def _labels(labels: Labels) -> Iterator[bytes]:
@@ -122,7 +132,8 @@ def _pieces(rows: range, cols: range, most_cells: int) -> Iterator[tuple[slice, 
 def _stored_cells(cells: SparseCells, with_values: bool) -> Iterator[bytes]:
     csr, offsets = cells.csr, cells.csr.indptr
     value_type = np.dtype(cells.element_type).newbyteorder("<")
-    col_type = "<u8" if cells.shape[1] > 2**32 else "<u4"
+    # They are sent as unsigned, and signed ones of the same width need no copy.
+    col_type = "<i8" if cells.shape[1] > 2**32 else "<u4" if cells.shape[1] > 2**31 else "<i4"
     for begin in range(0, csr.nnz, _SPARSE_CELLS_PER_MESSAGE):
         end = min(begin + _SPARSE_CELLS_PER_MESSAGE, csr.nnz)
         # In the offsets' own type, or else NumPy would convert them all.
@@ -132,7 +143,7 @@ def _stored_cells(cells: SparseCells, with_values: bool) -> Iterator[bytes]:
         rows = filled + first if cells.row_ids is None else cells.row_ids[filled + first]
         yield encode_cells(
             values=np.ascontiguousarray(csr.data[begin : end if with_values else 0], value_type),
-            cols=csr.indices[begin:end].astype(col_type),
+            cols=np.ascontiguousarray(csr.indices[begin:end], col_type),
             rows=rows.astype("<i8"),
             counts=counts[filled].astype("<u4"),
         )

@@ -38,8 +38,7 @@ class CrashDeathTest : public testing::Test {
   std::filesystem::path folder_;
 };
 
-// Row 0 is small enough to stay beside its key; the others go to blob files, and together they
-// overflow a write buffer.
+// Row 0 is small enough to go through the log, unless others of its version come with it.
 constexpr int64_t kRows = 24;
 
 std::vector<std::byte> ObjectFor(int64_t row) {
@@ -51,24 +50,30 @@ std::vector<std::byte> ObjectFor(int64_t row) {
 TEST_F(CrashDeathTest, SyncedObjectsSurvive) {
   const auto write_and_die = [&] {
     BlockStore store(folder_);
-    for (int64_t row = 0; row < kRows; ++row) store.Write({255, row}, ObjectFor(row));
-    store.Write({256}, ObjectFor(0));
-    store.Write({257}, ObjectFor(0));
+    BlockStore::Batch batch(store);
+    for (int64_t row = 0; row < kRows; ++row) batch.Add({255, row}, ObjectFor(row));
+    batch.Add({256}, ObjectFor(0));
+    batch.Add({257}, ObjectFor(0));
+    batch.Commit(7);
     store.Erase(256);
-    store.Sync(1, [] {});
-    store.Write({258}, ObjectFor(1));
+    BlockStore::Batch unfinished(store);
+    unfinished.Add({258}, ObjectFor(1));
     raise(SIGKILL);
   };
   ASSERT_EXIT(write_and_die(), KilledBySignal(SIGKILL), "");
 
-  const BlockStore store(folder_);
+  BlockStore store(folder_);
   MemoryPool pool;
   for (int64_t row = 0; row < kRows; ++row) {
     const Buffer object = store.Read({255, row}, pool).value();
     EXPECT_TRUE(std::ranges::equal(object.bytes(), ObjectFor(row))) << row;
   }
   EXPECT_FALSE(store.Contains({255, kRows}));
-  // That 258 is lost shows that the store was not closed, and that blocks are not also logged.
+  EXPECT_EQ(store.watermark().written, 7);
+  // The file of 258 is left, which shows that the store was not closed. No key names it.
+  EXPECT_FALSE(store.Contains({258}));
+  EXPECT_THAT(store.Versions(), ElementsAre(255, 257, 258));
+  store.Reclaim();
   EXPECT_THAT(store.Versions(), ElementsAre(255, 257));
 }
 
@@ -90,10 +95,14 @@ TEST_F(CrashDeathTest, EveryCatalogChangeSurvives) {
     const auto catalog = std::make_unique<Catalog>(LocalRecords(OpenRocksDb(folder_)));
     catalog->EnrollWorker();
     catalog->EnrollWorker();
-    const auto labels =
-        std::make_shared<const LabelSet>(LabelSet{{5, 6}, true, {.id = {8}, .holders = {1}}});
+    const LabelSegment segment{.form = LabelSegment::Form::kHashed,
+                               .size = 3,
+                               .page_labels = 32,
+                               .version = 8,
+                               .runs = {{1, {1}}}};
+    const auto labels = std::make_shared<const LabelSet>(LabelSet{{{5, 6}}, true, 9, {segment}});
     const CatalogEntry ratings{
-        .type = {{int64_t{1} << 40, 3}, Kind::kSparse, ElementType::kFloat32, labels},
+        .type = {{int64_t{1} << 40, 3}, Kind::kSparse, ElementType::kFloat32, nullptr, labels},
         .blocking = {1024, 4},
         .cells = 10,
         .bytes = 200,
@@ -117,18 +126,18 @@ TEST_F(CrashDeathTest, EveryCatalogChangeSurvives) {
   const auto entries = catalog->Entries();
   ASSERT_THAT(entries, ElementsAre(Key("V"), Key("V2")));
   const auto& [type, blocking, cells, bytes, version, directory, ancestors, superseded_bytes,
-               schema, delta] = entries.at("V");
+               schema, delta, has_format1_blocks] = entries.at("V");
   EXPECT_EQ(schema, (TripletSchema{"from", "to", "weight", true, false}));
   EXPECT_THAT(ancestors, ElementsAre(3, 4));
   EXPECT_EQ(superseded_bytes, 50);
   EXPECT_EQ(type.shape, (Shape{int64_t{1} << 40, 3}));
   EXPECT_EQ(type.kind, Kind::kSparse);
   EXPECT_EQ(type.element, ElementType::kFloat32);
-  ASSERT_NE(type.row_labels, nullptr);
-  EXPECT_EQ(type.row_labels->hash, (LabelHash{5, 6}));
-  EXPECT_TRUE(type.row_labels->are_strings);
-  EXPECT_EQ(type.row_labels->object.id, ObjectId{8});
-  EXPECT_EQ(type.col_labels, nullptr);
+  ASSERT_NE(type.col_labels, nullptr);
+  EXPECT_EQ(type.col_labels->digest.hash, (LabelHash{5, 6}));
+  EXPECT_TRUE(type.col_labels->are_strings);
+  EXPECT_EQ(type.col_labels->segments.at(0).Object(0).id, ObjectId{8});
+  EXPECT_EQ(type.row_labels, nullptr);
   EXPECT_EQ(blocking, (Blocking{1024, 4}));
   EXPECT_EQ(cells, 10);
   EXPECT_EQ(bytes, 200);
