@@ -283,8 +283,8 @@ void BlockStore::SweepFiles() {
   const std::scoped_lock lock(writing_);
   if (unswept_.empty()) return;
   store_->Commit({});  // or a power cut could bring back a key without its bytes
-  while (!unswept_.empty()) {
-    const VersionId version = unswept_.extract(unswept_.begin()).value();
+  for (; !unswept_.empty(); unswept_.erase(unswept_.begin())) {
+    const VersionId version = *unswept_.begin();
     std::vector<BlobHandle> handles;
     store_->Scan(PrefixOf(version), [&](std::string_view key, KeyValueStore::Bytes value) {
       if (key.size() > kObjectKeyBytes) handles.push_back(HandleIn(value, folder()));

@@ -183,7 +183,13 @@ bool BufferPool::Erase(VersionId version) {
     extents.push_back(std::move(spilled_.extract(entry++).mapped()));
   const bool stored = stored_versions_.erase(version) > 0;
   lock.unlock();
-  if (stored) disk_.Erase(version);
+  try {
+    if (stored) disk_.Erase(version);
+  } catch (const std::exception&) {
+    lock.lock();
+    stored_versions_.insert(version);  // for the next collection of orphans
+    throw;
+  }
   return stored;
 }
 

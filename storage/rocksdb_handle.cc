@@ -35,7 +35,7 @@ rocksdb::Options StoreOptions(RocksDbHandle::BadLogRecord bad_record,
   options.compression = rocksdb::kNoCompression;
   // Most keys are written and deleted near the end of the order. With small tables, a compaction
   // rewrites little else.
-  options.write_buffer_size = 4 << 20;
+  options.write_buffer_size = 2 << 20;
   options.target_file_size_base = 2 << 20;
   options.max_bytes_for_level_base = 16 << 20;
   options.max_background_flushes = 1;
@@ -125,7 +125,7 @@ void RocksDbHandle::EmptyCaches() const {
   std::error_code ignored;
   for (const fs::directory_entry& file : fs::directory_iterator(folder_, ignored)) {
     // Closing the lock's file would give up the lock.
-    if (file.path().extension() == ".blob" || file.path().filename() == "LOCK") continue;
+    if (file.path().filename() == "LOCK") continue;
     const int descriptor = open(file.path().c_str(), O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) continue;
     posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED);

@@ -141,6 +141,11 @@ class RocksDbStore final : public KeyValueStore {
     RetryFailedWrite([&] { db_.Write([](DB&) { return rocksdb::Status(); }); });
     // Puts what release 0.1 has written, which counted nothing, under the seal.
     if (commits_ == 0 && flushes_ == 0 && KeyFrom("")) Flush();
+    // An earlier process may have deleted large values of format 1, and not lived to compact them.
+    db_.Read([&](DB& db) {
+      if (PropertyOf(db, DB::Properties::kNumBlobFiles) > 0)
+        dead_ = {.last_key = "~", .bytes = 1, .any_large = true};
+    });
   }
 
   bool Get(std::string_view key, const std::function<void(Bytes)>& read) const override {

@@ -8,15 +8,14 @@
 #include "core/base/log.h"
 #include "core/base/pause.h"
 #include "core/base/string_format.h"
+#include "server/cluster/timeout.h"
 
 namespace cuboid {
 
 void ServeExpiry(Membership& membership, MatrixStore& store, const std::stop_token& stop) {
   constexpr std::chrono::seconds kShortestPause(1);
   constexpr std::chrono::seconds kLongestPause(600);
-  const CancellationPoint cancellation = [&] {
-    if (stop.stop_requested()) throw Error(ErrorCode::kCancelled, "the server is stopping");
-  };
+  const CancellationPoint cancellation = UntilStopped(stop);
   for (auto pause = kShortestPause; Pause(pause, stop);) {
     try {
       if (store.ExpireVersions(cancellation)) membership.CollectGarbage(cancellation);

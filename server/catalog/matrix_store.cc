@@ -1,6 +1,7 @@
 #include "server/catalog/matrix_store.h"
 
 #include <algorithm>
+#include <chrono>
 #include <ranges>
 #include <set>
 #include <span>
@@ -152,7 +153,13 @@ void MatrixStore::Reorganize(const std::string& name, const Matrix& prepared,
   };
   const Changes draft = change_to(std::make_shared<const Matrix>(prepared));
   retry_runner.Retry([&](const Attempt& attempt) { Write(*Current(), draft, attempt); });
-  const WriteTurns::Turn turn = AwaitTurn(name, retry_runner.cancellation());
+  // Other matrices should not wait for a slow writer of this one.
+  const Runtime::Time deadline = membership_.runtime().Now() + std::chrono::seconds(3);
+  const WriteTurns::Turn turn = AwaitTurn(name, [&] {
+    retry_runner.cancellation()();
+    if (membership_.runtime().Now() > deadline)
+      throw Error(ErrorCode::kConflict, "a connection is changing it");
+  });
   const Snapshot base = Current();
   const StoredPtr stored = Find(base->matrices, name);
   if (const MatrixPtr next = stored ? rebase(stored->Load(retry_runner.ReaderFor(name))) : nullptr)

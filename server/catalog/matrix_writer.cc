@@ -125,9 +125,11 @@ Holders MatrixWriter::Place(const PlacedObject& object, int64_t bytes) {
   BlockLocations& locations = attempt_.membership().locations();
   locations.AddEphemeral(object, {});  // or on disk it could pass for a stray
   const Copies copies = locations.Of(object);
-  Holders holders =
-      ChooseReplicaTargets(copies.all(), targets_, std::max(replicas_, std::ssize(copies.stored)));
-  if (holders != copies.stored) replicator_.Add(object, bytes, holders, name_);
+  const int64_t in_reach =
+      std::ranges::count_if(copies.stored, [&](WorkerId worker) { return Has(targets_, worker); });
+  Holders holders = ChooseReplicaTargets(copies.all(), targets_, std::max(replicas_, in_reach));
+  if (!std::ranges::all_of(holders, [&](WorkerId worker) { return Has(copies.stored, worker); }))
+    replicator_.Add(object, bytes, holders, name_);
   return holders;
 }
 

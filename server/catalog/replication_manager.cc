@@ -12,6 +12,7 @@
 #include "core/base/text.h"
 #include "server/cluster/matrix_objects.h"
 #include "server/cluster/replicator.h"
+#include "server/cluster/timeout.h"
 
 namespace cuboid {
 namespace {
@@ -40,9 +41,7 @@ bool Lists(const MatrixStore::Contents& contents, WorkerId worker) {
 void ReplicationManager::Serve(const std::stop_token& stop) {
   constexpr Runtime::Duration kShortestPause = 250ms;
   constexpr Runtime::Duration kLongestPause = 60s;
-  const CancellationPoint cancellation = [&] {
-    if (stop.stop_requested()) throw Error(ErrorCode::kCancelled, "the server is stopping");
-  };
+  const CancellationPoint cancellation = UntilStopped(stop);
   Runtime& runtime = membership_.runtime();
   int64_t generation = -1;
   int64_t losses = 0;

@@ -14,6 +14,7 @@
 #include "core/base/pause.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
+#include "server/cluster/timeout.h"
 
 namespace cuboid {
 namespace {
@@ -60,9 +61,7 @@ void Scrubber::Serve(Seconds interval, const std::stop_token& stop) {
 void Scrubber::Pass(const std::stop_token& stop) {
   constexpr size_t kMatricesPerStep = 64;
   constexpr int kPausePerWork = 19;
-  const RetryRunner retry_runner(membership_, [&] {
-    if (stop.stop_requested()) throw Error(ErrorCode::kCancelled, "the server is stopping");
-  });
+  const RetryRunner retry_runner(membership_, UntilStopped(stop));
   const auto step = [&](const std::function<void()>& work) {
     const auto start = std::chrono::steady_clock::now();
     work();

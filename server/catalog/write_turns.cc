@@ -2,10 +2,6 @@
 
 namespace cuboid {
 
-void AwaitLock(std::timed_mutex& mutex, Runtime& runtime, const CancellationPoint& cancellation) {
-  while (!runtime.TryLock(mutex, kCancellationInterval)) cancellation();
-}
-
 WriteTurns::Turn WriteTurns::Await(const std::string& name, const CancellationPoint& cancellation) {
   std::unique_lock lock(mutex_);
   auto& [key, line] = *lines_.try_emplace(name).first;

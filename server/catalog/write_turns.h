@@ -34,7 +34,4 @@ class WriteTurns {
   std::map<std::string, Line> lines_;
 };
 
-// Locks it, however long that takes.
-void AwaitLock(std::timed_mutex& mutex, Runtime& runtime, const CancellationPoint& cancellation);
-
 }  // namespace cuboid

@@ -11,6 +11,7 @@
 #include "core/base/pause.h"
 #include "core/base/string_format.h"
 #include "core/data/delta.h"
+#include "server/cluster/timeout.h"
 #include "server/session/statement_context.h"
 
 namespace cuboid {
@@ -66,9 +67,7 @@ MatrixPtr Rebased(const Matrix& current, const Matrix& earlier, const Matrix& me
 void Compactor::Serve(const std::stop_token& stop) {
   constexpr std::chrono::milliseconds kShortestPause(500);
   constexpr std::chrono::milliseconds kLongestPause(30'000);
-  const CancellationPoint cancellation = [&] {
-    if (stop.stop_requested()) throw Error(ErrorCode::kCancelled, "the server is stopping");
-  };
+  const CancellationPoint cancellation = UntilStopped(stop);
   for (auto pause = kShortestPause; Pause(pause, stop);)
     pause = Round(cancellation) ? kShortestPause : std::min(2 * pause, kLongestPause);
 }
@@ -82,7 +81,7 @@ bool Compactor::Round(const CancellationPoint& cancellation) {
        const auto& [name, stored] : snapshot->matrices) {
     if (!stored->entry().delta) continue;
     seen[name] = stored->revision();
-    if (IsDue(name, *stored)) due[name] = stored->loaded();
+    if (IsDue(name, *stored, snapshot->histories.contains(name))) due[name] = stored->loaded();
   }
   last_seen_ = std::move(seen);
 
@@ -104,15 +103,16 @@ bool Compactor::Round(const CancellationPoint& cancellation) {
 }
 
 // Once the edits have paid for the blocks to be written, or are many. If a reader has needed the
-// blocks, they are also kept as soon as the changes pause.
-bool Compactor::IsDue(const std::string& name, const StoredMatrix& stored) const {
+// blocks, they are also kept as soon as the changes pause; unless a history would then keep a block
+// for each of them.
+bool Compactor::IsDue(const std::string& name, const StoredMatrix& stored, bool has_history) const {
   constexpr double kBytesPerEdit = 16 << 10;
   constexpr int64_t kManyEdits = 1 << 14;
   const MatrixPtr matrix = stored.loaded();
   if (!matrix) return false;
   const Delta& delta = *matrix->delta;
   const bool paused = last_seen_.contains(name) && last_seen_.at(name) == stored.revision();
-  return delta.size() >= kManyEdits || (paused && WasMergedForReader(delta)) ||
+  return delta.size() >= kManyEdits || (paused && !has_history && WasMergedForReader(delta)) ||
          static_cast<double>(delta.size()) * kBytesPerEdit >= TouchedBytes(*matrix);
 }
 

@@ -22,7 +22,7 @@ class Compactor {
   bool Round(const CancellationPoint& cancellation);
 
  private:
-  bool IsDue(const std::string& name, const StoredMatrix& stored) const;
+  bool IsDue(const std::string& name, const StoredMatrix& stored, bool has_history) const;
   void Merge(const std::string& name, const MatrixPtr& matrix,
              const CancellationPoint& cancellation);
 

@@ -5,6 +5,8 @@
 #include <functional>
 #include <mutex>
 
+#include "core/base/cancellation.h"
+
 namespace cuboid {
 
 // Time and concurrency, as the coordinator's dealings with its workers see them. With this and the
@@ -25,5 +27,11 @@ class Runtime {
   // Calls `job`, which must not throw, for each number below `count`, at once or in any order.
   virtual void ForEach(size_t count, const std::function<void(size_t)>& job) = 0;
 };
+
+// Locks it, however long that takes.
+inline void AwaitLock(std::timed_mutex& mutex, Runtime& runtime,
+                      const CancellationPoint& cancellation) {
+  while (!runtime.TryLock(mutex, kCancellationInterval)) cancellation();
+}
 
 }  // namespace cuboid

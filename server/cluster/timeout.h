@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <stop_token>
 
 #include "core/base/cancellation.h"
 #include "core/base/error.h"
@@ -25,6 +26,13 @@ inline CancellationPoint WithTimeout(const CancellationPoint& cancellation, doub
 // For work that nothing but the time can stop.
 inline CancellationPoint Within(double seconds) {
   return WithTimeout([] {}, seconds);
+}
+
+// For work in the background.
+inline CancellationPoint UntilStopped(const std::stop_token& stop) {
+  return [stop] {
+    if (stop.stop_requested()) throw Error(ErrorCode::kCancelled, "the server is stopping");
+  };
 }
 
 }  // namespace cuboid

@@ -79,7 +79,8 @@ MatrixPtr NextVersion(const Matrix& original, const NodePtr& changed, const Patc
   Matrix next{.type = changed->type,
               .blocking = original.blocking,
               .superseded_bytes = original.superseded_bytes,
-              .has_format1_blocks = original.has_format1_blocks};
+              .has_format1_blocks = original.has_format1_blocks,
+              .is_unpacked = original.is_unpacked};
   std::set<VersionId> shared;
   for (const BlockEntry& block : original.blocks) {
     const ObjectId& id = block.object.id;

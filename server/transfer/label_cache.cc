@@ -6,7 +6,7 @@ PageBytes LabelCache::Get(const ObjectId& id, const std::function<std::string()>
                           const CancellationPoint& cancellation) {
   const auto [slot, page] = Touch(id);
   if (page) return page;
-  while (!runtime_.TryLock(slot->reading, kCancellationInterval)) cancellation();
+  AwaitLock(slot->reading, runtime_, cancellation);
   const std::unique_lock reading(slot->reading, std::adopt_lock);
   if (!slot->page) Fill(slot, std::make_shared<const std::string>(read()));
   return slot->page;

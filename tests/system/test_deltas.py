@@ -170,3 +170,11 @@ def test_a_loop_may_change_a_variable_more_often_than_a_delta_holds(cuboid):
         FOR i IN 0..39 LOOP INSERT INTO V VALUES {cells}; END LOOP; SELECT sum(V), nnz(V);"""
     )
     assert total.rows == [[1000 * sum(range(40)), 40_000]]
+
+
+def test_a_changed_variable_is_stored_packed(cuboid):
+    [listing] = cuboid.query(
+        """SET block_size = 128; LET X = ceil(5 * rand(512, 512, seed => 1, density => 0.2));
+        INSERT INTO X VALUES (0, 0, 1); CREATE MATRIX V AS X; SHOW MATRICES;"""
+    )
+    assert listing.column("bytes")[0] < 2 * listing.column("cells")[0]
