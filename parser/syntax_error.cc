@@ -154,7 +154,8 @@ class Diagnosis {
          (!blocks_.empty() && found_.IsOneOf({"END", "ELSE", "ELSIF"})))) {
       return Format("a semicolon is missing before {}", found_.text);
     }
-    if (found_.Is("AT") && next.Is("(")) return "AT follows a matrix's name: V AT (VERSION => 1).T";
+    if (found_.Is("AT") && next.Is("("))
+      return "AT follows a matrix's name in an expression: V AT (VERSION => 1).T";
     if (found_.Is(".") || Follows(".")) return "a transpose is written A.T, and a range 1..5";
     if (ExpectsStatement() && next.Is("=")) return "a variable is set with LET name = ...";
     if (Follows("END") && !ExpectsOperator() && (Expects("LOOP") || Expects("IF"))) {

@@ -398,7 +398,8 @@ Buffer Worker::FindOwn(const ObjectId& id) {
   } catch (const DamagedValue& error) {
     throw Error(ErrorCode::kStorage,
                 Format("a block on worker {} is damaged: {}", id_.load(), error.what()),
-                "restore the matrix from a backup; with --replicas 2 it would be repaired")
+                "CHECK DATABASE tells which matrix it is in, and whether a copy is left; if "
+                "none is, restore the matrix from a backup")
         .Transient(ObjectRef{id, id_});
   }
   if (std::optional<Buffer> object = gpus_.Download(id)) return *object;

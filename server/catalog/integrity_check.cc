@@ -159,7 +159,9 @@ void IntegrityCheck::Repair(WorkerId worker, const Placements& placements, Readi
   Replicator replicator(attempt, /*durably=*/true);
   Reading again;
   for (auto& [id, copy] : bad) {
-    copy.advice = "no sound copy is left: restore the matrix from a backup, or drop it";
+    copy.advice =
+        "no sound copy is left: restore the matrix from a backup, or drop it; "
+        "if only old versions have it, shorten the history instead";
     for (const WorkerId source : placements.at(id)) {
       const Reading& theirs = readings.at(source);
       if (source == worker || theirs.bad.contains(id)) continue;

@@ -77,6 +77,7 @@ void BlockLocations::KeepOnly(const ObjectId& id, const Holders& holders) {
   if (!std::ranges::all_of(holders, [&](WorkerId worker) { return Has(record.stored, worker); }))
     return;
   record.stored = holders;
+  record.suspects.clear();
   record.narrowed = true;
   ++moves_;
 }
@@ -85,9 +86,18 @@ bool BlockLocations::Lose(const ObjectRef& copy, const std::function<bool(Worker
   const std::scoped_lock lock(mutex_);
   Record& record = records_[copy.id];
   const auto stands_in = [&](WorkerId worker) { return worker != copy.holder && is_up(worker); };
-  if (Has(record.stored, copy.holder) && std::ranges::none_of(record.stored, stands_in))
+  if (Has(record.stored, copy.holder) && std::ranges::none_of(record.stored, stands_in)) {
+    for (const WorkerId worker : std::exchange(record.suspects, {})) {
+      if (Has(record.stored, worker)) continue;
+      record.stored.push_back(worker);
+      ++moves_;
+    }
     return false;
-  record.narrowed |= std::erase(record.stored, copy.holder) > 0;
+  }
+  if (std::erase(record.stored, copy.holder) > 0) {
+    record.narrowed = true;
+    record.suspects.push_back(copy.holder);
+  }
   std::erase(record.ephemeral, copy.holder);
   ++losses_;
   ++moves_;
@@ -103,7 +113,10 @@ void BlockLocations::Restarted(WorkerId worker, VersionId next) {
 void BlockLocations::Emptied(WorkerId worker, VersionId next) {
   Restarted(worker, next);
   const std::scoped_lock lock(mutex_);
-  for (auto& [id, record] : records_) record.narrowed |= std::erase(record.stored, worker) > 0;
+  for (auto& [id, record] : records_) {
+    record.narrowed |= std::erase(record.stored, worker) > 0;
+    std::erase(record.suspects, worker);
+  }
   ++moves_;
 }
 

@@ -38,7 +38,8 @@ class BlockLocations {
   // Gives up the other stored copies, if all of these exist. The first is the object's home.
   void KeepOnly(const ObjectId& id, const Holders& holders);
   // Gives up a copy that is missing or damaged. False if it is stored and no other stored one is on
-  // a worker that `is_up`: then it stays, since it may be readable another time.
+  // a worker that `is_up`: then it stays, since it may be readable another time. So do those
+  // that were given up in its favour.
   bool Lose(const ObjectRef& copy, const std::function<bool(WorkerId)>& is_up);
   // Counts those.
   int64_t losses() const { return losses_; }
@@ -54,6 +55,7 @@ class BlockLocations {
  private:
   struct Record : Copies {
     bool narrowed = false;
+    Holders suspects;  // whose stored copies have failed, and have not been replaced yet
   };
 
   Copies OfLocked(const PlacedObject& object) const;

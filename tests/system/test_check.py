@@ -84,6 +84,19 @@ def test_the_last_copies_are_listed_and_kept(pair, tmp_path):
     assert_whole_on(pair, 1)
 
 
+def test_a_read_keeps_all_copies_if_none_is_sound(pair, cuboid, tmp_path):
+    blobs = [blob_of(tmp_path / folder) for folder in ("w0", "w1")]
+    for n, blob in enumerate(blobs):
+        flip(blob, at=100)
+        pair.workers[n].kill()
+        pair.start(n)
+    assert "is damaged" in cuboid.error("SELECT sum(A);", "--connect", pair.server.address)
+    assert [(row["worker"], row["repaired"]) for row in problems(pair)] in (
+        [(0, 0), (1, 0)],
+        [(1, 0), (0, 0)],
+    )
+
+
 def test_copies_that_cannot_be_written_again_are_listed(pair, tmp_path):
     pair.workers[0].kill()
     blob_of(tmp_path / "w0").unlink()
