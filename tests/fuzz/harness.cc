@@ -11,6 +11,7 @@
 #include "core/base/hash.h"
 #include "core/base/temporary_folder.h"
 #include "core/base/text.h"
+#include "core/data/label_hash.h"
 
 namespace cuboid::fuzz {
 namespace {
@@ -64,7 +65,7 @@ uint64_t CheckLabels(const std::optional<Labels>& labels, int64_t length) {
   for (int64_t n = 0; n < labels->size(); ++n) distinct.insert((*labels)[n]);
   CUBOID_CHECK(labels->size() == length && std::ssize(distinct) == length);
   if (labels->are_strings()) std::ranges::for_each(labels->strings(), CheckUtf8);
-  return labels->Hash()[0];
+  return LabelDigest::Of(*labels).hash[0];
 }
 
 uint64_t CheckCells(MatrixSource& matrix) {
