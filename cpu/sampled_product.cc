@@ -19,6 +19,7 @@ void SamplePanel(const Panels<T>& left, const Panels<T>& right,
                  const typename Panels<T>::Panel& panel, const Block& cells, MemoryPool& pool) {
   const auto sample = PanelKernelsFor<T>(panel.cols.size()).sample;
   std::pmr::vector<T> piece(&pool);
+  cells.WidenIfReadOften(cells.cells());
   StripReader<T> reader(cells);
   for (const Range rows : left.pieces()) {
     const Range listed = reader.Listed(rows);

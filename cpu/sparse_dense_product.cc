@@ -113,8 +113,7 @@ class PanelSums {
  private:
   // A term often goes on where the last one ended.
   StripReader<T>& ReaderOf(const WindowProduct& term) {
-    constexpr int64_t kNarrowBytes = 64;
-    if (out_.cols * int64_t{sizeof(T)} <= kNarrowBytes) term.block->WidenIfReadOften(term.cells);
+    term.block->WidenIfReadOften(term.cells);
     if (std::exchange(block_, term.block) != term.block) reader_.emplace(*block_);
     return *reader_;
   }

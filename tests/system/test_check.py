@@ -40,7 +40,7 @@ def pair(cuboid):
 
 
 def test_a_sound_database_has_no_rows_and_every_kind_of_object_is_read(cuboid, tmp_path):
-    (tmp_path / "r.dat").write_text("7::ant::1\n9::bee::2\n")
+    (tmp_path / "r.dat").write_text("".join(f"{7 * n}::bee{n or ''}::1\n" for n in range(2000)))
     shell = cuboid.shell("--data", "db", *SMALL)
     shell.query(STORE + CHECK + "CREATE MATRIX R FROM 'r.dat';" + CHECK)
     [table] = shell.query("INSERT INTO R VALUES (7, 'bee', 3);" + CHECK)

@@ -63,10 +63,13 @@ def test_whatever_is_stored_is_packed(
 def test_it_stays_packed_in_memory_and_on_the_wire(
     cuboid: Cuboid, ratings: scipy.sparse.csr_array
 ) -> None:
-    shell = cuboid.shell("--workers", 2)
-    shell.query("""
+    """Unless half of the memory is idle, and can keep a widened copy for the products."""
+    shell = cuboid.shell("--workers", 2, "--memory", "200MB")
+    shell.query(f"""
         CREATE MATRIX V FROM 'v.npz';
-        CALL gnmf(V, 20, iterations => 6) INTO W, H; LET W = NULL; LET H = NULL;
+        LET other = rand({int(0.6 * total(shell, "memory_bytes") / 8000)}, 1000);
+        CALL gnmf(V, 20, iterations => 6) INTO W, H;
+        LET W = NULL; LET H = NULL; LET other = NULL;
         SELECT V[7, :];
     """)
     assert total(shell, "used_bytes") < 2.5 * CELLS
@@ -141,7 +144,9 @@ def test_a_gpu_reads_packed_blocks(
 
 
 def test_real_counts(cuboid: Cuboid, shared_data: Path) -> None:
-    counts = scipy.sparse.csr_array(scipy.io.mmread(shared_data / "10x" / "matrix.mtx.gz"))
+    counts = scipy.sparse.csr_array(
+        scipy.io.mmread(shared_data / "10x" / "matrix.mtx.gz", spmatrix=False)
+    )
     [back] = cuboid.compute("", "X", "--data", "db", X=counts.astype(float))
     assert_array_equal(back, counts.toarray())
     assert bytes_a_cell(cuboid.shell("--data", "db"))["X"] < 1.2
