@@ -286,7 +286,7 @@ Block Block::PlainRows(Range rows, MemoryPool& pool) const {
         offsets.push_back(offsets.back() + length);
       }
     });
-    const Block block = Allocate(
+    Block block = Allocate(
         SparseHeader({rows.size(), shape().cols}, type(), offsets.back(), std::ssize(row_ids)),
         /*with_indices=*/true, pool);
     block.SetRows(row_ids, offsets);

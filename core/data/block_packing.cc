@@ -91,7 +91,7 @@ std::optional<PackedValues<T>> AsDictionary(std::span<const T> values, MemoryPoo
   std::array<uint16_t, 1 << kSlotBits> slots{};  // each entry's place plus one, by its hash
   const auto encode = [&](std::span<const T> frame, uint32_t* numbers) {
     for (const T& value : frame) {
-      const uint64_t bits = std::bit_cast<WordFor<T>>(value);
+      const auto bits = uint64_t{std::bit_cast<WordFor<T>>(value)};
       size_t slot = (bits ^ bits >> 32) * kGoldenRatio >> (64 - kSlotBits);
       while (slots[slot] != 0 && std::bit_cast<WordFor<T>>(entries[slots[slot] - 1]) != bits)
         slot = (slot + 1) % slots.size();

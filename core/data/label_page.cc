@@ -89,7 +89,7 @@ void TakeDifference(std::string_view& in, std::string& label) {
   const uint64_t shared =
       (lengths & kLongPrefix) == kLongPrefix ? TakeVarint(in) : lengths & kLongPrefix;
   if (shared > label.size() || rest > in.size()) ThrowDamagedPage();
-  label.erase(shared).append(in.data(), rest);
+  label.erase(shared).append(in.substr(0, rest));
   in.remove_prefix(rest);
 }
 

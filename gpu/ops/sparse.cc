@@ -74,24 +74,24 @@ Sparse AssembleUpright(Card& card, Shape shape, ElementType type, std::vector<Sp
 
 }  // namespace
 
-SparseSlice UploadSparse(Card& card, const Block& stored, const WindowMap& mapping) {
-  if (stored.cells() >= std::numeric_limits<int32_t>::max())
+SparseSlice UploadSparse(Card& card, const Block& block, const WindowMap& mapping) {
+  if (block.cells() >= std::numeric_limits<int32_t>::max())
     throw DoesNotFit("a sparse block has 2^31 cells or more");
-  const Block block = stored.is_packed() ? stored.PlainRows({0, stored.shape().rows}, stored.pool())
-                                         : Block::FromBuffer(stored.buffer());
-  const AllocationPtr memory = card.Upload(block.head());
+  const Block plain = block.is_packed() ? block.PlainRows({0, block.shape().rows}, block.pool())
+                                        : Block::FromBuffer(block.buffer());
+  const AllocationPtr memory = card.Upload(plain.head());
   const auto on_card = [&](const void* on_host) {
-    return memory->data + (static_cast<const std::byte*>(on_host) - block.head().data());
+    return memory->data + (static_cast<const std::byte*>(on_host) - plain.head().data());
   };
   const auto indices = [&](const uint32_t* on_host) {
     return on_host != nullptr ? reinterpret_cast<int32_t*>(on_card(on_host)) : nullptr;
   };
-  return WithElement(block.type(), [&]<typename T>() -> SparseSlice {
-    const SparseView<T> view = block.sparse<T>();
-    const DeviceCsr listed{block.type(),        view.listed_rows,      block.shape().cols,
-                           block.cells(),       indices(view.offsets), indices(view.columns),
+  return WithElement(plain.type(), [&]<typename T>() -> SparseSlice {
+    const SparseView<T> view = plain.sparse<T>();
+    const DeviceCsr listed{plain.type(),        view.listed_rows,      plain.shape().cols,
+                           plain.cells(),       indices(view.offsets), indices(view.columns),
                            on_card(view.values)};
-    return {{memory, memory, memory, listed}, block.shape(), mapping, true, indices(view.row_ids)};
+    return {{memory, memory, memory, listed}, plain.shape(), mapping, true, indices(view.row_ids)};
   });
 }
 

@@ -209,6 +209,31 @@ Blocking ForStrassen(Blocking blocks, const Node& product, const Cluster& cluste
   }
 }
 
+// Stretches the tile along a sparse operand's blocks.
+void SuitSparseOperands(PhysicalProduct& physical, Blocking left_blocks, Blocking right_blocks,
+                        const PhysicalProduct* sibling, const Cluster& cluster) {
+  const NodePtr& product = physical.planned.node;
+  const NodePtr& left = product->operands[0];
+  const NodePtr& right = product->operands[1];
+  if (!product->sparse() && left->sparse() && physical.left.is_transposed()) {
+    Widen(physical.tile, &Blocking::rows, left_blocks.rows, *product, cluster);
+    Narrow(physical, &Blocking::cols, &Blocking::rows, cluster);
+  }
+  if (!product->sparse() && right->sparse() && !physical.right.is_transposed()) {
+    Widen(physical.tile, &Blocking::cols, right_blocks.cols, *product, cluster);
+    Narrow(physical, &Blocking::rows, &Blocking::cols, cluster);
+  }
+  // A sibling's tile is what lets both be steps of one stage.
+  if (left->sparse() && !physical.left.is_transposed()) {
+    Lengthen(physical.tile, &Blocking::rows,
+             sibling != nullptr ? sibling->tile.rows : left_blocks.rows, *right, *product, cluster);
+  }
+  if (right->sparse() && physical.right.is_transposed()) {
+    Lengthen(physical.tile, &Blocking::cols,
+             sibling != nullptr ? sibling->tile.cols : right_blocks.cols, *left, *product, cluster);
+  }
+}
+
 }  // namespace
 
 PhysicalProduct ChooseTiling(const NodePtr& product, View left_view, View right_view,
@@ -246,25 +271,7 @@ PhysicalProduct ChooseTiling(const NodePtr& product, View left_view, View right_
     blocking = {of_left.rows, of_right.cols};
     inner = of_right.rows;
     physical.tile = blocking;
-    if (!product->sparse() && left->sparse() && physical.left.is_transposed()) {
-      Widen(physical.tile, &Blocking::rows, left_blocks.rows, *product, cluster);
-      Narrow(physical, &Blocking::cols, &Blocking::rows, cluster);
-    }
-    if (!product->sparse() && right->sparse() && !physical.right.is_transposed()) {
-      Widen(physical.tile, &Blocking::cols, right_blocks.cols, *product, cluster);
-      Narrow(physical, &Blocking::rows, &Blocking::cols, cluster);
-    }
-    // A sibling's tile is what lets both be steps of one stage.
-    if (left->sparse() && !physical.left.is_transposed()) {
-      Lengthen(physical.tile, &Blocking::rows,
-               sibling != nullptr ? sibling->tile.rows : left_blocks.rows, *right, *product,
-               cluster);
-    }
-    if (right->sparse() && physical.right.is_transposed()) {
-      Lengthen(physical.tile, &Blocking::cols,
-               sibling != nullptr ? sibling->tile.cols : right_blocks.cols, *left, *product,
-               cluster);
-    }
+    SuitSparseOperands(physical, left_blocks, right_blocks, sibling, cluster);
     if (sibling == nullptr && physical.tile == blocking && !product->sparse())
       physical.tile = blocking = ForIdleThreads(physical, inner, cluster);
   }

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "core/base/error.h"
@@ -90,7 +91,7 @@ void CatalogContents::SetPresent(const std::string& name, const StoredPtr& store
 
 void CatalogContents::ForEachVersion(
     const std::function<void(const std::string&, const StoredPtr&)>& visit) const {
-  for (const auto& [name, present] : matrices)
+  for (const std::string& name : std::views::keys(matrices))
     TimelineOf(name).ForEach([&](const StoredPtr& stored) { visit(name, stored); });
 }
 
@@ -124,8 +125,10 @@ void CatalogContents::AddDifferences(const CatalogContents& before, Catalog::Cha
     if (then == nullptr || now == nullptr || then->entry != now->entry)
       records.histories[name] = now != nullptr ? std::optional(now->entry) : std::nullopt;
   });
-  for (const auto& [id, sides] : changed) {
-    Compare(sides.first.old, sides.second.old, [&](int64_t number, auto*, const StoredPtr* now) {
+  for (const auto& history : changed) {
+    const uint64_t id = history.first;
+    const auto& [old_side, new_side] = history.second;
+    Compare(old_side.old, new_side.old, [&](int64_t number, auto*, const StoredPtr* now) {
       records.old_versions[{id, number}] = entry_of(now);
     });
   }

@@ -1,6 +1,7 @@
 #include "server/catalog/replication_manager.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -137,7 +138,9 @@ bool ReplicationManager::CopyAll(const Attempt& attempt, const Sites& sites, boo
 
   // The old versions come last, so what they share lies where it suits a present one.
   bool all = true;
-  for (const auto& [name, stored] : matrices) {
+  for (const auto& named : matrices) {
+    const std::string& name = named.first;
+    const StoredPtr& stored = named.second;
     all &= Try([&] {
       attempt.cancellation()();
       Matrix matrix = *membership_.locations().Locate(stored->Load(ReaderFor(name, attempt)));
@@ -163,7 +166,8 @@ bool ReplicationManager::CopyHistory(const std::string& name, const History& his
   bool all = true;
   ObjectWalk walk;
   std::vector<StoredPtr> batch;
-  for (size_t left = history.old.size(); const auto& [number, stored] : history.old) {
+  for (size_t left = history.old.size();
+       const StoredPtr& stored : std::views::values(history.old)) {
     all &= Try([&] {
       attempt.cancellation()();
       stored->LoadBlocks(ReaderFor(name, attempt));

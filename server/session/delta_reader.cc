@@ -69,7 +69,7 @@ NodePtr DeltaReader::PatchedSlice(const Node& slice) {
   part.cells = std::min(slice.cells, old.shape().area());
   part.operands = {MakeSource(
       unchanged ? std::make_shared<const Matrix>(BaseOf(*matrix)) : SafeBaseOf(*matrix), name)};
-  const NodePtr cells = FinishNode(std::move(part));
+  NodePtr cells = FinishNode(std::move(part));
   if (unchanged) return cells;
   Parameters none;
   StatementContext context(database_, PlainState(driver_.settings()), none,

@@ -35,7 +35,8 @@ TEST(PersistentMap, EveryCopyStaysEqualToTheStdMapOfItsTime) {
     EXPECT_TRUE(std::equal(copy.lower_bound(150), copy.end(), then.lower_bound(150), then.end()));
   }
   for (size_t n = 0; n < copies.size(); ++n) {
-    auto [from, patched] = copies[n];
+    const auto& from = copies[n].first;
+    auto patched = copies[n].second;
     const auto& [to, wanted] = copies[(n + 1) % copies.size()];
     int visits = 0;
     decltype(map)::Compare(from, to, [&](unsigned key, const int* before, const int* after) {
@@ -78,13 +79,13 @@ TEST(PersistentMap, AQueueStaysBalanced) {
     map.Set(n, n);
     map.Erase(n - 1000);
   }
-  for (const auto& [key, value] : map) {
+  for (const auto& sought : map) {
     int steps = 0;
     const auto* found = map.LastWhere([&](const auto& entry) {
       ++steps;
-      return entry.second <= value;
+      return entry.second <= sought.second;
     });
-    EXPECT_EQ(found->first, key);
+    EXPECT_EQ(found->first, sought.first);
     EXPECT_LE(steps, 14);  // 1.44 log2(1000)
   }
 }
