@@ -84,7 +84,7 @@ MatrixPtr DeltaReader::Merged(const MatrixPtr& matrix, const std::string& name) 
   if (!matrix->delta) return matrix;
   std::erase_if(merged_, [](const auto& entry) { return entry.first.expired(); });
   MatrixPtr& known = merged_[matrix->delta];
-  if (!known || !IsInReach(*known)) {
+  if (!known || !IsInReach(*known, /*copies=*/1)) {
     Matrix merged = *Merge(*matrix, name);
     merged.type = matrix->type;
     merged.schema = matrix->schema;
@@ -101,8 +101,12 @@ MatrixPtr DeltaReader::Merge(const Matrix& matrix, const std::string& name) {
   AwaitLock(memo.mutex, database_.membership().runtime(), cancellation);
   const std::scoped_lock lock(std::adopt_lock, memo.mutex);
 
-  const bool helps =
-      memo.merged && Covers(shape, memo.merged->type.shape) && IsInReach(*memo.merged);
+  // One that has lost a replica would let the next failure end a read of a stored matrix.
+  const int64_t copies =
+      std::min<int64_t>(database_.matrices().replicas(),
+                        std::ssize(database_.membership().Current()->ReplicaTargets()));
+  const bool helps = memo.merged && Covers(shape, memo.merged->type.shape) &&
+                     IsInReach(*memo.merged, std::max<int64_t>(copies, 1));
   const std::optional<Edits> fresh = helps ? delta.Since(memo.runs) : std::nullopt;
   if (fresh && fresh->empty() && memo.merged->type.shape == shape) return memo.merged;
 
@@ -126,12 +130,14 @@ MatrixPtr DeltaReader::SafeBaseOf(const Matrix& matrix) {
   return driver_.Current(base);
 }
 
-bool DeltaReader::IsInReach(const Matrix& matrix) const {
+bool DeltaReader::IsInReach(const Matrix& matrix, int64_t copies) const {
   Membership& membership = database_.membership();
   const ClusterViewPtr view = membership.Current();
   return std::ranges::all_of(matrix.blocks, [&](const BlockEntry& block) {
-    return std::ranges::any_of(membership.locations().Of(block.object).all(),
-                               [&](WorkerId worker) { return view->links.contains(worker); });
+    const Copies held = membership.locations().Of(block.object);
+    return std::ranges::count_if(held.all(), [&](WorkerId worker) {
+             return view->links.contains(worker);
+           }) >= (held.stored.empty() ? copies : 1);
   });
 }
 

@@ -31,7 +31,8 @@ class DeltaReader {
   NodePtr PatchedSlice(const Node& slice);
   MatrixPtr Merge(const Matrix& matrix, const std::string& name);
   MatrixPtr SafeBaseOf(const Matrix& matrix);
-  bool IsInReach(const Matrix& matrix) const;
+  // With that many copies of each block that is not stored.
+  bool IsInReach(const Matrix& matrix, int64_t copies) const;
 
   Database& database_;
   QueryDriver& driver_;
