@@ -7,7 +7,7 @@ include(cmake/Sanitizers.cmake)
 include(cmake/Targets.cmake)
 enable_testing()
 
-foreach(folder core proto net parser optimizer storage formats cpu gpu worker server client app)
+foreach(folder core proto net parser optimizer storage formats relational cpu gpu worker server client app)
   add_subdirectory(${folder})
   if(BUILD_TESTING AND EXISTS ${PROJECT_SOURCE_DIR}/tests/unit/${folder}/CMakeLists.txt)
     add_subdirectory(tests/unit/${folder})

@@ -35,6 +35,7 @@ dependencies:
   - libedit=3.1
   - libarrow=24
   - libparquet=24
+  - libduckdb=1.5.1
   - libpng=1.6
   - cpp-httplib=0.43
   - prometheus-cpp=1.3

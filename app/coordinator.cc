@@ -46,6 +46,12 @@ int64_t LabelCacheBytes(const Options& options) {
   return std::min(WorkerOptionsFor({}, options, workers).memory_bytes / 16, kMostBytes);
 }
 
+int64_t QueryMemoryBytes(const Options& options) {
+  constexpr int64_t kLeastBytes = 64 << 20;
+  const int workers = std::max(options.workers.value_or(1), 1);
+  return std::max(WorkerOptionsFor({}, options, workers).memory_bytes / 4, kLeastBytes);
+}
+
 // Each client takes a descriptor, and must leave enough for the stores, the workers and files.
 int MostConnections(const Options& options) {
   const int64_t reserved = int64_t{3} * KeyValueStore::MostOpenFiles();
@@ -69,7 +75,7 @@ Coordinator::Coordinator(const Options& options, std::shared_ptr<Catalog> catalo
                 {options.replicas, FileThreads(options), options.file_roots, options.temporary,
                  std::chrono::milliseconds(std::llround(1000 * options.worker_timeout_seconds)),
                  MostConnections(options), options.network, std::move(catalog),
-                 options.accepts_data_loss, LabelCacheBytes(options)}) {
+                 options.accepts_data_loss, LabelCacheBytes(options), QueryMemoryBytes(options)}) {
   vacate();
   const int remembered = CountWorkerFolders(database_);
   if (!options.workers && remembered <= 1) {

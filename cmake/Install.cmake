@@ -3,7 +3,7 @@
 #
 # The layout is fixed, since the program finds its plug-ins by a path from itself.
 
-set(plugins cuboid_arrow cuboid_cuda)
+set(plugins cuboid_arrow cuboid_cuda cuboid_duckdb)
 foreach(plugin IN LISTS plugins)
   if(NOT TARGET ${plugin})
     list(REMOVE_ITEM plugins ${plugin})

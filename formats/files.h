@@ -4,8 +4,8 @@
 #include <memory>
 #include <string>
 
+#include "core/data/batch.h"
 #include "core/data/matrix_source.h"
-#include "core/data/table.h"
 #include "core/exchange/picture.h"
 #include "formats/base/request.h"
 

@@ -3,7 +3,7 @@ cuboid_library(optimizer
     bind/binder.cc bind/bound_value.cc bind/functions.cc bind/functions_cell.cc
     bind/functions_label.cc bind/functions_make.cc bind/functions_reduce.cc bind/functions_select.cc
     bind/functions_order.cc bind/functions_shape.cc bind/functions_solve.cc bind/subscript.cc
-    bind/functions_graph.cc
+    bind/functions_graph.cc bind/subquery.cc
     context/network.cc context/plan_context.cc
     cost/card_work.cc cost/event_simulation.cc cost/gpu_cost.cc cost/resource_limits.cc
     cost/simulator.cc
@@ -21,8 +21,14 @@ cuboid_library(optimizer
     methods/multiply_method.cc methods/pattern_fit.cc methods/product_space.cc
     methods/relayed_cuboids.cc methods/ring.cc methods/summa.cc methods/torus2d.cc
     plan/plan.cc plan/stage_routes.cc plan/stage_tasks.cc plan/stage_tiles.cc plan/task_cache.cc
-    query/coercion.cc query/columns.cc query/formula.cc query/formula_binder.cc
-    query/integer_arithmetic.cc query/join.cc query/label_seek.cc query/push_down.cc query/query.cc
+    push_down/aggregates.cc push_down/label_seek.cc push_down/over_cells.cc push_down/push_down.cc
+    push_down/selections.cc
+    query/coercion.cc query/formula.cc query/integer_arithmetic.cc query/kernels.cc query/query.cc
+    query/sql_functions.cc
+    query_bind/call_binder.cc query_bind/change_binder.cc query_bind/formula_binder.cc
+    query_bind/from_binder.cc query_bind/grouping.cc query_bind/query_binder.cc query_bind/scope.cc
+    query_bind/set_operations.cc
+    sql/formula_writer.cc sql/sql_writer.cc
     rewrites/centring.cc rewrites/chain_order.cc rewrites/common_subexpressions.cc
     rewrites/constant_folding.cc rewrites/differences.cc rewrites/kept_cells.cc
     rewrites/loop_invariants.cc rewrites/masked_products.cc

@@ -14,6 +14,8 @@ input : statement ';'? EOF ;
 statement
   : 'CREATE' ('OR' replace='REPLACE')? 'MATRIX' (guard='IF' 'NOT' 'EXISTS')? name
     ('AS' value | 'FROM' file)                                                # CreateMatrix
+  | 'CREATE' ('OR' replace='REPLACE')? 'TABLE' (guard='IF' 'NOT' 'EXISTS')? name
+    ('(' field (',' field)* ')' contents? | contents)                       # CreateTable
   | 'CREATE' ('OR' replace='REPLACE')? 'PROCEDURE' name
     '(' (parameter (',' parameter)*)? ')' ('RETURNS' '(' names ')')?
     'AS' 'BEGIN' body 'END'                                                   # CreateProcedure
@@ -22,19 +24,21 @@ statement
   | 'RAISE' level=('NOTICE' | 'EXCEPTION') STRING (',' expression)*           # Raise
   | 'RETURN'                                                                  # Return
   | 'COPY' (name | asOf | '(' (query | expression) ')') 'TO' file             # Copy
-  | 'INSERT' 'INTO' name ('VALUES' cell (',' cell)* | 'FROM' file)            # Insert
-  | 'UPDATE' name 'SET' option where?                                         # Update
+  | 'COPY' name 'FROM' file                                                   # Load
+  | 'INSERT' 'INTO' name ('(' names ')')?
+    ('VALUES' tuple (',' tuple)* | 'FROM' file | query)                       # Insert
+  | 'UPDATE' name 'SET' option (',' option)* where?                           # Update
   | 'DELETE' 'FROM' name where?                                               # Delete
-  | 'ALTER' 'MATRIX' old=name 'RENAME' 'TO' fresh=name                        # Rename
-  | 'ALTER' 'MATRIX' name 'SET' '(' option (',' option)* ')'                  # AlterMatrix
+  | 'ALTER' kind=('MATRIX' | 'TABLE') old=name 'RENAME' 'TO' fresh=name       # Rename
+  | 'ALTER' kind=('MATRIX' | 'TABLE') name 'SET' '(' option (',' option)* ')' # Alter
   | verb=('BEGIN' | 'COMMIT' | 'ROLLBACK') 'TRANSACTION'?                     # Transaction
-  | 'DROP' 'MATRIX' (guard='IF' 'EXISTS')? name                               # DropMatrix
+  | 'DROP' kind=('MATRIX' | 'TABLE') (guard='IF' 'EXISTS')? name              # Drop
   | 'LET' name '=' value                                                      # Let
   | 'FOR' name 'IN' first=expression '..' last=expression loop                # For
   | 'WHILE' expression loop                                                   # While
   | 'EXIT' ('WHEN' expression)?                                               # Exit
   | 'IF' branch ('ELSIF' branch)* ('ELSE' body)? 'END' 'IF'                   # If
-  | query                                                                     # Select
+  | query                                                                     # Ask
   | 'EXPLAIN' analyze='ANALYZE'? statement                                    # Explain
   | 'DESCRIBE' name                                                           # Describe
   | 'SHOW' 'VERSIONS' name                                                    # ShowVersions
@@ -49,30 +53,49 @@ statement
 loop   : 'LOOP' body 'END' 'LOOP' ;
 branch : expression 'THEN' body ;
 body   : (statement? ';')* ;
-cell   : '(' expression ',' expression ',' expression ')' ;
-file   : path=(STRING | PARAMETER) ('WITH' '(' option (',' option)* ')')? ;
+tuple  : '(' list ')' ;
+file   : path=(STRING | PARAMETER) settings? ;
+settings  : 'WITH' '(' option (',' option)* ')' ;
 option : name '=' expression ;
 
 parameter : name ('DEFAULT' expression)? ;
 names     : name (',' name)* ;
+field     : name type ;
+type      : name ('(' NUMBER (',' NUMBER)? ')')? ;
+contents  : 'AS' query | 'AS' '(' query ')' | 'FROM' file ;
 
 // Queries
 
-value   : (with 'SELECT')? expression ;
-query   : with? 'SELECT' item (',' item)* from? ;
+value   : query | expression ;
+query   : with? select compound* order? ('LIMIT' limit=expression)? ('OFFSET' offset=expression)? ;
 with    : 'WITH' binding (',' binding)* ;
-binding : name 'AS' '(' 'SELECT'? expression ')' ;
-item    : (table=name '.')? star='*' | expression ('AS' alias=name)? ;
+binding : name 'AS' '(' (query | expression) ')' ;
+select  : 'SELECT' distinct='DISTINCT'? item (',' item)* from? ;
+item    : (table=name '.')? star='*' | expression alias? ;
+alias   : 'AS' name | bare ;
+
+compound : op=('UNION' | 'EXCEPT' | 'INTERSECT') all='ALL'? (select | '(' query ')') ;
 
 from
-  : 'FROM' matrix=expression ('AS' name)? join* where?
-    ('GROUP' 'BY' list)? ('HAVING' having=expression)? ('ORDER' 'BY' key (',' key)*)?
-    ('LIMIT' limit=expression)? ('OFFSET' offset=expression)?
+  : 'FROM' source join* where? ('GROUP' 'BY' list)? ('HAVING' having=expression)?
+    ('QUALIFY' qualify=expression)?
   ;
 
-join  : (left='LEFT' 'OUTER'? | 'INNER')? 'JOIN' file 'AS'? name 'ON' expression ;
+source : expression settings? alias? ;
+join
+  : (',' | 'CROSS' 'JOIN') source
+  | (side=('LEFT' | 'RIGHT' | 'FULL') 'OUTER'? | 'INNER')? 'JOIN' source
+    ('ON' expression | 'USING' '(' names ')')
+  ;
+
 where : 'WHERE' expression ;
-key   : expression ('ASC' | descending='DESC')? ;
+order : 'ORDER' 'BY' key (',' key)* ;
+key   : expression ('ASC' | descending='DESC')? ('NULLS' nulls=('FIRST' | 'LAST'))? ;
+
+// The words of a frame, such as ROW, are too useful to be keywords. The builder checks them.
+window : 'OVER' '(' ('PARTITION' 'BY' list)? order? frame? ')' ;
+frame  : unit=WORD ('BETWEEN' bound 'AND' bound | bound) ;
+bound  : distance=(WORD | NUMBER | PARAMETER) side=WORD ;
 
 // Expressions. In each rule, earlier alternatives bind tighter.
 
@@ -86,9 +109,9 @@ expression
 // Tests do not chain: 0 < x < 1 would not mean what it seems to.
 test
   : op=('=' | '<>' | '!=' | '<' | '<=' | '>' | '>=') arithmetic               # Comparison
-  | negated='NOT'? 'IN' '(' list ')'                                          # In
+  | negated='NOT'? 'IN' ('(' (query | list) ')' | PARAMETER)                  # In
   | negated='NOT'? 'BETWEEN' low=arithmetic 'AND' high=arithmetic             # Between
-  | negated='NOT'? 'LIKE' arithmetic                                          # Like
+  | negated='NOT'? op=('LIKE' | 'ILIKE') arithmetic                           # Like
   | 'IS' negated='NOT'? 'NULL'                                                # IsNull
   ;
 
@@ -101,10 +124,12 @@ arithmetic
   | left=arithmetic op=('+' | '-') right=arithmetic                           # Binary
   | (NUMBER | STRING | PARAMETER | 'TRUE' | 'FALSE' | 'NULL')                 # Constant
   | '[' (row (',' row)*)? ']'                                                 # MatrixLiteral
+  | '(' query ')'                                                             # Subquery
+  | ('DATE' | 'TIMESTAMP') STRING                                             # TypedLiteral
   | '(' expression ')'                                                        # Parenthesized
   | 'CASE' subject=expression? when+ ('ELSE' otherwise=expression)? 'END'     # Case
-  | 'CAST' '(' expression 'AS' name ')'                                       # Cast
-  | call                                                                      # Application
+  | 'CAST' '(' expression 'AS' type ')'                                       # Cast
+  | call ('FILTER' '(' where ')')? window?                                    # Application
   | table=name '.' column=name                                                # Qualified
   | asOf                                                                      # Historical
   | name                                                                      # Variable
@@ -122,23 +147,32 @@ listed   : 'LABEL' label=expression | first=expression ;
 row      : '[' list? ']' ;
 list     : expression (',' expression)* ;
 when     : 'WHEN' condition=expression 'THEN' result=expression ;
-call     : function '(' (star='*' | argument (',' argument)*)? ')' ;
 argument : (name '=>')? expression ;
 asOf     : name 'AT' '(' unit=('VERSION' | 'TIMESTAMP') '=>' expression ')' ;
+
+call
+  : function '(' (star='*' | query | distinct='DISTINCT'? argument (',' argument)* order?)? ')'
+  ;
 
 // Names. A keyword that is not listed here is reserved.
 
 name : function | 'CAST' ;
 
-function
+// An alias without AS: nothing that could go on with the query, or begin the next statement.
+bare
   : WORD | QUOTED_NAME
-  | 'ALTER' | 'ANALYZE' | 'ASC' | 'BACKUP' | 'BEGIN' | 'BETWEEN' | 'BY' | 'CALL' | 'CANCEL'
-  | 'CHECK' | 'DATABASE'
-  | 'COMMIT' | 'COPY' | 'CREATE' | 'DEFAULT' | 'DELETE' | 'DESC' | 'DESCRIBE' | 'DROP' | 'ELSIF'
-  | 'EXCEPTION' | 'EXISTS' | 'EXIT' | 'EXPLAIN' | 'FOR' | 'GROUP' | 'HAVING' | 'IF' | 'INNER'
-  | 'INSERT' | 'INTO' | 'IS' | 'JOIN' | 'LABEL' | 'LEFT' | 'LET' | 'LIKE' | 'LIMIT' | 'MATRIX'
-  | 'NOTICE' | 'OFFSET' | 'ON' | 'ORDER' | 'OUTER' | 'PROCEDURE' | 'RAISE' | 'RENAME' | 'REPLACE'
-  | 'RESTORE' | 'RETURN' | 'RETURNS' | 'ROLLBACK' | 'SET' | 'SHOW' | 'TO' | 'TRANSACTION' | 'UPDATE'
-  | 'VALUES' | 'WHERE' | 'WHILE' | 'WITH'
-  | 'AT' | 'TIMESTAMP' | 'VERSION' | 'VERSIONS'
+  | 'DATABASE' | 'DATE' | 'FIRST' | 'LABEL' | 'LAST' | 'MATRIX' | 'TIMESTAMP' | 'VERSION' | 'VERSIONS'
+  ;
+
+function
+  : bare
+  | 'ALL' | 'ALTER' | 'ANALYZE' | 'ASC' | 'AT' | 'BACKUP' | 'BEGIN' | 'BETWEEN' | 'BY' | 'CALL'
+  | 'CANCEL' | 'CHECK' | 'COMMIT' | 'COPY' | 'CREATE' | 'CROSS' | 'DEFAULT' | 'DELETE' | 'DESC'
+  | 'DESCRIBE' | 'DISTINCT' | 'DROP' | 'ELSIF' | 'EXCEPT' | 'EXCEPTION' | 'EXISTS' | 'EXIT'
+  | 'EXPLAIN' | 'FILTER' | 'FOR' | 'FULL' | 'GROUP' | 'HAVING' | 'IF' | 'ILIKE' | 'INNER' | 'INSERT'
+  | 'INTERSECT' | 'INTO' | 'IS' | 'JOIN' | 'LEFT' | 'LET' | 'LIKE' | 'LIMIT' | 'NOTICE' | 'NULLS'
+  | 'OFFSET' | 'ON' | 'ORDER' | 'OUTER' | 'OVER' | 'PARTITION' | 'PROCEDURE' | 'QUALIFY' | 'RAISE'
+  | 'RENAME' | 'REPLACE' | 'RESTORE' | 'RETURN' | 'RETURNS' | 'RIGHT' | 'ROLLBACK' | 'SET' | 'SHOW'
+  | 'TABLE' | 'TO' | 'TRANSACTION' | 'UNION' | 'UPDATE' | 'USING' | 'VALUES' | 'WHERE' | 'WHILE'
+  | 'WITH'
   ;

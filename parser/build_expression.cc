@@ -69,8 +69,8 @@ ExpressionForm ReadLeaf(const Token& token) {
   if (token.form == Token::Form::kString) return syntax::String{token.Content()};
   if (token.form == Token::Form::kParameter) return syntax::Parameter{token.Content()};
   if (token.Is("NULL")) return syntax::Null{};
-  if (token.Is("TRUE")) return syntax::Number{1, 1};
-  if (token.Is("FALSE")) return syntax::Number{0, 0};
+  if (token.Is("TRUE")) return syntax::Number{.value = 1, .integer = 1, .is_truth = true};
+  if (token.Is("FALSE")) return syntax::Number{.integer = 0, .is_truth = true};
   return syntax::Name{token.Content()};
 }
 
@@ -92,8 +92,8 @@ class ExpressionBuilder {
                     G::ApplicationContext, G::CallContext, G::QualifiedContext,
                     G::HistoricalContext, G::AsOfContext, G::ParenthesizedContext,
                     G::MatrixLiteralContext, G::CaseContext, G::CastContext, G::NotContext,
-                    G::LogicalContext>(node,
-                                       [this](auto& alternative) { return From(alternative); });
+                    G::SubqueryContext, G::TypedLiteralContext, G::LogicalContext>(
+        node, [this](auto& alternative) { return From(alternative); });
   }
 
   // An expression that spans `node`, and points at `op` or else at its first token.
@@ -108,13 +108,6 @@ class ExpressionBuilder {
     expression.begin = TokenOf(node.start).position;
     expression.end = TokenOf(node.stop).end();
     return expression;
-  }
-
-  std::vector<ExpressionPtr> BuildList(G::ListContext* node) const {
-    std::vector<ExpressionPtr> list;
-    if (node == nullptr) return list;
-    for (auto* item : node->expression()) list.push_back(Build(item));
-    return list;
   }
 
   syntax::Selector BuildSelector(G::SelectorContext& node) const {
@@ -152,13 +145,17 @@ class ExpressionBuilder {
     return Apply(BinaryOp(TokenOf(node.op)), std::move(operand), Build(node.arithmetic()));
   }
   ExpressionForm Test(ExpressionPtr operand, G::InContext& node) const {
-    return syntax::In{std::move(operand), BuildList(node.list())};
+    if (node.list() != nullptr)
+      return syntax::In{std::move(operand), BuildList(node.list(), tokens_)};
+    if (node.query() != nullptr)
+      return syntax::InSet{std::move(operand), BuildSubquery(*node.query(), tokens_)};
+    return syntax::InSet{std::move(operand), syntax::Parameter{TokenOf(node.stop).Content()}};
   }
   ExpressionForm Test(ExpressionPtr operand, G::BetweenContext& node) const {
     return syntax::Between{std::move(operand), Build(node.low), Build(node.high)};
   }
   ExpressionForm Test(ExpressionPtr operand, G::LikeContext& node) const {
-    return syntax::Like{std::move(operand), Build(node.arithmetic())};
+    return syntax::Like{std::move(operand), Build(node.arithmetic()), TokenOf(node.op).Is("ILIKE")};
   }
   static ExpressionForm Test(ExpressionPtr operand, G::IsNullContext& /*node*/) {
     return syntax::IsNull{std::move(operand)};
@@ -223,7 +220,7 @@ class ExpressionBuilder {
 
   Expression From(G::MatrixLiteralContext& node) const {
     syntax::MatrixLiteral literal;
-    for (auto* row : node.row()) literal.rows.push_back(BuildList(row->list()));
+    for (auto* row : node.row()) literal.rows.push_back(BuildList(row->list(), tokens_));
     return Make(std::move(literal), node);
   }
 
@@ -237,14 +234,51 @@ class ExpressionBuilder {
   }
 
   Expression From(G::CastContext& node) const {
-    return Make(syntax::Cast{Build(node.expression()), BuildIdentifier(*node.name(), tokens_)},
+    return Make(syntax::Cast{Build(node.expression()), BuildIdentifier(*node.type(), tokens_)},
                 node);
   }
 
-  Expression From(G::ApplicationContext& node) const { return From(*node.call()); }
+  Expression From(G::TypedLiteralContext& node) const {
+    return Make(syntax::Cast{BuildLeaf(TokenOf(node.stop)), BuildIdentifier(node, tokens_)}, node);
+  }
+
+  Expression From(G::SubqueryContext& node) const {
+    return Make(syntax::Subquery{BuildSubquery(*node.query(), tokens_)}, node);
+  }
+
+  Expression From(G::ApplicationContext& node) const {
+    Expression applied = From(*node.call());
+    if (node.where() == nullptr && node.window() == nullptr) return applied;
+    auto* call = std::get_if<syntax::Call>(&applied.form);
+    if (call == nullptr) {
+      throw Error(ErrorCode::kSyntax, "FILTER and OVER follow an aggregate or a window function")
+          .At(applied.position);
+    }
+    if (node.where() != nullptr) call->filter = Build(node.where()->expression());
+    if (node.window() != nullptr)
+      call->window = std::make_unique<syntax::Window>(BuildWindow(*node.window(), tokens_));
+    return Make(std::move(applied.form), node);
+  }
+
+  Expression OfQuery(G::CallContext& node) const {
+    using enum syntax::Subquery::Use;
+    const Token& function = TokenOf(node.start);
+    if (function.IsOneOf({"EXISTS", "MATRIX"})) {
+      return Make(syntax::Subquery{BuildSubquery(*node.query(), tokens_),
+                                   function.Is("EXISTS") ? kExists : kMatrix},
+                  node);
+    }
+    throw Error(ErrorCode::kSyntax, "a query that is an argument needs parentheses of its own",
+                "write " + function.Content() + "((SELECT ...))")
+        .At(TokenOf(node.query()->start).position);
+  }
 
   Expression From(G::CallContext& node) const {
-    syntax::Call call{.function = TokenOf(node.start).Content(), .star = node.star != nullptr};
+    if (node.query() != nullptr) return OfQuery(node);
+    syntax::Call call{.function = TokenOf(node.start).Content(),
+                      .star = node.star != nullptr,
+                      .distinct = node.distinct != nullptr,
+                      .order_by = BuildOrder(node.order(), tokens_)};
     for (auto* given : node.argument()) {
       syntax::Call::Argument& argument = call.arguments.emplace_back();
       if (given->name() != nullptr) argument.name = BuildIdentifier(*given->name(), tokens_);
@@ -260,6 +294,13 @@ class ExpressionBuilder {
 
 ExpressionPtr BuildExpression(antlr4::ParserRuleContext* node, std::span<const Token> tokens) {
   return ExpressionBuilder(tokens).Build(node);
+}
+
+std::vector<ExpressionPtr> BuildList(G::ListContext* node, std::span<const Token> tokens) {
+  std::vector<ExpressionPtr> list;
+  if (node == nullptr) return list;
+  for (auto* item : node->expression()) list.push_back(BuildExpression(item, tokens));
+  return list;
 }
 
 ExpressionPtr BuildLeaf(const Token& token) {

@@ -13,14 +13,6 @@ namespace {
 using G = Grammar;
 using StatementForm = decltype(syntax::Statement::form);
 
-void RequireDistinct(std::span<const syntax::Identifier> names) {
-  std::set<std::string> seen;
-  for (const auto& [text, position] : names) {
-    if (!seen.insert(text).second)
-      throw Error(ErrorCode::kSyntax, Format("the name {} is given twice", text)).At(position);
-  }
-}
-
 // The text around each %. A %% stands for itself.
 std::vector<std::string> PiecesOf(std::string_view format) {
   std::vector<std::string> pieces(1);
@@ -47,16 +39,17 @@ class StatementBuilder {
   StatementBuilder(std::span<const Token> tokens, Place place) : tokens_(tokens), place_(place) {}
 
   syntax::Statement Build(G::StatementContext& node) const {
-    return {Dispatch<StatementForm, G::LetContext, G::SelectContext, G::CreateMatrixContext,
-                     G::CopyContext, G::DropMatrixContext, G::ForContext, G::WhileContext,
-                     G::ExitContext, G::IfContext, G::ExplainContext, G::DescribeContext,
-                     G::ShowContext, G::SetContext, G::InsertContext, G::UpdateContext,
-                     G::DeleteContext, G::RenameContext, G::AlterMatrixContext,
-                     G::ShowVersionsContext, G::TransactionContext, G::CreateProcedureContext,
-                     G::DropProcedureContext, G::CallIntoContext, G::RaiseContext, G::ReturnContext,
-                     G::CancelContext, G::CheckContext, G::BackupContext, G::RestoreContext>(
-                node, [this](auto& alternative) { return From(alternative); }),
-            TokenOf(node.start).position};
+    return {
+        Dispatch<StatementForm, G::LetContext, G::AskContext, G::CreateMatrixContext,
+                 G::CopyContext, G::CreateTableContext, G::LoadContext, G::DropContext,
+                 G::ForContext, G::WhileContext, G::ExitContext, G::IfContext, G::ExplainContext,
+                 G::DescribeContext, G::ShowContext, G::SetContext, G::InsertContext,
+                 G::UpdateContext, G::DeleteContext, G::RenameContext, G::AlterContext,
+                 G::ShowVersionsContext, G::TransactionContext, G::CreateProcedureContext,
+                 G::DropProcedureContext, G::CallIntoContext, G::RaiseContext, G::ReturnContext,
+                 G::CancelContext, G::CheckContext, G::BackupContext, G::RestoreContext>(
+            node, [this](auto& alternative) { return From(alternative); }),
+        TokenOf(node.start).position};
   }
 
  private:
@@ -84,19 +77,45 @@ class StatementBuilder {
   }
   syntax::Body Loop(G::LoopContext* node) const { return Body(node->body(), /*loop=*/true); }
 
-  syntax::CreateMatrix From(G::CreateMatrixContext& node) const {
-    syntax::CreateMatrix create{.name = Name(node.name()),
-                                .or_replace = node.replace != nullptr,
-                                .if_not_exists = node.guard != nullptr};
-    if (create.or_replace && create.if_not_exists) {
+  syntax::Stored Kind(const antlr4::Token* kind) const {
+    return TokenOf(kind).Is("TABLE") ? syntax::Stored::kTable : syntax::Stored::kMatrix;
+  }
+
+  template <typename Create>
+  Create Heading(auto& node, std::string_view noun) const {
+    if (node.replace != nullptr && node.guard != nullptr) {
       throw Error(ErrorCode::kSyntax, "OR REPLACE and IF NOT EXISTS contradict each other",
-                  "OR REPLACE overwrites an existing matrix, and IF NOT EXISTS keeps it")
+                  Format("OR REPLACE overwrites an existing {}, and IF NOT EXISTS keeps it", noun))
           .At(TokenOf(node.guard).position);
     }
+    return {.name = Name(node.name()),
+            .or_replace = node.replace != nullptr,
+            .if_not_exists = node.guard != nullptr};
+  }
+
+  syntax::CreateMatrix From(G::CreateMatrixContext& node) const {
+    auto create = Heading<syntax::CreateMatrix>(node, "matrix");
     if (node.file() != nullptr) {
       create.source = File(node.file());
     } else {
-      create.source = BuildValue(*node.value(), tokens_);
+      create.source = BuildValue(*node.value(), syntax::Subquery::Use::kMatrix, tokens_);
+    }
+    return create;
+  }
+
+  syntax::CreateTable From(G::CreateTableContext& node) const {
+    auto create = Heading<syntax::CreateTable>(node, "table");
+    std::vector<syntax::Identifier> names;
+    for (auto* column : node.field())
+      create.columns.push_back(
+          {names.emplace_back(Name(column->name())), Name(column->type()->name())});
+    RequireDistinct(names);
+    G::ContentsContext* contents = node.contents();
+    if (contents == nullptr) return create;
+    if (contents->file() != nullptr) {
+      create.source = File(contents->file());
+    } else {
+      create.source = BuildSubquery(*contents->query(), tokens_);
     }
     return create;
   }
@@ -111,33 +130,39 @@ class StatementBuilder {
     return copy;
   }
 
+  syntax::Insert From(G::LoadContext& node) const {
+    return {.name = Name(node.name()), .source = File(node.file())};
+  }
+
   syntax::Insert From(G::InsertContext& node) const {
-    if (node.file() != nullptr) return {Name(node.name()), File(node.file())};
-    std::vector<syntax::Insert::Cell> cells;
-    for (auto* cell : node.cell()) {
-      cells.push_back(
-          {Value(cell->expression(0)), Value(cell->expression(1)), Value(cell->expression(2))});
-    }
-    return {Name(node.name()), std::move(cells)};
+    syntax::Insert insert{Name(node.name()), Names(node.names())};
+    if (node.file() != nullptr) insert.source = File(node.file());
+    if (node.query() != nullptr) insert.source = BuildSubquery(*node.query(), tokens_);
+    for (auto* tuple : node.tuple())
+      std::get<0>(insert.source).push_back(BuildList(tuple->list(), tokens_));
+    return insert;
   }
 
   syntax::Update From(G::UpdateContext& node) const {
-    if (const syntax::Identifier column = Name(node.option()->name()); column.text != "value") {
-      throw Error(ErrorCode::kSyntax, "UPDATE can only set value, not " + column.text,
-                  "to move a cell, DELETE it and INSERT it")
-          .At(column.position);
-    }
-    return {Name(node.name()), Value(node.option()->expression()), Where(node.where())};
+    syntax::Update update{Name(node.name()), BuildOptions(node.option(), tokens_),
+                          Where(node.where())};
+    std::vector<syntax::Identifier> names;
+    names.reserve(update.assignments.size());
+    for (const syntax::Option& assignment : update.assignments) names.push_back(assignment.name);
+    RequireDistinct(names);
+    return update;
   }
 
   syntax::Delete From(G::DeleteContext& node) const {
     return {Name(node.name()), Where(node.where())};
   }
 
-  syntax::Rename From(G::RenameContext& node) const { return {Name(node.old), Name(node.fresh)}; }
+  syntax::Rename From(G::RenameContext& node) const {
+    return {Kind(node.kind), Name(node.old), Name(node.fresh)};
+  }
 
-  syntax::AlterMatrix From(G::AlterMatrixContext& node) const {
-    return {Name(node.name()), BuildOptions(node.option(), tokens_)};
+  syntax::Alter From(G::AlterContext& node) const {
+    return {Kind(node.kind), Name(node.name()), BuildOptions(node.option(), tokens_)};
   }
 
   syntax::Transaction From(G::TransactionContext& node) const {
@@ -153,12 +178,12 @@ class StatementBuilder {
     return {verb.Is("COMMIT") ? kCommit : kRollback};
   }
 
-  syntax::DropMatrix From(G::DropMatrixContext& node) const {
-    return {Name(node.name()), node.guard != nullptr};
+  syntax::Drop From(G::DropContext& node) const {
+    return {Kind(node.kind), Name(node.name()), node.guard != nullptr};
   }
 
   syntax::Let From(G::LetContext& node) const {
-    return {Name(node.name()), BuildValue(*node.value(), tokens_)};
+    return {Name(node.name()), BuildValue(*node.value(), syntax::Subquery::Use::kPlain, tokens_)};
   }
 
   syntax::For From(G::ForContext& node) const {
@@ -186,14 +211,10 @@ class StatementBuilder {
     return choice;
   }
 
-  syntax::Select From(G::SelectContext& node) const { return BuildQuery(*node.query(), tokens_); }
+  syntax::Select From(G::AskContext& node) const { return BuildQuery(*node.query(), tokens_); }
 
   std::vector<syntax::Identifier> Names(G::NamesContext* node) const {
-    std::vector<syntax::Identifier> names;
-    if (node == nullptr) return names;
-    for (auto* name : node->name()) names.push_back(Name(name));
-    RequireDistinct(names);
-    return names;
+    return BuildNames(node, tokens_);
   }
 
   syntax::CreateProcedure From(G::CreateProcedureContext& node) const {
@@ -221,7 +242,10 @@ class StatementBuilder {
   }
 
   syntax::CallInto From(G::CallIntoContext& node) const {
-    return {BuildExpression(node.call(), tokens_), Names(node.names())};
+    syntax::ExpressionPtr call = BuildExpression(node.call(), tokens_);
+    if (!std::holds_alternative<syntax::Call>(call->form))
+      throw Error(ErrorCode::kSyntax, "CALL takes a procedure, not a query").At(call->position);
+    return {std::move(call), Names(node.names())};
   }
 
   syntax::Raise From(G::RaiseContext& node) const {
@@ -264,6 +288,23 @@ class StatementBuilder {
 };
 
 }  // namespace
+
+void RequireDistinct(std::span<const syntax::Identifier> names) {
+  std::set<std::string> seen;
+  for (const auto& [text, position] : names) {
+    if (!seen.insert(text).second)
+      throw Error(ErrorCode::kSyntax, Format("the name {} is given twice", text)).At(position);
+  }
+}
+
+std::vector<syntax::Identifier> BuildNames(Grammar::NamesContext* node,
+                                           std::span<const Token> tokens) {
+  std::vector<syntax::Identifier> names;
+  if (node == nullptr) return names;
+  for (auto* name : node->name()) names.push_back(BuildIdentifier(*name, tokens));
+  RequireDistinct(names);
+  return names;
+}
 
 syntax::Statement BuildStatement(Grammar::StatementContext& node, std::span<const Token> tokens) {
   return StatementBuilder(tokens, {}).Build(node);

@@ -32,7 +32,7 @@ std::optional<Level> InfixLevel(const Token& token) {
   if (token.IsOneOf({"+", "-"})) return Level::kSum;
   if (token.IsOneOf({"*", "/", "%", "@"})) return Level::kProduct;
   if (token.Is("^")) return Level::kPower;
-  if (token.IsOneOf({"=", "<>", "!=", "<", "<=", ">", ">=", "IN", "IS", "LIKE"})) {
+  if (token.IsOneOf({"=", "<>", "!=", "<", "<=", ">", ">=", "IN", "IS", "LIKE", "ILIKE"})) {
     return Level::kTest;
   }
   if (token.Is("BETWEEN")) return Level::kBetween;

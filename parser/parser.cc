@@ -68,9 +68,15 @@ class Vocabulary {
     for (const auto& [form, type] : kFormTypes) {
       if (expected.contains(type)) mismatch.forms.insert(form);
     }
-    const bool wants_name = mismatch.forms.contains(Token::Form::kWord);
+    // The keywords that would only fit as a name are not worth listing.
+    const auto all_fit = [&](const IntervalSet& types) {
+      return types.subtract(expected).isEmpty();
+    };
+    const IntervalSet as_names = all_fit(names_)     ? names_
+                                 : all_fit(aliases_) ? aliases_
+                                                     : IntervalSet();
     for (const auto& [spelling, type] : types_) {
-      if (expected.contains(type) && !(wants_name && names_.contains(type))) {
+      if (expected.contains(type) && !as_names.contains(type)) {
         mismatch.spellings.insert(spelling);
       }
     }
@@ -85,21 +91,31 @@ class Vocabulary {
       if (!quoted.empty()) types_.emplace(quoted.substr(1, quoted.size() - 2), type);
     }
     names_ = parser.getATN().nextTokens(parser.getATN().ruleToStartState[Grammar::RuleName]);
+    aliases_ = parser.getATN().nextTokens(parser.getATN().ruleToStartState[Grammar::RuleBare]);
   }
 
   std::map<std::string, size_t> types_;
-  IntervalSet names_;  // the types that can be a name
+  IntervalSet names_;    // the types that can be a name
+  IntervalSet aliases_;  // and those that can be one without AS
 };
+
+// Whether a keyword that could also be a name is one, where the grammar would read it otherwise.
+// `A[label + 1, :]` adds to a variable, and without a FROM so does `SELECT distinct + 1`.
+bool IsNameHere(const Token& token, const Token& next, bool is_before_from) {
+  if (token.Is("LABEL")) return next.IsOneOf({"+", "["});
+  return token.Is("DISTINCT") && !is_before_from && next.IsOneOf({"+", "-", "[", "("});
+}
 
 // ANTLR's tokens carry only a type. Their index leads back to ours.
 std::vector<std::unique_ptr<antlr4::Token>> ToAntlr(std::span<const Token> tokens) {
-  std::vector<std::unique_ptr<antlr4::Token>> typed;
-  typed.reserve(tokens.size());
-  for (size_t i = 0; i < tokens.size(); ++i) {
-    // `A[label + 1, :]` adds to a variable, although it could be read as LABEL +1.
-    const bool variable = tokens[i].Is("LABEL") && tokens[i + 1].IsOneOf({"+", "["});
-    typed.push_back(std::make_unique<antlr4::CommonToken>(
-        variable ? size_t{Grammar::WORD} : Vocabulary::Get().TypeOf(tokens[i])));
+  std::vector<std::unique_ptr<antlr4::Token>> typed(tokens.size());
+  bool is_before_from = false;
+  for (size_t i = tokens.size(); i-- > 0;) {
+    const Token& token = tokens[i];
+    if (token.IsOneOf({"FROM", ";"})) is_before_from = token.Is("FROM");
+    const bool is_name = i + 1 < tokens.size() && IsNameHere(token, tokens[i + 1], is_before_from);
+    typed[i] = std::make_unique<antlr4::CommonToken>(is_name ? size_t{Grammar::WORD}
+                                                             : Vocabulary::Get().TypeOf(token));
   }
   return typed;
 }

@@ -21,12 +21,15 @@ struct Identifier {
 
 struct Expression;
 using ExpressionPtr = std::unique_ptr<const Expression>;
+struct Select;
+using SelectPtr = std::unique_ptr<const Select>;
 
 // TRUE and FALSE too.
 struct Number {
   double value = 0;
   std::optional<int64_t> integer;  // exact, if it was written as an integer that fits
   bool rounded = false;            // it was written as an integer, and `value` is another
+  bool is_truth = false;
 };
 struct String {
   std::string value;
@@ -66,11 +69,26 @@ struct In {
   ExpressionPtr operand;
   std::vector<ExpressionPtr> candidates;
 };
+// IN (SELECT ...), or IN $list.
+struct InSet {
+  ExpressionPtr operand;
+  std::variant<SelectPtr, Parameter> set;
+};
+struct Subquery {
+  enum class Use : uint8_t {
+    kPlain,   // a table in FROM and WITH, labels for `keep` and its kin, and elsewhere one value
+    kExists,  // EXISTS (SELECT ...)
+    kMatrix,  // matrix(SELECT r, c, v ...)
+  };
+  SelectPtr query;
+  Use use = Use::kPlain;
+};
 struct Between {
   ExpressionPtr operand, low, high;
 };
 struct Like {
   ExpressionPtr operand, pattern;
+  bool ignores_case = false;
 };
 struct IsNull {
   ExpressionPtr operand;
@@ -83,9 +101,30 @@ struct Case {
   std::vector<Branch> branches;
   ExpressionPtr otherwise;  // may be null
 };
+// DATE '2024-01-31' too.
 struct Cast {
   ExpressionPtr operand;
   Identifier type;
+};
+struct SortKey {
+  ExpressionPtr value;
+  bool descending = false;
+  bool nulls_first = false;
+};
+// OVER (...).
+struct Window {
+  struct Bound {
+    enum class Side : uint8_t { kPreceding, kCurrent, kFollowing };
+    Side side = Side::kCurrent;
+    ExpressionPtr distance;  // null for UNBOUNDED and CURRENT ROW
+  };
+  struct Frame {
+    bool counts_rows = false;  // ROWS, and not RANGE
+    Bound first, last;
+  };
+  std::vector<ExpressionPtr> partition_by;
+  std::vector<SortKey> order_by;
+  std::optional<Frame> frame;
 };
 struct Call {
   struct Argument {
@@ -94,7 +133,14 @@ struct Call {
   };
   std::string function;  // as written
   std::vector<Argument> arguments;
+  // The rest is for aggregates and window functions.
   bool star = false;  // as in count(*)
+  bool distinct = false;
+  std::vector<SortKey> order_by;
+  ExpressionPtr filter;
+  std::unique_ptr<const Window> window;
+
+  bool has_clauses() const { return distinct || !order_by.empty() || filter || window; }
 };
 // One axis of a subscript.
 struct Selector {
@@ -126,7 +172,8 @@ struct With {
 
 struct Expression {
   std::variant<Number, String, Null, Name, Qualified, AsOf, Parameter, MatrixLiteral, Operator,
-               Product, Transpose, In, Between, Like, IsNull, Case, Cast, Call, Subscript, With>
+               Product, Transpose, In, InSet, Between, Like, IsNull, Case, Cast, Call, Subscript,
+               Subquery, With>
       form;
   size_t begin = 0;  // its text, with any parentheses around it
   size_t end = 0;
@@ -146,37 +193,52 @@ struct FileClause {
   std::vector<Option> options;
 };
 
-struct Join {
-  bool left = false;
-  FileClause file;
-  Identifier alias;
-  ExpressionPtr condition;
-};
-// FROM and all that follows it. A clause that was left out is null or empty.
-struct From {
-  struct Key {
-    ExpressionPtr value;
-    bool descending = false;
-  };
-  ExpressionPtr matrix;
+enum class JoinKind : uint8_t { kInner, kLeft, kRight, kFull };
+enum class SetOperator : uint8_t { kUnion, kExcept, kIntersect };
+
+// One item of FROM, and how it is joined to those before it. A cross join is an inner one without
+// a condition.
+struct Source {
+  // A matrix, a table's name or a `Subquery` stands in the place of the path, and has no options.
+  FileClause origin;
   std::optional<Identifier> alias;
-  std::vector<Join> joins;
-  ExpressionPtr where;
-  std::vector<ExpressionPtr> group_by;
-  ExpressionPtr having;
-  std::vector<Key> order_by;
-  ExpressionPtr limit, offset;
+  JoinKind join = JoinKind::kInner;
+  ExpressionPtr on;
+  std::vector<Identifier> shared;  // by USING
 };
+// A clause that was left out is null or empty.
 struct Select {
   struct Item {
     ExpressionPtr value;              // null for * and table.*, which need a FROM
     std::optional<Identifier> alias;  // or that table
     std::string text;                 // as written
   };
+  struct Compound {
+    SetOperator op = SetOperator::kUnion;
+    bool all = false;
+    SelectPtr query;
+    size_t position = 0;
+  };
   std::vector<Binding> with;
+  bool distinct = false;
   std::vector<Item> items;
-  std::optional<From> from;
+  std::vector<Source> from;
+  ExpressionPtr where;
+  std::vector<ExpressionPtr> group_by;
+  ExpressionPtr having, qualify;
+  std::vector<Compound> compounds;
+  // Of the whole, with its compounds.
+  std::vector<SortKey> order_by;
+  ExpressionPtr limit, offset;
+
+  // It only shows its items: one matrix, or a row of values.
+  bool is_plain() const {
+    return from.empty() && compounds.empty() && order_by.empty() && !limit && !offset;
+  }
 };
+
+// What a statement says that a stored name is.
+enum class Stored : uint8_t { kMatrix, kTable };
 
 struct CreateMatrix {
   Identifier name;
@@ -184,30 +246,42 @@ struct CreateMatrix {
   bool if_not_exists = false;
   std::variant<ExpressionPtr, FileClause> source;
 };
+struct CreateTable {
+  struct Column {
+    Identifier name, type;
+  };
+  Identifier name;
+  bool or_replace = false;
+  bool if_not_exists = false;
+  std::vector<Column> columns;  // there are some, or a source, or both
+  std::variant<std::monostate, SelectPtr, FileClause> source;
+};
 struct Copy {
   Select source;  // a name or an expression arrives as its one item
   FileClause target;
 };
+// COPY name FROM 'path' too.
 struct Insert {
-  struct Cell {
-    ExpressionPtr row, col, value;
-  };
+  using Tuple = std::vector<ExpressionPtr>;  // never empty
   Identifier name;
-  std::variant<std::vector<Cell>, FileClause> source;
+  std::vector<Identifier> columns;  // none stands for all
+  std::variant<std::vector<Tuple>, FileClause, SelectPtr> source;
 };
 struct Update {
   Identifier name;
-  ExpressionPtr value;
-  ExpressionPtr where;  // may be null
+  std::vector<Option> assignments;  // to distinct names
+  ExpressionPtr where;              // may be null
 };
 struct Delete {
   Identifier name;
   ExpressionPtr where;  // may be null
 };
 struct Rename {
+  Stored kind = Stored::kMatrix;
   Identifier name, new_name;
 };
-struct AlterMatrix {
+struct Alter {
+  Stored kind = Stored::kMatrix;
   Identifier name;
   std::vector<Option> options;
 };
@@ -216,7 +290,8 @@ struct Transaction {
   enum class Verb : uint8_t { kBegin, kCommit, kRollback };
   Verb verb = Verb::kBegin;
 };
-struct DropMatrix {
+struct Drop {
+  Stored kind = Stored::kMatrix;
   Identifier name;
   bool if_exists = false;
 };
@@ -301,9 +376,9 @@ struct Restore {
 };
 
 struct Statement {
-  std::variant<CreateMatrix, Copy, Insert, Update, Delete, Rename, AlterMatrix, ShowVersions,
-               Transaction, DropMatrix, Let, For, While, Exit, If, Select, Explain, Describe, Show,
-               Set, CreateProcedure, DropProcedure, CallInto, Raise, Return, Cancel, Check, Backup,
+  std::variant<CreateMatrix, CreateTable, Copy, Insert, Update, Delete, Rename, Alter, ShowVersions,
+               Transaction, Drop, Let, For, While, Exit, If, Select, Explain, Describe, Show, Set,
+               CreateProcedure, DropProcedure, CallInto, Raise, Return, Cancel, Check, Backup,
                Restore>
       form;
   size_t position = 0;  // of its first token

@@ -24,8 +24,9 @@ constexpr Spellings kStatementStarts = {
 constexpr Spellings kExpressionStarts = {"(",     "[",   "+",    "-",   "CASE",
                                          "FALSE", "NOT", "NULL", "TRUE"};
 constexpr Spellings kComparisons = {"=", "<>", "!=", "<", "<=", ">", ">="};
-constexpr Spellings kOtherOperators = {"(", "[",   ".T",      "^",  "*",  "/",    "%",   "@", "+",
-                                       "-", "AND", "BETWEEN", "IN", "IS", "LIKE", "NOT", "OR"};
+constexpr Spellings kOtherOperators = {"(",  "[",  ".T",   "^",     "*",   "/",
+                                       "%",  "@",  "+",    "-",     "AND", "BETWEEN",
+                                       "IN", "IS", "LIKE", "ILIKE", "NOT", "OR"};
 
 std::string Shown(std::string_view spelling) {
   return IsWordByte(spelling.front()) ? std::string(spelling) : Quoted(spelling);
@@ -118,10 +119,10 @@ class Diagnosis {
     if (Expects(Token::Form::kNumber)) {
       items.emplace_back("an expression");
       drop(kExpressionStarts);
-      drop({"*", "SELECT"});
-    } else if (Expects(Token::Form::kWord)) {
+      drop({"*", "SELECT", "DISTINCT"});
+    } else if (Expects(Token::Form::kWord) && !Expects("AS")) {  // an alias goes unsaid
       items.emplace_back("a name");
-    } else if (Expects(Token::Form::kString)) {
+    } else if (Expects(Token::Form::kString) && !Expects("*")) {
       items.emplace_back(Expects(Token::Form::kParameter) ? "a path in single quotes"
                                                           : "a message in single quotes");
     } else if (ExpectsStatement()) {
@@ -131,7 +132,7 @@ class Diagnosis {
     } else if (Expects("*")) {
       drop(kComparisons);
       drop(kOtherOperators);
-      drop({"=>", ".", "AT"});
+      drop({"=>", ".", "AT", "FILTER", "OVER"});
       if (!ExpectsOperator() && Expects("AND")) rest.emplace("AND");  // that of a BETWEEN
     } else if (ExpectsOperator()) {
       drop({"AND", "OR"});
@@ -144,9 +145,8 @@ class Diagnosis {
     const Token& next =
         mismatch_.tokens[std::min(mismatch_.found + 1, mismatch_.tokens.size() - 1)];
     if (found_.Is("SELECT") && Expects(Token::Form::kNumber))
-      return "there are no subqueries: name a matrix expression with WITH or LET";
-    if (Follows("DISTINCT")) return "GROUP BY gives distinct rows";
-    if (mismatch_.reserved && Expects(Token::Form::kWord)) {
+      return "a query within an expression stands in parentheses: (SELECT ...)";
+    if (mismatch_.reserved && Expects(Token::Form::kWord) && !Expects("AS")) {
       return Format("{0} is a reserved word: as a name, write it \"{0}\"", found_.text);
     }
     if (Expects(";") && !ExpectsStatement() &&

@@ -18,7 +18,7 @@ cuboid_library(server
     execution/dispatch.cc execution/explanation.cc execution/lineage_log.cc
     execution/memory_admission.cc execution/plan_tree.cc execution/scheduler.cc
     execution/settings.cc execution/work_stealing.cc
-    query/grouper.cc query/query_run.cc query/tuple_sorter.cc
+    query/matrix_relations.cc query/query_run.cc query/query_runner.cc
     session/database.cc session/delta_reader.cc session/drawing.cc session/file_roots.cc
     session/overlay.cc session/progress_meter.cc
     session/query_driver.cc session/query_list.cc session/schema_rule.cc
@@ -29,7 +29,7 @@ cuboid_library(server
     statements/procedure_call.cc statements/reports.cc statements/select.cc
     transfer/block_uploader.cc transfer/data_set_import.cc transfer/download.cc
     transfer/label_cache.cc transfer/label_transfer.cc transfer/upload.cc
-  PUBLIC cuboid_formats cuboid_net cuboid_optimizer cuboid_storage
+  PUBLIC cuboid_formats cuboid_net cuboid_optimizer cuboid_relational cuboid_storage
   PRIVATE absl::time nlohmann_json::nlohmann_json
   PRECOMPILE grpc)
 

@@ -20,6 +20,8 @@ requirements:
     - cmake 4.*
     - ninja 1.13.*
     - antlr 4.13.1.*
+    - python 3.12.*
+    - pip
   host:
     - libabseil
     - libgrpc 1.78.*
@@ -42,6 +44,7 @@ requirements:
     - libedit 3.1.*
     - libarrow 24.*
     - libparquet 24.*
+    - libduckdb 1.5.1.*
     - aws-sdk-cpp
     - libcurl
     - libpng 1.6.*

@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
+#include "core/data/batch.h"
 #include "core/data/matrix_source.h"
-#include "core/data/table.h"
 
 namespace cuboid::formats {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/data/table.h"
+#include "core/data/batch.h"
 #include "formats/base/data_file.h"
 #include "formats/base/opened.h"
 

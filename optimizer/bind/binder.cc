@@ -11,6 +11,7 @@
 #include "core/base/text.h"
 #include "core/data/narrowing.h"
 #include "optimizer/bind/functions.h"
+#include "optimizer/bind/subquery.h"
 #include "optimizer/bind/subscript.h"
 #include "optimizer/expr/algebra.h"
 #include "optimizer/expr/cell_operators.h"
@@ -115,14 +116,55 @@ std::optional<int64_t> Binder::LongInteger(const syntax::Expression& expression)
 
 void Binder::Define(std::span<const syntax::Binding> bindings) {
   for (const auto& [name, value] : bindings) {
+    const auto* subquery = std::get_if<syntax::Subquery>(&value->form);
+    if (subquery != nullptr && subquery->use == syntax::Subquery::Use::kPlain) {
+      queries_[name.text] = std::make_shared<NamedQuery>(*subquery->query, *this);
+      continue;
+    }
     names_[name.text] = Bind(*value).value;
+    queries_.erase(name.text);
     defined_.insert(name.text);
   }
 }
 
+NamedQuery* Binder::QueryNamed(const std::string& name) const {
+  return queries_.contains(name) ? queries_.at(name).get() : nullptr;
+}
+
+bool Binder::KnowsValue(const std::string& name) const {
+  if (const auto known = names_.find(name); known != names_.end()) {
+    const auto* node = std::get_if<NodePtr>(&known->second);
+    return node == nullptr || (*node)->shape() == Shape{1, 1};
+  }
+  const std::optional<Value> value = context_.Lookup(name);
+  const auto* matrix = value ? std::get_if<MatrixPtr>(&*value) : nullptr;
+  return value && (matrix == nullptr || (*matrix)->type.shape == Shape{1, 1});
+}
+
+Moment Binder::BindMoment(const syntax::AsOf& as_of) {
+  const BoundValue moment = Bind(*as_of.moment);
+  if (as_of.by_time) return moment.String("a timestamp");
+  return moment.Integer("the number of a version", context_);
+}
+
+std::vector<Datum> Binder::BindList(const syntax::Parameter& parameter) {
+  if (auto list = context_.ListParameter(parameter.name)) return std::move(*list);
+  BindForm(parameter);
+  throw Error(ErrorCode::kArgument, Format("the parameter ${} is no list", parameter.name));
+}
+
 Bound Binder::BindForm(const syntax::With& with) {
-  Define(with.bindings);
-  return Bind(*with.value).value;
+  Binder inner = *this;
+  inner.Define(with.bindings);
+  return inner.Bind(*with.value).value;
+}
+
+Bound Binder::BindForm(const syntax::Subquery& subquery) {
+  return BoundScalar(*context_.RunQuery(*subquery.query, *this)).value;
+}
+
+Bound Binder::BindForm(const syntax::InSet& /*in*/) {
+  throw Error(ErrorCode::kArgument, "this IN needs a FROM");
 }
 
 Bound Binder::BindForm(const syntax::Number& number) {
@@ -139,7 +181,11 @@ Bound Binder::BindForm(const syntax::String& string) { return string.value; }
 Bound Binder::BindForm(const syntax::Null& /*null*/) { return {}; }
 
 Bound Binder::BindForm(const syntax::Name& name) {
-  if (columns_.contains(name.text)) throw MisplacedColumn(name.text);
+  const auto column = columns_.find(name.text);
+  if (column != columns_.end() && (column->second || !Knows(name.text)))
+    throw MisplacedColumn(name.text);
+  if (const NamedQuery* named = QueryNamed(name.text))
+    return BoundScalar(*context_.RunQuery(named->select, named->binder)).value;
   if (const auto known = names_.find(name.text); known != names_.end()) return known->second;
   const std::optional<Value> value = context_.Lookup(name.text);
   if (!value) throw UnknownName(name.text, context_);
@@ -155,14 +201,11 @@ Bound Binder::BindForm(const syntax::Qualified& name) {
 
 Bound Binder::BindForm(const syntax::AsOf& as_of) {
   const std::string& name = as_of.name.text;
-  if (defined_.contains(name)) {
+  if (Defines(name)) {
     throw Error(ErrorCode::kName,
                 name + " is a name of this WITH, and only a stored matrix has versions");
   }
-  const BoundValue moment = Bind(*as_of.moment);
-  const auto [number, matrix] = context_.LookupVersion(
-      name, as_of.by_time ? Moment(moment.String("a timestamp"))
-                          : Moment(moment.Integer("the number of a version", context_)));
+  const auto [number, matrix] = context_.LookupVersion(name, BindMoment(as_of));
   const std::string written = Format("{} AT (VERSION => {})", name, number);
   return versions_.try_emplace(written, MakeSource(matrix, written)).first->second;
 }
@@ -249,7 +292,9 @@ Bound Binder::BindForm(const syntax::Between& between) {
 
 Bound Binder::BindForm(const syntax::Like& like) {
   const std::string text = Bind(*like.operand).String("the left side of LIKE");
-  return Truth(IsLike(text, Bind(*like.pattern).String("the pattern of LIKE")));
+  const std::string pattern = Bind(*like.pattern).String("the pattern of LIKE");
+  return Truth(like.ignores_case ? IsLike(Lowercase(text), Lowercase(pattern))
+                                 : IsLike(text, pattern));
 }
 
 Bound Binder::BindForm(const syntax::IsNull& test) { return Truth(Bind(*test.operand).is_null()); }
@@ -307,6 +352,10 @@ Bound Binder::BindForm(const syntax::Cast& cast) {
 
 Arguments Binder::BindArguments(const syntax::Call& call, const Signature& signature) {
   if (call.star) throw Error(ErrorCode::kSyntax, "only count takes a *, in a SELECT with FROM");
+  if (call.has_clauses()) {
+    throw Error(ErrorCode::kSyntax,
+                "DISTINCT, ORDER BY, FILTER and OVER go with an aggregate, in a SELECT with FROM");
+  }
   Arguments arguments(signature, context_);
   for (const auto& [name, value] : call.arguments) {
     if (!name) RefuseKeywordByEquals(*value, signature);

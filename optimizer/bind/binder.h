@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <set>
 #include <span>
 #include <string>
@@ -21,6 +22,9 @@ Error UnknownCallee(const std::string& name, std::string_view noun, BindContext&
 // Integer labels have 64 bits, and a number only 53, so a literal one is taken from the text.
 std::optional<int64_t> WrittenInteger(const syntax::Expression& expression);
 
+struct NamedQuery;
+struct Query;
+
 // Turns the expressions of one statement into nodes. Errors point into the statement.
 class Binder {
  public:
@@ -31,15 +35,26 @@ class Binder {
   Label BindId(const syntax::Expression& expression, std::string_view role);
   // As `BindContext::LongInteger`, if the expression is a parameter.
   std::optional<int64_t> LongInteger(const syntax::Expression& expression) const;
+  Moment BindMoment(const syntax::AsOf& as_of);
+  // The values of IN $list.
+  std::vector<Datum> BindList(const syntax::Parameter& parameter);
   Arguments BindArguments(const syntax::Call& call, const Signature& signature);
 
   // Lets names stand for expressions, which are computed only as part of those that use them.
   void Define(std::span<const syntax::Binding> bindings);
-  bool Knows(const std::string& name) const {
-    return names_.contains(name) || context_.Lookup(name);
+  bool Defines(const std::string& name) const {
+    return defined_.contains(name) || queries_.contains(name);
   }
-  // From now on this name is a column of a query, and no value.
-  void Reserve(const std::string& column) { columns_.insert(column); }
+  // Null unless such a name stands for a query.
+  NamedQuery* QueryNamed(const std::string& name) const;
+  bool Knows(const std::string& name) const {
+    return names_.contains(name) || queries_.contains(name) || context_.Lookup(name);
+  }
+  // As a number, a string or NULL.
+  bool KnowsValue(const std::string& name) const;
+  // From now on this name is a column of a query, and no value. Unless it `hides`, a matrix or a
+  // variable of that name is still found.
+  void Reserve(const std::string& column, bool hides) { columns_[column] |= hides; }
 
  private:
   using Bound = BoundValue::Value;
@@ -56,6 +71,7 @@ class Binder {
   Bound BindForm(const syntax::Product& product);
   Bound BindForm(const syntax::Transpose& transpose);
   Bound BindForm(const syntax::In& in);
+  Bound BindForm(const syntax::InSet& in);
   Bound BindForm(const syntax::Between& between);
   Bound BindForm(const syntax::Like& like);
   Bound BindForm(const syntax::IsNull& test);
@@ -63,6 +79,7 @@ class Binder {
   Bound BindForm(const syntax::Cast& cast);
   Bound BindForm(const syntax::Call& call);
   Bound BindForm(const syntax::Subscript& subscript);
+  Bound BindForm(const syntax::Subquery& subquery);
   Bound BindForm(const syntax::With& with);
 
   NodePtr Operate(CellOp op, const std::vector<BoundValue>& operands);
@@ -70,7 +87,16 @@ class Binder {
   BindContext& context_;
   // One node a name, so that two mentions of a matrix are seen to be the same.
   std::map<std::string, Bound> names_, parameters_, versions_;
-  std::set<std::string> columns_, defined_;
+  std::map<std::string, std::shared_ptr<NamedQuery>> queries_;
+  std::map<std::string, bool> columns_;
+  std::set<std::string> defined_;
+};
+
+// A query that WITH has named. It is bound when it is first used.
+struct NamedQuery {
+  const syntax::Select& select;
+  Binder binder;  // as it was then
+  std::shared_ptr<const Query> bound;
 };
 
 }  // namespace cuboid

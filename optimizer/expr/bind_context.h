@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/data/batch.h"
 #include "core/data/label_reader.h"
 #include "core/data/matrix.h"
 #include "core/data/matrix_source.h"
@@ -38,6 +39,8 @@ class BindContext {
   virtual std::optional<Value> Parameter(const std::string& name) = 0;
   // If that was given as an integer of more than 53 bits. Its `Value` is then a string of digits.
   virtual std::optional<int64_t> LongInteger(const std::string& parameter) const = 0;
+  // If that was given as a list.
+  virtual std::optional<std::vector<Datum>> ListParameter(const std::string& name) const = 0;
 
   // Computes a 1×1 expression now, because a shape or a position depends on it.
   virtual double Compute(const NodePtr& number) = 0;
@@ -60,6 +63,10 @@ class BindContext {
   virtual std::vector<std::string> ProcedureNames() = 0;
   // Runs a procedure that has one result. Empty if there is none of that name.
   virtual std::optional<Value> CallProcedure(const syntax::Call& call, Binder& binder) = 0;
+
+  // A query within an expression. `binder` has the names that WITH has defined.
+  virtual std::unique_ptr<TableSource> RunQuery(const syntax::Select& select,
+                                                const Binder& binder) = 0;
 
   // Throws once the statement should stop.
   virtual void CheckCancelled() const = 0;

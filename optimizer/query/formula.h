@@ -1,24 +1,38 @@
 #pragma once
 
+#include <compare>
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
-#include <string>
+#include <span>
 #include <variant>
 #include <vector>
 
-#include "core/data/label_reader.h"
-#include "optimizer/expr/node.h"
-#include "optimizer/query/scalar.h"
+#include "core/data/element.h"
+#include "core/data/label_lookup.h"
+#include "core/data/table.h"
+#include "core/ops/cell_program.h"
+#include "parser/syntax.h"
 
 namespace cuboid {
 
 struct Formula;
 using FormulaPtr = std::shared_ptr<const Formula>;
+struct Query;
+using QueryPtr = std::shared_ptr<const Query>;
+struct SqlFunction;
 
-// A set of a tuple's fields, as bits. All aggregates share the last.
-using Fields = uint64_t;
-constexpr Fields FieldSet(size_t field) { return Fields{1} << field; }
-inline constexpr Fields kAggregateFields = FieldSet(63);
+// Tells an item of FROM, or a query's groups, from all others.
+using SourceId = int64_t;
+SourceId NewSourceId();
+
+// For sorting. NaN comes after all numbers, in either direction.
+struct Direction {
+  bool descending = false;
+  bool nulls_first = false;
+  bool operator==(const Direction&) const = default;
+};
 
 // A bound expression over the columns of a query. NULL spreads through it as in SQL.
 struct Formula {
@@ -28,33 +42,30 @@ struct Formula {
     bool operator==(const Constant& other) const { return value == other.value; }
   };
   struct Field {
-    size_t index = 0;
-    bool operator==(const Field&) const = default;
+    SourceId source = 0;
+    size_t column = 0;
+    auto operator<=>(const Field&) const = default;
   };
-  // At the position that the operand gives.
+  // At the position that the operand gives. Queries carry positions as far as they can.
   struct LabelAt {
-    std::shared_ptr<LabelReader> labels;
+    LabelLookupPtr labels;
     bool operator==(const LabelAt&) const = default;
   };
-  // In the row that the operand gives.
-  struct ColumnAt {
-    std::shared_ptr<const Table> table;
-    size_t column = 0;
-    bool operator==(const ColumnAt&) const = default;
-  };
+  // With the meaning that it has for matrices, but exact for integers.
   struct Apply {
     CellOp op = CellOp::kAdd;
+    bool traps_overflow = false;
     bool operator==(const Apply&) const = default;
   };
-  // The operand as a float64. Only a CAST may round an integer; elsewhere that is an error.
+  // The operand as this formula's type. Only a CAST may round; elsewhere that is an error.
   struct Convert {
     bool may_round = false;
     bool operator==(const Convert&) const = default;
   };
-  // Whether the operand is one of these, which ascend and are neither NULL nor NaN.
+  // Whether the operand is one of these, which have its type and are neither NULL nor NaN.
   struct Among {
-    std::vector<Datum> values;
-    bool operator==(const Among&) const = default;
+    std::shared_ptr<const std::vector<Datum>> values;
+    bool operator==(const Among& other) const { return *values == *other.values; }
   };
   struct Like {
     bool operator==(const Like&) const = default;
@@ -62,52 +73,94 @@ struct Formula {
   struct IsNull {
     bool operator==(const IsNull&) const = default;
   };
-  // Of the operand over a group. `kCount` may have none.
-  struct Aggregate {
-    ReduceOp op = ReduceOp::kCount;
-    size_t field = 0;
-    bool operator==(const Aggregate&) const = default;
+  // The operands are the arguments, any condition of FILTER, the keys of PARTITION BY, and those of
+  // ORDER BY.
+  struct Call {
+    struct Bound {
+      syntax::Window::Bound::Side side = syntax::Window::Bound::Side::kCurrent;
+      std::optional<double> distance;
+      bool operator==(const Bound&) const = default;
+    };
+    struct Frame {
+      bool counts_rows = false;
+      Bound first, last;
+      bool operator==(const Frame&) const = default;
+    };
+    const SqlFunction* function = nullptr;
+    size_t arguments = 0;
+    bool distinct = false;
+    bool filtered = false;
+    bool over = false;  // a window
+    size_t partition_keys = 0;
+    std::vector<Direction> order;
+    std::optional<Frame> frame;
+    bool operator==(const Call&) const = default;
   };
-  using Form = std::variant<Constant, Field, LabelAt, ColumnAt, Apply, Convert, Among, Like, IsNull,
-                            Aggregate>;
+  // It may read the fields of the queries around it.
+  struct Subquery {
+    enum class Test : uint8_t { kValue, kExists, kContains /* the operand */ };
+    QueryPtr query;
+    Test test = Test::kValue;
+    bool operator==(const Subquery&) const = default;
+  };
+  using Form =
+      std::variant<Constant, Field, LabelAt, Apply, Convert, Among, Like, IsNull, Call, Subquery>;
 
   Form form;
   std::vector<FormulaPtr> operands;
   Column::Type type = Column::Type::kNumber;
   ElementType element = ElementType::kFloat64;  // that it computes in, by the rule for matrices
-  Fields reads = 0;
-  size_t position = 0;  // in the statement
-  // As a tree: an alias or a BETWEEN shares an operand, which is evaluated each time.
-  int64_t size = 1;
+  size_t position = 0;                          // in the statement
+
+  // Of the whole tree.
+  std::vector<Field> reads;  // ascending, and without those of its subqueries' own sources
+  bool has_aggregate = false;
+  bool has_window = false;
+  bool has_subquery = false;
+  int64_t size = 1;  // an alias or a BETWEEN shares an operand, which counts each time
   int height = 0;
 
   template <typename T>
   const T* As() const {
     return std::get_if<T>(&form);
   }
+  bool is_constant() const { return As<Constant>() != nullptr; }
+  bool is_null() const { return is_constant() && As<Constant>()->value.index() == 0; }
   bool is_text() const { return type == Column::Type::kText; }
-  bool is_null() const { return As<Constant>() != nullptr && As<Constant>()->value.index() == 0; }
-  bool IsField(size_t index) const { return As<Field>() != nullptr && As<Field>()->index == index; }
+  bool is_aggregate() const;
+  bool IsField(Field field) const { return As<Field>() != nullptr && *As<Field>() == field; }
   bool Applies(CellOp op) const { return As<Apply>() != nullptr && As<Apply>()->op == op; }
-
-  Scalar Evaluate(Tuple tuple) const;
+  bool Reads(SourceId source) const;
+  // It has one value for each value of the field.
+  bool DependsOnlyOn(Field field) const;
 };
 
+struct SortKey {
+  FormulaPtr formula;
+  Direction direction;
+};
+
+// Of the type that the value has; a NULL is a number.
 FormulaPtr ConstantFormula(Datum value, size_t position, bool is_parameter = false);
-// Derives `reads` and `element` from the operands, and folds it if they are all constant.
-// Throws if it is too large.
+FormulaPtr ConstantFormula(Datum value, Column::Type type, size_t position);
+FormulaPtr FieldFormula(Formula::Field field, Column::Type type,
+                        ElementType element = ElementType::kFloat64, size_t position = 0);
+// Derives the rest from the operands, and folds it if a kernel can. Throws if it is too large.
 FormulaPtr MakeFormula(Formula::Form form, std::vector<FormulaPtr> operands, Column::Type type,
                        size_t position);
+
+// Labels are unique, so a position serves wherever only equality counts.
+FormulaPtr WithoutLabel(const FormulaPtr& formula);
 
 bool AreSame(const Formula& a, const Formula& b);
 // The conditions that an AND is made of. Null gives none.
 std::vector<FormulaPtr> Conjuncts(const FormulaPtr& condition);
-bool AllHold(std::span<const FormulaPtr> conditions, Tuple tuple);
+// Whether it holds for the formula or a part of it. It does not look into subqueries.
+bool AnyPart(const Formula& formula, const std::function<bool(const Formula&)>& holds);
 
-// The formula for all cells of `matrix` at once, as a dense expression. Null unless it reads only
-// their values, and is never NULL.
-NodePtr OverCells(const Formula& formula, const NodePtr& matrix);
-
-Datum DatumOf(const Scalar& scalar);
+// Gives what takes the place of a formula, which has its type, or null to look at its parts.
+using Substitution = std::function<FormulaPtr(const FormulaPtr&)>;
+// From the top down, and into subqueries too.
+FormulaPtr Substituted(const FormulaPtr& formula, const Substitution& substitute);
 
 }  // namespace cuboid

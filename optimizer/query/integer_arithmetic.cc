@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 
 #include "core/base/check.h"
-#include "core/base/error.h"
 
 namespace cuboid {
 namespace {
@@ -16,13 +16,12 @@ using Wide = __int128_t;
 int64_t Narrowed(Wide result) {
   using Limits = std::numeric_limits<int64_t>;
   if (result >= Limits::min() && result <= Limits::max()) return static_cast<int64_t>(result);
-  throw Error(ErrorCode::kArgument, "the result is too large for a 64-bit integer",
-              "to compute with rounding, write CAST(... AS float64) around an operand");
+  throw IntegerOverflow();
 }
 
-int64_t FlooredRemainder(Wide a, Wide b) {
-  const Wide rest = a % b;
-  return Narrowed(rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest);
+int64_t FlooredRemainder(int64_t a, int64_t b) {
+  const int64_t rest = b == -1 ? 0 : a % b;
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
 int64_t Power(Wide base, int64_t exponent) {
@@ -43,7 +42,17 @@ bool KeepsIntegers(CellOp op) {
   return std::ranges::find(kClosed, op) != kClosed.end();
 }
 
-Scalar ApplyToIntegers(CellOp op, int64_t a, int64_t b) {
+Error IntegerOverflow() {
+  return {ErrorCode::kArgument, "the result is too large for a 64-bit integer",
+          "to compute with rounding, write CAST(... AS float64) around an operand"};
+}
+
+std::optional<int64_t> IntegerEqualTo(double number) {
+  if (number != std::trunc(number) || number < -0x1p63 || number >= 0x1p63) return std::nullopt;
+  return static_cast<int64_t>(number);
+}
+
+std::optional<int64_t> ApplyToIntegers(CellOp op, int64_t a, int64_t b) {
   // clang-format off
   switch (op) {
     case CellOp::kNegate:    return Narrowed(-Wide{a});
@@ -55,7 +64,7 @@ Scalar ApplyToIntegers(CellOp op, int64_t a, int64_t b) {
     case CellOp::kAdd:       return Narrowed(Wide{a} + b);
     case CellOp::kSubtract:  return Narrowed(Wide{a} - b);
     case CellOp::kMultiply:  return Narrowed(Wide{a} * b);
-    case CellOp::kModulo:    return b == 0 ? Scalar() : FlooredRemainder(a, b);
+    case CellOp::kModulo:    return b == 0 ? std::nullopt : std::optional(FlooredRemainder(a, b));
     case CellOp::kPower:     return Power(a, b);
     case CellOp::kGreatest:  return std::max(a, b);
     case CellOp::kLeast:     return std::min(a, b);

@@ -1,17 +1,20 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
+#include "core/base/error.h"
 #include "core/ops/cell_program.h"
-#include "optimizer/query/scalar.h"
 
-// Ids and counts are 64-bit integers. What is computed from them is exact, or an error.
 namespace cuboid {
 
-// Whether the operator makes an integer of integers. `kPower` does for an exponent from 0.
+// Whether the operator makes an integer of integers. So does `^`, if the exponent is not negative.
 bool KeepsIntegers(CellOp op);
 
-// Of such an operator. A remainder by 0 is NULL. Throws if the result overflows.
-Scalar ApplyToIntegers(CellOp op, int64_t a, int64_t b = 0);
+// Exact, or it throws `IntegerOverflow`. The remainder of a division by 0 is nothing.
+std::optional<int64_t> ApplyToIntegers(CellOp op, int64_t a, int64_t b);
+Error IntegerOverflow();
+
+std::optional<int64_t> IntegerEqualTo(double number);
 
 }  // namespace cuboid

@@ -31,7 +31,7 @@ Parameters ParametersOf(const v1::Execute& execute, ClientStream& client) {
   for (const auto& entry : execute.parameters()) {
     const std::string& name = entry.first;
     const auto& given = entry.second;
-    auto& [value, open, long_integer] = parameters[name];
+    auto& [value, open, long_integer, list] = parameters[name];
     if (given.has_matrix()) open = [&] { return OpenClientMatrix(client, name, given.matrix()); };
     if (given.has_number()) value = given.number();
     if (given.has_text()) value = given.text();

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <optional>
 
+#include "core/base/calendar.h"
 #include "core/base/error.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
@@ -42,27 +43,14 @@ Error NoRetention(std::string_view text) {
 
 }  // namespace
 
-std::string FormatTimestamp(Timestamp time) {
+std::string FormatCommitTime(Timestamp time) {
   return absl::FormatTime("%Y-%m-%d %H:%M:%E6SZ",
                           absl::FromUnixMicros(time.time_since_epoch().count()),
                           absl::UTCTimeZone());
 }
 
-Timestamp ParseTimestamp(std::string_view text) {
-  const auto parsed = [&](const std::string& format) -> std::optional<Timestamp> {
-    absl::Time time;
-    if (!absl::ParseTime(format, text, &time, nullptr)) return std::nullopt;
-    return Timestamp(std::chrono::microseconds(absl::ToUnixMicros(time)));
-  };
-  // The parser would take 27-01-02 for the year 27, and a space for no space.
-  if (text.find('-') == 4 && (text.size() <= 10 || text[10] == ' ' || text[10] == 'T')) {
-    if (const auto midnight = parsed("%Y-%m-%d")) return *midnight;
-    for (const char* clock : {" %H:%M:%E*S", "T%H:%M:%E*S", " %H:%M", "T%H:%M"}) {
-      for (const char* zone : {"", " %Ez", " UTC"}) {
-        if (const auto time = parsed(Format("%Y-%m-%d{}{}", clock, zone))) return *time;
-      }
-    }
-  }
+Timestamp ParseCommitTime(std::string_view text) {
+  if (const auto time = ParseTimestamp(text)) return Timestamp(std::chrono::microseconds(*time));
   throw Error(ErrorCode::kArgument, Printable(Quoted(Abridged(text, 40))) + " is not a timestamp",
               "write '2027-01-02 10:00:00', which is in UTC, or add an offset such as +01:00");
 }

@@ -9,9 +9,9 @@
 namespace cuboid {
 
 // "2027-01-02 10:00:00.123456Z".
-std::string FormatTimestamp(Timestamp time);
+std::string FormatCommitTime(Timestamp time);
 // A date, perhaps with a time of day, and in UTC unless that has an offset. Throws if it is not.
-Timestamp ParseTimestamp(std::string_view text);
+Timestamp ParseCommitTime(std::string_view text);
 
 // "10 versions" or "7 days".
 std::string FormatRetention(const Retention& retention);

@@ -25,7 +25,7 @@ Error NotKept(const Timeline& timeline, const std::string& name, const std::stri
   const int64_t last = timeline.present->stamp().number;
   std::string kept = first.number == last ? Format("only version {}", last)
                                           : Format("versions {} to {}", first.number, last);
-  if (first.time) kept += ", since " + FormatTimestamp(*first.time);
+  if (first.time) kept += ", since " + FormatCommitTime(*first.time);
   std::string hint = "SHOW VERSIONS lists them";
   if (const Retention& retention = timeline.history.entry.retention; is_past) {
     hint = Format(
@@ -53,14 +53,14 @@ StoredPtr Timeline::At(const Moment& moment, const std::string& name) const {
                   Format("{} version {}", is_past ? "no longer keeps" : "has no", *number),
                   is_past);
   }
-  const Timestamp time = ParseTimestamp(std::get<std::string>(moment));
+  const Timestamp time = ParseCommitTime(std::get<std::string>(moment));
   const auto had_begun = [&](const StoredPtr& stored) {
     return stored->stamp().time && *stored->stamp().time <= time;
   };
   if (had_begun(present)) return present;
   const auto* found = history.old.LastWhere([&](const auto& old) { return had_begun(old.second); });
   if (found != nullptr) return found->second;
-  throw NotKept(*this, name, "keeps no version of " + FormatTimestamp(time),
+  throw NotKept(*this, name, "keeps no version of " + FormatCommitTime(time),
                 FirstStamp(*this).number > 1 || !FirstStamp(*this).time);
 }
 

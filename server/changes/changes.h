@@ -16,7 +16,9 @@ struct Changed {
 
 Changed Change(const NodePtr& source, const syntax::Insert& insert, StatementContext& context,
                ClientPort& client);
-Changed Change(const NodePtr& source, const syntax::Update& update, StatementContext& context);
-Changed Change(const NodePtr& source, const syntax::Delete& deletion, StatementContext& context);
+Changed Change(const NodePtr& source, const syntax::Update& update, StatementContext& context,
+               ClientPort& client);
+Changed Change(const NodePtr& source, const syntax::Delete& deletion, StatementContext& context,
+               ClientPort& client);
 
 }  // namespace cuboid

@@ -37,11 +37,16 @@ class Insertion {
     schema_.square = cols_ == rows_;
   }
 
-  Changed Insert(const std::vector<syntax::Insert::Cell>& written) {
+  Changed Insert(const std::vector<syntax::Insert::Tuple>& written) {
     Binder binder(context_);
     std::vector<Cell> cells;
     cells.reserve(written.size());
-    for (const auto& [row, col, value] : written) {
+    for (const syntax::Insert::Tuple& tuple : written) {
+      if (tuple.size() != 3) {
+        throw Error(ErrorCode::kShape, "a cell is three values: its row, its column and its value")
+            .At(tuple.front()->begin);
+      }
+      const auto& [row, col, value] = std::tie(tuple[0], tuple[1], tuple[2]);
       cells.push_back({Place(*row, *rows_, binder), Place(*col, *cols_, binder),
                        binder.Bind(*value).Number("a value", context_)});
       if (source_->type.element == ElementType::kFloat32)
@@ -140,7 +145,8 @@ Changed Change(const NodePtr& source, const syntax::Insert& insert, StatementCon
         UserFile file(clause, context, client);
         return insertion.Insert(file);
       },
-      [&](const std::vector<syntax::Insert::Cell>& cells) { return insertion.Insert(cells); },
+      [&](const std::vector<syntax::Insert::Tuple>& cells) { return insertion.Insert(cells); },
+      [&](const syntax::SelectPtr&) -> Changed { throw Error(ErrorCode::kInternal, "TODO"); },
   };
   return std::visit(insert_from, insert.source);
 }

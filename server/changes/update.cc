@@ -1,4 +1,3 @@
-#include <cfenv>
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -8,119 +7,188 @@
 #include "core/data/narrowing.h"
 #include "optimizer/expr/algebra.h"
 #include "optimizer/expr/selection.h"
+#include "optimizer/push_down/over_cells.h"
+#include "optimizer/query_bind/change_binder.h"
 #include "server/changes/changes.h"
 #include "server/changes/revision.h"
 #include "server/query/query_run.h"
+#include "server/query/query_runner.h"
 
 namespace cuboid {
 namespace {
 
-// Throws if it is too large for the element type, or has become infinite or NaN because a step was.
-double NewValue(const Formula& formula, Tuple tuple, ElementType element) {
-  const Scalar scalar = formula.Evaluate(tuple);
-  if (IsNull(scalar)) return std::numeric_limits<double>::quiet_NaN();
-  const double value = NumberIn(scalar);
-  if (element != ElementType::kFloat32) return value;
-  PointingAt(formula.position, [&] { RequireFloat32Range(value); });
-  if (std::isfinite(value)) return value;
-  // Only the processor's flag tells an overflow from the infinity of 1/0, or of an operand.
-  std::feclearexcept(FE_OVERFLOW);
-  formula.Evaluate(tuple);
-  if (std::fetestexcept(FE_OVERFLOW) == 0) return value;
-  throw Error(ErrorCode::kArgument, "a new value, or a step towards it, is too large for float32",
-              "float32 ends near 3.4e38; CAST(value AS float64) computes the steps in float64")
-      .At(formula.position);
-}
+using CellSink = std::function<void(std::span<const Cell>)>;
 
-// The cells that a query finds, holding its one output.
+// The new values of the cells that WHERE finds, as a sparse matrix.
 class FoundCells final : public MatrixSource {
  public:
-  FoundCells(const Query& query, const MatrixType& type, StatementContext& context)
-      : value_(*query.outputs.front()),
-        run_(query, context),
-        header_{type.shape, Kind::kSparse, type.element} {
-    run_.ScanTuples([this](Tuple /*tuple*/) { ++header_.stored_cells; });
+  // `scan` hands them over, in row-major order.
+  FoundCells(const MatrixType& type, std::function<void(const CellSink&)> scan)
+      : header_{type.shape, Kind::kSparse, type.element}, scan_(std::move(scan)) {
+    scan_([this](std::span<const Cell> cells) {
+      header_.stored_cells += std::ssize(cells);
+      if (holds_all()) held_.insert(held_.end(), cells.begin(), cells.end());
+    });
   }
 
   const MatrixHeader& header() const override { return header_; }
   void ReadRegion(const Region& /*region*/, std::span<double> /*values*/) override {
     CheckFailed("the matrix is dense");
   }
-
-  void ScanCells(const std::function<void(std::span<const Cell>)>& consume) override {
-    constexpr size_t kCellsPerBatch = 1 << 15;
-    std::vector<Cell> batch;
-    run_.ScanTuples([&](Tuple tuple) {
-      batch.push_back({std::get<int64_t>(tuple[kRowField]), std::get<int64_t>(tuple[kColField]),
-                       NewValue(value_, tuple, header_.type)});
-      if (batch.size() < kCellsPerBatch) return;
-      consume(batch);
-      batch.clear();
-    });
-    if (!batch.empty()) consume(batch);
+  void ScanCells(const CellSink& consume) override {
+    if (!holds_all()) {
+      scan_(consume);
+    } else if (!held_.empty()) {
+      consume(held_);
+    }
   }
 
  private:
-  const Formula& value_;
-  QueryRun run_;
+  bool holds_all() const { return header_.stored_cells <= 1 << 16; }
+
   MatrixHeader header_;
+  std::function<void(const CellSink&)> scan_;
+  std::vector<Cell> held_;
 };
 
-// The patch as an expression, if the query has left the coordinator nothing to do.
-NodePtr OnWorkers(const Query& query, Shape shape) {
-  const NodePtr& found = query.matrix;
-  if (!query.filters.empty() || found->shape() != shape) return nullptr;
-  NodePtr values = OverCells(*query.outputs.front(), found);
+bool IsTooLarge(const Formula& formula) {
+  const auto* constant = formula.As<Formula::Constant>();
+  const auto* number = constant != nullptr ? std::get_if<double>(&constant->value) : nullptr;
+  return number != nullptr && OverflowsFloat32(*number);
+}
+
+// A constant as a formula, which stays a float64 where the constant would be rounded.
+FormulaPtr KeptWide(const FormulaPtr& constant) {
+  return MakeFormula(Formula::Apply{CellOp::kCoalesce}, {constant, constant}, constant->type,
+                     constant->position);
+}
+
+// The same value, which is an error if it has become infinite or NaN because a step was too large.
+FormulaPtr RefusingOverflow(const FormulaPtr& value) {
+  const size_t at = value->position;
+  Substitution trap = [&](const FormulaPtr& part) -> FormulaPtr {
+    const auto* apply = part->As<Formula::Apply>();
+    if (apply == nullptr) return part->has_subquery ? part : nullptr;
+    std::vector<FormulaPtr> operands;
+    const bool chooses = apply->op == CellOp::kSelect || apply->op == CellOp::kCoalesce;
+    for (const FormulaPtr& operand : part->operands)
+      operands.push_back(chooses && IsTooLarge(*operand) ? KeptWide(operand)
+                                                         : Substituted(operand, trap));
+    return MakeFormula(Formula::Apply{apply->op, /*traps_overflow=*/true}, std::move(operands),
+                       part->type, at);
+  };
+  const FormulaPtr is_finite =
+      MakeFormula(Formula::Apply{CellOp::kIsFinite}, {value}, Column::Type::kBoolean, at);
+  return value->is_constant()
+             ? value
+             : MakeFormula(Formula::Apply{CellOp::kSelect},
+                           {is_finite, value, Substituted(value, trap)}, value->type, at);
+}
+
+// Runs the query on the coordinator.
+FoundCells Find(Query query, const MatrixType& type, StatementContext& context) {
+  const bool is_narrow = type.element == ElementType::kFloat32;
+  const size_t position = query.outputs.back()->position;
+  if (is_narrow) query.outputs.back() = RefusingOverflow(query.outputs.back());
+  const auto run = std::make_shared<QueryRun>(std::move(query), context);
+  return {
+      type, [=](const CellSink& consume) {
+        std::vector<Cell> cells;
+        run->Scan([&](const Batch& batch) {
+          const ColumnVector& values = batch.columns[2];
+          cells.clear();
+          for (int64_t n = 0; n < batch.rows; ++n) {
+            const double value =
+                values.IsNull(n) ? std::numeric_limits<double>::quiet_NaN() : values.numbers[n];
+            if (is_narrow) PointingAt(position, [&] { RequireFloat32Range(value); });
+            cells.push_back({batch.columns[0].integers[n], batch.columns[1].integers[n], value});
+          }
+          consume(cells);
+        });
+      }};
+}
+
+// The cells of a patch for some rows and columns, in their places.
+FoundCells Spread(const NodePtr& patch, const Source::Cells& found, const MatrixType& type,
+                  StatementContext& context) {
+  return {type,
+          [&found, cells = std::shared_ptr(context.Download(patch))](const CellSink& consume) {
+            std::vector<Cell> placed;
+            cells->ScanCells([&](std::span<const Cell> batch) {
+              placed.assign(batch.begin(), batch.end());
+              for (Cell& cell : placed)
+                cell = {found.rows[cell.row], found.cols[cell.col], cell.value};
+              consume(placed);
+            });
+          }};
+}
+
+// The patch as an expression, if the query has left the coordinator nothing to compute.
+NodePtr OnWorkers(const Query& query) {
+  const Source& source = query.sources.front();
+  const NodePtr& found = source.As<Source::Cells>()->matrix;
+  NodePtr values = query.filters.empty() ? OverCells(*query.outputs.back(), source) : nullptr;
   if (!values) return nullptr;
-  const NodePtr mask = found->sparse()
-                           ? MakeObserved(found)
-                           : MakeGenerated({.formula = Generator::Formula::kOnes, .shape = shape});
+  const NodePtr mask =
+      found->sparse()
+          ? MakeObserved(found)
+          : MakeGenerated({.formula = Generator::Formula::kOnes, .shape = found->shape()});
   if (values->is_number) values = RebuildCell(CellOp::kMultiply, {mask, values});
   return RebuildKeep(values, mask);
 }
 
 // Workers let arithmetic overflow. So the coordinator looks again at the cells that are not finite
 // in their patch, but for the NaNs that were there before.
-void RefuseOverflow(Query query, const NodePtr& source, const NodePtr& patch,
+void RefuseOverflow(Query query, const NodePtr& patch, const MatrixType& type,
                     StatementContext& context) {
+  const FormulaPtr& value = query.outputs.back();
+  if (const auto* constant = value->As<Formula::Constant>()) {
+    PointingAt(value->position, [&] { RequireFloat32Range(std::get<double>(constant->value)); });
+    return;
+  }
   const auto is_nan = [](const NodePtr& cells) { return RebuildCell(CellOp::kIsNan, {cells}); };
-  const NodePtr old = WithoutLabels(source);
+  NodePtr& old = query.sources.front().As<Source::Cells>()->matrix;
   const NodePtr not_finite = is_nan(RebuildCell(CellOp::kSubtract, {patch, patch}));
   const NodePtr still_nan = RebuildCell(CellOp::kAnd, {is_nan(patch), is_nan(old)});
-  query.matrix = RebuildKeep(old, RebuildCell(CellOp::kSubtract, {not_finite, still_nan}));
-  QueryRun(query, context).ScanTuples([&](Tuple tuple) {
-    NewValue(*query.outputs.front(), tuple, ElementType::kFloat32);
-  });
+  const MatrixPtr suspects = context.Materialize(
+      RebuildKeep(old, RebuildCell(CellOp::kSubtract, {not_finite, still_nan})));
+  if (suspects->cells() == 0) return;
+  old = MakeSource(suspects, "the cells that are not finite");
+  Find(std::move(query), type, context);
 }
 
-// Writes `value` into the cells that WHERE finds, or without one deletes them.
-Changed ChangeFound(const NodePtr& source, const syntax::Expression* value,
-                    const syntax::Expression* where, StatementContext& context) {
-  Query query = BindChange(source, value, where, context);
-  if (context.state().settings.planning.optimize) PushDown(query, context);
+// Writes the new value into the cells that WHERE finds, or without one deletes them.
+Changed ChangeFound(const NodePtr& source, std::span<const syntax::Option> assignments,
+                    const syntax::Expression* where, StatementContext& context,
+                    ClientPort& client) {
+  QueryRunner queries(context, client);
+  Query query = BindMatrixChange(source, assignments, where, queries);
+  queries.Plan(query);
   const op::Source& original = *source->As<op::Source>();
   const Revision revision(original, source->type, original.matrix->schema, context);
-  const auto apply = [&](auto& cells) {
-    return value != nullptr ? revision.Write(cells) : revision.Delete(cells);
+  const auto apply = [&](auto&& cells) {
+    return assignments.empty() ? revision.Delete(cells) : revision.Write(cells);
   };
-  if (const NodePtr expression = OnWorkers(query, source->shape())) {
-    const MatrixPtr patch = context.Materialize(expression);
-    if (value != nullptr && source->type.element == ElementType::kFloat32)
-      RefuseOverflow(std::move(query), source, MakeSource(patch, "the changed cells"), context);
-    return apply(patch);
-  }
-  FoundCells cells(query, source->type, context);
-  return apply(cells);
+  const NodePtr expression = OnWorkers(query);
+  if (!expression) return apply(Find(std::move(query), source->type, context));
+  const MatrixPtr patch = context.Materialize(expression);
+  const NodePtr changed = MakeSource(patch, "the changed cells");
+  if (source->type.element == ElementType::kFloat32)
+    RefuseOverflow(query, changed, source->type, context);
+  if (changed->shape() == source->shape()) return apply(patch);
+  return apply(Spread(changed, *query.sources.front().As<Source::Cells>(), source->type, context));
 }
 
 }  // namespace
 
-Changed Change(const NodePtr& source, const syntax::Update& update, StatementContext& context) {
-  return ChangeFound(source, update.value.get(), update.where.get(), context);
+Changed Change(const NodePtr& source, const syntax::Update& update, StatementContext& context,
+               ClientPort& client) {
+  return ChangeFound(source, update.assignments, update.where.get(), context, client);
 }
 
-Changed Change(const NodePtr& source, const syntax::Delete& deletion, StatementContext& context) {
-  return ChangeFound(source, nullptr, deletion.where.get(), context);
+Changed Change(const NodePtr& source, const syntax::Delete& deletion, StatementContext& context,
+               ClientPort& client) {
+  return ChangeFound(source, {}, deletion.where.get(), context, client);
 }
 
 }  // namespace cuboid

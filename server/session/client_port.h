@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "core/base/cancellation.h"
+#include "core/data/batch.h"
 #include "core/data/label_reader.h"
 #include "core/data/matrix_source.h"
-#include "core/data/table.h"
 #include "formats/files.h"
 #include "server/session/progress_meter.h"
 

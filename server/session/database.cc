@@ -57,7 +57,9 @@ Database::Database(const std::filesystem::path& folder, const DatabaseOptions& o
       membership_(*catalog_, versions_, watermarks_, *options.runtime, options.worker_timeout,
                   options.network),
       matrices_(*catalog_, membership_, options.temporary),
-      label_cache_(options.label_cache_bytes, *options.runtime) {
+      label_cache_(options.label_cache_bytes, *options.runtime),
+      relational_engine_(LazyRelationalEngine(
+          {options.query_memory_bytes, options.file_threads, transfers_folder_ / "query-spill"})) {
   folder_.Upgrade();  // only now, so that one with a damaged catalog keeps its format
   for (const auto& leftover : std::filesystem::directory_iterator(transfers_folder_)) {
     std::filesystem::remove_all(leftover);

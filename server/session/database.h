@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "relational/engine.h"
 #include "server/catalog/integrity_check.h"
 #include "server/catalog/matrix_store.h"
 #include "server/cluster/membership.h"
@@ -20,7 +21,7 @@ namespace cuboid {
 
 struct DatabaseOptions {
   std::optional<int> replicas;  // of new matrices, from now on
-  int file_threads = 1;         // that read or write one file
+  int file_threads = 1;         // that read or write one file, or run queries
   std::vector<std::filesystem::path> file_roots;
   bool temporary = false;  // it will never be opened again, so nothing need be made durable
   std::chrono::milliseconds worker_timeout{10'000};
@@ -30,7 +31,8 @@ struct DatabaseOptions {
   std::shared_ptr<Catalog> catalog;
   bool accepts_data_loss = false;  // of a damaged catalog, or of an old copy of any folder
   int64_t label_cache_bytes = 16 << 20;
-  Runtime* runtime = &Runtime::Real();  // which a simulation replaces
+  int64_t query_memory_bytes = 64 << 20;  // for joins, groups and sorts
+  Runtime* runtime = &Runtime::Real();    // which a simulation replaces
 };
 
 // What all connections to a coordinator share.
@@ -48,6 +50,7 @@ class Database {
   Membership& membership() { return membership_; }
   MatrixStore& matrices() { return matrices_; }
   LabelCache& label_cache() { return label_cache_; }
+  RelationalEngine& relational_engine() { return *relational_engine_; }
   QueryList& queries() { return queries_; }
   MemoryAdmission& memory() { return memory_; }
   CheckTotals& check_totals() { return check_totals_; }
@@ -77,6 +80,7 @@ class Database {
   Membership membership_;
   MatrixStore matrices_;
   LabelCache label_cache_;
+  std::unique_ptr<RelationalEngine> relational_engine_;
   QueryList queries_;
   MemoryAdmission memory_;
   CheckTotals check_totals_;

@@ -168,18 +168,16 @@ std::vector<MatrixPtr> QueryDriver::Execute(std::span<const NodePtr> expressions
   return std::move(outcome.results);
 }
 
-std::unique_ptr<MatrixSource> QueryDriver::Download(const MatrixPtr& matrix,
-                                                    ObjectReader read) const {
-  const auto at_hand = matrix->blocks.size() == 1
-                           ? only_blocks_.find(matrix->blocks.front().object.id)
+ObjectReader QueryDriver::ReaderOf(const Matrix& matrix, ObjectReader from_worker) const {
+  const auto at_hand = matrix.blocks.size() == 1
+                           ? only_blocks_.find(matrix.blocks.front().object.id)
                            : only_blocks_.end();
-  if (at_hand != only_blocks_.end()) {  // it is small, and so never read in strips
-    read = [id = at_hand->first, bytes = at_hand->second, from_worker = std::move(read)](
-               const PlacedObject& object, Range rows, MemoryPool& pool) {
-      return object.id == id ? pool.Copy(bytes) : from_worker(object, rows, pool);
-    };
-  }
-  return DownloadMatrix(matrix, std::move(read), cancellation_);
+  if (at_hand == only_blocks_.end()) return from_worker;
+  // It is small, and so never read in strips.
+  return [id = at_hand->first, bytes = at_hand->second, from_worker = std::move(from_worker)](
+             const PlacedObject& object, Range rows, MemoryPool& pool) {
+    return object.id == id ? pool.Copy(bytes) : from_worker(object, rows, pool);
+  };
 }
 
 std::vector<MatrixPtr> QueryDriver::Run(std::span<const NodePtr> expressions,
@@ -213,7 +211,8 @@ std::vector<double> QueryDriver::RunNumbers(std::span<const NodePtr> numbers,
       const ObjectReader read = [&](const PlacedObject& object, Range rows, MemoryPool& pool) {
         return attempt.Get(object, rows, Describe(*unknown[n]), pool);
       };
-      Download(results[n], read)->ReadRegion(Region::Of({1, 1}), {places[n], 1});
+      DownloadMatrix(results[n], ReaderOf(*results[n], read), cancellation_)
+          ->ReadRegion(Region::Of({1, 1}), {places[n], 1});
     }
   });
   return values;

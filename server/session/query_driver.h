@@ -51,8 +51,8 @@ class QueryDriver final : public SubqueryRunner {
   std::vector<MatrixPtr> Materialize(std::span<const NodePtr> expressions);
   // Likewise, for 1×1 expressions.
   std::vector<double> ComputeAll(std::span<const NodePtr> numbers) override;
-  // As `DownloadMatrix`, but a small result of the last plan is already here.
-  std::unique_ptr<MatrixSource> Download(const MatrixPtr& matrix, ObjectReader read) const;
+  // Reads the matrix's blocks as `from_worker` does, but a small result of the last plan is here.
+  ObjectReader ReaderOf(const Matrix& matrix, ObjectReader from_worker) const;
   // Only adds the plan for what `bind` gives to the explanation. Meanwhile it `only_plans`.
   void Explain(const std::function<std::vector<NodePtr>()>& bind);
   // While there is one, every plan and its actual cost are added to it.

@@ -298,8 +298,9 @@ MatrixPtr StatementContext::Upload(MatrixSource& source) {
 }
 
 std::unique_ptr<MatrixSource> StatementContext::Download(const NodePtr& expression) {
-  return driver_.Download(EnsureReplicated(Materialize(expression)),
-                          driver_.retry_runner().ReaderFor(Describe(*expression)));
+  const MatrixPtr matrix = EnsureReplicated(Materialize(expression));
+  const ObjectReader read = driver_.retry_runner().ReaderFor(Describe(*expression));
+  return DownloadMatrix(matrix, driver_.ReaderOf(*matrix, read), cancellation_);
 }
 
 std::optional<Value> StatementContext::Lookup(const std::string& name) {
@@ -318,13 +319,17 @@ std::vector<std::string> StatementContext::Names() {
 std::optional<Value> StatementContext::Parameter(const std::string& name) {
   const auto found = parameters_.find(name);
   if (found == parameters_.end()) return std::nullopt;
-  auto& [value, open, long_integer] = found->second;
-  if (open) value = Upload(*std::exchange(open, nullptr)());
-  return value;
+  ParameterValue& given = found->second;
+  if (given.open) given.value = Upload(*std::exchange(given.open, nullptr)());
+  return given.value;
 }
 
 std::optional<int64_t> StatementContext::LongInteger(const std::string& parameter) const {
   return parameters_.contains(parameter) ? parameters_.at(parameter).long_integer : std::nullopt;
+}
+
+std::optional<std::vector<Datum>> StatementContext::ListParameter(const std::string& name) const {
+  return parameters_.contains(name) ? parameters_.at(name).list : std::nullopt;
 }
 
 LabelReader StatementContext::OpenLabels(const LabelSetPtr& labels) {

@@ -25,6 +25,7 @@ struct ParameterValue {
   // Set for a matrix that the client holds, until its first use.
   std::function<std::unique_ptr<MatrixSource>()> open;
   std::optional<int64_t> long_integer;
+  std::optional<std::vector<Datum>> list;
 };
 using Parameters = std::map<std::string, ParameterValue>;
 
@@ -62,6 +63,7 @@ class StatementContext final : public BindContext {
 
   Database& database() const { return database_; }
   SessionState& state() { return state_; }
+  const CancellationPoint& cancellation() const { return cancellation_; }
 
   // The stored matrices as this statement sees them. Listing them needs no worker.
   std::map<std::string, CatalogEntry> StoredEntries() const;
@@ -100,6 +102,7 @@ class StatementContext final : public BindContext {
     bool in_library = false;
     bool stores_upload = false;  // just as it arrives from a client or a file
     std::function<std::optional<Value>(const syntax::Call&, Binder&)> call_function;
+    std::function<std::unique_ptr<TableSource>(const syntax::Select&, const Binder&)> run_query;
   };
   Activity& activity() { return activity_; }
   // Computes it, if it is a number or a matrix.
@@ -127,6 +130,7 @@ class StatementContext final : public BindContext {
   std::vector<std::string> Names() override;
   std::optional<Value> Parameter(const std::string& name) override;
   std::optional<int64_t> LongInteger(const std::string& parameter) const override;
+  std::optional<std::vector<Datum>> ListParameter(const std::string& name) const override;
   double Compute(const NodePtr& number) override;
   std::unique_ptr<MatrixSource> Download(const NodePtr& expression) override;
   MatrixPtr Upload(MatrixSource& source) override;
@@ -139,6 +143,10 @@ class StatementContext final : public BindContext {
   std::vector<std::string> ProcedureNames() override;
   std::optional<Value> CallProcedure(const syntax::Call& call, Binder& binder) override {
     return activity_.call_function(call, binder);
+  }
+  std::unique_ptr<TableSource> RunQuery(const syntax::Select& select,
+                                        const Binder& binder) override {
+    return activity_.run_query(select, binder);
   }
   void CheckCancelled() const override { cancellation_(); }
   uint64_t FreshSeed() override;

@@ -69,10 +69,10 @@ MatrixPtr CatalogStatements::Target(const std::string& name) {
 }
 
 void CatalogStatements::Modify(const auto& statement, std::string_view verb,
-                               std::string_view preposition, auto&... more) {
+                               std::string_view preposition) {
   const std::string& name = statement.name.text;
   const MatrixPtr original = PointingAt(statement.name.position, [&] { return Target(name); });
-  const auto [changed, cells] = Change(MakeSource(original, name), statement, context_, more...);
+  const auto [changed, cells] = Change(MakeSource(original, name), statement, context_, client_);
   if (context_.Lookup(name) != Value(original)) {
     throw Error(ErrorCode::kConflict,
                 Format("a procedure that this statement calls has changed {} too", name),
@@ -89,7 +89,7 @@ void CatalogStatements::Modify(const auto& statement, std::string_view verb,
 }
 
 void CatalogStatements::Execute(const syntax::Insert& insert) {
-  Modify(insert, "inserted", "into", client_);
+  Modify(insert, "inserted", "into");
 }
 void CatalogStatements::Execute(const syntax::Update& update) { Modify(update, "updated", "of"); }
 void CatalogStatements::Execute(const syntax::Delete& deletion) {
@@ -100,7 +100,7 @@ void CatalogStatements::RequireStored(const syntax::Identifier& name) {
   PointingAt(name.position, [&] { context_.RequireStored(name.text); });
 }
 
-void CatalogStatements::Execute(const syntax::DropMatrix& drop) {
+void CatalogStatements::Execute(const syntax::Drop& drop) {
   if (drop.if_exists && !context_.IsStored(drop.name.text)) return;
   RequireStored(drop.name);
   context_.Drop(drop.name.text);
@@ -118,7 +118,7 @@ void CatalogStatements::Execute(const syntax::Rename& rename) {
   variables().erase(name);
 }
 
-void CatalogStatements::Execute(const syntax::AlterMatrix& alter) {
+void CatalogStatements::Execute(const syntax::Alter& alter) {
   RequireStored(alter.name);
   for (const syntax::Option& option : alter.options) {
     const auto& [name, position] = option.name;

@@ -18,9 +18,9 @@ class CatalogStatements {
   void Execute(const syntax::Insert& insert);
   void Execute(const syntax::Update& update);
   void Execute(const syntax::Delete& deletion);
-  void Execute(const syntax::DropMatrix& drop);
+  void Execute(const syntax::Drop& drop);
   void Execute(const syntax::Rename& rename);
-  void Execute(const syntax::AlterMatrix& alter);
+  void Execute(const syntax::Alter& alter);
   void Execute(const syntax::Transaction& control);
   void Execute(const syntax::CreateProcedure& create);
   void Execute(const syntax::DropProcedure& drop);
@@ -28,8 +28,7 @@ class CatalogStatements {
  private:
   std::map<std::string, Value>& variables() { return context_.state().variables; }
   // Changes a variable or a stored matrix. The words are for the tally.
-  void Modify(const auto& statement, std::string_view verb, std::string_view preposition,
-              auto&... more);
+  void Modify(const auto& statement, std::string_view verb, std::string_view preposition);
   // The matrix that a change is about. Throws if the name could mean two.
   MatrixPtr Target(const std::string& name);
   void RequireStored(const syntax::Identifier& name);

@@ -8,6 +8,8 @@
 #include "core/base/string_format.h"
 #include "core/base/text.h"
 #include "optimizer/bind/binder.h"
+#include "optimizer/query_bind/query_binder.h"
+#include "server/query/query_runner.h"
 #include "server/session/user_file.h"
 #include "server/statements/backup.h"
 #include "server/statements/catalog_statements.h"
@@ -53,6 +55,10 @@ class Interpreter {
         }) {
     context.activity().call_function = [this](const syntax::Call& call, Binder& binder) {
       return calls_.CallAsFunction(call, binder);
+    };
+    context.activity().run_query = [this](const syntax::Select& select, const Binder& binder) {
+      QueryRunner queries(context_, client_);
+      return queries.Run(BindQuery(select, binder, queries));
     };
   }
   Interpreter(const Interpreter&) = delete;
@@ -104,6 +110,8 @@ class Interpreter {
   void Execute(const Form& form) {
     CatalogStatements(context_, client_, tally_).Execute(form);
   }
+
+  void Execute(const syntax::CreateTable& /*create*/) { throw Error(ErrorCode::kInternal, "TODO"); }
 
   void Execute(const syntax::Copy& copy) {
     const UserFile file(copy.target, context_, client_);
@@ -217,7 +225,7 @@ class Interpreter {
                              {open(matrix->type.row_labels), open(matrix->type.col_labels)});
         },
         [&](TableSource& table) {
-          muted() ? table.ScanRows([](const Row&) {}) : client_.SendTable(table);
+          muted() ? table.Scan([](const Batch&) {}) : client_.SendTable(table);
         },
     };
     RunSelect(select, client, context_, client_);

@@ -217,7 +217,7 @@ Report ListVersions(const std::string& name, StatementContext& context) {
   Report table{{"version", "time", "cells", "statement"}};
   context.TimelineOf(name).ForEach([&](const StoredPtr& stored) {
     const auto& [number, time, statement] = stored->stamp();
-    table.rows.push_back({number, time ? Datum(FormatTimestamp(*time)) : Datum(),
+    table.rows.push_back({number, time ? Datum(FormatCommitTime(*time)) : Datum(),
                           stored->entry().cells, statement.empty() ? Datum() : Datum(statement)});
   });
   return table;

@@ -5,36 +5,11 @@
 #include "core/base/overloaded.h"
 #include "core/base/string_format.h"
 #include "optimizer/bind/binder.h"
-#include "server/query/query_run.h"
-#include "server/session/user_file.h"
+#include "optimizer/query_bind/query_binder.h"
+#include "server/query/query_runner.h"
 
 namespace cuboid {
 namespace {
-
-class OneRow final : public TableSource {
- public:
-  void Add(std::string name, Datum value) {
-    const bool text = std::holds_alternative<std::string>(value);
-    columns_.push_back({std::move(name), text ? Column::Type::kText : Column::Type::kNumber});
-    row_.push_back(std::move(value));
-  }
-
-  const std::vector<Column>& columns() const override { return columns_; }
-  void ScanRows(const std::function<void(const Row&)>& consume) override { consume(row_); }
-
- private:
-  std::vector<Column> columns_;
-  Row row_;
-};
-
-Query Prepare(const syntax::Select& select, StatementContext& context, ClientPort& client) {
-  const TableReader read = [&](const syntax::FileClause& file) {
-    return UserFile(file, context, client).ReadTable();
-  };
-  Query query = BindQuery(select, read, context);
-  if (context.state().settings.planning.optimize) PushDown(query, context);
-  return query;
-}
 
 std::vector<BoundValue> BindItems(const syntax::Select& select, StatementContext& context) {
   Binder binder(context);
@@ -75,36 +50,38 @@ void RunWithoutFrom(const syntax::Select& select, const Destination& destination
   auto next = values.begin();
   const Overloaded datum{[&](const NodePtr&) -> Datum { return *next++; },
                          [](const auto& plain) -> Datum { return plain; }};
-  OneRow row;
+  Table table{.rows = {{}}};
   for (size_t n = 0; n < terms.size(); ++n) {
     const syntax::Select::Item& item = select.items[n];
-    row.Add(item.alias ? item.alias->text : item.text, std::visit(datum, terms[n].value));
+    table.columns.push_back({item.alias ? item.alias->text : item.text,
+                             terms[n].is_string() ? Column::Type::kText : Column::Type::kNumber});
+    table.rows.front().push_back(std::visit(datum, terms[n].value));
   }
-  destination.table(row);
+  destination.table(*SourceOf(HoldRows(table)));
 }
 
 }  // namespace
 
 void RunSelect(const syntax::Select& select, const Destination& destination,
                StatementContext& context, ClientPort& client) {
-  if (!select.from) {
+  if (select.is_plain()) {
     RunWithoutFrom(select, destination, context);
     return;
   }
-  const Query query = Prepare(select, context, client);
-  QueryRun run(query, context);
-  destination.table(run);
-  for (const std::string& name : run.FruitlessJoins()) {
-    client.SendNotice(
-        Format("warning: no row of {} matched; ids match only if they are spelled alike, leading "
-               "zeros too",
-               name));
-  }
+  QueryRunner queries(context, client);
+  Query query = BindQuery(select, Binder(context), queries);
+  ShowTestsAsNumbers(query);
+  destination.table(*queries.Run(std::move(query)));
 }
 
 std::vector<NodePtr> NeedsOf(const syntax::Select& select, StatementContext& context,
                              ClientPort& client) {
-  if (select.from) return Prepare(select, context, client).Needs();
+  if (!select.is_plain()) {
+    QueryRunner queries(context, client);
+    Query query = BindQuery(select, Binder(context), queries);
+    queries.Plan(query);
+    return Needs(query);
+  }
   std::vector<NodePtr> nodes;
   for (const BoundValue& term : BindItems(select, context)) {
     if (term.is_numeric()) nodes.push_back(term.Numeric("a result"));

@@ -41,7 +41,7 @@ void CopyWindow(const Block& block, const Region& window, DenseView<double> out)
   }
 }
 
-class Download final : public MatrixSource {
+class Download final : public MatrixReader {
  public:
   Download(MatrixPtr matrix, ObjectReader read, CancellationPoint cancellation)
       : matrix_(std::move(matrix)), read_(std::move(read)), cancellation_(std::move(cancellation)) {
@@ -71,26 +71,16 @@ class Download final : public MatrixSource {
   }
 
   void ScanCells(const std::function<void(std::span<const Cell>)>& consume) override {
-    std::vector<Cell> batch;
-    const auto add = [&](const Cell& cell) {
-      batch.push_back(cell);
-      if (batch.size() < kCellsPerBatch) return;
-      consume(batch);
-      batch.clear();
-    };
-    Range done;
-    for (const BlockEntry& entry : matrix_->blocks) {
-      const Range rows = matrix_->CellsOf(entry).rows;
-      if (std::exchange(done, rows) == rows) continue;
-      const Range cols{0, header_.shape.cols};
-      for (int64_t row = rows.begin; row < rows.end;) {
-        const Range strip = StripAt(row, cols);
-        Replicate({strip, cols});
-        WithElement(header_.type, [&]<typename T>() { MergeHeldRows<T>(add); });
-        row = strip.end;
-      }
-    }
-    if (!batch.empty()) consume(batch);
+    Rewind();
+    for (auto cells = NextCells(); !cells.empty(); cells = NextCells()) consume(cells);
+  }
+
+  std::span<const Cell> NextCells() override {
+    batch_.clear();
+    while (batch_.size() < kCellsPerBatch && (!next_rows_.empty() || HoldNextStrip()))
+      WithElement(header_.type, [&]<typename T>() { MergeHeldRows<T>(); });
+    if (batch_.empty()) Rewind();
+    return batch_;
   }
 
  private:
@@ -131,34 +121,57 @@ class Download final : public MatrixSource {
     }
   }
 
-  // The cells of the held blocks, which are one strip, in row-major order.
-  template <typename T, typename Add>
-  void MergeHeldRows(const Add& add) const {
-    struct Cursor {
-      Region cells;
-      SparseView<T> block;
-      int64_t n = 0;
-    };
-    std::vector<Cursor> cursors;
-    std::set<std::pair<int64_t, size_t>> next_rows;  // with their cursors
-    const auto enqueue = [&](size_t index) {
-      const Cursor& cursor = cursors[index];
-      if (cursor.n < cursor.block.listed_rows)
-        next_rows.emplace(cursor.block.RowId(cursor.n), index);
-    };
+  void Rewind() {
+    next_block_ = 0;
+    next_row_ = 0;
+    next_rows_.clear();
+  }
+
+  // False if no block has rows that are still to be read.
+  bool HoldNextStrip() {
+    const std::vector<BlockEntry>& blocks = matrix_->blocks;
+    while (next_block_ < blocks.size() &&
+           matrix_->CellsOf(blocks[next_block_]).rows.end <= next_row_)
+      ++next_block_;
+    if (next_block_ == blocks.size()) return false;
+    const Range cols{0, header_.shape.cols};
+    const Range strip =
+        StripAt(std::max(next_row_, matrix_->CellsOf(blocks[next_block_]).rows.begin), cols);
+    Replicate({strip, cols});
+    next_row_ = strip.end;
+    cursors_.clear();
     for (const auto& [cells, block] : held_) {
-      cursors.push_back({cells, block.template sparse<T>()});
-      enqueue(cursors.size() - 1);
+      cursors_.push_back({cells, &block, block.sparse<void>()});
+      Enqueue(cursors_.size() - 1);
     }
-    while (!next_rows.empty()) {
-      const size_t index = next_rows.extract(next_rows.begin()).value().second;
-      Cursor& cursor = cursors[index];
-      VisitRow(cursor.block, cursor.n++, [&](int64_t row, int64_t col, T value) {
-        add({cursor.cells.rows.begin + row, cursor.cells.cols.begin + col, value});
+    return true;
+  }
+
+  void Enqueue(size_t index) {
+    const Cursor& cursor = cursors_[index];
+    if (cursor.n < cursor.pattern.listed_rows)
+      next_rows_.emplace(cursor.pattern.RowId(cursor.n), index);
+  }
+
+  // Adds cells of the held blocks, which are one strip, in row-major order.
+  template <typename T>
+  void MergeHeldRows() {
+    while (!next_rows_.empty() && batch_.size() < kCellsPerBatch) {
+      const size_t index = next_rows_.extract(next_rows_.begin()).value().second;
+      Cursor& cursor = cursors_[index];
+      VisitRow(cursor.block->sparse<T>(), cursor.n++, [&](int64_t row, int64_t col, T value) {
+        batch_.push_back({cursor.cells.rows.begin + row, cursor.cells.cols.begin + col, value});
       });
-      enqueue(index);
+      Enqueue(index);
     }
   }
+
+  struct Cursor {
+    Region cells;
+    const Block* block = nullptr;
+    SparseView<void> pattern;
+    int64_t n = 0;
+  };
 
   MatrixPtr matrix_;
   ObjectReader read_;
@@ -166,6 +179,13 @@ class Download final : public MatrixSource {
   MatrixHeader header_;
   MemoryPool pool_;
   std::map<Region, Block> held_;
+
+  // How far `NextCells` has come.
+  size_t next_block_ = 0;
+  int64_t next_row_ = 0;
+  std::vector<Cursor> cursors_;
+  std::set<std::pair<int64_t, size_t>> next_rows_;  // with their cursors
+  std::vector<Cell> batch_;
 };
 
 class LabelledCells final : public MatrixSource {
@@ -188,7 +208,7 @@ class LabelledCells final : public MatrixSource {
 
 }  // namespace
 
-std::unique_ptr<MatrixSource> DownloadMatrix(MatrixPtr matrix, ObjectReader read,
+std::unique_ptr<MatrixReader> DownloadMatrix(MatrixPtr matrix, ObjectReader read,
                                              CancellationPoint cancellation) {
   return std::make_unique<Download>(std::move(matrix), std::move(read), std::move(cancellation));
 }

@@ -1,5 +1,6 @@
 #include <string>
 
+#include "core/data/relation.h"
 #include "tests/unit/formats/file_fixture.h"
 
 namespace cuboid {
@@ -13,9 +14,7 @@ struct PlainTable final : TableSource {
   Table table;
 
   const std::vector<Column>& columns() const override { return table.columns; }
-  void ScanRows(const std::function<void(const Row&)>& consume) override {
-    for (const Row& row : table.rows) consume(row);
-  }
+  void Scan(const BatchSink& consume) override { SourceOf(HoldRows(table))->Scan(consume); }
 };
 
 class Tables : public FileTest {

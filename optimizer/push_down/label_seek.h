@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "optimizer/query/formula.h"
+
+namespace cuboid {
+
+// The positions of an axis, ascending, at which the condition holds. They come from the labels'
+// index. Empty unless it only compares the axis's labels with constants, by = and IN, AND and OR.
+std::optional<std::vector<int64_t>> SeekLabels(const Formula& condition, Formula::Field axis);
+
+// Those that a condition needs, though it may need more than that.
+std::optional<std::vector<int64_t>> SeekCandidates(const Formula& condition, Formula::Field axis);
+
+}  // namespace cuboid

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "optimizer/query/query_context.h"
+
+namespace cuboid {
+
+// Moves what it can of the filters, the limit and the aggregates into the matrix expressions, in
+// the queries within it too. So fewer cells are computed, and fewer leave the workers. The answer
+// stays the same.
+void PushDown(Query& query, QueryContext& context);
+
+}  // namespace cuboid

@@ -1,0 +1,177 @@
+#include "optimizer/query/kernels.h"
+
+#include <array>
+#include <cfenv>
+#include <cmath>
+#include <optional>
+#include <string_view>
+#include <tuple>
+#include <utility>
+
+#include "core/base/error.h"
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "core/data/conversion.h"
+#include "core/data/narrowing.h"
+#include "optimizer/expr/cell_operators.h"
+#include "optimizer/query/integer_arithmetic.h"
+
+namespace cuboid {
+namespace {
+
+void MarkWhereAllArePresent(const Batch& arguments, std::vector<uint8_t>& present) {
+  present.clear();
+  for (const ColumnVector& argument : arguments.columns) {
+    if (argument.present.empty()) continue;
+    present.resize(arguments.rows, 1);
+    for (int64_t n = 0; n < arguments.rows; ++n) present[n] &= argument.present[n];
+  }
+}
+
+// Applies the function to each row that has no NULL. It gives a `Result`, or an optional one.
+template <typename Result, typename... Arguments, typename Function>
+Kernel RowByRow(Function function) {
+  return [function](const Batch& arguments, ColumnVector& result) {
+    MarkWhereAllArePresent(arguments, result.present);
+    result.values<Result>().resize(arguments.rows);
+    Result* const out = result.values<Result>().data();
+    const auto run = [&, rows = arguments.rows](const Arguments*... in) {
+      if constexpr (std::is_convertible_v<decltype(function(*in...)), Result>) {
+        if (result.present.empty()) {
+          for (int64_t n = 0; n < rows; ++n) out[n] = static_cast<Result>(function(in[n]...));
+          return;
+        }
+      }
+      result.present.resize(rows, 1);
+      for (int64_t n = 0; n < rows; ++n) {
+        std::optional<Result> value;
+        if (result.present[n] != 0) value = function(in[n]...);
+        result.present[n] = value.has_value();
+        out[n] = value.value_or(Result());
+      }
+    };
+    auto column = arguments.columns.begin();
+    std::apply(run, std::tuple{column++->values<Arguments>().data()...});
+  };
+}
+
+constexpr bool IsTest(CellOp op) {
+  return IsComparison(op) || op == CellOp::kIsNan || op == CellOp::kIsFinite;
+}
+
+template <typename T, CellOp kOp>
+Kernel CellKernel() {
+  using Result = std::conditional_t<IsTest(kOp), int64_t, double>;
+  const auto apply = [](auto... operands) { return ApplyCellOp(kOp, static_cast<T>(operands)...); };
+  if constexpr (ArityOf(kOp) == 1) return RowByRow<Result, double>(apply);
+  return ArityOf(kOp) == 2 ? RowByRow<Result, double, double>(apply) : nullptr;
+}
+
+template <typename T>
+Kernel CellKernel(CellOp op) {
+  static constexpr auto kMakers = []<size_t... kOps>(std::index_sequence<kOps...>) {
+    return std::array<Kernel (*)(), sizeof...(kOps)>{CellKernel<T, static_cast<CellOp>(kOps)>...};
+  }(std::make_index_sequence<static_cast<size_t>(CellOp::kCoalesce)>());
+  return kMakers.at(static_cast<size_t>(op))();
+}
+
+// A `long double` holds every integer and every number.
+template <typename A, typename B>
+Kernel ExactComparison(CellOp op) {
+  return RowByRow<int64_t, A, B>(
+      [op](A a, B b) { return ApplyCellOp<long double>(op, a, b) != 0; });
+}
+
+// Only the processor's flag tells an overflow from the infinity of 1/0, or of an operand.
+Kernel TrappingOverflow(Kernel kernel) {
+  return [kernel = std::move(kernel)](const Batch& arguments, ColumnVector& result) {
+    std::feclearexcept(FE_OVERFLOW);
+    kernel(arguments, result);
+    if (std::fetestexcept(FE_OVERFLOW) == 0) return;
+    throw Error(ErrorCode::kArgument, "a new value, or a step towards it, is too large for float32",
+                "float32 ends near 3.4e38; CAST(value AS float64) computes the steps in float64");
+  };
+}
+
+Kernel IntegerKernel(CellOp op) {
+  if (ArityOf(op) == 1)
+    return RowByRow<int64_t, int64_t>([op](int64_t a) { return ApplyToIntegers(op, a, 0); });
+  return RowByRow<int64_t, int64_t, int64_t>(
+      [op](int64_t a, int64_t b) { return ApplyToIntegers(op, a, b); });
+}
+
+Kernel OperatorKernel(const Formula::Apply& apply, const Formula& formula) {
+  using enum CellOp;
+  const CellOp op = apply.op;
+  if (op == kNot || op == kAnd || op == kOr || op == kCoalesce || op == kSelect) return nullptr;
+  if (formula.type == Column::Type::kInteger) return IntegerKernel(op);
+  const bool first = formula.operands.front()->type == Column::Type::kNumber;
+  const bool second = formula.operands.back()->type == Column::Type::kNumber;
+  if (!first && !second) return nullptr;
+  if (!first) return ExactComparison<int64_t, double>(op);
+  if (!second) return ExactComparison<double, int64_t>(op);
+  const Kernel kernel =
+      formula.element == ElementType::kFloat32 ? CellKernel<float>(op) : CellKernel<double>(op);
+  return apply.traps_overflow ? TrappingOverflow(kernel) : kernel;
+}
+
+// A long id is refused even if it happens to fit, since what is computed from it would not.
+double ExactNumber(int64_t integer, bool is_constant) {
+  constexpr auto kLongest = static_cast<int64_t>(kExactIntegers);
+  if ((integer >= -kLongest && integer <= kLongest) || (is_constant && FitsFloat64(integer)))
+    return static_cast<double>(integer);
+  throw Error(ErrorCode::kArgument,
+              Format("{} would be rounded here: a float64 holds integers only up to 2^53", integer),
+              "+, -, * and % of integers are exact, and CAST(... AS float64) rounds");
+}
+
+Kernel ConversionKernel(const Formula& operand, Column::Type to, bool may_round) {
+  const Column::Type from = operand.type;
+  if (to == Column::Type::kNumber && from == Column::Type::kNumber)
+    return RowByRow<double, double>([](double number) { return number; });
+  if (to == Column::Type::kNumber && from != Column::Type::kText) {
+    return RowByRow<double, int64_t>([=, is_constant = operand.is_constant()](int64_t integer) {
+      return may_round ? static_cast<double>(integer) : ExactNumber(integer, is_constant);
+    });
+  }
+  return [=](const Batch& arguments, ColumnVector& result) {
+    ColumnBuilder converted(to);
+    for (int64_t n = 0; n < arguments.rows; ++n)
+      converted.Add(Converted(arguments.columns[0].At(n), from, to, may_round));
+    result = converted.Finish();
+  };
+}
+
+Kernel KernelWithoutPosition(const Formula& formula) {
+  if (const auto* apply = formula.As<Formula::Apply>()) return OperatorKernel(*apply, formula);
+  if (const auto* convert = formula.As<Formula::Convert>())
+    return ConversionKernel(*formula.operands[0], formula.type, convert->may_round);
+  if (formula.As<Formula::Like>() != nullptr)
+    return RowByRow<int64_t, std::string_view, std::string_view>(IsLike);
+  if (const auto* label = formula.As<Formula::LabelAt>()) {
+    return [labels = label->labels](const Batch& arguments, ColumnVector& result) {
+      labels->Gather(arguments.columns[0], result);
+    };
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Kernel KernelFor(const Formula& formula) {
+  Kernel kernel = KernelWithoutPosition(formula);
+  if (!kernel) return nullptr;
+  return [kernel = std::move(kernel), position = formula.position](const Batch& arguments,
+                                                                   ColumnVector& result) {
+    PointingAt(position, [&] { kernel(arguments, result); });
+  };
+}
+
+Kernel ExactIntegerKernel() { return RowByRow<int64_t, double>(IntegerEqualTo); }
+
+Kernel NanAsNullKernel() {
+  return RowByRow<double, double>(
+      [](double number) { return std::isnan(number) ? std::nullopt : std::optional(number); });
+}
+
+}  // namespace cuboid

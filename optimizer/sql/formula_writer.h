@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/exchange/sql_program.h"
+#include "optimizer/query/formula.h"
+
+namespace cuboid {
+
+// The name of a field in the SQL. No other field has it, so it needs no table's.
+std::string SqlName(Formula::Field field);
+
+// Writes formulas in DuckDB's SQL, and adds what they refer to to a program. What it writes has the
+// formula's type, and can stand beside any operator.
+class FormulaWriter {
+ public:
+  using SubqueryWriter = std::function<std::string(const Query&)>;
+
+  // The program must outlive it.
+  FormulaWriter(SqlProgram& program, SubqueryWriter write_subquery)
+      : program_(program), write_subquery_(std::move(write_subquery)) {}
+
+  std::string Write(const FormulaPtr& formula);
+  // For where NULL counts as false, so that DuckDB can look up an equality in a hash table.
+  std::string WriteConditions(std::span<const FormulaPtr> conditions);
+  std::string WriteKey(const SortKey& key);
+  // An item of FROM that reads the relation.
+  std::string WriteInput(SqlProgram::Input input);
+
+ private:
+  std::string WriteConstant(const Datum& value, Column::Type type);
+  // A constant is rounded to the type that `formula` computes in.
+  std::string WriteOperand(const Formula& formula, size_t n);
+  std::string WriteKernel(SqlProgram::Function function, std::span<const std::string> arguments);
+  std::string WriteKernel(const FormulaPtr& formula);
+  // Empty if DuckDB's operator would mean something else.
+  std::string WriteOperator(CellOp op, const Formula& formula);
+  std::string WriteChoice(const Formula& formula);
+  std::string WriteAmong(const Formula::Among& among, const Formula& formula);
+  std::string WriteCall(const Formula::Call& call, const Formula& formula);
+  std::string WriteOver(const Formula::Call& call, const Formula& formula);
+  std::string WriteOrder(const Formula::Call& call, const Formula& formula);
+  std::string WriteSubquery(const Formula::Subquery& subquery, const Formula& formula);
+  std::string WriteCondition(const FormulaPtr& condition);
+
+  SqlProgram& program_;
+  SubqueryWriter write_subquery_;
+  // So that DuckDB sees a formula that is used twice to be the same.
+  std::map<FormulaPtr, std::string> kernel_calls_;
+  std::map<std::string, size_t> text_numbers_;
+};
+
+}  // namespace cuboid

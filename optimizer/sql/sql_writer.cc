@@ -1,0 +1,150 @@
+#include "optimizer/sql/sql_writer.h"
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <utility>
+
+#include "core/base/string_format.h"
+#include "core/base/text.h"
+#include "optimizer/sql/formula_writer.h"
+
+namespace cuboid {
+namespace {
+
+// Whether DuckDB gives its rows in their natural order, if one thread reads its one source.
+bool StreamsInOrder(const Query& query) {
+  if (query.sources.size() != 1 || query.grouping || query.distinct || !query.order_by.empty())
+    return false;
+  const Source& source = query.sources.front();
+  bool streams = source.As<Source::Nested>() == nullptr && source.As<Source::Combined>() == nullptr;
+  ForEachFormula(query, [&](const FormulaPtr& formula) {
+    const auto is_join = [](const Formula& part) { return part.As<Formula::Among>() != nullptr; };
+    streams =
+        streams && !formula->has_window && !formula->has_subquery && !AnyPart(*formula, is_join);
+  });
+  return streams && !query.natural_order.empty();
+}
+
+std::string AliasFor(SourceId source, size_t columns) {
+  std::vector<std::string> names;
+  names.reserve(columns);
+  for (size_t n = 0; n < columns; ++n) names.push_back(SqlName({source, n}));
+  return Format(" AS s{}({})", source, Joined(names));
+}
+
+class SqlWriter {
+ public:
+  explicit SqlWriter(const MatrixRelations& relation_of)
+      : relation_of_(relation_of),
+        program_{.id = NewSourceId()},
+        formulas_(program_, [this](const Query& query) { return Select(query); }) {}
+  SqlWriter(const SqlWriter&) = delete;
+  SqlWriter& operator=(const SqlWriter&) = delete;
+
+  SqlProgram Write(const Query& query) && {
+    program_.sql = Select(query, /*is_outermost=*/true);
+    for (const FormulaPtr& output : query.outputs) program_.result.push_back(output->type);
+    return std::move(program_);
+  }
+
+ private:
+  std::string Select(const Query& query, bool is_outermost = false) {
+    const bool streams = is_outermost && StreamsInOrder(query);
+    std::string sql = query.distinct ? "SELECT DISTINCT " : "SELECT ";
+    sql += List(query.outputs);
+    sql += query.grouping ? Groups(query, *query.grouping) : Rows(query, streams);
+    if (!query.having.empty()) sql += " WHERE " + formulas_.WriteConditions(query.having);
+    if (!query.qualify.empty()) sql += " QUALIFY " + formulas_.WriteConditions(query.qualify);
+    if (!streams && (is_outermost || query.limit || query.offset > 0)) sql += Order(query);
+    if (query.limit) sql += Format(" LIMIT {}", *query.limit);
+    if (query.offset > 0) sql += Format(" OFFSET {}", query.offset);
+    // WITH can make a query that is exponentially longer than its text.
+    constexpr size_t kLongestBytes = 64 << 20;
+    if (sql.size() > kLongestBytes)
+      throw Error(ErrorCode::kLimit, "the query unfolds to more than 64 MiB of SQL");
+    return sql;
+  }
+
+  // The names keep DuckDB from taking an output for a field of the same name.
+  std::string List(std::span<const FormulaPtr> formulas) {
+    std::string sql;
+    for (size_t n = 0; n < formulas.size(); ++n)
+      sql += Format("{}{} AS o{}", n > 0 ? ", " : "", formulas_.Write(formulas[n]), n);
+    return sql;
+  }
+
+  std::string Rows(const Query& query, bool in_order) {
+    constexpr std::array kJoins = {" JOIN ", " LEFT JOIN ", " RIGHT JOIN ", " FULL JOIN "};
+    std::string sql;
+    for (const Source& source : query.sources) {
+      const bool is_first = sql.empty();
+      sql += is_first ? " FROM " : kJoins.at(static_cast<size_t>(source.join));
+      sql += Item(source, in_order);
+      if (!is_first) sql += " ON " + formulas_.WriteConditions(source.on);
+    }
+    return query.filters.empty() ? sql : sql + " WHERE " + formulas_.WriteConditions(query.filters);
+  }
+
+  std::string Groups(const Query& query, const Query::Grouping& grouping) {
+    std::vector<FormulaPtr> columns = grouping.keys;
+    columns.insert(columns.end(), grouping.aggregates.begin(), grouping.aggregates.end());
+    std::string sql = " FROM (SELECT " + (columns.empty() ? "count(*)" : List(columns));
+    sql += Rows(query, /*in_order=*/false);
+    for (size_t n = 1; n <= grouping.keys.size(); ++n)
+      sql += (n == 1 ? " GROUP BY " : ", ") + std::to_string(n);
+    return sql + ")" + AliasFor(grouping.id, std::max<size_t>(columns.size(), 1));
+  }
+
+  std::string Item(const Source& source, bool in_order) {
+    if (const auto* nested = source.As<Source::Nested>())
+      return "(" + Select(*nested->query) + ")" +
+             AliasFor(source.id, nested->query->outputs.size());
+    if (const auto* combined = source.As<Source::Combined>()) {
+      return Combination(*combined, combined->queries) +
+             AliasFor(source.id, combined->queries.front()->outputs.size());
+    }
+    const auto* rows = source.As<Source::Rows>();
+    RelationPtr relation = rows != nullptr ? rows->relation : relation_of_(source);
+    const size_t columns = relation->columns().size() + 1;
+    return formulas_.WriteInput({std::move(relation), in_order}) + AliasFor(source.id, columns);
+  }
+
+  std::string Combination(const Source::Combined& combined, std::span<const QueryPtr> queries) {
+    constexpr std::array kOperators = {"UNION", "EXCEPT", "INTERSECT"};
+    if (queries.size() == 1) return "(" + Select(*queries.front()) + ")";
+    // A balanced tree keeps DuckDB's recursion shallow, where the operator is associative.
+    const size_t left =
+        combined.op == syntax::SetOperator::kExcept ? queries.size() - 1 : queries.size() / 2;
+    const std::string first = Combination(combined, queries.first(left));
+    return Format("({} {}{} {})", first, kOperators.at(static_cast<size_t>(combined.op)),
+                  combined.all ? " ALL" : "", Combination(combined, queries.subspan(left)));
+  }
+
+  std::string Order(const Query& query) {
+    std::vector<FormulaPtr> sorted;
+    std::string sql;
+    for (const std::vector<SortKey>* keys : {&query.order_by, &query.natural_order}) {
+      for (const SortKey& key : *keys) {
+        const FormulaPtr identity = WithoutLabel(key.formula);
+        const auto is_it = [&](const FormulaPtr& earlier) { return AreSame(*earlier, *identity); };
+        if (identity->is_constant() || std::ranges::any_of(sorted, is_it)) continue;
+        sorted.push_back(identity);
+        sql += (sql.empty() ? " ORDER BY " : ", ") + formulas_.WriteKey(key);
+      }
+    }
+    return sql;
+  }
+
+  const MatrixRelations& relation_of_;
+  SqlProgram program_;
+  FormulaWriter formulas_;
+};
+
+}  // namespace
+
+SqlProgram WriteSql(const Query& query, const MatrixRelations& relation_of) {
+  return SqlWriter(relation_of).Write(query);
+}
+
+}  // namespace cuboid

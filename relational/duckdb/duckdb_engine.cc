@@ -1,0 +1,118 @@
+#include <exception>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/base/error.h"
+#include "relational/duckdb/callbacks.h"
+#include "relational/duckdb/handle.h"
+#include "relational/duckdb/runs.h"
+#include "relational/duckdb/vectors.h"
+#include "relational/engine.h"
+
+namespace cuboid::duck {
+namespace {
+
+// In this order: the last ones shut the doors.
+std::vector<std::pair<const char*, std::string>> SettingsFor(
+    const RelationalEngine::Options& options) {
+  return {
+      {"memory_limit", std::to_string(options.memory_bytes) + "B"},
+      {"threads", std::to_string(options.threads)},
+      {"temp_directory", options.spill_folder.string()},
+      {"autoinstall_known_extensions", "false"},
+      {"autoload_known_extensions", "false"},
+      {"allow_community_extensions", "false"},
+      {"allow_persistent_secrets", "false"},
+      {"enable_external_access", "false"},
+      {"lock_configuration", "true"},
+  };
+}
+
+Error Unopened(const std::string& reason) {
+  return {ErrorCode::kInternal, "cannot start DuckDB: " + reason};
+}
+
+class DuckDbEngine final : public RelationalEngine {
+ public:
+  explicit DuckDbEngine(const Options& options) {
+    Config config;
+    if (duckdb_create_config(config.address()) != DuckDBSuccess) throw Unopened("no memory");
+    for (const auto& [name, value] : SettingsFor(options)) {
+      if (duckdb_set_config(config.get(), name, value.c_str()) != DuckDBSuccess)
+        throw Unopened(std::string("it refuses the setting ") + name);
+    }
+    char* failure = nullptr;
+    if (duckdb_open_ext(nullptr, instance_.address(), config.get(), &failure) != DuckDBSuccess) {
+      const std::unique_ptr<char, void (*)(void*)> reason(failure, duckdb_free);
+      throw Unopened(reason.get());
+    }
+    RegisterCallbacks(Connect()->get(), runs_);
+  }
+
+  void Run(const SqlProgram& program, const CancellationPoint& cancellation,
+           const BatchSink& consume) override {
+    // A connection that closes while an exception is in flight leaves its threads at work.
+    std::exception_ptr failure;
+    {
+      duck::Run run(runs_, program, cancellation, Connect());
+      try {
+        Stream(run, consume);
+      } catch (...) {
+        failure = std::current_exception();
+      }
+    }
+    if (failure) std::rethrow_exception(failure);
+  }
+
+ private:
+  std::unique_ptr<Connection> Connect() const {
+    auto connection = std::make_unique<Connection>();
+    if (duckdb_connect(instance_.get(), connection->address()) != DuckDBSuccess)
+      throw Unopened("it refuses a connection");
+    return connection;
+  }
+
+  static void Stream(duck::Run& run, const BatchSink& consume) {
+    const SqlProgram& program = run.program();
+    Prepared prepared;
+    if (duckdb_prepare(run.connection(), program.sql.c_str(), prepared.address()) != DuckDBSuccess)
+      run.Fail(duckdb_prepare_error(prepared.get()));
+    for (idx_t number = 0; const std::string& text : program.texts) {
+      if (duckdb_bind_varchar_length(prepared.get(), ++number, text.data(), text.size()) !=
+          DuckDBSuccess)
+        run.Fail(duckdb_prepare_error(prepared.get()));
+    }
+    Pending pending;
+    if (duckdb_pending_prepared_streaming(prepared.get(), pending.address()) != DuckDBSuccess)
+      run.Fail(duckdb_pending_error(pending.get()));
+    Result result;
+    if (duckdb_execute_pending(pending.get(), result.address()) != DuckDBSuccess)
+      run.Fail(duckdb_result_error(result.address()));
+
+    Batch batch{.columns = std::vector<ColumnVector>(program.result.size())};
+    while (duckdb_data_chunk fetched = duckdb_fetch_chunk(result.get())) {
+      const auto chunk = std::make_shared<const Chunk>(fetched);
+      batch.rows = static_cast<int64_t>(duckdb_data_chunk_get_size(fetched));
+      for (size_t n = 0; n < program.result.size(); ++n) {
+        ReadVector(duckdb_data_chunk_get_vector(fetched, n), batch.rows, program.result[n],
+                   batch.columns[n]);
+        if (program.result[n] == Column::Type::kText) batch.columns[n].text_owner = chunk;
+      }
+      run.CheckCancelled();
+      if (batch.rows > 0) consume(batch);
+    }
+    if (const char* failure = duckdb_result_error(result.address())) run.Fail(failure);
+  }
+
+  Runs runs_;
+  Instance instance_;
+};
+
+}  // namespace
+}  // namespace cuboid::duck
+
+cuboid::RelationalEngine* cuboid::CuboidDuckDbPlugin1(const RelationalEngine::Options* options) {
+  return new duck::DuckDbEngine(*options);
+}

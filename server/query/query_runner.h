@@ -1,0 +1,28 @@
+#pragma once
+
+#include "optimizer/query/query_context.h"
+#include "server/session/client_port.h"
+#include "server/session/statement_context.h"
+
+namespace cuboid {
+
+// Gives a statement's queries their tables and files, and runs them. Cheap to make.
+class QueryRunner final : public QueryContext {
+ public:
+  // The references must outlive it, and the results of its queries.
+  QueryRunner(StatementContext& context, ClientPort& client) : context_(context), client_(client) {}
+
+  // Pushes it down, unless the optimizer is off.
+  void Plan(Query& query);
+
+  BindContext& matrices() override { return context_; }
+  RelationPtr FindTable(const std::string& name, const std::optional<Moment>& moment) override;
+  RelationPtr ReadFile(const syntax::FileClause& file) override;
+  std::unique_ptr<TableSource> Run(Query query) override;
+
+ private:
+  StatementContext& context_;
+  ClientPort& client_;
+};
+
+}  // namespace cuboid
