@@ -13,12 +13,13 @@ cuboid_library(formats
     assemble/amended.cc assemble/array_file.cc assemble/cell_file.cc assemble/cell_order.cc
     assemble/cell_sorter.cc assemble/columns.cc assemble/duplicates.cc assemble/grid_collector.cc
     assemble/id_table.cc assemble/label_file.cc assemble/npy_header.cc assemble/parts.cc
-    assemble/run_merge.cc assemble/table_builder.cc assemble/triplet_collector.cc
+    assemble/run_merge.cc assemble/table_columns.cc assemble/triplet_collector.cc
     assemble/value_scan.cc assemble/value_spool.cc
     base/exact_integers.cc base/messages.cc base/numbers.cc base/options.cc
     delimited/delimited_file.cc delimited/delimited_reader.cc delimited/delimited_table_reader.cc
-    delimited/delimited_writer.cc delimited/field_writer.cc delimited/grid_reader.cc
-    delimited/survey.cc delimited/triplet_reader.cc
+    delimited/delimited_table_writer.cc delimited/delimited_writer.cc delimited/field_types.cc
+    delimited/field_writer.cc delimited/grid_reader.cc delimited/survey.cc
+    delimited/triplet_reader.cc
     io/compression.cc io/dialect.cc io/encoding.cc io/file.cc io/record_reader.cc io/text_reader.cc
     mtx/matrix_market_banner.cc mtx/matrix_market_reader.cc mtx/matrix_market_writer.cc mtx/ten_x.cc
     numpy/npy_reader.cc numpy/npy_writer.cc numpy/npz_reader.cc numpy/npz_writer.cc

@@ -30,9 +30,9 @@ constexpr FileFormat kMtx = {"mtx", "Matrix Market", InParts<ReadMatrixMarket>, 
 constexpr FileFormat kNpy = {"npy", "NumPy", InParts<ReadNpy>, WriteNpy};
 constexpr FileFormat kNpz = {"npz", "SciPy", InParts<ReadNpz>, WriteNpz};
 constexpr FileFormat kText = {"csv",          "delimited text",   ReadDelimited,
-                              WriteDelimited, ReadDelimitedTable, WriteDelimitedTable};
+                              WriteDelimited, OpenDelimitedTable, WriteDelimitedTable};
 constexpr FileFormat kParquet = {"parquet",    "Parquet",        ReadParquet,
-                                 WriteParquet, ReadParquetTable, WriteParquetTable};
+                                 WriteParquet, OpenParquetTable, WriteParquetTable};
 
 // The option `format` stands in for it.
 std::string ExtensionOf(const DataFile& file) {

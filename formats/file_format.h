@@ -13,7 +13,7 @@ struct FileFormat {
   OpenedMatrix (*read)(DataFiles);
   void (*write)(MatrixSource&, const DataFile&);
   // Null where a format holds only matrices.
-  OpenedTable (*read_table)(DataFiles) = nullptr;
+  OpenedTable (*open_table)(DataFiles, std::span<const Column> declared) = nullptr;
   void (*write_table)(TableSource&, const DataFile&) = nullptr;
 };
 

@@ -41,6 +41,34 @@ Error NoTable(const DataFile& file, const FileFormat& format) {
       "tables are delimited text or Parquet");
 }
 
+class TableInFiles final : public TableSource {
+ public:
+  TableInFiles(const FileRequest& request, std::span<const Column> declared)
+      : files_(Fetch(request)) {
+    const FileFormat& format = formats::FormatToRead(files_);
+    if (format.open_table == nullptr) throw NoTable(files_[0], format);
+    table_ = format.open_table(files_, declared);
+  }
+
+  const std::vector<Column>& columns() const override { return table_.columns; }
+
+  void Scan(const BatchSink& consume) override {
+    int64_t rows = 0;
+    const std::string understood_as = table_.scan([&](const Batch& batch) {
+      rows += batch.rows;
+      if (batch.rows > 0) consume(batch);
+    });
+    ReportRead(files_,
+               Format("a table of {} and {}", Counted(rows, "row"),
+                      Counted(std::ssize(columns()), "column")),
+               understood_as);
+  }
+
+ private:
+  std::vector<DataFile> files_;
+  formats::OpenedTable table_;
+};
+
 }  // namespace
 
 std::unique_ptr<MatrixSource> ReadMatrix(const FileRequest& request) {
@@ -61,16 +89,9 @@ std::unique_ptr<MatrixSource> ReadMatrix(const FileRequest& request) {
   return std::move(matrix.source);
 }
 
-Table ReadTable(const FileRequest& request) {
-  const std::vector<DataFile> files = Fetch(request);
-  const FileFormat& format = formats::FormatToRead(files);
-  if (format.read_table == nullptr) throw NoTable(files[0], format);
-  auto [table, understood_as] = format.read_table(files);
-  ReportRead(files,
-             Format("a table of {} and {}", Counted(std::ssize(table.rows), "row"),
-                    Counted(std::ssize(table.columns), "column")),
-             understood_as);
-  return std::move(table);
+std::unique_ptr<TableSource> OpenTable(const FileRequest& request,
+                                       std::span<const Column> declared) {
+  return std::make_unique<TableInFiles>(request, declared);
 }
 
 void WriteMatrix(MatrixSource& matrix, const FileRequest& request,

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "core/data/batch.h"
@@ -16,8 +17,11 @@ namespace cuboid {
 // Opens a matrix in the format that its content, name and options tell. The request must outlive
 // it.
 std::unique_ptr<MatrixSource> ReadMatrix(const FileRequest& request);
-// Reads all columns of a small file, text included.
-Table ReadTable(const FileRequest& request);
+// Likewise a table, of any size. If columns are `declared` it has just those: they are found by
+// name, or by position in a file without a header. Otherwise text is read through at once, for the
+// types of its columns, and again by the scan.
+std::unique_ptr<TableSource> OpenTable(const FileRequest& request,
+                                       std::span<const Column> declared = {});
 
 // These write `target` in the format that the name and options tell, and warn of what that drops.
 void WriteMatrix(MatrixSource& matrix, const FileRequest& request,

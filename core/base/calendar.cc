@@ -1,9 +1,9 @@
 #include "core/base/calendar.h"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <chrono>
-
-#include "core/base/string_format.h"
 
 namespace cuboid {
 namespace {
@@ -69,6 +69,14 @@ int64_t ZoneMinutes(TimeText& text) {
   return west ? -minutes : minutes;
 }
 
+// With zeros before it, up to so many digits.
+void AppendPadded(int64_t number, size_t digits, std::string& text) {
+  std::array<char, 20> spelled{};
+  const char* end = std::to_chars(spelled.begin(), spelled.end(), number).ptr;
+  for (size_t size = end - spelled.data(); size < digits; ++size) text += '0';
+  for (const char* digit = spelled.data(); digit < end; ++digit) text += *digit;
+}
+
 }  // namespace
 
 std::optional<int64_t> ParseDate(std::string_view text) {
@@ -106,18 +114,23 @@ std::string FormatDate(int64_t days) {
   const std::chrono::year_month_day date{
       std::chrono::sys_days(std::chrono::days(days % kDaysPerEra))};
   const int64_t year = static_cast<int>(date.year()) + days / kDaysPerEra * 400;
-  return Format("{}{:04}-{:02}-{:02}", year < 0 ? "-" : "", std::abs(year),
-                static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
+  std::string text(year < 0 ? "-" : "");
+  AppendPadded(std::abs(year), 4, text);
+  AppendPadded(static_cast<unsigned>(date.month()), 2, text += '-');
+  AppendPadded(static_cast<unsigned>(date.day()), 2, text += '-');
+  return text;
 }
 
 std::string FormatTimestamp(int64_t microseconds) {
   const int64_t of_day =
       (microseconds % kMicrosecondsPerDay + kMicrosecondsPerDay) % kMicrosecondsPerDay;
   const int64_t seconds = of_day / kMicrosecondsPerSecond;
-  std::string text = Format("{} {:02}:{:02}:{:02}", FormatDate(DateOf(microseconds)),
-                            seconds / 3600, seconds / 60 % 60, seconds % 60);
+  std::string text = FormatDate(DateOf(microseconds));
+  AppendPadded(seconds / 3600, 2, text += ' ');
+  AppendPadded(seconds / 60 % 60, 2, text += ':');
+  AppendPadded(seconds % 60, 2, text += ':');
   if (const int64_t fraction = of_day % kMicrosecondsPerSecond; fraction != 0) {
-    text += Format(".{:06}", fraction);
+    AppendPadded(fraction, 6, text += '.');
     text.erase(text.find_last_not_of('0') + 1);
   }
   return text;

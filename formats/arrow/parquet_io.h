@@ -7,7 +7,7 @@
 namespace cuboid::formats {
 
 // The members of `ArrowPlugin`.
-std::unique_ptr<ParquetReader> OpenParquet(int descriptor, int threads);
+std::unique_ptr<ParquetReader> OpenParquet(int descriptor, int threads, ParquetUse use);
 std::unique_ptr<ParquetWriter> CreateParquet(ByteSink& sink, std::vector<ParquetColumn> columns,
                                              int threads);
 

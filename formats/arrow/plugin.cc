@@ -5,7 +5,7 @@
 
 namespace cuboid::formats {
 
-const ArrowPlugin* CuboidArrowPlugin3() {
+const ArrowPlugin* CuboidArrowPlugin4() {
   static constexpr ArrowPlugin kPlugin{OpenParquet, CreateParquet, ConnectToS3};
   return &kPlugin;
 }

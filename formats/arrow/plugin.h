@@ -11,6 +11,7 @@
 
 #include "core/base/cancellation.h"
 #include "core/base/geometry.h"
+#include "core/data/batch.h"
 #include "core/data/element.h"
 #include "core/data/labels.h"
 #include "formats/io/byte_stream.h"
@@ -21,6 +22,7 @@
 namespace cuboid::formats {
 
 struct ParquetColumn {
+  // As a matrix takes it.
   enum class Type : uint8_t {
     kInteger,
     kFloat32,  // and float16
@@ -34,6 +36,8 @@ struct ParquetColumn {
   bool list = false;      // of values of `type`
   std::string type_name;  // as Arrow spells it; only when reading
   bool decimal = false;   // only when reading
+  // As a table takes it. In writing, a boolean, a date or a timestamp overrides `type`.
+  Column::Type table_type = Column::Type::kNumber;
 
   bool is_numeric() const { return type != Type::kText && type != Type::kOther; }
 };
@@ -62,6 +66,9 @@ class ParquetBatch {
   virtual void ReadNumbers(int64_t column, std::vector<std::optional<double>>& numbers) = 0;
   // The same of any column but `kOther`; numbers are spelled out. They last as long as the batch.
   virtual void ReadTexts(int64_t column, std::vector<std::optional<std::string_view>>& texts) = 0;
+  // Of a column that a table takes for integers, booleans, dates or timestamps. Unsigned integers
+  // wrap around. Returns whether nanoseconds were dropped.
+  virtual bool ReadIntegers(int64_t column, std::vector<std::optional<int64_t>>& integers) = 0;
   // Of a column of lists.
   virtual void ReadSizes(int64_t column, std::vector<std::optional<int64_t>>& sizes) = 0;
 };
@@ -82,19 +89,12 @@ class ParquetReader {
   virtual std::unique_ptr<ParquetBatch> Next() = 0;
 };
 
-// One column's part of some rows, in the member that suits its type. Lists are equally long.
-struct ParquetValues {
-  std::vector<double> numbers;
-  std::vector<int64_t> integers;
-  std::vector<std::string> texts;
-  std::vector<uint8_t> present;  // 0 for a null; empty if there is none
-};
-
 class ParquetWriter {
  public:
   virtual ~ParquetWriter() = default;
 
-  virtual void Write(std::span<const ParquetValues> columns, int64_t rows) = 0;
+  // A column of lists holds their elements end to end. They are equally long.
+  virtual void Write(const Batch& batch) = 0;
   // A dense matrix's row labels become the index when pandas opens the file.
   virtual void Finish(const std::optional<MatrixNote>& note) = 0;
 };
@@ -141,9 +141,12 @@ inline constexpr const char* kNoBucket = "the bucket does not exist";
 inline constexpr const char* kNoObject = "there is no such object";
 inline constexpr const char* kAccessDenied = "access is denied";
 
+// For a table, the old INT96 timestamps are read in microseconds, which span every year.
+enum class ParquetUse : uint8_t { kMatrix, kTable };
+
 struct ArrowPlugin {
   // It closes the descriptor.
-  std::unique_ptr<ParquetReader> (*open)(int descriptor, int threads);
+  std::unique_ptr<ParquetReader> (*open)(int descriptor, int threads, ParquetUse use);
   // The sink must outlive the writer, and what it throws passes through.
   std::unique_ptr<ParquetWriter> (*create)(ByteSink& sink, std::vector<ParquetColumn> columns,
                                            int threads);
@@ -152,7 +155,7 @@ struct ArrowPlugin {
 };
 
 // The number changes whenever this file does.
-extern "C" __attribute__((visibility("default"))) const ArrowPlugin* CuboidArrowPlugin3();
-inline constexpr const char* kArrowPluginEntry = "CuboidArrowPlugin3";
+extern "C" __attribute__((visibility("default"))) const ArrowPlugin* CuboidArrowPlugin4();
+inline constexpr const char* kArrowPluginEntry = "CuboidArrowPlugin4";
 
 }  // namespace cuboid::formats

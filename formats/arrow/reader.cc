@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <stdexcept>
 
 #include "formats/arrow/notes.h"
 #include "formats/arrow/parquet_io.h"
@@ -38,17 +39,45 @@ Type TypeOf(const arrow::DataType& type) {
   return text || arrow::is_temporal(id) ? Type::kText : Type::kOther;
 }
 
+Column::Type TableTypeOf(const arrow::DataType& type) {
+  if (type.id() == arrow::Type::BOOL) return Column::Type::kBoolean;
+  if (type.id() == arrow::Type::DATE32 || type.id() == arrow::Type::DATE64)
+    return Column::Type::kDate;
+  if (type.id() == arrow::Type::TIMESTAMP) return Column::Type::kTimestamp;
+  if (TypeOf(type) == Type::kInteger) return Column::Type::kInteger;
+  return TypeOf(type) == Type::kText ? Column::Type::kText : Column::Type::kNumber;
+}
+
+// In place. Returns whether that drops anything.
+bool ToMicroseconds(arrow::TimeUnit::type unit, std::span<std::optional<int64_t>> times) {
+  if (unit == arrow::TimeUnit::MICRO) return false;
+  const int64_t factor = unit == arrow::TimeUnit::SECOND ? 1'000'000 : 1000;
+  bool dropped = false;
+  for (std::optional<int64_t>& time : times) {
+    if (!time) continue;
+    if (unit == arrow::TimeUnit::NANO) {
+      dropped |= *time % factor != 0;
+      *time = *time / factor - (*time % factor < 0 ? 1 : 0);
+    } else if (__builtin_mul_overflow(*time, factor, &*time)) {
+      throw std::runtime_error("a timestamp is out of range");
+    }
+  }
+  return dropped;
+}
+
 ParquetColumn ColumnOf(const arrow::Field& field) {
   const arrow::DataType& type = *field.type();
   const bool list = type.id() == arrow::Type::LIST || type.id() == arrow::Type::LARGE_LIST ||
                     type.id() == arrow::Type::FIXED_SIZE_LIST;
   const arrow::DataType& values = list ? *type.field(0)->type() : type;
-  return {field.name(), TypeOf(values), list, type.ToString(), arrow::is_decimal(values.id())};
+  return {field.name(),       TypeOf(values), list, type.ToString(), arrow::is_decimal(values.id()),
+          TableTypeOf(values)};
 }
 
-class Batch final : public ParquetBatch {
+class ArrowBatch final : public ParquetBatch {
  public:
-  Batch(std::shared_ptr<arrow::RecordBatch> batch, std::shared_ptr<const std::vector<int>> places)
+  ArrowBatch(std::shared_ptr<arrow::RecordBatch> batch,
+             std::shared_ptr<const std::vector<int>> places)
       : batch_(std::move(batch)), places_(std::move(places)) {}
 
   int64_t rows() const override { return batch_->num_rows(); }
@@ -58,8 +87,20 @@ class Batch final : public ParquetBatch {
     numbers.assign(doubles->begin(), doubles->end());
   }
 
+  bool ReadIntegers(int64_t column, std::vector<std::optional<int64_t>>& integers) override {
+    std::shared_ptr<arrow::Array> array = ArrayOf(column);
+    const std::shared_ptr<arrow::DataType> type = array->type();
+    if (type->id() == arrow::Type::UINT64) array = ValueOf(array->View(arrow::int64()));
+    if (TableTypeOf(*type) == Column::Type::kDate)
+      array = ValueOf(Cast<arrow::Array>(*array, arrow::date32())->View(arrow::int32()));
+    const auto wide = Cast<arrow::Int64Array>(*array, arrow::int64());
+    integers.assign(wide->begin(), wide->end());
+    return type->id() == arrow::Type::TIMESTAMP &&
+           ToMicroseconds(static_cast<const arrow::TimestampType&>(*type).unit(), integers);
+  }
+
   void ReadSizes(int64_t column, std::vector<std::optional<int64_t>>& sizes) override {
-    const auto lists = AsLists(*Column(column));
+    const auto lists = AsLists(*ArrayOf(column));
     sizes.assign(rows(), std::nullopt);
     for (int64_t n = 0; n < rows(); ++n) {
       if (lists->IsValid(n)) sizes[n] = lists->value_length(n);
@@ -87,13 +128,13 @@ class Batch final : public ParquetBatch {
     return Cast<arrow::LargeListArray>(array, arrow::large_list(array.type()->field(0)));
   }
 
-  std::shared_ptr<arrow::Array> Column(int64_t column) const {
+  std::shared_ptr<arrow::Array> ArrayOf(int64_t column) const {
     return batch_->column((*places_)[column]);
   }
 
   // Of lists, the elements end to end.
   std::shared_ptr<arrow::Array> Values(int64_t column) const {
-    std::shared_ptr<arrow::Array> array = Column(column);
+    std::shared_ptr<arrow::Array> array = ArrayOf(column);
     if (!arrow::is_list_like(array->type_id())) return array;
     return ValueOf(AsLists(*array)->Flatten(arrow::system_memory_pool()));
   }
@@ -105,7 +146,7 @@ class Batch final : public ParquetBatch {
 
 class Reader final : public ParquetReader {
  public:
-  Reader(const std::shared_ptr<arrow::io::RandomAccessFile>& file, int threads) {
+  Reader(const std::shared_ptr<arrow::io::RandomAccessFile>& file, int threads, ParquetUse use) {
     // A page at a time, however large the row groups are.
     parquet::ReaderProperties pages(arrow::system_memory_pool());
     pages.enable_buffered_stream();
@@ -113,6 +154,7 @@ class Reader final : public ParquetReader {
     pages.set_thrift_string_size_limit(std::numeric_limits<int32_t>::max());
     parquet::ArrowReaderProperties batches(threads > 1);
     batches.set_pre_buffer(false);
+    if (use == ParquetUse::kTable) batches.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
     Check(arrow::SetCpuThreadPoolCapacity(threads));
 
     parquet::arrow::FileReaderBuilder builder;
@@ -158,7 +200,7 @@ class Reader final : public ParquetReader {
     std::shared_ptr<arrow::RecordBatch> batch = ValueOf(batches_->Next());
     if (batch == nullptr) return nullptr;
     Check(batch->Validate());
-    return std::make_unique<Batch>(std::move(batch), places_);
+    return std::make_unique<ArrowBatch>(std::move(batch), places_);
   }
 
  private:
@@ -175,7 +217,10 @@ class Reader final : public ParquetReader {
     for (int n = 0; n < footer_->num_row_groups(); ++n) {
       const auto group = footer_->RowGroup(n);
       for (const int leaf : leaves) {
-        values += static_cast<double>(std::max<int64_t>(group->ColumnChunk(leaf)->num_values(), 0));
+        // Long texts count for several.
+        const auto chunk = group->ColumnChunk(leaf);
+        values += static_cast<double>(
+            std::max<int64_t>({chunk->num_values(), chunk->total_uncompressed_size() / 32, 0}));
       }
     }
     const double rows = kBatchValues * static_cast<double>(footer_->num_rows()) / values;
@@ -191,14 +236,15 @@ class Reader final : public ParquetReader {
 
 }  // namespace
 
-std::unique_ptr<ParquetReader> OpenParquet(int descriptor, int threads) {
-  return OpenParquetIn(
-      ValueOf(arrow::io::ReadableFile::Open(descriptor, arrow::system_memory_pool())), threads);
+std::unique_ptr<ParquetReader> OpenParquet(int descriptor, int threads, ParquetUse use) {
+  return std::make_unique<Reader>(
+      ValueOf(arrow::io::ReadableFile::Open(descriptor, arrow::system_memory_pool())), threads,
+      use);
 }
 
 std::unique_ptr<ParquetReader> OpenParquetIn(
     const std::shared_ptr<arrow::io::RandomAccessFile>& file, int threads) {
-  return std::make_unique<Reader>(file, threads);
+  return std::make_unique<Reader>(file, threads, ParquetUse::kMatrix);
 }
 
 }  // namespace cuboid::formats

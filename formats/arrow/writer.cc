@@ -58,27 +58,45 @@ std::shared_ptr<arrow::DataType> ArrowTypeOf(const ParquetColumn& column) {
   if (column.type == Type::kFloat32) type = arrow::float32();
   if (column.type == Type::kInteger) type = arrow::int64();
   if (column.type == Type::kText) type = arrow::utf8();
+  if (column.table_type == Column::Type::kBoolean) type = arrow::boolean();
+  if (column.table_type == Column::Type::kDate) type = arrow::date32();
+  if (column.table_type == Column::Type::kTimestamp)
+    type = arrow::timestamp(arrow::TimeUnit::MICRO);
   return column.list ? arrow::list(type) : type;
 }
 
 template <typename Builder, typename T>
 ArrayPtr Build(const std::vector<T>& values, const uint8_t* present) {
   Builder builder(arrow::system_memory_pool());
-  if constexpr (std::is_arithmetic_v<T>) {
-    Check(builder.AppendValues(values.data(), std::ssize(values), present));
-  } else {
-    Check(builder.AppendValues(values, present));
-  }
+  Check(builder.AppendValues(values.data(), std::ssize(values), present));
   return ValueOf(builder.Finish());
 }
 
-ArrayPtr ScalarsOf(Type type, const ParquetValues& values) {
+template <typename To, typename From>
+std::vector<To> Narrowed(const std::vector<From>& values) {
+  return {values.begin(), values.end()};
+}
+
+ArrayPtr StringsOf(const ColumnVector& values) {
+  arrow::StringBuilder builder(arrow::system_memory_pool());
+  Check(builder.Reserve(std::ssize(values.texts)));
+  for (int64_t n = 0; n < std::ssize(values.texts); ++n)
+    Check(values.IsNull(n) ? builder.AppendNull() : builder.Append(values.texts[n]));
+  return ValueOf(builder.Finish());
+}
+
+ArrayPtr ScalarsOf(const ParquetColumn& column, const ColumnVector& values) {
   const uint8_t* present = values.present.empty() ? nullptr : values.present.data();
-  if (type == Type::kText) return Build<arrow::StringBuilder>(values.texts, present);
-  if (type == Type::kInteger) return Build<arrow::Int64Builder>(values.integers, present);
-  if (type == Type::kFloat64) return Build<arrow::DoubleBuilder>(values.numbers, present);
-  return Build<arrow::FloatBuilder>(
-      std::vector<float>(values.numbers.begin(), values.numbers.end()), present);
+  if (column.table_type == Column::Type::kBoolean)
+    return Build<arrow::BooleanBuilder>(Narrowed<uint8_t>(values.integers), present);
+  if (column.table_type == Column::Type::kDate)
+    return Build<arrow::Date32Builder>(Narrowed<int32_t>(values.integers), present);
+  if (column.table_type == Column::Type::kTimestamp)
+    return ValueOf(Build<arrow::Int64Builder>(values.integers, present)->View(ArrowTypeOf(column)));
+  if (column.type == Type::kText) return StringsOf(values);
+  if (column.type == Type::kInteger) return Build<arrow::Int64Builder>(values.integers, present);
+  if (column.type == Type::kFloat64) return Build<arrow::DoubleBuilder>(values.numbers, present);
+  return Build<arrow::FloatBuilder>(Narrowed<float>(values.numbers), present);
 }
 
 ArrayPtr ListsOf(const arrow::Array& elements, int64_t rows) {
@@ -110,7 +128,8 @@ class Writer final : public ParquetWriter {
         parquet::ArrowWriterProperties::Builder().set_use_threads(threads > 1)->build()));
   }
 
-  void Write(std::span<const ParquetValues> columns, int64_t rows) override {
+  void Write(const Batch& batch) override {
+    const auto& [rows, columns] = batch;
     if (rows == 0) return;
     if (values_in_group_ >= kRowGroupValues) {
       Check(writer_->NewBufferedRowGroup());
@@ -118,9 +137,12 @@ class Writer final : public ParquetWriter {
     }
     arrow::ArrayVector arrays;
     for (size_t n = 0; n < columns.size(); ++n) {
-      const ArrayPtr scalars = ScalarsOf(columns_[n].type, columns[n]);
+      const ArrayPtr scalars = ScalarsOf(columns_[n], columns[n]);
       arrays.push_back(columns_[n].list ? ListsOf(*scalars, rows) : scalars);
       values_in_group_ += scalars->length();
+      if (columns_[n].type == Type::kText)  // long texts count for several
+        values_in_group_ +=
+            static_cast<const arrow::StringArray&>(*scalars).total_values_length() / 16;
     }
     Check(writer_->WriteRecordBatch(*arrow::RecordBatch::Make(schema_, rows, std::move(arrays))));
     rows_ += rows;

@@ -45,6 +45,20 @@ Layout LayoutToWrite(const MatrixHeader& matrix, const DataFile& file) {
   return layout;
 }
 
+std::vector<std::string> ListOption(const DataFile& file, std::string_view name) {
+  const Options options(file);
+  const std::optional<std::string> list = options.Text(name);
+  if (!list) return {};
+  const TextChunk text(*list + "\n", 1);
+  RecordReader record(file, {.comments = Dialect::Comments::kNone}, text);
+  if (!record.Next() || record.malformed() || list->find('\n') != std::string::npos) {
+    throw options.Invalid(name, "names with commas between them");
+  }
+  std::vector<std::string> entries(record.fields().size());
+  std::ranges::transform(record.fields(), entries.begin(), &Field::text);
+  return entries;
+}
+
 ColumnNames::ColumnNames(DataFile file, std::vector<std::string> names, int64_t line)
     : file_(std::move(file)), width_(std::ssize(names)), names_(std::move(names)), line_(line) {}
 
@@ -76,18 +90,19 @@ int64_t ColumnNames::Find(std::string_view name) const {
     throw FileError(file_, Format("without a header, no column is named {}", Excerpt(name)),
                     "give its position from 0 instead");
   }
-  constexpr size_t kListedNames = 12;
-  std::vector<std::string> spelled;
-  std::string listing = "the columns are ";
-  for (const std::string& one : names_) {
-    spelled.push_back(Excerpt(one));
-    if (spelled.size() <= kListedNames)
-      listing += (spelled.size() > 1 ? ", " : "") + spelled.back();
-  }
-  if (spelled.size() > kListedNames) listing += ", …";
+  std::vector<std::string> spelled(names_.size());
+  std::ranges::transform(names_, spelled.begin(), Excerpt);
   const std::string suggestion = SuggestSpelling(Excerpt(name), spelled);
   throw HeaderError("no column is named " + Excerpt(name),
-                    suggestion.empty() ? listing : suggestion);
+                    suggestion.empty() ? Listed() : suggestion);
+}
+
+std::string ColumnNames::Listed() const {
+  constexpr int64_t kListedNames = 12;
+  std::string listing = "the columns are ";
+  for (int64_t n = 0; n < std::min(width_, kListedNames); ++n)
+    listing += (n > 0 ? ", " : "") + Spelled(n);
+  return width_ > kListedNames ? listing + ", …" : listing;
 }
 
 bool ColumnNames::AreOfTriplets() const {
@@ -205,17 +220,10 @@ bool ColumnNames::HasLabelOption() const {
 
 std::vector<int64_t> ColumnNames::ChooseListed() const {
   const Options options(file_);
-  const std::optional<std::string> list = options.Text("columns");
-  std::vector<int64_t> chosen(list ? 0 : width_);
+  std::vector<int64_t> chosen(options.HasAny({"columns"}) ? 0 : width_);
   std::iota(chosen.begin(), chosen.end(), 0);
-  if (!list) return chosen;
-  const TextChunk text(*list + "\n", 1);
-  RecordReader names(file_, {.comments = Dialect::Comments::kNone}, text);
-  if (!names.Next() || names.malformed() || list->find('\n') != std::string::npos) {
-    throw options.Invalid("columns", "names with commas between them");
-  }
-  for (const Field& name : names.fields()) {
-    const int64_t column = Find(name.text);
+  for (const std::string& name : ListOption(file_, "columns")) {
+    const int64_t column = Find(name);
     if (std::ranges::find(chosen, column) != chosen.end()) {
       throw options.Invalid("columns", "a list that names each column once");
     }

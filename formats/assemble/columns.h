@@ -24,6 +24,9 @@ Error AmbiguousLayout(const DataFile& file, int64_t width);
 // By the option `layout`, or else a grid if the matrix is dense.
 Layout LayoutToWrite(const MatrixHeader& matrix, const DataFile& file);
 
+// The entries of an option that has commas between them. None if it is not given.
+std::vector<std::string> ListOption(const DataFile& file, std::string_view name);
+
 // The columns that make a cell.
 struct Roles {
   int64_t row = 0;
@@ -51,6 +54,8 @@ class ColumnNames {
   const std::vector<std::string>& names() const { return names_; }
   // For a message: "'user'", or "2" without a header.
   std::string Spelled(int64_t column) const;
+  // For a hint: "the columns are 'user', 'film'".
+  std::string Listed() const;
 
   // A name in another case will do, if none matches exactly.
   std::optional<int64_t> Lookup(std::string_view name) const;

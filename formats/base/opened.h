@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "core/data/batch.h"
 #include "core/data/matrix_source.h"
@@ -20,8 +22,9 @@ struct OpenedMatrix {
 };
 
 struct OpenedTable {
-  Table table;
-  std::string understood_as;
+  std::vector<Column> columns;
+  // Hands over the rows in order, and returns how the file was understood. A batch may be empty.
+  std::function<std::string(const BatchSink&)> scan;
 };
 
 }  // namespace cuboid::formats

@@ -15,7 +15,7 @@ void Options::CheckSpelling() const {
   const std::vector<std::string> known = {
       "col",    "col_labels", "columns",    "decimal", "delimiter", "duplicates", "encoding",
       "format", "header",     "index_base", "layout",  "row",       "row_labels", "shape",
-      "size",   "skip",       "square",     "type",    "value"};
+      "size",   "skip",       "square",     "type",    "types",     "value"};
   for (const auto& [name, value] : *values_) {
     if (std::ranges::find(known, name) != known.end()) continue;
     const std::string hint = SuggestSpelling(name, known);

@@ -22,7 +22,6 @@ struct FileLimits {
   int64_t line_bytes = int64_t{1} << 26;
   int64_t line_fields = int64_t{1} << 22;
   int64_t axis_labels = int64_t{1} << 30;
-  int64_t table_bytes = int64_t{1} << 29;  // in memory
   // A compressed file may unpack to this, and 2,000 times its own size more.
   int64_t unpacked_bytes = int64_t{1} << 34;
 
@@ -46,6 +45,9 @@ struct FileRequest {
   FileLimits limits;
   // Of the matrix that the cells will join. A header of triplets is matched with its names.
   TripletSchema expected;
+  // A table is written in order to be read back as it is. So text has 3.0 for a whole float64, and
+  // a warning names each column whose type it does not show.
+  bool keeps_types = false;
 };
 
 }  // namespace cuboid

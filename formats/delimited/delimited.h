@@ -8,7 +8,7 @@ namespace cuboid::formats {
 
 // Delimited text: a grid is a dense matrix, and triplets or pairs are a sparse one.
 OpenedMatrix ReadDelimited(DataFiles files);
-OpenedTable ReadDelimitedTable(DataFiles files);
+OpenedTable OpenDelimitedTable(DataFiles files, std::span<const Column> declared);
 
 // The delimiter is a tab if the name or the option `format` says TSV, and else a comma, unless an
 // option names another.

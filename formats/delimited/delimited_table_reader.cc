@@ -2,121 +2,210 @@
 #include <cmath>
 #include <utility>
 
-#include "core/base/cancellation_poller.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
-#include "formats/assemble/table_builder.h"
+#include "core/data/conversion.h"
+#include "formats/assemble/batch_builder.h"
+#include "formats/assemble/table_columns.h"
 #include "formats/base/exact_integers.h"
 #include "formats/base/messages.h"
 #include "formats/base/words.h"
 #include "formats/delimited/delimited.h"
 #include "formats/delimited/delimited_file.h"
+#include "formats/delimited/field_types.h"
 
 namespace cuboid::formats {
 namespace {
 
-bool TableHasHeader(const DelimitedFile& text) {
+bool TableHasHeader(const DelimitedFile& text, std::span<const Column> declared) {
   if (const std::optional<bool> header = text.options().Flag("header")) return *header;
+  const Survey& survey = text.survey();
+  if (survey.short_header || text.options().HasAny({"columns"})) return true;
+  bool has_value = false;
+  for (size_t n = 0; n < std::min(declared.size(), survey.columns.size()); ++n) {
+    const std::string& first = survey.columns[n].first;
+    const auto name = [](const Column& column) { return Lowercase(column.name); };
+    if (std::ranges::count(declared, Lowercase(first), name) > 0) return true;
+    has_value |= declared[n].type != Column::Type::kText && ParseDatum(first, declared[n].type);
+  }
+  if (has_value) return false;
   const auto starts_with_number = [](const Survey::Column& column) {
     return column.FirstIs(Content::kInteger) || column.FirstIs(Content::kFraction);
   };
-  const Survey& survey = text.survey();
-  return survey.short_header || text.options().HasAny({"columns"}) ||
-         std::ranges::any_of(survey.columns, &Survey::Column::NamesNumbers) ||
+  return std::ranges::any_of(survey.columns, &Survey::Column::NamesNumbers) ||
          (survey.dialect.delimiter != "::" &&
           std::ranges::none_of(survey.columns, starts_with_number));
 }
 
-// As text, until all of a column has been seen.
-void ReadRows(DelimitedFile& text, std::span<const int64_t> chosen, TableBuilder& table) {
-  text.Scan<std::vector<Row>>(
-      [&](RecordReader& records, std::vector<Row>& rows) {
-        rows.clear();
-        while (records.Next()) {
-          if (records.blank() && !records.malformed()) continue;
-          text.CheckWidth(records);
-          Row& row = rows.emplace_back(chosen.size());
-          for (size_t n = 0; n < chosen.size(); ++n) {
-            if (records.fields()[chosen[n]].text.empty()) continue;
-            row[n] = std::string(text.Label(records, chosen[n]));
+// Whether `""` is NULL, because the file has no other way to write that, or never uses it.
+bool QuotesNull(const Survey& survey) {
+  return survey.dialect.delimiter == " " ||
+         std::ranges::all_of(survey.columns, [](const Survey::Column& column) {
+           return column.first_quoted && !column.unquoted_below;
+         });
+}
+
+// One of a table's files.
+class TablePart {
+ public:
+  TablePart(DelimitedFile text, std::vector<int64_t> places)
+      : text_(std::move(text)), places_(std::move(places)), quotes_null_(QuotesNull(survey())) {}
+
+  const DelimitedFile& text() const { return text_; }
+
+  void Infer(char decimal, std::vector<TypeInference>& types) {
+    using Types = std::vector<TypeInference>;
+    const Types before = types;
+    text_.Scan<Types>(
+        [&](RecordReader& records, Types& seen) {
+          seen = before;
+          while (NextRow(records)) {
+            for (size_t n = 0; n < seen.size(); ++n)
+              seen[n].Add(records.fields()[places_[n]], decimal);
           }
-        }
-      },
-      [&](std::vector<Row>& rows) {
-        for (Row& row : rows) table.Add(std::move(row));
-      });
-  text.WarnOfGuesses();
-}
-
-Column::Type TypeOf(std::string_view text, char decimal) {
-  if (ParsePlainInteger(text)) return Column::Type::kInteger;
-  if (!ParseNumber(text, decimal)) return Column::Type::kText;
-  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
-  const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  const bool is_id = (digits > 1 && text[0] == '0') || (digits == text.size() && digits > 18);
-  return is_id ? Column::Type::kText : Column::Type::kNumber;
-}
-
-// Null if it is missing, were it among numbers.
-const std::string* StatedText(const Datum& datum) {
-  const auto* text = std::get_if<std::string>(&datum);
-  return text != nullptr && !IsMissing(Trimmed(*text)) ? text : nullptr;
-}
-
-// Gives a column of text the narrowest type that loses nothing. Among other words, NA stays a word.
-void Narrow(Table& table, size_t column, char decimal, const DataFile& whole) {
-  CancellationPoller poller(whole.request->cancellation);
-  Column::Type type = Column::Type::kInteger;
-  for (const Row& row : table.rows) {
-    poller.Step();
-    const std::string* text = StatedText(row[column]);
-    const Column::Type own = text != nullptr ? TypeOf(*text, decimal) : type;
-    if (own == Column::Type::kText) return;
-    if (own == Column::Type::kNumber) type = own;
+        },
+        [&](Types& seen) {
+          for (size_t n = 0; n < seen.size(); ++n) types[n].Merge(seen[n]);
+        });
   }
-  table.columns[column].type = type;
-  const auto parse = [&](const std::string& text) -> Datum {
-    if (type == Column::Type::kInteger) return *ParseInteger(text);
-    const double number = *ParseNumber(text, decimal);
-    if (IsRoundedInteger(text, number))
-      throw RoundedInteger(whole, text, 0, Excerpt(table.columns[column].name));
-    return std::isnan(number) ? Datum() : number;
-  };
-  for (Row& row : table.rows) {
-    poller.Step();
-    const std::string* text = StatedText(row[column]);
-    row[column] = text != nullptr ? parse(*text) : Datum();
+
+  void Scan(std::span<const Column> columns, char decimal, const BatchSink& consume) {
+    decimal_ = decimal;
+    text_.Scan<BatchBuilder>(
+        [&](RecordReader& records, BatchBuilder& out) {
+          out.Start(columns);
+          int64_t rows = 0;
+          for (; NextRow(records); ++rows) {
+            for (size_t n = 0; n < columns.size(); ++n) Parse(records, n, columns[n], out);
+          }
+          out.Finish(rows);
+        },
+        [&](BatchBuilder& out) { consume(out.batch()); });
+    text_.WarnOfGuesses();
+  }
+
+ private:
+  const Survey& survey() const { return text_.survey(); }
+
+  // A spreadsheet's empty rows are passed over. Quotes show that one is meant.
+  bool NextRow(RecordReader& records) const {
+    while (records.Next()) {
+      if (records.fields().front().text.empty() && records.blank() && !records.malformed() &&
+          (std::ssize(records.fields()) != text_.width() ||
+           std::ranges::none_of(records.fields(), &Field::quoted)))
+        continue;
+      text_.CheckWidth(records);
+      return true;
+    }
+    return false;
+  }
+
+  bool IsNullText(const RecordReader& record, const Field& field) const {
+    return field.text.empty() &&
+           (!field.quoted || quotes_null_ ||
+            (record.blank() && std::ranges::all_of(record.fields(), &Field::quoted)));
+  }
+
+  void Parse(const RecordReader& record, size_t n, const Column& column, BatchBuilder& out) const {
+    const Field& field = record.fields()[places_[n]];
+    if (column.type == Column::Type::kInteger) {
+      if (const std::optional<int64_t> integer = ShortInteger(field)) return out.Add(n, *integer);
+    } else if (column.type == Column::Type::kNumber) {
+      double number = 0;
+      if (!field.text.empty() &&
+          ParseLeadingNumber(field.text, decimal_, number) == field.text.size() &&
+          std::abs(number) < kExactIntegers)
+        return out.Add(n, number);
+    } else if (column.type == Column::Type::kText) {
+      if (IsNullText(record, field)) return out.AddNull(n);
+      return out.Add(n, field.text.empty() ? field.text : text_.Label(record, places_[n]));
+    }
+    ParseOdd(Trimmed(field.text), record.line(), n, column, out);
+  }
+
+  void ParseOdd(std::string_view text, int64_t line, size_t n, const Column& column,
+                BatchBuilder& out) const {
+    if (IsMissing(text)) return out.AddNull(n);
+    if (column.type == Column::Type::kNumber) {
+      const std::optional<double> number = ParseNumber(text, decimal_);
+      if (!number) throw Misfit(text, line, column);
+      if (IsRoundedInteger(text, *number))
+        throw RoundedInteger(text_.file(), text, line, Excerpt(column.name));
+      return std::isnan(*number) ? out.AddNull(n) : out.Add(n, *number);
+    }
+    // pandas writes 3.0 in a column of integers that has blanks.
+    const size_t last = text.find_last_not_of('0');
+    const bool has_point = column.type == Column::Type::kInteger && last + 2 == text.size() &&
+                           last != std::string_view::npos && text[last] == decimal_;
+    const std::optional<Datum> value =
+        ParseDatum(has_point ? text.substr(0, last) : text, column.type);
+    if (!value) throw Misfit(text, line, column);
+    out.Add(n, std::get<int64_t>(*value));
+  }
+
+  Error Misfit(std::string_view text, int64_t line, const Column& column) const {
+    std::string hint;
+    if (line == survey().first_line) {
+      hint = "if this line names the columns, read the file WITH (header = true)";
+    } else if (column.type == Column::Type::kDate || column.type == Column::Type::kTimestamp) {
+      hint = "a date is written 2024-01-31, and a timestamp 2024-01-31 23:59:00";
+    } else if (ParseNumber(text, decimal_ == '.' ? ',' : '.') && !ParseNumber(text, decimal_)) {
+      hint = "the option decimal names the decimal mark; thousands separators must be removed";
+    }
+    return LineError(text_.file(), line,
+                     Format("in column {}, {} is no {}", Excerpt(column.name), Excerpt(text),
+                            NameOf(column.type)),
+                     hint);
+  }
+
+  DelimitedFile text_;
+  std::vector<int64_t> places_;  // of the table's columns
+  bool quotes_null_;
+  char decimal_ = '.';
+};
+
+// A pass of its own over the files, since the last line can change a type.
+void InferTypes(std::span<TablePart> parts, char decimal, TableColumns& table) {
+  std::vector<TypeInference> types(table.columns.size());
+  for (size_t n = 0; n < types.size(); ++n) {
+    if (table.typed[n]) types[n].Stop();
+  }
+  for (TablePart& part : parts) {
+    if (!std::ranges::all_of(types, &TypeInference::is_text)) part.Infer(decimal, types);
+  }
+  for (size_t n = 0; n < types.size(); ++n) {
+    if (!table.typed[n]) table.columns[n].type = types[n].type();
   }
 }
 
 }  // namespace
 
-OpenedTable ReadDelimitedTable(DataFiles files) {
+OpenedTable OpenDelimitedTable(DataFiles files, std::span<const Column> declared) {
   DelimitedFile first(files.front());
-  first.options().AllowOnly({"columns", "header", "delimiter", "decimal", "skip", "encoding"},
-                            "a table");
-  first.SetHeader(TableHasHeader(first));
-  const GridColumns chosen{.values = first.names().ChooseListed()};
-  std::vector<Column> columns;
-  for (const int64_t n : chosen.values) {
-    const std::string name = first.names().named() ? first.names().names()[n] : "";
-    if (!name.empty()) first.CheckLabel(name, first.survey().first_line, n);
-    columns.push_back({name.empty() ? Format("column{}", n) : name, Column::Type::kText});
-  }
+  first.options().AllowOnly(
+      {"columns", "types", "header", "delimiter", "decimal", "skip", "encoding"}, "a table");
+  first.SetHeader(TableHasHeader(first, declared));
+  const ColumnNames& names = first.names();
+  TableColumns table = ChooseTableColumns(first.file(), names, names.ChooseListed(), declared);
+  for (size_t n = 0; n < table.columns.size(); ++n)
+    first.CheckLabel(table.columns[n].name, first.survey().first_line, table.places[n]);
 
-  TableBuilder builder(WholeOf(files), std::move(columns));
-  ReadRows(first, chosen.values, builder);
+  std::vector<TablePart> parts{{first, table.places}};
+  parts.reserve(files.size());
   char decimal = first.decimal();
   for (const DataFile& file : files.subspan(1)) {
     DelimitedFile text(file);
-    text.SetHeader(first.names().named() &&
-                   (text.FirstAsNames().names() == first.names().names() || TableHasHeader(text)));
-    ReadRows(text, text.names().Counterpart(first.names(), chosen).values, builder);
+    text.SetHeader(names.named() && (text.FirstAsNames().names() == names.names() ||
+                                     TableHasHeader(text, declared)));
     if (text.decimal() == ',') decimal = ',';
+    parts.emplace_back(text, text.names().Counterpart(names, {.values = table.places}).values);
   }
-  Table table = std::move(builder).Finish();
-  for (size_t n = 0; n < table.columns.size(); ++n) Narrow(table, n, decimal, WholeOf(files));
-  return {std::move(table), first.Described("text")};
+  InferTypes(parts, decimal, table);
+  return {table.columns, [columns = table.columns, parts = std::move(parts),
+                          decimal](const BatchSink& consume) mutable {
+            for (TablePart& part : parts) part.Scan(columns, decimal, consume);
+            return parts.front().text().Described("text");
+          }};
 }
 
 }  // namespace cuboid::formats

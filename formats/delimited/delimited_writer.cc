@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "core/base/cancellation_poller.h"
-#include "core/base/overloaded.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
 #include "formats/assemble/columns.h"
@@ -151,33 +150,6 @@ void WriteDelimited(MatrixSource& matrix, const DataFile& file) {
   writer.WarnOfChangedLabels(header.row_labels);
   writer.WarnOfChangedLabels(header.col_labels);
   WarnOfDroppedType(file, header);
-}
-
-void WriteDelimitedTable(TableSource& table, const DataFile& file) {
-  const Options options(file);
-  options.AllowOnly({"header", "delimiter", "decimal"}, "writing a table");
-  const FieldWriter fields(file);
-  const NumberStyle style{.decimal = fields.dialect().decimal};
-  // Where a bare blank would vanish: between spaces, or alone on its line.
-  const bool quote_null = fields.dialect().delimiter == " " || table.columns().size() == 1;
-  const auto spell = [&](const Row& row, std::string& line) {
-    for (const Datum& datum : row) {
-      if (&datum != row.data()) fields.Delimiter(line);
-      std::visit(Overloaded{[&](std::monostate) { line += quote_null ? "\"\"" : ""; },
-                            [&](double number) { AppendNumber(number, style, line); },
-                            [&](int64_t integer) { AppendInteger(integer, line); },
-                            [&](const std::string& text) { fields.Text(text, line); }},
-                 datum);
-    }
-    line += '\n';
-  };
-  Row names;
-  for (const Column& column : table.columns()) names.emplace_back(column.name);
-  std::string head;
-  if (options.Flag("header") != false) spell(names, head);
-  TextWriter<Row> out(file, head, spell);
-  table.ScanRows([&](const Row& row) { out.Add({&row, 1}); });
-  out.Finish();
 }
 
 }  // namespace cuboid::formats

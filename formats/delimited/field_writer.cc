@@ -1,6 +1,7 @@
 #include "formats/delimited/field_writer.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include "core/base/string_format.h"
 #include "core/base/text.h"
@@ -9,6 +10,15 @@
 #include "formats/io/compression.h"
 
 namespace cuboid::formats {
+namespace {
+
+// No formula starts with a letter or a digit, so most text is not copied for the test.
+bool NeedsFormulaEscape(std::string_view text) {
+  return !text.empty() && std::isalnum(static_cast<uint8_t>(text[0])) == 0 &&
+         EscapeFormula(text).size() > text.size();
+}
+
+}  // namespace
 
 FieldWriter::FieldWriter(const DataFile& file) {
   const std::optional<std::string> format = Options(file).Text("format");
@@ -29,14 +39,19 @@ void FieldWriter::Text(std::string_view text, std::string& line) const {
   if (text.empty() || std::ranges::any_of(text, is_special)) {
     QuotedText(text, line);
   } else {
-    line += EscapeFormula(text);
+    if (NeedsFormulaEscape(text)) line += '\'';
+    line += text;
   }
 }
 
 void FieldWriter::QuotedText(std::string_view text, std::string& line) const {
   line += '"';
-  for (const char c : EscapeFormula(text)) line.append(c == '"' ? 2 : 1, c);
-  line += '"';
+  if (NeedsFormulaEscape(text)) line += '\'';
+  for (size_t at = text.find('"'); at != std::string_view::npos; at = text.find('"')) {
+    line.append(text.substr(0, at + 1)) += '"';
+    text.remove_prefix(at + 1);
+  }
+  line.append(text) += '"';
 }
 
 }  // namespace cuboid::formats

@@ -18,7 +18,9 @@ class FieldWriter {
   const Dialect& dialect() const { return dialect_; }
 
   // Each appends to `line`. Text is escaped if a spreadsheet would run it.
-  void Delimiter(std::string& line) const { line += dialect_.delimiter; }
+  void Delimiter(std::string& line) const {
+    for (const char c : dialect_.delimiter) line += c;
+  }
   void Text(std::string_view text, std::string& line) const;
   void QuotedText(std::string_view text, std::string& line) const;
 

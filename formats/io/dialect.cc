@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "core/base/calendar.h"
 #include "formats/base/messages.h"
 #include "formats/base/numbers.h"
 #include "formats/base/options.h"
@@ -59,6 +60,7 @@ struct Fit {
   int64_t records = 0;
   int64_t all_records = 0;
   bool ends_in_numbers = false;     // the last record holds nothing else
+  bool ends_in_time = false;        // it is one timestamp
   bool starts_with_numbers = true;  // all records do, but the first and those that may be comments
   bool points = false;              // some number has a decimal point
   bool commas = false;              // some number has what must be a decimal comma
@@ -83,6 +85,7 @@ Fit FitOf(const std::string& delimiter, const TextChunk& lines, const DataFile& 
     ++records_by_width[records.fields().size()];
     for (const Field& field : records.fields()) fit.NoteMarks(field.text);
     fit.ends_in_numbers = std::ranges::all_of(records.fields(), is_number);
+    fit.ends_in_time = records.fields().size() == 1 && ParseTimestamp(records.fields()[0].text);
     if (fit.all_records > 0 && !records.blank() && !records.starts_like_comment()) {
       fit.starts_with_numbers = fit.starts_with_numbers && is_number(records.fields().front());
     }
@@ -112,11 +115,12 @@ std::string DetectDelimiter(const TextChunk& lines, bool decimal_comma, const Da
       best_fit = fit;
     }
   }
-  // One column, under a name such as "mean height".
-  if (best == " " && best_fit.records == 1 && best_fit.all_records > 1) {
-    const Fit whole = FitOf(none, lines, file);
-    if (whole.width == 1 && whole.ends_in_numbers) return none;
-  }
+  if (best != " ") return best;
+  // One column: of timestamps, or under a name such as "mean height".
+  const Fit whole = FitOf(none, lines, file);
+  const bool splits_name = best_fit.records == 1 && best_fit.all_records > 1;
+  if (whole.width == 1 && (whole.ends_in_time || (splits_name && whole.ends_in_numbers)))
+    return none;
   return best;
 }
 

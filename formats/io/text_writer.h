@@ -18,10 +18,12 @@ namespace cuboid::formats {
 template <typename Item>
 class TextWriter {
  public:
-  // `spell(item, text)` appends to `text`.
+  // `spell(item, text)` appends to `text`. A thread takes at least `piece_items` at once.
   template <typename Spell>
-  TextWriter(const DataFile& file, std::string_view head, Spell spell)
-      : sink_(CreateContent(file)),
+  TextWriter(const DataFile& file, std::string_view head, Spell spell,
+             size_t piece_items = size_t{1} << 13)
+      : piece_items_(piece_items),
+        sink_(CreateContent(file)),
         pipeline_(
             file.request->threads,
             [spell](Piece& piece) {
@@ -34,10 +36,9 @@ class TextWriter {
   }
 
   void Add(std::span<const Item> items) {
-    constexpr size_t kPieceItems = size_t{1} << 13;
     std::vector<Item>& waiting = pipeline_.vacant().items;
     waiting.insert(waiting.end(), items.begin(), items.end());
-    if (waiting.size() >= kPieceItems) pipeline_.Start();
+    if (waiting.size() >= piece_items_) pipeline_.Start();
   }
 
   void Finish() {
@@ -52,6 +53,7 @@ class TextWriter {
     std::string text;
   };
 
+  size_t piece_items_;
   std::unique_ptr<ByteSink> sink_;
   Pipeline<Piece> pipeline_;
 };

@@ -11,7 +11,7 @@ inline constexpr std::string_view kParquetMagic = "PAR1\x15";
 
 // Triplets are a sparse matrix. A column for each of its own, or one of lists, is a dense one.
 OpenedMatrix ReadParquet(DataFiles files);
-OpenedTable ReadParquetTable(DataFiles files);
+OpenedTable OpenParquetTable(DataFiles files, std::span<const Column> declared);
 
 // The matrix reads back exactly.
 void WriteParquet(MatrixSource& matrix, const DataFile& file);

@@ -15,10 +15,10 @@
 namespace cuboid::formats {
 namespace {
 
-std::unique_ptr<ParquetReader> Open(const DataFile& file) {
+std::unique_ptr<ParquetReader> Open(const DataFile& file, ParquetUse use) {
   const ArrowPlugin& arrow = LoadArrowPlugin(file);
   return CallingArrow(file, "read", [&] {
-    return arrow.open(OpenSeekableContent(file)->OpenDescriptor(), file.request->threads);
+    return arrow.open(OpenSeekableContent(file)->OpenDescriptor(), file.request->threads, use);
   });
 }
 
@@ -57,6 +57,20 @@ void ParquetRows::RequireExact(int64_t column) {
   }
 }
 
+std::span<const std::optional<int64_t>> ParquetRows::Integers(int64_t column) {
+  dropped_nanoseconds_ |= batch_->ReadIntegers(column, integers_);
+  if (file_->columns()[column].type_name != "uint64") return integers_;
+  for (int64_t n = 0; n < size(); ++n) {
+    const int64_t wrapped = integers_[n].value_or(0);
+    if (wrapped >= 0) continue;
+    throw LineError(file_->file(), NumberOf(n),
+                    Format("in column {}, {} is too large for a 64-bit integer",
+                           file_->names().Spelled(column), static_cast<uint64_t>(wrapped)),
+                    "read it as text, as in WITH (types = 'id text')");
+  }
+  return integers_;
+}
+
 std::span<const std::optional<int64_t>> ParquetRows::Sizes(int64_t column) {
   batch_->ReadSizes(column, sizes_);
   return sizes_;
@@ -81,9 +95,9 @@ std::span<const std::optional<std::string_view>> ParquetRows::Ids(int64_t column
       Format("column {} is null, but must hold a label", file_->names().Spelled(column)));
 }
 
-ParquetFile::ParquetFile(const DataFile& file)
+ParquetFile::ParquetFile(const DataFile& file, ParquetUse use)
     : file_{file.name, file.path, file.request, "row"},
-      reader_(Open(file_)),
+      reader_(Open(file_, use)),
       names_(NamesOf(reader_->columns(), file_)) {}
 
 ParquetFile::ParquetFile(const std::string& path, const FileRequest& request)

@@ -26,10 +26,14 @@ class ParquetRows {
 
   // Each result lasts until the next call of the same method.
   std::span<const std::optional<double>> Numbers(int64_t column);
+  std::span<const std::optional<int64_t>> Integers(int64_t column);
   std::span<const std::optional<int64_t>> Sizes(int64_t column);
   std::span<const std::optional<std::string_view>> Texts(int64_t column);
   // Texts of which none is null.
   std::span<const std::optional<std::string_view>> Ids(int64_t column);
+
+  // By `Integers`, from timestamps.
+  bool dropped_nanoseconds() const { return dropped_nanoseconds_; }
 
  private:
   friend class ParquetFile;
@@ -40,7 +44,9 @@ class ParquetRows {
   const ParquetFile* file_ = nullptr;
   std::unique_ptr<ParquetBatch> batch_;
   int64_t before_ = 0;
+  bool dropped_nanoseconds_ = false;
   std::vector<std::optional<double>> numbers_;
+  std::vector<std::optional<int64_t>> integers_;
   std::vector<std::optional<int64_t>> sizes_;
   std::vector<std::optional<std::string_view>> texts_;
 };
@@ -48,7 +54,7 @@ class ParquetRows {
 // An open Parquet file. Its errors count rows, not lines.
 class ParquetFile {
  public:
-  explicit ParquetFile(const DataFile& file);
+  explicit ParquetFile(const DataFile& file, ParquetUse use = ParquetUse::kMatrix);
   // An object on S3, in place. Only its footer is fetched at once.
   ParquetFile(const std::string& path, const FileRequest& request);
 

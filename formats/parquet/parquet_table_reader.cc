@@ -1,10 +1,12 @@
+#include <atomic>
 #include <cmath>
 #include <utility>
 
 #include "core/base/string_format.h"
-#include "formats/assemble/table_builder.h"
+#include "core/data/conversion.h"
+#include "formats/assemble/batch_builder.h"
+#include "formats/assemble/table_columns.h"
 #include "formats/base/messages.h"
-#include "formats/base/numbers.h"
 #include "formats/base/options.h"
 #include "formats/parquet/parquet.h"
 #include "formats/parquet/parquet_file.h"
@@ -12,82 +14,135 @@
 namespace cuboid::formats {
 namespace {
 
-using Type = ParquetColumn::Type;
+// Passes one of a file's columns into one of a table's. Thread-safe.
+class ColumnCopier {
+ public:
+  ColumnCopier(const ParquetFile& parquet, int64_t place, Column::Type to, size_t column)
+      : parquet_(&parquet), place_(place), to_(to), column_(column) {
+    const ParquetColumn& about = parquet.columns()[place];
+    // Arrow spells out every digit, also of what no other type holds.
+    const bool spelled = to == Column::Type::kText || about.type_name == "null" ||
+                         (to == Column::Type::kInteger && about.type_name.starts_with("decimal") &&
+                          about.type_name.ends_with(" 0)"));
+    from_ = spelled ? Column::Type::kText : about.table_type;
+    if (IsConvertible(from_, to_)) return;
+    throw FileError(parquet.file(),
+                    Format("column {} holds {}, which is no {}", parquet.names().Spelled(place),
+                           Excerpt(about.type_name), NameOf(to)));
+  }
 
-Column::Type TableTypeOf(const ParquetColumn& column) {
-  if (column.type == Type::kInteger) return Column::Type::kInteger;
-  return column.is_numeric() ? Column::Type::kNumber : Column::Type::kText;
-}
+  void Copy(ParquetRows& rows, BatchBuilder& out) const {
+    if (from_ == Column::Type::kText) return CopyValues(rows.Texts(place_), rows, out);
+    if (from_ == Column::Type::kNumber) return CopyValues(rows.Numbers(place_), rows, out);
+    CopyValues(rows.Integers(place_), rows, out);
+  }
 
-void ParseColumn(const ParquetFile& parquet, int64_t column, ParquetRows& rows, size_t place,
-                 std::vector<Row>& parsed) {
-  const Column::Type type = TableTypeOf(parquet.columns()[column]);
-  if (type == Column::Type::kNumber) {
-    for (size_t n = 0; const std::optional<double> number : rows.Numbers(column)) {
-      parsed[n++][place] = number && !std::isnan(*number) ? Datum(*number) : Datum();
+ private:
+  template <typename T>
+  void CopyValues(std::span<const std::optional<T>> values, const ParquetRows& rows,
+                  BatchBuilder& out) const {
+    for (int64_t n = 0; const std::optional<T>& value : values) {
+      if (!value || *value != *value) {  // NaN
+        out.AddNull(column_);
+      } else if (from_ == to_) {
+        out.Add(column_, *value);
+      } else if constexpr (std::is_same_v<T, std::string_view>) {
+        Convert(std::string(*value), rows.NumberOf(n), out);
+      } else {
+        Convert(*value, rows.NumberOf(n), out);
+      }
+      ++n;
     }
-    return;
   }
-  const auto texts = rows.Texts(column);
-  for (int64_t n = 0; n < rows.size(); ++n) {
-    if (!texts[n]) continue;
-    if (type == Column::Type::kText) {
-      parsed[n][place] = std::string(*texts[n]);
-    } else if (const std::optional<int64_t> integer = ParseInteger(*texts[n])) {
-      parsed[n][place] = *integer;
-    } else {
-      throw LineError(parquet.file(), rows.NumberOf(n),
-                      Format("in column {}, {} is too large for a 64-bit integer",
-                             parquet.names().Spelled(column), *texts[n]));
+
+  void Convert(const Datum& value, int64_t row, BatchBuilder& out) const {
+    try {
+      const Datum datum = Converted(value, from_, to_, /*may_round=*/false);
+      if (to_ == Column::Type::kNumber) return out.Add(column_, std::get<double>(datum));
+      out.Add(column_, std::get<int64_t>(datum));
+    } catch (const Error& error) {
+      throw LineError(parquet_->file(), row,
+                      Format("in column {}, {}", parquet_->names().Spelled(place_), error.what()),
+                      error.hint());
     }
   }
-}
 
-void ReadRows(ParquetFile& parquet, std::span<const int64_t> chosen,
-              std::span<const Column> columns, TableBuilder& table) {
-  for (size_t n = 0; n < chosen.size(); ++n) {
-    parquet.RequireIds(chosen[n]);
-    if (TableTypeOf(parquet.columns()[chosen[n]]) == columns[n].type) continue;
-    throw FileError(parquet.file(), Format("column {} has another type than in the first file",
-                                           parquet.names().Spelled(chosen[n])));
+  const ParquetFile* parquet_;
+  int64_t place_;
+  Column::Type from_;
+  Column::Type to_;
+  size_t column_;
+};
+
+// Returns whether a timestamp was cut short.
+bool ScanPart(const DataFile& file, const ColumnNames& first, const TableColumns& table,
+              const BatchSink& consume) {
+  ParquetFile parquet(file, ParquetUse::kTable);
+  const std::vector<int64_t> places =
+      parquet.names().Counterpart(first, {.values = table.places}).values;
+  std::vector<ColumnCopier> copiers;
+  copiers.reserve(places.size());
+  for (size_t n = 0; n < places.size(); ++n) {
+    parquet.RequireIds(places[n]);
+    const ParquetColumn& about = parquet.columns()[places[n]];
+    if (!table.typed[n] && about.table_type != table.columns[n].type && about.type_name != "null") {
+      throw FileError(file,
+                      Format("column {} has another type than in the first file",
+                             parquet.names().Spelled(places[n])),
+                      "choose one with the option types, as in WITH (types = 'price float64')");
+    }
+    copiers.emplace_back(parquet, places[n], table.columns[n].type, n);
   }
-  parquet.Scan<std::vector<Row>>(
-      chosen,
-      [&](ParquetRows& rows, std::vector<Row>& parsed) {
-        parsed.assign(rows.size(), Row(chosen.size()));
-        for (size_t n = 0; n < chosen.size(); ++n) ParseColumn(parquet, chosen[n], rows, n, parsed);
+  std::atomic<bool> cut_short = false;
+  parquet.Scan<BatchBuilder>(
+      places,
+      [&](ParquetRows& rows, BatchBuilder& out) {
+        out.Start(table.columns);
+        for (const ColumnCopier& copier : copiers) copier.Copy(rows, out);
+        out.Finish(rows.size());
+        if (rows.dropped_nanoseconds()) cut_short = true;
       },
-      [&](std::vector<Row>& parsed) {
-        for (Row& row : parsed) table.Add(std::move(row));
-      });
+      [&](BatchBuilder& out) { consume(out.batch()); });
+  return cut_short;
+}
+
+// Those that a table can hold, or that the user names.
+std::vector<int64_t> OfferedColumns(const ParquetFile& parquet, bool all) {
+  std::vector<int64_t> offered = parquet.names().ChooseListed();
+  std::erase_if(offered, [&](int64_t n) {
+    const ParquetColumn& column = parquet.columns()[n];
+    if (all || (!column.list && column.type != ParquetColumn::Type::kOther)) return false;
+    Warn(parquet.file(), Format("column {} holds {}, and is left out", parquet.names().Spelled(n),
+                                Excerpt(column.type_name)));
+    return true;
+  });
+  if (offered.empty()) throw FileError(parquet.file(), "no column holds single numbers or text");
+  return offered;
 }
 
 }  // namespace
 
-OpenedTable ReadParquetTable(DataFiles files) {
+OpenedTable OpenParquetTable(DataFiles files, std::span<const Column> declared) {
   const Options options(files.front());
-  options.AllowOnly({"columns"}, "a Parquet table");
-  ParquetFile first(files.front());
+  options.AllowOnly({"columns", "types"}, "a Parquet table");
+  const ParquetFile first(files.front(), ParquetUse::kTable);
   WarnOfPartitions(files);
-  GridColumns chosen;
-  std::vector<Column> columns;
-  for (const int64_t n : first.names().ChooseListed()) {
-    const ParquetColumn& column = first.columns()[n];
-    if ((column.list || column.type == Type::kOther) && !options.HasAny({"columns"})) {
-      Warn(first.file(), Format("column {} holds {}, and is left out", first.names().Spelled(n),
-                                Excerpt(column.type_name)));
-      continue;
-    }
-    chosen.values.push_back(n);
-    columns.push_back({column.name, TableTypeOf(column)});
+  TableColumns table = ChooseTableColumns(
+      first.file(), first.names(),
+      OfferedColumns(first, options.HasAny({"columns"}) || !declared.empty()), declared);
+  for (size_t n = 0; n < table.columns.size(); ++n) {
+    first.RequireIds(table.places[n]);
+    if (!table.typed[n]) table.columns[n].type = first.columns()[table.places[n]].table_type;
   }
-  TableBuilder table(WholeOf(files), columns);
-  ReadRows(first, chosen.values, columns, table);
-  for (const DataFile& file : files.subspan(1)) {
-    ParquetFile parquet(file);
-    ReadRows(parquet, parquet.names().Counterpart(first.names(), chosen).values, columns, table);
-  }
-  return {std::move(table).Finish(), "Parquet"};
+  return {table.columns, [files, table, names = first.names()](const BatchSink& consume) {
+            bool cut_short = false;
+            for (const DataFile& file : files) cut_short |= ScanPart(file, names, table, consume);
+            if (cut_short) {
+              Warn(WholeOf(files),
+                   "timestamps are cut to microseconds; as text, they keep every digit");
+            }
+            return std::string("Parquet");
+          }};
 }
 
 }  // namespace cuboid::formats

@@ -25,19 +25,42 @@ constexpr int64_t kBatchValues = int64_t{1} << 18;
 class RowWriter {
  public:
   RowWriter(const DataFile& file, std::vector<ParquetColumn> columns)
-      : file_(&file), sink_(CreateContent(file)), values_(columns.size()) {
+      : file_(&file),
+        sink_(CreateContent(file)),
+        batch_{0, std::vector<ColumnVector>(columns.size())} {
     const ArrowPlugin& arrow = LoadArrowPlugin(file);
     CallingArrow(file, "write", [&] {
       writer_ = arrow.create(*sink_, std::move(columns), file.request->threads);
     });
   }
 
-  ParquetValues& operator[](int64_t column) { return values_[column]; }
+  // Texts must last until the end.
+  ColumnVector& operator[](int64_t column) { return batch_.columns[column]; }
 
   // After a row of this many values has been added.
   void EndRow(int64_t values) {
-    ++rows_;
+    ++batch_.rows;
     waiting_ += values;
+    if (waiting_ >= kBatchValues) Flush();
+  }
+
+  void Add(const Batch& more) {
+    const auto append = [](auto& to, const auto& from) {
+      to.insert(to.end(), from.begin(), from.end());
+    };
+    for (size_t n = 0; const ColumnVector& from : more.columns) {
+      ColumnVector& to = batch_.columns[n++];
+      append(to.numbers, from.numbers);
+      append(to.integers, from.integers);
+      append(to.texts, from.texts);
+      if (!from.present.empty()) to.present.resize(batch_.rows, 1);
+      append(to.present, from.present);
+      if (!to.present.empty()) to.present.resize(batch_.rows + more.rows, 1);
+      if (from.text_owner) text_owners_.push_back(from.text_owner);
+      for (const std::string_view text : from.texts) waiting_ += std::ssize(text) / 16;
+      waiting_ += more.rows;
+    }
+    batch_.rows += more.rows;
     if (waiting_ >= kBatchValues) Flush();
   }
 
@@ -49,21 +72,22 @@ class RowWriter {
 
  private:
   void Flush() {
-    CallingArrow(*file_, "write", [&] { writer_->Write(values_, rows_); });
-    for (ParquetValues& column : values_) {
+    CallingArrow(*file_, "write", [&] { writer_->Write(batch_); });
+    for (ColumnVector& column : batch_.columns) {
       column.numbers.clear();
       column.integers.clear();
       column.texts.clear();
       column.present.clear();
     }
-    rows_ = waiting_ = 0;
+    text_owners_.clear();
+    batch_.rows = waiting_ = 0;
   }
 
   const DataFile* file_;
   std::unique_ptr<ByteSink> sink_;
   std::unique_ptr<ParquetWriter> writer_;
-  std::vector<ParquetValues> values_;
-  int64_t rows_ = 0;
+  Batch batch_;
+  std::vector<std::shared_ptr<const void>> text_owners_;
   int64_t waiting_ = 0;
 };
 
@@ -75,9 +99,9 @@ Type TypeOfIds(const std::optional<Labels>& labels) {
   return labels && labels->are_strings() ? Type::kText : Type::kInteger;
 }
 
-void AddId(const std::optional<Labels>& labels, int64_t position, ParquetValues& column) {
+void AddId(const std::optional<Labels>& labels, int64_t position, ColumnVector& column) {
   if (labels && labels->are_strings()) {
-    column.texts.push_back(labels->strings()[position]);
+    column.texts.emplace_back(labels->strings()[position]);
   } else {
     column.integers.push_back(labels ? labels->integers()[position] : position);
   }
@@ -153,12 +177,6 @@ void WriteGrid(MatrixSource& matrix, const DataFile& file) {
       {NoteOn(header.row_labels, header.shape.empty()), NoteOn(header.col_labels, true)}});
 }
 
-// A null still takes a place among the values.
-template <typename T>
-void AddDatum(const Datum& datum, std::vector<T>& values) {
-  values.push_back(std::holds_alternative<std::monostate>(datum) ? T() : std::get<T>(datum));
-}
-
 }  // namespace
 
 void WriteParquet(MatrixSource& matrix, const DataFile& file) {
@@ -174,27 +192,14 @@ void WriteParquetTable(TableSource& table, const DataFile& file) {
       throw FileError(file, "several columns are named " + Excerpt(column.name),
                       "rename one with AS");
     }
-    const bool integer = column.type == Column::Type::kInteger;
-    columns.push_back({column.name, column.type == Column::Type::kText ? Type::kText
-                                    : integer                          ? Type::kInteger
-                                                                       : Type::kFloat64});
+    Type type = column.type == Column::Type::kText ? Type::kText : Type::kInteger;
+    if (column.type == Column::Type::kNumber) type = Type::kFloat64;
+    columns.push_back({.name = column.name, .type = type, .table_type = column.type});
   }
   RowWriter out(file, columns);
-  table.ScanRows([&](const Row& row) {
-    for (int64_t n = 0; n < std::ssize(row); ++n) {
-      const Datum& datum = row[n];
-      out[n].present.push_back(std::holds_alternative<std::monostate>(datum) ? 0 : 1);
-      if (columns[n].type == Type::kText) {
-        AddDatum(datum, out[n].texts);
-      } else if (columns[n].type == Type::kInteger) {
-        AddDatum(datum, out[n].integers);
-      } else if (const auto* integer = std::get_if<int64_t>(&datum)) {
-        out[n].numbers.push_back(static_cast<double>(*integer));
-      } else {
-        AddDatum(datum, out[n].numbers);
-      }
-    }
-    out.EndRow(std::ssize(row));
+  table.Scan([&](const Batch& batch) {
+    file.request->cancellation();
+    out.Add(batch);
   });
   out.Finish(std::nullopt);
 }

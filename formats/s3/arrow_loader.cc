@@ -25,7 +25,7 @@ const ArrowPlugin& Load(const DataFile& file) {
   void* entry = library != nullptr ? dlsym(library, kArrowPluginEntry) : nullptr;
   if (entry == nullptr)
     throw FileError(file, Format("cannot load the Arrow plug-in: {}", dlerror()));
-  return *reinterpret_cast<decltype(&CuboidArrowPlugin3)>(entry)();
+  return *reinterpret_cast<decltype(&CuboidArrowPlugin4)>(entry)();
 }
 
 }  // namespace

@@ -18,7 +18,11 @@ RelationPtr QueryRunner::FindTable(const std::string& /*name*/,
 }
 
 RelationPtr QueryRunner::ReadFile(const syntax::FileClause& file) {
-  return HoldRows(UserFile(file, context_, client_).ReadTable());
+  const UserFile user_file(file, context_, client_);
+  const std::unique_ptr<TableSource> table = user_file.OpenTable();
+  std::vector<Batch> batches;
+  table->Scan([&](const Batch& batch) { batches.push_back(batch); });
+  return HoldBatches(table->columns(), std::move(batches));
 }
 
 std::unique_ptr<TableSource> QueryRunner::Run(Query query) {

@@ -10,6 +10,25 @@
 #include "server/transfer/download.h"
 
 namespace cuboid {
+namespace {
+
+// Points the errors of a scan at a place in the statement.
+class PointingTable final : public TableSource {
+ public:
+  PointingTable(std::unique_ptr<TableSource> table, size_t position)
+      : table_(std::move(table)), position_(position) {}
+
+  const std::vector<Column>& columns() const override { return table_->columns(); }
+  void Scan(const BatchSink& consume) override {
+    PointingAt(position_, [&] { table_->Scan(consume); });
+  }
+
+ private:
+  std::unique_ptr<TableSource> table_;
+  size_t position_;
+};
+
+}  // namespace
 
 UserFile::UserFile(const syntax::FileClause& clause, StatementContext& context, ClientPort& client)
     : context_(context),
@@ -91,8 +110,10 @@ MatrixPtr UserFile::ReadDataSet(std::span<const S3Object> parts,
   return matrix;
 }
 
-Table UserFile::ReadTable() const {
-  return PointingAt(position_, [&] { return cuboid::ReadTable(request_); });
+std::unique_ptr<TableSource> UserFile::OpenTable(std::span<const Column> declared) const {
+  return PointingAt(position_, [&] {
+    return std::make_unique<PointingTable>(cuboid::OpenTable(request_, declared), position_);
+  });
 }
 
 void UserFile::Write(TableSource& table) const {

@@ -22,10 +22,13 @@ class UserFile {
 
   // From now on, a header of triplets is matched with these names.
   void Expect(const TripletSchema& schema) { request_.expected = schema; }
+  // From now on, a table is written in order to be read back with its types.
+  void KeepTypes() { request_.keeps_types = true; }
   // Puts it on the workers. `inspect` is called once, with all but its cells.
   MatrixPtr ReadMatrix(const std::function<void(const MatrixHeader&)>& inspect =
                            [](const MatrixHeader&) {}) const;
-  Table ReadTable() const;
+  // As formats/files.h has it. This object must outlive the result.
+  std::unique_ptr<TableSource> OpenTable(std::span<const Column> declared = {}) const;
   // Computes it, and writes its cells or its picture.
   void Write(const NodePtr& matrix) const;
   void Write(TableSource& table) const;

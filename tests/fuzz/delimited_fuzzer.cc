@@ -10,7 +10,7 @@ namespace cuboid::fuzz {
 namespace {
 
 FileOptions OptionsOf(uint8_t layout, uint8_t dialect) {
-  static const std::array<FileOptions, 12> layouts = {{
+  static const std::array<FileOptions, 14> layouts = {{
       {},
       {{"layout", "grid"}},
       {{"layout", "triplets"}},
@@ -23,6 +23,8 @@ FileOptions OptionsOf(uint8_t layout, uint8_t dialect) {
       {{"row_labels", "a"}},
       {{"row_labels", 1.0}, {"col_labels", "input"}},
       {{"index_base", 0.0}, {"square", 1.0}, {"row_labels", "input"}},
+      {{"types", "a integer, b timestamp"}},
+      {{"types", "a float64, b boolean"}},
   }};
   static const std::array<FileOptions, 10> dialects = {{
       {},

@@ -11,6 +11,7 @@
 #include "core/base/hash.h"
 #include "core/base/temporary_folder.h"
 #include "core/base/text.h"
+#include "core/data/conversion.h"
 #include "core/data/label_hash.h"
 
 namespace cuboid::fuzz {
@@ -36,7 +37,6 @@ FileRequest RequestFor(const FileOptions& options, int64_t chunk_bytes, int copi
           .limits = {.line_bytes = 1 << 16,
                      .line_fields = 500,
                      .axis_labels = 200,
-                     .table_bytes = 1 << 16,
                      .unpacked_bytes = 0,
                      .chunk_bytes = chunk_bytes,
                      .sorted_cells = 8,
@@ -116,22 +116,21 @@ std::optional<uint64_t> CheckMatrix(const FileOptions& options, int64_t chunk_by
 
 std::optional<uint64_t> CheckTable(const FileOptions& options, int64_t chunk_bytes, int copies) {
   return Attempt([&] {
-    const Table table = ReadTable(RequestFor(options, chunk_bytes, copies));
+    const FileRequest request = RequestFor(options, chunk_bytes, copies);
+    const std::unique_ptr<TableSource> table = OpenTable(request);
+    const std::vector<Column>& columns = table->columns();
     uint64_t digest = 0;
-    for (const Column& column : table.columns) CheckUtf8(column.name);
-    for (const Row& row : table.rows) {
-      CUBOID_CHECK(row.size() == table.columns.size());
+    for (const Column& column : columns) CheckUtf8(column.name);
+    table->ScanRows([&](const Row& row) {
       for (size_t n = 0; n < row.size(); ++n) {
-        const Column::Type type = table.columns[n].type;
-        CUBOID_CHECK(!std::holds_alternative<double>(row[n]) || type == Column::Type::kNumber);
-        CUBOID_CHECK(!std::holds_alternative<int64_t>(row[n]) || type == Column::Type::kInteger);
-        if (const auto* text = std::get_if<std::string>(&row[n])) {
-          CUBOID_CHECK(type == Column::Type::kText);
-          CheckUtf8(*text);
-        }
         digest = Draw(digest, std::hash<Datum>()(row[n]));
+        if (row[n] == Datum()) continue;
+        // Its text is valid, and is of its type.
+        const std::string text = TextOf(row[n], columns[n].type);
+        CheckUtf8(text);
+        CUBOID_CHECK(ParseDatum(text, columns[n].type) == row[n]);
       }
-    }
+    });
     return digest;
   });
 }

@@ -36,13 +36,6 @@ TEST_F(Limit, OnWhatAFileUnpacksTo) {
   EXPECT_THAT(ErrorOf([&] { Load("zeros.npy.zst"); }), HasSubstr("unpack to more than"));
 }
 
-TEST_F(Limit, OnATable) {
-  limits_.table_bytes = 1000;
-  Put("t.csv", "id,text\n1," + std::string(500, 'x') + "\n2," + std::string(500, 'y') + "\n");
-  EXPECT_THAT(ErrorOf([&] { ReadTable(Named("t.csv")); }), HasSubstr("a table may take 1 kB"));
-  EXPECT_EQ(ReadTable(Named("t.csv", {{"columns", "id"}})).rows.size(), 2);
-}
-
 TEST_F(Limit, AReadCanBeCancelledAtAnyPoint) {
   limits_ = {.chunk_bytes = 200, .sorted_cells = 30, .merged_runs = 3};
   std::string text;

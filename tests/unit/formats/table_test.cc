@@ -1,5 +1,6 @@
 #include <string>
 
+#include "core/base/string_format.h"
 #include "core/data/relation.h"
 #include "tests/unit/formats/file_fixture.h"
 
@@ -19,15 +20,28 @@ struct PlainTable final : TableSource {
 
 class Tables : public FileTest {
  protected:
-  Table Parse(std::string_view text, const FileOptions& options = {}) {
+  Table Read(const std::string& name, const FileOptions& options = {},
+             const std::vector<Column>& declared = {}) {
+    const FileRequest& request = Named(name, options);
+    const std::unique_ptr<TableSource> source = OpenTable(request, declared);
+    Table table{source->columns()};
+    source->ScanRows([&](const Row& row) { table.rows.push_back(row); });
+    return table;
+  }
+  Table Parse(std::string_view text, const FileOptions& options = {},
+              const std::vector<Column>& declared = {}) {
     Put("t.dat", text);
-    return ReadTable(Named("t.dat", options));
+    return Read("t.dat", options, declared);
   }
   void Write(Table table, const std::string& name, const FileOptions& options = {}) {
     PlainTable source;
     source.table = std::move(table);
-    WriteTable(source, Named(name, options), PathOf(name));
+    FileRequest request = Named(name, options);
+    request.keeps_types = keeps_types_;
+    WriteTable(source, request, PathOf(name));
   }
+
+  bool keeps_types_ = false;
 };
 
 void ExpectColumns(const Table& table, const std::vector<Column>& expected) {
@@ -67,7 +81,7 @@ TEST_F(Tables, ColumnsWithoutAHeaderAreNumbered) {
 TEST_F(Tables, ManyFilesAreOne) {
   Put("p0.csv", "id,title\n1,Heat\n");
   Put("p1.csv", "title,id\nUp,02\n");
-  EXPECT_EQ(ReadTable(Named("p*.csv")).rows, (Rows{{"1", "Heat"}, {"02", "Up"}}));
+  EXPECT_EQ(Read("p*.csv").rows, (Rows{{"1", "Heat"}, {"02", "Up"}}));
 }
 
 TEST_F(Tables, WhatIsWrittenReadsBack) {
@@ -77,7 +91,7 @@ TEST_F(Tables, WhatIsWrittenReadsBack) {
                      {int64_t{-1}, {}, 3.0}}};
   for (const char* name : {"t.csv", "t.tsv.gz", "t.parquet"}) {
     Write(table, name);
-    const Table back = ReadTable(Named(name));
+    const Table back = Read(name);
     ExpectColumns(back, table.columns);
     EXPECT_EQ(back.rows, table.rows) << name;
   }
@@ -86,12 +100,104 @@ TEST_F(Tables, WhatIsWrittenReadsBack) {
             "é\",\n-1,,3\n");
 }
 
+TEST_F(Tables, TruthsAndTimesAreKnownWhereNothingIsLost) {
+  const Table table = Parse(
+      "flag,day,at,local,fine,no_day,mixed\n"
+      "TRUE,1970-01-02,1970-01-01T00:00:01Z,2024-01-01 10:00+02:00,2024-01-01 10:00:00.0000001,"
+      "2023-02-29,true\n"
+      "false,NA,1969-12-31,,,2024-02-29,1\n");
+  ExpectColumns(table, {{"flag", kBoolean},
+                        {"day", kDate},
+                        {"at", kTimestamp},
+                        {"local", kText},
+                        {"fine", kText},
+                        {"no_day", kText},
+                        {"mixed", kText}});
+  EXPECT_EQ(table.rows[0][2], Datum(int64_t{1'000'000}));
+  EXPECT_EQ(table.rows[1],
+            (Row{int64_t{0}, {}, int64_t{-86'400'000'000}, {}, {}, "2024-02-29", "1"}));
+}
+
+TEST_F(Tables, TheSpaceInALoneTimestampIsNoDelimiter) {
+  ExpectColumns(Parse("at\n2024-01-01 10:00\n2024-01-02 11:00\n"), {{"at", kTimestamp}});
+}
+
+TEST_F(Tables, TheLastLineCanChangeAType) {
+  limits_.chunk_bytes = 100;
+  std::string text = "a,b,c\n";
+  for (int64_t n = 1; n < 3000; ++n) text += Format("{0},{0},{1}\n", n, n * n * n * n * n);
+  const Table table = Parse(text + "0.5,01,-1\n");
+  ExpectColumns(table, {{"a", kNumber}, {"b", kText}, {"c", kInteger}});
+  ASSERT_EQ(table.rows.size(), 3000);
+  for (int64_t n = 1; n < 3000; ++n)
+    ASSERT_EQ(table.rows[n - 1],
+              (Row{static_cast<double>(n), std::to_string(n), n * n * n * n * n}));
+}
+
+TEST_F(Tables, DeclaredColumnsAreFoundByNameOrByPosition) {
+  const std::vector<Column> declared = {{"zip", kText}, {"n", kInteger}, {"day", kDate}};
+  const Rows expected = {{"007", int64_t{3}, int64_t{1}}};
+  EXPECT_EQ(Parse("Day,ZIP,n\n1970-01-02,007,3.0\n", {}, declared).rows, expected);
+  EXPECT_EQ(Parse("007,03,1970-01-02\n", {}, declared).rows, expected);
+  EXPECT_EQ(Parse("x,n,zip,day\n1,3,007,1970-01-02\n", {{"columns", "n, zip, day"}}, declared).rows,
+            expected);
+  const auto failure = [&](std::string_view text) {
+    return ErrorOf([&] { Parse(text, {}, declared); });
+  };
+  EXPECT_THAT(failure("zip,n\n7,3\n"), HasSubstr("no column named 'day'"));
+  EXPECT_THAT(failure("zip,n,day,x\n7,3,,1\n"), HasSubstr("no place for its column 'x'"));
+  EXPECT_THAT(failure("7,3\n"), HasSubstr("2 columns and no header, but the table has 3"));
+  EXPECT_THAT(failure("zip,n,day\n7,3,\n7,3.5,\n"),
+              HasSubstr("t.dat, line 3: in column 'n', '3.5' is no integer"));
+}
+
+TEST_F(Tables, AnOptionOverridesAType) {
+  const Table table = Parse("zip code,n\n7,1\n", {{"types", "Zip code text, n float64"}});
+  EXPECT_EQ(table.rows, (Rows{{"7", 1.0}}));
+  EXPECT_THAT(ErrorOf([&] { Read("t.dat", {{"types", "m text"}}); }),
+              HasSubstr("no column is named 'm'"));
+}
+
+TEST_F(Tables, EveryTypeAndNullSurvives) {
+  keeps_types_ = true;
+  const Table table{
+      {{"s", kText}, {"x", kNumber}, {"b", kBoolean}, {"d", kDate}, {"t", kTimestamp}},
+      {{"", 3.0, int64_t{1}, int64_t{-1}, int64_t{0}},
+       {{}, {}, {}, {}, {}},
+       {"", {}, {}, {}, {}},
+       {{}, 4.0, int64_t{0}, int64_t{19'000}, int64_t{-1}},
+       {"NA", 5.0, {}, {}, {}},
+       {"x", {}, {}, {}, {}}}};
+  for (const char* name : {"t.csv", "t.tsv", "t.parquet"}) {
+    Write(table, name);
+    const Table back = Read(name);
+    ExpectColumns(back, table.columns);
+    EXPECT_EQ(back.rows, table.rows) << name;
+  }
+  EXPECT_THAT(notes(), testing::Not(HasSubstr("warning")));
+  Write({{{"id", kText}}, {{"7"}, {Datum()}}}, "ids.csv");
+  EXPECT_THAT(notes(), HasSubstr("column 'id' reads back as integer"));
+  EXPECT_EQ(Read("ids.csv", {}, {{"id", kText}}).rows, (Rows{{"7"}, {Datum()}}));
+}
+
+TEST_F(Tables, QuotesAroundNothingAreNullIfAllIsQuoted) {
+  EXPECT_EQ(Parse("\"a\",\"b\"\n\"x\",\"\"\n\"y\",\"z\"\n").rows[0], (Row{"x", {}}));
+  EXPECT_EQ(Parse("a,b\nx,\"\"\ny,z\n").rows[0], (Row{"x", ""}));
+}
+
+TEST_F(Tables, ParquetIsConvertedToWhatIsDeclaredWithoutRounding) {
+  Write({{{"a", kInteger}, {"b", kNumber}}, {{int64_t{7}, 2.0}, {int64_t{8}, 2.5}}}, "t.parquet");
+  EXPECT_EQ(Read("t.parquet", {}, {{"B", kText}, {"a", kNumber}}).rows,
+            (Rows{{"2", 7.0}, {"2.5", 8.0}}));
+  EXPECT_THAT(ErrorOf([&] { Read("t.parquet", {{"types", "b integer"}}); }),
+              HasSubstr("row 2: in column 'b', 2.5 would be rounded"));
+}
+
 TEST_F(Tables, AFormatForMatricesIsRefusedByName) {
   EXPECT_THAT(ErrorOf([&] { Write({}, "t.mtx"); }),
               HasSubstr("a Matrix Market file holds a matrix"));
   Save(Dense({1, 1}, {1}), "t.npy");
-  EXPECT_THAT(ErrorOf([&] { ReadTable(Named("t.npy")); }),
-              HasSubstr("a NumPy file holds a matrix"));
+  EXPECT_THAT(ErrorOf([&] { Read("t.npy"); }), HasSubstr("a NumPy file holds a matrix"));
   EXPECT_THAT(ErrorOf([&] { Parse("a,b\n1,2\n", {{"square", 1.0}}); }),
               HasSubstr("does not apply to a table"));
 }
