@@ -1,3 +1,4 @@
+find_package(nlohmann_json CONFIG REQUIRED)
 find_path(LIBEDIT_INCLUDE_DIR histedit.h REQUIRED)
 find_library(LIBEDIT_LIBRARY edit REQUIRED)
 
@@ -10,7 +11,7 @@ cuboid_library(client
     shell/output.cc shell/parameter.cc shell/printers.cc shell/runner.cc shell/shell.cc shell/spy.cc
     shell/table_printer.cc
   PUBLIC cuboid_core
-  PRIVATE cuboid_proto ${LIBEDIT_LIBRARY}
+  PRIVATE cuboid_proto nlohmann_json::nlohmann_json ${LIBEDIT_LIBRARY}
   PRECOMPILE grpc)
 target_include_directories(cuboid_client SYSTEM PRIVATE ${LIBEDIT_INCLUDE_DIR})
 

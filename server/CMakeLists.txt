@@ -2,8 +2,8 @@ find_package(nlohmann_json CONFIG REQUIRED)
 
 cuboid_library(server
   SOURCES
-    api/client_matrix.cc api/client_service.cc api/client_stream.cc api/membership_service.cc
-    api/session.cc api/standby_services.cc api/stream_port.cc
+    api/client_matrix.cc api/client_parameters.cc api/client_service.cc api/client_stream.cc api/membership_service.cc
+    api/session.cc api/standby_services.cc api/stream_port.cc api/table_sender.cc
     catalog/catalog_contents.cc catalog/expiry.cc catalog/history_text.cc catalog/relister.cc
     catalog/timeline.cc
     catalog/matrix_store.cc catalog/matrix_writer.cc catalog/procedure.cc

@@ -205,13 +205,15 @@ class Connection::Call {
 
   void SendMatrix(const v1::ReadMatrix& wanted, const ExecuteOptions& options) {
     upload_ = {};
-    if (!options.matrices.contains(wanted.parameter())) FailOutOfTurn();
+    const std::string& name = wanted.parameter();
+    const bool is_list = wanted.part() == v1::ReadMatrix::LIST;
+    if (is_list ? !options.lists.contains(name) : !options.matrices.contains(name)) FailOutOfTurn();
+    const auto send = [&](const v1::Request& part) {
+      if (stop_transfer_.raised() || !stream_->Write(part)) throw std::runtime_error(kCutShort);
+    };
     stream_->Write(FileEndRequest(FailureOf([&] {
-      SendMatrixPart(*options.matrices.at(wanted.parameter()), wanted,
-                     [&](const v1::Request& part) {
-                       if (stop_transfer_.raised() || !stream_->Write(part))
-                         throw std::runtime_error(kCutShort);
-                     });
+      is_list ? SendList(options.lists.at(name)(), send)
+              : SendMatrixPart(*options.matrices.at(name), wanted, send);
     })));
   }
 

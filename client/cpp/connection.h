@@ -34,6 +34,9 @@ struct ExecuteOptions {
   std::string source_name;                        // what errors call the script; UTF-8
   std::map<std::string, Value> parameters;        // the values of `$name`; UTF-8
   std::map<std::string, MatrixSource*> matrices;  // more of them
+  // Those that are lists, besides or only. Each is called when the server asks, and may throw a
+  // `std::runtime_error`.
+  std::map<std::string, std::function<std::vector<Value>()>> lists;
   // If positive, only this many positions at each end of a matrix's axes are sent.
   int32_t corner_size = 0;
   // Called with each line for the user that is no result. May be empty.

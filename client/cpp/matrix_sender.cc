@@ -6,6 +6,7 @@
 
 #include "cuboid/v1/cuboid.pb.h"
 #include "proto/packed_cells.h"
+#include "proto/table_values.h"
 
 namespace cuboid::client {
 namespace {
@@ -58,6 +59,20 @@ void SendMatrixPart(MatrixSource& matrix, const v1::ReadMatrix& wanted,
         send(request);
       }
     });
+  }
+}
+
+void SendList(std::span<const Datum> list, const std::function<void(const v1::Request&)>& send) {
+  v1::Request request;
+  int64_t bytes = 0;
+  for (const Datum& datum : list) {
+    v1::Value& value = *request.mutable_values()->add_values();
+    Encode(datum, value);
+    bytes += static_cast<int64_t>(value.ByteSizeLong()) + 4;
+    if (bytes < kMessageBytes / 2 && &datum != &list.back()) continue;
+    send(request);
+    request.mutable_values()->Clear();
+    bytes = 0;
   }
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "core/data/matrix_source.h"
+#include "core/data/table.h"
 
 namespace cuboid::v1 {
 class ReadMatrix;
@@ -15,5 +17,7 @@ namespace cuboid::client {
 // Throws a `std::runtime_error` if the matrix has no such part.
 void SendMatrixPart(MatrixSource& matrix, const v1::ReadMatrix& wanted,
                     const std::function<void(const v1::Request&)>& send);
+// Likewise, for a list.
+void SendList(std::span<const Datum> list, const std::function<void(const v1::Request&)>& send);
 
 }  // namespace cuboid::client

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,6 +11,7 @@
 #include "client/cpp/results.h"
 #include "cuboid/v1/cuboid.pb.h"
 #include "proto/packed_cells.h"
+#include "proto/table_values.h"
 
 // Between the protocol's messages and the client's own types. Only for connection.cc.
 namespace cuboid::client {
@@ -30,12 +32,10 @@ inline v1::Request ExecuteRequest(std::string_view text, bool more, const Execut
   execute.set_progress(options.on_progress != nullptr);
   for (const auto& [name, matrix] : options.matrices)
     *(*execute.mutable_parameters())[name].mutable_matrix() = ToProto(matrix->header());
-  for (const auto& [name, value] : options.parameters) {
-    v1::Value& sent = (*execute.mutable_parameters())[name];
-    if (const auto* number = std::get_if<double>(&value)) sent.set_number(*number);
-    if (const auto* string = std::get_if<std::string>(&value)) sent.set_text(*string);
-    if (const auto* integer = std::get_if<int64_t>(&value)) sent.set_integer(*integer);
-  }
+  for (const auto& [name, value] : options.parameters)
+    Encode(value, (*execute.mutable_parameters())[name]);
+  for (const auto& [name, list] : options.lists)
+    (*execute.mutable_parameters())[name].set_is_list(true);
   return request;
 }
 
@@ -52,14 +52,13 @@ inline Table Decode(const v1::Table& message) {
   for (const v1::Table::Row& row : message.rows()) {
     if (row.values_size() != message.columns_size())
       throw ConnectionError("it sent a ragged table");
-    std::vector<Value>& values = table.rows.emplace_back();
-    for (const v1::Value& value : row.values()) {
-      values.emplace_back();
-      if (value.has_number()) values.back() = value.number();
-      if (value.has_text()) values.back() = value.text();
-      if (value.has_integer()) values.back() = value.integer();
-    }
+    std::ranges::transform(row.values(), table.rows.emplace_back(row.values_size()).begin(),
+                           DatumOf);
   }
+  for (const int wire_type : message.types()) {
+    if (const auto type = ColumnTypeOf(wire_type)) table.types.push_back(*type);
+  }
+  if (table.types.size() != table.columns.size()) table.types.clear();
   return table;
 }
 

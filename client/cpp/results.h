@@ -25,6 +25,9 @@ struct Table {
   bool is_start = true;
   bool is_end = true;
   int64_t skipped_rows = 0;  // left out just before these, if only corners were asked for
+  // Empty unless the server says them. A boolean comes as 0 or 1, and a date or a timestamp as
+  // text.
+  std::vector<Column::Type> types = {};
 };
 
 struct Plan {

@@ -97,7 +97,14 @@ class Client::Impl {
             RequireUtf8(text);
             execute.parameters[name] = text;
           },
-          [&](auto plain) { execute.parameters[name] = plain; },
+          [&]<typename T>(const std::vector<T>& list) {
+            std::vector<Value> values(list.begin(), list.end());
+            for (const Value& value : values) {
+              if (const auto* text = std::get_if<std::string>(&value)) RequireUtf8(*text);
+            }
+            execute.lists[name] = [values = std::move(values)] { return values; };
+          },
+          [&](const auto& plain) { execute.parameters[name] = plain; },
       };
       RequireUtf8(name);
       std::visit(bind, parameter.second);

@@ -105,7 +105,12 @@ class Collector final : public ResultHandler {
   explicit Collector(std::vector<sdk::Result>& results) : results_(results) {}
 
   void OnTable(const Table& table) override {
-    if (table.is_start) results_.emplace_back(sdk::Table{table.columns, {}});
+    if (table.is_start) {
+      std::vector<sdk::Type> types(table.types.size());
+      std::ranges::transform(table.types, types.begin(),
+                             [](Column::Type type) { return static_cast<sdk::Type>(type); });
+      results_.emplace_back(sdk::Table{table.columns, {}, std::move(types)});
+    }
     auto& rows = std::get<sdk::Table>(results_.back()).rows;
     rows.insert(rows.end(), table.rows.begin(), table.rows.end());
   }

@@ -18,7 +18,10 @@ class CsvPrinter final : public ResultHandler {
       EndLine();
     }
     for (const std::vector<Value>& row : table.rows) {
-      for (const Value& value : row) WriteValue(value);
+      for (size_t n = 0; n < row.size(); ++n) {
+        const std::optional<std::string> truth = TruthAt(table, row, n);
+        truth ? WriteField(*truth) : WriteValue(row[n]);
+      }
       EndLine();
     }
     output_.Flush();

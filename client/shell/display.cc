@@ -72,6 +72,14 @@ std::string FormatError(const StatementError& error, const Screen& screen) {
   return text;
 }
 
+std::optional<std::string> TruthAt(const Table& table, const std::vector<Value>& row,
+                                   size_t column) {
+  const auto* integer = std::get_if<int64_t>(&row[column]);
+  if (integer == nullptr || table.types.empty() || table.types[column] != Column::Type::kBoolean)
+    return std::nullopt;
+  return *integer != 0 ? "true" : "false";
+}
+
 std::string FormatLabel(const Label& label) {
   const auto* integer = std::get_if<int64_t>(&label);
   return integer != nullptr ? std::to_string(*integer) : std::get<std::string>(label);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -20,6 +21,10 @@ std::string PrintableLines(std::string_view text);
 
 // The message, the place with a caret under it, and the hint.
 std::string FormatError(const StatementError& error, const Screen& screen = {});
+
+// "true" or "false" if the value at that place is a boolean, and else nothing.
+std::optional<std::string> TruthAt(const Table& table, const std::vector<Value>& row,
+                                   size_t column);
 
 // In full, without quotes.
 std::string FormatLabel(const Label& label);

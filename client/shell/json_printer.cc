@@ -2,6 +2,7 @@
 #include <cmath>
 #include <utility>
 
+#include "client/shell/display.h"
 #include "client/shell/printers.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
@@ -62,8 +63,12 @@ class JsonPrinter final : public ResultHandler {
       written_ = 0;
     }
     for (const std::vector<Value>& row : table.rows) {
-      if (written_++ > 0) output_.Write(", ");
-      Write(row);
+      output_.Write(written_++ > 0 ? ", [" : "[");
+      for (size_t n = 0; n < row.size(); ++n) {
+        if (n > 0) output_.Write(", ");
+        output_.Write(TruthAt(table, row, n).value_or(Json(row[n])));
+      }
+      output_.Write("]");
     }
     if (table.is_end) output_.Write("]}\n");
     output_.Flush();

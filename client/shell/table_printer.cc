@@ -68,8 +68,9 @@ class TablePrinter final : public ResultHandler {
     for (size_t j = 0; j < columns_.size(); ++j) {
       if (table.skipped_rows > 0) columns_[j].cells.emplace_back(kGap);
       for (const std::vector<Value>& row : table.rows) {
-        columns_[j].cells.push_back(Shown(row[j]));
-        columns_[j].numeric &= !std::holds_alternative<std::string>(row[j]);
+        const std::optional<std::string> truth = TruthAt(table, row, j);
+        columns_[j].cells.push_back(truth.value_or(Shown(row[j])));
+        columns_[j].numeric &= !truth && !std::holds_alternative<std::string>(row[j]);
       }
     }
     if (!table.is_end) return;

@@ -110,6 +110,12 @@ bool IsConvertible(Column::Type from, Column::Type to) {
   return from == kText || to == kText || IsTemporal(from) == IsTemporal(to);
 }
 
+std::optional<Datum> ExactlyConverted(const Datum& datum, Column::Type from, Column::Type to) {
+  if (from == to) return datum;
+  std::optional<Datum> nearest = Nearest(datum, from, to);
+  return nearest && Nearest(*nearest, to, from) == datum ? nearest : std::nullopt;
+}
+
 Datum Converted(const Datum& datum, Column::Type from, Column::Type to, bool may_round) {
   if (from == to || std::holds_alternative<std::monostate>(datum)) return datum;
   if (to == kText) return TextOf(datum, from);

@@ -20,6 +20,8 @@ std::string TextOf(const Datum& datum, Column::Type type);
 std::optional<Datum> ParseDatum(std::string_view text, Column::Type type);
 
 bool IsConvertible(Column::Type from, Column::Type to);
+// The equal value of another type, if there is one. Text is not among the types unless both are.
+std::optional<Datum> ExactlyConverted(const Datum& datum, Column::Type from, Column::Type to);
 // NULL stays NULL. Throws if the type has no such value or, unless it `may_round`, only a near one.
 Datum Converted(const Datum& datum, Column::Type from, Column::Type to, bool may_round);
 

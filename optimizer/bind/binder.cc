@@ -149,8 +149,15 @@ Moment Binder::BindMoment(const syntax::AsOf& as_of) {
 
 std::vector<Datum> Binder::BindList(const syntax::Parameter& parameter) {
   if (auto list = context_.ListParameter(parameter.name)) return std::move(*list);
-  BindForm(parameter);
-  throw Error(ErrorCode::kArgument, Format("the parameter ${} is no list", parameter.name));
+  if (const auto integer = context_.LongInteger(parameter.name)) return {*integer};
+  const BoundValue only{BindForm(parameter)};
+  const std::string role = "$" + parameter.name;
+  if (only.is_null()) return {Datum()};
+  if (only.is_string()) return {only.String(role)};
+  if (only.Numeric(role)->shape() == Shape{1, 1}) return {only.Number(role, context_)};
+  throw Error(ErrorCode::kArgument,
+              Format("the parameter ${} is a matrix, and no list", parameter.name),
+              Format("its values are (SELECT value FROM ${})", parameter.name));
 }
 
 Bound Binder::BindForm(const syntax::With& with) {

@@ -39,7 +39,10 @@ class BindContext {
   virtual std::optional<Value> Parameter(const std::string& name) = 0;
   // If that was given as an integer of more than 53 bits. Its `Value` is then a string of digits.
   virtual std::optional<int64_t> LongInteger(const std::string& parameter) const = 0;
-  // If that was given as a list.
+  // If that was given as a boolean, whose `Value` is a number, or as a date or a timestamp, whose
+  // `Value` is a string.
+  virtual std::optional<Column::Type> ParameterType(const std::string& name) const = 0;
+  // If that was given as a list. A list of numbers may be a matrix too.
   virtual std::optional<std::vector<Datum>> ListParameter(const std::string& name) const = 0;
 
   // Computes a 1×1 expression now, because a shape or a position depends on it.

@@ -73,6 +73,23 @@ Type ConvertAll(std::span<FormulaPtr> operands, Type type) {
   return type;
 }
 
+// A year or a month, such as '2024' or '2024-03', which sorts among dates as their text does.
+bool IsStartOfDate(const FormulaPtr& formula) {
+  constexpr std::string_view kFirstDay = "0001-01-01";
+  const auto* text = ValueOf<std::string>(*formula);
+  return text != nullptr && text->size() >= 4 && text->size() <= 8 &&
+         ParseDatum(*text + std::string(kFirstDay.substr(text->size())), Type::kDate);
+}
+
+// Ids of which one is text are matched as text. A time or a truth has several spellings.
+void SpellAlike(FormulaPtr& text, FormulaPtr& other) {
+  if (other->type == Type::kTimestamp || other->type == Type::kBoolean) {
+    text =
+        MakeFormula(Formula::Convert{.respells = other->type}, {text}, Type::kText, text->position);
+  }
+  other = ConvertedTo(other, Type::kText, /*may_round=*/false);
+}
+
 // A constant as the type of what it is compared with, if it can be.
 FormulaPtr Adapted(const FormulaPtr& formula, const Formula& other) {
   const auto* constant = formula->As<Formula::Constant>();
@@ -80,7 +97,10 @@ FormulaPtr Adapted(const FormulaPtr& formula, const Formula& other) {
   if (formula->is_null()) return ConvertedTo(formula, other.type, /*may_round=*/false);
   const auto* number = ValueOf<double>(*formula);
   if (formula->is_text()) {
+    if (other.type == Type::kBoolean && ParseDatum(*ValueOf<std::string>(*formula), other.type))
+      return ConvertedTo(formula, other.type, /*may_round=*/false);
     if (!IsTemporal(other.type)) return other.is_text() ? formula : AsInteger(formula);
+    if (IsStartOfDate(formula)) return formula;
     const bool is_date = ParseDatum(*ValueOf<std::string>(*formula), Type::kDate).has_value();
     return ConvertedTo(formula, is_date ? other.type : Type::kTimestamp, /*may_round=*/false);
   }
@@ -178,6 +198,15 @@ Type UnifyChoices(std::span<FormulaPtr> choices) {
     if (AreAll(choices, type)) return ConvertAll(choices, type);
   }
   const Type widest = any_is(kTimestamp) ? kTimestamp : any_is(kDate) ? kDate : kNumber;
+  // As in coalesce(day, 'unknown'): beside other text, dates and truths are spelled out.
+  const auto is_word = [&](const FormulaPtr& one) {
+    return one->is_text() && !Widened(one, widest);
+  };
+  const auto is_number = [](const FormulaPtr& one) {
+    return (one->type == kNumber || one->type == kInteger) && !one->is_null();
+  };
+  if (std::ranges::any_of(choices, is_word) && std::ranges::none_of(choices, is_number))
+    return ConvertAll(choices, kText);
   for (FormulaPtr& choice : choices) {
     const Type own = choice->type;
     if (own != widest) choice = Widened(choice, widest);
@@ -203,14 +232,16 @@ void UnifyComparison(FormulaPtr& a, FormulaPtr& b, bool ids) {
     return;
   }
   const bool has_text = a->is_text() || b->is_text();
-  const bool temporal = IsTemporal(a->type) && IsTemporal(b->type);
-  if (temporal || (has_text && ids) || a->is_null()) {
-    const Type type = temporal ? Type::kTimestamp : has_text ? Type::kText : b->type;
+  const bool temporal = !IsNumeric(a->type) && !IsNumeric(b->type);
+  if ((has_text && ids) || (temporal && (IsStartOfDate(a) || IsStartOfDate(b))))
+    return a->is_text() ? SpellAlike(a, b) : SpellAlike(b, a);
+  if (temporal || a->is_null()) {
+    const Type type = temporal ? Type::kTimestamp : b->type;
     a = ConvertedTo(a, type, /*may_round=*/false);
     b = ConvertedTo(b, type, /*may_round=*/false);
     return;
   }
-  if (has_text && (IsNumeric(a->type) || IsNumeric(b->type))) {
+  if (has_text) {
     throw Error(
         ErrorCode::kArgument, "cannot compare text with a number",
         "these ids are strings, so put the other side in single quotes, with any leading zeros");

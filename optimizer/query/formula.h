@@ -60,6 +60,8 @@ struct Formula {
   // The operand as this formula's type. Only a CAST may round; elsewhere that is an error.
   struct Convert {
     bool may_round = false;
+    // From text to text: what is a value of this type is spelled as that type spells it.
+    std::optional<Column::Type> respells = {};
     bool operator==(const Convert&) const = default;
   };
   // Whether the operand is one of these, which have its type and are neither NULL nor NaN.

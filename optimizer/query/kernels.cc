@@ -142,10 +142,24 @@ Kernel ConversionKernel(const Formula& operand, Column::Type to, bool may_round)
   };
 }
 
+Kernel RespellingKernel(Column::Type type) {
+  return [type](const Batch& arguments, ColumnVector& result) {
+    ColumnBuilder spelled(Column::Type::kText);
+    for (int64_t n = 0; n < arguments.rows; ++n) {
+      const ColumnVector& texts = arguments.columns[0];
+      const auto value = texts.IsNull(n) ? std::nullopt : ParseDatum(texts.texts[n], type);
+      spelled.Add(value ? TextOf(*value, type) : texts.At(n));
+    }
+    result = spelled.Finish();
+  };
+}
+
 Kernel KernelWithoutPosition(const Formula& formula) {
   if (const auto* apply = formula.As<Formula::Apply>()) return OperatorKernel(*apply, formula);
-  if (const auto* convert = formula.As<Formula::Convert>())
+  if (const auto* convert = formula.As<Formula::Convert>()) {
+    if (convert->respells) return RespellingKernel(*convert->respells);
     return ConversionKernel(*formula.operands[0], formula.type, convert->may_round);
+  }
   if (formula.As<Formula::Like>() != nullptr)
     return RowByRow<int64_t, std::string_view, std::string_view>(IsLike);
   if (const auto* label = formula.As<Formula::LabelAt>()) {

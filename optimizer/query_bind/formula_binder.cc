@@ -38,24 +38,41 @@ bool IsOverloaded(CellOp op, std::span<const FormulaPtr> operands) {
 }
 
 // Whether the operand equals one of the candidates.
-FormulaPtr Membership(const FormulaPtr& operand, std::span<const FormulaPtr> candidates,
-                      size_t position) {
+// The value of the operand's type that equals the constant, if there is one.
+std::optional<Datum> ValueEqualTo(const Formula& constant, const Formula& operand) {
+  const Datum& value = std::get<Formula::Constant>(constant.form).value;
+  const auto* number = std::get_if<double>(&value);
+  if (number != nullptr && std::isnan(*number)) return std::nullopt;
+  if (number != nullptr && operand.type == Type::kNumber &&
+      operand.element == ElementType::kFloat32)
+    return double{static_cast<float>(*number)};
+  return ExactlyConverted(value, constant.type, operand.type);
+}
+
+// `candidates` is a range of formulas. A long one becomes a list, and not an operator for each.
+FormulaPtr Membership(const FormulaPtr& operand, auto&& candidates, size_t position) {
   // A test of a cell's value is left as operators, which workers can apply.
   constexpr size_t kMostOperators = 64;
-  const bool lists = operand->type != Type::kNumber || (candidates.size() > kMostOperators &&
-                                                        operand->element == ElementType::kFloat64);
+  const bool lists = operand->type != Type::kNumber || std::size(candidates) > kMostOperators;
   std::vector<FormulaPtr> tests;
   std::vector<Datum> values;
+  bool has_null = false;
+  bool has_miss = false;
   for (FormulaPtr candidate : candidates) {
     FormulaPtr tested = operand;
     PointingAt(candidate->position, [&] { UnifyComparison(tested, candidate, /*ids=*/false); });
-    const auto* constant = candidate->As<Formula::Constant>();
-    if (lists && constant != nullptr && !candidate->is_null() && candidate->type == operand->type &&
-        constant->value == Datum(constant->value)) {  // which NaN is not
-      values.push_back(constant->value);
-    } else {
-      tests.push_back(Operate(CellOp::kEqual, {tested, candidate}, position));
+    if (candidate->is_null()) {
+      if (std::exchange(has_null, true)) continue;
+    } else if (lists && candidate->is_constant() && !operand->is_constant() &&
+               tested->is_text() == operand->is_text()) {
+      if (std::optional<Datum> value = ValueEqualTo(*candidate, *operand)) {
+        values.push_back(std::move(*value));
+        continue;
+      }
+      // One test that never holds stands for all: it is NULL where the operand is.
+      if (std::exchange(has_miss, true)) continue;
     }
+    tests.push_back(Operate(CellOp::kEqual, {tested, candidate}, position));
   }
   if (!values.empty()) {
     const Formula::Among among{std::make_shared<const std::vector<Datum>>(std::move(values))};
@@ -152,8 +169,15 @@ FormulaPtr FormulaBinder::BindConstant(const syntax::Expression& expression) {
     }
     value = term.Number("a value", context_.matrices());
   }
-  return ConstantFormula(std::move(value), expression.begin,
-                         std::holds_alternative<syntax::Parameter>(expression.form));
+  const auto* parameter = std::get_if<syntax::Parameter>(&expression.form);
+  const FormulaPtr constant =
+      ConstantFormula(std::move(value), expression.begin, parameter != nullptr);
+  const auto type =
+      parameter != nullptr ? context_.matrices().ParameterType(parameter->name) : std::nullopt;
+  if (!type) return constant;
+  Formula typed = *ConvertedTo(constant, *type, /*may_round=*/false);
+  std::get<Formula::Constant>(typed.form).is_parameter = true;
+  return std::make_shared<const Formula>(std::move(typed));
 }
 
 FormulaPtr FormulaBinder::BindForm(const syntax::Name& name, size_t position) {
@@ -203,10 +227,12 @@ FormulaPtr FormulaBinder::BindForm(const syntax::In& in, size_t position) {
 FormulaPtr FormulaBinder::BindForm(const syntax::InSet& in, size_t position) {
   FormulaPtr operand = Bind(*in.operand);
   if (const auto* list = std::get_if<syntax::Parameter>(&in.set)) {
-    std::vector<FormulaPtr> candidates;
-    for (Datum& value : binder_.BindList(*list))
-      candidates.push_back(ConstantFormula(std::move(value), position, /*is_parameter=*/true));
-    return Membership(operand, candidates, position);
+    const std::vector<Datum> values = binder_.BindList(*list);
+    const auto constant = [&](const Datum& value) {
+      context_.matrices().CheckCancelled();
+      return ConstantFormula(value, position, /*is_parameter=*/true);
+    };
+    return Membership(operand, std::views::transform(values, constant), position);
   }
   Query set = BindQuery(*std::get<syntax::SelectPtr>(in.set), outer_binder_, context_, &scope_);
   RequireOneColumn(set.Columns(), "a query after IN");
@@ -254,8 +280,9 @@ FormulaPtr FormulaBinder::BindForm(const syntax::Like& like, size_t position) {
   if (operands[0]->is_text() && pattern != nullptr && pattern->is_parameter)
     UnifyComparison(operands[0], operands[1], /*ids=*/false);
   for (FormulaPtr& operand : operands) {
-    if (!operand->is_text() && !operand->is_null()) {
-      throw Error(ErrorCode::kArgument, "LIKE matches text, and this is a number or a date",
+    if ((operand->type == Type::kNumber || operand->type == Type::kInteger) &&
+        !operand->is_null()) {
+      throw Error(ErrorCode::kArgument, "LIKE matches text, and this is a number",
                   "CAST(... AS text) spells it")
           .At(operand->position);
     }

@@ -2,17 +2,15 @@
 
 #include <atomic>
 #include <chrono>
-#include <cmath>
 
 #include "core/base/entropy.h"
 #include "core/base/finally.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
-#include "core/data/narrowing.h"
 #include "cuboid/v1/cuboid.grpc.pb.h"
 #include "net/rpc.h"
 #include "proto/packed_cells.h"
-#include "server/api/client_matrix.h"
+#include "server/api/client_parameters.h"
 #include "server/api/services.h"
 #include "server/api/session.h"
 #include "server/api/stream_port.h"
@@ -25,23 +23,6 @@ using Clock = std::chrono::steady_clock;
 constexpr size_t kLongestMessageBytes = 4000;
 // Asking gRPC costs more than a turn of a loop on numbers.
 constexpr std::chrono::milliseconds kIntervalOfAsking(10);
-
-Parameters ParametersOf(const v1::Execute& execute, ClientStream& client) {
-  Parameters parameters;
-  for (const auto& entry : execute.parameters()) {
-    const std::string& name = entry.first;
-    const auto& given = entry.second;
-    auto& [value, open, long_integer, list] = parameters[name];
-    if (given.has_matrix()) open = [&] { return OpenClientMatrix(client, name, given.matrix()); };
-    if (given.has_number()) value = given.number();
-    if (given.has_text()) value = given.text();
-    if (!given.has_integer()) continue;
-    const auto number = static_cast<double>(given.integer());
-    if (std::abs(number) >= kExactIntegers) long_integer = given.integer();
-    value = long_integer ? Value(std::to_string(*long_integer)) : Value(number);
-  }
-  return parameters;
-}
 
 void Fill(v1::Error& out, const Session::Failure& failure, const std::string& source_name) {
   out.set_code(static_cast<v1::Error::Code>(failure.error.code()));

@@ -1,15 +1,15 @@
 #include "server/api/stream_port.h"
 
 #include <cerrno>
-#include <deque>
 #include <fstream>
 #include <system_error>
 
 #include "core/base/error.h"
-#include "core/base/overloaded.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
 #include "proto/packed_cells.h"
+#include "proto/table_values.h"
+#include "server/api/table_sender.h"
 
 namespace cuboid {
 namespace {
@@ -17,25 +17,10 @@ namespace {
 constexpr std::chrono::milliseconds kProgressInterval(200);
 constexpr int64_t kValuesPerMessage = kMessageBytes / sizeof(double);
 
-constexpr int64_t kCornersInWholeTable = 20;
-
 Error ServerFileError(const std::filesystem::path& local) {
   return {ErrorCode::kStorage,
           Format("the server cannot pass the file through {}: {}", local.parent_path().string(),
                  std::generic_category().message(errno))};
-}
-
-// Returns about how many bytes that adds.
-int64_t Append(v1::Table& table, const Row& row) {
-  v1::Table::Row& added = *table.add_rows();
-  for (const Datum& datum : row) {
-    v1::Value& value = *added.add_values();
-    std::visit(Overloaded{[](std::monostate) {}, [&](double number) { value.set_number(number); },
-                          [&](const std::string& text) { value.set_text(text); },
-                          [&](int64_t integer) { value.set_integer(integer); }},
-               datum);
-  }
-  return static_cast<int64_t>(added.ByteSizeLong()) + 4;
 }
 
 }  // namespace
@@ -74,46 +59,14 @@ void StreamPort::SendReport(const Report& report) {
   v1::Response response;
   v1::Table& out = *response.mutable_table();
   out.mutable_columns()->Assign(report.columns.begin(), report.columns.end());
-  for (const Row& row : report.rows) Append(out, row);
+  for (const Row& row : report.rows) {
+    v1::Table::Row& added = *out.add_rows();
+    for (const Datum& datum : row) Encode(datum, *added.add_values());
+  }
   stream_.Write(response);
 }
 
-void StreamPort::SendTable(TableSource& table) {
-  v1::Response response;
-  v1::Table& out = *response.mutable_table();
-  for (const Column& column : table.columns()) out.add_columns(column.name);
-  out.set_more(true);
-  int64_t bytes = 0;
-  const auto flush = [&] {
-    stream_.Write(response);
-    out.clear_rows();
-    out.clear_skipped_rows();
-    bytes = 0;
-  };
-  const auto send = [&](const Row& row) {
-    bytes += Append(out, row);
-    if (bytes >= kMessageBytes) flush();
-  };
-  int64_t count = 0;
-  std::deque<Row> tail;  // the rows that may turn out to be the last
-  table.ScanRows([&](const Row& row) {
-    if (++count <= corner_size_ || corner_size_ <= 0) {
-      send(row);
-      return;
-    }
-    tail.push_back(row);
-    while (count > kCornersInWholeTable * corner_size_ && std::ssize(tail) > corner_size_) {
-      tail.pop_front();
-    }
-  });
-  if (corner_size_ > 0 && count > corner_size_ + std::ssize(tail)) {
-    flush();
-    out.set_skipped_rows(count - corner_size_ - std::ssize(tail));
-  }
-  for (const Row& row : tail) send(row);
-  out.set_more(false);
-  flush();
-}
+void StreamPort::SendTable(TableSource& table) { SendRows(table, corner_size_, stream_); }
 
 void StreamPort::SendPlan(const std::string& text, const std::string& json) {
   v1::Response response;

@@ -321,6 +321,11 @@ std::optional<Value> StatementContext::Parameter(const std::string& name) {
   if (found == parameters_.end()) return std::nullopt;
   ParameterValue& given = found->second;
   if (given.open) given.value = Upload(*std::exchange(given.open, nullptr)());
+  if (given.list && std::holds_alternative<std::monostate>(given.value)) {
+    throw Error(ErrorCode::kArgument,
+                Format("the parameter ${} is a list, and no matrix of float64", name),
+                Format("a list of ids goes after IN, as in WHERE id IN ${}", name));
+  }
   return given.value;
 }
 
@@ -329,7 +334,12 @@ std::optional<int64_t> StatementContext::LongInteger(const std::string& paramete
 }
 
 std::optional<std::vector<Datum>> StatementContext::ListParameter(const std::string& name) const {
-  return parameters_.contains(name) ? parameters_.at(name).list : std::nullopt;
+  if (!parameters_.contains(name) || !parameters_.at(name).list) return std::nullopt;
+  return parameters_.at(name).list();
+}
+
+std::optional<Column::Type> StatementContext::ParameterType(const std::string& name) const {
+  return parameters_.contains(name) ? parameters_.at(name).type : std::nullopt;
 }
 
 LabelReader StatementContext::OpenLabels(const LabelSetPtr& labels) {

@@ -25,7 +25,9 @@ struct ParameterValue {
   // Set for a matrix that the client holds, until its first use.
   std::function<std::unique_ptr<MatrixSource>()> open;
   std::optional<int64_t> long_integer;
-  std::optional<std::vector<Datum>> list;
+  std::optional<Column::Type> type;  // if the client says so
+  // Set if the client holds it as a list too, or only as one.
+  std::function<std::vector<Datum>()> list;
 };
 using Parameters = std::map<std::string, ParameterValue>;
 
@@ -130,6 +132,7 @@ class StatementContext final : public BindContext {
   std::vector<std::string> Names() override;
   std::optional<Value> Parameter(const std::string& name) override;
   std::optional<int64_t> LongInteger(const std::string& parameter) const override;
+  std::optional<Column::Type> ParameterType(const std::string& name) const override;
   std::optional<std::vector<Datum>> ListParameter(const std::string& name) const override;
   double Compute(const NodePtr& number) override;
   std::unique_ptr<MatrixSource> Download(const NodePtr& expression) override;

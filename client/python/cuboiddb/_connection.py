@@ -129,8 +129,9 @@ class Connection:
     def execute(self, script: str, /, **parameters: object) -> list[Table | Matrix]:
         """Runs statements up to the first error, and gives the results of those that show one.
 
-        A parameter `k=20` is the value of `$k`: a number, a string, a path, None, or any matrix
-        that `put` takes. It is never made part of the text.
+        A parameter `k=20` is the value of `$k`: a number, a string, a path, a bool, a date, a
+        datetime, None, a list for `IN $k`, or any matrix that `put` takes. It is never made part of
+        the text.
         """
         for name, value in parameters.items():
             if isinstance(value, Handle):

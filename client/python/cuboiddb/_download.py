@@ -1,6 +1,7 @@
 """Puts results together from the responses that carry them."""
 
-from collections.abc import Sequence
+import datetime as dt
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,20 @@ from cuboiddb._labels import Labels
 from cuboiddb._matrix import Matrix
 from cuboiddb._table import Plan, Table, Value
 from cuboiddb._wire import Cells
+
+_TYPE_NAMES: dict[int, str] = {
+    pb.Table.NUMBER: "float64",
+    pb.Table.INTEGER: "integer",
+    pb.Table.TEXT: "text",
+    pb.Table.BOOLEAN: "boolean",
+    pb.Table.DATE: "date",
+    pb.Table.TIMESTAMP: "timestamp",
+}
+_CONVERSIONS: dict[str, Callable[[Any], Value]] = {
+    "boolean": bool,
+    "date": dt.date.fromisoformat,
+    "timestamp": dt.datetime.fromisoformat,
+}
 
 
 def _require(holds: object) -> None:
@@ -75,9 +90,15 @@ class Results:
         self._matrix.cells.add_packed(cells)
 
     def _add_rows(self, part: pb.Table) -> None:
-        table = Table(list(part.columns), []) if self._table is None else self._table
+        table = self._table
+        if table is None:
+            table = Table(list(part.columns), [], [_TYPE_NAMES.get(n, "") for n in part.types])
         rows = [tuple(map(_decode_value, row.values)) for row in part.rows]
         _require(all(len(row) == len(table.columns) for row in rows))
+        _require(len(table.types) in (0, len(table.columns)))
+        if rows and _CONVERSIONS.keys() & table.types:
+            columns = map(_converted, zip(*rows, strict=True), table.types)
+            rows = list(zip(*columns, strict=True))
         table.rows += rows
         self._table = table if part.more else None
         if not part.more:
@@ -87,6 +108,19 @@ class Results:
 def _decode_value(value: pb.Value) -> Value:
     kind = value.WhichOneof("kind")
     return None if kind is None else getattr(value, kind)
+
+
+def _converted(values: Sequence[Value], type_name: str) -> Sequence[Value]:
+    if (convert := _CONVERSIONS.get(type_name)) is None:
+        return values
+
+    def converted(value: Value) -> Value:
+        try:
+            return None if value is None else convert(value)
+        except ValueError:  # Python's years are 1 to 9999; others stay text
+            return value
+
+    return list(map(converted, values))
 
 
 def _decode_labels(part: pb.Labels) -> Labels:

@@ -93,16 +93,29 @@ def _filled_with_zero(column: pd.arrays.SparseArray) -> pd.arrays.SparseArray:
     return pd.arrays.SparseArray(values, index, dtype=dtype)
 
 
-def table_frame(names: Sequence[str], rows: Sequence[Sequence[object]]) -> pd.DataFrame:
-    columns = [_table_column([row[n] for row in rows]) for n in range(len(names))]
+def table_frame(
+    names: Sequence[str], rows: Sequence[Sequence[object]], types: Sequence[str]
+) -> pd.DataFrame:
+    columns = [
+        _table_column([row[n] for row in rows], types[n] if types else "")
+        for n in range(len(names))
+    ]
     frame = _from_columns(columns, len(rows))
     frame.columns = names
     return frame
 
 
-def _table_column(values: list[object]) -> pd.Series:
-    # pandas would make floats of integers that have a NULL among them.
-    return pd.Series(values, dtype="Int64" if set(map(type, values)) == {int, type(None)} else None)
+def _table_column(values: list[Any], type_name: str) -> pd.Series:
+    kinds = set(map(type, values))
+    has_null = type(None) in kinds
+    # pandas would make floats of integers that have a NULL among them, and objects of booleans.
+    if type_name == "integer" or kinds == {int, type(None)}:
+        return pd.Series(values, dtype="Int64" if has_null else "int64")
+    if type_name == "boolean":
+        return pd.Series(values, dtype="boolean" if has_null else "bool")
+    if type_name in ("date", "timestamp"):
+        return pd.Series(np.array(values, "M8[s]" if type_name == "date" else "M8[us]"))
+    return pd.Series(values, dtype="float64" if type_name == "float64" else None)
 
 
 def _from_columns(columns: Sequence[Any], height: int) -> pd.DataFrame:

@@ -51,6 +51,8 @@ def shown(value: object) -> str:
     """A value as the shell shows it, with control characters made harmless."""
     if value is None:
         return "NULL"
+    if isinstance(value, bool):
+        return str(value).lower()
     if isinstance(value, float | np.floating):
         number = float(value)
         if math.isnan(number):

@@ -38,7 +38,7 @@ class CancelResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class Request(_message.Message):
-    __slots__ = ("execute", "file_data", "file_end", "file_start", "labels", "cells", "inspect")
+    __slots__ = ("execute", "file_data", "file_end", "file_start", "labels", "cells", "inspect", "values")
     EXECUTE_FIELD_NUMBER: _ClassVar[int]
     FILE_DATA_FIELD_NUMBER: _ClassVar[int]
     FILE_END_FIELD_NUMBER: _ClassVar[int]
@@ -46,6 +46,7 @@ class Request(_message.Message):
     LABELS_FIELD_NUMBER: _ClassVar[int]
     CELLS_FIELD_NUMBER: _ClassVar[int]
     INSPECT_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
     execute: Execute
     file_data: bytes
     file_end: FileEnd
@@ -53,7 +54,8 @@ class Request(_message.Message):
     labels: Labels
     cells: PackedCells
     inspect: Inspect
-    def __init__(self, execute: _Optional[_Union[Execute, _Mapping]] = ..., file_data: _Optional[bytes] = ..., file_end: _Optional[_Union[FileEnd, _Mapping]] = ..., file_start: _Optional[_Union[FileStart, _Mapping]] = ..., labels: _Optional[_Union[Labels, _Mapping]] = ..., cells: _Optional[_Union[PackedCells, _Mapping]] = ..., inspect: _Optional[_Union[Inspect, _Mapping]] = ...) -> None: ...
+    values: Values
+    def __init__(self, execute: _Optional[_Union[Execute, _Mapping]] = ..., file_data: _Optional[bytes] = ..., file_end: _Optional[_Union[FileEnd, _Mapping]] = ..., file_start: _Optional[_Union[FileStart, _Mapping]] = ..., labels: _Optional[_Union[Labels, _Mapping]] = ..., cells: _Optional[_Union[PackedCells, _Mapping]] = ..., inspect: _Optional[_Union[Inspect, _Mapping]] = ..., values: _Optional[_Union[Values, _Mapping]] = ...) -> None: ...
 
 class Inspect(_message.Message):
     __slots__ = ("text", "list_words")
@@ -105,16 +107,26 @@ class Execute(_message.Message):
     def __init__(self, text: _Optional[bytes] = ..., more: _Optional[bool] = ..., source_name: _Optional[str] = ..., parameters: _Optional[_Mapping[str, Value]] = ..., corner_size: _Optional[int] = ..., packed: _Optional[bool] = ..., progress: _Optional[bool] = ...) -> None: ...
 
 class Value(_message.Message):
-    __slots__ = ("number", "text", "integer", "matrix")
+    __slots__ = ("number", "text", "integer", "matrix", "type", "is_list")
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     INTEGER_FIELD_NUMBER: _ClassVar[int]
     MATRIX_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    IS_LIST_FIELD_NUMBER: _ClassVar[int]
     number: float
     text: str
     integer: int
     matrix: MatrixStart
-    def __init__(self, number: _Optional[float] = ..., text: _Optional[str] = ..., integer: _Optional[int] = ..., matrix: _Optional[_Union[MatrixStart, _Mapping]] = ...) -> None: ...
+    type: Table.Type
+    is_list: bool
+    def __init__(self, number: _Optional[float] = ..., text: _Optional[str] = ..., integer: _Optional[int] = ..., matrix: _Optional[_Union[MatrixStart, _Mapping]] = ..., type: _Optional[_Union[Table.Type, str]] = ..., is_list: _Optional[bool] = ...) -> None: ...
+
+class Values(_message.Message):
+    __slots__ = ("values",)
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    values: _containers.RepeatedCompositeFieldContainer[Value]
+    def __init__(self, values: _Optional[_Iterable[_Union[Value, _Mapping]]] = ...) -> None: ...
 
 class FileStart(_message.Message):
     __slots__ = ("name", "in_place")
@@ -254,7 +266,23 @@ class Error(_message.Message):
     def __init__(self, code: _Optional[_Union[Error.Code, str]] = ..., message: _Optional[str] = ..., hint: _Optional[str] = ..., location: _Optional[_Union[Error.Location, _Mapping]] = ...) -> None: ...
 
 class Table(_message.Message):
-    __slots__ = ("columns", "rows", "more", "skipped_rows")
+    __slots__ = ("columns", "rows", "more", "skipped_rows", "types")
+    class Type(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        UNTYPED: _ClassVar[Table.Type]
+        NUMBER: _ClassVar[Table.Type]
+        INTEGER: _ClassVar[Table.Type]
+        TEXT: _ClassVar[Table.Type]
+        BOOLEAN: _ClassVar[Table.Type]
+        DATE: _ClassVar[Table.Type]
+        TIMESTAMP: _ClassVar[Table.Type]
+    UNTYPED: Table.Type
+    NUMBER: Table.Type
+    INTEGER: Table.Type
+    TEXT: Table.Type
+    BOOLEAN: Table.Type
+    DATE: Table.Type
+    TIMESTAMP: Table.Type
     class Row(_message.Message):
         __slots__ = ("values",)
         VALUES_FIELD_NUMBER: _ClassVar[int]
@@ -264,11 +292,13 @@ class Table(_message.Message):
     ROWS_FIELD_NUMBER: _ClassVar[int]
     MORE_FIELD_NUMBER: _ClassVar[int]
     SKIPPED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    TYPES_FIELD_NUMBER: _ClassVar[int]
     columns: _containers.RepeatedScalarFieldContainer[str]
     rows: _containers.RepeatedCompositeFieldContainer[Table.Row]
     more: bool
     skipped_rows: int
-    def __init__(self, columns: _Optional[_Iterable[str]] = ..., rows: _Optional[_Iterable[_Union[Table.Row, _Mapping]]] = ..., more: _Optional[bool] = ..., skipped_rows: _Optional[int] = ...) -> None: ...
+    types: _containers.RepeatedScalarFieldContainer[Table.Type]
+    def __init__(self, columns: _Optional[_Iterable[str]] = ..., rows: _Optional[_Iterable[_Union[Table.Row, _Mapping]]] = ..., more: _Optional[bool] = ..., skipped_rows: _Optional[int] = ..., types: _Optional[_Iterable[_Union[Table.Type, str]]] = ...) -> None: ...
 
 class Plan(_message.Message):
     __slots__ = ("text", "json")
@@ -345,11 +375,13 @@ class ReadMatrix(_message.Message):
         REGION: _ClassVar[ReadMatrix.Part]
         CELLS: _ClassVar[ReadMatrix.Part]
         PLACES: _ClassVar[ReadMatrix.Part]
+        LIST: _ClassVar[ReadMatrix.Part]
     ROW_LABELS: ReadMatrix.Part
     COL_LABELS: ReadMatrix.Part
     REGION: ReadMatrix.Part
     CELLS: ReadMatrix.Part
     PLACES: ReadMatrix.Part
+    LIST: ReadMatrix.Part
     PARAMETER_FIELD_NUMBER: _ClassVar[int]
     PART_FIELD_NUMBER: _ClassVar[int]
     ROW_BEGIN_FIELD_NUMBER: _ClassVar[int]

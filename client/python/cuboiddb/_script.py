@@ -34,7 +34,7 @@ class Script(Conversation):
         super().__init__()
         self.results = Results(corner_size)
         self._text = text.encode()
-        self._parameters = Parameters(parameters)
+        self._parameters = Parameters(parameters, text)
         guard.admit_literals(text)
         self._guard = guard
         self._options = pb.Execute(
@@ -127,7 +127,10 @@ class Script(Conversation):
         yield pb.Request(file_end=pb.FileEnd(failure=failure)).SerializeToString()
 
     def _read_matrix(self, wanted: pb.ReadMatrix) -> Iterator[bytes]:
-        yield from _upload.serve(self._parameters.matrices[wanted.parameter], wanted)
+        if wanted.part == pb.ReadMatrix.LIST:
+            yield from self._parameters.serve_list(wanted.parameter)
+        else:
+            yield from _upload.serve(self._parameters.matrices[wanted.parameter], wanted)
 
     def _read_files(self, path: str) -> Iterator[bytes]:
         self._guard.check(path, self._parameters.strings)

@@ -1,9 +1,10 @@
 """Results that are not matrices."""
 
+import datetime as dt
 import html
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from cuboiddb._quoting import LARGEST_EXACT_INTEGER
 if TYPE_CHECKING:
     import pandas as pd
 
-Value = float | int | str | None
+Value = float | int | str | bool | dt.date | dt.datetime | None
 
 _ROWS_AT_EACH_END = 10
 
@@ -27,6 +28,8 @@ class Table:
 
     columns: list[str]
     rows: list[tuple[Value, ...]]
+    # Such as "integer" or "date", for each column. A report, such as that of SHOW, has none.
+    types: list[str] = field(default_factory=list, compare=False)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -46,7 +49,7 @@ class Table:
     def to_pandas(self) -> "pd.DataFrame":
         from cuboiddb._frames import table_frame
 
-        return table_frame(self.columns, self.rows)
+        return table_frame(self.columns, self.rows, self.types)
 
     def item(self) -> Any:
         """The only value."""

@@ -47,9 +47,14 @@ struct Matrix {
 // NULL, a number, a string, or an integer such as a label.
 using Value = std::variant<std::monostate, double, std::string, int64_t>;
 
+// A boolean is the integer 0 or 1. A date is a string such as "2024-01-31", and a timestamp one
+// such as "2024-01-31 23:59:00.25".
+enum class Type : uint8_t { kNumber, kInteger, kText, kBoolean, kDate, kTimestamp };
+
 struct Table {
   std::vector<std::string> columns;
   std::vector<std::vector<Value>> rows;
+  std::vector<Type> types = {};  // one for each column; none in a report, such as that of SHOW
 };
 
 // The result of EXPLAIN.
@@ -61,8 +66,10 @@ struct Plan {
 using Result = std::variant<Table, Matrix, Plan>;
 
 // The values of `$name`. They travel beside the text, so nothing needs escaping.
+// A vector is a list, for `IN $name`.
 using Parameter = std::variant<std::monostate, double, std::string, int64_t,
-                               std::reference_wrapper<const Matrix>>;
+                               std::reference_wrapper<const Matrix>, std::vector<int64_t>,
+                               std::vector<double>, std::vector<std::string>, std::vector<Value>>;
 using Parameters = std::map<std::string, Parameter>;
 
 struct Progress {
