@@ -14,6 +14,7 @@
 #include "core/base/string_format.h"
 #include "core/base/text.h"
 #include "core/data/label_page.h"
+#include "core/data/row_group.h"
 #include "cuboid/internal/objects.pb.h"
 #include "proto/convert.h"
 
@@ -129,6 +130,18 @@ VersionStamp Read(const internal::Stamp& in) {
   return stamp;
 }
 
+// Null if it has no columns.
+std::shared_ptr<const TableSchema> SchemaIn(const internal::CatalogEntry& in) {
+  TableSchema schema;
+  schema.columns.reserve(in.columns_size());
+  for (const auto& column : in.columns()) {
+    if (column.type() > static_cast<uint32_t>(Column::Type::kTimestamp) || !IsUtf8(column.name()))
+      throw Error(ErrorCode::kStorage, "a catalog entry is damaged: a column is impossible");
+    schema.columns.push_back({column.name(), static_cast<Column::Type>(column.type())});
+  }
+  return schema.columns.empty() ? nullptr : std::make_shared<const TableSchema>(std::move(schema));
+}
+
 // What is wrong with a record that could be parsed, or null.
 const char* FaultOf(const PlacedObject& object) {
   if (object.holders.empty() || std::ranges::min(object.holders) < 0)
@@ -190,6 +203,9 @@ const char* FaultOf(const CatalogEntry& entry) {
   if (!(entry.cells >= 0) || entry.bytes < 0 || entry.superseded_bytes < 0)
     return "its size is impossible";
   const auto& [shape, kind, element, rows, cols] = entry.type;
+  if (entry.table && (std::ssize(entry.table->columns) != shape.cols || kind != Kind::kDense ||
+                      rows || cols || entry.delta))
+    return "it is neither a matrix nor a table";
   if (const char* fault = rows ? FaultOf(*rows, shape.rows) : nullptr) return fault;
   if (const char* fault = cols ? FaultOf(*cols, shape.cols) : nullptr) return fault;
   if (const char* fault = entry.delta ? FaultOf(*entry.delta, entry.type.shape) : nullptr)
@@ -248,6 +264,13 @@ std::string Encode(const CatalogEntry& entry) {
     delta.set_base_cols(entry.delta->base_shape.cols);
     for (const PlacedObject& run : entry.delta->runs) Fill(*delta.add_runs(), run);
   }
+  if (entry.table) {
+    for (const auto& [name, type] : entry.table->columns) {
+      auto& column = *out.add_columns();
+      column.set_name(name);
+      column.set_type(static_cast<uint32_t>(type));
+    }
+  }
   return out.SerializeAsString();
 }
 
@@ -266,7 +289,8 @@ CatalogEntry DecodeCatalogEntry(std::span<const std::byte> bytes) {
       .directory = Read(in.directory()),
       .ancestors = {in.ancestors().begin(), in.ancestors().end()},
       .superseded_bytes = in.superseded_bytes(),
-      .schema = {in.row_name(), in.col_name(), in.value_name()}};
+      .schema = {in.row_name(), in.col_name(), in.value_name()},
+      .table = SchemaIn(in)};
   entry.has_format1_blocks = in.sparse() && in.block_format() < 2;
   if (in.has_square()) entry.schema.square = in.square();
   if (in.has_in_order()) entry.schema.in_order = in.in_order();

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -54,7 +55,7 @@ struct HistoryEntry {
   bool operator==(const HistoryEntry&) const = default;
 };
 
-// A stored matrix, in a size that does not grow with it.
+// A stored matrix or table, in a size that does not grow with it.
 struct CatalogEntry {
   MatrixType type;  // its label sets come out of `DecodeCatalogEntry` without pins
   Blocking blocking;
@@ -68,6 +69,7 @@ struct CatalogEntry {
   std::optional<DeltaEntry> delta;
   VersionStamp stamp;
   bool has_format1_blocks = false;
+  std::shared_ptr<const TableSchema> table;  // null for a matrix
 };
 
 struct WorkerIdentity {

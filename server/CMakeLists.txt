@@ -10,7 +10,7 @@ cuboid_library(server
     catalog/replication_manager.cc catalog/stored_matrix.cc catalog/write_turns.cc
     catalog/integrity_check.cc catalog/scrubber.cc
     changes/change_tally.cc changes/compactor.cc changes/growing_axis.cc changes/insert.cc
-    changes/revision.cc changes/update.cc changes/upgrader.cc
+    changes/revision.cc changes/table_changes.cc changes/update.cc changes/upgrader.cc
     cluster/block_locations.cc cluster/cluster_view.cc cluster/matrix_objects.cc
     cluster/membership.cc cluster/rebalance.cc
     cluster/replicator.cc cluster/retry_runner.cc cluster/runtime.cc cluster/versions.cc
@@ -25,10 +25,11 @@ cuboid_library(server
     session/statement_context.cc session/user_file.cc
     statements/matrix_backup.cc statements/matrix_restore.cc
     statements/backup.cc statements/catalog_statements.cc statements/interpreter.cc
-    statements/check_database.cc
+    statements/check_database.cc statements/table_statements.cc
     statements/procedure_call.cc statements/reports.cc statements/select.cc
     transfer/block_uploader.cc transfer/data_set_import.cc transfer/download.cc
     transfer/label_cache.cc transfer/label_transfer.cc transfer/upload.cc
+    transfer/table_reader.cc transfer/table_writer.cc
   PUBLIC cuboid_formats cuboid_net cuboid_optimizer cuboid_relational cuboid_storage
   PRIVATE absl::time nlohmann_json::nlohmann_json
   PRECOMPILE grpc)

@@ -29,8 +29,9 @@ struct BlockEntry {
 };
 
 struct Delta;
+struct TableSchema;
 
-// One immutable version of a matrix.
+// One immutable version of a matrix, or of a table.
 struct Matrix {
   MatrixType type;
   Blocking blocking;
@@ -48,6 +49,8 @@ struct Matrix {
   bool has_format1_blocks = false;  // sparse ones, which are still to be rewritten
   // It is a result whose blocks are as the kernels left them.
   bool is_unpacked = false;
+  // Null unless it is a table (core/data/row_group.h). No expression ever reads one.
+  std::shared_ptr<const TableSchema> table;
 
   // The blocks that `cells` touches, in time that grows with the block rows that are not empty.
   std::vector<const BlockEntry*> BlocksIn(const Region& cells) const;

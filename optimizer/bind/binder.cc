@@ -74,6 +74,10 @@ std::optional<int64_t> WrittenInteger(const syntax::Expression& expression) {
 }
 
 Error UnknownName(const std::string& name, BindContext& context) {
+  if (context.IsTable(name)) {
+    return {ErrorCode::kArgument, name + " is a table, and not a matrix",
+            Format("matrix(SELECT r, c, v FROM {}) makes one of three of its columns", name)};
+  }
   return {ErrorCode::kName, "there is no matrix or variable named " + name,
           SuggestSpelling(name, context.Names())};
 }

@@ -31,7 +31,10 @@ class BindContext {
  public:
   virtual ~BindContext() = default;
 
+  // A table is no value.
   virtual std::optional<Value> Lookup(const std::string& name) = 0;
+  // Whether a stored one has the name, even if a variable hides it.
+  virtual bool IsTable(const std::string& /*name*/) const { return false; }
   // A stored matrix as it was then, and that version's number. Throws if it is not kept.
   virtual std::pair<int64_t, MatrixPtr> LookupVersion(const std::string& name,
                                                       const Moment& moment) = 0;

@@ -45,15 +45,6 @@ QueryPtr QueryIn(const syntax::Expression& origin, const Binder& binder, QueryCo
   return named->bound;
 }
 
-// Null unless the expression names a stored table.
-RelationPtr TableIn(const syntax::Expression& origin, Binder& binder, QueryContext& context) {
-  const std::string name = OwnName(origin);
-  if (name.empty() || binder.Defines(name)) return nullptr;
-  RelationPtr present = context.FindTable(name, std::nullopt);
-  const auto* as_of = std::get_if<syntax::AsOf>(&origin.form);
-  return present && as_of != nullptr ? context.FindTable(name, binder.BindMoment(*as_of)) : present;
-}
-
 void BindOrigin(const syntax::Source& source, Binder& binder, QueryContext& context, Scope& scope,
                 Query& query) {
   const syntax::Expression& origin = *source.origin.path;
@@ -109,6 +100,14 @@ void JoinUsing(const syntax::Source& source, std::span<const FormulaPtr> earlier
 }
 
 }  // namespace
+
+RelationPtr TableIn(const syntax::Expression& origin, Binder& binder, QueryContext& context) {
+  const std::string name = OwnName(origin);
+  if (name.empty() || binder.Defines(name)) return nullptr;
+  RelationPtr present = context.FindTable(name, std::nullopt);
+  const auto* as_of = std::get_if<syntax::AsOf>(&origin.form);
+  return present && as_of != nullptr ? context.FindTable(name, binder.BindMoment(*as_of)) : present;
+}
 
 void BindSource(const syntax::Source& source, Binder& binder, QueryContext& context, Scope& scope,
                 Query& query) {

@@ -24,4 +24,7 @@ void AddNested(Query nested, std::string alias, size_t position, Scope& scope, Q
 // the fields of a source with these outputs.
 std::vector<SortKey> ExportOrder(Query& query, SourceId source);
 
+// Null unless the expression names a stored table.
+RelationPtr TableIn(const syntax::Expression& origin, Binder& binder, QueryContext& context);
+
 }  // namespace cuboid

@@ -19,7 +19,7 @@ constexpr size_t kListedStatementBytes = 200;
 // A frozen worker must not hold up the news that a statement or a connection has ended.
 constexpr double kPatienceSeconds = 0.5;
 
-// A lone INSERT, UPDATE or DELETE waits for its matrix before it looks at it, so it cannot
+// A lone INSERT, UPDATE or DELETE waits for its matrix or table before it looks at it, so it cannot
 // conflict.
 WriteTurns::Turn TurnFor(const syntax::Statement& statement, const SessionState& state,
                          MatrixStore& store, const CancellationPoint& cancellation) {
@@ -75,6 +75,10 @@ Session::Words Session::KnownWords() {
   StatementContext context(database_, state_, none, client_gone_);
   Words words{.keywords = Keywords(), .names = context.Names()};
   for (const Function& function : AllFunctions()) words.functions.push_back(function.name);
+  for (const auto& [name, entry] : context.StoredEntries()) {
+    if (!entry.table) continue;
+    for (const Column& column : entry.table->columns) words.names.push_back(column.name);
+  }
   words.procedures = context.ProcedureNames();
   for (const auto& [name, value] : state_.settings.List()) words.settings.push_back(name);
   for (std::vector<std::string>* list : {&words.procedures, &words.names, &words.settings}) {

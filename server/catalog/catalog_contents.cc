@@ -77,7 +77,7 @@ void CatalogContents::Set(const std::string& name, const Timeline& timeline) {
 
 void CatalogContents::SetPresent(const std::string& name, const StoredPtr& stored) {
   const auto keys_of = [&](const StoredPtr& matrix) -> std::vector<AxisKey> {
-    if (!matrix) return {};
+    if (!matrix || matrix->entry().table) return {};
     const CatalogEntry& entry = matrix->entry();
     return {{entry.type.shape.rows, -entry.bytes, name},
             {entry.type.shape.cols, -entry.bytes, name}};

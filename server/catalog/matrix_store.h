@@ -20,7 +20,7 @@
 
 namespace cuboid {
 
-// The stored matrices and procedures, as a series of immutable snapshots. Thread-safe.
+// The stored matrices, tables and procedures, as a series of immutable snapshots. Thread-safe.
 class MatrixStore {
  public:
   using Contents = CatalogContents;

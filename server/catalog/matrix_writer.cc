@@ -36,7 +36,8 @@ CatalogEntry Summarize(const Matrix& matrix) {
           .cells = matrix.cells(),
           .bytes = matrix.bytes(),
           .schema = matrix.schema,
-          .has_format1_blocks = matrix.has_format1_blocks};
+          .has_format1_blocks = matrix.has_format1_blocks,
+          .table = matrix.table};
 }
 
 void CopyListing(const Matrix& matrix, CatalogEntry& entry) {

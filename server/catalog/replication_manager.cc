@@ -152,7 +152,8 @@ bool ReplicationManager::CopyAll(const Attempt& attempt, const Sites& sites, boo
       }
       ObjectWalk walk;
       Copy(name, {&stored, 1}, walk, homes, sites, attempt, kept);
-      if (wider) spread.push_back(std::make_shared<const Matrix>(std::move(matrix)));
+      if (wider && !matrix.table)
+        spread.push_back(std::make_shared<const Matrix>(std::move(matrix)));
     });
   }
   for (const auto& [name, history] : snapshot->histories)

@@ -48,7 +48,8 @@ Matrix StoredMatrix::Outline() const {
                 .blocking = entry_.blocking,
                 .superseded_bytes = entry_.superseded_bytes,
                 .schema = entry_.schema,
-                .has_format1_blocks = entry_.has_format1_blocks};
+                .has_format1_blocks = entry_.has_format1_blocks,
+                .table = entry_.table};
   if (!entry_.delta) return matrix;
   Delta delta{entry_.delta->base_shape, entry_.cells};
   for (const PlacedObject& run : entry_.delta->runs)

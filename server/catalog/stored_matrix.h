@@ -36,8 +36,8 @@ using DirectoryPtr = std::shared_ptr<BlockDirectory>;
 class StoredMatrix;
 using StoredPtr = std::shared_ptr<const StoredMatrix>;
 
-// A version of a matrix that the catalog names, or did, or will. It keeps its objects on the
-// workers. Thread-safe.
+// A version of a matrix or a table that the catalog names, or did, or will. It keeps its objects on
+// the workers. Thread-safe.
 class StoredMatrix {
  public:
   // The revision of an old version.

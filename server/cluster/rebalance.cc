@@ -6,6 +6,17 @@
 #include "server/cluster/replicator.h"
 
 namespace cuboid {
+namespace {
+
+// They go round the workers.
+std::vector<WorkerId> HomesOfRowGroups(const Matrix& table, const Holders& workers) {
+  std::vector<WorkerId> homes(table.blocks.size());
+  for (size_t n = 0; n < homes.size(); ++n)
+    homes[n] = workers[n / table.type.shape.cols % workers.size()];
+  return homes;
+}
+
+}  // namespace
 
 Holders Destinations(const Holders& present, std::optional<WorkerId> home, int64_t count,
                      const Sites& sites) {
@@ -24,6 +35,7 @@ Holders Destinations(const Holders& present, std::optional<WorkerId> home, int64
 }
 
 std::vector<WorkerId> HomesFor(const Matrix& matrix, const PlanContext& context) {
+  if (matrix.table) return HomesOfRowGroups(matrix, context.cluster.ids());
   const Shape shape = matrix.type.shape;
   std::vector<AxisHistogram::Lump> rows;
   std::vector<AxisHistogram::Lump> cols;

@@ -12,17 +12,26 @@ void QueryRunner::Plan(Query& query) {
   if (context_.state().settings.planning.optimize) PushDown(query, *this);
 }
 
-RelationPtr QueryRunner::FindTable(const std::string& /*name*/,
-                                   const std::optional<Moment>& /*moment*/) {
-  return nullptr;
+RelationPtr QueryRunner::Hold(TableSource& source) {
+  const std::string name = "a query's input";
+  const std::vector<Column>& columns = source.columns();
+  TableWriter writer =
+      context_.ReviseTable(context_.OpenTable(EmptyTable(columns), name), /*to_be_stored=*/false);
+  source.Scan([&](const Batch& batch) { writer.Add(batch, {0, batch.rows}); });
+  if (std::optional<Batch> few = writer.TakeIfUnsent())
+    return HoldBatches(columns, {*std::move(few)});
+  return context_.OpenTable(std::move(writer).Finish(), name);
+}
+
+RelationPtr QueryRunner::FindTable(const std::string& name, const std::optional<Moment>& moment) {
+  if (context_.state().variables.contains(name) || !context_.IsTable(name)) return nullptr;
+  return context_.OpenTable(
+      moment ? context_.StoredAt(name, *moment).second : context_.Stored(name), name);
 }
 
 RelationPtr QueryRunner::ReadFile(const syntax::FileClause& file) {
   const UserFile user_file(file, context_, client_);
-  const std::unique_ptr<TableSource> table = user_file.OpenTable();
-  std::vector<Batch> batches;
-  table->Scan([&](const Batch& batch) { batches.push_back(batch); });
-  return HoldBatches(table->columns(), std::move(batches));
+  return Hold(*user_file.OpenTable());
 }
 
 std::unique_ptr<TableSource> QueryRunner::Run(Query query) {

@@ -15,6 +15,9 @@ class QueryRunner final : public QueryContext {
   // Pushes it down, unless the optimizer is off.
   void Plan(Query& query);
 
+  // Its rows, for a query to read: in memory if they are few, and else on the workers.
+  RelationPtr Hold(TableSource& source);
+
   BindContext& matrices() override { return context_; }
   RelationPtr FindTable(const std::string& name, const std::optional<Moment>& moment) override;
   RelationPtr ReadFile(const syntax::FileClause& file) override;

@@ -9,6 +9,7 @@
 #include "core/base/string_format.h"
 #include "core/base/text.h"
 #include "core/data/block_packing.h"
+#include "optimizer/bind/binder.h"
 #include "optimizer/expr/algebra.h"
 #include "parser/synopsis.h"
 #include "server/session/schema_rule.h"
@@ -60,7 +61,7 @@ MatrixStore::MatrixChange StatementContext::ChangeOf(const std::string& name) co
 }
 
 std::optional<MatrixStore::MatrixChange>& StatementContext::Edit(const std::string& name) {
-  RequireWriteAccess("change the stored matrix " + name);
+  RequireWriteAccess((IsTable(name) ? "change the table " : "change the stored matrix ") + name);
   MatrixStore::MatrixChange change = IsStored(name) ? ChangeOf(name) : MatrixStore::MatrixChange();
   return changes_.matrices[name] = std::move(change);
 }
@@ -167,9 +168,16 @@ bool StatementContext::IsStored(const std::string& name) const {
                                             : snapshot_->matrices.contains(name);
 }
 
-void StatementContext::RequireStored(const std::string& name) {
+bool StatementContext::IsTable(const std::string& name) const {
+  if (!IsStored(name)) return false;
+  const MatrixStore::MatrixChange change = ChangeOf(name);
+  const MatrixPtr& next = change.amendment.matrix;
+  return (next ? next->table : change.Past(*snapshot_).present->entry().table) != nullptr;
+}
+
+void StatementContext::RequireStored(const std::string& name, std::string_view noun) {
   if (IsStored(name)) return;
-  throw Error(ErrorCode::kName, "there is no stored matrix named " + name,
+  throw Error(ErrorCode::kName, Format("there is no stored {} named {}", noun, name),
               state_.variables.contains(name)
                   ? Format("it is a variable; LET {} = NULL frees it", name)
                   : SuggestSpelling(name, Names()));
@@ -209,6 +217,12 @@ std::pair<int64_t, MatrixPtr> StatementContext::LookupVersion(const std::string&
                 can_uncover ? Format("it hides one; LET {} = NULL frees it", name) : "");
   }
   RequireStored(name);
+  if (IsTable(name)) throw UnknownName(name, *this);
+  return StoredAt(name, moment);
+}
+
+std::pair<int64_t, MatrixPtr> StatementContext::StoredAt(const std::string& name,
+                                                         const Moment& moment) {
   const StoredPtr stored = TimelineOf(name).At(moment, name);
   const int64_t number = stored->stamp().number;
   const ObjectReader read =
@@ -283,6 +297,7 @@ std::vector<MatrixPtr> StatementContext::Neighbours(int64_t length) const {
   for (const auto& [name, change] : changes_.matrices) {
     if (change && change->amendment.matrix) matrices.push_back(change->amendment.matrix);
   }
+  std::erase_if(matrices, [](const MatrixPtr& matrix) { return matrix->table != nullptr; });
   return matrices;
 }
 
@@ -303,9 +318,29 @@ std::unique_ptr<MatrixSource> StatementContext::Download(const NodePtr& expressi
   return DownloadMatrix(matrix, driver_.ReaderOf(*matrix, read), cancellation_);
 }
 
+TableReaderPtr StatementContext::OpenTable(MatrixPtr table, const std::string& name) {
+  return std::make_shared<const TableReader>(std::move(table), name, database_.label_cache(),
+                                             driver_.retry_runner());
+}
+
+TableWriter StatementContext::ReviseTable(TableReaderPtr table, bool to_be_stored) {
+  constexpr int64_t kLeastGroupBytes = 256 << 10;
+  constexpr double kGroupsInMemory = 64;
+  Membership& membership = database_.membership();
+  membership.CollectLargeGarbage(cancellation_);  // of a loop's earlier changes
+  RowGroupLimits limits;
+  if (const ClusterViewPtr view = membership.Current(); view->cluster.size() > 0) {
+    const auto share = static_cast<int64_t>(view->cluster.least_memory_bytes() / kGroupsInMemory);
+    limits.bytes = std::clamp(share, kLeastGroupBytes, limits.bytes);
+  }
+  if (const std::optional<int64_t> side = state_.settings.planning.block_size; side && to_be_stored)
+    limits.rows = std::min(limits.rows, *side * *side);
+  return {std::move(table), limits, database_.matrices().replicas(), driver_.retry_runner()};
+}
+
 std::optional<Value> StatementContext::Lookup(const std::string& name) {
   if (state_.variables.contains(name)) return state_.variables.at(name);
-  if (!IsStored(name)) return std::nullopt;
+  if (!IsStored(name) || IsTable(name)) return std::nullopt;
   return Stored(name);
 }
 

@@ -14,6 +14,7 @@
 #include "optimizer/expr/bind_context.h"
 #include "server/session/database.h"
 #include "server/session/query_driver.h"
+#include "server/transfer/table_writer.h"
 
 #include "optimizer/bind/bound_value.h"
 #include "server/execution/settings.h"
@@ -67,13 +68,16 @@ class StatementContext final : public BindContext {
   SessionState& state() { return state_; }
   const CancellationPoint& cancellation() const { return cancellation_; }
 
-  // The stored matrices as this statement sees them. Listing them needs no worker.
+  // The stored matrices and tables as this statement sees them. Listing them needs no worker.
   std::map<std::string, CatalogEntry> StoredEntries() const;
   bool IsStored(const std::string& name) const;
-  void RequireStored(const std::string& name);
+  // `noun` is what the statement takes it for.
+  void RequireStored(const std::string& name, std::string_view noun = "matrix");
   // These are about a name that is stored, even if a variable hides it.
   CatalogEntry StoredEntry(const std::string& name) const;
   MatrixPtr Stored(const std::string& name) const;
+  // As it was then, and that version's number. Throws if it is not kept.
+  std::pair<int64_t, MatrixPtr> StoredAt(const std::string& name, const Moment& moment);
   // With the version that the statement or the transaction is making, if it is. With `now`, as they
   // would be if that were committed then.
   Timeline TimelineOf(const std::string& name, std::optional<Timestamp> now = {}) const;
@@ -126,7 +130,12 @@ class StatementContext final : public BindContext {
   // meanwhile.
   MatrixPtr Receive(const std::function<MatrixPtr(const PlanContext&, const Attempt&)>& make);
 
+  // `name` is for errors. A table that is `to_be_stored` follows the setting block_size.
+  TableReaderPtr OpenTable(MatrixPtr table, const std::string& name);
+  TableWriter ReviseTable(TableReaderPtr table, bool to_be_stored = true);
+
   std::optional<Value> Lookup(const std::string& name) override;
+  bool IsTable(const std::string& name) const override;
   std::pair<int64_t, MatrixPtr> LookupVersion(const std::string& name,
                                               const Moment& moment) override;
   std::vector<std::string> Names() override;

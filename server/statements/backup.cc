@@ -27,14 +27,15 @@ ProcedurePtr ProcedureIn(const Buffer& record) {
 }
 
 struct Tally {
-  int64_t matrices = 0, old_versions = 0, procedures = 0, bytes = 0;
+  int64_t matrices = 0, tables = 0, old_versions = 0, procedures = 0, bytes = 0;
 
   void Add(const Timeline& timeline) {
-    ++matrices;
+    ++(timeline.present->entry().table ? tables : matrices);
     old_versions += std::ssize(timeline.history.old);
   }
   std::string Describe() const {
-    return Format("{} {}{} ({}) and {}", matrices, matrices == 1 ? "matrix" : "matrices",
+    return Format("{} {}{}{} ({}) and {}", matrices, matrices == 1 ? "matrix" : "matrices",
+                  tables > 0 ? " and " + Counted(tables, "table") : "",
                   old_versions > 0 ? " with " + Counted(old_versions, "old version") : "",
                   FormatBytes(bytes), Counted(procedures, "procedure"));
   }
@@ -121,7 +122,8 @@ void Restore(const UserFile& file, StatementContext& context, ClientPort& client
     while (in.Peek() == kName) {
       const std::string name = TextOf(in.Read(kName, pool));
       if (name.empty() || !IsUtf8(name)) throw in.Damaged("a name is empty, or not UTF-8");
-      require_free(context.IsStored(name), "the matrix " + name);
+      require_free(context.IsStored(name),
+                   (context.IsTable(name) ? "the table " : "the matrix ") + name);
       Timeline timeline = matrices.Read();
       tally.Add(timeline);
       context.Restore(name, std::move(timeline));

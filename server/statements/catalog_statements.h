@@ -15,6 +15,7 @@ class CatalogStatements {
       : context_(context), client_(client), tally_(tally) {}
 
   void Execute(const syntax::CreateMatrix& create);
+  void Execute(const syntax::CreateTable& create);
   void Execute(const syntax::Insert& insert);
   void Execute(const syntax::Update& update);
   void Execute(const syntax::Delete& deletion);
@@ -27,11 +28,16 @@ class CatalogStatements {
 
  private:
   std::map<std::string, Value>& variables() { return context_.state().variables; }
-  // Changes a variable or a stored matrix. The words are for the tally.
+  // Whether a CREATE goes on. Throws if the name is taken, and the statement does not allow that.
+  bool MayCreate(const auto& create, syntax::Stored kind);
+  // Changes a variable, a stored matrix or a table. The words are for the tally.
   void Modify(const auto& statement, std::string_view verb, std::string_view preposition);
-  // The matrix that a change is about. Throws if the name could mean two.
+  void RequireOneMeaning(const std::string& name);
+  // The matrix that a change is about.
   MatrixPtr Target(const std::string& name);
-  void RequireStored(const syntax::Identifier& name);
+  syntax::Stored KindOf(const std::string& name) const;
+  // `verb` is the statement's first word.
+  void RequireStored(const syntax::Identifier& name, syntax::Stored kind, std::string_view verb);
 
   StatementContext& context_;
   ClientPort& client_;

@@ -111,8 +111,6 @@ class Interpreter {
     CatalogStatements(context_, client_, tally_).Execute(form);
   }
 
-  void Execute(const syntax::CreateTable& /*create*/) { throw Error(ErrorCode::kInternal, "TODO"); }
-
   void Execute(const syntax::Copy& copy) {
     const UserFile file(copy.target, context_, client_);
     const auto write = [&](auto& result) { file.Write(result); };
@@ -237,6 +235,10 @@ class Interpreter {
       return NeedsOf(*select, context_, client_);
     if (const auto* copy = std::get_if<syntax::Copy>(&statement.form))
       return NeedsOf(copy->source, context_, client_);
+    if (const auto* create = std::get_if<syntax::CreateTable>(&statement.form)) {
+      if (const auto* select = std::get_if<syntax::SelectPtr>(&create->source))
+        return NeedsOf(**select, context_, client_);
+    }
     if (const auto* call = std::get_if<syntax::CallInto>(&statement.form)) {
       Binder binder(context_);
       return calls_.Plan(std::get<syntax::Call>(call->call->form), call->targets.size(), binder);
@@ -246,7 +248,7 @@ class Interpreter {
     if (const auto* create = std::get_if<syntax::CreateMatrix>(&statement.form))
       value = std::get_if<syntax::ExpressionPtr>(&create->source);
     if (value == nullptr) {
-      throw Error(ErrorCode::kArgument, "EXPLAIN takes LET, SELECT, COPY or CREATE MATRIX ... AS",
+      throw Error(ErrorCode::kArgument, "EXPLAIN takes LET, SELECT, COPY or CREATE ... AS",
                   "EXPLAIN ANALYZE runs any statement, and shows the plans that it made");
     }
     const BoundValue term = Bind(*value);

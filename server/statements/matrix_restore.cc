@@ -22,10 +22,10 @@ Block BlockIn(const Buffer& record) {
   return Block::FromBuffer(record);
 }
 
-MatrixType TypeOf(const Block& block) { return {block.shape(), block.kind(), block.type()}; }
-
-bool HoldAlike(const MatrixType& a, const MatrixType& b) {
-  return a.shape == b.shape && a.kind == b.kind && a.element == b.element;
+bool HaveBlocksAlike(const CatalogEntry& a, const Matrix& b) {
+  return a.type.shape == b.type.shape && a.type.kind == b.type.kind &&
+         a.type.element == b.type.element && a.blocking == b.blocking &&
+         (a.table && b.table ? a.table->columns == b.table->columns : a.table == b.table);
 }
 
 // The number of an earlier label set, and any labels that follow it.
@@ -39,6 +39,11 @@ std::pair<uint64_t, std::optional<Labels>> MoreLabelsIn(std::span<const std::byt
 
 }  // namespace
 
+MatrixRestore::Contents MatrixRestore::Contents::Of(const Matrix& base, const BlockEntry& listed) {
+  if (!base.table) return {base.CellsOf(listed).shape(), base.type.kind, base.type.element};
+  return {.shape = {listed.cells, 1}, .column = base.table->columns[listed.object.id.col].type};
+}
+
 Timeline MatrixRestore::Read() {
   directories_.clear();
   if (in_.format() == 1) blocks_.clear();  // it has each matrix's, shared or not
@@ -49,7 +54,9 @@ Timeline MatrixRestore::Read() {
   while (in_.Peek() == BackupRecord::kEntry) {
     context_.CheckCancelled();
     const StoredPtr old = std::exchange(timeline.present, ReadVersion());
-    if (!timeline.history.entry.retention.any() || !timeline.present->stamp().Follows(old->stamp()))
+    if (!timeline.history.entry.retention.any() ||
+        !timeline.present->stamp().Follows(old->stamp()) ||
+        !timeline.present->entry().table != !old->entry().table)
       throw in_.Damaged("the versions of a matrix do not follow each other");
     timeline.history.old.Set(old->stamp().number, old->Retired());
   }
@@ -62,7 +69,8 @@ StoredPtr MatrixRestore::ReadVersion() {
   const Shape shape = listed.type.shape;
   Matrix base{.type = {listed.delta ? listed.delta->base_shape : shape, listed.type.kind,
                        listed.type.element},
-              .blocking = listed.blocking};
+              .blocking = listed.blocking,
+              .table = listed.table};
   const auto [found, is_new] = directories_.try_emplace(listed.directory.id);
   KnownDirectory& directory = found->second;
   if (is_new) directory.listed = Decode(BackupRecord::kDirectory, DecodeDirectory);
@@ -70,8 +78,7 @@ StoredPtr MatrixRestore::ReadVersion() {
   if (listed.type.row_labels) outline.type.row_labels = ReadLabels(shape.rows);
   if (listed.type.col_labels) outline.type.col_labels = ReadLabels(shape.cols);
   // Matrices of different shapes can have the same blocks.
-  if (is_new || !HoldAlike(directory.draft->entry().type, base.type) ||
-      directory.draft->entry().blocking != base.blocking) {
+  if (is_new || !HaveBlocksAlike(directory.draft->entry(), base)) {
     base.blocks = directory.listed;
     directory.draft = Draft(ReadBlocks(base), {}, membership)->Retired();
   }
@@ -91,6 +98,14 @@ StoredPtr MatrixRestore::ReadVersion() {
 }
 
 void MatrixRestore::CheckDirectory(const Matrix& base) const {
+  if (base.table) {
+    try {
+      RowGroupsOf(base);
+    } catch (const Error& error) {
+      throw in_.Damaged(error.what());
+    }
+    return;
+  }
   const Region grid = base.blocking.Covering(Region::Of(base.type.shape));
   for (std::pair<int64_t, int64_t> last(-1, -1); const BlockEntry& block : base.blocks) {
     const std::pair place(block.object.id.row, block.object.id.col);
@@ -100,10 +115,9 @@ void MatrixRestore::CheckDirectory(const Matrix& base) const {
   }
 }
 
-void MatrixRestore::CheckFit(const MatrixType& block, const Matrix& base,
+void MatrixRestore::CheckFit(const Contents& block, const Matrix& base,
                              const BlockEntry& listed) const {
-  if (!HoldAlike(block, {base.CellsOf(listed).shape(), base.type.kind, base.type.element}))
-    throw in_.Damaged("a block does not fit its matrix");
+  if (block != Contents::Of(base, listed)) throw in_.Damaged("a block does not fit its matrix");
 }
 
 MatrixPtr MatrixRestore::ReadBlocks(const Matrix& base) {
@@ -116,8 +130,7 @@ MatrixPtr MatrixRestore::ReadBlocks(const Matrix& base) {
   for (size_t n = 0; n < base.blocks.size(); ++n) {
     const BlockEntry& block = matrix->blocks[n];
     if (block.object.id.version != *matrix->pin) continue;
-    blocks_[base.blocks[n].object.id] = {
-        block, matrix->pin, {base.CellsOf(block).shape(), base.type.kind, base.type.element}};
+    blocks_[base.blocks[n].object.id] = {block, matrix->pin, Contents::Of(base, block)};
     uploaded_bytes_[*matrix->pin] += block.bytes;
     bytes_ += block.bytes;
   }
@@ -130,29 +143,43 @@ MatrixPtr MatrixRestore::UploadBlocks(const Matrix& base, const PlanContext& res
                                       const Attempt& attempt) {
   Matrix matrix{.type = base.type,
                 .blocking = base.blocking,
-                .pin = attempt.membership().versions().Create()};
+                .pin = attempt.membership().versions().Create(),
+                .table = base.table};
   std::set<VersionId> ancestors;
   const std::vector<WorkerId> homes = HomesFor(base, resources);
   BlockUploader uploader(attempt, static_cast<double>(base.bytes()));
   for (size_t n = 0; n < base.blocks.size(); ++n) {
     const ObjectId& id = base.blocks[n].object.id;
     if (const auto known = blocks_.find(id); known != blocks_.end()) {
-      const auto& [entry, pin, type] = known->second;
-      CheckFit(type, base, entry);
+      const auto& [entry, pin, contents] = known->second;
+      CheckFit(contents, base, base.blocks[n]);
       matrix.blocks.push_back(entry);
       matrix.superseded_bytes -= entry.bytes;
       if (!ancestors.insert(*pin).second) continue;
       matrix.ancestors.push_back(pin);
       matrix.superseded_bytes += uploaded_bytes_.at(*pin);
+    } else if (base.table) {
+      matrix.blocks.push_back(UploadColumn(base, base.blocks[n], *matrix.pin, homes[n], attempt));
     } else {
       const Block block = in_.Decode(BackupRecord::kBlock, pool_, BlockIn);
-      CheckFit(TypeOf(block), base, base.blocks[n]);
+      CheckFit({block.shape(), block.kind(), block.type()}, base, base.blocks[n]);
       uploader.Send({*matrix.pin, id.row, id.col}, block, homes[n]);
     }
   }
   std::ranges::move(std::move(uploader).Finish(), std::back_inserter(matrix.blocks));
   SortBlocks(matrix.blocks);
   return std::make_shared<const Matrix>(std::move(matrix));
+}
+
+BlockEntry MatrixRestore::UploadColumn(const Matrix& base, const BlockEntry& listed,
+                                       VersionId version, WorkerId home, const Attempt& attempt) {
+  const ObjectId id{version, listed.object.id.row, listed.object.id.col};
+  const Buffer block = in_.Decode(BackupRecord::kBlock, pool_, [&](const Buffer& record) {
+    const std::string_view bytes(reinterpret_cast<const char*>(record.data()), record.size());
+    ColumnBlock(bytes, nullptr, base.table->columns[id.col].type, listed.cells).Decode();
+    return record;
+  });
+  return {attempt.Put(id, block.bytes(), home), listed.cells, std::ssize(block)};
 }
 
 LabelSetPtr MatrixRestore::ReadLabels(int64_t length) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -11,8 +12,9 @@
 
 namespace cuboid {
 
-// Takes the matrices of one backup to the workers, where their versions share what they did before.
-// Checksums catch accidents. Its checks keep a file that was put together wrongly from the kernels.
+// Takes the matrices and tables of one backup to the workers, where their versions share what they
+// did before. Checksums catch accidents. Its checks keep a file that was put together wrongly from
+// the kernels.
 class MatrixRestore {
  public:
   // The references must outlive it.
@@ -28,10 +30,20 @@ class MatrixRestore {
     std::vector<BlockEntry> listed;  // as the backup has them
     StoredPtr draft;                 // of those blocks alone
   };
+  // What a block holds.
+  struct Contents {
+    Shape shape;
+    Kind kind = Kind::kDense;
+    ElementType element = ElementType::kFloat64;
+    std::optional<Column::Type> column;  // of a table
+
+    static Contents Of(const Matrix& base, const BlockEntry& listed);
+    bool operator==(const Contents&) const = default;
+  };
   struct KnownBlock {
     BlockEntry entry;
     VersionPin pin;
-    MatrixType type;
+    Contents contents;
   };
   struct KnownRun {
     DeltaRun run;  // without its edits
@@ -44,7 +56,9 @@ class MatrixRestore {
   MatrixPtr ReadBlocks(const Matrix& base);
   MatrixPtr UploadBlocks(const Matrix& base, const PlanContext& resources, const Attempt& attempt);
   void CheckDirectory(const Matrix& base) const;
-  void CheckFit(const MatrixType& block, const Matrix& base, const BlockEntry& listed) const;
+  BlockEntry UploadColumn(const Matrix& base, const BlockEntry& listed, VersionId version,
+                          WorkerId home, const Attempt& attempt);
+  void CheckFit(const Contents& block, const Matrix& base, const BlockEntry& listed) const;
   LabelSetPtr ReadLabels(int64_t length);
   // Null unless they are of that set's type, and not in it.
   LabelSetPtr Extended(const LabelSetPtr& labels, const Labels& more);

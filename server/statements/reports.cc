@@ -8,6 +8,7 @@
 #include "core/base/error.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
+#include "core/data/conversion.h"
 #include "optimizer/bind/binder.h"
 #include "optimizer/bind/functions.h"
 #include "server/catalog/history_text.h"
@@ -44,19 +45,42 @@ double CopiesOf(const Timeline& timeline, Membership& membership) {
   return Real(fewest);
 }
 
+// The bytes, replicas and history of a matrix or a table.
+void AddStorage(const std::string& name, const CatalogEntry& entry, StatementContext& context,
+                Row& row) {
+  const Timeline stored = context.database().matrices().Current()->TimelineOf(name);
+  const bool committed = stored.present && stored.present->entry().version == entry.version;
+  const Retention retention = context.RetentionOf(name);
+  row.insert(row.end(),
+             {Real(entry.bytes),
+              committed ? Datum(CopiesOf(stored, context.database().membership())) : Datum(),
+              retention.any() ? Datum(FormatRetention(retention)) : Datum()});
+}
+
 Report Matrices(StatementContext& context) {
   Report table{{"name", "rows", "cols", "kind", "type", "cells", "bytes", "replicas", "history"}};
-  const MatrixStore::Snapshot latest = context.database().matrices().Current();
   for (const auto& [name, entry] : context.StoredEntries()) {
-    Row& row = table.rows.emplace_back(MatrixRow(name, entry));
-    const Timeline stored = latest->TimelineOf(name);
-    const bool committed = stored.present && stored.present->entry().version == entry.version;
-    const Retention retention = context.RetentionOf(name);
-    row.insert(row.end(),
-               {Real(entry.bytes),
-                committed ? Datum(CopiesOf(stored, context.database().membership())) : Datum(),
-                retention.any() ? Datum(FormatRetention(retention)) : Datum()});
+    if (!entry.table)
+      AddStorage(name, entry, context, table.rows.emplace_back(MatrixRow(name, entry)));
   }
+  return table;
+}
+
+Report Tables(StatementContext& context) {
+  Report table{{"name", "rows", "columns", "bytes", "replicas", "history"}};
+  for (const auto& [name, entry] : context.StoredEntries()) {
+    if (!entry.table) continue;
+    table.rows.push_back({name, Real(entry.type.shape.rows), Real(entry.type.shape.cols)});
+    AddStorage(name, entry, context, table.rows.back());
+  }
+  return table;
+}
+
+Report ColumnsOf(const TableSchema& schema) {
+  Report table{{"column", "type"}};
+  table.rows.reserve(schema.columns.size());
+  for (const auto& [name, type] : schema.columns)
+    table.rows.push_back({name, std::string(NameOf(type))});
   return table;
 }
 
@@ -198,6 +222,7 @@ Report ShowTopic(const std::string& topic, StatementContext& context) {
   constexpr auto kTopics =
       std::to_array<std::pair<std::string_view, Report (*)(StatementContext&)>>({
           {"matrices", Matrices},
+          {"tables", Tables},
           {"workers", [](StatementContext& asker) { return Workers(asker, /*opens_gpus=*/true); }},
           {"queries", Queries},
           {"procedures", Procedures},
@@ -208,17 +233,19 @@ Report ShowTopic(const std::string& topic, StatementContext& context) {
     if (name == Lowercase(topic)) return report(context);
   }
   throw Error(ErrorCode::kName, "cannot show " + topic,
-              "SHOW takes MATRICES, WORKERS, QUERIES, PROCEDURES, FUNCTIONS, SETTINGS, or VERSIONS "
-              "and a name");
+              "SHOW takes MATRICES, TABLES, WORKERS, QUERIES, PROCEDURES, FUNCTIONS, SETTINGS, or "
+              "VERSIONS and a name");
 }
 
 Report ListVersions(const std::string& name, StatementContext& context) {
   context.RequireStored(name);
-  Report table{{"version", "time", "cells", "statement"}};
+  const bool is_table = context.IsTable(name);
+  Report table{{"version", "time", is_table ? "rows" : "cells", "statement"}};
   context.TimelineOf(name).ForEach([&](const StoredPtr& stored) {
     const auto& [number, time, statement] = stored->stamp();
     table.rows.push_back({number, time ? Datum(FormatCommitTime(*time)) : Datum(),
-                          stored->entry().cells, statement.empty() ? Datum() : Datum(statement)});
+                          is_table ? Real(stored->entry().type.shape.rows) : stored->entry().cells,
+                          statement.empty() ? Datum() : Datum(statement)});
   });
   return table;
 }
@@ -235,6 +262,7 @@ Report DescribeName(const std::string& name, StatementContext& context) {
     entry = Summarize(**matrix);
   } else if (context.IsStored(name)) {
     entry = context.StoredEntry(name);
+    if (entry.table) return ColumnsOf(*entry.table);
   } else if (const ProcedurePtr procedure = context.FindProcedure(name)) {
     return SourceOf(*procedure);
   } else {

@@ -5,6 +5,7 @@
 #include "core/base/overloaded.h"
 #include "core/base/string_format.h"
 #include "optimizer/bind/binder.h"
+#include "optimizer/query_bind/from_binder.h"
 #include "optimizer/query_bind/query_binder.h"
 #include "server/query/query_runner.h"
 
@@ -18,6 +19,16 @@ std::vector<BoundValue> BindItems(const syntax::Select& select, StatementContext
   terms.reserve(select.items.size());
   for (const syntax::Select::Item& item : select.items) terms.push_back(binder.Bind(*item.value));
   return terms;
+}
+
+// Null unless it is `SELECT t`, of a stored table.
+RelationPtr TableShownBy(const syntax::Select& select, QueryRunner& queries) {
+  if (!select.is_plain() || select.items.size() != 1 || select.items[0].alias ||
+      !select.with.empty())
+    return nullptr;
+  const syntax::Expression& item = *select.items[0].value;
+  Binder binder(queries.matrices());
+  return PointingAt(item.begin, [&] { return TableIn(item, binder, queries); });
 }
 
 // One matrix, or one row of numbers and strings.
@@ -64,20 +75,25 @@ void RunWithoutFrom(const syntax::Select& select, const Destination& destination
 
 void RunSelect(const syntax::Select& select, const Destination& destination,
                StatementContext& context, ClientPort& client) {
+  QueryRunner queries(context, client);
+  if (RelationPtr table = TableShownBy(select, queries)) {
+    destination.table(*SourceOf(std::move(table)));
+    return;
+  }
   if (select.is_plain()) {
     RunWithoutFrom(select, destination, context);
     return;
   }
-  QueryRunner queries(context, client);
   Query query = BindQuery(select, Binder(context), queries);
-  ShowTestsAsNumbers(query);
+  if (!destination.keeps_booleans) ShowTestsAsNumbers(query);
   destination.table(*queries.Run(std::move(query)));
 }
 
 std::vector<NodePtr> NeedsOf(const syntax::Select& select, StatementContext& context,
                              ClientPort& client) {
+  QueryRunner queries(context, client);
+  if (TableShownBy(select, queries)) return {};
   if (!select.is_plain()) {
-    QueryRunner queries(context, client);
     Query query = BindQuery(select, Binder(context), queries);
     queries.Plan(query);
     return Needs(query);

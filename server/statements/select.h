@@ -15,6 +15,8 @@ struct Destination {
   std::function<void(TableSource&)> table;
   // Then a number that stands alone and has no alias is a matrix, and such a NULL is an error.
   bool is_file = false;
+  // Else an output that is only a test gives 1 or 0.
+  bool keeps_booleans = false;
 };
 
 void RunSelect(const syntax::Select& select, const Destination& destination,

@@ -37,7 +37,8 @@ std::string Gallery::PictureOf(const std::string& name) {
     if (closed_) throw Error(ErrorCode::kCancelled, "the server is shutting down");
     if (Clock::now() > deadline) throw TookTooLong();
   });
-  if (!context.IsStored(name)) throw Error(ErrorCode::kName, "there is no such matrix");
+  if (!context.IsStored(name) || context.IsTable(name))
+    throw Error(ErrorCode::kName, "there is no such matrix");
   const VersionId version = EditionOf(context.StoredEntry(name));
 
   std::optional<Drawing> drawing = FindOrTakeTurn(name, version);

@@ -43,6 +43,7 @@ Overview Overview::Of(Database& database) {
   Overview overview;
   overview.workers = WatchWorkers(context);
   overview.matrices = ShowTopic("matrices", context);
+  overview.tables = ShowTopic("tables", context);
   overview.queries = ShowTopic("queries", context);
   overview.totals = database.queries().totals();
   overview.checks = &database.check_totals();

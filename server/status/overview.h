@@ -39,7 +39,7 @@ double SumOf(const Report& report, std::string_view column);
 
 // A database at one moment, as the status page and the metrics tell of it.
 struct Overview {
-  Report workers, queries, matrices;  // what SHOW gives
+  Report workers, queries, matrices, tables;  // what SHOW gives
   QueryList::Totals totals;
   const CheckTotals* checks = nullptr;        // the database's own
   std::map<int64_t, double> fractions_done;   // of the queries that know theirs, by id

@@ -173,6 +173,8 @@ std::string RenderPage(const Overview& overview, const MatrixChoice& choice) {
               Tag("h2", "Workers") + TableOf(overview.workers, "None has joined.", overview)) +
       section("queries", Tag("h2", "Running queries") +
                              TableOf(overview.queries, "None is running.", overview)) +
+      section("tables",
+              Tag("h2", "Tables") + TableOf(overview.tables, "None is stored.", overview)) +
       section("matrices", Matrices(overview, choice));
   return Format(R"(<!doctype html>
 <html lang="en">

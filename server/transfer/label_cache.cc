@@ -12,6 +12,12 @@ PageBytes LabelCache::Get(const ObjectId& id, const std::function<std::string()>
   return slot->page;
 }
 
+bool LabelCache::Has(const ObjectId& id) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = by_id_.find(id);
+  return found != by_id_.end() && (*found->second)->page;
+}
+
 int64_t LabelCache::used_bytes() const {
   const std::scoped_lock lock(mutex_);
   return used_bytes_;

@@ -15,8 +15,8 @@
 
 namespace cuboid {
 
-// The pages of labels and of their indexes that were used last, for all connections. An id never
-// names other bytes, so no page goes stale. Thread-safe.
+// The pages of labels and of their indexes, and the blocks of tables, that were used last, for all
+// connections. An id never names other bytes, so no page goes stale. Thread-safe.
 class LabelCache {
  public:
   // `runtime` must outlive it.
@@ -27,6 +27,10 @@ class LabelCache {
   PageBytes Get(const ObjectId& id, const std::function<std::string()>& read,
                 const CancellationPoint& cancellation);
 
+  // Whether `Get` would have found it just now.
+  bool Has(const ObjectId& id) const;
+
+  int64_t budget_bytes() const { return budget_bytes_; }
   int64_t used_bytes() const;
 
  private:

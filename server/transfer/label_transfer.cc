@@ -1,32 +1,17 @@
 #include "server/transfer/label_transfer.h"
 
 #include <algorithm>
-#include <atomic>
-#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "core/base/first_failure.h"
 #include "proto/records.h"
 #include "server/cluster/replicator.h"
+#include "server/transfer/pipelined.h"
 
 namespace cuboid {
 namespace {
-
-// Calls `transfer` for each number below `count`, a few at once, so that round trips overlap.
-void Pipelined(int64_t count, Runtime& runtime, const std::function<void(int64_t)>& transfer) {
-  constexpr int64_t kCallsAtOnce = 4;
-  std::atomic<int64_t> next = 0;
-  FirstFailure failure;
-  runtime.ForEach(std::min(count, kCallsAtOnce), [&](size_t /*lane*/) {
-    failure.Catch([&] {
-      for (int64_t n = next++; n < count && !failure.any(); n = next++) transfer(n);
-    });
-  });
-  failure.ThrowIfAny();
-}
 
 std::string ReadPage(const LabelSegment& segment, int64_t object, const RetryRunner& retry_runner) {
   const ObjectReader read = retry_runner.ReaderFor("an operand's labels");
