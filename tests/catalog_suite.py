@@ -54,6 +54,16 @@ class CatalogSuite:
             assert value(cluster, f"sum(B AT (VERSION => {first}))") == first
             cluster.query("ALTER MATRIX B SET (history = 2);")
 
+    def test_a_table_stays_with_its_columns_and_its_history(self, cluster):
+        cluster.query(
+            "CREATE TABLE t (n integer, word text); ALTER TABLE t SET (history = 1);"
+            "INSERT INTO t VALUES (1, 'one'); INSERT INTO t (n) VALUES (2);"
+        )
+        cluster.restart_server()
+        now, before = cluster.query("SELECT t; SELECT t AT (VERSION => 2);")
+        assert now.records == [{"n": 1, "word": "one"}, {"n": 2, "word": None}]
+        assert before.rows == [[1, "one"]]
+
     def test_names_that_look_like_its_own_keys_stay_apart(self, cluster):
         odd = ["epoch", "a", "a/", "a/1000000001", "../leader", "ÿ", "aÿ1", "n" * 5000]
         cluster.query("".join(f'CREATE MATRIX "{name}" AS [[{n}]];' for n, name in enumerate(odd)))

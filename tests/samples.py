@@ -1,5 +1,6 @@
 """What the databases and backups in tests/data hold, by NumPy's formulas. Never change those."""
 
+import datetime
 import shutil
 
 import numpy as np
@@ -163,6 +164,34 @@ FORMAT_2_CHANGES = {
 FORMAT_2_HISTORIES = {"Ledger": "10", "Counts": "'100 years'"}
 # The backup has no pages of labels, and so leaves this one out.
 NOT_IN_THE_BACKUP = "Ascending"
+
+
+def _log_row(n):
+    day = datetime.date(2024, 2, 1) + datetime.timedelta(n % 40)
+    return (
+        n * n - 500,
+        [2**62 + 1, -3, n][n % 3],
+        None if n % 9 == 0 else n % 10 / 2,
+        1 / (n + 3),
+        None if n % 7 == 0 else "zoë" * (n % 4),
+        n % 5 == 0,
+        str(day),
+        f"{day} 23:59:{n % 60:02}.25",
+    )
+
+
+# The table Log has these, in row groups of 64. Then a DELETE makes a version without the first 3.
+FORMAT_2_COLUMNS = {
+    "packed": "integer",
+    "plain": "integer",
+    "halves": "float64",
+    "bits": "float64",
+    "word": "text",
+    "flag": "boolean",
+    "day": "date",
+    "moment": "timestamp",
+}
+FORMAT_2_ROWS = [_log_row(n) for n in range(140)]
 
 
 def format_2_versions(name):

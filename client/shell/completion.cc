@@ -99,7 +99,8 @@ Completion CompleteWord(std::string_view text, const Words& words) {
     choices.OfferInAnyCase(HelpTopics());
   } else if (previous == "show") {
     choices.OfferInAnyCase(std::vector<std::string>{"FUNCTIONS", "MATRICES", "PROCEDURES",
-                                                    "QUERIES", "SETTINGS", "VERSIONS", "WORKERS"});
+                                                    "QUERIES", "SETTINGS", "TABLES", "VERSIONS",
+                                                    "WORKERS"});
   } else if (opened_by == "at") {
     choices.OfferInAnyCase(std::vector<std::string>{"TIMESTAMP", "VERSION"}, " => ");
   } else if (opened_by == "set") {
@@ -114,7 +115,8 @@ Completion CompleteWord(std::string_view text, const Words& words) {
     choices.OfferInAnyCase(std::vector<std::string>{"ELSE", "ELSIF", "END"});
   } else {
     choices.OfferNames(words);
-    constexpr std::array kBeforeNames = {"matrix", "describe", "into", "update", "versions"};
+    constexpr std::array kBeforeNames = {"matrix", "table",  "describe",
+                                         "into",   "update", "versions"};
     if (std::ranges::find(kBeforeNames, previous) != kBeforeNames.end() || before == "\\d")
       return choices.Finish();
     choices.OfferInAnyCase(words.functions, "(");

@@ -19,7 +19,7 @@
 namespace cuboid {
 namespace {
 
-std::vector<std::string> ColumnNames(std::span<const Column> columns) {
+std::vector<std::string> NamesOfColumns(std::span<const Column> columns) {
   std::vector<std::string> names(columns.size());
   std::ranges::transform(columns, names.begin(), &Column::name);
   return names;
@@ -27,7 +27,7 @@ std::vector<std::string> ColumnNames(std::span<const Column> columns) {
 
 std::string ColumnList(std::span<const Column> columns) {
   constexpr size_t kListedBytes = 200;
-  return Abridged(Joined(ColumnNames(columns), " and "), kListedBytes);
+  return Abridged(Joined(NamesOfColumns(columns), " and "), kListedBytes);
 }
 
 void RequireDistinctNames(std::span<const Column> columns) {
@@ -64,7 +64,7 @@ std::vector<size_t> PlacesOf(std::span<const syntax::Identifier> names,
     const auto found = std::ranges::find(
         columns, Lowercase(name), [](const Column& column) { return Lowercase(column.name); });
     if (found == columns.end()) {
-      const std::string hint = SuggestSpelling(name, ColumnNames(columns));
+      const std::string hint = SuggestSpelling(name, NamesOfColumns(columns));
       throw Error(ErrorCode::kName, Format("{} has no column named {}", table, name),
                   hint.empty() ? "it has " + ColumnList(columns) : hint)
           .At(position);

@@ -101,16 +101,30 @@ void AddWorkers(Families& families, const Report& report) {
 }
 
 // Users choose names without limit, so none becomes a label.
+ByLabel ByReplicas(const Report& report) {
+  ByLabel counts;
+  for (const NamedRow& stored : RowsOf(report)) {
+    if (const auto replicas = stored.Number("replicas")) ++counts[SpellAsId(*replicas)];
+  }
+  return counts;
+}
+
 void AddMatrices(Families& families, const Report& report) {
   Add(families, "cuboid_stored_matrices", "Stored matrices.", report.rows.size());
   Add(families, "cuboid_stored_bytes", "The size of one copy of all stored matrices.",
       SumOf(report, "bytes"));
-  ByLabel by_replicas;
-  for (const NamedRow& matrix : RowsOf(report)) {
-    if (const auto replicas = matrix.Number("replicas")) ++by_replicas[SpellAsId(*replicas)];
-  }
   Add(families, "cuboid_stored_matrices_by_replicas",
-      "Stored matrices by the fewest live copies of any of their blocks.", "replicas", by_replicas);
+      "Stored matrices by the fewest live copies of any of their blocks.", "replicas",
+      ByReplicas(report));
+}
+
+void AddTables(Families& families, const Report& report) {
+  Add(families, "cuboid_stored_tables", "Stored tables.", report.rows.size());
+  Add(families, "cuboid_stored_table_bytes", "The size of one copy of all stored tables.",
+      SumOf(report, "bytes"));
+  Add(families, "cuboid_stored_tables_by_replicas",
+      "Stored tables by the fewest live copies of any of their blocks.", "replicas",
+      ByReplicas(report));
 }
 
 void AddChecks(Families& families, const CheckTotals& totals) {
@@ -150,6 +164,7 @@ std::string RenderMetrics(const Overview& overview) {
   AddStatements(families, overview);
   AddWorkers(families, overview.workers);
   AddMatrices(families, overview.matrices);
+  AddTables(families, overview.tables);
   AddChecks(families, *overview.checks);
   AddProcess(families);
   return prometheus::TextSerializer().Serialize(families);

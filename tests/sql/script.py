@@ -47,6 +47,8 @@ def rows_of(result, columns):
 
 
 def cell_matches(actual, expected):
+    if actual is None:
+        return expected == "NULL"
     if isinstance(actual, str):
         return actual == expected
     try:

@@ -25,6 +25,7 @@ SET block_size = 4;
 CREATE MATRIX A AS arange(12) + arange(12).T;
 CREATE PROCEDURE twice(X) RETURNS (Y) AS BEGIN LET Y = 2 * X; END;
 CREATE PROCEDURE wipe() RETURNS (y) AS BEGIN DELETE FROM A; LET y = 1; END;
+CREATE TABLE t AS SELECT 1 AS n;
 COPY A TO 'cells.mtx';
 BACKUP TO 'server:all.backup';
 """
@@ -385,6 +386,10 @@ def test_a_reader_reads_computes_and_exports(cluster, reader, tmp_path):
         "ALTER MATRIX A RENAME TO New",
         "ALTER MATRIX A SET (history = 1)",
         "DROP MATRIX A",
+        "CREATE TABLE u (n integer)",
+        "INSERT INTO t VALUES (2)",
+        "DELETE FROM t",
+        "DROP TABLE t",
         "CREATE PROCEDURE new() AS BEGIN RETURN; END",
         "CREATE OR REPLACE PROCEDURE twice() AS BEGIN RETURN; END",
         "DROP PROCEDURE twice",

@@ -20,6 +20,7 @@ PAGES = [
     "docs/functions.md",
     "docs/queries.md",
     "docs/library.md",
+    "docs/tables.md",
     "docs/files.md",
     "docs/shell.md",
 ]

@@ -31,6 +31,8 @@ def test_format_2_is_still_read(cuboid, tmp_path, source):
         for name in samples.FORMAT_2_HISTORIES:
             assert_history_is_kept(db, name, samples.format_2_versions(name))
 
+        assert_table_is_kept(db)
+
         for name, cell in ("Hashed", ("one more", 1, 4.0)), ("Ledger", (21, 0, 4.0)):
             db.execute(samples.inserting(name, cell))
             expected[name] = samples.edited(expected[name], cell)
@@ -44,6 +46,14 @@ def assert_labels_are_found(db, name, labels):
     for position in *range(0, len(labels), 97), *range(len(labels) - 66, len(labels), 5):
         assert db.query(f"SELECT position({name}, $id)", id=labels[position]).item() == position
     assert db.query(f"SELECT * FROM {name} WHERE row = 'absent'").rows == []
+
+
+def assert_table_is_kept(db):
+    assert dict(db.query("DESCRIBE Log").rows) == samples.FORMAT_2_COLUMNS
+    items = "packed, plain, halves, bits, word, flag, CAST(day AS text), CAST(moment AS text)"
+    for version, first in (1, 0), (2, 3):
+        rows = db.query(f"SELECT {items} FROM Log AT (VERSION => {version})").rows
+        assert list(map(tuple, rows)) == samples.FORMAT_2_ROWS[first:]
 
 
 def assert_history_is_kept(db, name, versions):

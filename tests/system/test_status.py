@@ -125,6 +125,17 @@ def test_metrics_count_statements_and_matrices(cuboid, served):
     eventually(lambda: served.metrics()["cuboid_running_queries"] == 1)
 
 
+def test_tables_are_counted_and_listed_as_text(served):
+    served.query(f"CREATE TABLE {quoted_name(HOSTILE)} AS SELECT row FROM ones(1234, 1);")
+    metrics = served.metrics()
+    assert (metrics["cuboid_stored_tables"], metrics["cuboid_stored_matrices"]) == (1, 0)
+    assert metrics['cuboid_stored_tables_by_replicas{replicas="1"}'] == 1
+    page = served.get("/").body.decode()
+    assert "&lt;script&gt;window.pwned" in page
+    assert "<script>window.pwned" not in page
+    assert ">1,234</td>" in page
+
+
 def test_a_server_repairs_damage_in_the_background_and_counts_it(cuboid, tmp_path):
     served = Served(cuboid, "--workers", 2, "--replicas", 2, "--check-interval", 0.2)
     served.query("SET block_size = 128; CREATE MATRIX A AS rand(400, 300);")

@@ -30,6 +30,13 @@ def changing(name):
     return script
 
 
+def logging():
+    columns = ", ".join(map(" ".join, samples.FORMAT_2_COLUMNS.items()))
+    rows = samples.inserting("Log", *samples.FORMAT_2_ROWS).replace("None", "NULL")
+    return f"""SET block_size = 8; BEGIN; CREATE TABLE Log ({columns}); {rows} COMMIT;
+        ALTER TABLE Log SET (history = 1); DELETE FROM Log WHERE packed < -491;"""
+
+
 def make(cuboid):
     server = cuboid.server("db", "--workers", 2, *SMALL)
     with cuboiddb.connect(server.address, on_notice=None) as db:
@@ -39,6 +46,7 @@ def make(cuboid):
         for name, history in samples.FORMAT_2_HISTORIES.items():
             db.execute(f"ALTER MATRIX {name} SET (history = {history})")
         db.execute(changing("Hashed") + changing("Ledger"))
+        db.execute(logging())
         db.execute("CREATE PROCEDURE Twice(X) RETURNS (Y) AS BEGIN LET Y = 2 * X; END")
     server.signal(signal.SIGTERM)
     # A shell ends before it comes to merge a delta.
@@ -56,7 +64,7 @@ def lacks(backup):
             own = kinds[content.decode()] = set()
         elif kinds:
             own.add(kind)
-        if kind == b"B":
+        if kind == b"B" and content[4:8] != b"COLB":
             encodings.add(content[ENCODING_OFFSET])
     parts = {f"a block {name}": number in encodings for number, name in ENCODINGS.items()}
     parts["a history"] = b"H" in kinds["Ledger"]

@@ -61,11 +61,12 @@ TEST_F(Sdk, AVectorIsAListAndColumnsHaveTypes) {
   std::iota(ids.begin(), ids.end(), 2);
   const std::string query =
       "SELECT col, value > 6, CAST('2024-02-29' AS date) FROM [[5, 6, 7]] WHERE col IN $ids";
-  for (const Parameter& list : {Parameter(ids), Parameter(Strings{"2"}),
-                                Parameter(std::vector<Value>{Value(), 2.0})}) {
+  for (const Parameter& list :
+       {Parameter(ids), Parameter(Strings{"2"}), Parameter(std::vector<Value>{Value(), 2.0})}) {
     const Table table = db_.Query(query, {{"ids", list}});
     EXPECT_THAT(table.types, ElementsAre(Type::kInteger, Type::kBoolean, Type::kDate));
-    EXPECT_EQ(table.rows, (std::vector<std::vector<Value>>{{int64_t{2}, int64_t{1}, "2024-02-29"}}));
+    EXPECT_EQ(table.rows,
+              (std::vector<std::vector<Value>>{{int64_t{2}, int64_t{1}, "2024-02-29"}}));
   }
   EXPECT_TRUE(db_.Query(query, {{"ids", Strings()}}).rows.empty());
 }

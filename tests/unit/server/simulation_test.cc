@@ -48,6 +48,7 @@ std::string Scrambling(std::string_view name, std::string_view shift) {
 class Screen final : public ClientPort {
  public:
   Cells shown{};
+  std::vector<Row> rows;
   Report report;
 
   void SendMatrix(MatrixSource& matrix, AxisLabels /*labels*/) override {
@@ -56,7 +57,10 @@ class Screen final : public ClientPort {
   void SendNotice(const std::string& /*line*/) override {}
   void OfferProgress(const ProgressMeter& /*meter*/) override {}
   void SendReport(const Report& sent) override { report = sent; }
-  void SendTable(TableSource& /*table*/) override { ADD_FAILURE(); }
+  void SendTable(TableSource& table) override {
+    rows.clear();
+    table.ScanRows([this](const Row& row) { rows.push_back(row); });
+  }
   void SendPlan(const std::string& /*text*/, const std::string& /*json*/) override {
     ADD_FAILURE();
   }
@@ -75,7 +79,7 @@ struct Excuses {
   bool disk_failure = false;
 };
 
-// Owns one stored matrix, which keeps `history` old versions, and one variable.
+// Owns one stored matrix, which keeps `history` old versions, one table and one variable.
 class Client {
  public:
   Client(std::string name, SimulatedCluster& cluster, SeededRuntime& runtime, Excuses& excuses)
@@ -88,15 +92,20 @@ class Client {
     history_ = history;
     ASSERT_TRUE(Run(Format("CREATE MATRIX {0} AS dense(zeros({1}, {1}));", name_, kSide)));
     ASSERT_TRUE(Run(Format("ALTER MATRIX {} SET (history = {});", name_, history)));
+    ASSERT_TRUE(Run(Format("CREATE TABLE log_{} (k integer, word text);", name_)));
   }
 
   void Step() {
-    if (unsure_) {
+    if (unsure_ || possible_logs_.size() > 1) {
       Verify();
       return;
     }
     const Cells stored = *possible_.begin();
     const int64_t k = runtime_.Below(90);
+    if (k % 4 == 0) {
+      Append(k);
+      return;
+    }
     Cells next = stored;
     switch (runtime_.Below(variable_ ? 6 : 4)) {
       case 0:
@@ -130,14 +139,16 @@ class Client {
     }
   }
 
-  // Tells whether the matrix could be read.
+  // Tells whether the matrix and the table could be read.
   bool Verify() {
-    if (!Run(Format("SELECT {0}; SHOW VERSIONS {0};", name_))) return false;
+    if (!Run(Format("SELECT {0}; SELECT log_{0}; SHOW VERSIONS {0};", name_))) return false;
     EXPECT_THAT(possible_, testing::Contains(screen_.shown))
         << name_ << " is torn, or a write was lost";
+    EXPECT_THAT(possible_logs_, testing::Contains(screen_.rows)) << "log_" << name_;
     // A commit that the disk failed may still turn up after a restart.
     if (excuses_.disk_failure) return true;
     possible_ = {screen_.shown};
+    possible_logs_ = {screen_.rows};
     return VerifyHistory();
   }
 
@@ -164,6 +175,15 @@ class Client {
       versions_.push_back(result);
     }
     possible_.insert(result);
+  }
+
+  void Append(int64_t k) {
+    const std::set<std::vector<Row>> before = possible_logs_;
+    if (Run(Format("INSERT INTO log_{0} VALUES ({1}, '{1}');", name_, k))) possible_logs_.clear();
+    for (std::vector<Row> rows : before) {
+      rows.push_back({k, std::to_string(k)});
+      possible_logs_.insert(std::move(rows));
+    }
   }
 
   void Connect() {
@@ -210,6 +230,7 @@ class Client {
   std::optional<Session> session_;
   std::set<Cells> possible_{Cells{}};  // more than one after a write that was not acknowledged
   bool unsure_ = false;                // whether such a write has made a version
+  std::set<std::vector<Row>> possible_logs_{std::vector<Row>()};
   std::vector<Cells> versions_{Cells{}};
   int64_t history_ = 0;
   std::optional<Cells> variable_;
