@@ -7,7 +7,7 @@ cuboid_library(core
     data/block.cc data/block_check.cc data/block_packing.cc data/cutting.cc data/delta.cc
     data/label_hash.cc data/label_index.cc data/label_page.cc data/label_reader.cc data/label_set.cc
     data/labels.cc data/matrix.cc data/packed_array.cc data/stored_array.cc
-    data/batch.cc data/conversion.cc data/label_lookup.cc data/relation.cc
+    data/batch.cc data/conversion.cc data/ids.cc data/label_lookup.cc data/relation.cc
     data/column_block.cc data/integer_array.cc data/row_group.cc
     device/bands.cc device/gpu_programs.cc device/slices.cc device/subcuboid_split.cc
     device/task_cuboid.cc

@@ -9,7 +9,7 @@ find_library(ICONV_LIBRARY iconv REQUIRED)
 
 cuboid_library(formats
   SOURCES
-    data_set.cc data_set_split.cc file_format.cc files.cc png_writer.cc
+    data_set.cc data_set_split.cc file_format.cc files.cc png_writer.cc table_triplets.cc
     assemble/amended.cc assemble/array_file.cc assemble/cell_file.cc assemble/cell_order.cc
     assemble/cell_sorter.cc assemble/columns.cc assemble/duplicates.cc assemble/grid_collector.cc
     assemble/id_table.cc assemble/label_file.cc assemble/npy_header.cc assemble/parts.cc

@@ -3,7 +3,8 @@ cuboid_library(optimizer
     bind/binder.cc bind/bound_value.cc bind/functions.cc bind/functions_cell.cc
     bind/functions_label.cc bind/functions_make.cc bind/functions_reduce.cc bind/functions_select.cc
     bind/functions_order.cc bind/functions_shape.cc bind/functions_solve.cc bind/subscript.cc
-    bind/functions_graph.cc bind/subquery.cc
+    bind/functions_graph.cc bind/functions_query.cc bind/listed_ids.cc bind/membership.cc
+    bind/subquery.cc
     context/network.cc context/plan_context.cc
     cost/card_work.cc cost/event_simulation.cc cost/gpu_cost.cc cost/resource_limits.cc
     cost/simulator.cc

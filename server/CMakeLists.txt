@@ -22,7 +22,7 @@ cuboid_library(server
     session/database.cc session/delta_reader.cc session/drawing.cc session/file_roots.cc
     session/overlay.cc session/progress_meter.cc
     session/query_driver.cc session/query_list.cc session/schema_rule.cc
-    session/statement_context.cc session/user_file.cc
+    session/statement_context.cc session/triplet_upload.cc session/user_file.cc
     statements/matrix_backup.cc statements/matrix_restore.cc
     statements/backup.cc statements/catalog_statements.cc statements/interpreter.cc
     statements/check_database.cc statements/table_statements.cc

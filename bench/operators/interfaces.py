@@ -104,7 +104,7 @@ class Handles(Interface):
         self._db.close()
 
     def _once(self, operator: Operator, operands: Operands) -> Callable[[], object]:
-        if re.search(r"^CALL | LIKE | IS ", operator.sql):  # handles cannot spell these
+        if re.search(r"^CALL | LIKE | IS |SELECT ", operator.sql):  # handles cannot spell these
             return partial(self._db.execute, statement(operator))
         python = operator.handle or operator.sql
         for ours, theirs in (" => ", "="), (" = ", " == "), ("<>", "!="), ("^", "**"):

@@ -194,6 +194,9 @@ LABELS = [
     op("label(A, rows => L)", "pd.DataFrame(A, L.index, copy=False)", only="small"),
     op("position(L, 'r0000001')", "L.index.get_loc('r0000001')", only="small"),
     op("unlabel(L)", "L.to_numpy()", only="small"),
+    op("matrix(SELECT row, col, value FROM A)", sparse="sp.csr_array(A.tocoo())", only="small",
+       compared=("sum(R)", "R.sum()")),
+    op("exists(SELECT 1 FROM A WHERE value > 0)", both="A.max() > 0", only="small"),
 ]
 
 CELL_FUNCTIONS = [

@@ -109,8 +109,13 @@ uint32_t IdTable::Append(Slot& vacant, uint64_t key, std::string_view long_id) {
   }
   const auto number = static_cast<uint32_t>(size());
   vacant = {key, number};
-  text_ += key >= kHashed ? long_id
-                          : std::string_view(reinterpret_cast<const char*>(&key), (key >> 56) - 1);
+  if (key >= kHashed) {
+    text_ += long_id;
+  } else if (key >= IdList::kInteger) {
+    text_ += std::to_string(key - IdList::kInteger);
+  } else {
+    text_.append(reinterpret_cast<const char*>(&key), (key >> 56) - 1);
+  }
   starts_.push_back(text_.size());
   if (2 * size() > std::ssize(slots_)) Grow();
   return number;

@@ -22,12 +22,22 @@ class IdList {
       keys_.push_back(ShortKey(id));
     }
   }
+  // As if it were spelled, but faster. A table must get all of its ids this way, or none.
+  void AddInteger(int64_t id) {
+    if (static_cast<uint64_t>(id) < kInteger) {
+      keys_.push_back(kInteger | static_cast<uint64_t>(id));
+    } else {
+      Add(std::to_string(id));
+    }
+  }
   void Clear();
 
   size_t size() const { return keys_.size(); }
 
  private:
   friend class IdTable;
+
+  static constexpr uint64_t kInteger = uint64_t{1} << 62;  // marks a key that is the id itself
 
   // Its bytes, and above them its length plus 1. Two loads that overlap take the place of a loop.
   static uint64_t ShortKey(std::string_view id) {

@@ -44,6 +44,8 @@ class TripletBatch {
     ids_[axis].Add(id);
     return true;
   }
+  // For ids that become labels. Those beyond the last value make no cell.
+  IdList& ids(int axis) { return ids_[axis]; }
   void AddValue(double value) { values_.push_back(value); }
   // Stored as NaN, with a warning that names the first's line.
   void AddMissingValue(int64_t line);

@@ -11,6 +11,7 @@
 #include "core/base/text.h"
 #include "core/data/narrowing.h"
 #include "optimizer/bind/functions.h"
+#include "optimizer/bind/membership.h"
 #include "optimizer/bind/subquery.h"
 #include "optimizer/bind/subscript.h"
 #include "optimizer/expr/algebra.h"
@@ -63,6 +64,18 @@ Error MisplacedColumn(const std::string& name) {
 
 NodePtr Truth(bool holds) { return MakeConstant(holds ? 1 : 0); }
 
+// Null unless the expression is a query in parentheses.
+const syntax::Select* SelectIn(const syntax::Expression& expression) {
+  const auto* subquery = std::get_if<syntax::Subquery>(&expression.form);
+  const bool plain = subquery != nullptr && subquery->use == syntax::Subquery::Use::kPlain;
+  return plain ? subquery->query.get() : nullptr;
+}
+
+// Null unless the query is one expression without FROM.
+const syntax::Expression* SoleItemOf(const syntax::Select& select) {
+  return select.is_plain() && select.items.size() == 1 ? select.items.front().value.get() : nullptr;
+}
+
 }  // namespace
 
 std::optional<int64_t> WrittenInteger(const syntax::Expression& expression) {
@@ -96,16 +109,24 @@ Error UnknownCallee(const std::string& name, std::string_view noun, BindContext&
 BoundValue Binder::Bind(const syntax::Expression& expression) {
   context_.CheckCancelled();
   if (StackIsLow()) return OnFreshStack([&] { return Bind(expression); });
-  return PointingAt(expression.position, [&] {
-    return BoundValue{
-        std::visit([this](const auto& form) { return BindForm(form); }, expression.form),
-        expression.begin, LongInteger(expression)};
+  BoundValue term = PointingAt(expression.position, [&] {
+    return std::visit([this](const auto& form) { return BoundValue{BindForm(form)}; },
+                      expression.form);
   });
+  term.position = expression.begin;
+  return term;
 }
 
-Label Binder::BindId(const syntax::Expression& expression, std::string_view role) {
+Label Binder::BindId(const syntax::Expression& expression, std::string_view role,
+                     bool among_strings) {
   if (const std::optional<int64_t> integer = WrittenInteger(expression)) return *integer;
+  if (const syntax::Select* select = SelectIn(expression);
+      select != nullptr && select->with.empty()) {
+    if (const syntax::Expression* item = SoleItemOf(*select))
+      return BindId(*item, role, among_strings);
+  }
   const BoundValue term = Bind(expression);
+  if (term.long_integer && !among_strings) return *term.long_integer;
   if (term.is_string()) return term.String(role);
   const int64_t id = term.Integer(role, context_);
   if (!std::holds_alternative<syntax::Parameter>(expression.form))
@@ -113,16 +134,52 @@ Label Binder::BindId(const syntax::Expression& expression, std::string_view role
   return id;
 }
 
-std::optional<int64_t> Binder::LongInteger(const syntax::Expression& expression) const {
+NodePtr Binder::BindMatrix(const syntax::Expression& expression, std::string_view role) {
+  const syntax::Select* select = SelectIn(expression);
+  if (select == nullptr || (select->items.size() == 1 && select->items.front().value))
+    return Bind(expression).Numeric(role);
+  return PointingAt(expression.position, [&] { return MatrixOfRows(RowsOf(*select), context_); });
+}
+
+RowSet Binder::BindRows(const syntax::Expression& expression) const {
+  if (const syntax::Select* select = SelectIn(expression)) return RowsOf(*select);
+  const auto* name = std::get_if<syntax::Name>(&expression.form);
+  const NamedQuery* named = name != nullptr ? QueryNamed(name->text) : nullptr;
+  return named != nullptr ? named->binder.RowsOf(named->select) : nullptr;
+}
+
+RowSet Binder::RowsOf(const syntax::Select& select) const {
+  return [this, &select](RowsNeeded needed) { return context_.RunQuery(select, *this, needed); };
+}
+
+RowSet Binder::RowsOf(const syntax::Parameter& list) {
+  return [this, &list](RowsNeeded) { return RowsOfList(BindList(list), "$" + list.name); };
+}
+
+BoundValue Binder::BindScalar(const syntax::Select& select) const {
+  const syntax::Expression* item = SoleItemOf(select);
+  if (item == nullptr) return BoundScalar(RowsOf(select));
+  Binder inner = *this;
+  inner.Define(select.with);
+  return inner.Bind(*item);
+}
+
+BoundValue Binder::BindRowsOrValue(const syntax::Expression& expression) {
+  if (RowSet rows = BindRows(expression))
+    return {.position = expression.begin, .rows = std::move(rows)};
   const auto* parameter = std::get_if<syntax::Parameter>(&expression.form);
-  return parameter != nullptr ? context_.LongInteger(parameter->name) : std::nullopt;
+  const ListForm form =
+      parameter != nullptr ? context_.ListFormOf(parameter->name) : ListForm::kNone;
+  BoundValue term =
+      form == ListForm::kList ? BoundValue{.position = expression.begin} : Bind(expression);
+  if (form != ListForm::kNone) term.rows = RowsOf(*parameter);
+  return term;
 }
 
 void Binder::Define(std::span<const syntax::Binding> bindings) {
   for (const auto& [name, value] : bindings) {
-    const auto* subquery = std::get_if<syntax::Subquery>(&value->form);
-    if (subquery != nullptr && subquery->use == syntax::Subquery::Use::kPlain) {
-      queries_[name.text] = std::make_shared<NamedQuery>(*subquery->query, *this);
+    if (const syntax::Select* select = SelectIn(*value)) {
+      queries_[name.text] = std::make_shared<NamedQuery>(*select, *this);
       continue;
     }
     names_[name.text] = Bind(*value).value;
@@ -164,18 +221,30 @@ std::vector<Datum> Binder::BindList(const syntax::Parameter& parameter) {
               Format("its values are (SELECT value FROM ${})", parameter.name));
 }
 
-Bound Binder::BindForm(const syntax::With& with) {
+BoundValue Binder::BindForm(const syntax::With& with) {
   Binder inner = *this;
   inner.Define(with.bindings);
-  return inner.Bind(*with.value).value;
+  return inner.Bind(*with.value);
 }
 
-Bound Binder::BindForm(const syntax::Subquery& subquery) {
-  return BoundScalar(*context_.RunQuery(*subquery.query, *this)).value;
+BoundValue Binder::BindForm(const syntax::Subquery& subquery) {
+  using enum syntax::Subquery::Use;
+  if (subquery.use == kPlain) return BindScalar(*subquery.query);
+  const RowSet rows = RowsOf(*subquery.query);
+  return {subquery.use == kExists ? HasRows(rows) : MatrixOfRows(rows, context_)};
 }
 
-Bound Binder::BindForm(const syntax::InSet& /*in*/) {
-  throw Error(ErrorCode::kArgument, "this IN needs a FROM");
+NodePtr Binder::BindMembership(const syntax::Expression& operand, const RowSet& set) {
+  const std::optional<int64_t> written = WrittenInteger(operand);
+  const bool is_long = written && std::abs(Real(*written)) >= kExactIntegers;
+  return IsAmong(is_long ? BoundValue{std::to_string(*written), operand.begin} : Bind(operand), set,
+                 context_);
+}
+
+Bound Binder::BindForm(const syntax::InSet& in) {
+  const auto* list = std::get_if<syntax::Parameter>(&in.set);
+  return BindMembership(
+      *in.operand, list != nullptr ? RowsOf(*list) : RowsOf(*std::get<syntax::SelectPtr>(in.set)));
 }
 
 Bound Binder::BindForm(const syntax::Number& number) {
@@ -191,16 +260,18 @@ Bound Binder::BindForm(const syntax::Number& number) {
 Bound Binder::BindForm(const syntax::String& string) { return string.value; }
 Bound Binder::BindForm(const syntax::Null& /*null*/) { return {}; }
 
-Bound Binder::BindForm(const syntax::Name& name) {
+BoundValue Binder::BindForm(const syntax::Name& name) {
   const auto column = columns_.find(name.text);
   if (column != columns_.end() && (column->second || !Knows(name.text)))
     throw MisplacedColumn(name.text);
-  if (const NamedQuery* named = QueryNamed(name.text))
-    return BoundScalar(*context_.RunQuery(named->select, named->binder)).value;
-  if (const auto known = names_.find(name.text); known != names_.end()) return known->second;
+  if (NamedQuery* named = QueryNamed(name.text)) {
+    if (!named->value) named->value = named->binder.BindScalar(named->select);
+    return *named->value;
+  }
+  if (const auto known = names_.find(name.text); known != names_.end()) return {known->second};
   const std::optional<Value> value = context_.Lookup(name.text);
   if (!value) throw UnknownName(name.text, context_);
-  return names_[name.text] = FromValue(*value, name.text);
+  return {names_[name.text] = FromValue(*value, name.text)};
 }
 
 Bound Binder::BindForm(const syntax::Qualified& name) {
@@ -221,16 +292,18 @@ Bound Binder::BindForm(const syntax::AsOf& as_of) {
   return versions_.try_emplace(written, MakeSource(matrix, written)).first->second;
 }
 
-Bound Binder::BindForm(const syntax::Parameter& parameter) {
+BoundValue Binder::BindForm(const syntax::Parameter& parameter) {
+  const std::optional<int64_t> long_integer = context_.LongInteger(parameter.name);
   if (const auto known = parameters_.find(parameter.name); known != parameters_.end())
-    return known->second;
+    return {.value = known->second, .long_integer = long_integer};
   const std::optional<Value> value = context_.Parameter(parameter.name);
   if (!value) {
     throw Error(ErrorCode::kName, Format("the parameter ${} has no value", parameter.name),
                 Format("pass it with --param {0}=VALUE, or from an SDK under the name {0}",
                        parameter.name));
   }
-  return parameters_[parameter.name] = FromValue(*value, "$" + parameter.name);
+  return {.value = parameters_[parameter.name] = FromValue(*value, "$" + parameter.name),
+          .long_integer = long_integer};
 }
 
 Bound Binder::BindForm(const syntax::MatrixLiteral& literal) {
@@ -284,6 +357,8 @@ Bound Binder::BindForm(const syntax::Transpose& transpose) {
 }
 
 Bound Binder::BindForm(const syntax::In& in) {
+  if (const RowSet set = in.candidates.size() == 1 ? BindRows(*in.candidates.front()) : nullptr)
+    return BindMembership(*in.operand, set);
   const BoundValue operand = Bind(*in.operand);
   std::vector<NodePtr> tests;
   tests.reserve(in.candidates.size());
@@ -370,7 +445,7 @@ Arguments Binder::BindArguments(const syntax::Call& call, const Signature& signa
   Arguments arguments(signature, context_);
   for (const auto& [name, value] : call.arguments) {
     if (!name) RefuseKeywordByEquals(*value, signature);
-    arguments.Add(name, Bind(*value));
+    arguments.Add(name, arguments.TakesRows(name) ? BindRowsOrValue(*value) : Bind(*value));
   }
   return arguments;
 }

@@ -31,10 +31,11 @@ class Binder {
   explicit Binder(BindContext& context) : context_(context) {}
 
   BoundValue Bind(const syntax::Expression& expression);
-  // An integer with all its digits, or a string.
-  Label BindId(const syntax::Expression& expression, std::string_view role);
-  // As `BindContext::LongInteger`, if the expression is a parameter.
-  std::optional<int64_t> LongInteger(const syntax::Expression& expression) const;
+  // An integer with all its digits, or a string. `among_strings`, a long integer from a parameter
+  // or a query is spelled.
+  Label BindId(const syntax::Expression& expression, std::string_view role, bool among_strings);
+  // A query in parentheses that has several columns states its cells.
+  NodePtr BindMatrix(const syntax::Expression& expression, std::string_view role);
   Moment BindMoment(const syntax::AsOf& as_of);
   // The values of IN $list.
   std::vector<Datum> BindList(const syntax::Parameter& parameter);
@@ -62,10 +63,10 @@ class Binder {
   Bound BindForm(const syntax::Number& number);
   Bound BindForm(const syntax::String& string);
   Bound BindForm(const syntax::Null& null);
-  Bound BindForm(const syntax::Name& name);
+  BoundValue BindForm(const syntax::Name& name);
   Bound BindForm(const syntax::Qualified& name);
   Bound BindForm(const syntax::AsOf& as_of);
-  Bound BindForm(const syntax::Parameter& parameter);
+  BoundValue BindForm(const syntax::Parameter& parameter);
   Bound BindForm(const syntax::MatrixLiteral& literal);
   Bound BindForm(const syntax::Operator& form);
   Bound BindForm(const syntax::Product& product);
@@ -79,8 +80,17 @@ class Binder {
   Bound BindForm(const syntax::Cast& cast);
   Bound BindForm(const syntax::Call& call);
   Bound BindForm(const syntax::Subscript& subscript);
-  Bound BindForm(const syntax::Subquery& subquery);
-  Bound BindForm(const syntax::With& with);
+  BoundValue BindForm(const syntax::Subquery& subquery);
+  BoundValue BindForm(const syntax::With& with);
+
+  // Empty unless the expression is a query in parentheses, or names one. It must not outlive this.
+  RowSet BindRows(const syntax::Expression& expression) const;
+  RowSet RowsOf(const syntax::Select& select) const;
+  RowSet RowsOf(const syntax::Parameter& list);
+  BoundValue BindScalar(const syntax::Select& select) const;
+  // For an argument that takes rows. A list may be both.
+  BoundValue BindRowsOrValue(const syntax::Expression& expression);
+  NodePtr BindMembership(const syntax::Expression& operand, const RowSet& set);
 
   NodePtr Operate(CellOp op, const std::vector<BoundValue>& operands);
 
@@ -97,6 +107,7 @@ struct NamedQuery {
   const syntax::Select& select;
   Binder binder;  // as it was then
   std::shared_ptr<const Query> bound;
+  std::optional<BoundValue> value;  // once it has stood for one
 };
 
 }  // namespace cuboid

@@ -2,6 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -11,6 +14,9 @@
 
 namespace cuboid {
 
+// Runs a query, or reads a list.
+using RowSet = std::function<std::unique_ptr<TableSource>(RowsNeeded)>;
+
 // What an expression binds to, and where it was written. The accessors throw an `Error` that
 // points there if it is something else; `role` says what it was needed as.
 struct BoundValue {
@@ -18,7 +24,8 @@ struct BoundValue {
 
   Value value;
   size_t position = 0;
-  std::optional<int64_t> long_integer;  // as `BindContext::LongInteger` has it
+  std::optional<int64_t> long_integer;  // beyond 2^53; the value is then a string of its digits
+  RowSet rows;                          // of a query or a list, where a function takes those
 
   bool is_null() const { return value.index() == 0; }
   bool is_string() const { return value.index() == 1; }

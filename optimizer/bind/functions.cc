@@ -20,9 +20,9 @@ std::string Signature::Spelled() const {
 const std::vector<Function>& AllFunctions() {
   static const std::vector<Function> functions = [] {
     std::vector<Function> all;
-    for (const auto& group :
-         {ShapeFunctions(), MakeFunctions(), CellFunctions(), ReduceFunctions(), OrderFunctions(),
-          SelectFunctions(), LabelFunctions(), SolveFunctions(), GraphFunctions()}) {
+    for (const auto& group : {ShapeFunctions(), MakeFunctions(), CellFunctions(), ReduceFunctions(),
+                              OrderFunctions(), SelectFunctions(), LabelFunctions(),
+                              SolveFunctions(), GraphFunctions(), QueryFunctions()}) {
       all.insert(all.end(), group.begin(), group.end());
     }
     std::ranges::sort(all, {}, &Function::name);
@@ -43,13 +43,29 @@ const Decomposition* FindDecomposition(std::string_view name) {
 
 bool IsReserved(std::string_view name) {
   constexpr std::array kLeftFree = {
-      "all",           "any",    "append_row", "argsort",    "clip",     "corr",
-      "cos",           "cov",    "erf",        "expm1",      "ismatrix", "ln",
-      "log10",         "logdet", "median",     "nnls_rows",  "overlap",  "pinv",
-      "position",      "pow",    "quantile",   "ranks",      "relax",    "reshape",
-      "row_distances", "sin",    "sort",       "spread_min", "tril",     "triu"};
+      "all",    "any",       "append_row", "argsort",       "clip",     "corr",  "cos",
+      "cov",    "erf",       "expm1",      "ismatrix",      "ln",       "log10", "logdet",
+      "median", "nnls_rows", "overlap",    "pinv",          "position", "pow",   "quantile",
+      "ranks",  "relax",     "reshape",    "row_distances", "sin",      "sort",  "spread_min",
+      "tril",   "triu",      "exists",     "matrix"};
   return (FindFunction(name) != nullptr || FindDecomposition(name) != nullptr) &&
          std::ranges::find(kLeftFree, Lowercase(name)) == kLeftFree.end();
+}
+
+const std::string* Arguments::ParameterFor(const std::optional<syntax::Identifier>& name) const {
+  const auto& parameters = function_.parameters;
+  auto parameter = parameters.begin() + std::ssize(named_);
+  if (name) {
+    parameter = std::ranges::find(parameters, name->text);
+    if (parameter == parameters.end())
+      parameter = std::ranges::find(parameters, Lowercase(name->text), Lowercase);
+  }
+  return parameter != parameters.end() ? &*parameter : nullptr;
+}
+
+bool Arguments::TakesRows(const std::optional<syntax::Identifier>& name) const {
+  const std::string* parameter = ParameterFor(name);
+  return parameter != nullptr && std::ranges::count(function_.take_rows, *parameter) > 0;
 }
 
 void Arguments::Add(const std::optional<syntax::Identifier>& name, BoundValue term) {
@@ -58,23 +74,17 @@ void Arguments::Add(const std::optional<syntax::Identifier>& name, BoundValue te
                  Format("it is {}({})", function_.name, function_.Spelled()))
         .At(name ? name->position : term.position);
   };
-  const auto& parameters = function_.parameters;
   if (!name && function_.variadic) {
     operands_.push_back(std::move(term));
     return;
   }
   if (!name && seen_name_) throw refuse("an argument without a name cannot follow a named one");
-  auto parameter = parameters.begin() + std::ssize(named_);
-  if (name) {
-    seen_name_ = true;
-    parameter = std::ranges::find(parameters, name->text);
-    if (parameter == parameters.end())
-      parameter = std::ranges::find(parameters, Lowercase(name->text), Lowercase);
-  }
-  if (parameter == parameters.end()) {
+  seen_name_ = name.has_value();
+  const std::string* parameter = ParameterFor(name);
+  if (parameter == nullptr) {
     throw refuse(name ? Format("{} has no argument named {}", function_.name, name->text)
                       : Format("{} takes at most {}", function_.name,
-                               Counted(std::ssize(parameters), "argument")));
+                               Counted(std::ssize(function_.parameters), "argument")));
   }
   if (named_.contains(*parameter)) throw refuse(Role(*parameter) + " is given twice");
   named_.emplace(*parameter, std::move(term));
@@ -82,7 +92,7 @@ void Arguments::Add(const std::optional<syntax::Identifier>& name, BoundValue te
 
 bool Arguments::Has(const std::string& parameter) const {
   const auto found = named_.find(parameter);
-  return found != named_.end() && !found->second.is_null();
+  return found != named_.end() && (!found->second.is_null() || found->second.rows);
 }
 
 const BoundValue& Arguments::operator[](const std::string& parameter) const {
@@ -133,8 +143,10 @@ std::vector<NodePtr> Arguments::Operands() const {
   return nodes;
 }
 
-Error Arguments::Invalid(const std::string& parameter, std::string_view requirement) const {
-  const Error error(ErrorCode::kArgument, Format("{} must be {}", Role(parameter), requirement));
+Error Arguments::Invalid(const std::string& parameter, std::string_view requirement,
+                         std::string hint) const {
+  const Error error(ErrorCode::kArgument, Format("{} must be {}", Role(parameter), requirement),
+                    std::move(hint));
   return Has(parameter) ? error.At((*this)[parameter].position) : error;
 }
 

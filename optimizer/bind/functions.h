@@ -21,6 +21,7 @@ struct Signature {
   std::string name;
   std::vector<std::string> parameters;  // none if a function takes one or more operands, all alike
   bool variadic = parameters.empty();
+  std::vector<std::string> take_rows;  // the parameters that take all rows of a query or a list
 
   // "A, axis, mask".
   std::string Spelled() const;
@@ -28,8 +29,12 @@ struct Signature {
 
 struct Function : Signature {
   Function(std::string name, std::vector<std::string> parameters,
-           std::function<BoundValue::Value(const Arguments&)> bind)
-      : Signature{std::move(name), std::move(parameters)}, bind(std::move(bind)) {}
+           std::function<BoundValue::Value(const Arguments&)> bind,
+           std::vector<std::string> take_rows = {})
+      : Signature{.name = std::move(name),
+                  .parameters = std::move(parameters),
+                  .take_rows = std::move(take_rows)},
+        bind(std::move(bind)) {}
 
   std::function<BoundValue::Value(const Arguments&)> bind;
 };
@@ -59,6 +64,7 @@ std::vector<Function> SelectFunctions();
 std::vector<Function> LabelFunctions();
 std::vector<Function> SolveFunctions();
 std::vector<Function> GraphFunctions();
+std::vector<Function> QueryFunctions();
 
 // The arguments of one call, matched to the function's parameters. NULL counts as left out.
 // The accessors throw if the argument is of the wrong type, or left out and without a default.
@@ -67,6 +73,8 @@ class Arguments {
   Arguments(const Signature& function, BindContext& context)
       : function_(function), context_(context) {}
 
+  // Of the next argument, which may have a name.
+  bool TakesRows(const std::optional<syntax::Identifier>& name) const;
   void Add(const std::optional<syntax::Identifier>& name, BoundValue term);
 
   BindContext& context() const { return context_; }
@@ -88,10 +96,15 @@ class Arguments {
   std::vector<NodePtr> Operands() const;
 
   // An error that points at the argument: "`parameter` of `function` must be `requirement`".
-  Error Invalid(const std::string& parameter, std::string_view requirement) const;
+  Error Invalid(const std::string& parameter, std::string_view requirement,
+                std::string hint = {}) const;
+
+  // "the argument `parameter` of `function`".
+  std::string Role(const std::string& parameter) const;
 
  private:
-  std::string Role(const std::string& parameter) const;
+  // Null if the function has none for the next argument.
+  const std::string* ParameterFor(const std::optional<syntax::Identifier>& name) const;
 
   const Signature& function_;
   BindContext& context_;

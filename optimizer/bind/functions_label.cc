@@ -6,6 +6,7 @@
 #include "core/data/cell_list.h"
 #include "core/data/narrowing.h"
 #include "optimizer/bind/functions.h"
+#include "optimizer/bind/listed_ids.h"
 #include "optimizer/expr/algebra.h"
 #include "optimizer/expr/selection.h"
 
@@ -94,27 +95,65 @@ NodePtr PositionOfId(const Arguments& arguments) {
               Format("{} has no row {}", DescribeWithShape(*rows.node), Spelled(id)), hint);
 }
 
-// Where each label of `axis` stands in `model`.
-std::vector<Move> Match(const Axis& axis, const Axis& model, BindContext& context) {
+// What `align` makes of an axis.
+struct Alignment {
+  LabelSetPtr labels;
+  int64_t length = 0;
+  std::vector<Move> moves;
+};
+
+// Of the labels that were found, from there to their own places.
+std::vector<Move> MovesFrom(std::span<const int64_t> positions) {
+  std::vector<Move> moves;
+  for (int64_t to = 0; const int64_t from : positions) {
+    if (from != Labels::kNotFound) moves.push_back({to, from});
+    ++to;
+  }
+  return moves;
+}
+
+Error NothingInCommon(const Axis& axis, const std::string& model, const Labels& wanted,
+                      BindContext& context) {
+  const bool has_examples = axis.labels() && axis.length() > 0 && wanted.size() > 0;
+  return {ErrorCode::kShape, Format("{} and {} have no label in common", Describe(axis), model),
+          has_examples
+              ? Format("they begin with {} and {}",
+                       Spelled(context.OpenLabels(axis.labels()).At(0)), Spelled(wanted[0]))
+              : ""};
+}
+
+Alignment AlignWithAxis(const Axis& axis, const Axis& model, BindContext& context) {
   for (const Axis& either : {axis, model}) {
     if (either.labels()) continue;
     throw Error(ErrorCode::kShape, Format("cannot align by label: {} have none", Describe(either)),
                 "label(A, rows => R, cols => C) gives a matrix the labels of others");
   }
-  LabelReader own = context.OpenLabels(axis.labels());
   const Labels wanted = context.OpenLabels(model.labels()).ReadAll();
-  std::vector<Move> moves;
-  for (int64_t to = 0; const int64_t from : own.FindAll(wanted)) {
-    if (from != Labels::kNotFound) moves.push_back({to, from});
-    ++to;
+  std::vector<Move> moves = MovesFrom(context.OpenLabels(axis.labels()).FindAll(wanted));
+  if (moves.empty()) throw NothingInCommon(axis, Describe(model), wanted, context);
+  return {model.labels(), model.length(), std::move(moves)};
+}
+
+// A list that is also a vector with labels stands for those, as any matrix does.
+bool ListsIds(const BoundValue& model, bool rows) {
+  return model.rows && !(model.is_numeric() && Axis{model.Numeric("a list").get(), rows}.labels());
+}
+
+Alignment AlignWithIds(const Axis& axis, const Arguments& arguments) {
+  BindContext& context = arguments.context();
+  const char* parameter = axis.is_rows ? "rows" : "cols";
+  const auto [ids, positions] = FindListedIds(arguments, axis, RowsNeeded::kInOrder);
+  if (const std::optional<Label> repeated = ids.Repeated()) {
+    throw Error(ErrorCode::kArgument,
+                Format("{} has {} twice, and labels must differ", arguments.Role(parameter),
+                       Printable(Spelled(*repeated))),
+                "SELECT DISTINCT gives each once")
+        .At(arguments[parameter].position);
   }
-  if (!moves.empty()) return moves;
-  const bool has_examples = own.size() > 0 && wanted.size() > 0;
-  throw Error(ErrorCode::kShape,
-              Format("{} and {} have no label in common", Describe(axis), Describe(model)),
-              has_examples
-                  ? Format("they begin with {} and {}", Spelled(own.At(0)), Spelled(wanted[0]))
-                  : "");
+  std::vector<Move> moves = MovesFrom(positions);
+  if (moves.empty() && ids.size() > 0 && axis.length() > 0)
+    throw NothingInCommon(axis, arguments.Role(parameter), ids, context);
+  return {context.StoreLabels(ids), ids.size(), std::move(moves)};
 }
 
 // A dense column that is 1 where nothing moves to.
@@ -140,18 +179,24 @@ NodePtr Align(const Arguments& arguments) {
   const double fill = arguments.Number("fill", 0);
   if (operand->type.element == ElementType::kFloat32) RequireFloat32Range(fill);
   NodePtr aligned = operand;
+  MatrixType type = operand->type;
   std::vector<NodePtr> gaps;
   for (const bool rows : {true, false}) {
-    const std::optional<Axis> model = ModelFor(arguments, rows);
-    if (!model) continue;
-    const std::vector<Move> moves = Match({operand.get(), rows}, *model, context);
-    aligned = MakeMoved(aligned, rows, moves, model->length(), context);
-    if (fill == 0 || std::ssize(moves) == model->length()) continue;
-    const NodePtr column = Gaps(moves, model->length(), context);
+    const char* parameter = rows ? "rows" : "cols";
+    if (!arguments.Has(parameter)) continue;
+    const Axis axis{operand.get(), rows};
+    const auto [labels, length, moves] =
+        ListsIds(arguments[parameter], rows)
+            ? AlignWithIds(axis, arguments)
+            : AlignWithAxis(axis, {arguments.Numeric(parameter).get(), rows}, context);
+    (rows ? type.row_labels : type.col_labels) = labels;
+    aligned = MakeMoved(aligned, rows, moves, length, context);
+    if (fill == 0 || std::ssize(moves) == length) continue;
+    const NodePtr column = Gaps(moves, length, context);
     gaps.push_back(rows ? column : MakeTranspose(column));
   }
   if (!gaps.empty()) aligned = Filled(aligned, FoldCells(CellOp::kOr, gaps, context), fill);
-  return WithLabels(aligned, LabelsOfResult(arguments, true), LabelsOfResult(arguments, false));
+  return WithLabels(aligned, type.row_labels, type.col_labels);
 }
 
 // One label of the type of `taken`, and not among them.
@@ -182,7 +227,7 @@ NodePtr AppendRow(const Arguments& arguments) {
 
 std::vector<Function> LabelFunctions() {
   return {
-      {"align", {"A", "rows", "cols", "fill"}, Align},
+      {"align", {"A", "rows", "cols", "fill"}, Align, {"rows", "cols"}},
       {"aligned", {"A", "B"}, AreAligned},
       {"append_row", {"A", "row", "name"}, AppendRow},
       {"label", {"A", "rows", "cols"}, Relabel},

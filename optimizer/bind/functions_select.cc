@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/data/cell_walk.h"
 #include "optimizer/bind/functions.h"
+#include "optimizer/bind/listed_ids.h"
 #include "optimizer/expr/algebra.h"
 #include "optimizer/expr/selection.h"
 
@@ -30,10 +31,11 @@ std::vector<int64_t> MaskedPositions(const Arguments& arguments, const Axis& axi
   const NodePtr& mask = arguments.Numeric(parameter);
   const Shape column{axis.length(), 1};
   if (mask->shape() != column && mask->shape() != column.Transposed()) {
-    throw arguments.Invalid(parameter,
-                            Format("a vector with a cell for each of the {} of {}, not {}",
-                                   Counted(axis.length(), axis.noun()), Describe(*axis.node),
-                                   DescribeWithShape(*mask)));
+    throw arguments.Invalid(
+        parameter,
+        Format("a vector with a cell for each of the {} of {}, not {}",
+               Counted(axis.length(), axis.noun()), Describe(*axis.node), DescribeWithShape(*mask)),
+        arguments[parameter].rows ? "a list of numbers is a mask, and one of strings has ids" : "");
   }
   PointingAt(arguments[parameter].position, [&] {
     MeetLabels(std::array{axis, Axis{mask.get(), mask->shape() == column}}, axis.length(),
@@ -63,10 +65,35 @@ std::vector<int64_t> ListedPositions(const Arguments& arguments, const Axis& axi
   return positions;
 }
 
-NodePtr TakeAlongBoth(NodePtr operand, const Arguments& arguments, const auto& positions_on) {
+// Those that the axis has, in its order.
+std::vector<int64_t> KeptPositions(const Arguments& arguments, const Axis& axis) {
+  std::vector<int64_t> positions = FindListedIds(arguments, axis, RowsNeeded::kEachOnce).positions;
+  std::erase(positions, Labels::kNotFound);
+  std::ranges::sort(positions);
+  positions.erase(std::ranges::unique(positions).begin(), positions.end());
+  return positions;
+}
+
+std::vector<int64_t> TakenPositions(const Arguments& arguments, const Axis& axis) {
+  auto [ids, positions] = FindListedIds(arguments, axis, RowsNeeded::kInOrder);
+  const auto lacking = std::ranges::find(positions, Labels::kNotFound);
+  if (lacking == positions.end()) return std::move(positions);
+  throw Error(ErrorCode::kName,
+              Format("{} has no {} {}", DescribeWithShape(*axis.node), axis.noun(),
+                     Printable(Spelled(ids[lacking - positions.begin()]))),
+              "keep passes over ids that an axis lacks, and align adds them")
+      .At(arguments[ParameterFor(axis.is_rows)].position);
+}
+
+// Each gives the positions for an argument: one that is a vector, or one that lists ids.
+NodePtr TakeAlongBoth(NodePtr operand, const Arguments& arguments, const auto& by_vector,
+                      const auto& by_ids) {
   const NodePtr whole = operand;
   for (const bool rows : {true, false}) {
     if (!arguments.Has(ParameterFor(rows))) continue;
+    const BoundValue& given = arguments[ParameterFor(rows)];
+    const bool is_vector = given.is_numeric() && given.Numeric("a list")->shape().area() > 0;
+    const auto& positions_on = given.rows && !is_vector ? by_ids : by_vector;
     operand = MakeTake(operand, rows, positions_on(arguments, Axis{whole.get(), rows}),
                        arguments.context());
   }
@@ -77,7 +104,7 @@ NodePtr Keep(const Arguments& arguments) {
   NodePtr operand = arguments.Numeric("A");
   if (arguments.Has("cells"))
     operand = MakeKeepStored(operand, arguments.Numeric("cells"), arguments.context());
-  return TakeAlongBoth(operand, arguments, MaskedPositions);
+  return TakeAlongBoth(operand, arguments, MaskedPositions, KeptPositions);
 }
 
 BoundValue::Value FirstCell(const Arguments& arguments) {
@@ -101,7 +128,7 @@ BoundValue::Value FirstCell(const Arguments& arguments) {
 }
 
 NodePtr Take(const Arguments& arguments) {
-  return TakeAlongBoth(arguments.Numeric("A"), arguments, ListedPositions);
+  return TakeAlongBoth(arguments.Numeric("A"), arguments, ListedPositions, TakenPositions);
 }
 
 Function Triangle(const char* name, bool lower) {
@@ -122,8 +149,8 @@ std::vector<Function> SelectFunctions() {
       {"observed", {"A"}, Observed},
       {"first_cell", {"M"}, FirstCell},
       {"topk", {"A", "k", "exclude"}, TopK},
-      {"keep", {"A", "rows", "cols", "cells"}, Keep},
-      {"take", {"A", "rows", "cols"}, Take},
+      {"keep", {"A", "rows", "cols", "cells"}, Keep, {"rows", "cols"}},
+      {"take", {"A", "rows", "cols"}, Take, {"rows", "cols"}},
   };
 }
 

@@ -1,10 +1,14 @@
 #include "optimizer/bind/subquery.h"
 
+#include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "core/base/string_format.h"
+#include "core/base/text.h"
 #include "core/data/conversion.h"
 #include "core/data/narrowing.h"
+#include "core/data/relation.h"
 #include "optimizer/expr/algebra.h"
 
 namespace cuboid {
@@ -29,10 +33,11 @@ Datum OnlyValueOf(TableSource& result) {
   return value.value_or(Datum());
 }
 
-BoundValue BoundScalar(TableSource& result) {
+BoundValue BoundScalar(const RowSet& query) {
   using enum Column::Type;
-  const Datum value = OnlyValueOf(result);
-  const Column::Type type = result.columns().front().type;
+  const std::unique_ptr<TableSource> result = query(RowsNeeded::kInAnyOrder);
+  const Datum value = OnlyValueOf(*result);
+  const Column::Type type = result->columns().front().type;
   if (std::holds_alternative<std::monostate>(value)) return {};
   if (type == kNumber) return {MakeConstant(std::get<double>(value))};
   if (type != kInteger && type != kBoolean) return {TextOf(value, type)};
@@ -40,6 +45,34 @@ BoundValue BoundScalar(TableSource& result) {
   const auto number = static_cast<double>(integer);
   if (std::abs(number) < kExactIntegers) return {MakeConstant(number)};
   return {.value = TextOf(value, type), .long_integer = integer};
+}
+
+NodePtr HasRows(const RowSet& query) {
+  bool any = false;
+  query(RowsNeeded::kAnyOne)->Scan([&](const Batch&) { any = true; });
+  return MakeConstant(any ? 1 : 0);
+}
+
+NodePtr MatrixOfRows(const RowSet& query, BindContext& context) {
+  return MakeSource(context.UploadRows(*query(RowsNeeded::kInAnyOrder)), "matrix(…)");
+}
+
+std::unique_ptr<TableSource> RowsOfList(std::vector<Datum> list, std::string name) {
+  using enum Column::Type;
+  const auto any_is = [&]<typename T>() {
+    return std::ranges::any_of(list,
+                               [](const Datum& one) { return std::holds_alternative<T>(one); });
+  };
+  Column::Type type = any_is.operator()<double>() ? kNumber : kInteger;
+  if (any_is.operator()<std::string>()) type = kText;
+  ColumnBuilder column(type);
+  for (Datum& value : list) {
+    if (const auto* number = std::get_if<double>(&value); number != nullptr && type == kText)
+      value = SpellAsId(*number);
+    const Column::Type own = std::holds_alternative<int64_t>(value) ? kInteger : type;
+    column.Add(Converted(value, own, type, /*may_round=*/false));
+  }
+  return SourceOf(HoldBatches({{std::move(name), type}}, {{std::ssize(list), {column.Finish()}}}));
 }
 
 }  // namespace cuboid

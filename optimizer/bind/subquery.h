@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "core/data/batch.h"
 #include "optimizer/bind/bound_value.h"
@@ -16,6 +17,12 @@ Datum OnlyValueOf(TableSource& result);
 
 // That value as a number or a string. A date is a string, and so is an integer that a number would
 // round.
-BoundValue BoundScalar(TableSource& result);
+BoundValue BoundScalar(const RowSet& query);
+// 1 or 0.
+NodePtr HasRows(const RowSet& query);
+NodePtr MatrixOfRows(const RowSet& query, BindContext& context);
+
+// The values of a list, as one column. It has text if any of them is a string.
+std::unique_ptr<TableSource> RowsOfList(std::vector<Datum> list, std::string name);
 
 }  // namespace cuboid

@@ -72,9 +72,10 @@ Range Select(const Axis& axis, const syntax::Selector& selector, Binder& binder,
       return {begin, std::max(begin, bound(selector.last, axis.length()))};
     }
     if (selector.form == Form::kLabel) {
-      Label label = binder.BindId(*selector.first, "a label");
+      const bool among_strings = axis.labels() && axis.labels()->are_strings;
+      Label label = binder.BindId(*selector.first, "a label", among_strings);
       if (const auto* text = std::get_if<std::string>(&label);
-          text != nullptr && axis.labels() && !axis.labels()->are_strings) {
+          text != nullptr && axis.labels() && !among_strings) {
         if (const std::optional<int64_t> integer = ParsePlainInteger(*text)) label = *integer;
       }
       return SelectLabel(axis, label, context);

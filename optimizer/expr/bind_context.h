@@ -24,6 +24,17 @@ using Value = std::variant<std::monostate, double, std::string, MatrixPtr>;
 // The number of one of a stored matrix's versions, or a time as it was written.
 using Moment = std::variant<int64_t, std::string>;
 
+// What an expression needs of a query's rows. The less that is, the less work they take.
+enum class RowsNeeded : uint8_t {
+  kInOrder,
+  kInAnyOrder,
+  kEachOnce,  // in any order, and repeats may be left out
+  kAnyOne,
+};
+
+// Whether a parameter was given as a list.
+enum class ListForm : uint8_t { kNone, kList, kListAndVector };
+
 class Binder;
 
 // The binder's window on the world; the optimizer itself does no I/O.
@@ -47,6 +58,8 @@ class BindContext {
   virtual std::optional<Column::Type> ParameterType(const std::string& name) const = 0;
   // If that was given as a list. A list of numbers may be a matrix too.
   virtual std::optional<std::vector<Datum>> ListParameter(const std::string& name) const = 0;
+  // It fetches nothing from the client.
+  virtual ListForm ListFormOf(const std::string& parameter) const = 0;
 
   // Computes a 1×1 expression now, because a shape or a position depends on it.
   virtual double Compute(const NodePtr& number) = 0;
@@ -71,8 +84,10 @@ class BindContext {
   virtual std::optional<Value> CallProcedure(const syntax::Call& call, Binder& binder) = 0;
 
   // A query within an expression. `binder` has the names that WITH has defined.
-  virtual std::unique_ptr<TableSource> RunQuery(const syntax::Select& select,
-                                                const Binder& binder) = 0;
+  virtual std::unique_ptr<TableSource> RunQuery(const syntax::Select& select, const Binder& binder,
+                                                RowsNeeded needed) = 0;
+  // The sparse matrix whose cells those rows state: a row's id, a column's, and perhaps a value.
+  virtual MatrixPtr UploadRows(TableSource& triplets) = 0;
 
   // Throws once the statement should stop.
   virtual void CheckCancelled() const = 0;

@@ -12,6 +12,7 @@
 #include "optimizer/expr/cell_operators.h"
 #include "optimizer/query/coercion.h"
 #include "optimizer/query/sql_functions.h"
+#include "optimizer/query_bind/from_binder.h"
 #include "optimizer/query_bind/query_binder.h"
 
 namespace cuboid {
@@ -80,6 +81,19 @@ FormulaPtr Membership(const FormulaPtr& operand, auto&& candidates, size_t posit
   }
   return tests.empty() ? ConstantFormula(int64_t{0}, Type::kBoolean, position)
                        : Fold(CellOp::kOr, tests, position);
+}
+
+FormulaPtr MembershipOfQuery(FormulaPtr operand, Query set, size_t position) {
+  RequireOneColumn(set.Columns(), "a query after IN");
+  FormulaPtr& member = set.outputs.front();
+  UnifyComparison(operand, member, /*ids=*/true);
+  if (operand->type != member->type) {
+    operand = AsNumber(operand);
+    member = AsNumber(member);
+  }
+  return MakeFormula(Formula::Subquery{std::make_shared<const Query>(std::move(set)),
+                                       Formula::Subquery::Test::kContains},
+                     {operand}, Type::kBoolean, position);
 }
 
 }  // namespace
@@ -218,6 +232,10 @@ FormulaPtr FormulaBinder::BindForm(const syntax::Operator& form, size_t position
 
 FormulaPtr FormulaBinder::BindForm(const syntax::In& in, size_t position) {
   const FormulaPtr operand = Bind(*in.operand);
+  if (in.candidates.size() == 1 && !IsAboutRows(*in.candidates.front())) {
+    if (const QueryPtr set = QueryIn(*in.candidates.front(), outer_binder_, context_, &scope_))
+      return MembershipOfQuery(operand, *set, position);
+  }
   std::vector<FormulaPtr> candidates;
   candidates.reserve(in.candidates.size());
   for (const auto& written : in.candidates) candidates.push_back(Bind(*written));
@@ -225,7 +243,7 @@ FormulaPtr FormulaBinder::BindForm(const syntax::In& in, size_t position) {
 }
 
 FormulaPtr FormulaBinder::BindForm(const syntax::InSet& in, size_t position) {
-  FormulaPtr operand = Bind(*in.operand);
+  const FormulaPtr operand = Bind(*in.operand);
   if (const auto* list = std::get_if<syntax::Parameter>(&in.set)) {
     const std::vector<Datum> values = binder_.BindList(*list);
     const auto constant = [&](const Datum& value) {
@@ -234,17 +252,8 @@ FormulaPtr FormulaBinder::BindForm(const syntax::InSet& in, size_t position) {
     };
     return Membership(operand, std::views::transform(values, constant), position);
   }
-  Query set = BindQuery(*std::get<syntax::SelectPtr>(in.set), outer_binder_, context_, &scope_);
-  RequireOneColumn(set.Columns(), "a query after IN");
-  FormulaPtr& member = set.outputs.front();
-  UnifyComparison(operand, member, /*ids=*/true);
-  if (operand->type != member->type) {
-    operand = AsNumber(operand);
-    member = AsNumber(member);
-  }
-  return MakeFormula(Formula::Subquery{std::make_shared<const Query>(std::move(set)),
-                                       Formula::Subquery::Test::kContains},
-                     {operand}, Type::kBoolean, position);
+  const syntax::Select& select = *std::get<syntax::SelectPtr>(in.set);
+  return MembershipOfQuery(operand, BindQuery(select, outer_binder_, context_, &scope_), position);
 }
 
 FormulaPtr FormulaBinder::BindForm(const syntax::Subquery& subquery, size_t position) {

@@ -31,20 +31,6 @@ std::string OwnName(const syntax::Expression& origin) {
   return name != nullptr ? name->text : "";
 }
 
-// Null unless the expression is a query, or names one.
-QueryPtr QueryIn(const syntax::Expression& origin, const Binder& binder, QueryContext& context,
-                 const Scope* outer) {
-  const auto* subquery = std::get_if<syntax::Subquery>(&origin.form);
-  if (subquery != nullptr && subquery->use == syntax::Subquery::Use::kPlain)
-    return std::make_shared<const Query>(BindQuery(*subquery->query, binder, context, outer));
-  const auto* name = std::get_if<syntax::Name>(&origin.form);
-  NamedQuery* named = name != nullptr ? binder.QueryNamed(name->text) : nullptr;
-  if (named == nullptr) return nullptr;
-  if (!named->bound)
-    named->bound = std::make_shared<const Query>(BindQuery(named->select, named->binder, context));
-  return named->bound;
-}
-
 void BindOrigin(const syntax::Source& source, Binder& binder, QueryContext& context, Scope& scope,
                 Query& query) {
   const syntax::Expression& origin = *source.origin.path;
@@ -107,6 +93,19 @@ RelationPtr TableIn(const syntax::Expression& origin, Binder& binder, QueryConte
   RelationPtr present = context.FindTable(name, std::nullopt);
   const auto* as_of = std::get_if<syntax::AsOf>(&origin.form);
   return present && as_of != nullptr ? context.FindTable(name, binder.BindMoment(*as_of)) : present;
+}
+
+QueryPtr QueryIn(const syntax::Expression& origin, const Binder& binder, QueryContext& context,
+                 const Scope* outer) {
+  const auto* subquery = std::get_if<syntax::Subquery>(&origin.form);
+  if (subquery != nullptr && subquery->use == syntax::Subquery::Use::kPlain)
+    return std::make_shared<const Query>(BindQuery(*subquery->query, binder, context, outer));
+  const auto* name = std::get_if<syntax::Name>(&origin.form);
+  NamedQuery* named = name != nullptr ? binder.QueryNamed(name->text) : nullptr;
+  if (named == nullptr) return nullptr;
+  if (!named->bound)
+    named->bound = std::make_shared<const Query>(BindQuery(named->select, named->binder, context));
+  return named->bound;
 }
 
 void BindSource(const syntax::Source& source, Binder& binder, QueryContext& context, Scope& scope,

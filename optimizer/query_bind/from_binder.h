@@ -10,6 +10,10 @@
 // scope. `position` is where the statement names it.
 namespace cuboid {
 
+// Null unless the expression is a query, or names one.
+QueryPtr QueryIn(const syntax::Expression& origin, const Binder& binder, QueryContext& context,
+                 const Scope* outer);
+
 // With its join.
 void BindSource(const syntax::Source& source, Binder& binder, QueryContext& context, Scope& scope,
                 Query& query);

@@ -209,6 +209,22 @@ Query BindQuery(const syntax::Select& select, const Binder& binder, QueryContext
       .Compound(select, Combine(std::move(first), select.compounds, std::move(others)));
 }
 
+Query BindSubquery(const syntax::Select& select, const Binder& binder, RowsNeeded needed,
+                   QueryContext& context) {
+  Query query = BindQuery(select, binder, context);
+  ShowTestsAsNumbers(query);
+  const bool order_picks_rows = query.limit || query.offset > 0;
+  if (needed == RowsNeeded::kAnyOne) {
+    query.limit = std::min<int64_t>(query.limit.value_or(1), 1);
+  } else if (needed == RowsNeeded::kInOrder || order_picks_rows) {
+    return query;
+  }
+  query.order_by.clear();
+  query.natural_order.clear();
+  query.distinct |= needed == RowsNeeded::kEachOnce;
+  return query;
+}
+
 void ShowTestsAsNumbers(Query& query) {
   for (FormulaPtr& output : query.outputs) {
     if (output->type == Column::Type::kBoolean && !IsMeantAsBoolean(*output, query))

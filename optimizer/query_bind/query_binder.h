@@ -11,6 +11,10 @@ namespace cuboid {
 Query BindQuery(const syntax::Select& select, const Binder& binder, QueryContext& context,
                 const Scope* outer = nullptr);
 
+// One within an expression, without the work that is not needed of it.
+Query BindSubquery(const syntax::Select& select, const Binder& binder, RowsNeeded needed,
+                   QueryContext& context);
+
 // For a client or a file: an output that is only a test gives 1 or 0, as it does for a matrix.
 void ShowTestsAsNumbers(Query& query);
 

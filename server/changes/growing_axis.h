@@ -21,6 +21,7 @@ class GrowingAxis {
   // Throws unless it is on the axis.
   int64_t Position(int64_t position) const;
 
+  bool has_strings() const { return has_strings_ == true; }
   int64_t length() const { return axis_.length() + std::ssize(added_); }
   // With the added ones.
   LabelSetPtr StoreLabels() const;

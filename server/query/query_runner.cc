@@ -1,5 +1,6 @@
 #include "server/query/query_runner.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "optimizer/push_down/push_down.h"
@@ -7,6 +8,22 @@
 #include "server/session/user_file.h"
 
 namespace cuboid {
+namespace {
+
+// The result of a query without FROM, if binding it has computed all of it.
+std::optional<Table> ConstantResult(const Query& query) {
+  if (!query.sources.empty() || !std::ranges::all_of(query.outputs, &Formula::is_constant))
+    return std::nullopt;
+  Table result{query.Columns()};
+  if (query.limit == 0 || query.offset > 0) return result;
+  Row& row = result.rows.emplace_back();
+  row.reserve(query.outputs.size());
+  for (const FormulaPtr& output : query.outputs)
+    row.push_back(output->As<Formula::Constant>()->value);
+  return result;
+}
+
+}  // namespace
 
 void QueryRunner::Plan(Query& query) {
   if (context_.state().settings.planning.optimize) PushDown(query, *this);
@@ -35,6 +52,7 @@ RelationPtr QueryRunner::ReadFile(const syntax::FileClause& file) {
 }
 
 std::unique_ptr<TableSource> QueryRunner::Run(Query query) {
+  if (const std::optional<Table> result = ConstantResult(query)) return SourceOf(HoldRows(*result));
   Plan(query);
   return std::make_unique<QueryRun>(std::move(query), context_);
 }

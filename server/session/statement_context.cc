@@ -13,6 +13,7 @@
 #include "optimizer/expr/algebra.h"
 #include "parser/synopsis.h"
 #include "server/session/schema_rule.h"
+#include "server/session/triplet_upload.h"
 #include "server/transfer/download.h"
 #include "server/transfer/label_transfer.h"
 #include "server/transfer/upload.h"
@@ -312,6 +313,10 @@ MatrixPtr StatementContext::Upload(MatrixSource& source) {
   });
 }
 
+MatrixPtr StatementContext::UploadRows(TableSource& triplets) {
+  return UploadTriplets(triplets, /*duplicates=*/"error", *this);
+}
+
 std::unique_ptr<MatrixSource> StatementContext::Download(const NodePtr& expression) {
   const MatrixPtr matrix = EnsureReplicated(Materialize(expression));
   const ObjectReader read = driver_.retry_runner().ReaderFor(Describe(*expression));
@@ -362,6 +367,13 @@ std::optional<Value> StatementContext::Parameter(const std::string& name) {
                 Format("a list of ids goes after IN, as in WHERE id IN ${}", name));
   }
   return given.value;
+}
+
+ListForm StatementContext::ListFormOf(const std::string& parameter) const {
+  if (!parameters_.contains(parameter) || !parameters_.at(parameter).list) return ListForm::kNone;
+  const ParameterValue& given = parameters_.at(parameter);
+  const bool is_matrix = given.open || std::holds_alternative<MatrixPtr>(given.value);
+  return is_matrix ? ListForm::kListAndVector : ListForm::kList;
 }
 
 std::optional<int64_t> StatementContext::LongInteger(const std::string& parameter) const {

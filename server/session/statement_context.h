@@ -108,7 +108,8 @@ class StatementContext final : public BindContext {
     bool in_library = false;
     bool stores_upload = false;  // just as it arrives from a client or a file
     std::function<std::optional<Value>(const syntax::Call&, Binder&)> call_function;
-    std::function<std::unique_ptr<TableSource>(const syntax::Select&, const Binder&)> run_query;
+    std::function<std::unique_ptr<TableSource>(const syntax::Select&, const Binder&, RowsNeeded)>
+        run_query;
   };
   Activity& activity() { return activity_; }
   // Computes it, if it is a number or a matrix.
@@ -143,6 +144,7 @@ class StatementContext final : public BindContext {
   std::optional<int64_t> LongInteger(const std::string& parameter) const override;
   std::optional<Column::Type> ParameterType(const std::string& name) const override;
   std::optional<std::vector<Datum>> ListParameter(const std::string& name) const override;
+  ListForm ListFormOf(const std::string& parameter) const override;
   double Compute(const NodePtr& number) override;
   std::unique_ptr<MatrixSource> Download(const NodePtr& expression) override;
   MatrixPtr Upload(MatrixSource& source) override;
@@ -156,10 +158,11 @@ class StatementContext final : public BindContext {
   std::optional<Value> CallProcedure(const syntax::Call& call, Binder& binder) override {
     return activity_.call_function(call, binder);
   }
-  std::unique_ptr<TableSource> RunQuery(const syntax::Select& select,
-                                        const Binder& binder) override {
-    return activity_.run_query(select, binder);
+  std::unique_ptr<TableSource> RunQuery(const syntax::Select& select, const Binder& binder,
+                                        RowsNeeded needed) override {
+    return activity_.run_query(select, binder, needed);
   }
+  MatrixPtr UploadRows(TableSource& triplets) override;
   void CheckCancelled() const override { cancellation_(); }
   uint64_t FreshSeed() override;
 

@@ -66,11 +66,12 @@ void CatalogStatements::Execute(const syntax::CreateMatrix& create) {
   context_.RequireWriteAccess("store a matrix");
   const auto* expression = std::get_if<syntax::ExpressionPtr>(&create.source);
   context_.activity().stores_upload =
-      expression == nullptr || std::holds_alternative<syntax::Parameter>((*expression)->form);
+      expression == nullptr || std::holds_alternative<syntax::Parameter>((*expression)->form) ||
+      std::holds_alternative<syntax::Subquery>((*expression)->form);
   const Finally afterwards([&] { context_.activity().stores_upload = false; });
   const Overloaded make{
       [&](const syntax::ExpressionPtr& value) {
-        const NodePtr node = Binder(context_).Bind(*value).Numeric("what is stored");
+        const NodePtr node = Binder(context_).BindMatrix(*value, "what is stored");
         return context_.Packed(context_.MaterializeWithSchema(node));
       },
       [&](const syntax::FileClause& file) {

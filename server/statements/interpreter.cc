@@ -56,9 +56,10 @@ class Interpreter {
     context.activity().call_function = [this](const syntax::Call& call, Binder& binder) {
       return calls_.CallAsFunction(call, binder);
     };
-    context.activity().run_query = [this](const syntax::Select& select, const Binder& binder) {
+    context.activity().run_query = [this](const syntax::Select& select, const Binder& binder,
+                                          RowsNeeded needed) {
       QueryRunner queries(context_, client_);
-      return queries.Run(BindQuery(select, binder, queries));
+      return queries.Run(BindSubquery(select, binder, needed, queries));
     };
   }
   Interpreter(const Interpreter&) = delete;
@@ -251,6 +252,9 @@ class Interpreter {
       throw Error(ErrorCode::kArgument, "EXPLAIN takes LET, SELECT, COPY or CREATE ... AS",
                   "EXPLAIN ANALYZE runs any statement, and shows the plans that it made");
     }
+    // No shape depends on a query that is the whole value, so it need not run.
+    if (const auto* subquery = std::get_if<syntax::Subquery>(&(*value)->form))
+      return NeedsOf(*subquery->query, context_, client_);
     const BoundValue term = Bind(*value);
     return term.is_numeric() ? std::vector{term.Numeric("a value")} : std::vector<NodePtr>();
   }

@@ -221,6 +221,17 @@ def test_iterations_on_rows(database, a):
     assert_close(z, np.maximum(z - slopes, 0))
 
 
+def test_a_matrix_from_a_query(database, a):
+    sql = """
+        LET Cells = matrix(SELECT col, row, value FROM A);
+        LET T = align(Cells, (SELECT row FROM arange(ncol(A))), (SELECT row FROM arange(nrow(A))));
+        LET Found = exists(SELECT 1 FROM A WHERE value > 0.5);
+    """
+    transposed, found = database.compute(sql, "T Found")
+    assert_close(transposed, a.T)
+    assert_close(found, float((a > 0.5).any()))
+
+
 def test_labels(database, a):
     """N has the labels 0, 1, … on both axes, and M those of N in reverse."""
     side = max(a.shape)
