@@ -74,6 +74,12 @@ ParquetColumn ColumnOf(const arrow::Field& field) {
           TableTypeOf(values)};
 }
 
+template <typename Array, typename T>
+void Unpack(const Array& array, std::vector<std::optional<T>>& values) {
+  if (array.null_count() > 0) return values.assign(array.begin(), array.end());
+  values.assign(array.raw_values(), array.raw_values() + array.length());
+}
+
 class ArrowBatch final : public ParquetBatch {
  public:
   ArrowBatch(std::shared_ptr<arrow::RecordBatch> batch,
@@ -83,8 +89,7 @@ class ArrowBatch final : public ParquetBatch {
   int64_t rows() const override { return batch_->num_rows(); }
 
   void ReadNumbers(int64_t column, std::vector<std::optional<double>>& numbers) override {
-    const auto doubles = Cast<arrow::DoubleArray>(*Values(column), arrow::float64());
-    numbers.assign(doubles->begin(), doubles->end());
+    Unpack(*Cast<arrow::DoubleArray>(*Values(column), arrow::float64()), numbers);
   }
 
   bool ReadIntegers(int64_t column, std::vector<std::optional<int64_t>>& integers) override {
@@ -93,8 +98,7 @@ class ArrowBatch final : public ParquetBatch {
     if (type->id() == arrow::Type::UINT64) array = ValueOf(array->View(arrow::int64()));
     if (TableTypeOf(*type) == Column::Type::kDate)
       array = ValueOf(Cast<arrow::Array>(*array, arrow::date32())->View(arrow::int32()));
-    const auto wide = Cast<arrow::Int64Array>(*array, arrow::int64());
-    integers.assign(wide->begin(), wide->end());
+    Unpack(*Cast<arrow::Int64Array>(*array, arrow::int64()), integers);
     return type->id() == arrow::Type::TIMESTAMP &&
            ToMicroseconds(static_cast<const arrow::TimestampType&>(*type).unit(), integers);
   }

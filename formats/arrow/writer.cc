@@ -122,6 +122,13 @@ class Writer final : public ParquetWriter {
         ->max_row_group_length(kRowGroupValues)
         ->enable_page_checksum();
     if (columns_.size() > kMostDictionaryColumns) pages.disable_dictionary();
+    // A table's ids and times are mostly distinct, so a dictionary would only take time.
+    for (const ParquetColumn& column : columns_) {
+      if (column.table_type == Column::Type::kInteger ||
+          column.table_type == Column::Type::kTimestamp)
+        pages.disable_dictionary(column.name)
+            ->encoding(column.name, parquet::Encoding::DELTA_BINARY_PACKED);
+    }
     Check(arrow::SetCpuThreadPoolCapacity(threads));
     writer_ = ValueOf(parquet::arrow::FileWriter::Open(
         *schema_, arrow::system_memory_pool(), stream_, pages.build(),

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <memory_resource>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -40,6 +41,15 @@ class BatchBuilder {
       vector.present.push_back(0);
       vector.values<T>().emplace_back();
     });
+  }
+
+  // All of a column at once, of which none is NULL.
+  template <typename T>
+  void Fill(size_t column, std::span<const std::optional<T>> values) {
+    std::vector<T>& filled = batch_.columns[column].values<T>();
+    filled.resize(values.size());
+    std::ranges::transform(values, filled.begin(),
+                           [](const std::optional<T>& value) { return value.value_or(0); });
   }
 
   // Every column has that many values by now.

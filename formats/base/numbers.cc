@@ -36,6 +36,20 @@ std::string Respelled(std::string_view text) {
   return plain;
 }
 
+// A rating, a price or a count is spelled as an integer is. False if it is no such number.
+bool AppendHundredths(double number, NumberStyle style, std::string& text) {
+  if (!(number > 0 && number < 1e12)) return false;
+  const auto hundredths = static_cast<int64_t>(std::rint(number * 100));
+  if (static_cast<double>(hundredths) / 100 != number) return false;
+  AppendInteger(hundredths / 100, text);
+  const int64_t fraction = hundredths % 100;
+  if (fraction == 0 && !style.always_fraction) return true;
+  text += style.decimal;
+  text += static_cast<char>('0' + fraction / 10);
+  if (fraction % 10 != 0) text += static_cast<char>('0' + fraction % 10);
+  return true;
+}
+
 }  // namespace
 
 std::optional<double> ParseNumber(std::string_view text, char decimal) {
@@ -84,6 +98,7 @@ std::optional<double> ValueOfWord(std::string_view text) {
 }
 
 void AppendNumber(double number, NumberStyle style, std::string& text) {
+  if (AppendHundredths(number, style, text)) return;
   if (!std::isfinite(number)) {
     text += FormatNumber(number);
     return;

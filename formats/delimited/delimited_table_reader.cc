@@ -45,6 +45,12 @@ bool QuotesNull(const Survey& survey) {
          });
 }
 
+// What a column's values have shown so far.
+struct Findings {
+  TypeInference types;
+  std::string first_text;  // "'abc' on line 7"
+};
+
 // One of a table's files.
 class TablePart {
  public:
@@ -53,19 +59,27 @@ class TablePart {
 
   const DelimitedFile& text() const { return text_; }
 
-  void Infer(char decimal, std::vector<TypeInference>& types) {
-    using Types = std::vector<TypeInference>;
-    const Types before = types;
-    text_.Scan<Types>(
-        [&](RecordReader& records, Types& seen) {
-          seen = before;
+  void Infer(char decimal, std::vector<Findings>& columns) {
+    const std::vector<Findings> before = columns;
+    text_.Scan<std::vector<Findings>>(
+        [&](RecordReader& records, std::vector<Findings>& found) {
+          found = before;
           while (NextRow(records)) {
-            for (size_t n = 0; n < seen.size(); ++n)
-              seen[n].Add(records.fields()[places_[n]], decimal);
+            for (size_t n = 0; n < found.size(); ++n) {
+              auto& [types, first_text] = found[n];
+              if (types.is_text()) continue;
+              const Field& field = records.fields()[places_[n]];
+              types.Add(field, decimal);
+              if (types.is_text())
+                first_text = Format("{} on line {}", Excerpt(field.text), records.line());
+            }
           }
         },
-        [&](Types& seen) {
-          for (size_t n = 0; n < seen.size(); ++n) types[n].Merge(seen[n]);
+        [&](std::vector<Findings>& found) {
+          for (size_t n = 0; n < found.size(); ++n) {
+            if (!columns[n].types.is_text()) columns[n].first_text = found[n].first_text;
+            columns[n].types.Merge(found[n].types);
+          }
         });
   }
 
@@ -164,18 +178,27 @@ class TablePart {
   char decimal_ = '.';
 };
 
-// A pass of its own over the files, since the last line can change a type.
-void InferTypes(std::span<TablePart> parts, char decimal, TableColumns& table) {
-  std::vector<TypeInference> types(table.columns.size());
-  for (size_t n = 0; n < types.size(); ++n) {
-    if (table.typed[n]) types[n].Stop();
+// A pass of its own over the files, since the last line can change a type. Returns a remark on the
+// first column that has numbers, and yet is text.
+std::string InferTypes(std::span<TablePart> parts, char decimal, TableColumns& table) {
+  std::vector<Findings> found(table.columns.size());
+  for (size_t n = 0; n < found.size(); ++n) {
+    if (table.typed[n]) found[n].types.Stop();
   }
   for (TablePart& part : parts) {
-    if (!std::ranges::all_of(types, &TypeInference::is_text)) part.Infer(decimal, types);
+    if (!std::ranges::all_of(found, &TypeInference::is_text, &Findings::types))
+      part.Infer(decimal, found);
   }
-  for (size_t n = 0; n < types.size(); ++n) {
-    if (!table.typed[n]) table.columns[n].type = types[n].type();
+  std::string remark;
+  for (size_t n = 0; n < found.size(); ++n) {
+    if (table.typed[n]) continue;
+    table.columns[n].type = found[n].types.type();
+    if (remark.empty() && !found[n].first_text.empty() &&
+        parts.front().text().survey().columns[table.places[n]].HasNumberBelow())
+      remark =
+          Format("; {} is text because of {}", Excerpt(table.columns[n].name), found[n].first_text);
   }
+  return remark;
 }
 
 }  // namespace
@@ -200,11 +223,11 @@ OpenedTable OpenDelimitedTable(DataFiles files, std::span<const Column> declared
     if (text.decimal() == ',') decimal = ',';
     parts.emplace_back(text, text.names().Counterpart(names, {.values = table.places}).values);
   }
-  InferTypes(parts, decimal, table);
-  return {table.columns, [columns = table.columns, parts = std::move(parts),
-                          decimal](const BatchSink& consume) mutable {
+  const std::string remark = InferTypes(parts, decimal, table);
+  return {table.columns, [columns = table.columns, parts = std::move(parts), decimal,
+                          remark](const BatchSink& consume) mutable {
             for (TablePart& part : parts) part.Scan(columns, decimal, consume);
-            return parts.front().text().Described("text");
+            return parts.front().text().Described("text") + remark;
           }};
 }
 

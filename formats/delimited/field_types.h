@@ -12,7 +12,7 @@
 namespace cuboid::formats {
 
 // Of up to 16 digits, without a sign or a leading zero. Nothing for any other field.
-inline std::optional<int64_t> ShortInteger(const Field& field) {
+[[gnu::always_inline]] inline std::optional<int64_t> ShortInteger(const Field& field) {
   const size_t size = field.text.size();
   if (field.quoted || size == 0 || size > 16 || (field.text[0] == '0' && size > 1))
     return std::nullopt;
@@ -29,8 +29,7 @@ inline std::optional<int64_t> ShortInteger(const Field& field) {
 class TypeInference {
  public:
   void Add(const Field& field, char decimal) {
-    if (is_text()) return;
-    if ((seen_ & Bit(Column::Type::kNumber)) == 0 && ShortInteger(field)) {
+    if (ShortInteger(field)) {
       seen_ |= Bit(Column::Type::kInteger);
     } else {
       AddText(field.text, decimal);

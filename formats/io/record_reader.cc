@@ -15,6 +15,8 @@ RecordReader::RecordReader(const DataFile& file, Dialect dialect, const TextChun
     : file_(&file),
       dialect_(std::move(dialect)),
       any_blanks_(dialect_.delimiter == " "),
+      delimiters_{Eightfold(dialect_.delimiter[0]),
+                  Eightfold(any_blanks_ ? '\t' : dialect_.delimiter[0])},
       ascii_(IsAscii(lines.text())),
       record_(lines.text().begin()),
       next_(record_),
@@ -33,29 +35,31 @@ inline const char* RecordReader::SkipPadding(const char* at) const {
 
 // The next delimiter or LF.
 inline const char* RecordReader::FindFieldEnd(const char* at) const {
-  const uint64_t one = Eightfold(dialect_.delimiter[0]);
-  const uint64_t other = any_blanks_ ? Eightfold('\t') : one;
   while (true) {
     const uint64_t bytes = LoadEight(at);
-    const uint64_t marks =
-        MarkZeros(bytes ^ one) | MarkZeros(bytes ^ other) | MarkZeros(bytes ^ Eightfold('\n'));
+    const uint64_t marks = MarkZeros(bytes ^ delimiters_[0]) | MarkZeros(bytes ^ delimiters_[1]) |
+                           MarkZeros(bytes ^ Eightfold('\n'));
+    if (marks == 0) {
+      at += 8;  // which the next load need not wait for
+      continue;
+    }
     at += FirstMark(marks);
-    if (marks == 0) continue;
     if (dialect_.delimiter.size() == 1 || *at == '\n' || IsDelimiterAt(at)) return at;
     ++at;
   }
 }
 
 inline bool RecordReader::Split() {
-  count_ = 0;
+  size_t count = 0;
   malformed_ = false;
   unquoted_.clear();
   const char* at = record_;
   for (;; at += dialect_.delimiter.size()) {
     at = SkipPadding(at);
-    if (any_blanks_ && *at == '\n' && count_ > 0) break;
-    if (count_ == fields_.size()) MakeRoom();
-    Field& field = fields_[count_++];
+    if (any_blanks_ && *at == '\n' && count > 0) break;
+    if (count == fields_.size()) MakeRoom();
+    Field& field = fields_[count];
+    count_ = ++count;
     const Quote quote = *at == '"' ? TakeQuoted(at, field) : Quote::kStray;
     if (quote == Quote::kOpen) return false;
     if (quote == Quote::kStray) {
@@ -119,7 +123,8 @@ RecordReader::Quote RecordReader::TakeQuoted(const char*& at, Field& field) {
     after = std::find(after, end_, '\n');
   }
   field = {rest.substr(0, close), true};
-  next_line_ += std::ranges::count(field.text, '\n');
+  if (field.text.find('\n') != std::string_view::npos)
+    next_line_ += std::ranges::count(field.text, '\n');
   if (doubled) {
     std::string& text = unquoted_.emplace_front();
     for (size_t n = 0; n < close; n += rest[n] == '"' ? 2 : 1) text += rest[n];

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <forward_list>
 #include <span>
@@ -60,6 +61,7 @@ class RecordReader {
   const DataFile* file_;
   Dialect dialect_;
   bool any_blanks_;
+  std::array<uint64_t, 2> delimiters_;  // the bytes that may start one, eightfold
   bool ascii_;
   const char* record_;
   const char* next_;

@@ -41,8 +41,15 @@ class ColumnCopier {
   template <typename T>
   void CopyValues(std::span<const std::optional<T>> values, const ParquetRows& rows,
                   BatchBuilder& out) const {
+    const auto is_null = [](const std::optional<T>& value) {
+      if constexpr (std::is_same_v<T, double>) return !value || std::isnan(*value);
+      return !value;
+    };
+    if constexpr (std::is_arithmetic_v<T>) {
+      if (from_ == to_ && std::ranges::none_of(values, is_null)) return out.Fill(column_, values);
+    }
     for (int64_t n = 0; const std::optional<T>& value : values) {
-      if (!value || *value != *value) {  // NaN
+      if (!value || is_null(value)) {
         out.AddNull(column_);
       } else if (from_ == to_) {
         out.Add(column_, *value);

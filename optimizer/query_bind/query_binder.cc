@@ -179,7 +179,7 @@ class SelectBinder {
   std::vector<FormulaPtr> group_by_;
 };
 
-// Whether it has a column of booleans or a CAST to one, and not only tests.
+// Whether it has a column or a parameter of booleans, or a CAST to one, and not only tests.
 bool IsMeantAsBoolean(const Formula& formula, const Query& query) {
   return AnyPart(formula, [&](const Formula& part) {
     const auto* field = part.As<Formula::Field>();
@@ -188,8 +188,10 @@ bool IsMeantAsBoolean(const Formula& formula, const Query& query) {
       const size_t n = field->column;
       return IsMeantAsBoolean(n < keys.size() ? *keys[n] : *aggregates[n - keys.size()], query);
     }
+    const auto* constant = part.As<Formula::Constant>();
     return part.type == Column::Type::kBoolean &&
-           (field != nullptr || part.As<Formula::Convert>() != nullptr);
+           (field != nullptr || (constant != nullptr && constant->is_parameter) ||
+            part.As<Formula::Convert>() != nullptr);
   });
 }
 

@@ -128,6 +128,7 @@ TEST_F(Tables, TheLastLineCanChangeAType) {
   for (int64_t n = 1; n < 3000; ++n) text += Format("{0},{0},{1}\n", n, n * n * n * n * n);
   const Table table = Parse(text + "0.5,01,-1\n");
   ExpectColumns(table, {{"a", kNumber}, {"b", kText}, {"c", kInteger}});
+  EXPECT_THAT(notes(), HasSubstr("'b' is text because of '01' on line 3001"));
   ASSERT_EQ(table.rows.size(), 3000);
   for (int64_t n = 1; n < 3000; ++n)
     ASSERT_EQ(table.rows[n - 1],
