@@ -113,7 +113,11 @@ class Interpreter {
   }
 
   void Execute(const syntax::Copy& copy) {
-    const UserFile file(copy.target, context_, client_);
+    UserFile file(copy.target, context_, client_);
+    // A stored table is copied as it is. What a query computes may serve as ids, where 3.0 is
+    // not 3.
+    const auto& items = copy.source.items;
+    if (copy.source.is_plain() && items.size() == 1 && !items[0].alias) file.KeepTypes();
     const auto write = [&](auto& result) { file.Write(result); };
     RunSelect(copy.source, {write, write, /*is_file=*/true}, context_, client_);
   }

@@ -4,6 +4,7 @@
 
 #include "core/base/overloaded.h"
 #include "core/base/string_format.h"
+#include "core/data/conversion.h"
 #include "optimizer/bind/binder.h"
 #include "optimizer/query_bind/from_binder.h"
 #include "optimizer/query_bind/query_binder.h"
@@ -66,7 +67,12 @@ void RunWithoutFrom(const syntax::Select& select, const Destination& destination
     const syntax::Select::Item& item = select.items[n];
     table.columns.push_back({item.alias ? item.alias->text : item.text,
                              terms[n].is_string() ? Column::Type::kText : Column::Type::kNumber});
-    table.rows.front().push_back(std::visit(datum, terms[n].value));
+    Datum& value = table.rows.front().emplace_back(std::visit(datum, terms[n].value));
+    const auto* parameter = std::get_if<syntax::Parameter>(&item.value->form);
+    if (const auto type =
+            parameter != nullptr ? context.ParameterType(parameter->name) : std::nullopt)
+      value = Converted(value, std::exchange(table.columns.back().type, *type), *type,
+                        /*may_round=*/false);
   }
   destination.table(*SourceOf(HoldRows(table)));
 }

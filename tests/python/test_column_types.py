@@ -89,10 +89,25 @@ def test_a_parameter_finds_its_row(
         assert list(db.query(query, x=given)) == [("u7",)]
 
 
-def test_a_parameter_keeps_its_type(db: Connection) -> None:
+@pytest.mark.parametrize("source", ["", "FROM [[1]]"])
+def test_a_parameter_keeps_its_type(db: Connection, source: str) -> None:
     flag, day, at = ROWS[0][2:]
-    table = db.query("SELECT $flag, $day, $at FROM [[1]]", flag=flag, day=day, at=at)
+    table = db.query(f"SELECT $flag, $day, $at {source}", flag=flag, day=day, at=at)
     assert repr(list(table)) == repr([(flag, day, at)])
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_inserted_rows_survive_a_copy(db: Connection, folder: Path, name: str) -> None:
+    rows = [*((*row, 3.0) for row in ROWS), (None,) * 6]
+    db.execute(
+        "CREATE TABLE t (id integer, name text, flag boolean, day date, at timestamp, x float64)"
+    )
+    for row in rows:
+        values = dict(zip("abcdef", row, strict=True))
+        db.execute("INSERT INTO t VALUES ($a, $b, $c, $d, $e, $f)", **values)
+    table = db.query("COPY t TO $f; CREATE TABLE u FROM $f; SELECT u", f=name)
+    db.execute("DROP TABLE t; DROP TABLE u")
+    assert repr(list(table)) == repr(rows)
 
 
 @pytest.mark.parametrize("kind", [list, tuple, set, np.array, pd.Series, pd.Index])
