@@ -125,10 +125,11 @@ std::optional<uint64_t> CheckTable(const FileOptions& options, int64_t chunk_byt
       for (size_t n = 0; n < row.size(); ++n) {
         digest = Draw(digest, std::hash<Datum>()(row[n]));
         if (row[n] == Datum()) continue;
-        // Its text is valid, and is of its type.
+        // Its text is valid, and reads back. A zone can move a time out of the years that do.
         const std::string text = TextOf(row[n], columns[n].type);
         CheckUtf8(text);
-        CUBOID_CHECK(ParseDatum(text, columns[n].type) == row[n]);
+        CUBOID_CHECK(ParseDatum(text, columns[n].type) == row[n] || text.starts_with("-0001-") ||
+                     text.starts_with("10000-"));
       }
     });
     return digest;

@@ -16,6 +16,7 @@ TEXTS = [
     "sep=|\r\n# note\r\n1|2|3|\r\n4|5|6|\r\n",
     "1::007::7::99\n2::'=x::8::99\n",
     "#nodes 3\n0\t1\n1\t2\n2\t0\n",
+    'a,b,c,d\n1,2024-02-29T23:59:00.25Z,TRUE,""\n,2024-01-31,false,x\n"","","",""\n',
     "row,col,value\ré,1,true\r",
     "".join(f"{n * 7 % 9 + 1},{n * 5 % 9 + 1},{n}\n" for n in range(60)),
 ]
@@ -47,7 +48,7 @@ def packed(data):
 
 
 def delimited():
-    for text, layout, use in itertools.product(TEXTS, range(12), (0, 2, 3)):
+    for text, layout, use in itertools.product(TEXTS, range(14), (0, 2, 3)):
         yield bytes([layout, 0, use]) + text.encode()
     for data in *packed(TEXTS[0].encode()), TEXTS[-2].encode("utf-16"), TEXTS[-2].encode("cp1252"):
         yield bytes([2, 0, 0]) + data

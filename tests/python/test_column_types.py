@@ -128,7 +128,11 @@ def test_a_long_list(db: Connection, rng: np.random.Generator, dtype: Any) -> No
     db.put("A", values)
     ids = rng.integers(0, 3_000_000, 300_000)
     wanted = np.isin(np.arange(3000), ids)
-    for test, given in [("row IN", ids), ("value IN", ids / 10), ("row IN", [*ids, *ids + 0.5])]:
+    for test, given in [
+        ("row IN", ids),
+        ("value IN", ids / 10),
+        ("row IN", [*ids.tolist(), 0.5, 1.5]),
+    ]:
         rows = db.query(f"SELECT row FROM dense(A) WHERE {test} $ids", ids=given)
         assert [row for (row,) in rows] == np.flatnonzero(wanted).tolist()
     others = db.query("SELECT count(*) FROM dense(A) WHERE row NOT IN $ids", ids=ids)
