@@ -1,3 +1,5 @@
+find_library(RE2_LIBRARY re2 REQUIRED)
+
 cuboid_library(optimizer
   SOURCES
     bind/binder.cc bind/bound_value.cc bind/functions.cc bind/functions_cell.cc
@@ -25,10 +27,12 @@ cuboid_library(optimizer
     push_down/aggregates.cc push_down/label_seek.cc push_down/over_cells.cc push_down/push_down.cc
     push_down/selections.cc
     query/coercion.cc query/formula.cc query/integer_arithmetic.cc query/kernels.cc query/query.cc
-    query/sql_functions.cc
+    query/interruptible.cc query/sql_aggregates.cc query/sql_choices.cc query/sql_dates.cc
+    query/sql_functions.cc query/sql_regex.cc query/sql_statistics.cc query/sql_text.cc
+    query/sql_windows.cc
     query_bind/call_binder.cc query_bind/change_binder.cc query_bind/formula_binder.cc
     query_bind/from_binder.cc query_bind/grouping.cc query_bind/query_binder.cc query_bind/scope.cc
-    query_bind/set_operations.cc
+    query_bind/set_operations.cc query_bind/ties.cc
     sql/formula_writer.cc sql/sql_writer.cc
     rewrites/centring.cc rewrites/chain_order.cc rewrites/common_subexpressions.cc
     rewrites/constant_folding.cc rewrites/differences.cc rewrites/kept_cells.cc
@@ -39,4 +43,5 @@ cuboid_library(optimizer
     solvers/blocked_cholesky.cc solvers/orthogonal.cc solvers/row_block_call.cc solvers/solve.cc
     solvers/covariance.cc solvers/quantiles.cc solvers/row_systems.cc solvers/sorting.cc
     whatif/closed_forms.cc whatif/synthetic_workload.cc whatif/timed.cc
-  PUBLIC cuboid_core cuboid_parser)
+  PUBLIC cuboid_core cuboid_parser
+  PRIVATE ${RE2_LIBRARY})

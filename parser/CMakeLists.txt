@@ -21,7 +21,7 @@ target_include_directories(cuboid_grammar SYSTEM PUBLIC ${generated_dir} ${ANTLR
 target_link_libraries(cuboid_grammar PUBLIC ${ANTLR_LIBRARY})
 
 cuboid_library(parser
-  SOURCES block_tracker.cc build_expression.cc build_query.cc build_statement.cc nesting.cc parser.cc scanner.cc
-    script.cc synopsis.cc syntax_error.cc
+  SOURCES block_tracker.cc build_expression.cc build_query.cc build_statement.cc interval.cc nesting.cc
+    parser.cc scanner.cc script.cc synopsis.cc syntax_error.cc
   PUBLIC cuboid_core
   PRIVATE cuboid_grammar)

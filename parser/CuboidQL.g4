@@ -122,10 +122,13 @@ arithmetic
   | op=('-' | '+') arithmetic                                                 # Signed
   | left=arithmetic op=('*' | '/' | '%' | '@') right=arithmetic               # Binary
   | left=arithmetic op=('+' | '-') right=arithmetic                           # Binary
+  | left=arithmetic op='||' right=arithmetic                                  # Binary
   | (NUMBER | STRING | PARAMETER | 'TRUE' | 'FALSE' | 'NULL')                 # Constant
   | '[' (row (',' row)*)? ']'                                                 # MatrixLiteral
   | '(' query ')'                                                             # Subquery
   | ('DATE' | 'TIMESTAMP') STRING                                             # TypedLiteral
+  | 'INTERVAL' (amount=STRING | amount=(NUMBER | PARAMETER) unit=WORD)        # Interval
+  | 'EXTRACT' '(' part=(WORD | STRING) 'FROM' expression ')'                  # Extract
   | '(' expression ')'                                                        # Parenthesized
   | 'CASE' subject=expression? when+ ('ELSE' otherwise=expression)? 'END'     # Case
   | 'CAST' '(' expression 'AS' type ')'                                       # Cast
@@ -161,7 +164,8 @@ name : function | 'CAST' ;
 // An alias without AS: nothing that could go on with the query, or begin the next statement.
 bare
   : WORD | QUOTED_NAME
-  | 'DATABASE' | 'DATE' | 'FIRST' | 'LABEL' | 'LAST' | 'MATRIX' | 'TIMESTAMP' | 'VERSION' | 'VERSIONS'
+  | 'DATABASE' | 'DATE' | 'EXTRACT' | 'FIRST' | 'INTERVAL' | 'LABEL' | 'LAST' | 'MATRIX'
+  | 'TIMESTAMP' | 'VERSION' | 'VERSIONS'
   ;
 
 function

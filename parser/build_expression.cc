@@ -8,6 +8,7 @@
 #include "core/base/check.h"
 #include "core/base/error.h"
 #include "core/data/narrowing.h"
+#include "parser/interval.h"
 #include "parser/tree_builder.h"
 
 namespace cuboid {
@@ -92,7 +93,8 @@ class ExpressionBuilder {
                     G::ApplicationContext, G::CallContext, G::QualifiedContext,
                     G::HistoricalContext, G::AsOfContext, G::ParenthesizedContext,
                     G::MatrixLiteralContext, G::CaseContext, G::CastContext, G::NotContext,
-                    G::SubqueryContext, G::TypedLiteralContext, G::LogicalContext>(
+                    G::SubqueryContext, G::TypedLiteralContext, G::IntervalContext,
+                    G::ExtractContext, G::LogicalContext>(
         node, [this](auto& alternative) { return From(alternative); });
   }
 
@@ -169,6 +171,18 @@ class ExpressionBuilder {
     return Infix(node, node.left, node.op, node.right);
   }
   Expression From(G::BinaryContext& node) const {
+    const bool subtracts = TokenOf(node.op).Is("-");
+    const bool adds = TokenOf(node.op).Is("+");
+    const auto shifted = [&](Node* time, const G::IntervalContext& interval) {
+      const Token* unit = interval.unit != nullptr ? &TokenOf(interval.unit) : nullptr;
+      return Make(AddInterval(Build(time), subtracts, TokenOf(interval.amount), unit), node,
+                  node.op);
+    };
+    if (auto* right = dynamic_cast<G::IntervalContext*>(node.right);
+        right != nullptr && (adds || subtracts))
+      return shifted(node.left, *right);
+    if (auto* left = dynamic_cast<G::IntervalContext*>(node.left); left != nullptr && adds)
+      return shifted(node.right, *left);
     return Infix(node, node.left, node.op, node.right);
   }
 
@@ -176,7 +190,22 @@ class ExpressionBuilder {
     ExpressionPtr a = Build(left);
     ExpressionPtr b = Build(right);
     if (TokenOf(op).Is("@")) return Make(syntax::Product{std::move(a), std::move(b)}, node, op);
-    return Make(Apply(BinaryOp(TokenOf(op)), std::move(a), std::move(b)), node, op);
+    if (!TokenOf(op).Is("||"))
+      return Make(Apply(BinaryOp(TokenOf(op)), std::move(a), std::move(b)), node, op);
+    syntax::Call call{.function = "||"};
+    call.arguments.push_back({{}, std::move(a)});
+    call.arguments.push_back({{}, std::move(b)});
+    return Make(std::move(call), node, op);
+  }
+
+  Expression From(G::IntervalContext& node) const {
+    throw Error(ErrorCode::kSyntax, "an INTERVAL is only added to a time, or subtracted from one",
+                "date_diff gives the length between two times")
+        .At(TokenOf(node.start).position);
+  }
+
+  Expression From(G::ExtractContext& node) const {
+    return Make(ExtractPart(TokenOf(node.part), Build(node.expression())), node);
   }
 
   Expression From(G::SignedContext& node) const {

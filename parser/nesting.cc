@@ -22,6 +22,7 @@ enum class Level : uint8_t {
   kNot,
   kBetween,
   kTest,
+  kConcatenation,
   kSum,
   kProduct,
   kSign,
@@ -29,6 +30,7 @@ enum class Level : uint8_t {
 };
 
 std::optional<Level> InfixLevel(const Token& token) {
+  if (token.Is("||")) return Level::kConcatenation;
   if (token.IsOneOf({"+", "-"})) return Level::kSum;
   if (token.IsOneOf({"*", "/", "%", "@"})) return Level::kProduct;
   if (token.Is("^")) return Level::kPower;

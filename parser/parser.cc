@@ -106,6 +106,12 @@ bool IsNameHere(const Token& token, const Token& next, bool is_before_from) {
   return token.Is("DISTINCT") && !is_before_from && next.IsOneOf({"+", "-", "[", "("});
 }
 
+// In INTERVAL '3' DAY a unit follows, and in INTERVAL '3 days' an alias may.
+bool IsQuotedAmount(const Token& previous, const Token& token) {
+  return previous.Is("INTERVAL") && token.form == Token::Form::kString &&
+         token.Content().find_first_not_of("-0123456789") == std::string::npos;
+}
+
 // ANTLR's tokens carry only a type. Their index leads back to ours.
 std::vector<std::unique_ptr<antlr4::Token>> ToAntlr(std::span<const Token> tokens) {
   std::vector<std::unique_ptr<antlr4::Token>> typed(tokens.size());
@@ -114,8 +120,9 @@ std::vector<std::unique_ptr<antlr4::Token>> ToAntlr(std::span<const Token> token
     const Token& token = tokens[i];
     if (token.IsOneOf({"FROM", ";"})) is_before_from = token.Is("FROM");
     const bool is_name = i + 1 < tokens.size() && IsNameHere(token, tokens[i + 1], is_before_from);
-    typed[i] = std::make_unique<antlr4::CommonToken>(is_name ? size_t{Grammar::WORD}
-                                                             : Vocabulary::Get().TypeOf(token));
+    size_t type = is_name ? size_t{Grammar::WORD} : Vocabulary::Get().TypeOf(token);
+    if (i > 0 && IsQuotedAmount(tokens[i - 1], token)) type = Grammar::NUMBER;
+    typed[i] = std::make_unique<antlr4::CommonToken>(type);
   }
   return typed;
 }

@@ -14,16 +14,15 @@ namespace {
 constexpr size_t kMaxTokens = 2'500'000;
 
 // Longer ones first.
-constexpr std::array<std::string_view, 24> kSymbols = {
-    "..", "=>", "<=", ">=", "<>", "!=", ",", "(", ")", "[", "]", ";",
-    ":",  "+",  "-",  "*",  "/",  "%",  "@", "^", "=", "<", ">", "."};
+constexpr std::array<std::string_view, 25> kSymbols = {
+    "..", "=>", "<=", ">=", "<>", "!=", "||", ",", "(", ")", "[", "]", ";",
+    ":",  "+",  "-",  "*",  "/",  "%",  "@",  "^", "=", "<", ">", "."};
 
 // What other languages and word processors write, and what to write instead.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 16> kForeignSymbols = {{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 15> kForeignSymbols = {{
     {"==", "equality is written ="},
     {"**", "a power is written ^"},
     {"&&", "write AND"},
-    {"||", "write OR for either of two; strings cannot be joined"},
     {"//", "a comment starts with --"},
     {"#", "a comment starts with --"},
     {"&", "write AND"},
@@ -175,7 +174,7 @@ class Scanner {
 
   size_t SymbolEnd() const {
     for (const auto& [symbol, hint] : kForeignSymbols) {
-      if (LookingAt(symbol)) Fail(Format("unexpected {}", symbol), hint);
+      if (LookingAt(symbol) && !LookingAt("||")) Fail(Format("unexpected {}", symbol), hint);
     }
     for (const std::string_view symbol : kSymbols) {
       if (LookingAt(symbol)) return position_ + symbol.size();

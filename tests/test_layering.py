@@ -91,6 +91,7 @@ NOT_LIBRARIES = {"bench", "cmake", "examples", "tests"}
 # No other folder may see these headers, not even through one of the owner's.
 KEPT_TO_ITSELF = {
     "parser": r"antlr4|.*(Lexer|Parser|Listener|Visitor)\.h",
+    "optimizer": r"re2/",
     "storage": r"rocksdb/",
     "formats": r"arrow/|parquet/|aws/|curl/|zip\.h",
     "relational": r"duckdb\.h",

@@ -99,8 +99,8 @@ Completion CompleteWord(std::string_view text, const Words& words) {
     choices.OfferInAnyCase(HelpTopics());
   } else if (previous == "show") {
     choices.OfferInAnyCase(std::vector<std::string>{"FUNCTIONS", "MATRICES", "PROCEDURES",
-                                                    "QUERIES", "SETTINGS", "TABLES", "VERSIONS",
-                                                    "WORKERS"});
+                                                    "QUERIES", "SETTINGS", "SQL_FUNCTIONS",
+                                                    "TABLES", "VERSIONS", "WORKERS"});
   } else if (opened_by == "at") {
     choices.OfferInAnyCase(std::vector<std::string>{"TIMESTAMP", "VERSION"}, " => ");
   } else if (opened_by == "set") {

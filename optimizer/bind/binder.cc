@@ -16,6 +16,7 @@
 #include "optimizer/bind/subscript.h"
 #include "optimizer/expr/algebra.h"
 #include "optimizer/expr/cell_operators.h"
+#include "optimizer/expr/text_limit.h"
 #include "optimizer/expr/traversal.h"
 
 namespace cuboid {
@@ -62,6 +63,19 @@ Error MisplacedColumn(const std::string& name) {
           "count, sum, avg, min and max take cells together"};
 }
 
+// A number is spelled as CAST spells it.
+Bound Concatenation(const BoundValue& a, const BoundValue& b, BindContext& context) {
+  if (a.is_null() || b.is_null()) return {};
+  const auto spelled = [&](const BoundValue& term) {
+    constexpr std::string_view kRole = "an operand of || that is no string";
+    return term.is_string() ? term.String(kRole) : FormatNumber(term.Number(kRole, context));
+  };
+  const std::string first = spelled(a);
+  const std::string second = spelled(b);
+  RequireTextFits(first.size() + second.size(), std::max(first.size(), second.size()));
+  return first + second;
+}
+
 NodePtr Truth(bool holds) { return MakeConstant(holds ? 1 : 0); }
 
 // Null unless the expression is a query in parentheses.
@@ -100,8 +114,6 @@ Error UnknownCallee(const std::string& name, std::string_view noun, BindContext&
   for (const Function& function : AllFunctions()) names.push_back(function.name);
   std::string hint = SuggestSpelling(name, names);
   if (hint.empty()) hint = "SHOW FUNCTIONS and SHOW PROCEDURES list them";
-  if (Lowercase(name) == "count" || Lowercase(name) == "avg")
-    hint = "it is an aggregate, for a SELECT with FROM";
   if (FindFunction(name) != nullptr) hint = Format("it is a function: LET x = {}(...)", name);
   return {ErrorCode::kName, Format("there is no {} named {}", noun, name), hint};
 }
@@ -452,6 +464,10 @@ Arguments Binder::BindArguments(const syntax::Call& call, const Signature& signa
 
 // Procedures come first, so that a function of a later release cannot take the place of a user's.
 Bound Binder::BindForm(const syntax::Call& call) {
+  if (call.function == "||" && call.arguments.size() == 2) {
+    const BoundValue first = Bind(*call.arguments[0].value);
+    return Concatenation(first, Bind(*call.arguments[1].value), context_);
+  }
   if (const std::optional<Value> result = context_.CallProcedure(call, *this))
     return FromValue(*result, call.function + "(…)");
   const Function* function = FindFunction(call.function);

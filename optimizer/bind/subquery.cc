@@ -20,14 +20,16 @@ void RequireOneColumn(std::span<const Column> columns, std::string_view role) {
               columns.size() == 3 ? "matrix(SELECT r, c, v ...) makes a matrix" : "");
 }
 
+Error SeveralRowsForOneValue() {
+  return {ErrorCode::kShape, "a query that stands for a value gave more than one row",
+          "IN tests against many values, and LIMIT 1 takes the first"};
+}
+
 Datum OnlyValueOf(TableSource& result) {
   RequireOneColumn(result.columns(), "a query that stands for a value");
   std::optional<Datum> value;
   result.ScanRows([&](const Row& row) {
-    if (value) {
-      throw Error(ErrorCode::kShape, "a query that stands for a value gave more than one row",
-                  "IN tests against many values, and LIMIT 1 takes the first");
-    }
+    if (value) throw SeveralRowsForOneValue();
     value = row.front();
   });
   return value.value_or(Datum());

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/error.h"
 #include "core/data/batch.h"
 #include "optimizer/bind/bound_value.h"
 
@@ -12,6 +13,7 @@ namespace cuboid {
 
 // `role` is what the message calls the query.
 void RequireOneColumn(std::span<const Column> columns, std::string_view role);
+Error SeveralRowsForOneValue();
 // NULL if it has no row. Throws if it has more than one value.
 Datum OnlyValueOf(TableSource& result);
 

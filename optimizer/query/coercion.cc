@@ -25,22 +25,17 @@ std::string_view NounFor(Type type) {
   return type == Type::kDate ? "a date" : "a timestamp";
 }
 
-template <typename T>
-const T* ValueOf(const Formula& formula) {
-  return formula.is_constant() ? std::get_if<T>(&formula.As<Formula::Constant>()->value) : nullptr;
-}
-
 // A constant that is whole, or spells an integer, as that integer. Others stay as they are.
 FormulaPtr AsInteger(const FormulaPtr& formula) {
   std::optional<int64_t> integer;
-  if (const auto* text = ValueOf<std::string>(*formula)) {
+  if (const auto* text = formula->ValueAs<std::string>()) {
     integer = ParsePlainInteger(*text);
-  } else if (const auto* number = ValueOf<double>(*formula)) {
+  } else if (const auto* number = formula->ValueAs<double>()) {
     // A longer one may have been rounded on its way here, unless it is a parameter.
     if (std::abs(*number) < kExactIntegers || formula->As<Formula::Constant>()->is_parameter)
       integer = IntegerEqualTo(*number);
-  } else if (formula->type == Type::kBoolean && ValueOf<int64_t>(*formula) != nullptr) {
-    integer = *ValueOf<int64_t>(*formula);
+  } else if (formula->type == Type::kBoolean && formula->ValueAs<int64_t>() != nullptr) {
+    integer = *formula->ValueAs<int64_t>();
   }
   return integer ? ConstantFormula(*integer, formula->position) : formula;
 }
@@ -64,7 +59,7 @@ bool AreAll(std::span<const FormulaPtr> operands, Type type) {
 
 bool IsIntegerPower(CellOp op, std::span<const FormulaPtr> operands) {
   if (op != CellOp::kPower || !IsIntegerColumn(operands[0])) return false;
-  const auto* exponent = ValueOf<int64_t>(*operands[1]);
+  const auto* exponent = operands[1]->ValueAs<int64_t>();
   return exponent != nullptr && *exponent >= 0;
 }
 
@@ -76,7 +71,7 @@ Type ConvertAll(std::span<FormulaPtr> operands, Type type) {
 // A year or a month, such as '2024' or '2024-03', which sorts among dates as their text does.
 bool IsStartOfDate(const FormulaPtr& formula) {
   constexpr std::string_view kFirstDay = "0001-01-01";
-  const auto* text = ValueOf<std::string>(*formula);
+  const auto* text = formula->ValueAs<std::string>();
   return text != nullptr && text->size() >= 4 && text->size() <= 8 &&
          ParseDatum(*text + std::string(kFirstDay.substr(text->size())), Type::kDate);
 }
@@ -95,13 +90,13 @@ FormulaPtr Adapted(const FormulaPtr& formula, const Formula& other) {
   const auto* constant = formula->As<Formula::Constant>();
   if (constant == nullptr || other.is_null()) return formula;
   if (formula->is_null()) return ConvertedTo(formula, other.type, /*may_round=*/false);
-  const auto* number = ValueOf<double>(*formula);
+  const auto* number = formula->ValueAs<double>();
   if (formula->is_text()) {
-    if (other.type == Type::kBoolean && ParseDatum(*ValueOf<std::string>(*formula), other.type))
+    if (other.type == Type::kBoolean && ParseDatum(*formula->ValueAs<std::string>(), other.type))
       return ConvertedTo(formula, other.type, /*may_round=*/false);
     if (!IsTemporal(other.type)) return other.is_text() ? formula : AsInteger(formula);
     if (IsStartOfDate(formula)) return formula;
-    const bool is_date = ParseDatum(*ValueOf<std::string>(*formula), Type::kDate).has_value();
+    const bool is_date = ParseDatum(*formula->ValueAs<std::string>(), Type::kDate).has_value();
     return ConvertedTo(formula, is_date ? other.type : Type::kTimestamp, /*may_round=*/false);
   }
   if (other.is_text() && constant->is_parameter) {
@@ -118,7 +113,7 @@ FormulaPtr Adapted(const FormulaPtr& formula, const Formula& other) {
 
 // An integer constant beside a number: in float32 it is rounded as any constant is.
 FormulaPtr AsNumberIfSame(const FormulaPtr& formula, const Formula& other) {
-  const auto* integer = ValueOf<int64_t>(*formula);
+  const auto* integer = formula->ValueAs<int64_t>();
   const bool converts = integer != nullptr && other.type == Type::kNumber &&
                         (FitsFloat64(*integer) || other.element == ElementType::kFloat32);
   return converts ? ConvertedTo(formula, Type::kNumber, /*may_round=*/true) : formula;
@@ -162,7 +157,7 @@ FormulaPtr Widened(const FormulaPtr& formula, Type type) {
     FormulaPtr integer = AsInteger(formula);
     return integer->type == type ? integer : nullptr;
   }
-  const auto* text = ValueOf<std::string>(*formula);
+  const auto* text = formula->ValueAs<std::string>();
   const bool fits = formula->is_null() || (type == Type::kNumber && IsNumeric(formula->type)) ||
                     (type == Type::kTimestamp && formula->type == Type::kDate) ||
                     (IsTemporal(type) && text != nullptr && ParseDatum(*text, type));

@@ -27,9 +27,10 @@ ElementType ElementOf(const Formula& formula) {
     return one->element == ElementType::kFloat32;
   };
   const auto fits = [&](const FormulaPtr& one) { return is_narrow(one) || one->is_constant(); };
+  const auto values = std::span(formula.operands)
+                          .first(call != nullptr ? call->arguments : formula.operands.size());
   const bool narrow = inherits && (formula.type == kNumber || formula.type == kBoolean) &&
-                      std::ranges::any_of(formula.operands, is_narrow) &&
-                      std::ranges::all_of(formula.operands, fits);
+                      std::ranges::any_of(values, is_narrow) && std::ranges::all_of(values, fits);
   return narrow ? ElementType::kFloat32 : ElementType::kFloat64;
 }
 
@@ -54,7 +55,9 @@ void DeriveFromParts(Formula& formula) {
 
 // Null unless a kernel computes it from constants.
 FormulaPtr Folded(const Formula& formula) {
-  if (!std::ranges::all_of(formula.operands, &Formula::is_constant)) return nullptr;
+  if (formula.has_aggregate || formula.has_window ||
+      !std::ranges::all_of(formula.operands, &Formula::is_constant))
+    return nullptr;
   const Kernel kernel = KernelFor(formula);
   if (!kernel) return nullptr;
   Batch arguments{.rows = 1};

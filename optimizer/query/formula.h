@@ -95,6 +95,7 @@ struct Formula {
     bool over = false;  // a window
     size_t partition_keys = 0;
     std::vector<Direction> order;
+    size_t ties = 0;  // the last keys of that only order the rows within each frame of a window
     std::optional<Frame> frame;
     bool operator==(const Call&) const = default;
   };
@@ -128,6 +129,11 @@ struct Formula {
   }
   bool is_constant() const { return As<Constant>() != nullptr; }
   bool is_null() const { return is_constant() && As<Constant>()->value.index() == 0; }
+  // Null unless it is a constant that is held as a `T`.
+  template <typename T>
+  const T* ValueAs() const {
+    return is_constant() ? std::get_if<T>(&As<Constant>()->value) : nullptr;
+  }
   bool is_text() const { return type == Column::Type::kText; }
   bool is_aggregate() const;
   bool IsField(Field field) const { return As<Field>() != nullptr && *As<Field>() == field; }

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <optional>
 #include <string_view>
-#include <tuple>
 #include <utility>
 
 #include "core/base/error.h"
@@ -15,45 +14,11 @@
 #include "core/data/narrowing.h"
 #include "optimizer/expr/cell_operators.h"
 #include "optimizer/query/integer_arithmetic.h"
+#include "optimizer/query/row_by_row.h"
+#include "optimizer/query/sql_functions.h"
 
 namespace cuboid {
 namespace {
-
-void MarkWhereAllArePresent(const Batch& arguments, std::vector<uint8_t>& present) {
-  present.clear();
-  for (const ColumnVector& argument : arguments.columns) {
-    if (argument.present.empty()) continue;
-    present.resize(arguments.rows, 1);
-    for (int64_t n = 0; n < arguments.rows; ++n) present[n] &= argument.present[n];
-  }
-}
-
-// Applies the function to each row that has no NULL. It gives a `Result`, or an optional one.
-template <typename Result, typename... Arguments, typename Function>
-Kernel RowByRow(Function function) {
-  return [function](const Batch& arguments, ColumnVector& result) {
-    MarkWhereAllArePresent(arguments, result.present);
-    result.values<Result>().resize(arguments.rows);
-    Result* const out = result.values<Result>().data();
-    const auto run = [&, rows = arguments.rows](const Arguments*... in) {
-      if constexpr (std::is_convertible_v<decltype(function(*in...)), Result>) {
-        if (result.present.empty()) {
-          for (int64_t n = 0; n < rows; ++n) out[n] = static_cast<Result>(function(in[n]...));
-          return;
-        }
-      }
-      result.present.resize(rows, 1);
-      for (int64_t n = 0; n < rows; ++n) {
-        std::optional<Result> value;
-        if (result.present[n] != 0) value = function(in[n]...);
-        result.present[n] = value.has_value();
-        out[n] = value.value_or(Result());
-      }
-    };
-    auto column = arguments.columns.begin();
-    std::apply(run, std::tuple{column++->values<Arguments>().data()...});
-  };
-}
 
 constexpr bool IsTest(CellOp op) {
   return IsComparison(op) || op == CellOp::kIsNan || op == CellOp::kIsFinite;
@@ -160,6 +125,8 @@ Kernel KernelWithoutPosition(const Formula& formula) {
     if (convert->respells) return RespellingKernel(*convert->respells);
     return ConversionKernel(*formula.operands[0], formula.type, convert->may_round);
   }
+  if (const auto* call = formula.As<Formula::Call>())
+    return call->function->kernel ? call->function->kernel(formula) : nullptr;
   if (formula.As<Formula::Like>() != nullptr)
     return RowByRow<int64_t, std::string_view, std::string_view>(IsLike);
   if (const auto* label = formula.As<Formula::LabelAt>()) {

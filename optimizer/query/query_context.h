@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,6 +19,8 @@ class QueryContext {
   // A stored table, perhaps as it was then. Null if the name is no table's, or a variable hides it.
   virtual RelationPtr FindTable(const std::string& name, const std::optional<Moment>& moment) = 0;
   virtual RelationPtr ReadFile(const syntax::FileClause& file) = 0;
+  // As a timestamp. It is the same in every call.
+  virtual int64_t Now() const = 0;
   // Plans a query that reads no outer field, and has the workers do their part of it. The result
   // can be scanned more than once.
   virtual std::unique_ptr<TableSource> Run(Query query) = 0;

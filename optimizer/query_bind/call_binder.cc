@@ -37,6 +37,66 @@ Error UnknownArgument(const std::string& function, const syntax::Identifier& key
       .At(keyword.position);
 }
 
+bool TakesDistinct(const SqlFunction& function) {
+  const std::string& pattern = function.terms.empty() ? function.sql : function.terms.front();
+  return function.picks_value || pattern.find("{distinct}") != std::string::npos;
+}
+
+// For the functions of matrices that a query has by another name, since they differ by default.
+void RefuseMatrixName(const std::string& name) {
+  constexpr auto kAdvice = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{"std", "stddev_pop, which divides by n as std does, or stddev_samp for n - 1"},
+       {"var", "var_pop, which divides by n as var does, or var_samp for n - 1"},
+       {"cov", "covar_samp, which divides by n - 1 as cov does, or covar_pop for n"},
+       {"argmin", "arg_min(col, value)"},
+       {"argmax", "arg_max(col, value)"}});
+  for (const auto& [function, advice] : kAdvice) {
+    if (function != name) continue;
+    throw Error(ErrorCode::kArgument, name + " is a function of matrices, and takes no column",
+                Format("write {}", advice));
+  }
+}
+
+// In the unit of the key, which is null for ROWS. For times it is some 100,000 years.
+double FarthestFrame(const FormulaPtr& key) {
+  if (key && key->type == Column::Type::kDate) return 0x1p25;
+  return key && key->type == Column::Type::kTimestamp ? 0x1p42 : 0x1p62;
+}
+
+// Distinct values have no order but their own.
+void OrderByArgument(const FormulaPtr& argument, Formula::Call& call,
+                     std::vector<FormulaPtr>& clauses) {
+  const Direction direction = call.order.empty() ? Direction() : call.order.front();
+  for (; !call.order.empty(); call.order.pop_back(), clauses.pop_back()) {
+    if (AreSame(*clauses.back(), *argument)) continue;
+    throw Error(ErrorCode::kArgument, "with DISTINCT, ORDER BY can only use the argument")
+        .At(clauses.back()->position);
+  }
+  call.order = {direction};
+  clauses.push_back(argument);
+}
+
+// Of an aggregate or a window function of the query.
+void CheckOperands(const Formula& formula, const Query& query) {
+  const std::string_view name = formula.As<Formula::Call>()->function->name;
+  if (formula.is_aggregate() && std::ranges::any_of(formula.operands, &Formula::has_aggregate))
+    throw Error(ErrorCode::kArgument, "an aggregate cannot hold another");
+  if (std::ranges::any_of(formula.operands, &Formula::has_window)) {
+    throw Error(ErrorCode::kArgument, Format("{} cannot hold a window function", name),
+                "compute that in a subquery");
+  }
+  const auto is_own = [&](Formula::Field field) {
+    return std::ranges::count(query.sources, field.source, &Source::id) > 0;
+  };
+  if (std::ranges::all_of(formula.reads, is_own)) return;
+  if (!formula.is_aggregate())
+    throw Error(ErrorCode::kArgument, "a window function cannot read the query around its own");
+  if (std::ranges::none_of(formula.reads, is_own)) {
+    throw Error(ErrorCode::kArgument, Format("this {} reads only the query around its own", name),
+                "compute it there, in a subquery of FROM");
+  }
+}
+
 void CheckClauses(const SqlFunction& function, const syntax::Call& call) {
   using enum SqlFunction::Kind;
   const auto refuse = [&](std::string_view cause, std::string hint = {}) {
@@ -48,6 +108,9 @@ void CheckClauses(const SqlFunction& function, const syntax::Call& call) {
   if (function.kind == kWindow && !call.window)
     refuse("is a window function", Format("write {}(...) OVER (ORDER BY ...)", function.name));
   if (call.window && !call.order_by.empty()) refuse("takes its order from OVER");
+  if (call.distinct && call.window && !IsAlwaysAggregate(function.name))
+    refuse("takes no DISTINCT with OVER");
+  if (call.distinct && !TakesDistinct(function)) refuse("takes no DISTINCT");
   if (call.star && function.name != "count") refuse("takes no *");
   if (!IsAlwaysAggregate(function.name) || call.star) return;
   if (call.arguments.size() == 1 && !call.arguments[0].name) return;
@@ -109,9 +172,10 @@ FormulaPtr FormulaBinder::BindForm(const syntax::Call& call, size_t position) {
   };
   if (!overloads.empty() && (IsAlwaysAggregate(name) || is_about_rows() || !has_other_meaning()))
     return BindSqlFunction(*overloads.front(), call, position);
+  if (is_about_rows()) RefuseMatrixName(name);
   if (has_other_meaning()) return nullptr;
-  std::vector<std::string> names;
-  for (const SqlFunction& function : AllSqlFunctions()) names.emplace_back(function.name);
+  std::vector<std::string> names = SqlFunctionNames();
+  for (const Function& function : AllFunctions()) names.push_back(function.name);
   const std::string suggestion = SuggestSpelling(name, names);
   if (suggestion.empty()) return nullptr;
   throw Error(ErrorCode::kName, "there is no function named " + call.function, suggestion);
@@ -146,6 +210,9 @@ FormulaPtr FormulaBinder::BindCellFunction(CellOp op, const syntax::Call& call, 
 FormulaPtr FormulaBinder::BindSqlFunction(const SqlFunction& function, const syntax::Call& call,
                                           size_t position) {
   CheckClauses(function, call);
+  const bool was_in_aggregate = std::exchange(
+      in_aggregate_,
+      in_aggregate_ || (function.kind == SqlFunction::Kind::kAggregate && !call.window));
   std::vector<FormulaPtr> arguments;
   for (const auto& [keyword, value] : call.arguments) {
     if (keyword) throw UnknownArgument(call.function, *keyword);
@@ -160,15 +227,20 @@ FormulaPtr FormulaBinder::BindSqlFunction(const SqlFunction& function, const syn
     clauses.push_back(AsCondition(Numeric(Bind(*call.filter), "the condition of FILTER")));
   BindOrder(call.order_by, bound, clauses);
   if (call.window) BindWindow(*call.window, bound, clauses);
+  in_aggregate_ = was_in_aggregate;
+  if (function.ignores_frame) bound.frame.reset();
+  if (call.distinct && function.follows_order && !arguments.empty())
+    OrderByArgument(arguments.front(), bound, clauses);
 
-  FormulaPtr formula = MakeCall(function.name, std::move(arguments), position, bound, clauses);
-  if (formula->is_aggregate() && std::ranges::any_of(formula->operands, &Formula::has_aggregate))
-    throw Error(ErrorCode::kArgument, "an aggregate cannot hold another");
-  if (function.kind != SqlFunction::Kind::kScalar &&
-      std::ranges::any_of(formula->operands, &Formula::has_window)) {
-    throw Error(ErrorCode::kArgument, Format("{} cannot hold a window function", function.name),
-                "compute that in a subquery");
+  if (function.name == "now" && arguments.empty())
+    return ConstantFormula(context_.Now(), Column::Type::kTimestamp, position);
+  if (function.name == "nullif" && arguments.size() == 2) {
+    const FormulaPtr same = Operate(CellOp::kEqual, arguments, position);
+    const FormulaPtr null = ConstantFormula({}, arguments[0]->type, position);
+    return Operate(CellOp::kSelect, {same, null, arguments[0]}, position);
   }
+  FormulaPtr formula = MakeCall(function.name, std::move(arguments), position, bound, clauses);
+  if (function.kind != SqlFunction::Kind::kScalar) CheckOperands(*formula, query_);
   return formula;
 }
 
@@ -193,14 +265,16 @@ void FormulaBinder::BindWindow(const syntax::Window& window, Formula::Call& call
     if (!bound.distance) return {bound.side};
     const BoundValue term = binder_.Bind(*bound.distance);
     const double distance = term.Number("the length of a frame", context_.matrices());
-    const bool measures = call.order.size() == 1 && !clauses.back()->is_text();
+    const bool measures = call.order.size() == 1 && !clauses.back()->is_text() &&
+                          clauses.back()->type != Column::Type::kBoolean;
     const bool may_be_fraction =
         !counts_rows && measures && clauses.back()->type == Column::Type::kNumber;
     if (!counts_rows && !measures) {
       throw Error(ErrorCode::kArgument, "RANGE with a distance needs ORDER BY one number or date")
           .At(term.position);
     }
-    if (distance >= 0 && distance < 0x1p62 && (may_be_fraction || distance == std::trunc(distance)))
+    if (distance >= 0 && distance < FarthestFrame(counts_rows ? nullptr : clauses.back()) &&
+        (may_be_fraction || distance == std::trunc(distance)))
       return {bound.side, distance};
     throw Error(ErrorCode::kArgument, Format("a frame cannot reach {} far", FormatNumber(distance)))
         .At(term.position);

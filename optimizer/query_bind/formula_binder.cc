@@ -5,6 +5,7 @@
 #include <ranges>
 #include <utility>
 
+#include "core/base/calendar.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
 #include "core/data/conversion.h"
@@ -197,8 +198,13 @@ FormulaPtr FormulaBinder::BindConstant(const syntax::Expression& expression) {
 FormulaPtr FormulaBinder::BindForm(const syntax::Name& name, size_t position) {
   const auto alias = aliases_.find(name.text);
   if (scope_.IsMatrixColumn(name.text)) return scope_.Find({name.text, position});
-  if (alias != aliases_.end() && clause_.prefers_aliases) return alias->second;
+  // After `sum(x) AS x`, x is the sum in HAVING x > 1, and the column in HAVING sum(x) > 1.
+  const bool may_be_alias = alias != aliases_.end() && clause_.prefers_aliases;
+  if (may_be_alias && !in_aggregate_ && (alias->second->has_aggregate || alias->second->has_window))
+    return alias->second;
+  if (may_be_alias && scope_.IsAmbiguous(name.text)) return alias->second;
   FormulaPtr column = scope_.Find({name.text, position});
+  if (may_be_alias && (!column || !scope_.FindOwn({name.text, position}))) return alias->second;
   if (column && binder_.KnowsValue(name.text)) {
     throw Error(ErrorCode::kName, name.text + " is both a variable and a column",
                 Format("write the column after the name of its table, as in t.{}, and give the "
@@ -210,6 +216,10 @@ FormulaPtr FormulaBinder::BindForm(const syntax::Name& name, size_t position) {
     return BindScalar(BindQuery(named->select, named->binder, context_), position);
   if (binder_.Knows(name.text)) return nullptr;
   if (alias != aliases_.end()) return alias->second;
+  if (Lowercase(name.text) == "current_timestamp")
+    return ConstantFormula(context_.Now(), Type::kTimestamp, position);
+  if (Lowercase(name.text) == "current_date")
+    return ConstantFormula(DateOf(context_.Now()), Type::kDate, position);
   std::vector<std::string> names = scope_.Names();
   constexpr size_t kListedBytes = 200;
   const std::string columns = Abridged(Joined(names, " and "), kListedBytes);

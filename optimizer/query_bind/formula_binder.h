@@ -26,7 +26,7 @@ class FormulaBinder {
     std::string_view name;
     bool has_aggregates = false;
     bool has_windows = false;
-    bool prefers_aliases = false;  // to variables and to the columns of tables
+    bool prefers_aliases = false;  // to variables
   };
 
   // The query has its sources. The references must outlive it.
@@ -81,6 +81,7 @@ class FormulaBinder {
   Binder binder_;  // which refuses the columns
   QueryContext& context_;
   Clause clause_;
+  bool in_aggregate_ = false;
   std::map<std::string, FormulaPtr> aliases_;
 };
 

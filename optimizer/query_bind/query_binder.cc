@@ -10,33 +10,10 @@
 #include "optimizer/query_bind/from_binder.h"
 #include "optimizer/query_bind/grouping.h"
 #include "optimizer/query_bind/set_operations.h"
+#include "optimizer/query_bind/ties.h"
 
 namespace cuboid {
 namespace {
-
-// Has the calls whose results depend on the order of the rows take that order for their ties.
-void BreakTies(Query& query, bool of_windows) {
-  const std::vector<SortKey> order = query.natural_order;
-  Substitution extend = [&](const FormulaPtr& formula) -> FormulaPtr {
-    if (!(of_windows ? formula->has_window : formula->has_aggregate)) return formula;
-    const auto* found = formula->As<Formula::Call>();
-    if (found == nullptr || (of_windows ? !found->over : !formula->is_aggregate())) return nullptr;
-    Formula::Call call = *found;
-    const bool by_rows = call.frame && call.frame->counts_rows;
-    const bool is_framed = call.over && call.function->kind == SqlFunction::Kind::kAggregate;
-    if (!by_rows && (!call.function->follows_order || is_framed || call.distinct)) return formula;
-    std::vector<FormulaPtr> operands = formula->operands;
-    const size_t first_key = operands.size() - call.order.size() - call.partition_keys;
-    for (const auto& [key, direction] : order) {
-      const auto is_it = [&](const FormulaPtr& earlier) { return AreSame(*earlier, *key); };
-      if (std::ranges::any_of(std::span(operands).subspan(first_key), is_it)) continue;
-      operands.push_back(key);
-      call.order.push_back(direction);
-    }
-    return MakeFormula(std::move(call), std::move(operands), formula->type, formula->position);
-  };
-  ForEachFormula(query, [&](FormulaPtr& formula) { formula = Substituted(formula, extend); });
-}
 
 // One SELECT, or the ORDER BY and LIMIT that follow a UNION.
 class SelectBinder {
@@ -161,9 +138,9 @@ class SelectBinder {
                   "WHERE filters rows, and HAVING groups")
           .At(query_.qualify.front()->position);
     }
-    if (aggregates) BreakTies(query_, /*of_windows=*/false);
+    if (aggregates) BreakTiesOfAggregates(query_);
     if (aggregates || has_having || !group_by_.empty()) Group(query_, group_by_, context_);
-    if (windows) BreakTies(query_, /*of_windows=*/true);
+    if (windows) BreakTiesOfWindows(query_);
     if (query_.distinct) {
       query_.natural_order.clear();
       for (const FormulaPtr& output : query_.outputs)

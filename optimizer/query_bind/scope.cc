@@ -87,6 +87,11 @@ FormulaPtr Scope::Find(const syntax::Identifier& column) const {
   return outer_ != nullptr ? outer_->Find(column) : nullptr;
 }
 
+bool Scope::IsAmbiguous(const std::string& name) const {
+  const auto has_it = [&](const Item& item) { return FindIn(item, {name}) != nullptr; };
+  return !has_it(merged_) && std::ranges::count_if(items_, has_it) > 1;
+}
+
 bool Scope::IsMatrixColumn(const std::string& name) const {
   return std::ranges::any_of(items_,
                              [&](const Item& item) {

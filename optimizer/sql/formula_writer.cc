@@ -1,11 +1,13 @@
 #include "optimizer/sql/formula_writer.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "core/base/overloaded.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
+#include "optimizer/bind/subquery.h"
 #include "optimizer/expr/cell_operators.h"
 #include "optimizer/query/integer_arithmetic.h"
 #include "optimizer/query/kernels.h"
@@ -46,6 +48,12 @@ std::string WriteBound(const Formula::Call::Bound& bound, Type measured) {
 
 }  // namespace
 
+void RequireSqlFits(std::string_view sql) {
+  constexpr size_t kLongestBytes = 64 << 20;
+  if (sql.size() > kLongestBytes)
+    throw Error(ErrorCode::kLimit, "the query unfolds to more than 64 MiB of SQL");
+}
+
 std::string SqlName(Formula::Field field) { return Format("f{}_{}", field.source, field.column); }
 
 std::string FormulaWriter::Write(const FormulaPtr& formula) {
@@ -60,11 +68,16 @@ std::string FormulaWriter::Write(const FormulaPtr& formula) {
       },
       [&](const Formula::Among& among) { return WriteAmong(among, *formula); },
       [&](const Formula::IsNull&) { return "(" + Write(formula->operands[0]) + " IS NULL)"; },
-      [&](const Formula::Call& call) { return WriteCall(call, *formula); },
+      [&](const Formula::Call& call) {
+        const bool is_kernel = call.function->kernel && call.function->terms.empty();
+        return is_kernel ? WriteKernel(formula) : WriteCall(call, *formula);
+      },
       [&](const Formula::Subquery& subquery) { return WriteSubquery(subquery, *formula); },
       [&](const auto&) { return WriteKernel(formula); },
   };
-  return std::visit(write, formula->form);
+  std::string sql = std::visit(write, formula->form);
+  RequireSqlFits(sql);
+  return sql;
 }
 
 std::string FormulaWriter::WriteConstant(const Datum& value, Type type) {
@@ -173,12 +186,27 @@ std::string FormulaWriter::WriteAmong(const Formula::Among& among, const Formula
   return Format("({} IN ({}))", Write(formula.operands[0]), members);
 }
 
-std::string FormulaWriter::WriteOrder(const Formula::Call& call, const Formula& formula) {
+std::string FormulaWriter::WriteOrder(const Formula::Call& call, const Formula& formula,
+                                      size_t count) {
   std::string sql;
   const auto keys = std::span(formula.operands).last(call.order.size());
-  for (size_t n = 0; n < keys.size(); ++n)
+  for (size_t n = 0; n < count; ++n)
     sql += (n == 0 ? " ORDER BY " : ", ") + WriteKey({keys[n], call.order[n]});
   return sql;
+}
+
+std::string FormulaWriter::WriteKeysAsArguments(const Formula::Call& call, const Formula& formula) {
+  std::string sql;
+  const auto keys = std::span(formula.operands).last(call.order.size());
+  for (size_t n = 0; n < keys.size(); ++n) {
+    const auto [value, direction] = WriteKeyParts({keys[n], call.order[n]});
+    sql += Format(", {}, '{}'", value, direction);
+  }
+  return sql;
+}
+
+std::string FormulaWriter::WriteFailure(const Error& error, Type type) {
+  return WriteKernel({{}, type, [error](const Batch&, ColumnVector&) { throw Error(error); }}, {});
 }
 
 std::string FormulaWriter::WriteOver(const Formula::Call& call, const Formula& formula) {
@@ -188,10 +216,11 @@ std::string FormulaWriter::WriteOver(const Formula::Call& call, const Formula& f
   sql += " OVER (";
   for (size_t n = 0; n < call.partition_keys; ++n)
     sql += (n == 0 ? "PARTITION BY " : ", ") + Write(formula.operands[next++]);
-  sql += WriteOrder(call, formula);
+  const size_t keys = call.order.size() - call.ties;
+  sql += WriteOrder(call, formula, keys);
   if (const auto& frame = call.frame) {
-    const bool measures = !frame->counts_rows && !call.order.empty();
-    const Type measured = measures ? formula.operands.back()->type : Type::kInteger;
+    const bool measures = !frame->counts_rows && keys > 0;
+    const Type measured = measures ? formula.operands[next]->type : Type::kInteger;
     sql += Format(" {} BETWEEN {} AND {}", frame->counts_rows ? "ROWS" : "RANGE",
                   WriteBound(frame->first, measured), WriteBound(frame->last, measured));
   }
@@ -206,30 +235,41 @@ std::string FormulaWriter::WriteCall(const Formula::Call& call, const Formula& f
   const auto expand = [&](std::string_view name) -> std::string {
     if (name == "over") return over;
     if (name == "distinct") return call.distinct ? "DISTINCT " : "";
-    if (name == "order") return call.over ? "" : WriteOrder(call, formula);
-    if (name == "*") return Joined(arguments);
-    if (name != "overflow") return arguments.at(ParseNumber<size_t>(name).value());
-    const Kernel fail = [at = formula.position](const Batch&, ColumnVector&) {
-      throw IntegerOverflow().At(at);
-    };
-    return WriteKernel({{}, Type::kInteger, fail}, {});
+    if (name == "order")
+      return WriteOrder(call, formula, call.over && call.ties == 0 ? 0 : call.order.size());
+    if (name == "keys") return WriteKeysAsArguments(call, formula);
+    if (name == "overflow")
+      return WriteFailure(IntegerOverflow().At(formula.position), Type::kInteger);
+    return arguments.at(ParseNumber<size_t>(name).value());
   };
-  std::string sql;
-  std::string_view rest = call.function->sql;
-  for (size_t open = 0; (open = rest.find('{')) != std::string_view::npos;) {
-    const size_t close = rest.find('}', open);
-    sql.append(rest.substr(0, open)).append(expand(rest.substr(open + 1, close - open - 1)));
-    rest.remove_prefix(close + 1);
-  }
-  return Cast(sql.append(rest), formula.type);
+  const auto write = [&](std::string_view pattern) {
+    std::string sql;
+    for (size_t open = 0; (open = pattern.find('{')) != std::string_view::npos;) {
+      const size_t close = pattern.find('}', open);
+      sql.append(pattern.substr(0, open))
+          .append(expand(pattern.substr(open + 1, close - open - 1)));
+      pattern.remove_prefix(close + 1);
+    }
+    return Cast(sql.append(pattern), formula.type);
+  };
+  const SqlFunction& function = *call.function;
+  if (function.terms.empty())
+    return write(call.over && !function.window_sql.empty() ? function.window_sql : function.sql);
+  std::vector<std::string> terms;
+  std::ranges::transform(function.terms, std::back_inserter(terms), write);
+  return WriteKernel({std::vector(terms.size(), formula.type), formula.type, KernelFor(formula)},
+                     terms);
 }
 
 std::string FormulaWriter::WriteSubquery(const Formula::Subquery& subquery,
                                          const Formula& formula) {
   using enum Formula::Subquery::Test;
   const std::string query = "(" + write_subquery_(*subquery.query) + ")";
-  if (subquery.test != kContains)
-    return subquery.test == kExists ? "(EXISTS " + query + ")" : query;
+  if (subquery.test == kExists) return "(EXISTS " + query + ")";
+  if (subquery.test == kValue) {
+    return Format("(SELECT CASE WHEN count(*) > 1 THEN {} ELSE any_value(o0) END FROM {})",
+                  WriteFailure(SeveralRowsForOneValue().At(formula.position), formula.type), query);
+  }
   const std::string member = Write(formula.operands[0]);
   return formula.operands[0]->type == Type::kNumber
              ? Format("({0} IN {1} AND NOT isnan({0}))", member, query)
@@ -255,11 +295,17 @@ std::string FormulaWriter::WriteConditions(std::span<const FormulaPtr> condition
 }
 
 // A descending number is negated, which leaves NaN at the end.
-std::string FormulaWriter::WriteKey(const SortKey& key) {
+std::pair<std::string, std::string> FormulaWriter::WriteKeyParts(const SortKey& key) {
   const auto [descending, nulls_first] = key.direction;
   const bool negates = descending && key.formula->type == Type::kNumber;
-  return Format("{}{} {} NULLS {}", negates ? "-" : "", Write(key.formula),
-                descending && !negates ? "DESC" : "ASC", nulls_first ? "FIRST" : "LAST");
+  return {(negates ? "-" : "") + Write(key.formula),
+          Format("{} NULLS {}", descending && !negates ? "DESC" : "ASC",
+                 nulls_first ? "FIRST" : "LAST")};
+}
+
+std::string FormulaWriter::WriteKey(const SortKey& key) {
+  const auto [value, direction] = WriteKeyParts(key);
+  return value + " " + direction;
 }
 
 std::string FormulaWriter::WriteInput(SqlProgram::Input input) {

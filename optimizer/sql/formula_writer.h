@@ -4,12 +4,18 @@
 #include <map>
 #include <span>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
+#include "core/base/error.h"
 #include "core/exchange/sql_program.h"
 #include "optimizer/query/formula.h"
 
 namespace cuboid {
+
+// WITH and patterns can make SQL that is exponentially longer than the statement. This throws then.
+void RequireSqlFits(std::string_view sql);
 
 // The name of a field in the SQL. No other field has it, so it needs no table's.
 std::string SqlName(Formula::Field field);
@@ -43,7 +49,13 @@ class FormulaWriter {
   std::string WriteAmong(const Formula::Among& among, const Formula& formula);
   std::string WriteCall(const Formula::Call& call, const Formula& formula);
   std::string WriteOver(const Formula::Call& call, const Formula& formula);
-  std::string WriteOrder(const Formula::Call& call, const Formula& formula);
+  // By the first so many of the call's keys.
+  std::string WriteOrder(const Formula::Call& call, const Formula& formula, size_t count);
+  std::string WriteKeysAsArguments(const Formula::Call& call, const Formula& formula);
+  // The value and the direction.
+  std::pair<std::string, std::string> WriteKeyParts(const SortKey& key);
+  // An expression of that type, which throws if it is evaluated.
+  std::string WriteFailure(const Error& error, Column::Type type);
   std::string WriteSubquery(const Formula::Subquery& subquery, const Formula& formula);
   std::string WriteCondition(const FormulaPtr& condition);
 

@@ -59,10 +59,7 @@ class SqlWriter {
     if (!streams && (is_outermost || query.limit || query.offset > 0)) sql += Order(query);
     if (query.limit) sql += Format(" LIMIT {}", *query.limit);
     if (query.offset > 0) sql += Format(" OFFSET {}", query.offset);
-    // WITH can make a query that is exponentially longer than its text.
-    constexpr size_t kLongestBytes = 64 << 20;
-    if (sql.size() > kLongestBytes)
-      throw Error(ErrorCode::kLimit, "the query unfolds to more than 64 MiB of SQL");
+    RequireSqlFits(sql);
     return sql;
   }
 

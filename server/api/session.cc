@@ -7,6 +7,7 @@
 #include "core/base/string_format.h"
 #include "core/base/text.h"
 #include "optimizer/bind/functions.h"
+#include "optimizer/query/sql_functions.h"
 #include "parser/parser.h"
 #include "server/cluster/timeout.h"
 #include "server/statements/interpreter.h"
@@ -75,13 +76,15 @@ Session::Words Session::KnownWords() {
   StatementContext context(database_, state_, none, client_gone_);
   Words words{.keywords = Keywords(), .names = context.Names()};
   for (const Function& function : AllFunctions()) words.functions.push_back(function.name);
+  std::ranges::move(SqlFunctionNames(), std::back_inserter(words.functions));
   for (const auto& [name, entry] : context.StoredEntries()) {
     if (!entry.table) continue;
     for (const Column& column : entry.table->columns) words.names.push_back(column.name);
   }
   words.procedures = context.ProcedureNames();
   for (const auto& [name, value] : state_.settings.List()) words.settings.push_back(name);
-  for (std::vector<std::string>* list : {&words.procedures, &words.names, &words.settings}) {
+  for (std::vector<std::string>* list :
+       {&words.functions, &words.procedures, &words.names, &words.settings}) {
     std::ranges::sort(*list);
     list->erase(std::ranges::unique(*list).begin(), list->end());
   }

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "optimizer/query/interruptible.h"
 #include "optimizer/sql/sql_writer.h"
 #include "server/query/matrix_relations.h"
 
@@ -39,6 +40,8 @@ QueryRun::QueryRun(Query query, StatementContext& context)
     for (const NodePtr& vector : lanes.vectors) vectors.push_back(computed.at(vector));
     return LanesRelation(lanes, std::move(vectors), cancellation);
   });
+  for (SqlProgram::Function& function : program_.functions)
+    function.kernel = Interruptible(function, cancellation);
 }
 
 void QueryRun::Scan(const BatchSink& consume) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+
 #include "optimizer/query/query_context.h"
 #include "server/session/client_port.h"
 #include "server/session/statement_context.h"
@@ -21,11 +23,14 @@ class QueryRunner final : public QueryContext {
   BindContext& matrices() override { return context_; }
   RelationPtr FindTable(const std::string& name, const std::optional<Moment>& moment) override;
   RelationPtr ReadFile(const syntax::FileClause& file) override;
+  int64_t Now() const override { return start_.time_since_epoch().count(); }
   std::unique_ptr<TableSource> Run(Query query) override;
 
  private:
   StatementContext& context_;
   ClientPort& client_;
+  std::chrono::sys_time<std::chrono::microseconds> start_ =
+      std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
 };
 
 }  // namespace cuboid

@@ -8,6 +8,7 @@
 #include "core/base/string_format.h"
 #include "core/base/text.h"
 #include "optimizer/bind/binder.h"
+#include "optimizer/query/sql_functions.h"
 #include "optimizer/query_bind/query_binder.h"
 #include "server/query/query_runner.h"
 #include "server/session/user_file.h"
@@ -54,7 +55,9 @@ class Interpreter {
           flow_ = Flow::kOn;
         }) {
     context.activity().call_function = [this](const syntax::Call& call, Binder& binder) {
-      return calls_.CallAsFunction(call, binder);
+      std::optional<Value> result = calls_.CallAsFunction(call, binder);
+      if (!result) RefuseSqlFunction(call.function);
+      return result;
     };
     context.activity().run_query = [this](const syntax::Select& select, const Binder& binder,
                                           RowsNeeded needed) {

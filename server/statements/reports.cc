@@ -11,6 +11,7 @@
 #include "core/data/conversion.h"
 #include "optimizer/bind/binder.h"
 #include "optimizer/bind/functions.h"
+#include "optimizer/query/sql_functions.h"
 #include "server/catalog/history_text.h"
 #include "server/catalog/object_walk.h"
 #include "server/cluster/timeout.h"
@@ -165,6 +166,18 @@ Report Functions(StatementContext& /*context*/) {
   return table;
 }
 
+Report SqlFunctions(StatementContext& /*context*/) {
+  constexpr std::array kKinds = {"scalar", "aggregate", "window"};
+  Report table{{"name", "arguments", "result", "kind"}};
+  for (const std::string& name : SqlFunctionNames()) {
+    for (const SqlFunction* function : OverloadsOf(name)) {
+      table.rows.push_back({name, function->Spelled(), std::string(NameOf(function->result)),
+                            kKinds.at(static_cast<size_t>(function->kind))});
+    }
+  }
+  return table;
+}
+
 std::string Listed(const auto& items, const auto& spell) {
   std::vector<std::string> words;
   std::ranges::transform(items, std::back_inserter(words), spell);
@@ -227,13 +240,15 @@ Report ShowTopic(const std::string& topic, StatementContext& context) {
           {"queries", Queries},
           {"procedures", Procedures},
           {"functions", Functions},
+          {"sql_functions", SqlFunctions},
           {"settings", SettingsTable},
       });
   for (const auto& [name, report] : kTopics) {
     if (name == Lowercase(topic)) return report(context);
   }
   throw Error(ErrorCode::kName, "cannot show " + topic,
-              "SHOW takes MATRICES, TABLES, WORKERS, QUERIES, PROCEDURES, FUNCTIONS, SETTINGS, or "
+              "SHOW takes MATRICES, TABLES, WORKERS, QUERIES, PROCEDURES, FUNCTIONS, "
+              "SQL_FUNCTIONS, SETTINGS, or "
               "VERSIONS and a name");
 }
 

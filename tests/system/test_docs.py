@@ -19,6 +19,7 @@ PAGES = [
     "docs/language.md",
     "docs/functions.md",
     "docs/queries.md",
+    "docs/sql-functions.md",
     "docs/library.md",
     "docs/tables.md",
     "docs/files.md",
