@@ -101,9 +101,16 @@ class Vocabulary {
 
 // Whether a keyword that could also be a name is one, where the grammar would read it otherwise.
 // `A[label + 1, :]` adds to a variable, and without a FROM so does `SELECT distinct + 1`.
-bool IsNameHere(const Token& token, const Token& next, bool is_before_from) {
+bool IsNameHere(const Token& token, const Token& next, bool has_from) {
   if (token.Is("LABEL")) return next.IsOneOf({"+", "["});
-  return token.Is("DISTINCT") && !is_before_from && next.IsOneOf({"+", "-", "[", "("});
+  return token.Is("DISTINCT") && !has_from && next.IsOneOf({"+", "-", "[", "("});
+}
+
+// Up to the next semicolon.
+bool HasFrom(std::span<const Token> tokens) {
+  const auto found =
+      std::ranges::find_if(tokens, [](const Token& token) { return token.IsOneOf({"FROM", ";"}); });
+  return found != tokens.end() && found->Is("FROM");
 }
 
 // In INTERVAL '3' DAY a unit follows, and in INTERVAL '3 days' an alias may.
@@ -115,11 +122,11 @@ bool IsQuotedAmount(const Token& previous, const Token& token) {
 // ANTLR's tokens carry only a type. Their index leads back to ours.
 std::vector<std::unique_ptr<antlr4::Token>> ToAntlr(std::span<const Token> tokens) {
   std::vector<std::unique_ptr<antlr4::Token>> typed(tokens.size());
-  bool is_before_from = false;
-  for (size_t i = tokens.size(); i-- > 0;) {
+  bool has_from = false;
+  for (size_t i = 0; i < tokens.size(); ++i) {
     const Token& token = tokens[i];
-    if (token.IsOneOf({"FROM", ";"})) is_before_from = token.Is("FROM");
-    const bool is_name = i + 1 < tokens.size() && IsNameHere(token, tokens[i + 1], is_before_from);
+    if (i == 0 || token.Is(";")) has_from = HasFrom(tokens.subspan(i + 1));
+    const bool is_name = i + 1 < tokens.size() && IsNameHere(token, tokens[i + 1], has_from);
     size_t type = is_name ? size_t{Grammar::WORD} : Vocabulary::Get().TypeOf(token);
     if (i > 0 && IsQuotedAmount(tokens[i - 1], token)) type = Grammar::NUMBER;
     typed[i] = std::make_unique<antlr4::CommonToken>(type);

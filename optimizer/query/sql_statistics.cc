@@ -16,18 +16,22 @@ using enum SqlFunction::Kind;
 
 void AddSpreads(std::vector<SqlFunction>& all) {
   const auto add = [&](std::string_view variance, std::string_view deviation,
-                       const std::string& covariance) {
+                       std::string_view covariance) {
     // An overflow can have either sign.
-    const std::string sql = "abs(" + covariance + "({distinct}{0}, {0}){over})";
+    const std::string sql = "abs(" + std::string(covariance) + "({distinct}{0}, {0}){over})";
     all.push_back({variance, kAggregate, {kNumber}, kNumber, sql});
     all.push_back({deviation, kAggregate, {kNumber}, kNumber, "sqrt(" + sql + ")"});
+    // The means make an infinity NaN, wherever among the rows it comes.
+    all.push_back(
+        {covariance,
+         kAggregate,
+         {kNumber, kNumber},
+         kNumber,
+         std::string(covariance) +
+             "({0}, {1}){over} + 0 * regr_avgx({0}, {1}){over} + 0 * regr_avgy({0}, {1}){over}"});
   };
   add("var_samp", "stddev_samp", "covar_samp");
   add("var_pop", "stddev_pop", "covar_pop");
-  all.push_back(
-      {"covar_samp", kAggregate, {kNumber, kNumber}, kNumber, "covar_samp({0}, {1}){over}"});
-  all.push_back(
-      {"covar_pop", kAggregate, {kNumber, kNumber}, kNumber, "covar_pop({0}, {1}){over}"});
 }
 
 void AddFromTerms(std::vector<SqlFunction>& all, std::string_view name, size_t arguments,

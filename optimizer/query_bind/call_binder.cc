@@ -39,7 +39,8 @@ Error UnknownArgument(const std::string& function, const syntax::Identifier& key
 
 bool TakesDistinct(const SqlFunction& function) {
   const std::string& pattern = function.terms.empty() ? function.sql : function.terms.front();
-  return function.picks_value || pattern.find("{distinct}") != std::string::npos;
+  return IsAlwaysAggregate(function.name) || function.picks_value ||
+         pattern.find("{distinct}") != std::string::npos;
 }
 
 // For the functions of matrices that a query has by another name, since they differ by default.

@@ -120,6 +120,7 @@ void BindSource(const syntax::Source& source, Binder& binder, QueryContext& cont
         FormulaBinder(query, scope, binder, context).BindConditions(source.on.get(), {"ON"});
   }
   JoinUsing(source, earlier, scope, query);
+  PointingAt(source.origin.path->begin, [&] { CheckOuterJoin(query); });
 }
 
 void AddMatrix(const NodePtr& matrix, std::string alias, size_t position, BindContext& context,

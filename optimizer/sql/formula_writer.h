@@ -17,6 +17,9 @@ namespace cuboid {
 // WITH and patterns can make SQL that is exponentially longer than the statement. This throws then.
 void RequireSqlFits(std::string_view sql);
 
+// A long list is, too.
+bool IsWrittenAsSubquery(const Formula& formula);
+
 // The name of a field in the SQL. No other field has it, so it needs no table's.
 std::string SqlName(Formula::Field field);
 

@@ -75,12 +75,40 @@ class SqlWriter {
     constexpr std::array kJoins = {" JOIN ", " LEFT JOIN ", " RIGHT JOIN ", " FULL JOIN "};
     std::string sql;
     for (const Source& source : query.sources) {
-      const bool is_first = sql.empty();
-      sql += is_first ? " FROM " : kJoins.at(static_cast<size_t>(source.join));
-      sql += Item(source, in_order);
-      if (!is_first) sql += " ON " + formulas_.WriteConditions(source.on);
+      std::string item = Item(source, in_order);
+      if (sql.empty()) {
+        sql = std::move(item);
+        continue;
+      }
+      std::vector<FormulaPtr> on = source.on;
+      if (source.join != syntax::JoinKind::kInner) {
+        for (FormulaPtr& condition : on) condition = Hoisted(condition, source.id, sql, item);
+      }
+      sql += kJoins.at(static_cast<size_t>(source.join)) + item;
+      sql += " ON " + formulas_.WriteConditions(on);
     }
+    if (!sql.empty()) sql.insert(0, " FROM ");
     return query.filters.empty() ? sql : sql + " WHERE " + formulas_.WriteConditions(query.filters);
+  }
+
+  // DuckDB takes no subquery in the condition of an outer join. So each becomes a further column
+  // of the side that it reads.
+  FormulaPtr Hoisted(const FormulaPtr& condition, SourceId right_id, std::string& left,
+                     std::string& right) {
+    return Substituted(condition, [&](const FormulaPtr& part) -> FormulaPtr {
+      if (!IsWrittenAsSubquery(*part)) return nullptr;
+      const auto on_right = std::ranges::count(part->reads, right_id, &Formula::Field::source);
+      if (on_right > 0 && on_right < std::ssize(part->reads)) {
+        throw Error(ErrorCode::kArgument,
+                    "in the ON of an outer join, a subquery or a long IN can read only one side")
+            .At(part->position);
+      }
+      const Formula::Field field{NewSourceId(), 0};
+      std::string& side = on_right > 0 ? right : left;
+      side = Format("(SELECT *, {} AS {} FROM {})", formulas_.Write(part), SqlName(field), side);
+      RequireSqlFits(side);
+      return FieldFormula(field, part->type, part->element, part->position);
+    });
   }
 
   std::string Groups(const Query& query, const Query::Grouping& grouping) {

@@ -248,8 +248,7 @@ Report ShowTopic(const std::string& topic, StatementContext& context) {
   }
   throw Error(ErrorCode::kName, "cannot show " + topic,
               "SHOW takes MATRICES, TABLES, WORKERS, QUERIES, PROCEDURES, FUNCTIONS, "
-              "SQL_FUNCTIONS, SETTINGS, or "
-              "VERSIONS and a name");
+              "SQL_FUNCTIONS, SETTINGS, or VERSIONS and a name");
 }
 
 Report ListVersions(const std::string& name, StatementContext& context) {

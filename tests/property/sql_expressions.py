@@ -123,7 +123,9 @@ class Expressions:
             if rng.random() < 0.3:
                 return f"{term.text} {operator} ({self.subquery(term.type, True)})"
             query = self.subquery(term.type, False)
-            return rng.choice([f"{term.text} {negation}IN ({query})", f"{negation}EXISTS ({query})"])
+            return rng.choice(
+                [f"{term.text} {negation}IN ({query})", f"{negation}EXISTS ({query})"]
+            )
         if chance > 0.65:
             return f"{term.text} {rng.choice(COMPARISONS)} {self.value(term.type, 0).text}"
         return self.test(term)

@@ -79,7 +79,10 @@ class Queries:
         keys = rng.sample([*joined, row, col], rng.choice([0, 1, 1, 1, 2]))
         x = rng.choice([value.text] * 3 + [f"{value.text} * {value.text}", f"abs({value.text})"])
         totals = [Term(f"{name}({x})", "float64") for name in ("sum", "avg", "min", "max")]
-        totals += [Term("count(*)", "integer"), Term(f"count({rng.choice(joined).text})", "integer")]
+        totals += [
+            Term("count(*)", "integer"),
+            Term(f"count({rng.choice(joined).text})", "integer"),
+        ]
         totals += [Term(f"sum({x} * {joined[4].text})", "float64")]
         totals += [Expressions(rng, body.terms, body.order).aggregate(rng.choice(TYPES))]
         body = self.grouped(body, keys, rng.sample(totals, 2))
@@ -117,20 +120,23 @@ class Queries:
             for name, of in relation.columns.items()
         ]
         text = f"{either(relation.ours, relation.theirs)} {self.perhaps(0.5, 'AS ')}{alias}"
-        return Body(text, terms, ascending([f"{alias}.n"]))
+        return Body(text, terms, ascending([f"{alias}.n"]), terms)
 
-    def any_source(self, depth: int) -> Body:
+    def any_source(self, depth: int, outer: list[Term]) -> Body:
         if depth > 0 and self.rng.random() < 0.25:
-            query = self.query(self.types(), depth - 1, [])
+            query = self.query(self.types(), depth - 1, outer)
             return self.source(replace(query, ours=f"({query.ours})", theirs=f"({query.theirs})"))
         return self.source(
             self.rng.choice(self.database.matrices + self.database.tables * 4 + self.named)
         )
 
-    def joined(self, depth: int) -> Body:
-        rng, body = self.rng, self.any_source(depth)
-        for _ in range(rng.choice([0, 0, 0, 1, 1, 2])):
-            other, join = self.any_source(depth), rng.choice(JOINS)
+    def joined(self, depth: int, outer: list[Term]) -> Body:
+        rng = self.rng
+        joins = rng.choices(JOINS, k=rng.choice([0, 0, 0, 1, 1, 2]))
+        outer = outer if "FULL JOIN" not in joins else []
+        body = self.any_source(depth, outer)
+        for join in joins:
+            other = self.any_source(depth, outer)
             names = [(term.text.partition(".")[2], term.type) for term in body.terms]
             own = [(term.text.partition(".")[2], term.type) for term in other.terms]
             shared = [name for name, of in own if [t for n, t in names if n == name] == [of]]
@@ -141,18 +147,23 @@ class Queries:
                 how = f"USING ({rng.choice(shared)})"
             else:
                 how = f"ON {self.link(body.terms, other.terms)}"
-                how += self.perhaps(0.25, f" AND {self.condition(terms)}")
-            body = Body(f"{body.text} {join} {other.text} {how}", terms, body.order + other.order)
-        return replace(body, columns=body.terms)
+                how += self.perhaps(0.2, f" AND {self.condition(terms + outer * (join == 'JOIN'))}")
+                side = self.expressions(rng.choice([body, other]), depth)
+                how += self.perhaps(0.2, f" AND {side.condition()}")
+            body = Body(
+                f"{body.text} {join} {other.text} {how}", terms, body.order + other.order, terms
+            )
+        return body
 
     def expressions(self, body: Body, depth: int) -> Expressions:
         def subquery(of: str, is_value: bool) -> str:
-            return self.subquery(of, is_value, depth - 1, self.rng.choice([[], *[body.columns] * 2]))
+            outer = body.columns if self.rng.random() < 0.7 else []
+            return self.subquery(of, is_value, depth - 1, outer)
 
         return Expressions(self.rng, body.terms, body.order, subquery if depth > 0 else None)
 
     def filtered(self, depth: int, outer: list[Term]) -> Body:
-        body = self.joined(depth)
+        body = self.joined(depth, outer)
         filters = [self.expressions(body, depth).condition()] if self.rng.random() < 0.5 else []
         filters += [self.link(body.terms, outer)] if outer else []
         return replace(body, text=body.text + f" WHERE {' AND '.join(filters)}" * bool(filters))
@@ -206,7 +217,9 @@ class Queries:
         rng = self.rng
         names = [self.name("c") for _ in outputs]
         distinct = self.perhaps(0.15, "DISTINCT ")
-        items = [f"{x.text} {self.perhaps(0.5, 'AS ')}{c}" for x, c in zip(outputs, names, strict=True)]
+        items = [
+            f"{x.text} {self.perhaps(0.5, 'AS ')}{c}" for x, c in zip(outputs, names, strict=True)
+        ]
         hidden = {f"k{name}": output.key for name, output in zip(names, outputs, strict=True)}
         kept = [*names, *hidden]
         hidden["q"] = qualify or "1"

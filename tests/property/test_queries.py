@@ -20,7 +20,7 @@ from tests.property.sql_expressions import ours, theirs
 from tests.property.sql_queries import Queries
 
 SEED = os.environ.get("CUBOID_SEED", "0")
-DATABASES = int(os.environ.get("CUBOID_DATABASES", "4"))
+DATABASES = int(os.environ.get("CUBOID_DATABASES", "10"))
 QUERIES_PER_DATABASE = 20
 MOST_SQLITE_STEPS = 300_000  # beyond which a query is too slow to be worth it
 

@@ -185,7 +185,9 @@ WINDOWS: dict[str, Reference] = {
     "dense_rank()": lambda p: p.k.rank(method="dense"),
     "percent_rank()": lambda p: (p.k.rank(method="min") - 1) / max(1, len(p) - 1),
     "cume_dist()": lambda p: p.k.rank(method="max", pct=True),
-    "ntile(3)": lambda p: [n + 1 for n, rows in enumerate(np.array_split(p.index, 3)) for _ in rows],
+    "ntile(3)": lambda p: [
+        n + 1 for n, rows in enumerate(np.array_split(p.index, 3)) for _ in rows
+    ],
     "lag(s)": lambda p: [None, *p.s][:-1],
     "lead(s, 2, '…')": lambda p: [*p.s, "…", "…"][2:],
     "first_value(s)": lambda p: [p.s.iloc[0]] * len(p),
