@@ -85,6 +85,23 @@ void JoinUsing(const syntax::Source& source, std::span<const FormulaPtr> earlier
   }
 }
 
+// Of the latest item of FROM. DuckDB cannot turn such a subquery into a join.
+void CheckOuterJoin(const Query& query) {
+  const Source& latest = query.sources.back();
+  const auto is_own = [&](Formula::Field field) {
+    return std::ranges::count(query.sources, field.source, &Source::id) > 0;
+  };
+  if (latest.join == syntax::JoinKind::kInner) return;
+  for (const FormulaPtr& condition : latest.on) {
+    if (std::ranges::all_of(condition->reads, is_own)) continue;
+    throw Error(ErrorCode::kArgument, "the ON of an outer join cannot read the query around it",
+                "filter its side in a subquery of FROM, or in WHERE")
+        .At(condition->position);
+  }
+  if (latest.join == syntax::JoinKind::kFull && !OuterFields(query).empty())
+    throw Error(ErrorCode::kArgument, "the sides of a FULL JOIN cannot read the query around it");
+}
+
 }  // namespace
 
 RelationPtr TableIn(const syntax::Expression& origin, Binder& binder, QueryContext& context) {

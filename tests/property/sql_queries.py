@@ -183,7 +183,8 @@ class Queries:
         body = self.filtered(depth, outer)
         if self.rng.random() < 0.5:
             return in_order(self.select(body, [of], depth, limits=("LIMIT 1", "LIMIT 1 OFFSET 1")))
-        return f"SELECT {Expressions(self.rng, body.terms, body.order).aggregate(of).text} FROM {body.text}"
+        total = Expressions(self.rng, body.terms, body.order).aggregate(of)
+        return f"SELECT {total.text} FROM {body.text}"
 
     def query(self, types: list[str], depth: int, outer: list[Term]) -> Relation:
         if self.rng.random() < 0.12:
@@ -264,7 +265,8 @@ class Queries:
         others = [self.select(self.filtered(0, []), types, 0) for _ in range(rng.randint(1, 2))]
         names, appends = list(first.columns), operator == "UNION ALL"
         rows = f" {operator} ".join(
-            f"SELECT {', '.join(part.columns)}{f', {n} AS part, n AS place' * appends} FROM ({part.theirs})"
+            f"SELECT {', '.join(part.columns)}{f', {n} AS part, n AS place' * appends} "
+            f"FROM ({part.theirs})"
             for n, part in enumerate([first, *others])
         )
         keys = [Expressions(rng, [], []).sort_key(rng.choice(names))] * rng.randint(0, 1)

@@ -39,7 +39,8 @@ def connection(
 ) -> Iterator[cuboiddb.Connection]:
     flags, settings = SERVERS[request.param]
     with Cuboid(tmp_path_factory.mktemp("server")) as cuboid:
-        with cuboiddb.connect(cuboid.server("db", *SMALL, *flags).address) as connection:
+        server = cuboid.server("db", *SMALL, *flags)
+        with cuboiddb.connect(server.address) as connection:
             connection.execute(settings)
             yield connection
 

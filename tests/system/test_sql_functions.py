@@ -24,7 +24,8 @@ Reference = Callable[..., Any]
 @pytest.fixture(scope="module")
 def db(tmp_path_factory: pytest.TempPathFactory) -> Iterator[cuboiddb.Connection]:
     with Cuboid(tmp_path_factory.mktemp("server")) as cuboid:
-        with cuboiddb.connect(cuboid.server("db", *SMALL).address) as connection:
+        server = cuboid.server("db", *SMALL)
+        with cuboiddb.connect(server.address) as connection:
             yield connection
 
 
