@@ -38,6 +38,7 @@ from bench.measure import CACHE, CORES
 from bench.operators import case as operators
 from bench.operators import report
 from bench.operators.variants import Selection
+from bench.queries import case as queries
 from bench.session import SessionError
 from bench.storage import case as storage
 from bench.table import Findings, findings_table
@@ -66,7 +67,7 @@ COMPARISONS: dict[str, Callable[[Path], Findings]] = ON_THE_PAGE | {
     "spilling": memory.run_spilling,
 }
 # Each of these has a table of its own on that page, and can be scaled down.
-WRITTEN_ALONE = {"storage": storage.run, "large_gnmf": large_gnmf.run}
+WRITTEN_ALONE = {"storage": storage.run, "queries": queries.run, "large_gnmf": large_gnmf.run}
 # These print what they find in forms of their own.
 STUDIES = {
     "gpu_host": gpu_host.run,
@@ -78,7 +79,7 @@ STUDIES = {
     "straggler": straggler.run,
 }
 WRITTEN_TOGETHER = ["operators", *ON_THE_PAGE]
-DEFAULT = ["jobs", "storage", *WRITTEN_TOGETHER]
+DEFAULT = ["jobs", "storage", "queries", *WRITTEN_TOGETHER]
 
 
 def pin_to_cores() -> None:
@@ -177,7 +178,7 @@ def parse_flags() -> argparse.Namespace:
         type=float,
         default=1,
         metavar="SHARE",
-        help=f"of the full sizes of {' and '.join(WRITTEN_ALONE)}, from 0.01 to 1",
+        help=f"of the full sizes of {', '.join(WRITTEN_ALONE)}, from 0.01 to 1",
     )
     operators.add_flags(parser)
     flags = parser.parse_args()

@@ -1,6 +1,9 @@
 """The benchmark covers every operator, believes no wrong answer, and can write its page."""
 
 import re
+import sqlite3
+import statistics
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
@@ -25,6 +28,8 @@ from bench.operators.answers import Digest
 from bench.operators.table import OPERATORS, Operator
 from bench.operators.timing import Result
 from bench.operators.variants import INTERFACES, Selection
+from bench.queries import table as query_table
+from bench.queries import timing as query_timing
 from bench.storage import case as storage
 from bench.storage import data as storage_data
 from bench.storage import lookups, server, sizes
@@ -338,6 +343,47 @@ def test_a_wrong_look_up_has_no_time(tmp_path, monkeypatch):
     sizes.store(replace(ratings, rows=np.roll(ratings.rows, 1)), tmp_path / "db")
     with pytest.raises(SystemExit, match="a look-up of"):
         next(lookups.measure(ratings, tmp_path / "db"))
+
+
+class Median(list):
+    step = list.append
+
+    def finalize(self):
+        return statistics.median(self)
+
+
+class Sqlite:
+    """In the place of DuckDB, which the tests' environment lacks."""
+
+    name = "SQLite"
+
+    def __init__(self, change=lambda table: table):
+        self._database, self._change = sqlite3.connect(":memory:"), change
+        self._database.create_aggregate("median", 1, Median)
+
+    def store(self, name, table):
+        self._change(table).to_sql(name, self._database, index=False, if_exists="replace")
+
+    def rows(self, statement):
+        return self._database.execute(statement).fetchall()
+
+    def close(self):
+        self._database.close()
+
+
+def test_the_queries_agree_with_a_peer_or_have_no_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "CACHE", tmp_path)
+    monkeypatch.setattr(query_timing, "RUNS", 1)
+    monkeypatch.setattr(query_timing, "SMALL_RUNS", 1)
+    with closing(Sqlite()) as peer:
+        findings = list(query_timing.measure(peer, tmp_path, scale=0.002))
+    targets = ["≥ 2×"] * len(query_table.JOINS) + ["≥ 0.5×"] * len(query_table.SCANS)
+    targets += ["≤ 2 ms"] * len(query_table.SMALL)
+    assert [finding.target for finding in findings] == 2 * targets
+
+    (other := tmp_path / "other").mkdir()
+    with closing(Sqlite(lambda table: table[1:])) as peer, pytest.raises(SystemExit, match="gave"):
+        next(query_timing.measure(peer, other, 0.002, ["by genre"]))
 
 
 def test_generated_counts_are_like_real_ones(shared_data):
