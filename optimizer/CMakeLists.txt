@@ -24,8 +24,14 @@ cuboid_library(optimizer
     methods/multiply_method.cc methods/pattern_fit.cc methods/product_space.cc
     methods/relayed_cuboids.cc methods/ring.cc methods/summa.cc methods/torus2d.cc
     plan/plan.cc plan/stage_routes.cc plan/stage_tasks.cc plan/stage_tiles.cc plan/task_cache.cc
-    push_down/aggregates.cc push_down/label_seek.cc push_down/over_cells.cc push_down/push_down.cc
-    push_down/selections.cc
+    push_down/aggregate_eagerly.cc push_down/axis_groups.cc push_down/conditions.cc
+    push_down/filter_before_grouping.cc push_down/filter_within_nested.cc
+    push_down/implicit_zeros.cc push_down/join_by_position.cc push_down/label_seek.cc
+    push_down/lane_totals.cc push_down/limit.cc push_down/list_joined_keys.cc
+    push_down/list_members.cc push_down/mask_values.cc push_down/matrix_axis.cc
+    push_down/merge_nested.cc push_down/over_cells.cc push_down/push_down.cc push_down/run_ahead.cc
+    push_down/select_lanes.cc push_down/simplify_joins.cc push_down/total_merger.cc push_down/work.cc
+    query/outline.cc query/spelling.cc
     query/coercion.cc query/formula.cc query/integer_arithmetic.cc query/kernels.cc query/query.cc
     query/interruptible.cc query/sql_aggregates.cc query/sql_choices.cc query/sql_dates.cc
     query/sql_functions.cc query/sql_regex.cc query/sql_statistics.cc query/sql_text.cc

@@ -18,7 +18,7 @@ cuboid_library(server
     execution/dispatch.cc execution/explanation.cc execution/lineage_log.cc
     execution/memory_admission.cc execution/plan_tree.cc execution/scheduler.cc
     execution/settings.cc execution/work_stealing.cc
-    query/matrix_relations.cc query/query_run.cc query/query_runner.cc
+    query/join_check.cc query/matrix_relations.cc query/query_run.cc query/query_runner.cc
     session/database.cc session/delta_reader.cc session/drawing.cc session/file_roots.cc
     session/overlay.cc session/progress_meter.cc
     session/query_driver.cc session/query_list.cc session/schema_rule.cc

@@ -15,9 +15,11 @@ class CellList final : public MatrixSource {
   // The cells may come in any order. Of those at one place, the last counts.
   CellList(Shape shape, std::vector<Cell> cells) : cells_(std::move(cells)) {
     const auto place = [](const Cell& cell) { return std::pair(cell.row, cell.col); };
-    std::ranges::reverse(cells_);
-    std::ranges::stable_sort(cells_, {}, place);
-    cells_.erase(std::ranges::unique(cells_, {}, place).begin(), cells_.end());
+    if (std::ranges::adjacent_find(cells_, std::greater_equal(), place) != cells_.end()) {
+      std::ranges::reverse(cells_);
+      std::ranges::stable_sort(cells_, {}, place);
+      cells_.erase(std::ranges::unique(cells_, {}, place).begin(), cells_.end());
+    }
     header_ = {.shape = shape, .kind = Kind::kSparse, .stored_cells = std::ssize(cells_)};
   }
 

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/base/text.h"
+
 namespace cuboid {
 namespace {
 
@@ -20,6 +22,15 @@ void GatherWith(const ColumnVector& positions, std::vector<T>& labels, const aut
     } else {
       labels[n] = near.strings()[at];
     }
+  }
+}
+
+template <typename T>
+std::optional<T> LabelFrom(const ColumnVector& labels, int64_t n) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    return std::string(labels.texts[n]);
+  } else {
+    return labels.texts.empty() ? labels.integers[n] : ParsePlainInteger(labels.texts[n]);
   }
 }
 
@@ -47,9 +58,41 @@ void LabelLookup::Gather(const ColumnVector& positions, ColumnVector& labels) {
   gather([&](int64_t position) { return std::pair<const Labels&, int64_t>(all, position); });
 }
 
+void LabelLookup::Locate(const ColumnVector& labels, ColumnVector& positions) {
+  const auto rows = static_cast<int64_t>(labels.texts.size() + labels.integers.size());
+  positions.present.assign(rows, 1);
+  Labels wanted = Labels::None(reader_.are_strings(), rows);
+  wanted.Visit([&]<typename T>(std::vector<T>& values) {
+    for (int64_t n = 0; n < rows; ++n) {
+      std::optional<T> label = labels.IsNull(n) ? std::nullopt : LabelFrom<T>(labels, n);
+      positions.present[n] = label.has_value();
+      values.push_back(std::move(label).value_or(T()));
+    }
+  });
+  positions.integers = FindAll(wanted);
+  for (int64_t n = 0; n < rows; ++n) {
+    if (positions.integers[n] == Labels::kNotFound) positions.present[n] = 0;
+  }
+}
+
 std::vector<int64_t> LabelLookup::FindAll(const Labels& wanted) {
-  const std::scoped_lock lock(mutex_);
-  return reader_.FindAll(wanted);
+  constexpr int64_t kLabelsPerSearch = 16;  // that could be read and hashed in its time
+  std::unique_lock lock(mutex_);
+  sought_ += wanted.size();
+  if (sought_ <= size() / kLabelsPerSearch) return reader_.FindAll(wanted);
+  if (!all_) all_ = reader_.ReadAll();
+  std::vector<int64_t> positions(wanted.size(), Labels::kNotFound);
+  std::as_const(*all_).Visit([&]<typename T>(const std::vector<T>& all) {
+    if (table_.index() == 0) table_.emplace<LabelTable<T>>(all);
+    lock.unlock();
+    wanted.Visit([&]<typename U>(const std::vector<U>& sought) {
+      if constexpr (std::is_same_v<T, U>) {
+        std::get<LabelTable<T>>(table_).FindEach(
+            sought, [&](int64_t n, int64_t position) { positions[n] = position; });
+      }
+    });
+  });
+  return positions;
 }
 
 }  // namespace cuboid

@@ -4,10 +4,13 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
+#include <variant>
 #include <vector>
 
 #include "core/data/batch.h"
 #include "core/data/label_reader.h"
+#include "core/data/label_table.h"
 
 namespace cuboid {
 
@@ -24,14 +27,19 @@ class LabelLookup : public std::enable_shared_from_this<LabelLookup> {
 
   // The label at each of the positions, and NULL for a NULL.
   void Gather(const ColumnVector& positions, ColumnVector& labels);
-  // The position of each of `wanted`, or `Labels::kNotFound`.
-  std::vector<int64_t> FindAll(const Labels& wanted);
+  // The position of each of the labels, and NULL if it has none. An integer may come as its text.
+  void Locate(const ColumnVector& labels, ColumnVector& positions);
+  bool HasLabelsOf(const LabelLookup& other) const { return reader_.set() == other.reader_.set(); }
 
  private:
+  std::vector<int64_t> FindAll(const Labels& wanted);
+
   std::mutex mutex_;
   LabelReader reader_;
   int64_t gathered_ = 0;
+  int64_t sought_ = 0;
   std::optional<Labels> all_;
+  std::variant<std::monostate, LabelTable<int64_t>, LabelTable<std::string>> table_;  // of those
 };
 using LabelLookupPtr = std::shared_ptr<LabelLookup>;
 

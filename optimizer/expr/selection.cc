@@ -46,21 +46,6 @@ NodePtr WithAxisLabels(const NodePtr& operand, bool rows, LabelSetPtr labels) {
               : WithLabels(operand, operand->type.row_labels, std::move(labels));
 }
 
-// The same values as a sparse matrix, if the node is only a view of dense(S); else null.
-NodePtr BeforeDensifying(const NodePtr& node) {
-  if (StackIsLow()) return OnFreshStack([&] { return BeforeDensifying(node); });
-  if (node->sparse()) return node;
-  const bool converts = node->As<op::Convert>() != nullptr;
-  if (!converts && !(node->is_view() && node->operands.size() == 1)) return nullptr;
-  const NodePtr sparse = BeforeDensifying(node->operands[0]);
-  if (!sparse) return nullptr;
-  if (converts) return MakeConvert(sparse, Kind::kSparse, node->type.element);
-  return FinishNode({.op = node->op,
-                     .operands = {sparse},
-                     .type = SparseLike(*node),
-                     .cells = sparse->density() * node->shape().area()});
-}
-
 // A sparse matrix with a 1 at (to, from) for each move. They ascend by `to`.
 class PickMatrix final : public MatrixSource {
  public:
@@ -126,6 +111,20 @@ NodePtr WithLabels(const NodePtr& operand, LabelSetPtr rows, LabelSetPtr cols) {
                         std::move(rows), std::move(cols)};
   if (!operand->is_number) return Retyped(operand, type);
   return FinishNode({.op = op::Slice{Region::Of({1, 1})}, .operands = {operand}, .type = type});
+}
+
+NodePtr BeforeDensifying(const NodePtr& node) {
+  if (StackIsLow()) return OnFreshStack([&] { return BeforeDensifying(node); });
+  if (node->sparse()) return node;
+  const bool converts = node->As<op::Convert>() != nullptr;
+  if (!converts && !(node->is_view() && node->operands.size() == 1)) return nullptr;
+  const NodePtr sparse = BeforeDensifying(node->operands[0]);
+  if (!sparse) return nullptr;
+  if (converts) return MakeConvert(sparse, Kind::kSparse, node->type.element);
+  return FinishNode({.op = node->op,
+                     .operands = {sparse},
+                     .type = SparseLike(*node),
+                     .cells = sparse->density() * node->shape().area()});
 }
 
 NodePtr MakeObserved(const NodePtr& operand) {

@@ -14,6 +14,9 @@ namespace cuboid {
 NodePtr WithLabels(const NodePtr& operand, LabelSetPtr rows, LabelSetPtr cols);
 inline NodePtr WithoutLabels(const NodePtr& operand) { return WithLabels(operand, {}, {}); }
 
+// The same values as a sparse matrix, if the node is only a view of dense(S); else null.
+NodePtr BeforeDensifying(const NodePtr& node);
+
 // Sparse: 1 at the stored cells of a sparse operand, or where a dense one is not NaN.
 NodePtr MakeObserved(const NodePtr& operand);
 

@@ -143,6 +143,21 @@ Blocking ForTheBusiest(Blocking blocking, const PhysicalProduct& physical, Slots
   return blocking;
 }
 
+// A few sums of the rows of a large sparse matrix read each of its cells about once. To copy it
+// into bands would cost more than the sums, so the tiles follow its blocks.
+Blocking ForFewRows(Blocking blocking, const PhysicalProduct& physical, Blocking right_blocks) {
+  constexpr double kMostFlopsPerCell = 4;
+  constexpr double kLargestTileCells = 1 << 21;
+  const Node& product = *physical.planned.node;
+  const double cells = product.operands[1]->cells;
+  const Shape shape = product.shape();
+  if (shape.empty() || physical.right.is_transposed() || shape.area() > cells ||
+      ProductFlops(product) > kMostFlopsPerCell * cells)
+    return blocking;
+  const Blocking in_place{PowerOfTwoAtLeast(shape.rows), right_blocks.cols};
+  return in_place.Cells(0, 0, shape).shape().area() <= kLargestTileCells ? in_place : blocking;
+}
+
 // What a voxel may take of either operand, so that a few can be streamed at once.
 double MostVoxelBytes(const Cluster& cluster) { return cluster.tile_memory_bytes() / 4; }
 
@@ -256,7 +271,10 @@ PhysicalProduct ChooseTiling(const NodePtr& product, View left_view, View right_
                                : DenseProductBlocking(*product, context);
   physical.tile = blocking;
   if (!context.settings.block_size) {
-    if (product->sparse()) blocking = ForTheBusiest(blocking, physical, slots, cluster);
+    if (product->sparse()) {
+      if (!left_is_larger) blocking = ForFewRows(blocking, physical, right_blocks);
+      blocking = ForTheBusiest(blocking, physical, slots, cluster);
+    }
     // No tile should lie across a cut in the larger operand.
     if (cluster.size() > 1 && left_is_larger)
       blocking.rows = physical.left.Where(slots, cluster).rows.Align(blocking.rows);

@@ -9,18 +9,24 @@ namespace {
 
 using Sought = std::optional<std::vector<int64_t>>;
 
-// Where `operand` is one of the constants, if it is the label of the axis. They have its type.
+// Where `operand` is one of the constants, if it is the axis's label or position. They have its
+// type.
 Sought SeekConstants(const Formula& operand, std::span<const Datum> constants,
                      Formula::Field axis) {
-  const auto* label_at = operand.As<Formula::LabelAt>();
-  if (label_at == nullptr || !operand.operands[0]->IsField(axis)) return std::nullopt;
-  Labels wanted = Labels::None(operand.is_text());
-  for (const Datum& constant : constants) {
-    if (const auto* text = std::get_if<std::string>(&constant)) wanted.Append(Label(*text));
-    if (const auto* integer = std::get_if<int64_t>(&constant)) wanted.Append(Label(*integer));
+  const Formula* label = LabelIn(operand);
+  if (!(label != nullptr ? *label->operands[0] : operand).IsField(axis)) return std::nullopt;
+  ColumnBuilder wanted(operand.type);
+  for (const Datum& constant : constants) wanted.Add(constant);
+  ColumnVector found;
+  if (label != nullptr) {
+    label->As<Formula::LabelAt>()->labels->Locate(wanted.Finish(), found);
+  } else {
+    found = wanted.Finish();
   }
-  std::vector<int64_t> positions = label_at->labels->FindAll(wanted);
-  std::erase(positions, Labels::kNotFound);
+  std::vector<int64_t> positions;
+  for (int64_t n = 0; n < std::ssize(constants); ++n) {
+    if (!found.IsNull(n)) positions.push_back(found.integers[n]);
+  }
   std::ranges::sort(positions);
   positions.erase(std::ranges::unique(positions).begin(), positions.end());
   return positions;
@@ -52,6 +58,13 @@ Sought Seek(const Formula& condition, Formula::Field axis, bool exactly) {
 }
 
 }  // namespace
+
+const Formula* LabelIn(const Formula& formula) {
+  const bool spells = formula.As<Formula::Convert>() != nullptr && formula.is_text() &&
+                      formula.operands[0]->type == Column::Type::kInteger;
+  const Formula& label = spells ? *formula.operands[0] : formula;
+  return label.As<Formula::LabelAt>() != nullptr ? &label : nullptr;
+}
 
 Sought SeekLabels(const Formula& condition, Formula::Field axis) {
   return Seek(condition, axis, /*exactly=*/true);

@@ -1,5 +1,6 @@
 #include "optimizer/push_down/over_cells.h"
 
+#include <array>
 #include <utility>
 
 #include "core/data/narrowing.h"
@@ -41,6 +42,18 @@ NodePtr OverCells(const Formula& formula, const Source& source) {
     if (!operands.emplace_back(OverCells(*operand, source))) return nullptr;
   }
   return RebuildCell(apply->op, std::move(operands));
+}
+
+double AtAbsentCell(const Node& over_cells) {
+  if (const auto* constant = over_cells.As<op::Constant>()) return constant->value;
+  const auto* cell = over_cells.As<op::Cell>();
+  if (cell == nullptr) return 0;
+  return WithElement(over_cells.type.element, [&]<typename T>() -> double {
+    std::array<T, 3> operands{};
+    for (size_t n = 0; n < over_cells.operands.size(); ++n)
+      operands[n] = static_cast<T>(AtAbsentCell(*over_cells.operands[n]));
+    return ApplyCellOp(cell->op, operands[0], operands[1], operands[2]);
+  });
 }
 
 }  // namespace cuboid

@@ -8,4 +8,7 @@ namespace cuboid {
 // reads only their values, and is never NULL.
 NodePtr OverCells(const Formula& formula, const Source& source);
 
+// What such an expression gives for an absent cell of a sparse matrix.
+double AtAbsentCell(const Node& over_cells);
+
 }  // namespace cuboid

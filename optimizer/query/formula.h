@@ -51,6 +51,11 @@ struct Formula {
     LabelLookupPtr labels;
     bool operator==(const LabelAt&) const = default;
   };
+  // Of the label that the operand is, or spells. NULL if there is none.
+  struct PositionOf {
+    LabelLookupPtr labels;
+    bool operator==(const PositionOf&) const = default;
+  };
   // With the meaning that it has for matrices, but exact for integers.
   struct Apply {
     CellOp op = CellOp::kAdd;
@@ -106,8 +111,8 @@ struct Formula {
     Test test = Test::kValue;
     bool operator==(const Subquery&) const = default;
   };
-  using Form =
-      std::variant<Constant, Field, LabelAt, Apply, Convert, Among, Like, IsNull, Call, Subquery>;
+  using Form = std::variant<Constant, Field, LabelAt, PositionOf, Apply, Convert, Among, Like,
+                            IsNull, Call, Subquery>;
 
   Form form;
   std::vector<FormulaPtr> operands;

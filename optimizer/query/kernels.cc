@@ -99,6 +99,13 @@ Kernel ConversionKernel(const Formula& operand, Column::Type to, bool may_round)
       return may_round ? static_cast<double>(integer) : ExactNumber(integer, is_constant);
     });
   }
+  if (to == Column::Type::kInteger && from == Column::Type::kNumber) {
+    return RowByRow<int64_t, double>([=](double number) -> std::optional<int64_t> {
+      if (const std::optional<int64_t> whole = IntegerEqualTo(number)) return whole;
+      const Datum rounded = Converted(number, from, to, may_round);
+      return rounded.index() == 0 ? std::nullopt : std::optional(std::get<int64_t>(rounded));
+    });
+  }
   return [=](const Batch& arguments, ColumnVector& result) {
     ColumnBuilder converted(to);
     for (int64_t n = 0; n < arguments.rows; ++n)
@@ -132,6 +139,11 @@ Kernel KernelWithoutPosition(const Formula& formula) {
   if (const auto* label = formula.As<Formula::LabelAt>()) {
     return [labels = label->labels](const Batch& arguments, ColumnVector& result) {
       labels->Gather(arguments.columns[0], result);
+    };
+  }
+  if (const auto* position = formula.As<Formula::PositionOf>()) {
+    return [labels = position->labels](const Batch& arguments, ColumnVector& result) {
+      labels->Locate(arguments.columns[0], result);
     };
   }
   return nullptr;

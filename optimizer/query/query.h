@@ -30,12 +30,24 @@ struct Source {
 
     NodePtr matrix;  // without labels: formulas have them
     Positions rows, cols;
+    bool with_zeros = false;  // the matrix is sparse, and yet its absent cells have rows
+
+    double rows_given() const { return with_zeros ? matrix->shape().area() : matrix->cells; }
   };
-  // A row for each lane of an axis: its position, and then its cell in each of the vectors.
+  // A row for each group and each lane of an axis: the lane's position, the group's number, and
+  // then their cell in each of the vectors. With several groups, those have a row for each.
   struct Lanes {
+    static constexpr size_t kPosition = 0, kGroup = 1, kFirstVector = 2;
+
     int64_t count = 0;
     Positions positions;
     std::vector<NodePtr> vectors;
+    int64_t groups = 1;
+    bool are_rows = false;
+
+    static FormulaPtr PositionIn(SourceId lanes) {
+      return FieldFormula({lanes, kPosition}, Column::Type::kInteger);
+    }
   };
   // The columns of a table or a file, and then the number of the row.
   struct Rows {

@@ -174,7 +174,7 @@ void AddTable(RelationPtr table, std::string alias, size_t position, Scope& scop
 }
 
 void AddNested(Query nested, std::string alias, size_t position, Scope& scope, Query& query) {
-  Source source;
+  Source source{Source::Nested{}};
   Scope::Item item{std::move(alias)};
   const std::vector<LabelLookupPtr> labels = DeferLabels(nested);
   for (size_t n = 0; n < nested.names.size(); ++n) {

@@ -75,7 +75,7 @@ std::vector<SortKey> OrderOneAfterAnother(std::vector<Query>& parts, const Sourc
 
 Query Apply(const Compound& compound, std::vector<Query> parts) {
   PointingAt(compound.position, [&] { UnifyOutputs(parts); });
-  Source source;
+  Source source{Source::Combined{}};
   Query whole{.names = parts.front().names};
   for (size_t n = 0; n < whole.names.size(); ++n) {
     whole.outputs.push_back(FieldFormula(source.Field(n), parts.front().outputs[n]->type));

@@ -58,7 +58,7 @@ bool IsWrittenAsSubquery(const Formula& formula) {
   constexpr size_t kLongestList = 16;
   const auto* among = formula.As<Formula::Among>();
   return formula.As<Formula::Subquery>() != nullptr ||
-         (among != nullptr && among->values->size() > kLongestList);
+         (among != nullptr && (among->values->empty() || among->values->size() > kLongestList));
 }
 
 std::string SqlName(Formula::Field field) { return Format("f{}_{}", field.source, field.column); }

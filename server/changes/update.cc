@@ -86,11 +86,12 @@ FormulaPtr RefusingOverflow(const FormulaPtr& value) {
 }
 
 // Runs the query on the coordinator.
-FoundCells Find(Query query, const MatrixType& type, StatementContext& context) {
+FoundCells Find(Query query, const MatrixType& type, StatementContext& context,
+                std::shared_ptr<QueryWork> work = nullptr) {
   const bool is_narrow = type.element == ElementType::kFloat32;
   const size_t position = query.outputs.back()->position;
   if (is_narrow) query.outputs.back() = RefusingOverflow(query.outputs.back());
-  const auto run = std::make_shared<QueryRun>(std::move(query), context);
+  const auto run = std::make_shared<QueryRun>(std::move(query), context, std::move(work));
   return {
       type, [=](const CellSink& consume) {
         std::vector<Cell> cells;
@@ -163,14 +164,14 @@ Changed ChangeFound(const NodePtr& source, std::span<const syntax::Option> assig
                     ClientPort& client) {
   QueryRunner queries(context, client);
   Query query = BindMatrixChange(source, assignments, where, queries);
-  queries.Plan(query);
+  const std::shared_ptr<QueryWork> work = queries.Plan(query);
   const op::Source& original = *source->As<op::Source>();
   const Revision revision(original, source->type, original.matrix->schema, context);
   const auto apply = [&](auto&& cells) {
     return assignments.empty() ? revision.Delete(cells) : revision.Write(cells);
   };
   const NodePtr expression = OnWorkers(query);
-  if (!expression) return apply(Find(std::move(query), source->type, context));
+  if (!expression) return apply(Find(std::move(query), source->type, context, work));
   const MatrixPtr patch = context.Materialize(expression);
   const NodePtr changed = MakeSource(patch, "the changed cells");
   if (source->type.element == ElementType::kFloat32)

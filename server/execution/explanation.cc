@@ -14,6 +14,7 @@ using Object = nlohmann::ordered_json;
 
 // A long loop would list the same stages for ever.
 constexpr int64_t kStagesDrawn = 40;
+constexpr size_t kQueriesShown = 40;
 constexpr size_t kMostListed = 10'000;
 
 // Counts are written as integers while they are exact.
@@ -72,6 +73,23 @@ Object MultiplyObject(const PlannedProduct& product, const GpuWork& gpu) {
   return object;
 }
 
+const char* PlaceOf(const QueryStep& step) { return step.on_workers ? "workers" : "coordinator"; }
+
+Object QueryObject(std::span<const QueryStep> steps, bool is_ahead, const QueryWork& work) {
+  Object object = {{"ahead", is_ahead}, {"steps", Object::array()}};
+  for (const QueryStep& step : steps) {
+    object["steps"].push_back({{"on", PlaceOf(step)},
+                               {"action", step.action},
+                               {"detail", step.detail},
+                               {"depth", step.depth}});
+  }
+  if (work.seconds) {
+    object["actual"] = {
+        {"rows_read", work.rows_read.load()}, {"rows", work.rows}, {"seconds", *work.seconds}};
+  }
+  return object;
+}
+
 Object Parsed(const std::vector<std::string>& objects) {
   Object array = Object::array();
   for (const std::string& object : objects) array.push_back(Object::parse(object));
@@ -110,6 +128,33 @@ void Explanation::Add(const Plan& plan, bool is_new, const Cluster& cluster,
   plans_made_ += is_new && !plan.stages.empty() ? 1 : 0;
 }
 
+std::shared_ptr<QueryWork> Explanation::AddQuery(const Query& query, bool is_ahead) {
+  auto work = std::make_shared<QueryWork>();
+  if (queries_.size() < kQueriesShown) queries_.push_back({Outline(query), is_ahead, work});
+  ++query_count_;
+  return work;
+}
+
+std::string Explanation::QueriesText() const {
+  std::string text;
+  for (size_t n = 0; n < queries_.size(); ++n) {
+    const auto& [steps, is_ahead, work] = queries_[n];
+    text += Format("query {}{}\n", n + 1, is_ahead ? ", run ahead" : "");
+    for (const QueryStep& step : steps) {
+      text +=
+          Format("  {:<13}{}{} {}\n", PlaceOf(step),
+                 std::string(2 * static_cast<size_t>(step.depth), ' '), step.action, step.detail);
+    }
+    if (!seconds_ || !work->seconds) continue;
+    text += Format("  actual: the coordinator read {} and gave {} in {}\n",
+                   Counted(work->rows_read, "row"), work->rows,
+                   FormatSeconds(work->seconds.value_or(0)));
+  }
+  const int64_t more = query_count_ - std::ssize(queries_);
+  if (more > 0) text += Format("and {} more {}\n", more, more == 1 ? "query" : "queries");
+  return text;
+}
+
 Cost Explanation::Actual() const {
   Cost actual = actual_;
   actual.seconds = seconds_.value_or(0);
@@ -117,8 +162,8 @@ Cost Explanation::Actual() const {
 }
 
 std::string Explanation::Text() const {
-  std::string text =
-      stage_count_ == 0 ? "no stages: the workers have nothing to compute\n" : trees_;
+  std::string text = QueriesText();
+  text += stage_count_ == 0 ? "no stages: the workers have nothing to compute\n" : trees_;
   if (stage_count_ > stages_drawn_)
     text += Format("and {}\n", Counted(stage_count_ - stages_drawn_, "more stage"));
   text += Format("estimated: {}\n", FormatCost(estimated_));
@@ -132,6 +177,9 @@ std::string Explanation::Json() const {
                    {"plans_made", plans_made_},
                    {"estimated", CostObject(estimated_)}};
   if (seconds_) answer["actual"] = ActualObject(Actual());
+  Object& queries = answer["queries"] = Object::array();
+  for (const auto& [steps, is_ahead, work] : queries_)
+    queries.push_back(QueryObject(steps, is_ahead, *work));
   return answer.dump();
 }
 

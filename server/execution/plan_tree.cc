@@ -16,11 +16,6 @@ namespace {
 // Deeper levels are drawn without moving further right.
 constexpr size_t kDeepestIndentBytes = 100;
 
-std::string FormatSeconds(double seconds) {
-  if (seconds >= 999.5) return Format("{:.0f} s", seconds);
-  return seconds < 0.9995 ? Format("{:.3g} ms", seconds * 1e3) : Format("{:.3g} s", seconds);
-}
-
 std::string FormatSplit(CuboidSplit split) {
   return Format("({}, {}, {})", split.p, split.q, split.r);
 }
@@ -151,6 +146,11 @@ class Drawing {
 }  // namespace
 
 std::string DrawPlan(const CostedPlan& costed) { return Drawing(costed).Finish(); }
+
+std::string FormatSeconds(double seconds) {
+  if (seconds >= 999.5) return Format("{:.0f} s", seconds);
+  return seconds < 0.9995 ? Format("{:.3g} ms", seconds * 1e3) : Format("{:.3g} s", seconds);
+}
 
 std::string FormatCost(const Cost& cost) {
   const bool uses_cards = cost.gpu.tasks > 0 || cost.gpu.pcie_bytes > 0;

@@ -18,6 +18,8 @@ struct CostedPlan {
 // The plan as a tree for each result, with what a stage reads beneath it.
 std::string DrawPlan(const CostedPlan& costed);
 
+// "12.3 ms".
+std::string FormatSeconds(double seconds);
 // "12.3 ms, 0.5 GFLOP, 8 MB network, 64 MB memory".
 std::string FormatCost(const Cost& cost);
 

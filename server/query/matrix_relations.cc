@@ -188,7 +188,8 @@ class CellRows final : public Relation {
 
   const std::vector<Column>& columns() const override { return columns_; }
   int64_t rows() const override {
-    return static_cast<int64_t>(std::min(matrix_->cells(), static_cast<double>(kMaxAxisLength)));
+    const double cells = cells_.with_zeros ? matrix_->type.shape.area() : matrix_->cells();
+    return static_cast<int64_t>(std::min(cells, static_cast<double>(kMaxAxisLength)));
   }
 
   Parts Read(std::vector<size_t> wanted, bool in_order) const override {
@@ -196,21 +197,29 @@ class CellRows final : public Relation {
     const auto blocks = std::ssize(matrix_->blocks);
     // A dense matrix has cells even where it has no block.
     const bool has_gaps = matrix_->type.kind == Kind::kDense && Real(blocks) != grid.shape().area();
-    if (has_gaps || (in_order && grid.cols.size() > 1))
-      return NumberedParts(1, [this, wanted](int64_t) { return Whole(wanted); });
+    if (has_gaps || cells_.with_zeros || (in_order && grid.cols.size() > 1)) {
+      constexpr int64_t kMostBands = 16;
+      const int64_t rows = matrix_->type.shape.rows;
+      const int64_t height = std::max<int64_t>(in_order ? rows : CeilDiv(rows, kMostBands), 1);
+      return NumberedParts(CeilDiv(rows, height), [=, this](int64_t n) {
+        return OfRows({n * height, std::min(rows, (n + 1) * height)}, wanted);
+      });
+    }
     return NumberedParts(blocks,
                          [this, wanted](int64_t n) { return OfBlock(matrix_->blocks[n], wanted); });
   }
 
  private:
-  Part Whole(const std::vector<size_t>& wanted) const {
+  // Only all rows of a sparse matrix can be read without its zeros.
+  Part OfRows(Range rows, const std::vector<size_t>& wanted) const {
     std::unique_ptr<MatrixReader> reader = DownloadMatrix(matrix_, read_, cancellation_);
-    if (matrix_->type.kind == Kind::kSparse)
+    if (matrix_->type.kind == Kind::kSparse && !cells_.with_zeros)
       return PartOf<MergingCursor>(cells_, wanted, std::move(reader));
     return PartOf<DenseCursor>(
-        cells_, wanted, Region::Of(matrix_->type.shape),
+        cells_, wanted, Region{rows, {0, matrix_->type.shape.cols}},
         [reader = std::shared_ptr(std::move(reader)), band = Region(), held = std::vector<double>(),
-         shape = matrix_->type.shape](const Region& window, std::span<double> values) mutable {
+         shape = matrix_->type.shape, rows](Region window, std::span<double> values) mutable {
+          window = window.Shifted(rows.begin, 0);
           // Each read visits a row of blocks, so a wide matrix is read in long stretches.
           if (window.cols.size() == shape.cols) return reader->ReadRegion(window, values);
           if (band.Intersect(window) != window) {
@@ -254,37 +263,44 @@ class LaneRows final : public Relation {
       : lanes_(std::move(lanes)),
         vectors_(std::move(vectors)),
         cancellation_(std::move(cancellation)) {
-    columns_.resize(1 + vectors_.size());
-    columns_.front().type = Column::Type::kInteger;
+    columns_.resize(Source::Lanes::kFirstVector, {.type = Column::Type::kInteger});
+    columns_.resize(columns_.size() + vectors_.size());
   }
 
   const std::vector<Column>& columns() const override { return columns_; }
-  int64_t rows() const override { return lanes_.count; }
+  int64_t rows() const override { return lanes_.groups * lanes_.count; }
 
   Parts Read(std::vector<size_t> wanted, bool /*in_order*/) const override {
     constexpr int64_t kLanesPerPart = 1 << 16;
-    return NumberedParts(CeilDiv(lanes_.count, kLanesPerPart), [this, wanted](int64_t n) -> Part {
-      const Range lanes{n * kLanesPerPart, std::min((n + 1) * kLanesPerPart, lanes_.count)};
-      Batch batch{lanes.size()};
-      for (const size_t column : wanted) batch.columns.push_back(ReadColumn(column, lanes));
+    const int64_t height = CeilDiv(kLanesPerPart, std::max<int64_t>(lanes_.count, 1));
+    const int64_t across = CeilDiv(lanes_.count, kLanesPerPart);
+    return NumberedParts(CeilDiv(lanes_.groups, height) * across, [=, this](int64_t n) -> Part {
+      const Region part = Region::Of({height, kLanesPerPart})
+                              .Shifted(n / across * height, n % across * kLanesPerPart)
+                              .Intersect(Region::Of({lanes_.groups, lanes_.count}));
+      Batch batch{part.rows.size() * part.cols.size()};
+      for (const size_t column : wanted) batch.columns.push_back(ReadColumn(column, part));
       return PartWith(std::move(batch));
     });
   }
 
  private:
-  ColumnVector ReadColumn(size_t column, Range lanes) const {
+  // The rows of `part` are groups, and its columns are lanes.
+  ColumnVector ReadColumn(size_t column, const Region& part) const {
     ColumnVector values;
-    if (column == 0 || column > vectors_.size()) {
-      values.integers.resize(lanes.size());
-      for (int64_t n = 0; n < lanes.size(); ++n)
-        values.integers[n] = lanes_.positions[lanes.begin + n];
+    if (column < Source::Lanes::kFirstVector || column >= columns_.size()) {
+      values.integers.reserve(part.rows.size() * part.cols.size());
+      for (int64_t group = part.rows.begin; group < part.rows.end; ++group) {
+        for (int64_t n = part.cols.begin; n < part.cols.end; ++n)
+          values.integers.push_back(column == Source::Lanes::kGroup ? group : lanes_.positions[n]);
+      }
       return values;
     }
-    const auto& [vector, read] = vectors_[column - 1];
-    const Region region{lanes, {0, 1}};
-    values.numbers.resize(lanes.size());
+    const auto& [vector, read] = vectors_[column - Source::Lanes::kFirstVector];
+    values.numbers.resize(part.rows.size() * part.cols.size());
     DownloadMatrix(vector, read, cancellation_)
-        ->ReadRegion(vector->type.shape.cols == 1 ? region : region.Transposed(), values.numbers);
+        ->ReadRegion(vector->type.shape.rows == lanes_.groups ? part : part.Transposed(),
+                     values.numbers);
     return values;
   }
 

@@ -1,6 +1,7 @@
 #include "server/query/query_run.h"
 
 #include <algorithm>
+#include <chrono>
 #include <map>
 #include <utility>
 
@@ -25,10 +26,37 @@ std::map<NodePtr, ComputedMatrix> Compute(const std::vector<NodePtr>& needs,
   return computed;
 }
 
+class CountedInput final : public Relation {
+ public:
+  CountedInput(RelationPtr input, QueryWork& work) : input_(std::move(input)), work_(work) {}
+
+  const std::vector<Column>& columns() const override { return input_->columns(); }
+  int64_t rows() const override { return input_->rows(); }
+
+  Parts Read(std::vector<size_t> wanted, bool in_order) const override {
+    return [this, parts = input_->Read(std::move(wanted), in_order)]() -> Part {
+      Part part = parts();
+      if (!part) return nullptr;
+      return [this, part = std::move(part)] {
+        const Batch* batch = part();
+        if (batch != nullptr) work_.rows_read += batch->rows;
+        return batch;
+      };
+    };
+  }
+
+ private:
+  RelationPtr input_;
+  QueryWork& work_;
+};
+
 }  // namespace
 
-QueryRun::QueryRun(Query query, StatementContext& context)
-    : context_(context), columns_(query.Columns()), labels_(DeferLabels(query)) {
+QueryRun::QueryRun(Query query, StatementContext& context, std::shared_ptr<QueryWork> work)
+    : context_(context),
+      columns_(query.Columns()),
+      labels_(DeferLabels(query)),
+      work_(std::move(work)) {
   const std::map<NodePtr, ComputedMatrix> computed = Compute(Needs(query), context);
   const CancellationPoint& cancellation = context.cancellation();
   program_ = WriteSql(query, [&](const Source& source) {
@@ -42,6 +70,9 @@ QueryRun::QueryRun(Query query, StatementContext& context)
   });
   for (SqlProgram::Function& function : program_.functions)
     function.kernel = Interruptible(function, cancellation);
+  if (!work_) return;
+  for (SqlProgram::Input& input : program_.inputs)
+    input.relation = std::make_shared<const CountedInput>(std::move(input.relation), *work_);
 }
 
 void QueryRun::Scan(const BatchSink& consume) {
@@ -59,8 +90,15 @@ void QueryRun::Scan(const BatchSink& consume) {
   };
   const bool has_labels =
       std::ranges::any_of(labels_, [](const auto& any) { return any != nullptr; });
+  const BatchSink& deliver = has_labels ? add_labels : consume;
+  const auto start = std::chrono::steady_clock::now();
   context_.database().relational_engine().Run(program_, context_.cancellation(),
-                                              has_labels ? add_labels : consume);
+                                              [&](const Batch& batch) {
+                                                if (work_) work_->rows += batch.rows;
+                                                deliver(batch);
+                                              });
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  if (work_) work_->seconds = work_->seconds.value_or(0) + elapsed.count();
 }
 
 }  // namespace cuboid

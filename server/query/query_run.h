@@ -12,8 +12,8 @@ namespace cuboid {
 // cells stream through the coordinator. It can be scanned more than once.
 class QueryRun final : public TableSource {
  public:
-  // `context` must outlive it.
-  QueryRun(Query query, StatementContext& context);
+  // `context` must outlive it. It adds to `work`, if there is one.
+  QueryRun(Query query, StatementContext& context, std::shared_ptr<QueryWork> work);
 
   const std::vector<Column>& columns() const override { return columns_; }
   void Scan(const BatchSink& consume) override;
@@ -24,6 +24,7 @@ class QueryRun final : public TableSource {
   // For each column that the engine gives as positions. Only the rows that it keeps need labels.
   std::vector<LabelLookupPtr> labels_;
   SqlProgram program_;
+  std::shared_ptr<QueryWork> work_;
 };
 
 }  // namespace cuboid

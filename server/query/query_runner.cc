@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/finally.h"
 #include "optimizer/push_down/push_down.h"
 #include "server/query/query_run.h"
 #include "server/session/user_file.h"
@@ -25,8 +26,12 @@ std::optional<Table> ConstantResult(const Query& query) {
 
 }  // namespace
 
-void QueryRunner::Plan(Query& query) {
+std::shared_ptr<QueryWork> QueryRunner::Plan(Query& query) {
+  const bool is_ahead = std::exchange(is_planning_, true);
+  const Finally restore([&] { is_planning_ = is_ahead; });
   if (context_.state().settings.planning.optimize) PushDown(query, *this);
+  std::optional<Explanation>& explanation = context_.driver().explanation();
+  return explanation ? explanation->AddQuery(query, is_ahead) : nullptr;
 }
 
 RelationPtr QueryRunner::Hold(TableSource& source) {
@@ -53,8 +58,8 @@ RelationPtr QueryRunner::ReadFile(const syntax::FileClause& file) {
 
 std::unique_ptr<TableSource> QueryRunner::Run(Query query) {
   if (const std::optional<Table> result = ConstantResult(query)) return SourceOf(HoldRows(*result));
-  Plan(query);
-  return std::make_unique<QueryRun>(std::move(query), context_);
+  std::shared_ptr<QueryWork> work = Plan(query);
+  return std::make_unique<QueryRun>(std::move(query), context_, std::move(work));
 }
 
 }  // namespace cuboid

@@ -14,8 +14,8 @@ class QueryRunner final : public QueryContext {
   // The references must outlive it, and the results of its queries.
   QueryRunner(StatementContext& context, ClientPort& client) : context_(context), client_(client) {}
 
-  // Pushes it down, unless the optimizer is off.
-  void Plan(Query& query);
+  // Pushes it down, unless the optimizer is off. Under EXPLAIN it gives where its work is counted.
+  std::shared_ptr<QueryWork> Plan(Query& query);
 
   // Its rows, for a query to read: in memory if they are few, and else on the workers.
   RelationPtr Hold(TableSource& source);
@@ -31,6 +31,7 @@ class QueryRunner final : public QueryContext {
   ClientPort& client_;
   std::chrono::sys_time<std::chrono::microseconds> start_ =
       std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
+  bool is_planning_ = false;
 };
 
 }  // namespace cuboid

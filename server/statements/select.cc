@@ -8,6 +8,7 @@
 #include "optimizer/bind/binder.h"
 #include "optimizer/query_bind/from_binder.h"
 #include "optimizer/query_bind/query_binder.h"
+#include "server/query/join_check.h"
 #include "server/query/query_runner.h"
 
 namespace cuboid {
@@ -92,7 +93,14 @@ void RunSelect(const syntax::Select& select, const Destination& destination,
   }
   Query query = BindQuery(select, Binder(context), queries);
   if (!destination.keeps_booleans) ShowTestsAsNumbers(query);
-  destination.table(*queries.Run(std::move(query)));
+  JoinCheck joins(query);
+  destination.table(*joins.Watching(*queries.Run(std::move(query))));
+  for (const std::string& name : joins.Fruitless(queries)) {
+    client.SendNotice(
+        Format("warning: no row of {} matched; ids match only if they are spelled alike, leading "
+               "zeros too",
+               name));
+  }
 }
 
 std::vector<NodePtr> NeedsOf(const syntax::Select& select, StatementContext& context,
