@@ -41,7 +41,7 @@ class Server:
         """The total of a column of SHOW WORKERS."""
         workers = self.db.query("SHOW WORKERS")
         assert isinstance(workers, cuboiddb.Table)
-        return sum(int(value or 0) for value in workers.column(column))
+        return sum(int(value) for value in workers.column(column) if isinstance(value, int | float))
 
     def peak_resident_bytes(self) -> int:
         return sum(map(peak_resident_bytes, self._pids))

@@ -60,7 +60,8 @@ TEST_F(Sdk, AVectorIsAListAndColumnsHaveTypes) {
   std::vector<int64_t> ids(300'000);
   std::iota(ids.begin(), ids.end(), 2);
   const std::string query =
-      "SELECT col, value > 6, CAST('2024-02-29' AS date) FROM [[5, 6, 7]] WHERE col IN $ids";
+      "SELECT col, CAST(value AS boolean), CAST('2024-02-29' AS date) "
+      "FROM [[5, 6, 7]] WHERE col IN $ids";
   for (const Parameter& list :
        {Parameter(ids), Parameter(Strings{"2"}), Parameter(std::vector<Value>{Value(), 2.0})}) {
     const Table table = db_.Query(query, {{"ids", list}});
