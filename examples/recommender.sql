@@ -1,7 +1,10 @@
 -- Predicts ratings from a mean, a bias for each user and each film, and a few factors for taste.
 --
---   cuboid --param ratings=ratings.csv -f examples/load_ratings.sql -f examples/recommender.sql
 --   cuboid -f examples/generate_ratings.sql -f examples/recommender.sql
+--   cuboid --param ratings=ratings.csv -f examples/load_ratings.sql \
+--          --param titles=movies.csv -f examples/load_titles.sql -f examples/recommender.sql
+--
+-- The titles can be left out.
 
 -- A fifth of the ratings are set aside, to judge the model by.
 LET drawn = rand(nrow(V), ncol(V), seed => 1, density => 0.2);
@@ -18,5 +21,6 @@ SELECT sqrt(mean((V - mean(V, mask => train)) ^ 2, mask => test)) AS mean_rmse,
        sqrt(mean((V - W @ H) ^ 2, mask => test)) AS model_rmse;
 
 -- The best films that the first user has not rated.
-SELECT row AS user, col AS film, round(value, 2) AS predicted
-FROM topk(W[:1, :] @ H, 5, exclude => V[:1, :]) ORDER BY value DESC;
+SELECT row AS user, col AS film, title, round(value, 2) AS predicted
+FROM topk(W[:1, :] @ H, 5, exclude => V[:1, :]) LEFT JOIN films ON col = films.id
+ORDER BY value DESC;
