@@ -51,6 +51,8 @@ void IdList::AddLong(std::string_view id) {
   long_sizes_.push_back(id.size());
 }
 
+void IdList::AddSpelled(int64_t id) { Add(std::to_string(id)); }
+
 void IdList::Clear() {
   keys_.clear();
   long_ids_.clear();
@@ -68,6 +70,13 @@ inline size_t IdTable::HomeOf(uint64_t key) const { return Mix(key) & (slots_.si
   return Append(slots_[at], key, long_id);
 }
 
+inline void IdTable::Remember(uint64_t integer, uint32_t number) {
+  constexpr uint64_t kMostPlacesPerId = 16;  // which take as much room as its slots may
+  if (integer >= kMostPlacesPerId * static_cast<uint64_t>(size())) return;
+  if (integer >= by_integer_.size()) by_integer_.resize(integer + 1);
+  by_integer_[integer] = number + 1;
+}
+
 std::span<const uint32_t> IdTable::Intern(const IdList& ids) {
   constexpr size_t kLookAhead = 16;
   const std::span<const uint64_t> keys = ids.keys_;
@@ -75,6 +84,11 @@ std::span<const uint32_t> IdTable::Intern(const IdList& ids) {
   const char* long_text = ids.long_ids_.data();
   auto long_size = ids.long_sizes_.begin();
   for (size_t n = 0; n < keys.size(); ++n) {
+    const uint64_t integer = keys[n] - IdList::kInteger;  // huge, for any other kind of key
+    if (integer < by_integer_.size() && by_integer_[integer] != 0) {
+      numbers_[n] = by_integer_[integer] - 1;
+      continue;
+    }
     if (n > 0 && keys[n] == keys[n - 1] && keys[n] < kHashed) {  // as rows are in a sorted file
       numbers_[n] = numbers_[n - 1];
       continue;
@@ -83,6 +97,7 @@ std::span<const uint32_t> IdTable::Intern(const IdList& ids) {
     const std::string_view long_id(long_text, keys[n] >= kHashed ? *long_size++ : 0);
     long_text += long_id.size();
     numbers_[n] = NumberOf(keys[n], long_id);
+    Remember(integer, numbers_[n]);
   }
   return numbers_;
 }

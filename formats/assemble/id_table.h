@@ -27,7 +27,7 @@ class IdList {
     if (static_cast<uint64_t>(id) < kInteger) {
       keys_.push_back(kInteger | static_cast<uint64_t>(id));
     } else {
-      Add(std::to_string(id));
+      AddSpelled(id);
     }
   }
   void Clear();
@@ -52,6 +52,7 @@ class IdList {
     return key;
   }
   void AddLong(std::string_view id);
+  void AddSpelled(int64_t id);
 
   std::vector<uint64_t> keys_;
   std::string long_ids_;  // end to end
@@ -93,6 +94,7 @@ class IdTable {
 
   size_t HomeOf(uint64_t key) const;
   uint32_t NumberOf(uint64_t key, std::string_view long_id);
+  void Remember(uint64_t integer, uint32_t number);
   uint32_t Append(Slot& vacant, uint64_t key, std::string_view long_id);
   void Grow();
 
@@ -101,6 +103,9 @@ class IdTable {
   std::string text_;                                 // all ids, end to end
   std::vector<size_t> starts_ = {0};
   std::vector<uint32_t> numbers_;
+  // Spares integers that lie close together the search of the slots: each one's number plus 1, or
+  // 0.
+  std::vector<uint32_t> by_integer_;
 };
 
 }  // namespace cuboid::formats

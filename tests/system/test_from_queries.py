@@ -87,12 +87,13 @@ def test_the_later_of_two_inserted_cells_counts(shell: Process, events: pd.DataF
 
 def test_queries_select_by_label(shell: Process, events: pd.DataFrame) -> None:
     shell.query("""
-        LET M = matrix(SELECT user, item, max(stars) FROM 'events.parquet' WHERE time < 900 GROUP BY 1, 2);
+        LET M = matrix(SELECT user, item, max(stars) FROM 'events.parquet'
+                       WHERE time < 900 GROUP BY 1, 2);
         LET kept = keep(M, (SELECT user FROM 'events.parquet' WHERE time BETWEEN 800 AND 1200),
                            (SELECT item FROM 'events.parquet' WHERE item LIKE '0%'));
         LET taken = take(M, cols => (SELECT item FROM 'events.parquet' WHERE time < 900
                                      GROUP BY item ORDER BY min(time) DESC));
-        LET wider = align(M, rows => (SELECT DISTINCT user FROM 'events.parquet' ORDER BY user DESC));
+        LET wider = align(M, rows => (SELECT DISTINCT user FROM 'events.parquet' ORDER BY 1 DESC));
     """)
     early = events[events.time < 900]
     m = pivoted(early, "max")
@@ -145,8 +146,8 @@ def test_explain_runs_only_the_queries_that_a_shape_depends_on(cuboid: Cuboid) -
         EXPLAIN LET B = keep(A, rows => (SELECT col FROM A WHERE col < 7)) @ A;
         SHOW MATRICES;
     """)
-    assert "multiply" in str(whole)
-    assert "7×30" in str(part)
+    assert whole["estimated"]["flops"] == 2 * 30**3
+    assert part["estimated"]["flops"] == 2 * 7 * 30**2
     assert stored.rows == []
     assert "900 times" in cuboid.error(f"LET A = rand(30, 30); CREATE MATRIX M AS {repeats};")
 
