@@ -62,28 +62,27 @@ def generate(scale: float, strings: bool) -> Inputs:
     size = skewed_ratings.Size(
         round(USERS * scale**0.5), round(FILMS * scale**0.5), round(RATINGS * scale)
     )
-    ratings = Matrix(
-        cached(skewed_ratings.ratings, size), labels("U", size.users), labels("F", size.films)
-    )
+    users, films = labels("U", size.users), labels("F", size.films)
+    ratings = Matrix(cached(skewed_ratings.ratings, size), users, films)
     cells = cached(molecules, round(CELLS * scale))
-    counts = Matrix(cells, labels("C", cells.shape[0]), labels("G", cells.shape[1]))
-    assert ratings.rows is not None and ratings.cols is not None and counts.rows is not None
+    barcodes = labels("C", cells.shape[0])
+    counts = Matrix(cells, barcodes, labels("G", cells.shape[1]))
     matrices = {
         "V": ratings,
-        "W": Matrix(rng.random((size.users, RANK)), ratings.rows, None),
-        "H": Matrix(rng.random((RANK, size.films)), None, ratings.cols),
+        "W": Matrix(rng.random((size.users, RANK)), users, None),
+        "H": Matrix(rng.random((RANK, size.films)), None, films),
         "X": counts,
     }
     held_out = ratings.triplets().sample(size.cells // 100, random_state=1)
     tables = {
         "users": table(
-            ratings.rows,
+            users,
             name=[f"user {n}" for n in range(size.users)],
             country=categories("country", COUNTRIES, size.users),
             age=rng.integers(15, 80, size.users),
         ),
         "films": table(
-            ratings.cols,
+            films,
             title=[f"film {n}" for n in range(size.films)],
             genre=categories("genre", GENRES, size.films),
             made=rng.integers(1920, 2020, size.films),
@@ -91,7 +90,7 @@ def generate(scale: float, strings: bool) -> Inputs:
         "genres": pd.DataFrame(
             {"name": [f"genre {n}" for n in range(GENRES)], "shelf": np.arange(GENRES) % 4}
         ),
-        "cells": table(counts.rows, kind=categories("type", CELL_TYPES, len(counts.rows))),
+        "cells": table(barcodes, kind=categories("type", CELL_TYPES, len(barcodes))),
         "held_out": held_out.set_axis(["who", "what", "stars"], axis=1),
     }
     return Inputs(matrices, tables)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "core/ops/strassen.h"
@@ -144,18 +145,28 @@ Blocking ForTheBusiest(Blocking blocking, const PhysicalProduct& physical, Slots
 }
 
 // A few sums of the rows of a large sparse matrix read each of its cells about once. To copy it
-// into bands would cost more than the sums, so the tiles follow its blocks.
-Blocking ForFewRows(Blocking blocking, const PhysicalProduct& physical, Blocking right_blocks) {
+// into bands would cost more than the sums, so the tiles follow its blocks. Empty for other
+// products.
+std::optional<Blocking> ForFewRows(const PhysicalProduct& physical, Blocking right_blocks) {
   constexpr double kMostFlopsPerCell = 4;
   constexpr double kLargestTileCells = 1 << 21;
   const Node& product = *physical.planned.node;
   const double cells = product.operands[1]->cells;
   const Shape shape = product.shape();
-  if (shape.empty() || physical.right.is_transposed() || shape.area() > cells ||
-      ProductFlops(product) > kMostFlopsPerCell * cells)
-    return blocking;
-  const Blocking in_place{PowerOfTwoAtLeast(shape.rows), right_blocks.cols};
-  return in_place.Cells(0, 0, shape).shape().area() <= kLargestTileCells ? in_place : blocking;
+  if (!product.sparse() || shape.empty() || physical.right.is_transposed() ||
+      shape.area() > cells || ProductFlops(product) > kMostFlopsPerCell * cells)
+    return std::nullopt;
+  const Blocking tile{PowerOfTwoAtLeast(shape.rows), right_blocks.cols};
+  return tile.Cells(0, 0, shape).shape().area() <= kLargestTileCells ? std::optional(tile)
+                                                                     : std::nullopt;
+}
+
+// Each round makes a sparse sum that must be merged, so there are no more than the threads need.
+int64_t LongestRound(const Node& product, Blocking tile, const Cluster& cluster) {
+  const int64_t rounds = CeilDiv(cluster.threads(), Voxels(product.shape().cols, tile.cols));
+  const int64_t length =
+      std::clamp<int64_t>(CeilDiv(product.operands[0]->shape().cols, rounds), 2, kMaxBlockSide);
+  return rounds == 1 ? PowerOfTwoAtLeast(length) : PowerOfTwoBelow(Real(length) / 2);
 }
 
 // What a voxel may take of either operand, so that a few can be streamed at once.
@@ -271,10 +282,11 @@ PhysicalProduct ChooseTiling(const NodePtr& product, View left_view, View right_
                                : DenseProductBlocking(*product, context);
   physical.tile = blocking;
   if (!context.settings.block_size) {
-    if (product->sparse()) {
-      if (!left_is_larger) blocking = ForFewRows(blocking, physical, right_blocks);
-      blocking = ForTheBusiest(blocking, physical, slots, cluster);
+    if (const auto in_place = left_is_larger ? std::nullopt : ForFewRows(physical, right_blocks)) {
+      blocking = *in_place;
+      if (cluster.size() == 1) inner = std::max(inner, LongestRound(*product, blocking, cluster));
     }
+    if (product->sparse()) blocking = ForTheBusiest(blocking, physical, slots, cluster);
     // No tile should lie across a cut in the larger operand.
     if (cluster.size() > 1 && left_is_larger)
       blocking.rows = physical.left.Where(slots, cluster).rows.Align(blocking.rows);

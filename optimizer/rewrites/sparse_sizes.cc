@@ -20,10 +20,19 @@ namespace {
 constexpr double kLongestCounts = 1 << 24;
 constexpr double kCountsPerCell = 16;
 
+// As with an indicator of groups: the result is small even if it is full, and to count its terms
+// would take about as long as to add them.
+bool OnlySumsLanes(const Node& left, const Node& right) {
+  constexpr double kLeastShrinkage = 4;
+  const auto [fewer, more] = std::minmax(left.cells, right.cells);
+  return fewer <= 2 * Real(left.shape().cols) &&
+         kLeastShrinkage * Shape{left.shape().rows, right.shape().cols}.area() <= more;
+}
+
 bool IsWorthCounting(const Node& left, const Node& right) {
   const Shape result{left.shape().rows, right.shape().cols};
   const auto counts = static_cast<double>(std::max({result.rows, left.shape().cols, result.cols}));
-  return left.sparse() && right.sparse() &&
+  return left.sparse() && right.sparse() && !OnlySumsLanes(left, right) &&
          std::min(result.area(), left.cells * right.cells) > kFewestCellsCounted &&
          counts <= std::max(kLongestCounts, kCountsPerCell * (left.cells + right.cells));
 }

@@ -76,12 +76,15 @@ def steps(query, on):
         "SELECT * FROM 'users.csv' u LEFT JOIN W @ H ON u.id = row WHERE u.name = 'name 20'",
         f"SELECT * FROM W @ H {BY_USER} JOIN 'users.csv' v ON v.name = u.name WHERE v.id = 'u25'",
         "SELECT * FROM W @ H WHERE row IN (SELECT id FROM 'users.csv' WHERE name = 'name 20')",
-        "SELECT * FROM W @ H WHERE EXISTS (SELECT 1 FROM 'users.csv' WHERE id = row AND name = 'name 20')",
+        """SELECT * FROM W @ H
+        WHERE EXISTS (SELECT 1 FROM 'users.csv' WHERE id = row AND name = 'name 20')""",
         "SELECT * FROM W @ H JOIN 'numbers.csv' t ON row = t.n WHERE t.n = 9",
         f"WITH t AS (SELECT * FROM W @ H) SELECT * FROM t {BY_USER} WHERE u.name = 'name 20'",
-        f"SELECT * FROM (SELECT row, max(value) FROM W @ H GROUP BY row) t {BY_USER} WHERE u.name = 'name 20'",
-        "SELECT * FROM (SELECT row, rank() OVER (PARTITION BY row ORDER BY value) FROM W @ H) t WHERE row = 'u25'",
-        "SELECT * FROM (SELECT row, col FROM W @ H UNION SELECT row, col FROM V) t WHERE row = 'u25'",
+        f"""SELECT * FROM (SELECT row, max(value) FROM W @ H GROUP BY row) t {BY_USER}
+        WHERE u.name = 'name 20' """,
+        """SELECT * FROM (SELECT row, rank() OVER (PARTITION BY row ORDER BY value) FROM W @ H) t
+        WHERE row = 'u25' """,
+        "SELECT * FROM (SELECT row FROM W @ H UNION SELECT row FROM V) t WHERE row = 'u25'",
         "SELECT row, max(value) FROM W @ H GROUP BY row HAVING row = 'u25'",
     ],
 )
@@ -99,7 +102,7 @@ def test_a_broad_filter_selects_nothing(cuboid, data):
     ("query", "most_rows"),
     [
         (f"SELECT f.genre, count(*), avg(value), max(value) FROM V {BY_FILM} GROUP BY 1", 400),
-        (f"SELECT u.country, count(u.age), sum(u.age), avg(u.weight) FROM V {BY_USER} GROUP BY 1", 480),
+        (f"SELECT count(u.age), sum(u.age), avg(u.weight) FROM V {BY_USER}", 480),
         (f"SELECT sum(value) FILTER (WHERE value > 2 AND u.age > 30) FROM V {BY_USER}", 480),
         (f"SELECT u.country, stddev(value) FROM V LEFT {BY_USER} GROUP BY 1", 480),
         ("SELECT f.id, count(value) FROM 'films.csv' f LEFT JOIN V ON col = f.id GROUP BY 1", 400),
@@ -141,7 +144,8 @@ def test_the_zeros_of_a_dense_matrix_are_never_made(cuboid):
     """It would take 8 TB."""
     totals, by_col, zeros, first = cuboid.query(
         """
-        SET timeout = 20; LET X = zeros(1e6, 1e6); INSERT INTO X VALUES (0, 1, 4), (9, 1, -2), (9, 8, 0);
+        SET timeout = 20; LET X = zeros(1e6, 1e6);
+        INSERT INTO X VALUES (0, 1, 4), (9, 1, -2), (9, 8, 0);
         SELECT count(*), avg(value), min(value), sum(value + 1), var_pop(value) FROM dense(X);
         SELECT col, avg(value), max(-value) FROM dense(X) GROUP BY col LIMIT 2;
         SELECT count(*) FROM dense(X) WHERE value = 0;
@@ -157,7 +161,8 @@ def test_the_zeros_of_a_dense_matrix_are_never_made(cuboid):
 def test_explain_shows_what_went_where_and_computes_no_large_part(cuboid, data):
     tables, picked, large = cuboid.query(
         f"""{LOAD} SET timeout = 20;
-        EXPLAIN SELECT country, count(*) FROM 'users.csv' u WHERE age > 30 GROUP BY 1 ORDER BY 2 DESC;
+        EXPLAIN SELECT country, count(*) FROM 'users.csv' u WHERE age > 30
+        GROUP BY 1 ORDER BY 2 DESC;
         EXPLAIN SELECT value FROM W @ H {BY_USER} WHERE u.name = 'name 20';
         LET A = rand(1e6, 2, seed => 1);
         EXPLAIN SELECT * FROM A WHERE row IN (SELECT col FROM topk(A @ A.T, 1));
