@@ -17,7 +17,8 @@ target_include_directories(cuboid_client SYSTEM PRIVATE ${LIBEDIT_INCLUDE_DIR})
 
 # \h quotes the manual.
 cuboid_embed(shell/help.cc manual.inc
-  shell/statements.md ../docs/functions.md ../docs/language.md ../docs/library.md)
+  shell/statements.md ../docs/functions.md ../docs/language.md ../docs/library.md
+  ../docs/sql-functions.md)
 
 add_library(cuboid_sdk SHARED cpp/sdk.cc cpp/sdk_values.cc)
 add_library(Cuboid::client ALIAS cuboid_sdk)

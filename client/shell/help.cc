@@ -112,9 +112,9 @@ std::vector<Topic> Statements() {
   return topics;
 }
 
-std::vector<Topic> Functions() {
+std::vector<Topic> Functions(std::string_view page) {
   std::vector<Topic> topics;
-  for (const auto& row : RowsOf(Page("functions"))) {
+  for (const auto& row : RowsOf(Page(page))) {
     for (const std::string& name : CalledIn(row[0]))
       topics.push_back({name, Plain(row[0]) + '\n', {Plain(row[1])}});
   }
@@ -154,7 +154,8 @@ std::vector<Topic> Settings() {
 
 std::vector<std::pair<std::string_view, std::vector<Topic>>> Groups() {
   return {{"Statements", Statements()},
-          {"Functions", Functions()},
+          {"Functions", Functions("functions")},
+          {"SQL_functions", Functions("sql-functions")},
           {"Library", Procedures()},
           {"Settings", Settings()}};
 }

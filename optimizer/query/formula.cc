@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <limits>
 #include <utility>
 
 #include "core/base/error.h"
@@ -76,6 +77,12 @@ FormulaPtr Folded(const Formula& formula) {
 SourceId NewSourceId() {
   static std::atomic<SourceId> last = 0;
   return ++last;
+}
+
+double Formula::Call::Bound::offset() const {
+  using enum syntax::Window::Bound::Side;
+  if (side == kCurrent) return 0;
+  return distance.value_or(std::numeric_limits<double>::infinity()) * (side == kPreceding ? -1 : 1);
 }
 
 bool Formula::is_aggregate() const {

@@ -87,6 +87,8 @@ struct Formula {
       syntax::Window::Bound::Side side = syntax::Window::Bound::Side::kCurrent;
       std::optional<double> distance;
       bool operator==(const Bound&) const = default;
+      // From the current row. It is negative before that, and infinite if there is no bound.
+      double offset() const;
     };
     struct Frame {
       bool counts_rows = false;

@@ -1,6 +1,4 @@
-#include <cmath>
-#include <limits>
-
+#include "core/base/text.h"
 #include "optimizer/expr/text_limit.h"
 #include "optimizer/query/row_by_row.h"
 #include "optimizer/query/sql_families.h"
@@ -15,18 +13,11 @@ using enum SqlFunction::Kind;
 // Where each row's frame is gone through afresh, or copied.
 constexpr int kShortFrameRows = 100;
 
-double RowsIn(const Formula::Call::Frame& frame) {
-  using enum syntax::Window::Bound::Side;
-  const auto offset = [](const Formula::Call::Bound& bound) {
-    const double distance = bound.distance.value_or(std::numeric_limits<double>::infinity());
-    return bound.side == kCurrent ? 0 : bound.side == kPreceding ? -distance : distance;
-  };
-  return offset(frame.last) - offset(frame.first) + 1;
-}
-
 void RequireShortFrame(std::string_view name, const Formula::Call& call,
                        std::string_view alternative) {
-  if (call.frame && call.frame->counts_rows && RowsIn(*call.frame) <= kShortFrameRows) return;
+  if (const auto& frame = call.frame;
+      frame && frame->counts_rows && frame->last.offset() - frame->first.offset() < kShortFrameRows)
+    return;
   throw Error(ErrorCode::kLimit,
               Format("{} with OVER needs a frame of at most {} ROWS", name, kShortFrameRows),
               Format("write ROWS 9 PRECEDING, or {}", alternative));

@@ -281,6 +281,9 @@ void FormulaBinder::BindWindow(const syntax::Window& window, Formula::Call& call
         .At(term.position);
   };
   call.frame = {counts_rows, bind(window.frame->first), bind(window.frame->last)};
+  // DuckDB would count fewer rows than none.
+  if (call.frame->first.offset() > call.frame->last.offset())
+    throw Error(ErrorCode::kArgument, "this frame ends before it begins");
 }
 
 }  // namespace cuboid

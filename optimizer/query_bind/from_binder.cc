@@ -85,6 +85,23 @@ void JoinUsing(const syntax::Source& source, std::span<const FormulaPtr> earlier
   }
 }
 
+// After a RIGHT or FULL JOIN, the rows that lack the earlier items come last. A query's own keys
+// cannot tell those, since they may be NULL, so it gets one more that never is.
+void OrderUnmatchedLast(const Scope& scope, Query& query) {
+  query.natural_order.clear();
+  for (size_t n = 0; n < query.sources.size(); ++n) {
+    Source& source = query.sources[n];
+    if (auto* nested = source.As<Source::Nested>()) {
+      Query marked = *nested->query;
+      query.natural_order.push_back(
+          {FieldFormula(source.Field(marked.outputs.size()), Column::Type::kInteger)});
+      marked.outputs.push_back(ConstantFormula(int64_t{0}, 0));
+      nested->query = std::make_shared<const Query>(std::move(marked));
+    }
+    std::ranges::copy(scope.items()[n].order, std::back_inserter(query.natural_order));
+  }
+}
+
 // Of the latest item of FROM. DuckDB cannot turn such a subquery into a join.
 void CheckOuterJoin(const Query& query) {
   const Source& latest = query.sources.back();
@@ -132,6 +149,7 @@ void BindSource(const syntax::Source& source, Binder& binder, QueryContext& cont
   for (const syntax::Identifier& name : source.shared) earlier.push_back(scope.FindOwn(name));
   PointingAt(source.origin.path->begin, [&] { BindOrigin(source, binder, context, scope, query); });
   query.sources.back().join = source.join;
+  if (query.MayLack(0)) OrderUnmatchedLast(scope, query);
   if (source.on) {
     query.sources.back().on =
         FormulaBinder(query, scope, binder, context).BindConditions(source.on.get(), {"ON"});

@@ -54,13 +54,6 @@ void RequireSqlFits(std::string_view sql) {
     throw Error(ErrorCode::kLimit, "the query unfolds to more than 64 MiB of SQL");
 }
 
-bool IsWrittenAsSubquery(const Formula& formula) {
-  constexpr size_t kLongestList = 16;
-  const auto* among = formula.As<Formula::Among>();
-  return formula.As<Formula::Subquery>() != nullptr ||
-         (among != nullptr && (among->values->empty() || among->values->size() > kLongestList));
-}
-
 std::string SqlName(Formula::Field field) { return Format("f{}_{}", field.source, field.column); }
 
 std::string FormulaWriter::Write(const FormulaPtr& formula) {
@@ -179,7 +172,7 @@ std::string FormulaWriter::WriteChoice(const Formula& formula) {
 std::string FormulaWriter::WriteAmong(const Formula::Among& among, const Formula& formula) {
   const Type type = formula.operands[0]->type;
   std::string members;
-  if (!IsWrittenAsSubquery(formula)) {
+  if (!among.values->empty() && among.values->size() <= kLongestWrittenList) {
     for (const Datum& value : *among.values)
       members += (members.empty() ? "" : ", ") + WriteConstant(value, type);
   } else {

@@ -17,8 +17,8 @@ namespace cuboid {
 // WITH and patterns can make SQL that is exponentially longer than the statement. This throws then.
 void RequireSqlFits(std::string_view sql);
 
-// A long list is, too.
-bool IsWrittenAsSubquery(const Formula& formula);
+// After IN, a longer list or an empty one is written as a subquery.
+inline constexpr size_t kLongestWrittenList = 16;
 
 // The name of a field in the SQL. No other field has it, so it needs no table's.
 std::string SqlName(Formula::Field field);

@@ -26,6 +26,19 @@ bool StreamsInOrder(const Query& query) {
   return streams && !query.natural_order.empty();
 }
 
+// Whether the operand of that test is among these values.
+FormulaPtr InShortLists(const Formula& test, std::span<const Datum> values) {
+  if (values.size() <= kLongestWrittenList) {
+    const Formula::Among among{std::make_shared<std::vector<Datum>>(values.begin(), values.end())};
+    return MakeFormula(among, test.operands, test.type, test.position);
+  }
+  const size_t half = values.size() / 2;
+  return MakeFormula(
+      Formula::Apply{CellOp::kOr},
+      {InShortLists(test, values.first(half)), InShortLists(test, values.subspan(half))}, test.type,
+      test.position);
+}
+
 std::string AliasFor(SourceId source, size_t columns) {
   std::vector<std::string> names;
   names.reserve(columns);
@@ -96,11 +109,17 @@ class SqlWriter {
   FormulaPtr Hoisted(const FormulaPtr& condition, SourceId right_id, std::string& left,
                      std::string& right) {
     return Substituted(condition, [&](const FormulaPtr& part) -> FormulaPtr {
-      if (!IsWrittenAsSubquery(*part)) return nullptr;
+      const auto* among = part->As<Formula::Among>();
+      const bool is_long_list = among != nullptr && among->values->size() > kLongestWrittenList;
+      const bool is_empty_list = among != nullptr && among->values->empty();
+      if (!is_long_list && !is_empty_list && part->As<Formula::Subquery>() == nullptr)
+        return nullptr;
       const auto on_right = std::ranges::count(part->reads, right_id, &Formula::Field::source);
       if (on_right > 0 && on_right < std::ssize(part->reads)) {
+        if (is_long_list)
+          return Hoisted(InShortLists(*part, *among->values), right_id, left, right);
         throw Error(ErrorCode::kArgument,
-                    "in the ON of an outer join, a subquery or a long IN can read only one side")
+                    "in the ON of an outer join, a subquery can read only one side")
             .At(part->position);
       }
       const Formula::Field field{NewSourceId(), 0};

@@ -61,8 +61,8 @@ def test_errors(cuboid, command, cause):
 
 
 def test_there_is_help_on_everything(cuboid):
-    tables = cuboid.query("SHOW FUNCTIONS; SHOW PROCEDURES; SHOW SETTINGS;")
-    names = [name for table in tables for name in table.column("name")]
+    tables = cuboid.query("SHOW FUNCTIONS; SHOW SQL_FUNCTIONS; SHOW PROCEDURES; SHOW SETTINGS;")
+    names = sorted({name for table in tables for name in table.column("name")})
     outcome = cuboid.command(stdin="".join(f"\\h {name}\nSELECT 'next';\n" for name in names))
     assert outcome.status == 0, outcome.stderr
     for name, text in zip(names, outcome.stdout.split("\nnext\n"), strict=False):
