@@ -29,6 +29,14 @@ struct ColumnHeader {
 };
 
 constexpr std::array kDecimalScales = {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
+constexpr double kDecimalLimit = 0x1p50;
+
+// A cast would not be vectorised, since AVX2 has none from 64 bits. Near 1.5 × 2^52, a float's bits
+// count in ones.
+CUBOID_IN_LOOPS double DecimalAsFloat(uint64_t decimal) {
+  constexpr double kBias = 0x1.8p52;
+  return std::bit_cast<double>(std::bit_cast<uint64_t>(kBias) + decimal) - kBias;
+}
 
 Error DamagedColumn(std::string_view fault) {
   return {ErrorCode::kStorage, Format("a block of a table is damaged: {}", fault)};
@@ -50,7 +58,7 @@ bool HasOnlyAscii(std::string_view text) {
 // The integer that gives the very same bits when it is divided by `scale`, if there is one.
 std::optional<int64_t> AsDecimal(int64_t bits, double scale) {
   const double scaled = std::bit_cast<double>(bits) * scale;
-  if (!(std::abs(scaled) < 0x1p52)) return std::nullopt;
+  if (!(std::abs(scaled) < kDecimalLimit)) return std::nullopt;
   const auto integer = static_cast<int64_t>(scaled + std::copysign(0.5, scaled));
   if (std::bit_cast<int64_t>(static_cast<double>(integer) / scale) != bits) return std::nullopt;
   return integer;
@@ -123,7 +131,7 @@ void ColumnBlock::DecodeValues(Range rows, double* out) const {
     return;
   }
   values_.Read(rows, out, [scale = kDecimalScales[decimals_]](int64_t decimal) {
-    return static_cast<double>(decimal) / scale;
+    return DecimalAsFloat(decimal) / scale;
   });
 }
 

@@ -62,6 +62,8 @@ TEST(ColumnBlock, IntegersTakeTheBitsOfTheirSpread) {
 TEST(ColumnBlock, FloatsKeepEveryBit) {
   EXPECT_LT(BitsPerValue(kNumber, [](int64_t n) { return Real(n * n % 10) / 2; }), 4.5);
   EXPECT_LT(BitsPerValue(kNumber, [](int64_t n) { return Real(n * n % 4000 - 999) / 100; }), 12.5);
+  EXPECT_LT(BitsPerValue(kNumber, [](int64_t n) { return (n % 2 == 0 ? 1 : -1) * (0x1p50 - 1); }),
+            1.5);
   for (const double odd : {-0.0, 5e-324, 0.1 + 0.2, 1e300, std::numeric_limits<double>::quiet_NaN(),
                            -std::numeric_limits<double>::infinity()})
     EXPECT_LT(BitsPerValue(kNumber, [&](int64_t n) { return n == 4000 ? odd : Real(n); }), 64.1);
