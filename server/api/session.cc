@@ -77,10 +77,6 @@ Session::Words Session::KnownWords() {
   Words words{.keywords = Keywords(), .names = context.Names()};
   for (const Function& function : AllFunctions()) words.functions.push_back(function.name);
   std::ranges::move(SqlFunctionNames(), std::back_inserter(words.functions));
-  for (const auto& [name, entry] : context.StoredEntries()) {
-    if (!entry.table) continue;
-    for (const Column& column : entry.table->columns) words.names.push_back(column.name);
-  }
   words.procedures = context.ProcedureNames();
   for (const auto& [name, value] : state_.settings.List()) words.settings.push_back(name);
   for (std::vector<std::string>* list :
