@@ -220,6 +220,10 @@ FormulaPtr FormulaBinder::BindForm(const syntax::Name& name, size_t position) {
     return ConstantFormula(context_.Now(), Type::kTimestamp, position);
   if (Lowercase(name.text) == "current_date")
     return ConstantFormula(DateOf(context_.Now()), Type::kDate, position);
+  if (context_.matrices().IsTable(name.text)) {
+    throw Error(ErrorCode::kName, name.text + " is a table, and not a column",
+                Format("SELECT * FROM {} reads it", name.text));
+  }
   std::vector<std::string> names = scope_.Names();
   constexpr size_t kListedBytes = 200;
   const std::string columns = Abridged(Joined(names, " and "), kListedBytes);

@@ -23,16 +23,6 @@ std::vector<BoundValue> BindItems(const syntax::Select& select, StatementContext
   return terms;
 }
 
-// Null unless it is `SELECT t`, of a stored table.
-RelationPtr TableShownBy(const syntax::Select& select, QueryRunner& queries) {
-  if (!select.is_plain() || select.items.size() != 1 || select.items[0].alias ||
-      !select.with.empty())
-    return nullptr;
-  const syntax::Expression& item = *select.items[0].value;
-  Binder binder(queries.matrices());
-  return PointingAt(item.begin, [&] { return TableIn(item, binder, queries); });
-}
-
 // One matrix, or one row of numbers and strings.
 void RunWithoutFrom(const syntax::Select& select, const Destination& destination,
                     StatementContext& context) {
@@ -78,23 +68,22 @@ void RunWithoutFrom(const syntax::Select& select, const Destination& destination
   destination.table(*SourceOf(HoldRows(table)));
 }
 
-}  // namespace
-
-void RunSelect(const syntax::Select& select, const Destination& destination,
-               StatementContext& context, ClientPort& client) {
+// Null unless it is `SELECT t`, of a stored table.
+RelationPtr TableShownBy(const syntax::Select& select, StatementContext& context,
+                         ClientPort& client) {
+  if (!select.is_plain() || select.items.size() != 1 || select.items[0].alias ||
+      !select.with.empty())
+    return nullptr;
+  const syntax::Expression& item = *select.items[0].value;
+  Binder binder(context);
   QueryRunner queries(context, client);
-  if (RelationPtr table = TableShownBy(select, queries)) {
-    destination.table(*SourceOf(std::move(table)));
-    return;
-  }
-  if (select.is_plain()) {
-    RunWithoutFrom(select, destination, context);
-    return;
-  }
-  Query query = BindQuery(select, Binder(context), queries);
-  if (!destination.keeps_booleans) ShowTestsAsNumbers(query);
+  return PointingAt(item.begin, [&] { return TableIn(item, binder, queries); });
+}
+
+void RunCheckingJoins(Query query, const std::function<void(TableSource&)>& read,
+                      QueryRunner& queries, ClientPort& client) {
   JoinCheck joins(query);
-  destination.table(*joins.Watching(*queries.Run(std::move(query))));
+  read(*joins.Watching(*queries.Run(std::move(query))));
   for (const std::string& name : joins.Fruitless(queries)) {
     client.SendNotice(
         Format("warning: no row of {} matched; ids match only if they are spelled alike, leading "
@@ -103,11 +92,39 @@ void RunSelect(const syntax::Select& select, const Destination& destination,
   }
 }
 
+}  // namespace
+
+void RunSelect(const syntax::Select& select, const Destination& destination,
+               StatementContext& context, ClientPort& client) {
+  if (RelationPtr table = TableShownBy(select, context, client)) {
+    destination.table(*SourceOf(std::move(table)));
+    return;
+  }
+  if (select.is_plain()) {
+    RunWithoutFrom(select, destination, context);
+    return;
+  }
+  QueryRunner queries(context, client);
+  Query query = BindQuery(select, Binder(context), queries);
+  ShowTestsAsNumbers(query);
+  RunCheckingJoins(std::move(query), destination.table, queries, client);
+}
+
+void RunAsQuery(const syntax::Select& select, const std::function<void(TableSource&)>& read,
+                StatementContext& context, ClientPort& client) {
+  if (RelationPtr table = TableShownBy(select, context, client)) {
+    read(*SourceOf(std::move(table)));
+    return;
+  }
+  QueryRunner queries(context, client);
+  RunCheckingJoins(BindQuery(select, Binder(context), queries), read, queries, client);
+}
+
 std::vector<NodePtr> NeedsOf(const syntax::Select& select, StatementContext& context,
                              ClientPort& client) {
-  QueryRunner queries(context, client);
-  if (TableShownBy(select, queries)) return {};
+  if (TableShownBy(select, context, client)) return {};
   if (!select.is_plain()) {
+    QueryRunner queries(context, client);
     Query query = BindQuery(select, Binder(context), queries);
     queries.Plan(query);
     return Needs(query);

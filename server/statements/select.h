@@ -15,12 +15,14 @@ struct Destination {
   std::function<void(TableSource&)> table;
   // Then a number that stands alone and has no alias is a matrix, and such a NULL is an error.
   bool is_file = false;
-  // Else an output that is only a test gives 1 or 0.
-  bool keeps_booleans = false;
 };
 
 void RunSelect(const syntax::Select& select, const Destination& destination,
                StatementContext& context, ClientPort& client);
+
+// For rows that are to be stored, whose values keep their types even without FROM.
+void RunAsQuery(const syntax::Select& select, const std::function<void(TableSource&)>& read,
+                StatementContext& context, ClientPort& client);
 
 // What the workers would compute for it.
 std::vector<NodePtr> NeedsOf(const syntax::Select& select, StatementContext& context,

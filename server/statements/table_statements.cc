@@ -85,6 +85,18 @@ void RequireValueForEach(std::span<const Column> wanted, size_t given) {
               "give one for each of " + ColumnList(wanted));
 }
 
+// `SELECT M` shows a matrix, so it is an easy mistake.
+void RefuseLoneMatrix(const syntax::Select& select, StatementContext& context) {
+  if (!select.is_plain() || select.items.size() != 1 || select.items[0].alias) return;
+  const syntax::Expression& item = *select.items[0].value;
+  const auto* name = std::get_if<syntax::Name>(&item.form);
+  const std::optional<Value> value = name != nullptr ? context.Lookup(name->text) : std::nullopt;
+  if (!value || !std::holds_alternative<MatrixPtr>(*value)) return;
+  throw Error(ErrorCode::kArgument, name->text + " is a matrix, and a table takes rows",
+              Format("SELECT row, col, value FROM {} has its cells", name->text))
+      .At(item.begin);
+}
+
 }  // namespace
 
 void TableStatements::ReadRows(std::monostate /*none*/, std::span<const Column> wanted,
@@ -114,20 +126,12 @@ void TableStatements::ReadRows(const syntax::FileClause& file, std::span<const C
 
 void TableStatements::ReadRows(const syntax::SelectPtr& select, std::span<const Column> wanted,
                                const Reading& read) {
-  const Destination destination{
-      .matrix =
-          [](const NodePtr& matrix) {
-            throw Error(ErrorCode::kArgument,
-                        Format("{} is a matrix, and a table takes rows", Describe(*matrix)),
-                        Format("SELECT row, col, value FROM {} has its cells", Describe(*matrix)));
-          },
-      .table =
-          [&](TableSource& rows) {
-            RequireValueForEach(wanted, rows.columns().size());
-            read(rows);
-          },
-      .keeps_booleans = true};
-  RunSelect(*select, destination, context_, client_);
+  RefuseLoneMatrix(*select, context_);
+  const Reading checked = [&](TableSource& rows) {
+    RequireValueForEach(wanted, rows.columns().size());
+    read(rows);
+  };
+  RunAsQuery(*select, checked, context_, client_);
 }
 
 MatrixPtr TableStatements::Make(const syntax::CreateTable& create) {

@@ -410,7 +410,8 @@ def test_a_reader_changes_nothing(cluster, reader, writer, statement):
     for setting in "{};", *nested, "BEGIN; {}; COMMIT;":
         with pytest.raises(cuboiddb.PermissionDeniedError, match="a read-only token cannot"):
             reader.execute(setting.format(statement), cells=str(cluster.home / "cells.mtx"))
-    assert writer.names() == ["A"]
+    assert writer.names() == ["A", "t"]
+    assert writer.query("SELECT t").item() == 1
     assert_array_equal(writer.query("SELECT twice(A)").values, 2 * A)
     assert "new" not in writer.query("SHOW PROCEDURES").column("name")
     assert [path.name for path in (cluster.home / "root").iterdir()] == ["all.backup"]

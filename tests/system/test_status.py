@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import html
 import http.client
 import json
 import re
@@ -131,7 +132,7 @@ def test_tables_are_counted_and_listed_as_text(served):
     assert (metrics["cuboid_stored_tables"], metrics["cuboid_stored_matrices"]) == (1, 0)
     assert metrics['cuboid_stored_tables_by_replicas{replicas="1"}'] == 1
     page = served.get("/").body.decode()
-    assert "&lt;script&gt;window.pwned" in page
+    assert "<script>window.pwned" in html.unescape(page)
     assert "<script>window.pwned" not in page
     assert ">1,234</td>" in page
 

@@ -26,8 +26,9 @@ def sums_of(rows):
     return [[rows, sum(range(rows)), sum(range(rows)) / 4, 7]]
 
 
-def stored_bytes(shell):
-    return shell.query("SHOW WORKERS;")[0].column("stored_bytes")
+def used_bytes(shell):
+    """Of the worker's memory, which holds all objects that are alive unless it is full."""
+    return sum(shell.query("SHOW WORKERS;")[0].column("used_bytes"))
 
 
 def literal(value):
@@ -91,7 +92,7 @@ def test_inserts_of_one_row_leave_few_blocks_and_never_load_the_engine(cuboid, t
     assert "duckdb" not in Path(f"/proc/{shell.popen.pid}/maps").read_text()
     blocks = [kind for kind, _ in records_of((tmp_path / "backup").read_bytes()) if kind == b"B"]
     assert len(blocks) <= 2 * 5
-    eventually(lambda: sum(stored_bytes(shell)) < 10_000)
+    assert used_bytes(shell) < 20_000
 
 
 def test_a_change_writes_only_the_blocks_that_it_touches(cuboid, tmp_path):
@@ -114,12 +115,13 @@ def test_replaced_blocks_never_take_more_than_the_table(cuboid):
         """SET block_size = 32;
         CREATE TABLE t AS SELECT row AS n, value AS x FROM rand(20480, 1, seed => 1);"""
     )
-    [size] = stored_bytes(shell)
+    size = used_bytes(shell)
+    assert size > 8 * 20480
     for group in range(20):  # each leaves one block of its version in use
         shell.query(f"UPDATE t SET x = x / 3 WHERE n >= {1024 * group};")
-        eventually(lambda: sum(stored_bytes(shell)) < 2.1 * size)
+        assert used_bytes(shell) < 2.1 * size
     shell.query("DROP TABLE t;")
-    eventually(lambda: stored_bytes(shell) == [0])
+    assert used_bytes(shell) == 0
 
 
 def test_a_table_of_hundreds_of_inserts_draws_on_few_versions(cuboid, tmp_path):
@@ -179,7 +181,7 @@ def test_a_large_file_in_a_query_goes_to_the_workers_and_leaves_nothing(cuboid, 
     shell = cuboid.shell("--data", "db", *SMALL)
     sums, tables = shell.query("SELECT count(*), sum(n) FROM 'large.csv'; SHOW TABLES;")
     assert (sums.rows, tables.rows) == ([[300_000, sum(range(300_000))]], [])
-    eventually(lambda: shell.query("SHOW WORKERS;")[0].column("used_bytes") == [0])
+    assert used_bytes(shell) == 0
 
 
 def test_replicas_outlast_a_worker_and_new_workers_get_their_share(cuboid):
@@ -187,10 +189,10 @@ def test_replicas_outlast_a_worker_and_new_workers_get_their_share(cuboid):
         eventually(lambda: cluster.show("TABLES", "replicas") == [2])
 
     cluster = Cluster(cuboid, 2, "--replicas", 2, timeout=1)
-    cluster.query("SET block_size = 16;" + NUMBERS.format(3000))
-    cluster.query("ALTER TABLE t SET (history = 1); DELETE FROM t WHERE n >= 2000;")
+    cluster.query(f"""SET block_size = 16; {NUMBERS.format(3000)}
+        ALTER TABLE t SET (history = 1); DELETE FROM t WHERE n >= 2000;""")
     cluster.start(2)
-    eventually(lambda: all(cluster.show("WORKERS", "stored_bytes")))
+    cluster.server.read_log_until("objects of t anew")
     await_replicas()
     cluster.workers[0].kill()
     cluster.query("DELETE FROM t WHERE n >= 1500;")

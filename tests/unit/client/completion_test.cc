@@ -45,6 +45,8 @@ TEST(Completion, WhatComesBeforeNarrowsTheChoice) {
   EXPECT_THAT(Completed("CALL "), ElementsAre("CALL gnmf("));
   EXPECT_THAT(Completed("set t"), ElementsAre("set timeout"));
   EXPECT_THAT(Completed("show w"), ElementsAre("show workers"));
+  EXPECT_THAT(Completed("SHOW T"), ElementsAre("SHOW TABLES"));
+  EXPECT_THAT(Completed("DROP TABLE ra"), ElementsAre("DROP TABLE ratings"));
   EXPECT_THAT(Completed("SHOW V"), ElementsAre("SHOW VERSIONS"));
   EXPECT_THAT(Completed("SHOW VERSIONS ra"), ElementsAre("SHOW VERSIONS ratings"));
   EXPECT_THAT(Completed("SELECT A AT (V"), ElementsAre("SELECT A AT (VERSION => "));
