@@ -54,8 +54,8 @@ class ExpressionGauge {
       EndOperand();
       if (!pending_.empty()) Reduce();
       after_operand_ = true;
-    } else if (token.IsOneOf(
-                   {",", ":", "..", "=>", ";", "AS", "WHEN", "THEN", "ELSE", "LOOP", "FROM"})) {
+    } else if (token.IsOneOf({",", ":", "..", "=>", ";", "AS", "WHEN", "THEN", "ELSE", "LOOP",
+                              "SELECT", "FROM"})) {
       EndOperand();
     } else if (token.Is(".T")) {
       ++height_;

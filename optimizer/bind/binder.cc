@@ -18,6 +18,7 @@
 #include "optimizer/expr/cell_operators.h"
 #include "optimizer/expr/text_limit.h"
 #include "optimizer/expr/traversal.h"
+#include "parser/parser.h"
 
 namespace cuboid {
 namespace {
@@ -191,6 +192,10 @@ BoundValue Binder::BindRowsOrValue(const syntax::Expression& expression) {
 void Binder::Define(std::span<const syntax::Binding> bindings) {
   for (const auto& [name, value] : bindings) {
     if (const syntax::Select* select = SelectIn(*value)) {
+      if (std::ssize(queries_) == kMaxNesting) {
+        throw Error(ErrorCode::kLimit, Format("WITH can name at most {} queries", kMaxNesting))
+            .At(name.position);
+      }
       queries_[name.text] = std::make_shared<NamedQuery>(*select, *this);
       continue;
     }

@@ -26,12 +26,25 @@ constexpr bool IsTest(CellOp op) {
 
 template <typename T, CellOp kOp>
 Kernel CellKernel() {
-  using Result = std::conditional_t<IsTest(kOp), int64_t, double>;
-  const auto apply = [](auto... operands) { return ApplyCellOp(kOp, static_cast<T>(operands)...); };
-  if constexpr (ArityOf(kOp) == 1) return RowByRow<Result, double>(apply);
-  return ArityOf(kOp) == 2 ? RowByRow<Result, double, double>(apply) : nullptr;
+  using Operand = std::conditional_t<std::is_integral_v<T>, int64_t, double>;
+  using Result = std::conditional_t<IsTest(kOp), int64_t, Operand>;
+  const auto apply = [](auto... operands) {
+    if constexpr (std::is_integral_v<T>) {
+      return ApplyToIntegers(kOp, operands...);
+    } else {
+      return ApplyCellOp(kOp, static_cast<T>(operands)...);
+    }
+  };
+  if constexpr (std::is_integral_v<T> && !KeepsIntegers(kOp) && kOp != CellOp::kPower) {
+    return nullptr;
+  } else if constexpr (ArityOf(kOp) == 2) {
+    return RowByRow<Result, Operand, Operand>(apply);
+  } else {
+    return RowByRow<Result, Operand>(apply);
+  }
 }
 
+// Each operator has a loop of its own, in which the compiler knows it.
 template <typename T>
 Kernel CellKernel(CellOp op) {
   static constexpr auto kMakers = []<size_t... kOps>(std::index_sequence<kOps...>) {
@@ -58,18 +71,21 @@ Kernel TrappingOverflow(Kernel kernel) {
   };
 }
 
-Kernel IntegerKernel(CellOp op) {
-  if (ArityOf(op) == 1)
-    return RowByRow<int64_t, int64_t>([op](int64_t a) { return ApplyToIntegers(op, a, 0); });
-  return RowByRow<int64_t, int64_t, int64_t>(
-      [op](int64_t a, int64_t b) { return ApplyToIntegers(op, a, b); });
+// The remainder of a division by 0 is NULL.
+Kernel IntegerKernel(CellOp op, const Formula& last) {
+  const auto* divisor = last.As<Formula::Constant>();
+  if (op != CellOp::kModulo || (divisor != nullptr && divisor->value != Datum(int64_t{0})))
+    return CellKernel<int64_t>(op);
+  return RowByRow<int64_t, int64_t, int64_t>([](int64_t a, int64_t b) {
+    return b != 0 ? std::optional(ApplyToIntegers(CellOp::kModulo, a, b)) : std::nullopt;
+  });
 }
 
 Kernel OperatorKernel(const Formula::Apply& apply, const Formula& formula) {
   using enum CellOp;
   const CellOp op = apply.op;
   if (op == kNot || op == kAnd || op == kOr || op == kCoalesce || op == kSelect) return nullptr;
-  if (formula.type == Column::Type::kInteger) return IntegerKernel(op);
+  if (formula.type == Column::Type::kInteger) return IntegerKernel(op, *formula.operands.back());
   const bool first = formula.operands.front()->type == Column::Type::kNumber;
   const bool second = formula.operands.back()->type == Column::Type::kNumber;
   if (!first && !second) return nullptr;
@@ -80,11 +96,8 @@ Kernel OperatorKernel(const Formula::Apply& apply, const Formula& formula) {
   return apply.traps_overflow ? TrappingOverflow(kernel) : kernel;
 }
 
-// A long id is refused even if it happens to fit, since what is computed from it would not.
-double ExactNumber(int64_t integer, bool is_constant) {
-  constexpr auto kLongest = static_cast<int64_t>(kExactIntegers);
-  if ((integer >= -kLongest && integer <= kLongest) || (is_constant && FitsFloat64(integer)))
-    return static_cast<double>(integer);
+[[gnu::noinline]] void RequireExact(int64_t integer, bool is_constant) {
+  if (is_constant && FitsFloat64(integer)) return;
   throw Error(ErrorCode::kArgument,
               Format("{} would be rounded here: a float64 holds integers only up to 2^53", integer),
               "+, -, * and % of integers are exact, and CAST(... AS float64) rounds");
@@ -96,7 +109,11 @@ Kernel ConversionKernel(const Formula& operand, Column::Type to, bool may_round)
     return RowByRow<double, double>([](double number) { return number; });
   if (to == Column::Type::kNumber && from != Column::Type::kText) {
     return RowByRow<double, int64_t>([=, is_constant = operand.is_constant()](int64_t integer) {
-      return may_round ? static_cast<double>(integer) : ExactNumber(integer, is_constant);
+      // A long id is refused even if it happens to fit, since what is computed from it would not.
+      constexpr auto kLongest = static_cast<int64_t>(kExactIntegers);
+      if ((integer < -kLongest || integer > kLongest) && !may_round)
+        RequireExact(integer, is_constant);
+      return static_cast<double>(integer);
     });
   }
   if (to == Column::Type::kInteger && from == Column::Type::kNumber) {

@@ -192,6 +192,13 @@ void AddTable(RelationPtr table, std::string alias, size_t position, Scope& scop
 }
 
 void AddNested(Query nested, std::string alias, size_t position, Scope& scope, Query& query) {
+  // A name of WITH stands for its query each time, so a short text can double it again and again.
+  constexpr int64_t kMostQueries = 5000;
+  ForEachQuery(nested, [&, count = int64_t{0}](const Query&) mutable {
+    if (++count > kMostQueries)
+      throw Error(ErrorCode::kLimit,
+                  Format("the query unfolds to more than {} SELECTs", kMostQueries));
+  });
   Source source{Source::Nested{}};
   Scope::Item item{std::move(alias)};
   const std::vector<LabelLookupPtr> labels = DeferLabels(nested);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/base/error.h"
 #include "core/base/overloaded.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
@@ -73,6 +74,12 @@ std::string FormulaWriter::Write(const FormulaPtr& formula) {
         return is_kernel ? WriteKernel(formula) : WriteCall(call, *formula);
       },
       [&](const Formula::Subquery& subquery) { return WriteSubquery(subquery, *formula); },
+      [&](const Formula::Convert& convert) {
+        const FormulaPtr& operand = formula->operands[0];
+        const bool cannot_fail = formula->type == Type::kNumber && !operand->is_text() &&
+                                 (convert.may_round || operand->type == Type::kBoolean);
+        return cannot_fail ? Cast(Write(operand), Type::kNumber) : WriteKernel(formula);
+      },
       [&](const auto&) { return WriteKernel(formula); },
   };
   std::string sql = std::visit(write, formula->form);

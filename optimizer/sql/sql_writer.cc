@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "core/base/error.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
 #include "optimizer/sql/formula_writer.h"
@@ -133,6 +134,11 @@ class SqlWriter {
   std::string Groups(const Query& query, const Query::Grouping& grouping) {
     std::vector<FormulaPtr> columns = grouping.keys;
     columns.insert(columns.end(), grouping.aggregates.begin(), grouping.aggregates.end());
+    constexpr size_t kMostColumns = 2500;  // planning them takes quadratic time
+    if (columns.size() > kMostColumns) {
+      throw Error(ErrorCode::kLimit,
+                  Format("a query can have at most {} aggregates and keys", kMostColumns));
+    }
     std::string sql = " FROM (SELECT " + (columns.empty() ? "count(*)" : List(columns));
     sql += Rows(query, /*in_order=*/false);
     for (size_t n = 1; n <= grouping.keys.size(); ++n)

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <exception>
 #include <memory>
 #include <string>
@@ -14,19 +15,28 @@
 namespace cuboid::duck {
 namespace {
 
-// In this order: the last ones shut the doors.
+// These serve SQL that we never write, or tables that DuckDB holds itself. They only take time.
+constexpr const char* kUnusedOptimizers =
+    "cte_inlining,cte_filter_pusher,materialized_cte,common_subplan,unnest_rewriter,regex_range,"
+    "row_group_pruner,sampling_pushdown,late_materialization,join_filter_pushdown,join_elimination,"
+    "window_self_join,sum_rewriter";
+
 std::vector<std::pair<const char*, std::string>> SettingsFor(
     const RelationalEngine::Options& options) {
+  // With less, a thread's hash tables and sorted runs would not fit.
+  constexpr int64_t kBytesPerThread = 32 << 20;
+  const auto threads =
+      std::clamp<int64_t>(options.memory_bytes / kBytesPerThread, 1, options.threads);
   return {
       {"memory_limit", std::to_string(options.memory_bytes) + "B"},
-      {"threads", std::to_string(options.threads)},
-      {"temp_directory", options.spill_folder.string()},
+      {"threads", std::to_string(threads)},
+      {"temp_directory", std::filesystem::absolute(options.spill_folder).string()},
+      {"max_expression_depth", "10000"},
+      {"disabled_optimizers", kUnusedOptimizers},
       {"autoinstall_known_extensions", "false"},
       {"autoload_known_extensions", "false"},
       {"allow_community_extensions", "false"},
       {"allow_persistent_secrets", "false"},
-      {"enable_external_access", "false"},
-      {"lock_configuration", "true"},
   };
 }
 
@@ -48,7 +58,14 @@ class DuckDbEngine final : public RelationalEngine {
       const std::unique_ptr<char, void (*)(void*)> reason(failure, duckdb_free);
       throw Unopened(reason.get());
     }
-    RegisterCallbacks(Connect()->get(), runs_);
+    const std::unique_ptr<Connection> connection = Connect();
+    RegisterCallbacks(connection->get(), runs_);
+    // Only if it is set now does the first leave the folder for spills open.
+    Result result;
+    if (duckdb_query(connection->get(),
+                     "SET enable_external_access = false; SET lock_configuration = true",
+                     result.address()) != DuckDBSuccess)
+      throw Unopened(duckdb_result_error(result.address()));
   }
 
   void Run(const SqlProgram& program, const CancellationPoint& cancellation,

@@ -133,9 +133,9 @@ TEST(Parser, ReadsStatements) {
       {"COPY (A.T) TO 'a'", "(copy (select [(T A)]) (file <a> []))"},
       {"COPY (SELECT -A) TO 'a'", "(copy (select [(neg A)]) (file <a> []))"},
       {"WITH B AS (A.T) SELECT *, count(*) FROM B LEFT JOIN 'a' AS m ON m.x",
-       "(select [B=(T A)] [* count[*]] (from B [(left (file <a> []) m m.x)] _ [] _ [] _ _))"},
-      {"INSERT INTO A VALUES (1, 'x', 2), (3, 4, 5)", "(insert A [(cell 1 <x> 2) (cell 3 4 5)])"},
-      {"UPDATE A SET value = value = 1 WHERE row", "(update A (= value 1) row)"},
+       "(select [B=(T A)] [* count[*]] from [B (left <a>:m m.x)])"},
+      {"INSERT INTO A VALUES (1, 'x', 2), (3, 4, 5)", "(insert A [] [[1 <x> 2] [3 4 5]])"},
+      {"UPDATE A SET value = value = 1 WHERE row", "(update A [value=(= value 1)] row)"},
       {"CREATE PROCEDURE p(a, begin DEFAULT 1) RETURNS (x) AS BEGIN RETURN; END",
        "(procedure p [a=_ begin=1] [x] [(return)])"},
       {"CALL p(1, b => 2) INTO x, y", "(call p[1 b=>2] [x y])"},
@@ -148,7 +148,7 @@ TEST(Parser, ReadsStatements) {
       {"SELECT -A AT (VERSION => version - 1).T[0, :] AS at",
        "(select [(neg (at (T (version A (- version 1))) 0 _:_)):at])"},
       {"SELECT * FROM A at (timestamp => $t) WHERE at(version => 1)",
-       "(select [] [*] (from (timestamp A (param t)) [] at[version=>1] [] _ [] _ _))"},
+       "(select [*] from [(timestamp A (param t))] where at[version=>1])"},
       {"BEGIN TRANSACTION", "(begin)"},
       {"DROP MATRIX IF EXISTS A", "(drop? A)"},
       {"FOR i IN 1..50 LOOP LET a = i;; EXIT; END LOOP", "(for i 1 50 [(let a i) (exit _)])"},
@@ -162,19 +162,48 @@ TEST(Parser, ReadsStatements) {
   });
 }
 
+TEST(Parser, ReadsQueries) {
+  ExpectStatements({
+      {"SELECT DISTINCT -a n, count(*) label FROM t u, v CROSS JOIN 'w' WITH (x = 1)",
+       "(select distinct [(neg a):n count[*]:label] from [t:u v (file <w> [x=1])])"},
+      {"SELECT * FROM a RIGHT OUTER JOIN b USING (x, y) FULL JOIN (SELECT 1) c ON d",
+       "(select [*] from [a (right b [x y]) (full (query (select [1])):c d)])"},
+      {"SELECT 1 UNION ALL SELECT 2 EXCEPT (SELECT 3 LIMIT 4) ORDER BY 1 DESC NULLS FIRST",
+       "(select [1] [(union all (select [2])) (except (select [3] limit 4))] order [-1!])"},
+      {"SELECT f(DISTINCT a ORDER BY b) FILTER (WHERE c)", "(select [(distinct f[a] [+b] c _)])"},
+      {"SELECT f() OVER (PARTITION BY a ORDER BY row ROWS BETWEEN 2 PRECEDING AND CURRENT ROW)",
+       "(select [(f[] [] _ (rows [a] [+row] -2 =_))])"},
+      {"SELECT a IN (SELECT b), a NOT IN $c, EXISTS (SELECT 1), a ILIKE DATE '2024-01-31'",
+       "(select [(in a (select [b])) (not (in a (param c))) (exists (select [1])) "
+       "(ilike a (cast <2024-01-31> DATE))])"},
+      {"WITH a AS (SELECT 1), b AS (SELECT 1 AS c) SELECT matrix(SELECT d FROM b)",
+       "(select [a=1 b=(query (select [1:c]))] [(matrix (select [d] from [b]))])"},
+      {"CREATE MATRIX m AS SELECT r, c FROM t", "(create m (matrix (select [r c] from [t])))"},
+      {"CREATE TABLE t (a integer, b varchar(20)) FROM 'f'",
+       "(table t [a:integer b:varchar] (file <f> []))"},
+      {"INSERT INTO t (b, a) SELECT 1, 2", "(insert t [b a] (select [1 2]))"},
+      {"COPY t FROM 'f'", "(insert t [] (file <f> []))"},
+      {"UPDATE t SET a = 1, b = 2", "(update t [a=1 b=2] _)"},
+      {"DROP TABLE IF EXISTS t", "(drop? table t)"},
+  });
+}
+
 TEST(Parser, MostKeywordsAreNamesToo) {
   for (const char* word :
-       {"row",       "col",       "value",   "rank",     "data",      "error",       "label",
-        "T",         "procedure", "returns", "default",  "call",      "raise",       "notice",
-        "exception", "return",    "insert",  "into",     "values",    "update",      "delete",
-        "alter",     "rename",    "begin",   "commit",   "rollback",  "transaction", "group",
-        "by",        "having",    "order",   "limit",    "offset",    "left",        "outer",
-        "inner",     "join",      "on",      "where",    "asc",       "desc",        "analyze",
-        "between",   "cast",      "copy",    "create",   "describe",  "drop",        "elsif",
-        "exists",    "exit",      "explain", "for",      "if",        "is",          "let",
-        "like",      "matrix",    "replace", "set",      "show",      "to",          "while",
-        "with",      "at",        "version", "versions", "timestamp", "history",     "check",
-        "database"}) {
+       {"row",       "col",       "value",   "rank",      "data",      "error",       "label",
+        "T",         "procedure", "returns", "default",   "call",      "raise",       "notice",
+        "exception", "return",    "insert",  "into",      "values",    "update",      "delete",
+        "alter",     "rename",    "begin",   "commit",    "rollback",  "transaction", "group",
+        "by",        "having",    "order",   "limit",     "offset",    "left",        "outer",
+        "inner",     "join",      "on",      "where",     "asc",       "desc",        "analyze",
+        "between",   "cast",      "copy",    "create",    "describe",  "drop",        "elsif",
+        "exists",    "exit",      "explain", "for",       "if",        "is",          "let",
+        "like",      "matrix",    "replace", "set",       "show",      "to",          "while",
+        "with",      "at",        "version", "versions",  "timestamp", "history",     "check",
+        "database",  "all",       "cross",   "date",      "distinct",  "except",      "filter",
+        "first",     "full",      "ilike",   "intersect", "last",      "nulls",       "over",
+        "partition", "qualify",   "right",   "rows",      "range",     "table",       "union",
+        "using",     "current"}) {
     const auto both = [&](std::string_view text, std::string_view tree) {
       return std::pair(std::vformat(text, std::make_format_args(word)),
                        std::vformat(tree, std::make_format_args(word)));
@@ -184,8 +213,12 @@ TEST(Parser, MostKeywordsAreNamesToo) {
         both("DROP MATRIX {0}", "(drop {0})"),
         both("SELECT {0}.x FROM {0} JOIN 'a' AS {0} ON {0} WHERE {0} GROUP BY {0} HAVING {0} "
              "ORDER BY {0} DESC LIMIT {0} OFFSET {0}",
-             "(select [] [{0}.x] (from {0} [(join (file <a> []) {0} {0})] {0} [{0}] {0} [-{0}] "
-             "{0} {0}))"),
+             "(select [{0}.x] from [{0} (join <a>:{0} {0})] where {0} group [{0}] having {0} "
+             "order [-{0}] limit {0} offset {0})"),
+        both("SELECT {0}, {0} AS {0}, f({0}), ({0})", "(select [{0} {0}:{0} f[{0}] {0}])"),
+        both("SELECT {0} - 1", "(select [(- {0} 1)])"),
+        both("SELECT {0} * 2 FROM A", "(select [(* {0} 2)] from [A])"),
+        both("LET a = f({0} + 1)", "(let a f[(+ {0} 1)])"),
         both("COPY {0} TO 'a'", "(copy (select [{0}]) (file <a> []))"),
         both("FOR {0} IN {0}..{0} LOOP SET {0} TO {0}; END LOOP",
              "(for {0} {0} {0} [(set {0}={0})])"),
@@ -199,6 +232,8 @@ TEST(Parser, RefusesEveryKindOfDeepNesting) {
   };
   for (const Nest& nest : std::initializer_list<Nest>{
            {"SELECT ", "(", "1", ")"},
+           {"SELECT ", "(SELECT ", "1", ")"},
+           {"SELECT * FROM ", "(SELECT * FROM ", "A", ")"},
            {"SELECT ", "f(1, ", "1", ", 2)"},
            {"SELECT ", "A[:, ", "1", "]"},
            {"SELECT ", "A AT (VERSION => ", "1", ")"},

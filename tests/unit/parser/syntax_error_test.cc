@@ -39,10 +39,13 @@ TEST(SyntaxError, SaysWhatWasExpected) {
       {"~", "expected a statement, found the end of the statement", ""},
       {"SELECT 1 +~ ", "expected an expression, found the end of the statement", ""},
       {"SELECT f(1, ~)", "expected an expression, found ')'", ""},
-      {"SELECT f(a ~b)", "expected ')' or ',', found b", ""},
-      {"SELECT a ~'b'", "expected ',', ';', AS or FROM, found the string 'b'", ""},
+      {"SELECT f(a ~b)", "expected ')', ',' or ORDER, found b", ""},
+      {"SELECT a ~'b'",
+       "expected ',', ';', AS, EXCEPT, FROM, INTERSECT, LIMIT, OFFSET, ORDER or UNION, found the "
+       "string 'b'",
+       ""},
       {"SELECT a BETWEEN 1 ~OR 2", "expected AND, found OR", ""},
-      {"SELECT a NOT ~1", "expected BETWEEN, IN or LIKE, found 1", ""},
+      {"SELECT a NOT ~1", "expected BETWEEN, ILIKE, IN or LIKE, found 1", ""},
       {"LET ~1 = 2", "expected a name, found 1", ""},
       {"LET a ~2", "expected '=', found 2", ""},
       {"CREATE MATRIX A~", "expected AS or FROM, found the end of the statement", ""},
@@ -56,7 +59,7 @@ TEST(SyntaxError, SaysWhatWasExpected) {
 TEST(SyntaxError, GuessesTheMistake) {
   ExpectErrors({
       {"~SELCT 1", "expected a statement, found SELCT", "did you mean SELECT?"},
-      {"CREATE ~matirx A AS 1", "expected MATRIX, OR or PROCEDURE, found matirx",
+      {"CREATE ~matirx A AS 1", "expected MATRIX, OR, PROCEDURE or TABLE, found matirx",
        "did you mean MATRIX?"},
       {"IF a THEN ~ELSEIF b THEN END IF", "expected a statement, ELSE, ELSIF or END, found ELSEIF",
        "did you mean ELSIF?"},
@@ -99,6 +102,10 @@ TEST(SyntaxError, PointsAtWhatWasLeftOpen) {
 TEST(SyntaxError, RefusesWhatTheGrammarLetsThrough) {
   ExpectErrors({
       {"IF a THEN ~EXIT; END IF", "EXIT is only allowed inside a loop", ""},
+      {"SELECT f() OVER (~ROWS 1 FOLLOWING)", "this frame ends before it begins", ""},
+      {"SELECT max(~SELECT 1)", "a query that is an argument needs parentheses of its own",
+       "max(("},
+      {"UPDATE t SET a = 1, ~a = 2", "the name a is given twice", ""},
       {"SELECT ~1e999", "this number is out of range", "float64"},
       {"SELECT ~1e-999", "this number is out of range", "float64"},
       {"CREATE OR REPLACE MATRIX ~IF NOT EXISTS A AS 1",

@@ -61,8 +61,14 @@ class TreeText {
   static std::string Of(const Product& x) { return List("@", x.left, x.right); }
   static std::string Of(const Transpose& x) { return List("T", x.operand); }
   static std::string Of(const In& x) { return List("in", x.operand, x.candidates); }
+  static std::string Of(const InSet& x) { return List("in", x.operand, x.set); }
+  static std::string Of(const Subquery& x) {
+    return List(std::array{"query", "exists", "matrix"}[static_cast<size_t>(x.use)], x.query);
+  }
   static std::string Of(const Between& x) { return List("between", x.operand, x.low, x.high); }
-  static std::string Of(const Like& x) { return List("like", x.operand, x.pattern); }
+  static std::string Of(const Like& x) {
+    return List(x.ignores_case ? "ilike" : "like", x.operand, x.pattern);
+  }
   static std::string Of(const IsNull& x) { return List("isnull", x.operand); }
   static std::string Of(const Case::Branch& x) { return Of(x.when) + "->" + Of(x.then); }
   static std::string Of(const Case& x) { return List("case", x.subject, x.branches, x.otherwise); }
@@ -70,7 +76,22 @@ class TreeText {
   static std::string Of(const Call::Argument& x) {
     return (x.name ? x.name->text + "=>" : "") + Of(x.value);
   }
-  static std::string Of(const Call& x) { return x.function + (x.star ? "[*]" : Of(x.arguments)); }
+  static std::string Of(const SortKey& x) {
+    return (x.descending ? "-" : "+") + Of(x.value) + (x.nulls_first ? "!" : "");
+  }
+  static std::string Of(const Window::Bound& x) {
+    return std::array{"-", "=", "+"}[static_cast<size_t>(x.side)] + Of(x.distance);
+  }
+  static std::string Of(const Window& x) {
+    if (!x.frame) return List("over", x.partition_by, x.order_by);
+    return List(x.frame->counts_rows ? "rows" : "range", x.partition_by, x.order_by, x.frame->first,
+                x.frame->last);
+  }
+  static std::string Of(const Call& x) {
+    const std::string plain = x.function + (x.star ? "[*]" : Of(x.arguments));
+    if (!x.has_clauses()) return plain;
+    return List(x.distinct ? "distinct " + plain : plain, x.order_by, x.filter, x.window);
+  }
   static std::string Of(const Selector& x) {
     if (x.form == Selector::Form::kRange) return Of(x.first) + ":" + Of(x.last);
     if (x.form == Selector::Form::kList) return Of(x.items);
@@ -87,17 +108,20 @@ class TreeText {
                 x.name, x.source);
   }
   static std::string Of(const Copy& x) { return List("copy", x.source, x.target); }
-  static std::string Of(const Insert::Cell& x) { return List("cell", x.row, x.col, x.value); }
-  static std::string Of(const Insert& x) { return List("insert", x.name, x.source); }
-  static std::string Of(const Update& x) { return List("update", x.name, x.value, x.where); }
+  static std::string Of(const std::monostate&) { return "_"; }
+  static std::string Of(const CreateTable::Column& x) { return x.name.text + ":" + x.type.text; }
+  static std::string Of(const CreateTable& x) { return List("table", x.name, x.columns, x.source); }
+  static std::string Of(const Insert& x) { return List("insert", x.name, x.columns, x.source); }
+  static std::string Of(const Update& x) { return List("update", x.name, x.assignments, x.where); }
   static std::string Of(const Delete& x) { return List("delete", x.name, x.where); }
   static std::string Of(const Rename& x) { return List("rename", x.name, x.new_name); }
-  static std::string Of(const AlterMatrix& x) { return List("alter", x.name, x.options); }
+  static std::string Of(const Alter& x) { return List("alter", x.name, x.options); }
   static std::string Of(const Transaction& x) {
     return List(std::array{"begin", "commit", "rollback"}[static_cast<size_t>(x.verb)]);
   }
-  static std::string Of(const DropMatrix& x) {
-    return List(x.if_exists ? "drop?" : "drop", x.name);
+  static std::string Of(const Drop& x) {
+    const std::string verb = x.if_exists ? "drop?" : "drop";
+    return List(x.kind == Stored::kTable ? verb + " table" : verb, x.name);
   }
   static std::string Of(const Let& x) { return List("let", x.name, x.value); }
   static std::string Of(const For& x) { return List("for", x.variable, x.first, x.last, x.body); }
@@ -110,18 +134,34 @@ class TreeText {
   }
   static std::string Of(const Binding& x) { return x.name.text + "=" + Of(x.value); }
   static std::string Of(const With& x) { return List("with", x.bindings, x.value); }
-  static std::string Of(const Join& x) {
-    return List(x.left ? "left" : "join", x.file, x.alias, x.condition);
+  static std::string Of(const Source& x) {
+    std::string text = x.origin.options.empty() ? Of(x.origin.path) : Of(x.origin);
+    if (x.alias) text += ":" + x.alias->text;
+    const char* kind = std::array{"join ", "left ", "right ", "full "}[static_cast<size_t>(x.join)];
+    return x.on ? List(kind + text, x.on) : x.shared.empty() ? text : List(kind + text, x.shared);
   }
-  static std::string Of(const From::Key& x) { return (x.descending ? "-" : "+") + Of(x.value); }
-  static std::string Of(const From& x) {
-    return List("from", x.matrix, x.joins, x.where, x.group_by, x.having, x.order_by, x.limit,
-                x.offset);
+  static std::string Of(const Select::Compound& x) {
+    const std::string op = std::array{"union", "except", "intersect"}[static_cast<size_t>(x.op)];
+    return List(x.all ? op + " all" : op, x.query);
   }
   static std::string Of(const Select& x) {
-    return x.from           ? List("select", x.with, x.items, *x.from)
-           : x.with.empty() ? List("select", x.items)
-                            : List("select", x.with, x.items);
+    std::string text = x.distinct ? "(select distinct" : "(select";
+    const auto add = [&](const std::string& word, const auto& clause) {
+      const std::string part = Of(clause);
+      if (part != "_" && part != "[]") text += " " + word + part;
+    };
+    add("", x.with);
+    add("", x.items);
+    add("from ", x.from);
+    add("where ", x.where);
+    add("group ", x.group_by);
+    add("having ", x.having);
+    add("qualify ", x.qualify);
+    add("", x.compounds);
+    add("order ", x.order_by);
+    add("limit ", x.limit);
+    add("offset ", x.offset);
+    return text + ")";
   }
   static std::string Of(const CreateProcedure::Parameter& x) {
     return x.name.text + "=" + Of(x.otherwise);

@@ -1,0 +1,1 @@
+cuboid_test(relational SOURCES engine_test.cc)
