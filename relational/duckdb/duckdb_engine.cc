@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/base/error.h"
+#include "relational/duckdb/admission.h"
 #include "relational/duckdb/callbacks.h"
 #include "relational/duckdb/handle.h"
 #include "relational/duckdb/runs.h"
@@ -21,15 +22,15 @@ constexpr const char* kUnusedOptimizers =
     "row_group_pruner,sampling_pushdown,late_materialization,join_filter_pushdown,join_elimination,"
     "window_self_join,sum_rewriter";
 
+int64_t ThreadsFor(const RelationalEngine::Options& options) {
+  return std::clamp<int64_t>(options.memory_bytes / Admission::kBytesPerThread, 1, options.threads);
+}
+
 std::vector<std::pair<const char*, std::string>> SettingsFor(
     const RelationalEngine::Options& options) {
-  // With less, a thread's hash tables and sorted runs would not fit.
-  constexpr int64_t kBytesPerThread = 32 << 20;
-  const auto threads =
-      std::clamp<int64_t>(options.memory_bytes / kBytesPerThread, 1, options.threads);
   return {
       {"memory_limit", std::to_string(options.memory_bytes) + "B"},
-      {"threads", std::to_string(threads)},
+      {"threads", std::to_string(ThreadsFor(options))},
       {"temp_directory", std::filesystem::absolute(options.spill_folder).string()},
       {"max_expression_depth", "10000"},
       {"disabled_optimizers", kUnusedOptimizers},
@@ -46,7 +47,8 @@ Error Unopened(const std::string& reason) {
 
 class DuckDbEngine final : public RelationalEngine {
  public:
-  explicit DuckDbEngine(const Options& options) {
+  explicit DuckDbEngine(const Options& options)
+      : admission_(options.memory_bytes, ThreadsFor(options)) {
     Config config;
     if (duckdb_create_config(config.address()) != DuckDBSuccess) throw Unopened("no memory");
     for (const auto& [name, value] : SettingsFor(options)) {
@@ -70,12 +72,18 @@ class DuckDbEngine final : public RelationalEngine {
 
   void Run(const SqlProgram& program, const CancellationPoint& cancellation,
            const BatchSink& consume) override {
+    Admission::Slot slot = admission_.Await(program, cancellation);
+    // Once rows come, the heavy part is mostly over, and a slow client must not hold up others.
+    const BatchSink leave_and_consume = [&](const Batch& batch) {
+      slot.reset();
+      consume(batch);
+    };
     // A connection that closes while an exception is in flight leaves its threads at work.
     std::exception_ptr failure;
     {
       duck::Run run(runs_, program, cancellation, Connect());
       try {
-        Stream(run, consume);
+        Stream(run, leave_and_consume);
       } catch (...) {
         failure = std::current_exception();
       }
@@ -123,6 +131,7 @@ class DuckDbEngine final : public RelationalEngine {
     if (const char* failure = duckdb_result_error(result.address())) run.Fail(failure);
   }
 
+  Admission admission_;
   Runs runs_;
   Instance instance_;
 };
