@@ -50,9 +50,10 @@ std::string WriteBound(const Formula::Call::Bound& bound, Type measured) {
 }  // namespace
 
 void RequireSqlFits(std::string_view sql) {
-  constexpr size_t kLongestBytes = 64 << 20;
+  // DuckDB cannot be stopped while it parses and binds, which takes about a second for so much.
+  constexpr size_t kLongestBytes = 4 << 20;
   if (sql.size() > kLongestBytes)
-    throw Error(ErrorCode::kLimit, "the query unfolds to more than 64 MiB of SQL");
+    throw Error(ErrorCode::kLimit, "the query unfolds to more than 4 MiB of SQL");
 }
 
 std::string SqlName(Formula::Field field) { return Format("f{}_{}", field.source, field.column); }
