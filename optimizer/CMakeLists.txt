@@ -39,7 +39,7 @@ cuboid_library(optimizer
     query_bind/call_binder.cc query_bind/change_binder.cc query_bind/formula_binder.cc
     query_bind/from_binder.cc query_bind/grouping.cc query_bind/query_binder.cc query_bind/scope.cc
     query_bind/set_operations.cc query_bind/ties.cc
-    sql/formula_writer.cc sql/sql_writer.cc
+    sql/formula_writer.cc sql/integer_bounds.cc sql/sql_writer.cc
     rewrites/centring.cc rewrites/chain_order.cc rewrites/common_subexpressions.cc
     rewrites/constant_folding.cc rewrites/differences.cc rewrites/kept_cells.cc
     rewrites/loop_invariants.cc rewrites/masked_products.cc

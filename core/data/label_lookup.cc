@@ -1,5 +1,7 @@
 #include "core/data/label_lookup.h"
 
+#include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "core/base/text.h"
@@ -56,6 +58,28 @@ void LabelLookup::Gather(const ColumnVector& positions, ColumnVector& labels) {
   const Labels& all = *all_;
   lock.unlock();
   gather([&](int64_t position) { return std::pair<const Labels&, int64_t>(all, position); });
+}
+
+bool LabelLookup::ascends() const {
+  const std::vector<LabelSegment>& segments = reader_.set()->segments;
+  return segments.size() == 1 && segments.front().form == LabelSegment::Form::kAscending;
+}
+
+void LabelLookup::GatherRanks(const ColumnVector& positions, ColumnVector& ranks) {
+  if (const std::scoped_lock lock(mutex_); ranks_.empty()) {
+    if (!all_) all_ = reader_.ReadAll();
+    std::vector<int64_t> order(size());
+    std::iota(order.begin(), order.end(), 0);
+    std::as_const(*all_).Visit([&](const auto& all) {
+      std::ranges::sort(order, [&](int64_t a, int64_t b) { return all[a] < all[b]; });
+    });
+    ranks_.resize(size());
+    for (int64_t rank = 0; rank < size(); ++rank) ranks_[order[rank]] = rank;
+  }
+  ranks.present = positions.present;
+  ranks.integers.resize(positions.integers.size());
+  for (int64_t n = 0; n < std::ssize(ranks.integers); ++n)
+    ranks.integers[n] = positions.IsNull(n) ? 0 : ranks_[positions.integers[n]];
 }
 
 void LabelLookup::Locate(const ColumnVector& labels, ColumnVector& positions) {

@@ -24,9 +24,13 @@ class LabelLookup : public std::enable_shared_from_this<LabelLookup> {
     return reader_.are_strings() ? Column::Type::kText : Column::Type::kInteger;
   }
   int64_t size() const { return reader_.size(); }
+  // Whether they are known to be in sorted order.
+  bool ascends() const;
 
   // The label at each of the positions, and NULL for a NULL.
   void Gather(const ColumnVector& positions, ColumnVector& labels);
+  // Likewise, each label's place among all in sorted order.
+  void GatherRanks(const ColumnVector& positions, ColumnVector& ranks);
   // The position of each of the labels, and NULL if it has none. An integer may come as its text.
   void Locate(const ColumnVector& labels, ColumnVector& positions);
   bool HasLabelsOf(const LabelLookup& other) const { return reader_.set() == other.reader_.set(); }
@@ -39,6 +43,7 @@ class LabelLookup : public std::enable_shared_from_this<LabelLookup> {
   int64_t gathered_ = 0;
   int64_t sought_ = 0;
   std::optional<Labels> all_;
+  std::vector<int64_t> ranks_;
   std::variant<std::monostate, LabelTable<int64_t>, LabelTable<std::string>> table_;  // of those
 };
 using LabelLookupPtr = std::shared_ptr<LabelLookup>;

@@ -24,6 +24,7 @@ requirements:
     - pip
   host:
     - libabseil
+    - re2
     - libgrpc 1.78.*
     - libprotobuf 6.33.*
     - rocksdb 11.8.*

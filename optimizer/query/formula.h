@@ -49,6 +49,7 @@ struct Formula {
   // At the position that the operand gives. Queries carry positions as far as they can.
   struct LabelAt {
     LabelLookupPtr labels;
+    bool gives_rank = false;  // the label's place in sorted order, and not the label
     bool operator==(const LabelAt&) const = default;
   };
   // Of the label that the operand is, or spells. NULL if there is none.

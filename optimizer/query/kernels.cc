@@ -154,8 +154,9 @@ Kernel KernelWithoutPosition(const Formula& formula) {
   if (formula.As<Formula::Like>() != nullptr)
     return RowByRow<int64_t, std::string_view, std::string_view>(IsLike);
   if (const auto* label = formula.As<Formula::LabelAt>()) {
-    return [labels = label->labels](const Batch& arguments, ColumnVector& result) {
-      labels->Gather(arguments.columns[0], result);
+    return [at = *label](const Batch& arguments, ColumnVector& result) {
+      const auto gather = at.gives_rank ? &LabelLookup::GatherRanks : &LabelLookup::Gather;
+      std::invoke(gather, *at.labels, arguments.columns[0], result);
     };
   }
   if (const auto* position = formula.As<Formula::PositionOf>()) {

@@ -77,8 +77,9 @@ std::string FormulaWriter::Write(const FormulaPtr& formula) {
       [&](const Formula::Subquery& subquery) { return WriteSubquery(subquery, *formula); },
       [&](const Formula::Convert& convert) {
         const FormulaPtr& operand = formula->operands[0];
-        const bool cannot_fail = formula->type == Type::kNumber && !operand->is_text() &&
-                                 (convert.may_round || operand->type == Type::kBoolean);
+        const bool cannot_fail =
+            formula->type == Type::kNumber && !operand->is_text() &&
+            (convert.may_round || operand->type == Type::kBoolean || bounds_.Of(*operand));
         return cannot_fail ? Cast(Write(operand), Type::kNumber) : WriteKernel(formula);
       },
       [&](const auto&) { return WriteKernel(formula); },
@@ -151,20 +152,33 @@ std::string FormulaWriter::WriteOperator(CellOp op, const Formula& formula) {
     }
     return Format("coalesce({}, {})", first, operand(1));
   }
-  const Formula& a = *formula.operands.front();
-  const Formula& b = *formula.operands.back();
-  if (IsComparison(op)) {
-    if (a.type != Type::kNumber && b.type != Type::kNumber) return infix();
-    if (a.type != b.type || (!IsOrdinaryNumber(a) && !IsOrdinaryNumber(b))) return {};
-    // To DuckDB, NaN is the greatest number: so it must be on the side that is to be less.
-    const bool is_greater = op == kGreater || op == kGreaterEqual;
-    const bool is_less = op == kLess || op == kLessEqual;
-    if (IsOrdinaryNumber(b) ? !is_greater : !is_less) return infix();
-    return Format("(-{} {} -{})", operand(1), NameOf(op), operand(0));
-  }
+  if (IsComparison(op)) return WriteComparison(op, formula);
+  if (bounds_.Of(formula)) return infix();
   const bool is_plain = formula.type == Type::kNumber && formula.element == ElementType::kFloat64 &&
                         !formula.As<Formula::Apply>()->traps_overflow;
   return is_plain && (op == kAdd || op == kSubtract || op == kMultiply) ? infix() : "";
+}
+
+std::string FormulaWriter::WriteComparison(CellOp op, const Formula& formula) {
+  using enum CellOp;
+  const Formula& a = *formula.operands[0];
+  const Formula& b = *formula.operands[1];
+  if (a.type != Type::kNumber && b.type != Type::kNumber)
+    return Format("({} {} {})", WriteOperand(formula, 0), NameOf(op), WriteOperand(formula, 1));
+  const auto is_ordinary = [&](const Formula& side) {
+    return IsOrdinaryNumber(side) || bounds_.Of(side).has_value();
+  };
+  const auto is_exact = [&](const Formula& side) {
+    return side.type == Type::kNumber || is_ordinary(side);
+  };
+  if (!is_exact(a) || !is_exact(b) || (!is_ordinary(a) && !is_ordinary(b))) return {};
+  const std::string left = Cast(WriteOperand(formula, 0), Type::kNumber);
+  const std::string right = Cast(WriteOperand(formula, 1), Type::kNumber);
+  // To DuckDB, NaN is the greatest number: so it must be on the side that is to be less.
+  const bool is_greater = op == kGreater || op == kGreaterEqual;
+  const bool is_less = op == kLess || op == kLessEqual;
+  return (is_ordinary(b) ? is_greater : is_less) ? Format("(-{} {} -{})", right, NameOf(op), left)
+                                                 : Format("({} {} {})", left, NameOf(op), right);
 }
 
 std::string FormulaWriter::WriteChoice(const Formula& formula) {

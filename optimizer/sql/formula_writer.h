@@ -11,6 +11,7 @@
 #include "core/base/error.h"
 #include "core/exchange/sql_program.h"
 #include "optimizer/query/formula.h"
+#include "optimizer/sql/integer_bounds.h"
 
 namespace cuboid {
 
@@ -33,6 +34,9 @@ class FormulaWriter {
   FormulaWriter(SqlProgram& program, SubqueryWriter write_subquery)
       : program_(program), write_subquery_(std::move(write_subquery)) {}
 
+  // Before any of its formulas is written.
+  void Note(const Query& query) { bounds_.Note(query); }
+
   std::string Write(const FormulaPtr& formula);
   // For where NULL counts as false, so that DuckDB can look up an equality in a hash table.
   std::string WriteConditions(std::span<const FormulaPtr> conditions);
@@ -48,6 +52,7 @@ class FormulaWriter {
   std::string WriteKernel(const FormulaPtr& formula);
   // Empty if DuckDB's operator would mean something else.
   std::string WriteOperator(CellOp op, const Formula& formula);
+  std::string WriteComparison(CellOp op, const Formula& formula);
   std::string WriteChoice(const Formula& formula);
   std::string WriteAmong(const Formula::Among& among, const Formula& formula);
   std::string WriteCall(const Formula::Call& call, const Formula& formula);
@@ -64,6 +69,7 @@ class FormulaWriter {
 
   SqlProgram& program_;
   SubqueryWriter write_subquery_;
+  IntegerBounds bounds_;
   // So that DuckDB sees a formula that is used twice to be the same.
   std::map<FormulaPtr, std::string> kernel_calls_;
   std::map<std::string, size_t> text_numbers_;

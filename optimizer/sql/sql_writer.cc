@@ -40,6 +40,22 @@ FormulaPtr InShortLists(const Formula& test, std::span<const Datum> values) {
       test.position);
 }
 
+// Integers sort faster than labels. Their positions will do if the labels ascend, and else their
+// ranks pay once there are many more rows than labels.
+FormulaPtr ByRank(const FormulaPtr& key, const Query& query) {
+  const auto* label = key->As<Formula::LabelAt>();
+  if (label == nullptr) return key;
+  if (label->labels->ascends()) return key->operands[0];
+  const auto is_long = [&](const Source& source) {
+    const auto* cells = source.As<Source::Cells>();
+    return cells != nullptr && key->Reads(source.id) &&
+           cells->matrix->cells > 16 * Real(label->labels->size());
+  };
+  if (!key->is_text() || std::ranges::none_of(query.sources, is_long)) return key;
+  return MakeFormula(Formula::LabelAt{label->labels, /*gives_rank=*/true}, key->operands,
+                     Column::Type::kInteger, key->position);
+}
+
 std::string AliasFor(SourceId source, size_t columns) {
   std::vector<std::string> names;
   names.reserve(columns);
@@ -64,6 +80,7 @@ class SqlWriter {
 
  private:
   std::string Select(const Query& query, bool is_outermost = false) {
+    formulas_.Note(query);
     const bool streams = is_outermost && StreamsInOrder(query);
     std::string sql = query.distinct ? "SELECT DISTINCT " : "SELECT ";
     sql += List(query.outputs);
@@ -180,7 +197,8 @@ class SqlWriter {
         const auto is_it = [&](const FormulaPtr& earlier) { return AreSame(*earlier, *identity); };
         if (identity->is_constant() || std::ranges::any_of(sorted, is_it)) continue;
         sorted.push_back(identity);
-        sql += (sql.empty() ? " ORDER BY " : ", ") + formulas_.WriteKey(key);
+        sql += (sql.empty() ? " ORDER BY " : ", ") +
+               formulas_.WriteKey({ByRank(key.formula, query), key.direction});
       }
     }
     return sql;

@@ -17,6 +17,7 @@ namespace cuboid::duck {
 namespace {
 
 // These serve SQL that we never write, or tables that DuckDB holds itself. They only take time.
+// But window_self_join also fails on a partitioned window over groups that ORDER BY uses too.
 constexpr const char* kUnusedOptimizers =
     "cte_inlining,cte_filter_pusher,materialized_cte,common_subplan,unnest_rewriter,regex_range,"
     "row_group_pruner,sampling_pushdown,late_materialization,join_filter_pushdown,join_elimination,"
