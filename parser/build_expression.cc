@@ -214,7 +214,10 @@ class ExpressionBuilder {
   }
 
   Expression From(G::TransposeContext& node) const {
-    return Make(syntax::Transpose{Build(node.arithmetic())}, node, node.op);
+    const Token& op = TokenOf(node.op);
+    return Make(syntax::Transpose{Build(node.arithmetic()),
+                                  {std::string(op.text.substr(1)), op.position + 1}},
+                node, node.op);
   }
 
   Expression From(G::SubscriptContext& node) const {

@@ -62,8 +62,10 @@ struct Operator {
 struct Product {
   ExpressionPtr left, right;
 };
+// After the name of a table, it is the column of that letter.
 struct Transpose {
   ExpressionPtr operand;
+  Identifier letter;
 };
 struct In {
   ExpressionPtr operand;

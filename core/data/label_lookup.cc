@@ -9,22 +9,18 @@
 namespace cuboid {
 namespace {
 
-// `find` gives the labels that have a position, and its place among them.
-template <typename T>
-void GatherWith(const ColumnVector& positions, std::vector<T>& labels, const auto& find) {
-  labels.resize(positions.integers.size());
-  for (int64_t n = 0; n < std::ssize(labels); ++n) {
-    if (positions.IsNull(n)) {
-      labels[n] = {};
-      continue;
+// So many can be read in the time that it takes to pick or to find one.
+constexpr int64_t kLabelsPerSearch = 16;
+
+// Row n is `from[place(n)]`, unless it is NULL.
+void GatherFrom(const Labels& from, const auto& place, ColumnVector& labels, int64_t rows) {
+  from.Visit([&]<typename T>(const std::vector<T>& values) {
+    auto& out = labels.values<std::conditional_t<std::is_integral_v<T>, T, std::string_view>>();
+    out.assign(rows, {});
+    for (int64_t n = 0; n < rows; ++n) {
+      if (!labels.IsNull(n)) out[n] = values[place(n)];
     }
-    const auto [near, at] = find(positions.integers[n]);
-    if constexpr (std::is_same_v<T, int64_t>) {
-      labels[n] = near.integers()[at];
-    } else {
-      labels[n] = near.strings()[at];
-    }
-  }
+  });
 }
 
 template <typename T>
@@ -40,24 +36,25 @@ std::optional<T> LabelFrom(const ColumnVector& labels, int64_t n) {
 
 void LabelLookup::Gather(const ColumnVector& positions, ColumnVector& labels) {
   labels.present = positions.present;
-  labels.text_owner = shared_from_this();
-  const auto gather = [&](const auto& find) {
-    if (reader_.are_strings()) {
-      GatherWith(positions, labels.texts, find);
-    } else {
-      GatherWith(positions, labels.integers, find);
-    }
-  };
+  const auto rows = std::ssize(positions.integers);
   std::unique_lock lock(mutex_);
-  gathered_ += std::ssize(positions.integers);
-  if (gathered_ <= size() / 4) {
-    gather([&](int64_t position) { return reader_.Around(position); });
+  gathered_ += rows;
+  if (!all_ && gathered_ <= size() / kLabelsPerSearch) {
+    std::vector<int64_t> wanted;
+    for (int64_t n = 0; n < rows; ++n) {
+      if (!positions.IsNull(n)) wanted.push_back(positions.integers[n]);
+    }
+    const auto picked = std::make_shared<const Labels>(reader_.Pick(wanted));
+    labels.text_owner = picked;
+    int64_t next = 0;
+    GatherFrom(*picked, [&](int64_t) { return next++; }, labels, rows);
     return;
   }
   if (!all_) all_ = reader_.ReadAll();
   const Labels& all = *all_;
   lock.unlock();
-  gather([&](int64_t position) { return std::pair<const Labels&, int64_t>(all, position); });
+  labels.text_owner = shared_from_this();
+  GatherFrom(all, [&](int64_t n) { return positions.integers[n]; }, labels, rows);
 }
 
 bool LabelLookup::ascends() const {
@@ -100,7 +97,6 @@ void LabelLookup::Locate(const ColumnVector& labels, ColumnVector& positions) {
 }
 
 std::vector<int64_t> LabelLookup::FindAll(const Labels& wanted) {
-  constexpr int64_t kLabelsPerSearch = 16;  // that could be read and hashed in its time
   std::unique_lock lock(mutex_);
   sought_ += wanted.size();
   if (sought_ <= size() / kLabelsPerSearch) return reader_.FindAll(wanted);

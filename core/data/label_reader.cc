@@ -17,8 +17,8 @@ constexpr int64_t kLabelsPerSeek = 8;
 LabelReader::LabelReader(LabelSetPtr labels, Fetch fetch)
     : labels_(std::move(labels)), fetch_(std::move(fetch)) {
   for (const LabelSegment& segment : labels_->segments) {
-    parts_.push_back({&segment, size_, std::vector<Held>(segment.objects())});
-    if (segment.page) parts_.back().held.push_back({segment.page});
+    parts_.push_back({&segment, size_, std::vector<PageBytes>(segment.objects())});
+    if (segment.page) parts_.back().held.push_back(segment.page);
     size_ += segment.size;
   }
 }
@@ -33,11 +33,11 @@ LabelReader::Part& LabelReader::PartAt(int64_t position) {
 std::vector<PageBytes> LabelReader::FetchPages(Part& part, Range pages) {
   if (part.segment->pages() > 1) return fetch_(*part.segment, pages);
   Bytes(part, 0);
-  return {part.held.front().bytes};
+  return {part.held.front()};
 }
 
 const std::string& LabelReader::Bytes(Part& part, int64_t object) {
-  PageBytes& bytes = part.held[object].bytes;
+  PageBytes& bytes = part.held[object];
   if (!bytes) bytes = fetch_(*part.segment, {object, object + 1}).front();
   return *bytes;
 }
@@ -69,6 +69,10 @@ std::optional<Labels> LabelReader::Take(std::span<const int64_t> positions) {
   std::vector<int64_t> sorted(positions.begin(), positions.end());
   std::ranges::sort(sorted);
   if (std::ranges::adjacent_find(sorted) != sorted.end()) return std::nullopt;
+  return Pick(positions);
+}
+
+Labels LabelReader::Pick(std::span<const int64_t> positions) {
   Labels taken = Labels::None(are_strings(), std::ssize(positions));
   for (const int64_t position : positions) {
     Part& part = PartAt(position);
@@ -78,26 +82,7 @@ std::optional<Labels> LabelReader::Take(std::span<const int64_t> positions) {
   return taken;
 }
 
-std::pair<const Labels&, int64_t> LabelReader::Around(int64_t position) {
-  constexpr int64_t kGroup = LabelPage::kGroupLabels;
-  Part& part = PartAt(position);
-  const int64_t page = (position - part.first) / part.segment->page_labels;
-  const int64_t at = (position - part.first) % part.segment->page_labels;
-  auto& groups = part.held[page].groups;
-  if (groups.empty()) groups.resize(CeilDiv(part.segment->LabelsOf(page).size(), kGroup));
-  std::unique_ptr<const Labels>& group = groups[at / kGroup];
-  if (!group) {
-    Labels decoded = Labels::None(are_strings(), kGroup);
-    Page(part, page).Read(Range{0, kGroup}.Shifted(at / kGroup * kGroup), decoded);
-    group = std::make_unique<const Labels>(std::move(decoded));
-  }
-  return {*group, at % kGroup};
-}
-
-Label LabelReader::At(int64_t position) {
-  const auto [group, at] = Around(position);
-  return group[at];
-}
+Label LabelReader::At(int64_t position) { return Pick({&position, 1})[0]; }
 
 std::optional<int64_t> LabelReader::FindByOrder(Part& part, const Label& label) {
   const int64_t pages = part.segment->pages();
@@ -116,7 +101,7 @@ void LabelReader::BuildIndex(Part& part) {
   for (int64_t page = 0; page < part.segment->pages(); ++page)
     Page(part, page).Read({0, size}, all);
   for (std::string& page : LabelIndex(size).Encode(all))
-    part.held.push_back({std::make_shared<const std::string>(std::move(page))});
+    part.held.push_back(std::make_shared<const std::string>(std::move(page)));
 }
 
 std::optional<int64_t> LabelReader::FindByHash(Part& part, const Label& label) {

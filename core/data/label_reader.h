@@ -5,7 +5,6 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "core/data/label_page.h"
@@ -30,8 +29,8 @@ class LabelReader {
   Labels ReadAll() { return Read({0, size_}); }
   // Nothing if a position repeats.
   std::optional<Labels> Take(std::span<const int64_t> positions);
-  // A few labels that last as long as the reader, and the place among them of that at `position`.
-  std::pair<const Labels&, int64_t> Around(int64_t position);
+  // The same, but positions may repeat.
+  Labels Pick(std::span<const int64_t> positions);
   Label At(int64_t position);
 
   std::optional<int64_t> Find(const Label& label);
@@ -39,14 +38,10 @@ class LabelReader {
   std::vector<int64_t> FindAll(const Labels& wanted);
 
  private:
-  struct Held {
-    PageBytes bytes;
-    std::vector<std::unique_ptr<const Labels>> groups;  // that `Around` has decoded
-  };
   struct Part {
     const LabelSegment* segment = nullptr;
     int64_t first = 0;
-    std::vector<Held> held;  // the pages, and then the index
+    std::vector<PageBytes> held;  // the pages, and then the index
   };
 
   Part& PartAt(int64_t position);

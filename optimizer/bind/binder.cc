@@ -97,8 +97,12 @@ std::optional<int64_t> WrittenInteger(const syntax::Expression& expression) {
   if (const auto* number = std::get_if<syntax::Number>(&expression.form)) return number->integer;
   const auto* form = std::get_if<syntax::Operator>(&expression.form);
   if (form == nullptr || form->op != CellOp::kNegate) return std::nullopt;
+  constexpr int64_t kLeast = std::numeric_limits<int64_t>::min();  // whose magnitude is no integer
+  const auto* number = std::get_if<syntax::Number>(&form->operands[0]->form);
+  if (number != nullptr && !number->integer && !number->rounded && number->value == 0x1p63)
+    return kLeast;
   const std::optional<int64_t> magnitude = WrittenInteger(*form->operands[0]);
-  return magnitude ? std::optional(-*magnitude) : std::nullopt;
+  return magnitude && *magnitude != kLeast ? std::optional(-*magnitude) : std::nullopt;
 }
 
 Error UnknownName(const std::string& name, BindContext& context) {

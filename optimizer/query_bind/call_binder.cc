@@ -131,6 +131,7 @@ bool FormulaBinder::IsAboutRows(const syntax::Expression& expression) const {
                (aliases_.contains(name.text) && !binder_.Knows(name.text));
       },
       [](const syntax::Qualified&) { return true; },
+      [&](const syntax::Transpose& form) { return scope_.FindColumnT(form) != nullptr; },
       [](const syntax::InSet&) { return true; },
       [&](const syntax::Operator& form) { return std::ranges::any_of(form.operands, any); },
       [&](const syntax::In& in) {

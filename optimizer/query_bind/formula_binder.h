@@ -49,6 +49,9 @@ class FormulaBinder {
   FormulaPtr BindForm(const auto& /*form*/, size_t /*position*/) { return nullptr; }
   FormulaPtr BindForm(const syntax::Name& name, size_t position);
   FormulaPtr BindForm(const syntax::Qualified& name, size_t position);
+  FormulaPtr BindForm(const syntax::Transpose& transpose, size_t /*position*/) {
+    return scope_.FindColumnT(transpose);
+  }
   FormulaPtr BindForm(const syntax::Operator& form, size_t position);
   FormulaPtr BindForm(const syntax::In& in, size_t position);
   FormulaPtr BindForm(const syntax::InSet& in, size_t position);

@@ -61,6 +61,8 @@ class SelectBinder {
     if (const auto* plain = std::get_if<syntax::Name>(&item.value->form)) name = plain->text;
     if (const auto* qualified = std::get_if<syntax::Qualified>(&item.value->form))
       name = qualified->column.text;
+    const auto* transpose = std::get_if<syntax::Transpose>(&item.value->form);
+    if (transpose != nullptr && scope_.FindColumnT(*transpose)) name = transpose->letter.text;
     AddOutput(item.alias ? item.alias->text : name, formula);
     if (item.alias) formulas.AddAlias(item.alias->text, formula);
   }

@@ -120,6 +120,14 @@ FormulaPtr Scope::Get(const syntax::Qualified& name) const {
       .At(name.column.position);
 }
 
+FormulaPtr Scope::FindColumnT(const syntax::Transpose& transpose) const {
+  const auto* name = std::get_if<syntax::Name>(&transpose.operand->form);
+  if (name == nullptr) return nullptr;
+  const auto item = std::ranges::find(items_, name->text, &Item::alias);
+  if (item != items_.end()) return FindIn(*item, transpose.letter);
+  return outer_ != nullptr ? outer_->FindColumnT(transpose) : nullptr;
+}
+
 std::vector<Scope::Named> Scope::All(const std::optional<syntax::Identifier>& table) const {
   if (table) return ItemNamed(*table).columns;
   std::vector<Named> all;

@@ -43,6 +43,8 @@ class Scope {
   static FormulaPtr FindIn(const Item& item, const syntax::Identifier& column);
   // Throws if there is none.
   FormulaPtr Get(const syntax::Qualified& name) const;
+  // Null unless `name.t` is a column, and no transpose.
+  FormulaPtr FindColumnT(const syntax::Transpose& transpose) const;
   // Whether several of its own items have a column of that name, and USING has not merged them.
   bool IsAmbiguous(const std::string& name) const;
   // Whether it is one of the five of a matrix, here or around it.

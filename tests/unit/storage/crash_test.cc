@@ -126,7 +126,8 @@ TEST_F(CrashDeathTest, EveryCatalogChangeSurvives) {
   const auto entries = catalog->Entries();
   ASSERT_THAT(entries, ElementsAre(Key("V"), Key("V2")));
   const auto& [type, blocking, cells, bytes, version, directory, ancestors, superseded_bytes,
-               schema, delta, stamp, has_format1_blocks] = entries.at("V");
+               schema, delta, stamp, has_format1_blocks, table] = entries.at("V");
+  EXPECT_EQ(table, nullptr);
   EXPECT_EQ(schema, (TripletSchema{"from", "to", "weight", true, false}));
   EXPECT_THAT(ancestors, ElementsAre(3, 4));
   EXPECT_EQ(superseded_bytes, 50);
