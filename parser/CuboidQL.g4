@@ -117,6 +117,7 @@ test
 
 arithmetic
   : arithmetic op='.T'                                                        # Transpose
+  | arithmetic op='::' type                                                   # PostfixCast
   | arithmetic op='[' rows=selector ',' cols=selector ']'                     # Subscript
   | <assoc=right> left=arithmetic op='^' right=arithmetic                     # Binary
   | op=('-' | '+') arithmetic                                                 # Signed

@@ -92,8 +92,8 @@ class ExpressionBuilder {
                     G::BinaryContext, G::SignedContext, G::TransposeContext, G::SubscriptContext,
                     G::ApplicationContext, G::CallContext, G::QualifiedContext,
                     G::HistoricalContext, G::AsOfContext, G::ParenthesizedContext,
-                    G::MatrixLiteralContext, G::CaseContext, G::CastContext, G::NotContext,
-                    G::SubqueryContext, G::TypedLiteralContext, G::IntervalContext,
+                    G::MatrixLiteralContext, G::CaseContext, G::CastContext, G::PostfixCastContext,
+                    G::NotContext, G::SubqueryContext, G::TypedLiteralContext, G::IntervalContext,
                     G::ExtractContext, G::LogicalContext>(
         node, [this](auto& alternative) { return From(alternative); });
   }
@@ -268,6 +268,11 @@ class ExpressionBuilder {
   Expression From(G::CastContext& node) const {
     return Make(syntax::Cast{Build(node.expression()), BuildIdentifier(*node.type(), tokens_)},
                 node);
+  }
+
+  Expression From(G::PostfixCastContext& node) const {
+    return Make(syntax::Cast{Build(node.arithmetic()), BuildIdentifier(*node.type(), tokens_)},
+                node, node.op);
   }
 
   Expression From(G::TypedLiteralContext& node) const {

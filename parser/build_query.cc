@@ -17,6 +17,16 @@ const Token& TokenAt(const antlr4::Token* token, Tokens tokens) {
 std::optional<syntax::Identifier> BuildAlias(G::AliasContext* node, Tokens tokens) {
   if (node == nullptr) return std::nullopt;
   const Token& name = TokenAt(node->stop, tokens);
+  // As an alias, it would leave a query that runs and means something else.
+  if (node->bare() != nullptr &&
+      name.IsOneOf({"ANTI", "SEMI", "NATURAL", "ASOF", "POSITIONAL", "ISNULL", "NOTNULL"})) {
+    throw Error(ErrorCode::kSyntax, "queries have no " + name.Content(),
+                name.IsOneOf({"ISNULL", "NOTNULL"})
+                    ? "write IS NULL or IS NOT NULL; as a name, it needs AS"
+                    : "write JOIN with ON or USING, or WHERE [NOT] EXISTS (SELECT ...); as a name, "
+                      "it needs AS")
+        .At(name.position);
+  }
   return syntax::Identifier{name.Content(), name.position};
 }
 

@@ -57,7 +57,7 @@ class ExpressionGauge {
     } else if (token.IsOneOf({",", ":", "..", "=>", ";", "AS", "WHEN", "THEN", "ELSE", "LOOP",
                               "SELECT", "FROM"})) {
       EndOperand();
-    } else if (token.Is(".T")) {
+    } else if (token.IsOneOf({".T", "::"})) {
       ++height_;
     } else if (token.Is("NOT") && after_is) {
       ++pending_.back().height;

@@ -14,9 +14,9 @@ namespace {
 constexpr size_t kMaxTokens = 2'500'000;
 
 // Longer ones first.
-constexpr std::array<std::string_view, 25> kSymbols = {
-    "..", "=>", "<=", ">=", "<>", "!=", "||", ",", "(", ")", "[", "]", ";",
-    ":",  "+",  "-",  "*",  "/",  "%",  "@",  "^", "=", "<", ">", "."};
+constexpr std::array<std::string_view, 26> kSymbols = {
+    "..", "::", "=>", "<=", ">=", "<>", "!=", "||", ",", "(", ")", "[", "]",
+    ";",  ":",  "+",  "-",  "*",  "/",  "%",  "@",  "^", "=", "<", ">", "."};
 
 // What other languages and word processors write, and what to write instead.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 15> kForeignSymbols = {{

@@ -24,9 +24,9 @@ constexpr Spellings kStatementStarts = {
 constexpr Spellings kExpressionStarts = {"(",     "[",   "+",    "-",   "CASE",
                                          "FALSE", "NOT", "NULL", "TRUE"};
 constexpr Spellings kComparisons = {"=", "<>", "!=", "<", "<=", ">", ">="};
-constexpr Spellings kOtherOperators = {"(",    "[",     ".T",  "^",   "*",       "/",  "%",
-                                       "@",    "+",     "-",   "AND", "BETWEEN", "IN", "IS",
-                                       "LIKE", "ILIKE", "NOT", "OR",  "||"};
+constexpr Spellings kOtherOperators = {"(",  "[",    ".T",    "::",  "^",   "*",       "/",
+                                       "%",  "@",    "+",     "-",   "AND", "BETWEEN", "IN",
+                                       "IS", "LIKE", "ILIKE", "NOT", "OR",  "||"};
 
 std::string Shown(std::string_view spelling) {
   return IsWordByte(spelling.front()) ? std::string(spelling) : Quoted(spelling);

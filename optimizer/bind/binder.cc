@@ -9,6 +9,7 @@
 #include "core/base/overloaded.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
+#include "core/data/conversion.h"
 #include "core/data/narrowing.h"
 #include "optimizer/bind/functions.h"
 #include "optimizer/bind/membership.h"
@@ -442,9 +443,22 @@ Bound Binder::BindForm(const syntax::Case& form) {
 
 Bound Binder::BindForm(const syntax::Cast& cast) {
   const BoundValue operand = Bind(*cast.operand);
+  const std::string type = Lowercase(cast.type.text);
+  const bool is_value =
+      operand.is_string() ||
+      (operand.is_numeric() && operand.Numeric("")->is_number && !type.starts_with("float"));
+  if (is_value) {
+    const Column::Type to = PointingAt(cast.type.position, [&] { return ColumnTypeNamed(type); });
+    const Column::Type from = operand.is_string() ? Column::Type::kText : Column::Type::kNumber;
+    if (!IsConvertible(from, to))
+      throw Error(ErrorCode::kArgument, Format("cannot convert a number to {}", NameOf(to)));
+    const Datum value =
+        operand.is_string() ? Datum(operand.String("")) : Datum(operand.Number("", context_));
+    return BoundDatum(Converted(value, from, to, /*may_round=*/true), to).value;
+  }
   const NodePtr& node = operand.Numeric("the operand of CAST");
   for (const ElementType element : {ElementType::kFloat64, ElementType::kFloat32}) {
-    if (Lowercase(cast.type.text) != NameOf(element)) continue;
+    if (type != NameOf(element)) continue;
     if (!node->is_number || element == ElementType::kFloat64) {
       return MakeConvert(node, node->type.kind, element);
     }

@@ -67,7 +67,11 @@ std::vector<int64_t> ListedPositions(const Arguments& arguments, const Axis& axi
 
 // Those that the axis has, in its order.
 std::vector<int64_t> KeptPositions(const Arguments& arguments, const Axis& axis) {
-  std::vector<int64_t> positions = FindListedIds(arguments, axis, RowsNeeded::kEachOnce).positions;
+  auto [ids, positions] = FindListedIds(arguments, axis, RowsNeeded::kEachOnce);
+  if (ids.size() > 0 && std::ranges::count(positions, Labels::kNotFound) == ids.size()) {
+    arguments.context().Warn(Format("{} have none of the ids given to keep, such as {}",
+                                    Describe(axis), Printable(Spelled(ids[0]))));
+  }
   std::erase(positions, Labels::kNotFound);
   std::ranges::sort(positions);
   positions.erase(std::ranges::unique(positions).begin(), positions.end());

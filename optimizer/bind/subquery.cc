@@ -36,10 +36,13 @@ Datum OnlyValueOf(TableSource& result) {
 }
 
 BoundValue BoundScalar(const RowSet& query) {
-  using enum Column::Type;
   const std::unique_ptr<TableSource> result = query(RowsNeeded::kInAnyOrder);
   const Datum value = OnlyValueOf(*result);
-  const Column::Type type = result->columns().front().type;
+  return BoundDatum(value, result->columns().front().type);
+}
+
+BoundValue BoundDatum(const Datum& value, Column::Type type) {
+  using enum Column::Type;
   if (std::holds_alternative<std::monostate>(value)) return {};
   if (type == kNumber) return {MakeConstant(std::get<double>(value))};
   if (type != kInteger && type != kBoolean) return {TextOf(value, type)};

@@ -20,6 +20,8 @@ Datum OnlyValueOf(TableSource& result);
 // That value as a number or a string. A date is a string, and so is an integer that a number would
 // round.
 BoundValue BoundScalar(const RowSet& query);
+// The same, of any value of a column.
+BoundValue BoundDatum(const Datum& value, Column::Type type);
 // 1 or 0.
 NodePtr HasRows(const RowSet& query);
 NodePtr MatrixOfRows(const RowSet& query, BindContext& context);

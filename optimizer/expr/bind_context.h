@@ -89,6 +89,9 @@ class BindContext {
   // The sparse matrix whose cells those rows state: a row's id, a column's, and perhaps a value.
   virtual MatrixPtr UploadRows(TableSource& triplets) = 0;
 
+  // Tells the user of what is allowed, and likely a mistake.
+  virtual void Warn(const std::string& cause) = 0;
+
   // Throws once the statement should stop.
   virtual void CheckCancelled() const = 0;
 

@@ -150,6 +150,13 @@ void NestWindows(Query& query) {
 void AggregateEagerly(Query& query, SourceId id, QueryContext& context) {
   const Source source = *FindSource(query, id);
   if (!query.grouping || source.As<Cells>()->matrix->shape().empty()) return;
+  // An aggregate that is left with outer fields alone would be the outer query's.
+  const auto is_outer = [&](Formula::Field field) {
+    return FindSource(query, field.source) == nullptr;
+  };
+  for (const FormulaPtr& aggregate : query.grouping->aggregates) {
+    if (std::ranges::any_of(aggregate->reads, is_outer)) return;
+  }
   // A later outer join could put NULLs in the place of any source's row.
   if (source.join == syntax::JoinKind::kLeft && KeepsRightRows(query)) return;
   Query planned = query;

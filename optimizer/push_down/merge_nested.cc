@@ -16,7 +16,7 @@ bool CanMerge(const Query& nested, const Query& parent) {
   if (nested.sources.empty() || nested.grouping || nested.distinct || nested.limit ||
       nested.offset > 0 || KeepsRightRows(nested) ||
       nested.sources.size() + parent.sources.size() > kMostMergedSources ||
-      AnyFormula(nested, &Formula::has_window))
+      AnyFormula(nested, &Formula::has_window) || !OuterFields(nested).empty())
     return false;
   // Beside a float32, a constant is rounded and a column is not.
   const auto must_stay = [](const FormulaPtr& output) {

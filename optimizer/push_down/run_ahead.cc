@@ -28,7 +28,7 @@ size_t BytesOf(const Batch& batch) {
 
 bool RunAhead(Query query, int64_t most_rows, QueryContext& context, const BatchSink& consume) {
   const auto is_large = [](const NodePtr& matrix) { return WorkOf(matrix) > kMostWorkForAPlan; };
-  if (!OuterFields(query).empty() ||
+  if (!context.runs_ahead || !OuterFields(query).empty() ||
       (context.matrices().only_plans() && std::ranges::any_of(Needs(query), is_large)))
     return false;
   most_rows = std::min(most_rows, kMostRowsAhead);
@@ -41,6 +41,7 @@ bool RunAhead(Query query, int64_t most_rows, QueryContext& context, const Batch
     });
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kArgument) throw;
+    context.runs_ahead = false;
     return false;
   }
   return rows <= most_rows;

@@ -24,6 +24,9 @@ class QueryContext {
   // Plans a query that reads no outer field, and has the workers do their part of it. The result
   // can be scanned more than once.
   virtual std::unique_ptr<TableSource> Run(Query query) = 0;
+
+  // Cleared once a query that was run ahead has failed, or each query around it would try it again.
+  bool runs_ahead = true;
 };
 
 }  // namespace cuboid

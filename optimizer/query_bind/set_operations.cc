@@ -78,7 +78,12 @@ Query Apply(const Compound& compound, std::vector<Query> parts) {
   Source source{Source::Combined{}};
   Query whole{.names = parts.front().names};
   for (size_t n = 0; n < whole.names.size(); ++n) {
-    whole.outputs.push_back(FieldFormula(source.Field(n), parts.front().outputs[n]->type));
+    const auto is_narrow = [&](const Query& part) {
+      return part.outputs[n]->element == ElementType::kFloat32;
+    };
+    whole.outputs.push_back(FieldFormula(
+        source.Field(n), parts.front().outputs[n]->type,
+        std::ranges::all_of(parts, is_narrow) ? ElementType::kFloat32 : ElementType::kFloat64));
     whole.natural_order.push_back({whole.outputs.back()});
   }
   if (compound.op == syntax::SetOperator::kUnion && compound.all)

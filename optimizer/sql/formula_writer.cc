@@ -56,6 +56,14 @@ void RequireSqlFits(std::string_view sql) {
     throw Error(ErrorCode::kLimit, "the query unfolds to more than 4 MiB of SQL");
 }
 
+bool ParsesText(const FormulaPtr& formula) {
+  return AnyPart(*formula, [](const Formula& part) {
+    const auto* call = part.As<Formula::Call>();
+    return call != nullptr ? call->function->name == "strptime"
+                           : part.As<Formula::Convert>() != nullptr && part.operands[0]->is_text();
+  });
+}
+
 std::string SqlName(Formula::Field field) { return Format("f{}_{}", field.source, field.column); }
 
 std::string FormulaWriter::Write(const FormulaPtr& formula) {
@@ -308,10 +316,24 @@ std::string FormulaWriter::WriteCondition(const FormulaPtr& condition) {
   return Format("{} = {}", Write(a), WriteKernel({{Type::kNumber}, a->type, key}, {&number, 1}));
 }
 
+// DuckDB takes conditions in any order. So one that parses text stands under those before it that
+// are about the same source.
 std::string FormulaWriter::WriteConditions(std::span<const FormulaPtr> conditions) {
   std::string sql;
-  for (const FormulaPtr& condition : conditions)
-    sql += (sql.empty() ? "" : " AND ") + WriteCondition(condition);
+  std::map<SourceId, std::string> guards;
+  const bool needs_guards = std::ranges::any_of(conditions, ParsesText);
+  for (const FormulaPtr& condition : conditions) {
+    std::string own = WriteCondition(condition);
+    const std::vector<Formula::Field>& reads = condition->reads;
+    if (needs_guards && !reads.empty() && reads.front().source == reads.back().source) {
+      std::string& guard = guards[reads.front().source];
+      const std::string next = Format(" WHEN ({}) IS NOT TRUE THEN FALSE", own);
+      if (!guard.empty() && ParsesText(condition)) own = Format("CASE{} ELSE {} END", guard, own);
+      guard += next;
+    }
+    sql += (sql.empty() ? "" : " AND ") + own;
+    RequireSqlFits(sql);
+  }
   return sql.empty() ? "TRUE" : sql;
 }
 

@@ -21,6 +21,9 @@ void RequireSqlFits(std::string_view sql);
 // After IN, a longer list or an empty one is written as a subquery.
 inline constexpr size_t kLongestWrittenList = 16;
 
+// Whether it fails on text of the wrong form, which an earlier condition may be there to keep away.
+bool ParsesText(const FormulaPtr& formula);
+
 // The name of a field in the SQL. No other field has it, so it needs no table's.
 std::string SqlName(Formula::Field field);
 

@@ -89,7 +89,10 @@ class SqlWriter {
     if (!query.qualify.empty()) sql += " QUALIFY " + formulas_.WriteConditions(query.qualify);
     if (!streams && (is_outermost || query.limit || query.offset > 0)) sql += Order(query);
     if (query.limit) sql += Format(" LIMIT {}", *query.limit);
-    if (query.offset > 0) sql += Format(" OFFSET {}", query.offset);
+    // An OFFSET also keeps DuckDB from computing an output for rows that the filters would remove.
+    const bool guards =
+        !is_outermost && !query.filters.empty() && std::ranges::any_of(query.outputs, ParsesText);
+    if (query.offset > 0 || guards) sql += Format(" OFFSET {}", query.offset);
     RequireSqlFits(sql);
     return sql;
   }
@@ -156,8 +159,15 @@ class SqlWriter {
       throw Error(ErrorCode::kLimit,
                   Format("a query can have at most {} aggregates and keys", kMostColumns));
     }
+    constexpr int kDeepestGroups = 16;  // and planning these, exponential time
+    if (++open_groups_ > kDeepestGroups) {
+      throw Error(ErrorCode::kLimit,
+                  Format("GROUP BY can be nested at most {} deep", kDeepestGroups),
+                  "store an inner query with CREATE TABLE");
+    }
     std::string sql = " FROM (SELECT " + (columns.empty() ? "count(*)" : List(columns));
     sql += Rows(query, /*in_order=*/false);
+    --open_groups_;
     for (size_t n = 1; n <= grouping.keys.size(); ++n)
       sql += (n == 1 ? " GROUP BY " : ", ") + std::to_string(n);
     return sql + ")" + AliasFor(grouping.id, std::max<size_t>(columns.size(), 1));
@@ -207,6 +217,7 @@ class SqlWriter {
   const MatrixRelations& relation_of_;
   SqlProgram program_;
   FormulaWriter formulas_;
+  int open_groups_ = 0;
 };
 
 }  // namespace

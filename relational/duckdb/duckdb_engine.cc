@@ -42,6 +42,14 @@ std::vector<std::pair<const char*, std::string>> SettingsFor(
   };
 }
 
+bool MayGiveMuchText(const SqlProgram& program) {
+  const auto is_long = [](const SqlProgram::Input& input) {
+    return std::cmp_greater(input.relation->rows(), duckdb_vector_size());
+  };
+  return std::ranges::count(program.result, Column::Type::kText) > 0 &&
+         std::ranges::any_of(program.inputs, is_long);
+}
+
 Error Unopened(const std::string& reason) {
   return {ErrorCode::kInternal, "cannot start DuckDB: " + reason};
 }
@@ -66,6 +74,7 @@ class DuckDbEngine final : public RelationalEngine {
     // Only if it is set now does the first leave the folder for spills open.
     Result result;
     if (duckdb_query(connection->get(),
+                     "SET allowed_configs = ['streaming_buffer_size']; "
                      "SET enable_external_access = false; SET lock_configuration = true",
                      result.address()) != DuckDBSuccess)
       throw Unopened(duckdb_result_error(result.address()));
@@ -102,6 +111,13 @@ class DuckDbEngine final : public RelationalEngine {
 
   static void Stream(duck::Run& run, const BatchSink& consume) {
     const SqlProgram& program = run.program();
+    if (MayGiveMuchText(program)) {
+      // DuckDB counts a text that waits to be fetched as 16 bytes, however long it is.
+      Result ignored;
+      if (duckdb_query(run.connection(), "SET streaming_buffer_size = '32KB'", ignored.address()) !=
+          DuckDBSuccess)
+        run.Fail(duckdb_result_error(ignored.address()));
+    }
     Prepared prepared;
     if (duckdb_prepare(run.connection(), program.sql.c_str(), prepared.address()) != DuckDBSuccess)
       run.Fail(duckdb_prepare_error(prepared.get()));

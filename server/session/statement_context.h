@@ -110,6 +110,7 @@ class StatementContext final : public BindContext {
     std::function<std::optional<Value>(const syntax::Call&, Binder&)> call_function;
     std::function<std::unique_ptr<TableSource>(const syntax::Select&, const Binder&, RowsNeeded)>
         run_query;
+    std::function<void(const std::string&)> send_notice;
   };
   Activity& activity() { return activity_; }
   // Computes it, if it is a number or a matrix.
@@ -163,6 +164,7 @@ class StatementContext final : public BindContext {
     return activity_.run_query(select, binder, needed);
   }
   MatrixPtr UploadRows(TableSource& triplets) override;
+  void Warn(const std::string& cause) override { activity_.send_notice("warning: " + cause); }
   void CheckCancelled() const override { cancellation_(); }
   uint64_t FreshSeed() override;
 

@@ -59,6 +59,7 @@ class Interpreter {
       if (!result) RefuseSqlFunction(call.function);
       return result;
     };
+    context.activity().send_notice = [this](const std::string& line) { client_.SendNotice(line); };
     context.activity().run_query = [this](const syntax::Select& select, const Binder& binder,
                                           RowsNeeded needed) {
       QueryRunner queries(context_, client_);

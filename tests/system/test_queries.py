@@ -154,3 +154,40 @@ def test_a_nan_in_a_parquet_table_is_missing(cuboid):
         """
     )
     assert result.rows == [[9, 2]]
+
+
+def test_keep_says_so_if_no_id_is_on_the_axis(cuboid):
+    def log(ids):
+        return cuboid.run(f"SELECT keep(eye(2), rows => (SELECT value FROM {ids}));").stderr
+
+    assert "have none of the ids given to keep, such as 7" in log("[[7]]")
+    assert "warning" not in log("[[7, 1]]") + log("zeros(0, 0)")
+
+
+@pytest.mark.parametrize("setting", ["", "SET optimizer = off;"], ids=["on", "off"])
+def test_an_earlier_condition_guards_a_cast(cuboid, setting):
+    results = cuboid.query(
+        f"""{setting}
+        CREATE TABLE g AS SELECT CASE WHEN row % 1000 = 0 THEN 'x' ELSE row::text END AS id
+        FROM ones(300000, 1);
+        SELECT count(*) FROM g WHERE id NOT LIKE 'x%' AND id::integer < 5;
+        WITH clean AS (SELECT id::integer n FROM g WHERE id <> 'x')
+        SELECT count(*) FROM clean WHERE n < 5;
+        """
+    )
+    assert [result.rows for result in results] == [[[4]], [[4]]]
+
+
+def nested(pattern, innermost, depth):
+    for _ in range(depth):
+        innermost = pattern.format(innermost)
+    return innermost + ";"
+
+
+def test_deep_queries_end(cuboid):
+    groups = nested("SELECT row, sum(value) value FROM ({}) GROUP BY 1", "SELECT * FROM eye(2)", 30)
+    assert "nested at most 16 deep" in cuboid.error(groups)
+    failing = nested("SELECT col FROM eye(9) WHERE col IN ({})", "SELECT s::integer FROM t", 20)
+    assert "cannot convert 'x'" in cuboid.error(f"CREATE TABLE t AS SELECT 'x' s; {failing}")
+    doubled = "".join(f", a{n + 1} AS (SELECT x.r FROM a{n} x, a{n} y)" for n in range(40))
+    assert "unfolds" in cuboid.error(f"WITH a0 AS (SELECT 1 r){doubled} SELECT * FROM a40;")

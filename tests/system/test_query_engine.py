@@ -134,3 +134,16 @@ def test_many_large_queries_share_a_small_budget(cuboid, rng, tmp_path):
     with ThreadPoolExecutor(len(shells)) as pool:
         for [result] in pool.map(lambda shell: shell.query(query), shells):
             assert result.rows == [[len(counts), (counts**2).sum()]]
+
+
+def test_long_texts_stream_within_the_budget(cuboid):
+    shell = cuboid.shell("--data", "db", "--memory", "256MB", "--threads", 2)
+    [result] = shell.query(
+        """
+        CREATE TABLE t AS SELECT lpad(CAST(row AS text), 10000, 'x') AS s FROM ones(80000, 1);
+        SELECT sum(length(s)) FROM t;
+        """
+    )
+    assert result.rows == [[800_000_000]]
+    if not SANITIZED:
+        assert peak_resident_bytes(shell.popen.pid) < (256 + BEYOND_BUDGET_MB) * 1e6

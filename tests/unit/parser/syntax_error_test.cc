@@ -106,6 +106,8 @@ TEST(SyntaxError, RefusesWhatTheGrammarLetsThrough) {
       {"SELECT max(~SELECT 1)", "a query that is an argument needs parentheses of its own",
        "max(("},
       {"UPDATE t SET a = 1, ~a = 2", "the name a is given twice", ""},
+      {"SELECT * FROM a ~ANTI JOIN b USING (id)", "queries have no ANTI", "EXISTS"},
+      {"SELECT a ~isnull FROM b", "queries have no isnull", "IS NULL"},
       {"SELECT ~1e999", "this number is out of range", "float64"},
       {"SELECT ~1e-999", "this number is out of range", "float64"},
       {"CREATE OR REPLACE MATRIX ~IF NOT EXISTS A AS 1",
