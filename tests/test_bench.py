@@ -30,13 +30,14 @@ from bench.operators.timing import Result
 from bench.operators.variants import INTERFACES, Selection
 from bench.queries import table as query_table
 from bench.queries import timing as query_timing
+from bench.queries.table import SMALL as SMALL_QUERIES
 from bench.storage import case as storage
 from bench.storage import data as storage_data
 from bench.storage import lookups, server, sizes
 from bench.table import Finding
 from tests.harness import ROOT
 
-TIMED = " ".join(operator.sql for operator in OPERATORS)
+TIMED = " ".join(row.sql for row in [*OPERATORS, *SMALL_QUERIES])
 
 
 def test_every_function_has_a_row(cuboid):
@@ -52,7 +53,7 @@ def test_every_operator_has_a_row():
     rules = re.search(r"^expression\n.*?# Cast$", grammar.read_text(), re.MULTILINE | re.DOTALL)[0]
     tokens = set(re.findall(r"'(\S+?)'", rules)) - {"TRUE", "FALSE"}
     assert {"@", "BETWEEN", "CAST"} <= tokens
-    assert tokens - set(re.findall(r"\.T|[<>=!]+|\w+|\S", TIMED)) == set()
+    assert tokens - set(re.findall(r"\.T|[<>=!]+|::|\|\||\w+|\S", TIMED)) == set()
 
 
 @pytest.mark.parametrize("seed", [1, 2])

@@ -96,6 +96,12 @@ SMALL = [
     Query("one user's cells, by id", "SELECT col, value FROM V WHERE row = {user} ORDER BY col"),
     Query("a group of a small table", "SELECT shelf, count(*) FROM genres GROUP BY 1 ORDER BY 1"),
     Query(
+        "text and dates in a small table",
+        "SELECT name || '!', EXTRACT(day FROM DATE '2024-01-31' + INTERVAL 1 MONTH) + shelf "
+        "FROM genres WHERE name ILIKE '%E 1%' "
+        "AND TIMESTAMP '2024-01-31 12:00:00' > '2024-01-31'::date ORDER BY 1",
+    ),
+    Query(
         "one user's cells, with titles",
         f"SELECT f.title, value {BY_FILM} WHERE row = {{user}} ORDER BY 1",
     ),

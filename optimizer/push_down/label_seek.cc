@@ -4,6 +4,8 @@
 #include <iterator>
 #include <span>
 
+#include "optimizer/query/integer_arithmetic.h"
+
 namespace cuboid {
 namespace {
 
@@ -48,11 +50,20 @@ Sought Seek(const Formula& condition, Formula::Field axis, bool exactly) {
     }
     return positions;
   }
-  if (!condition.Applies(CellOp::kEqual) || operands[0]->type != operands[1]->type)
-    return std::nullopt;
+  if (!condition.Applies(CellOp::kEqual)) return std::nullopt;
   for (const size_t side : {0, 1}) {
-    if (const auto* constant = operands[side]->As<Formula::Constant>())
-      return SeekConstants(*operands[1 - side], {&constant->value, 1}, axis);
+    const auto* constant = operands[side]->As<Formula::Constant>();
+    if (constant == nullptr) continue;
+    const Formula& operand = *operands[1 - side];
+    const auto* number = std::get_if<double>(&constant->value);
+    if (number == nullptr || operand.type != Column::Type::kInteger) {
+      if (operand.type != operands[side]->type) return std::nullopt;
+      return SeekConstants(operand, {&constant->value, 1}, axis);
+    }
+    std::vector<Datum> equal;
+    if (const std::optional<int64_t> integer = IntegerEqualTo(*number))
+      equal.emplace_back(*integer);
+    return SeekConstants(operand, equal, axis);
   }
   return std::nullopt;
 }

@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -109,19 +111,28 @@ FoundCells Find(Query query, const MatrixType& type, StatementContext& context,
       }};
 }
 
-// The cells of a patch for some rows and columns, in their places.
-FoundCells Spread(const NodePtr& patch, const Source::Cells& found, const MatrixType& type,
-                  StatementContext& context) {
-  return {type,
-          [&found, cells = std::shared_ptr(context.Download(patch))](const CellSink& consume) {
-            std::vector<Cell> placed;
-            cells->ScanCells([&](std::span<const Cell> batch) {
-              placed.assign(batch.begin(), batch.end());
-              for (Cell& cell : placed)
-                cell = {found.rows[cell.row], found.cols[cell.col], cell.value};
-              consume(placed);
-            });
-          }};
+// The cells of a patch for some rows and columns, in their places. Empty if it has a zero that was
+// computed, whose sign the workers do not keep.
+std::optional<FoundCells> Spread(const NodePtr& patch, const Query& query, const MatrixType& type,
+                                 StatementContext& context) {
+  const Source::Cells& found = *query.sources.front().As<Source::Cells>();
+  const auto* constant = query.outputs.back()->As<Formula::Constant>();
+  const auto has_zero = std::make_shared<bool>(false);
+  const auto place = [&found, constant, has_zero](const Cell& cell) -> Cell {
+    *has_zero = *has_zero || (constant == nullptr && cell.value == 0);
+    return {found.rows[cell.row], found.cols[cell.col],
+            constant != nullptr ? std::get<double>(constant->value) : cell.value};
+  };
+  FoundCells spread(
+      type, [place, cells = std::shared_ptr(context.Download(patch))](const CellSink& consume) {
+        std::vector<Cell> placed;
+        cells->ScanCells([&](std::span<const Cell> batch) {
+          placed.resize(batch.size());
+          std::ranges::transform(batch, placed.begin(), place);
+          consume(placed);
+        });
+      });
+  return *has_zero ? std::nullopt : std::optional(std::move(spread));
 }
 
 // The patch as an expression, if the query has left the coordinator nothing to compute.
@@ -177,7 +188,8 @@ Changed ChangeFound(const NodePtr& source, std::span<const syntax::Option> assig
   if (source->type.element == ElementType::kFloat32)
     RefuseOverflow(query, changed, source->type, context);
   if (changed->shape() == source->shape()) return apply(patch);
-  return apply(Spread(changed, *query.sources.front().As<Source::Cells>(), source->type, context));
+  std::optional<FoundCells> spread = Spread(changed, query, source->type, context);
+  return spread ? apply(*spread) : apply(Find(std::move(query), source->type, context));
 }
 
 }  // namespace
