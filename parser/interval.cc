@@ -66,15 +66,15 @@ syntax::Call AddInterval(syntax::ExpressionPtr time, bool subtracts, const Token
 }
 
 syntax::Call ExtractPart(const Token& part, syntax::ExpressionPtr time) {
-  static const std::array<std::string, 11> kParts = {"year",   "quarter",   "month",     "week",
-                                                     "day",    "dayofweek", "dayofyear", "hour",
-                                                     "minute", "second",    "epoch"};
+  static const std::array<std::string, 11> parts = {"year",   "quarter",   "month",     "week",
+                                                    "day",    "dayofweek", "dayofyear", "hour",
+                                                    "minute", "second",    "epoch"};
   syntax::Call call{.function = Lowercase(part.Content())};
   if (call.function == "dow") call.function = "dayofweek";
   if (call.function == "doy") call.function = "dayofyear";
-  if (std::ranges::count(kParts, call.function) == 0) {
+  if (std::ranges::count(parts, call.function) == 0) {
     throw Error(ErrorCode::kSyntax, "a time has no such part",
-                "the parts are " + Joined(kParts, " and "))
+                "the parts are " + Joined(parts, " and "))
         .At(part.position);
   }
   call.arguments.push_back({{}, std::move(time)});

@@ -128,7 +128,7 @@ class Shell {
       if (!IsUtf8(name) || !IsUtf8(text))
         Misused(Format("the parameter {} is not valid UTF-8", name));
       execute.parameters[name] = ParameterValue(text);
-      if (text.starts_with('[')) execute.lists[name] = [text] { return ParameterList(text); };
+      if (text.starts_with('[')) execute.lists[name] = std::bind_front(ParameterList, text);
     }
     execute.on_notice = [this](std::string_view notice) { console_.Say(PrintableLines(notice)); };
     if (!interactive_ && !Console::ShowsProgress()) return execute;

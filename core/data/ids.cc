@@ -23,6 +23,7 @@ int64_t WholeId(double number, const Column& column) {
 
 const ColumnVector& AsIds(const ColumnVector& values, const Column& column, ColumnVector& room) {
   using enum Column::Type;
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a batch outlives its ids
   if (column.type == kInteger || column.type == kText) return values;
   if (column.type == kNumber) {
     room.present = values.present;

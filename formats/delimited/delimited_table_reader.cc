@@ -123,29 +123,42 @@ class TablePart {
   void Parse(const RecordReader& record, size_t n, const Column& column, BatchBuilder& out) const {
     const Field& field = record.fields()[places_[n]];
     if (column.type == Column::Type::kInteger) {
-      if (const std::optional<int64_t> integer = ShortInteger(field)) return out.Add(n, *integer);
+      if (const std::optional<int64_t> integer = ShortInteger(field)) {
+        out.Add(n, *integer);
+        return;
+      }
     } else if (column.type == Column::Type::kNumber) {
       double number = 0;
       if (!field.text.empty() &&
           ParseLeadingNumber(field.text, decimal_, number) == field.text.size() &&
-          std::abs(number) < kExactIntegers)
-        return out.Add(n, number);
+          std::abs(number) < kExactIntegers) {
+        out.Add(n, number);
+        return;
+      }
     } else if (column.type == Column::Type::kText) {
-      if (IsNullText(record, field)) return out.AddNull(n);
-      return out.Add(n, field.text.empty() ? field.text : text_.Label(record, places_[n]));
+      if (IsNullText(record, field)) {
+        out.AddNull(n);
+      } else {
+        out.Add(n, field.text.empty() ? field.text : text_.Label(record, places_[n]));
+      }
+      return;
     }
     ParseOdd(Trimmed(field.text), record.line(), n, column, out);
   }
 
   void ParseOdd(std::string_view text, int64_t line, size_t n, const Column& column,
                 BatchBuilder& out) const {
-    if (IsMissing(text)) return out.AddNull(n);
+    if (IsMissing(text)) {
+      out.AddNull(n);
+      return;
+    }
     if (column.type == Column::Type::kNumber) {
       const std::optional<double> number = ParseNumber(text, decimal_);
       if (!number) throw Misfit(text, line, column);
       if (IsRoundedInteger(text, *number))
         throw RoundedInteger(text_.file(), text, line, Excerpt(column.name));
-      return std::isnan(*number) ? out.AddNull(n) : out.Add(n, *number);
+      std::isnan(*number) ? out.AddNull(n) : out.Add(n, *number);
+      return;
     }
     // pandas writes 3.0 in a column of integers that has blanks.
     const size_t last = text.find_last_not_of('0');

@@ -52,10 +52,15 @@ class LineSpeller {
 
  private:
   void Value(const ColumnVector& column, int64_t row, Column::Type type, std::string& text) const {
-    if (type == Column::Type::kInteger) return AppendInteger(column.integers[row], text);
-    if (type == Column::Type::kNumber) return AppendNumber(column.numbers[row], style_, text);
-    if (type == Column::Type::kText) return fields_.Text(column.texts[row], text);
-    fields_.Text(TextOf(column.integers[row], type), text);
+    if (type == Column::Type::kInteger) {
+      AppendInteger(column.integers[row], text);
+    } else if (type == Column::Type::kNumber) {
+      AppendNumber(column.numbers[row], style_, text);
+    } else if (type == Column::Type::kText) {
+      fields_.Text(column.texts[row], text);
+    } else {
+      fields_.Text(TextOf(column.integers[row], type), text);
+    }
   }
 
   std::span<const Column> columns_;

@@ -17,6 +17,7 @@ namespace cuboid::formats {
   if (field.quoted || size == 0 || size > 16 || (field.text[0] == '0' && size > 1))
     return std::nullopt;
   const int head = static_cast<int>(size > 8 ? size - 8 : size);
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the buffer is padded
   const uint64_t first = LoadEight(field.text.data());
   if (FirstMark(MarkNonDigits(first)) < head) return std::nullopt;
   if (size <= 8) return ValueOfDigits(first, head);

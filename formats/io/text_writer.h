@@ -20,7 +20,7 @@ class TextWriter {
  public:
   // `spell(item, text)` appends to `text`. A thread takes at least `piece_items` at once.
   template <typename Spell>
-  TextWriter(const DataFile& file, std::string_view head, Spell spell,
+  TextWriter(const DataFile& file, std::string_view head, const Spell& spell,
              size_t piece_items = size_t{1} << 13)
       : piece_items_(piece_items),
         sink_(CreateContent(file)),

@@ -32,9 +32,13 @@ class ColumnCopier {
   }
 
   void Copy(ParquetRows& rows, BatchBuilder& out) const {
-    if (from_ == Column::Type::kText) return CopyValues(rows.Texts(place_), rows, out);
-    if (from_ == Column::Type::kNumber) return CopyValues(rows.Numbers(place_), rows, out);
-    CopyValues(rows.Integers(place_), rows, out);
+    if (from_ == Column::Type::kText) {
+      CopyValues(rows.Texts(place_), rows, out);
+    } else if (from_ == Column::Type::kNumber) {
+      CopyValues(rows.Numbers(place_), rows, out);
+    } else {
+      CopyValues(rows.Integers(place_), rows, out);
+    }
   }
 
  private:
@@ -65,8 +69,11 @@ class ColumnCopier {
   void Convert(const Datum& value, int64_t row, BatchBuilder& out) const {
     try {
       const Datum datum = Converted(value, from_, to_, /*may_round=*/false);
-      if (to_ == Column::Type::kNumber) return out.Add(column_, std::get<double>(datum));
-      out.Add(column_, std::get<int64_t>(datum));
+      if (to_ == Column::Type::kNumber) {
+        out.Add(column_, std::get<double>(datum));
+      } else {
+        out.Add(column_, std::get<int64_t>(datum));
+      }
     } catch (const Error& error) {
       throw LineError(parquet_->file(), row,
                       Format("in column {}, {}", parquet_->names().Spelled(place_), error.what()),

@@ -57,7 +57,7 @@ bool IsNullWithout(const Formula& formula, SourceId source) {
 std::optional<JoinKey> JoinKeyOf(const Formula& condition, SourceId source) {
   if (!condition.Applies(CellOp::kEqual) || condition.has_subquery) return std::nullopt;
   for (const size_t side : {0, 1}) {
-    const JoinKey key{condition.operands[side], condition.operands[1 - side]};
+    JoinKey key{condition.operands[side], condition.operands[1 - side]};
     if (key.own->reads.size() == 1 && key.own->Reads(source) && !key.other->reads.empty() &&
         !key.other->Reads(source))
       return key;

@@ -25,7 +25,7 @@ bool CanFilterWithin(const Source& source, const FormulaPtr& formula);
 void ListMembers(Query& query, Source& source, QueryContext& context);
 // The other side of a join on an axis of the source runs ahead. If it has few rows, those take its
 // place, and a condition lists their ids.
-void ListJoinedKeys(Query& query, SourceId source, QueryContext& context);
+void ListJoinedKeys(Query& query, SourceId id, QueryContext& context);
 // A join on labels looks up the other side's ids, and then compares positions.
 void JoinByPosition(Query& query);
 
@@ -43,6 +43,6 @@ void MaskValues(Query& query, Source& source);
 void PushDownLimit(const Query& query, Source& source, BindContext& context);
 // Aggregates become reductions along an axis, or products with indicators of groups. The source
 // becomes `Source::Lanes`, and the groups merge the totals of their lanes.
-void AggregateEagerly(Query& query, SourceId source, QueryContext& context);
+void AggregateEagerly(Query& query, SourceId id, QueryContext& context);
 
 }  // namespace cuboid

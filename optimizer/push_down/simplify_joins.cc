@@ -30,9 +30,9 @@ void SimplifyJoins(Query& query) {
     sources[1].join = kLeft;
   }
   // From the last, whose conditions may reject the NULLs of those before it.
-  for (size_t n = sources.size();
-       n-- > 0 && sources[n].join != kRight && sources[n].join != kFull;) {
+  for (size_t n = sources.size(); n-- > 0;) {
     Source& source = sources[n];
+    if (source.join == kRight || source.join == kFull) break;
     const auto fails = [&](const FormulaPtr& filter) { return FailsWithout(*filter, source.id); };
     if (std::ranges::any_of(query.filters, fails)) source.join = kInner;
     if (source.join != kInner) continue;

@@ -228,8 +228,10 @@ void UnifyComparison(FormulaPtr& a, FormulaPtr& b, bool ids) {
   }
   const bool has_text = a->is_text() || b->is_text();
   const bool temporal = !IsNumeric(a->type) && !IsNumeric(b->type);
-  if ((has_text && ids) || (temporal && (IsStartOfDate(a) || IsStartOfDate(b))))
-    return a->is_text() ? SpellAlike(a, b) : SpellAlike(b, a);
+  if ((has_text && ids) || (temporal && (IsStartOfDate(a) || IsStartOfDate(b)))) {
+    a->is_text() ? SpellAlike(a, b) : SpellAlike(b, a);
+    return;
+  }
   if (temporal || a->is_null()) {
     const Type type = temporal ? Type::kTimestamp : b->type;
     a = ConvertedTo(a, type, /*may_round=*/false);

@@ -81,7 +81,10 @@ class Outliner {
     for (size_t n = 0; n < lanes.vectors.size(); ++n)
       Add(/*on_workers=*/true, "reduce",
           Format("total_{} = {}", n + 1, Describe(*lanes.vectors[n])));
-    if (lanes.vectors.empty()) return AddRead("the ids of " + Counted(lanes.count, noun) + of_name);
+    if (lanes.vectors.empty()) {
+      AddRead("the ids of " + Counted(lanes.count, noun) + of_name);
+      return;
+    }
     const Shape totals{lanes.groups, lanes.count};
     AddRead(Format("{} of totals{}", Counted(totals.rows * totals.cols, "row"), of_name));
   }

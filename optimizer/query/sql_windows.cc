@@ -46,7 +46,8 @@ void AddNavigation(std::vector<SqlFunction>& all, Column::Type type) {
     all.back().picks_value = all.back().follows_order = true;
     return all.back();
   };
-  const auto add_shift = [&](std::vector<Column::Type> parameters, const std::string& arguments) {
+  const auto add_shift = [&](const std::vector<Column::Type>& parameters,
+                             const std::string& arguments) {
     for (const std::string_view name : {"lag", "lead"}) {
       add(name, parameters, arguments).ignores_frame = true;
       all.back().accepts = CountFrom(0, 1, "the offset");

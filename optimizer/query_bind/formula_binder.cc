@@ -185,8 +185,7 @@ FormulaPtr FormulaBinder::BindConstant(const syntax::Expression& expression) {
     value = term.Number("a value", context_.matrices());
   }
   const auto* parameter = std::get_if<syntax::Parameter>(&expression.form);
-  const FormulaPtr constant =
-      ConstantFormula(std::move(value), expression.begin, parameter != nullptr);
+  FormulaPtr constant = ConstantFormula(std::move(value), expression.begin, parameter != nullptr);
   const auto type =
       parameter != nullptr ? context_.matrices().ParameterType(parameter->name) : std::nullopt;
   if (!type) return constant;

@@ -139,6 +139,7 @@ class GroupBinder {
       return part->reads.empty() ? nullptr : FieldFor(*part, grouping_.keys, 0);
     });
     std::vector<FormulaPtr> operands;
+    operands.reserve(formula.operands.size());
     for (const FormulaPtr& operand : formula.operands) operands.push_back(Lifted(operand));
     return MakeFormula(std::move(subquery), std::move(operands), formula.type, formula.position);
   }

@@ -18,8 +18,8 @@ namespace {
 // One SELECT, or the ORDER BY and LIMIT that follow a UNION.
 class SelectBinder {
  public:
-  SelectBinder(const Binder& binder, QueryContext& context, const Scope* outer)
-      : binder_(binder), context_(context), scope_(outer) {}
+  SelectBinder(Binder binder, QueryContext& context, const Scope* outer)
+      : binder_(std::move(binder)), context_(context), scope_(outer) {}
 
   // Without its compounds, and without what follows them if it has any.
   Query Simple(const syntax::Select& select) && {

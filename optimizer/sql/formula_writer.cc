@@ -260,7 +260,7 @@ std::string FormulaWriter::WriteCall(const Formula::Call& call, const Formula& f
   std::vector<std::string> arguments;
   arguments.reserve(call.arguments);
   for (size_t n = 0; n < call.arguments; ++n) arguments.push_back(Write(formula.operands[n]));
-  const std::string over = WriteOver(call, formula);
+  std::string over = WriteOver(call, formula);
   const auto expand = [&](std::string_view name) -> std::string {
     if (name == "over") return over;
     if (name == "distinct") return call.distinct ? "DISTINCT " : "";

@@ -49,11 +49,15 @@ class TableMessages {
 
  private:
   static void Set(const ColumnVector& column, int64_t row, Column::Type type, v1::Value& value) {
-    if (type == Column::Type::kNumber) return value.set_number(column.numbers[row]);
-    if (type == Column::Type::kText) return value.set_text(column.texts[row]);
-    if (type == Column::Type::kInteger || type == Column::Type::kBoolean)
-      return value.set_integer(column.integers[row]);
-    value.set_text(TextOf(column.integers[row], type));
+    if (type == Column::Type::kNumber) {
+      value.set_number(column.numbers[row]);
+    } else if (type == Column::Type::kText) {
+      value.set_text(column.texts[row]);
+    } else if (type == Column::Type::kInteger || type == Column::Type::kBoolean) {
+      value.set_integer(column.integers[row]);
+    } else {
+      value.set_text(TextOf(column.integers[row], type));
+    }
   }
 
   void Flush() {

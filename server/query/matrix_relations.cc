@@ -221,7 +221,10 @@ class CellRows final : public Relation {
          shape = matrix_->type.shape, rows](Region window, std::span<double> values) mutable {
           window = window.Shifted(rows.begin, 0);
           // Each read visits a row of blocks, so a wide matrix is read in long stretches.
-          if (window.cols.size() == shape.cols) return reader->ReadRegion(window, values);
+          if (window.cols.size() == shape.cols) {
+            reader->ReadRegion(window, values);
+            return;
+          }
           if (band.Intersect(window) != window) {
             constexpr int64_t kWidestBand = 1 << 22;
             band = {window.rows,

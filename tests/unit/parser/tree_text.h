@@ -88,7 +88,7 @@ class TreeText {
                 x.frame->last);
   }
   static std::string Of(const Call& x) {
-    const std::string plain = x.function + (x.star ? "[*]" : Of(x.arguments));
+    std::string plain = x.function + (x.star ? "[*]" : Of(x.arguments));
     if (!x.has_clauses()) return plain;
     return List(x.distinct ? "distinct " + plain : plain, x.order_by, x.filter, x.window);
   }
