@@ -3,6 +3,8 @@
 #include <functional>
 #include <optional>
 
+#include "core/base/string_format.h"
+#include "core/base/text.h"
 #include "optimizer/query/row_by_row.h"
 #include "optimizer/query/sql_families.h"
 
