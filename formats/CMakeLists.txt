@@ -19,7 +19,7 @@ cuboid_library(formats
     delimited/delimited_file.cc delimited/delimited_reader.cc delimited/delimited_table_reader.cc
     delimited/delimited_table_writer.cc delimited/delimited_writer.cc delimited/field_types.cc
     delimited/field_writer.cc delimited/grid_reader.cc delimited/survey.cc
-    delimited/triplet_reader.cc
+    delimited/table_header.cc delimited/triplet_reader.cc
     io/compression.cc io/dialect.cc io/encoding.cc io/file.cc io/record_reader.cc io/text_reader.cc
     mtx/matrix_market_banner.cc mtx/matrix_market_reader.cc mtx/matrix_market_writer.cc mtx/ten_x.cc
     numpy/npy_reader.cc numpy/npy_writer.cc numpy/npz_reader.cc numpy/npz_writer.cc

@@ -32,6 +32,14 @@ const ColumnVector& AsIds(const ColumnVector& values, const Column& column, Colu
       room.integers[n] = values.IsNull(n) ? 0 : WholeId(values.numbers[n], column);
     return room;
   }
+  if (column.type != kDate) {
+    // A label 'True' or '2024-01-31T10:00Z' would not be found, and a second one made beside it.
+    throw Error(ErrorCode::kArgument,
+                Format("the column {} is a {}, which has several spellings and so is no id",
+                       Printable(column.name), NameOf(column.type)),
+                "the option types keeps a file's spelling, as in WITH (types = 'id text'); "
+                "CAST(... AS text) spells it as results do");
+  }
   ColumnBuilder texts(kText);
   for (int64_t n = 0; n < std::ssize(values.integers); ++n)
     texts.Add(Converted(values.At(n), column.type, kText, /*may_round=*/false));

@@ -4,11 +4,13 @@
 #include <arrow/extension_type.h>
 #include <arrow/io/file.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/byte_size.h>
 #include <arrow/util/key_value_metadata.h>
 #include <arrow/util/thread_pool.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/metadata.h>
+#include <parquet/size_statistics.h>
 
 #include <algorithm>
 #include <limits>
@@ -78,6 +80,20 @@ template <typename Array, typename T>
 void Unpack(const Array& array, std::vector<std::optional<T>>& values) {
   if (array.null_count() > 0) return values.assign(array.begin(), array.end());
   values.assign(array.raw_values(), array.raw_values() + array.length());
+}
+
+// Of a column of categories, about what their texts take once each row has its own.
+int64_t DecodedBytes(const arrow::Array& array) {
+  if (array.type_id() != arrow::Type::DICTIONARY) return arrow::util::TotalBufferSize(array);
+  const arrow::Array& entries = *static_cast<const arrow::DictionaryArray&>(array).dictionary();
+  return DecodedBytes(entries) / std::max<int64_t>(entries.length(), 1) * array.length();
+}
+
+// As far as the footer tells.
+int64_t DecodedBytes(const parquet::ColumnChunkMetaData& chunk) {
+  const auto sizes = chunk.size_statistics();
+  return std::max(chunk.total_uncompressed_size(),
+                  sizes ? sizes->unencoded_byte_array_data_bytes.value_or(0) : 0);
 }
 
 class ArrowBatch final : public ParquetBatch {
@@ -196,7 +212,10 @@ class Reader final : public ParquetReader {
     places_ = std::make_shared<const std::vector<int>>(std::move(places));
     std::vector<int> groups(footer_->num_row_groups());
     std::iota(groups.begin(), groups.end(), 0);
-    reader_->set_batch_size(RowsPerBatch(leaves));
+    most_rows_ = RowsPerBatch(leaves);
+    const bool has_text = std::ranges::any_of(
+        columns, [&](int64_t column) { return columns_[column].type == Type::kText; });
+    reader_->set_batch_size(has_text ? std::min(most_rows_, kFirstRows) : most_rows_);
     batches_ = ValueOf(reader_->GetRecordBatchReader(groups, leaves));
   }
 
@@ -204,10 +223,24 @@ class Reader final : public ParquetReader {
     std::shared_ptr<arrow::RecordBatch> batch = ValueOf(batches_->Next());
     if (batch == nullptr) return nullptr;
     Check(batch->Validate());
+    reader_->set_batch_size(RowsAfter(*batch));
     return std::make_unique<ArrowBatch>(std::move(batch), places_);
   }
 
  private:
+  static constexpr int64_t kBatchValues = 1 << 18;
+  static constexpr int64_t kValueBytes = 32;
+  static constexpr int64_t kFirstRows = 64;
+
+  // A text that repeats takes next to nothing in the file. So batches of text start small, and
+  // grow for as long as they stay small in memory.
+  int64_t RowsAfter(const arrow::RecordBatch& batch) const {
+    int64_t bytes = 1;
+    for (const auto& column : batch.columns()) bytes += DecodedBytes(*column);
+    const int64_t fitting = batch.num_rows() * kBatchValues * kValueBytes / bytes;
+    return std::clamp<int64_t>(std::min(fitting, kFirstRows * batch.num_rows()), 1, most_rows_);
+  }
+
   std::optional<std::string> Entry(const char* key) const {
     const auto& entries = footer_->key_value_metadata();
     if (entries == nullptr || !entries->Contains(key)) return std::nullopt;
@@ -215,7 +248,6 @@ class Reader final : public ParquetReader {
   }
 
   int64_t RowsPerBatch(std::span<const int> leaves) const {
-    constexpr double kBatchValues = 1 << 18;
     constexpr double kMostRows = 1 << 15;
     double values = 1;
     for (int n = 0; n < footer_->num_row_groups(); ++n) {
@@ -224,10 +256,10 @@ class Reader final : public ParquetReader {
         // Long texts count for several.
         const auto chunk = group->ColumnChunk(leaf);
         values += static_cast<double>(
-            std::max<int64_t>({chunk->num_values(), chunk->total_uncompressed_size() / 32, 0}));
+            std::max<int64_t>({chunk->num_values(), DecodedBytes(*chunk) / kValueBytes, 0}));
       }
     }
-    const double rows = kBatchValues * static_cast<double>(footer_->num_rows()) / values;
+    const double rows = double{kBatchValues} * static_cast<double>(footer_->num_rows()) / values;
     return static_cast<int64_t>(std::clamp(rows, 1.0, kMostRows));
   }
 
@@ -236,6 +268,7 @@ class Reader final : public ParquetReader {
   std::vector<ParquetColumn> columns_;
   std::shared_ptr<const std::vector<int>> places_;
   std::unique_ptr<arrow::RecordBatchReader> batches_;
+  int64_t most_rows_ = 1;  // in a batch
 };
 
 }  // namespace

@@ -13,13 +13,21 @@
 namespace cuboid::formats {
 namespace {
 
+std::string NameAt(const ColumnNames& names, int64_t place) {
+  const bool named = names.named() && !names.names()[place].empty();
+  return named ? names.names()[place] : Format("column{}", place);
+}
+
 std::vector<int64_t> PlacesByName(const DataFile& file, const ColumnNames& names,
                                   std::span<const int64_t> offered,
                                   std::span<const Column> declared) {
   std::vector<int64_t> places;
   places.reserve(declared.size());
   for (const Column& column : declared) {
-    const std::optional<int64_t> place = names.Lookup(column.name);
+    std::optional<int64_t> place = names.Lookup(column.name);
+    for (size_t n = 0; !place && n < offered.size(); ++n) {
+      if (NameAt(names, offered[n]) == Lowercase(column.name)) place = offered[n];
+    }
     if (!place || std::ranges::count(offered, *place) == 0 ||
         std::ranges::count(places, *place) > 0) {
       throw FileError(
@@ -66,10 +74,7 @@ TableColumns ChooseTableColumns(const DataFile& file, const ColumnNames& names,
                      std::vector<bool>(offered.size(), !declared.empty())};
   if (declared.empty()) {
     table.columns.reserve(offered.size());
-    for (const int64_t n : offered) {
-      const bool named = names.named() && !names.names()[n].empty();
-      table.columns.push_back({named ? names.names()[n] : Format("column{}", n)});
-    }
+    for (const int64_t n : offered) table.columns.push_back({NameAt(names, n)});
     ApplyTypesOption(file, table);
   } else if (Options(file).HasAny({"types"})) {
     throw Error(ErrorCode::kArgument, "option types does not apply: the table has its own");

@@ -23,8 +23,8 @@ namespace cuboid::formats {
 class DelimitedFile {
  public:
   // `file` must outlive it.
-  explicit DelimitedFile(const DataFile& file)
-      : file_(&file), survey_(TakeSurvey(file)), names_(file, width()) {}
+  explicit DelimitedFile(const DataFile& file, ReadAs use = ReadAs::kMatrix)
+      : file_(&file), survey_(TakeSurvey(file, use)), names_(file, width()) {}
 
   const DataFile& file() const { return *file_; }
   Options options() const { return Options(*file_); }

@@ -13,29 +13,10 @@
 #include "formats/delimited/delimited.h"
 #include "formats/delimited/delimited_file.h"
 #include "formats/delimited/field_types.h"
+#include "formats/delimited/table_header.h"
 
 namespace cuboid::formats {
 namespace {
-
-bool TableHasHeader(const DelimitedFile& text, std::span<const Column> declared) {
-  if (const std::optional<bool> header = text.options().Flag("header")) return *header;
-  const Survey& survey = text.survey();
-  if (survey.short_header || text.options().HasAny({"columns"})) return true;
-  bool has_value = false;
-  for (size_t n = 0; n < std::min(declared.size(), survey.columns.size()); ++n) {
-    const std::string& first = survey.columns[n].first;
-    const auto name = [](const Column& column) { return Lowercase(column.name); };
-    if (std::ranges::count(declared, Lowercase(first), name) > 0) return true;
-    has_value |= declared[n].type != Column::Type::kText && ParseDatum(first, declared[n].type);
-  }
-  if (has_value) return false;
-  const auto starts_with_number = [](const Survey::Column& column) {
-    return column.FirstIs(Content::kInteger) || column.FirstIs(Content::kFraction);
-  };
-  return std::ranges::any_of(survey.columns, &Survey::Column::NamesNumbers) ||
-         (survey.dialect.delimiter != "::" &&
-          std::ranges::none_of(survey.columns, starts_with_number));
-}
 
 // Whether `""` is NULL, because the file has no other way to write that, or never uses it.
 bool QuotesNull(const Survey& survey) {
@@ -192,7 +173,7 @@ class TablePart {
 };
 
 // A pass of its own over the files, since the last line can change a type. Returns a remark on the
-// first column that has numbers, and yet is text.
+// first column that has numbers or timestamps, and yet is text.
 std::string InferTypes(std::span<TablePart> parts, char decimal, TableColumns& table) {
   std::vector<Findings> found(table.columns.size());
   for (size_t n = 0; n < found.size(); ++n) {
@@ -206,10 +187,13 @@ std::string InferTypes(std::span<TablePart> parts, char decimal, TableColumns& t
   for (size_t n = 0; n < found.size(); ++n) {
     if (table.typed[n]) continue;
     table.columns[n].type = found[n].types.type();
-    if (remark.empty() && !found[n].first_text.empty() &&
-        parts.front().text().survey().columns[table.places[n]].HasNumberBelow())
-      remark =
-          Format("; {} is text because of {}", Excerpt(table.columns[n].name), found[n].first_text);
+    if (!remark.empty() || found[n].first_text.empty()) continue;
+    const Survey::Column& sample = parts.front().text().survey().columns[table.places[n]];
+    const bool has_times = sample.pattern_below == kTimePattern;
+    if (!has_times && !sample.HasNumberBelow()) continue;
+    remark =
+        Format("; {} is text because of {}{}", Excerpt(table.columns[n].name), found[n].first_text,
+               has_times ? ", unless the option types makes it a timestamp" : "");
   }
   return remark;
 }
@@ -217,7 +201,7 @@ std::string InferTypes(std::span<TablePart> parts, char decimal, TableColumns& t
 }  // namespace
 
 OpenedTable OpenDelimitedTable(DataFiles files, std::span<const Column> declared) {
-  DelimitedFile first(files.front());
+  DelimitedFile first(files.front(), ReadAs::kTable);
   first.options().AllowOnly(
       {"columns", "types", "header", "delimiter", "decimal", "skip", "encoding"}, "a table");
   first.SetHeader(TableHasHeader(first, declared));
@@ -230,7 +214,7 @@ OpenedTable OpenDelimitedTable(DataFiles files, std::span<const Column> declared
   parts.reserve(files.size());
   char decimal = first.decimal();
   for (const DataFile& file : files.subspan(1)) {
-    DelimitedFile text(file);
+    DelimitedFile text(file, ReadAs::kTable);
     text.SetHeader(names.named() && (text.FirstAsNames().names() == names.names() ||
                                      TableHasHeader(text, declared)));
     if (text.decimal() == ',') decimal = ',';

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 
 #include "core/base/string_format.h"
 #include "core/data/conversion.h"
@@ -8,6 +9,7 @@
 #include "formats/delimited/delimited.h"
 #include "formats/delimited/field_types.h"
 #include "formats/delimited/field_writer.h"
+#include "formats/delimited/survey.h"
 #include "formats/io/text_writer.h"
 
 namespace cuboid::formats {
@@ -23,11 +25,16 @@ class LineSpeller {
 
   char decimal() const { return style_.decimal; }
 
-  std::string Header() const {
+  // Quotes mark a name that could be taken for a value, given the `first` rows.
+  std::string Header(const Batch& first) const {
     std::string line;
-    for (const Column& column : columns_) {
-      if (!line.empty()) fields_.Delimiter(line);
-      fields_.Text(column.name, line);
+    for (size_t n = 0; n < columns_.size(); ++n) {
+      if (n > 0) fields_.Delimiter(line);
+      if (IsNamedLikeValue(n, first)) {
+        fields_.QuotedText(columns_[n].name, line);
+      } else {
+        fields_.Text(columns_[n].name, line);
+      }
     }
     return line + '\n';
   }
@@ -51,6 +58,20 @@ class LineSpeller {
   }
 
  private:
+  bool IsNamedLikeValue(size_t n, const Batch& first) const {
+    const auto& [name, type] = columns_[n];
+    if (Classify(name, decimal()) != Content::kText || ParseDatum(name, Column::Type::kDate))
+      return true;
+    if (type != Column::Type::kText || first.rows == 0) return false;
+    const std::string pattern = PatternOf(name);
+    for (int64_t row = 0; row < std::min<int64_t>(first.rows, kSampleRecords); ++row) {
+      if (first.columns[n].IsNull(row)) continue;
+      const std::string_view text = first.columns[n].texts[row];
+      if (text == name || (!pattern.empty() && PatternOf(text) == pattern)) return true;
+    }
+    return false;
+  }
+
   void Value(const ColumnVector& column, int64_t row, Column::Type type, std::string& text) const {
     if (type == Column::Type::kInteger) {
       AppendInteger(column.integers[row], text);
@@ -112,14 +133,18 @@ void WriteDelimitedTable(TableSource& table, const DataFile& file) {
   options.AllowOnly({"header", "delimiter", "decimal"}, "writing a table");
   const LineSpeller speller(table.columns(), file);
   TypeWatch watch(table.columns(), speller.decimal());
-  TextWriter<Batch> out(file, options.Flag("header") != false ? speller.Header() : "", speller,
-                        /*piece_items=*/1);
+  std::optional<TextWriter<Batch>> out;
+  const auto started = [&](const Batch& first) -> TextWriter<Batch>& {
+    if (out) return *out;
+    return out.emplace(file, options.Flag("header") != false ? speller.Header(first) : "", speller,
+                       /*piece_items=*/1);
+  };
   table.Scan([&](const Batch& batch) {
     file.request->cancellation();
     watch.Note(batch);
-    out.Add({&batch, 1});
+    if (batch.rows > 0) started(batch).Add({&batch, 1});
   });
-  out.Finish();
+  started({}).Finish();
   if (file.request->keeps_types) watch.Report(file);
 }
 

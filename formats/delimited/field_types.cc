@@ -18,10 +18,9 @@ bool IsSpelledLikeId(std::string_view text) {
   return text.size() > 18 && std::ranges::all_of(text, is_digit);
 }
 
-// Of a timestamp, which would lose its local time.
-bool IsAwayFromUtc(std::string_view text) {
-  const size_t sign = text.find_last_of("+-");
-  return sign > 7 && text.find_first_not_of("0:", sign + 1) != std::string_view::npos;
+// Of a timestamp: a T or a zone, which its type would not keep.
+bool HasMarks(std::string_view text) {
+  return text[10] != ' ' || text.find_first_of("Zz+-", 11) != std::string_view::npos;
 }
 
 // Nothing if the value is missing.
@@ -29,7 +28,7 @@ std::optional<Column::Type> TypeOfField(std::string_view text, char decimal) {
   using enum Column::Type;
   if (text.size() >= 10 && text[4] == '-' && text[7] == '-') {
     if (text.size() == 10) return ParseDate(text) ? kDate : kText;
-    return ParseTimestamp(text) && !IsAwayFromUtc(text) ? kTimestamp : kText;
+    return ParseTimestamp(text) && !HasMarks(text) ? kTimestamp : kText;
   }
   if (ParsePlainInteger(text)) return kInteger;
   if (text.empty()) return std::nullopt;
@@ -45,16 +44,22 @@ std::optional<Column::Type> TypeOfField(std::string_view text, char decimal) {
 }  // namespace
 
 void TypeInference::AddText(std::string_view text, char decimal) {
-  if (const std::optional<Column::Type> type = TypeOfField(text, decimal)) seen_ |= Bit(*type);
+  const std::optional<Column::Type> type = TypeOfField(text, decimal);
+  if (!type) return;
+  if (type == Column::Type::kInteger && text.starts_with('-')) seen_ |= kMinus;
+  const bool has_plus =
+      type == Column::Type::kNumber && text.starts_with('+') && ParseInteger(text);
+  seen_ |= has_plus ? kPlus : Bit(*type);
 }
 
 Column::Type TypeInference::type() const {
   using enum Column::Type;
-  const auto is_within = [&](unsigned types) { return (seen_ & ~types) == 0; };
+  const auto is_within = [&](unsigned types) { return (seen_ & ~(types | kMinus)) == 0; };
   for (const Column::Type type : {kInteger, kBoolean, kDate}) {
     if (is_within(Bit(type))) return type;
   }
-  if (is_within(Bit(kInteger) | Bit(kNumber))) return kNumber;
+  if (is_within(Bit(kInteger) | Bit(kNumber) | kPlus))
+    return (seen_ & (Bit(kNumber) | kMinus)) != 0 ? kNumber : kText;
   return is_within(Bit(kDate) | Bit(kTimestamp)) ? kTimestamp : kText;
 }
 

@@ -47,6 +47,9 @@ class TypeInference {
 
  private:
   static constexpr unsigned Bit(Column::Type type) { return 1U << static_cast<unsigned>(type); }
+  // Integers with a sign. A plus alone makes them ids, such as telephone numbers.
+  static constexpr unsigned kPlus = 1U << 8;
+  static constexpr unsigned kMinus = 1U << 9;
 
   unsigned seen_ = 0;
 };

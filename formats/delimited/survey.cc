@@ -5,6 +5,7 @@
 #include <map>
 #include <span>
 
+#include "core/base/calendar.h"
 #include "core/base/string_format.h"
 #include "core/base/text.h"
 #include "formats/base/messages.h"
@@ -126,7 +127,39 @@ void FitFirstRecord(Survey& survey, const Outline& first, const Outline& model,
   }
 }
 
+void NoteValues(std::span<const Field> fields, std::span<Survey::Column> columns) {
+  // Files that were put end to end repeat their header.
+  if (fields.size() > 1 &&
+      std::ranges::equal(fields, columns, {}, &Field::text, &Survey::Column::first))
+    return;
+  for (size_t n = 0; const Field& field : fields) {
+    Survey::Column& column = columns[n++];
+    if (IsMissing(field.text)) continue;
+    column.bare_value_below |= !field.quoted;
+    column.first_recurs |= field.text == column.first;
+    if (column.pattern_below == "") continue;
+    const std::string pattern = PatternOf(field.text);
+    column.pattern_below = column.pattern_below.value_or(pattern) == pattern ? pattern : "";
+  }
+}
+
 }  // namespace
+
+std::string PatternOf(std::string_view text) {
+  constexpr size_t kShortestCode = 12;  // such as a barcode, in which the capitals vary too
+  if (ParseTimestamp(text)) return kTimePattern;
+  if (ValueOfWord(text)) return IsMissing(text) ? "" : "<truth>";
+  if (text.find_first_of("0123456789") == std::string_view::npos) return "";
+  std::string pattern;
+  for (const char c : text) {
+    if (c < '0' || c > '9') {
+      pattern += text.size() >= kShortestCode && c >= 'A' && c <= 'Z' ? 'A' : c;
+    } else if (!pattern.ends_with('9')) {
+      pattern += '9';
+    }
+  }
+  return pattern;
+}
 
 Content Classify(std::string_view text, char decimal) {
   if (text.empty()) return Content::kBlank;
@@ -145,8 +178,8 @@ std::string SkipHint(int64_t line) {
   return Format("if the table starts on line {}, read it WITH (skip = {})", line, line - 1);
 }
 
-Survey TakeSurvey(const DataFile& file) {
-  const Sample sample = TakeSample(file);
+Survey TakeSurvey(const DataFile& file, ReadAs use) {
+  const Sample sample = TakeSample(file, use);
   Survey survey{.dialect = sample.dialect, .skip = sample.skip};
   const char decimal = survey.dialect.decimal;
 
@@ -185,6 +218,7 @@ Survey TakeSurvey(const DataFile& file) {
         column.contents_below |= 1 << static_cast<int>(Classify(field.text, decimal));
         column.unquoted_below |= !field.quoted;
       }
+      if (use == ReadAs::kTable) NoteValues(records.fields(), survey.columns);
     }
   }
   const Survey::Column& last = survey.columns.back();

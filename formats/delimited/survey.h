@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,11 @@ enum class Content : uint8_t {
 };
 Content Classify(std::string_view text, char decimal);
 
+// What all dates and timestamps share, all booleans, or all ids of one series: tt9 for
+// tt0111161. Empty for other text.
+std::string PatternOf(std::string_view text);
+inline constexpr const char* kTimePattern = "<time>";
+
 // What the first records of a delimited file show: all that is known before its layout is.
 struct Survey {
   struct Column {
@@ -28,6 +34,10 @@ struct Survey {
     Content first_content = Content::kBlank;
     uint8_t contents_below = 0;  // one bit for each sort
     bool unquoted_below = false;
+    // Only for a table, and of the values below that are not missing.
+    bool bare_value_below = false;  // one has no quotes
+    bool first_recurs = false;
+    std::optional<std::string> pattern_below;  // empty if they share none
 
     bool FirstIs(Content content) const { return first_content == content; }
     bool HasBelow(Content content) const {
@@ -55,7 +65,7 @@ struct Survey {
   int64_t header_end = 0;  // its last line
 };
 
-Survey TakeSurvey(const DataFile& file);
+Survey TakeSurvey(const DataFile& file, ReadAs use);
 
 // How to tell that the table starts on `line`.
 std::string SkipHint(int64_t line);

@@ -3,19 +3,22 @@
 #include <algorithm>
 #include <map>
 #include <utility>
+#include <vector>
 
 #include "core/base/calendar.h"
 #include "formats/base/messages.h"
 #include "formats/base/numbers.h"
 #include "formats/base/options.h"
 #include "formats/base/words.h"
+#include "formats/io/compression.h"
 #include "formats/io/record_reader.h"
 
 namespace cuboid::formats {
 namespace {
 
 bool IsSampleFull(int64_t records, size_t bytes) {
-  return records >= 1000 || (records >= 5 && bytes >= size_t{1} << 20) || bytes >= size_t{1} << 26;
+  return records >= kSampleRecords || (records >= 5 && bytes >= size_t{1} << 20) ||
+         bytes >= size_t{1} << 26;
 }
 
 // Reads into `sample`, and returns the delimiter if a line declares one as Excel does.
@@ -124,6 +127,61 @@ std::string DetectDelimiter(const TextChunk& lines, bool decimal_comma, const Da
   return best;
 }
 
+// How a delimiter cuts up one record.
+struct Cut {
+  int64_t width = 0;
+  int64_t numbers = 0;
+  bool has_space = false;  // in its first field
+};
+
+std::vector<Cut> CutsBy(const std::string& delimiter, const TextChunk& lines,
+                        const DataFile& file) {
+  const auto is_number = [](const Field& field) { return ParseNumber(field.text).has_value(); };
+  std::vector<Cut> cuts;
+  for (RecordReader records(file, {delimiter}, lines); records.Next();) {
+    if (records.blank() || records.starts_like_comment()) continue;
+    const std::span<const Field> fields = records.fields();
+    cuts.push_back({std::ssize(fields) + (records.malformed() ? 1 : 0),
+                    std::ranges::count_if(fields, is_number),
+                    fields.front().text.find(' ') != std::string_view::npos});
+  }
+  return cuts;
+}
+
+// Whether what looks like a delimiter only stands inside the values of one column: B cell, or
+// Action|Comedy. Numbers that line up, alone or under a header, show that it is a real one.
+bool IsInsideValues(const std::string& delimiter, const TextChunk& lines, const DataFile& file) {
+  const std::vector<Cut> cuts = CutsBy(delimiter, lines, file);
+  if (delimiter == "\t" || delimiter == "::" || cuts.size() < 2) return false;
+  const Cut& last = cuts.back();
+  const auto is_full = [&](const Cut& cut) { return cut.width == last.width; };
+  if (cuts.front().width == 1) {
+    const auto top = std::ranges::find_if(cuts, [](const Cut& cut) { return cut.width > 1; });
+    const bool lines_up = top != cuts.end() && std::all_of(top, cuts.end(), is_full);
+    const auto has_numbers = [](const Cut& cut) { return cut.numbers > 0; };
+    if (lines_up && has_numbers(last) && std::all_of(top + 1, cuts.end(), has_numbers) &&
+        (!has_numbers(*top) || last.numbers == last.width))
+      return false;
+    return delimiter == "|" || !cuts.front().has_space;  // a name, and no title
+  }
+  if (delimiter != " ") return false;
+  const std::string extension = ContentExtension(file.name);
+  const bool even = std::ranges::all_of(cuts, is_full);
+  const auto with_numbers = std::ranges::count_if(cuts, &Cut::numbers);
+  return 2 * with_numbers < std::ssize(cuts) - 1 &&
+         (!even || extension == ".csv" || extension == ".tsv");
+}
+
+// `found`, or for one column of text a delimiter that leaves it whole.
+std::string DelimiterOfTable(const std::string& found, const TextChunk& lines,
+                             const DataFile& file) {
+  const std::string usual = ContentExtension(file.name) == ".tsv" ? "\t" : ",";
+  const bool whole = found != usual && IsInsideValues(found, lines, file) &&
+                     std::ranges::all_of(CutsBy(usual, lines, file),
+                                         [](const Cut& cut) { return cut.width == 1; });
+  return whole ? usual : found;
+}
+
 }  // namespace
 
 std::string Dialect::Described() const {
@@ -147,13 +205,17 @@ std::optional<char> DecimalOption(const DataFile& file) {
   return mark ? std::optional(mark->front()) : std::nullopt;
 }
 
-Sample TakeSample(const DataFile& file) {
+Sample TakeSample(const DataFile& file, ReadAs use) {
   std::optional<std::string> delimiter = DelimiterOption(file);
   const std::optional<char> decimal = DecimalOption(file);
   Sample sample{.skip = Options(file).Count("skip").value_or(0)};
   const std::optional<std::string> declared = ReadFirstLines(file, sample);
-  if (!delimiter)
-    delimiter = declared ? *declared : DetectDelimiter(sample.lines, decimal == ',', file);
+  if (!delimiter) delimiter = declared;
+  if (!delimiter) {
+    delimiter = DetectDelimiter(sample.lines, decimal == ',', file);
+    if (use == ReadAs::kTable && decimal != ',')
+      delimiter = DelimiterOfTable(*delimiter, sample.lines, file);
+  }
 
   const Fit fit = FitOf(*delimiter, sample.lines, file);
   sample.dialect.delimiter = *delimiter;

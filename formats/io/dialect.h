@@ -30,6 +30,8 @@ struct Dialect {
 std::optional<std::string> DelimiterOption(const DataFile& file);
 std::optional<char> DecimalOption(const DataFile& file);
 
+inline constexpr int64_t kSampleRecords = 1000;  // at most
+
 // The first lines of a delimited file, from which all is detected, and how they are written.
 struct Sample {
   Dialect dialect;
@@ -37,7 +39,10 @@ struct Sample {
   int64_t skip = 0;  // lines before them that are no comments
 };
 
+// A table may be one column of text, in which spaces and bars separate nothing.
+enum class ReadAs : uint8_t { kMatrix, kTable };
+
 // Its dialect is from the options, and from the lines where those are silent.
-Sample TakeSample(const DataFile& file);
+Sample TakeSample(const DataFile& file, ReadAs use);
 
 }  // namespace cuboid::formats

@@ -44,3 +44,15 @@ def test_elsewhere_it_is_a_string(cuboid: Cuboid) -> None:
 )
 def test_a_bad_list_is_refused(cuboid: Cuboid, given: str, cause: str) -> None:
     assert cause in cuboid.error("SELECT id FROM 'e.csv' WHERE id IN $x", "--param", f"x={given}")
+
+
+def test_ids_keep_the_spelling_of_their_file(cuboid: Cuboid) -> None:
+    (cuboid.cwd / "m.csv").write_text("ts,s,v\n2024-01-31T10:00:00Z,True,1\n")
+    create = "CREATE OR REPLACE MATRIX M FROM 'm.csv' WITH (layout = 'triplets');"
+    insert = "INSERT INTO M SELECT ts, s, v * 10 FROM 'm.csv'"
+    assert "the option types" in cuboid.error(create + insert)
+    *_, table = cuboid.query(
+        f"""{create} {insert} WITH (types = 's text');
+        SELECT col, value FROM keep(M, rows => (SELECT ts FROM 'm.csv' WHERE ts LIKE '%T10%'))"""
+    )
+    assert (table.column("col"), table.column("value")) == (["True"], [10])

@@ -103,7 +103,7 @@ TEST_F(Tables, WhatIsWrittenReadsBack) {
 TEST_F(Tables, TruthsAndTimesAreKnownWhereNothingIsLost) {
   const Table table = Parse(
       "flag,day,at,local,fine,no_day,mixed\n"
-      "TRUE,1970-01-02,1970-01-01T00:00:01Z,2024-01-01 10:00+02:00,2024-01-01 10:00:00.0000001,"
+      "TRUE,1970-01-02,1970-01-01 00:00:01,2024-01-01 10:00+02:00,2024-01-01 10:00:00.0000001,"
       "2023-02-29,true\n"
       "false,NA,1969-12-31,,,2024-02-29,1\n");
   ExpectColumns(table, {{"flag", kBoolean},
@@ -120,6 +120,79 @@ TEST_F(Tables, TruthsAndTimesAreKnownWhereNothingIsLost) {
 
 TEST_F(Tables, TheSpaceInALoneTimestampIsNoDelimiter) {
   ExpectColumns(Parse("at\n2024-01-01 10:00\n2024-01-02 11:00\n"), {{"at", kTimestamp}});
+}
+
+TEST_F(Tables, ATimestampWithMarksKeepsItsSpelling) {
+  EXPECT_EQ(Parse("at\n1970-01-01T00:00:01Z\n").rows, (Rows{{"1970-01-01T00:00:01Z"}}));
+  EXPECT_THAT(notes(), HasSubstr("unless the option types makes it a timestamp"));
+  EXPECT_EQ(Read("t.dat", {{"types", "at timestamp"}}).rows, (Rows{{int64_t{1'000'000}}}));
+}
+
+TEST_F(Tables, APlusIsKeptUnlessItIsASign) {
+  EXPECT_EQ(Parse("phone,step,change\n+4917012345,+1,+3\n110,-2,+1.5\n").rows,
+            (Rows{{"+4917012345", 1.0, 3.0}, {"110", -2.0, 1.5}}));
+}
+
+TEST_F(Tables, OneColumnOfTextStaysWhole) {
+  const auto expect_whole = [&](const std::string& file, const Strings& lines) {
+    std::string text;
+    for (const std::string& line : lines) text += line + "\n";
+    Put(file, text);
+    Rows rows;
+    for (const std::string& line : std::span(lines).subspan(1)) rows.push_back({line});
+    for (const Table& table : {Read(file), Read(file, {{"header", 1.0}})}) {
+      ExpectColumns(table, {{lines[0], kText}});
+      EXPECT_EQ(table.rows, rows);
+    }
+  };
+  expect_whole("t.txt", {"cell_type", "B cell", "T cell", "NK cell"});
+  expect_whole("t.csv", {"cell type", "B cell", "T cell"});
+  expect_whole("t.csv", {"genres", "Action|Comedy", "Drama|War"});
+  expect_whole("t.tsv", {"genres", "Action,Comedy", "Drama,War"});
+  expect_whole("t.csv", {"who", "Patient 1", "Patient 2"});
+  EXPECT_EQ(Parse("edges\n1 2\n3 4\n").columns.size(), 2);
+  EXPECT_EQ(Parse("Report\nid|n\na|1\nb|2\n").columns.size(), 2);
+  EXPECT_EQ(Parse("name city\nann Oslo\n").columns.size(), 2);
+}
+
+TEST_F(Tables, AFirstLineLikeTheOthersIsData) {
+  for (const char* text :
+       {"2024-01-01,a\n2024-01-02,b\n", "2024-01-01T10:00Z,a\n2024-01-02 10:00:00.5,b\n",
+        "True,a\nfalse,b\n", "ENSG00000243485,MIR\nENSG00000237613,FAM138A\n",
+        "AAACCCAAGGAGAGTA-1\nAAACGCTTCAGCCCAG-1\n", "ann,Oslo\nbob,Oslo\n",
+        "col1,col2\nval1,val2\nval3,val4\n", "id,kind\nu1,kind\nu2,other\n",
+        "name,2024-01-01\nann,1\nbob,2\n", "\"a\",1\nNA,2\n"})
+    EXPECT_EQ(Parse(text).rows.size(), 2) << text;
+  for (const char* name : {"genes.tsv", "my_genes.tsv"}) Put(name, "CD3\tT\nMS4A1\tB\nLYZ\tM\n");
+  EXPECT_EQ(Read("genes.tsv").rows.size(), 3);
+  EXPECT_EQ(Read("my_genes.tsv").rows.size(), 2);
+}
+
+TEST_F(Tables, NamesThatLookLikeValuesReadBack) {
+  for (const Table& table :
+       {Table{{{"country", kText}, {"2019", kInteger}}, {{"Peru", int64_t{3}}}},
+        Table{{{"word", kText}}, {{"a"}, {"word"}}}, Table{{{"q1", kText}}, {{"q2"}, {"q3"}}}}) {
+    Write(table, "t.csv");
+    const Table back = Read("t.csv");
+    ExpectColumns(back, table.columns);
+    EXPECT_EQ(back.rows, table.rows);
+  }
+}
+
+TEST_F(Tables, AColumnWithoutANameIsFoundAgain) {
+  const Table table = Parse(",x\n0,a\n1,b\n");
+  ExpectColumns(table, {{"column0", kInteger}, {"x", kText}});
+  EXPECT_EQ(Read("t.dat", {}, table.columns).rows, table.rows);
+}
+
+TEST_F(Tables, RepeatedLongTextsComeInSmallBatches) {
+  Write({{{"s", kText}}, Rows(10'000, {std::string(5000, 'x')})}, "t.parquet");
+  int64_t rows = 0;
+  OpenTable(Named("t.parquet"))->Scan([&](const Batch& batch) {
+    EXPECT_LT(batch.rows * 5000, 10'000'000);
+    rows += batch.rows;
+  });
+  EXPECT_EQ(rows, 10'000);
 }
 
 TEST_F(Tables, TheLastLineCanChangeAType) {
