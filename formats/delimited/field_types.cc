@@ -47,8 +47,9 @@ void TypeInference::AddText(std::string_view text, char decimal) {
   const std::optional<Column::Type> type = TypeOfField(text, decimal);
   if (!type) return;
   if (type == Column::Type::kInteger && text.starts_with('-')) seen_ |= kMinus;
-  const bool has_plus =
-      type == Column::Type::kNumber && text.starts_with('+') && ParseInteger(text);
+  constexpr size_t kLongestSignedCount = 9;  // beyond it, +4917012345 is likely a telephone number
+  const bool has_plus = type == Column::Type::kNumber && text.starts_with('+') &&
+                        text.size() > kLongestSignedCount && ParseInteger(text);
   seen_ |= has_plus ? kPlus : Bit(*type);
 }
 
