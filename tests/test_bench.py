@@ -376,6 +376,10 @@ def test_the_queries_agree_with_a_peer_or_have_no_time(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "CACHE", tmp_path)
     monkeypatch.setattr(query_timing, "RUNS", 1)
     monkeypatch.setattr(query_timing, "SMALL_RUNS", 1)
+    # SQLite has no dates. A month after 31 January 2024 is the 29th.
+    undated = "SELECT name || '!', 29 + shelf FROM genres WHERE name LIKE '%E 1%' ORDER BY 1"
+    small = [replace(q, their_sql=undated) if "INTERVAL" in q.sql else q for q in SMALL_QUERIES]
+    monkeypatch.setattr(query_timing.table, "SMALL", small)
     with closing(Sqlite()) as peer:
         findings = list(query_timing.measure(peer, tmp_path, scale=0.002))
     targets = ["≥ 2×"] * len(query_table.JOINS) + ["≥ 0.5×"] * len(query_table.SCANS)

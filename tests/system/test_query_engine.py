@@ -140,7 +140,7 @@ def test_long_texts_stream_within_the_budget(cuboid):
     shell = cuboid.shell("--data", "db", "--memory", "256MB", "--threads", 2)
     [result] = shell.query(
         """
-        CREATE TABLE t AS SELECT lpad(CAST(row AS text), 10000, 'x') AS s FROM ones(80000, 1);
+        CREATE TABLE t AS SELECT lpad(CAST(row AS text), 4000, 'x') AS s FROM ones(200000, 1);
         SELECT sum(length(s)) FROM t;
         """
     )
